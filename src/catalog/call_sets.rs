@@ -1,0 +1,99 @@
+//! Calls that a profile needs although no recording of the workload shows them.
+
+use strum::{Display, EnumString};
+
+use super::{Arch, Syscall, table};
+
+const SETS: &str = include_str!("data/call_sets.tsv");
+const IMPLIED: &str = include_str!("data/implied.tsv");
+const ENOSYS: &str = include_str!("data/enosys.tsv");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum CallSet {
+    /// What the container runtime calls after loading the filter, under no-new-privileges.
+    Runtime,
+    /// What it calls besides, when no-new-privileges is off.
+    RuntimeNewPrivileges,
+    /// What it takes to reach a host that the request names and no trace shows.
+    NetworkClient,
+    WebService,
+    BatchJob,
+    Cli,
+    LanguageRuntime,
+}
+
+impl CallSet {
+    /// Each call with the reason that it is in the set.
+    pub fn calls(self, arch: Arch) -> impl Iterator<Item = (Syscall, &'static str)> {
+        table::rows(SETS)
+            .filter(move |[set, _, _]| set.parse() == Ok(self))
+            .filter_map(|[_, name, reason]| Some((Syscall::named(name)?, reason)))
+            .filter(move |(call, _)| call.exists_on(arch))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Tier {
+    Required,
+    Precaution,
+}
+
+pub struct ImpliedCall {
+    pub call: Syscall,
+    /// Any of these brings the call in; empty for every workload.
+    pub comes_with: Vec<Syscall>,
+    pub tier: Tier,
+    pub reason: &'static str,
+}
+
+/// In order of importance.
+pub fn implied_calls(arch: Arch) -> impl Iterator<Item = ImpliedCall> {
+    table::rows(IMPLIED).filter_map(move |[name, comes_with, tier, reason]| {
+        let call = Syscall::named(name).filter(|call| call.exists_on(arch))?;
+        Some(ImpliedCall {
+            call,
+            comes_with: names(comes_with).collect(),
+            tier: tier.parse().ok()?,
+            reason,
+        })
+    })
+}
+
+/// Each call that programs do without on ENOSYS, with the calls they use in its place.
+pub fn enosys_fallbacks(arch: Arch) -> impl Iterator<Item = (Syscall, Vec<Syscall>)> {
+    table::rows(ENOSYS).filter_map(move |[name, instead]| {
+        let call = Syscall::named(name).filter(|call| call.exists_on(arch))?;
+        Some((call, names(instead).filter(|call| call.exists_on(arch)).collect()))
+    })
+}
+
+fn names(list: &'static str) -> impl Iterator<Item = Syscall> {
+    list.split_whitespace().filter_map(Syscall::named)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn assert_calls(list: &str) {
+        for name in list.split_whitespace().filter(|name| *name != "*") {
+            assert!(Syscall::named(name).is_some(), "unknown call {name}");
+        }
+    }
+
+    #[test]
+    fn every_row_names_real_calls_and_gives_a_reason() {
+        for [set, call, reason] in table::rows(SETS) {
+            assert!(set.parse::<CallSet>().is_ok() && !reason.is_empty(), "{set} {call}");
+            assert_calls(call);
+        }
+        for [call, comes_with, tier, reason] in table::rows(IMPLIED) {
+            assert!(tier.parse::<Tier>().is_ok() && !reason.is_empty(), "{call}");
+            assert_calls(call);
+            assert_calls(comes_with);
+        }
+        table::rows::<2>(ENOSYS).flatten().for_each(assert_calls);
+    }
+}

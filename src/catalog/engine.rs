@@ -1,0 +1,71 @@
+//! What each container engine gives a workload that asks for nothing.
+
+use std::sync::LazyLock;
+
+use strum::{Display, EnumString};
+
+use super::{Capability, CapabilitySet, Syscall, table};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[strum(ascii_case_insensitive)]
+pub enum Engine {
+    Docker,
+    Podman,
+}
+
+/// One row for each call, in the order of the syscall table.
+static GATES: LazyLock<Vec<[&'static str; 3]>> =
+    LazyLock::new(|| table::rows(include_str!("data/engines.tsv")).collect());
+
+impl Engine {
+    pub fn default_capabilities(self) -> CapabilitySet {
+        use Capability::*;
+        let common =
+            [Chown, DacOverride, Fowner, Fsetid, Kill, NetBindService, Setgid, Setpcap, Setuid];
+        let further: &[Capability] = match self {
+            Self::Docker => &[Setfcap, SysChroot, AuditWrite, Mknod, NetRaw],
+            Self::Podman => &[Setfcap, SysChroot],
+        };
+        common.iter().chain(further).copied().collect()
+    }
+
+    /// Whether the default seccomp profile admits `call`, for some arguments, given the bounding set.
+    pub fn lets_through(self, call: Syscall, held: CapabilitySet) -> bool {
+        match GATES[call.index()][1 + self as usize] {
+            "yes" => true,
+            "no" => false,
+            any_of => any_of
+                .split('|')
+                .filter_map(|name| name.parse().ok())
+                .any(|gate| held.contains(gate)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::catalog::Arch;
+
+    #[test]
+    fn rows_follow_the_syscall_table() {
+        assert!(Syscall::all().map(Syscall::name).eq(GATES.iter().map(|row| row[0])));
+    }
+
+    #[test]
+    fn default_profiles_have_their_published_sizes() {
+        let size = |engine: Engine, arch| {
+            Syscall::on(arch)
+                .filter(|call| engine.lets_through(*call, engine.default_capabilities()))
+                .count()
+        };
+        assert_eq!(
+            (size(Engine::Docker, Arch::X86_64), size(Engine::Docker, Arch::Aarch64)),
+            (309, 267)
+        );
+        assert_eq!(
+            (size(Engine::Podman, Arch::X86_64), size(Engine::Podman, Arch::Aarch64)),
+            (318, 277)
+        );
+    }
+}

@@ -1,0 +1,33 @@
+//! Facts about Linux and container engines, kept as data files.
+
+mod arch;
+mod call_sets;
+mod capability;
+mod class;
+mod engine;
+mod syscall;
+mod table;
+
+pub use arch::Arch;
+pub use call_sets::{CallSet, Tier, enosys_fallbacks, implied_calls};
+pub use capability::{Capability, CapabilitySet};
+pub use class::WorkloadClass;
+pub use engine::Engine;
+pub use syscall::{Family, Syscall};
+
+/// The candidate that `word` most likely misspells.
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    const LEAST_SIMILARITY: f64 = 0.8;
+    let word = word.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::jaro_winkler(&word, &candidate.to_lowercase()), candidate))
+        .filter(|(similarity, _)| *similarity >= LEAST_SIMILARITY)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}
+
+/// " (did you mean `x`?)", or nothing when no candidate is close.
+pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    closest(word, candidates).map(|found| format!(" (did you mean `{found}`?)")).unwrap_or_default()
+}

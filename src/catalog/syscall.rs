@@ -1,0 +1,143 @@
+//! System calls: name, family, meaning and architectures.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+use strum::{Display, EnumString};
+
+use super::{Arch, Engine, did_you_mean, table};
+
+/// What a call is about; the workbench folds the allowlist by it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Family {
+    FileIo,
+    FileSystem,
+    Memory,
+    Process,
+    Signals,
+    Events,
+    Network,
+    Identity,
+    Time,
+    Scheduling,
+    Ipc,
+    SystemInfo,
+    Sandboxing,
+    Debugging,
+    Mounts,
+    Kernel,
+    Obsolete,
+}
+
+struct Row {
+    name: &'static str,
+    on_aarch64: bool,
+    family: Family,
+    meaning: &'static str,
+}
+
+const TABLE: &str = include_str!("data/syscalls.tsv");
+
+static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
+    table::rows(TABLE)
+        .filter_map(|[name, arches, family, meaning]| {
+            Some(Row { name, on_aarch64: arches == "both", family: family.parse().ok()?, meaning })
+        })
+        .collect()
+});
+
+static BY_NAME: LazyLock<FxHashMap<&'static [u8], Syscall>> =
+    LazyLock::new(|| Syscall::all().map(|call| (call.name().as_bytes(), call)).collect());
+
+/// A call that exists on x86_64 or aarch64. Ordered by name.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Syscall(u16);
+
+impl Syscall {
+    pub fn named(name: impl AsRef<[u8]>) -> Option<Self> {
+        BY_NAME.get(name.as_ref()).copied()
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..).take(ROWS.len()).map(Self)
+    }
+
+    pub fn on(arch: Arch) -> impl Iterator<Item = Self> {
+        Self::all().filter(move |call| call.exists_on(arch))
+    }
+
+    /// A dense number, for tables that a hot loop indexes.
+    pub fn index(self) -> usize {
+        usize::from(self.0)
+    }
+
+    pub fn name(self) -> &'static str {
+        ROWS[self.index()].name
+    }
+
+    pub fn family(self) -> Family {
+        ROWS[self.index()].family
+    }
+
+    /// What the call does, in one line.
+    pub fn meaning(self) -> &'static str {
+        ROWS[self.index()].meaning
+    }
+
+    pub fn exists_on(self, arch: Arch) -> bool {
+        arch == Arch::X86_64 || ROWS[self.index()].on_aarch64
+    }
+
+    /// Docker's default denies it or ties it to a capability, or it reaches into another process.
+    pub fn is_sensitive(self) -> bool {
+        matches!(self.name(), "ptrace" | "process_vm_readv" | "process_vm_writev")
+            || !Engine::Docker.lets_through(self, Default::default())
+    }
+}
+
+impl FromStr for Syscall {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Self::named(text.trim().trim_end_matches("()").to_lowercase()).ok_or_else(|| {
+            format!(
+                "`{text}` is not a Linux system call{}",
+                did_you_mean(text, Self::all().map(Self::name))
+            )
+        })
+    }
+}
+
+impl fmt::Display for Syscall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl fmt::Debug for Syscall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_row_loads_in_name_order() {
+        assert_eq!(ROWS.len(), table::rows::<4>(TABLE).count());
+        assert!(ROWS.is_sorted_by(|a, b| a.name < b.name));
+        assert!(ROWS.iter().all(|row| !row.meaning.is_empty()));
+    }
+
+    #[test]
+    fn aarch64_lacks_the_legacy_calls() {
+        let on_arm = |name| Syscall::named(name).unwrap().exists_on(Arch::Aarch64);
+        assert!(!on_arm("open") && !on_arm("fork") && !on_arm("arch_prctl"));
+        assert!(on_arm("openat") && on_arm("newfstatat"));
+    }
+}

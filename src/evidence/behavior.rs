@@ -1,0 +1,191 @@
+//! What the evidence shows that a workload does. Facts only: `derive` turns them into grants.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::catalog::{Arch, Capability, Syscall};
+use crate::posture::{AbsPath, Axis, Destination};
+
+#[derive(Clone, Debug, Default)]
+pub struct Behavior {
+    pub sources: Vec<Source>,
+    /// None when nothing in the evidence tells.
+    pub arch: Option<Arch>,
+    /// The uid and gid that the workload started with, where known or stated.
+    pub user: Option<u32>,
+    pub group: Option<u32>,
+    /// Every call made, failed ones included.
+    pub calls: BTreeMap<Syscall, Sightings>,
+    /// The arguments of `socket`. Empty, with `socket` among the calls, when only names were recorded.
+    pub sockets: BTreeMap<SocketKind, Sightings>,
+    /// `clone` and `clone3` calls with namespace flags, by those flags.
+    pub namespace_clones: BTreeMap<u64, Sightings>,
+    /// The arguments of `personality`.
+    pub personalities: BTreeMap<u64, Sightings>,
+    pub privileged_acts: Vec<PrivilegedAct>,
+    /// Programs that gained ids or capabilities on exec, which no-new-privileges would prevent.
+    pub privilege_gains: BTreeMap<AbsPath, Sightings>,
+    /// Keyed by name where the trace's DNS answers give one, else by address.
+    pub egress: BTreeMap<Destination, Contact>,
+    /// Why the hosts seen are only a sample of an open-ended set, if so.
+    pub unbounded_egress: Option<String>,
+    /// Where it accepts traffic, loopback included.
+    pub listeners: BTreeMap<Destination, Sightings>,
+    /// The narrowest directories that must be writable: with symlinks resolved, folded past the
+    /// directories that the workload made itself, and merged across renames and links.
+    pub writes: BTreeMap<AbsPath, Writes>,
+    /// Symlinks to directories that a listing shows, each with its resolved target.
+    pub directory_links: BTreeMap<AbsPath, AbsPath>,
+    /// The axes that at least one source covers from start to end.
+    pub settled: BTreeSet<Axis>,
+    pub gaps: Vec<Gap>,
+    /// What a reviewer should know but need not judge: refused acts, writes left out, unread lines.
+    pub remarks: Vec<Remark>,
+}
+
+/// One file, or one folder of `-ff` files.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Source {
+    pub name: String,
+    pub kind: SourceKind,
+    pub sha256: String,
+    pub lines: u64,
+    pub unread_lines: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum SourceKind {
+    #[strum(to_string = "strace")]
+    Trace,
+    #[strum(to_string = "strace summary")]
+    Summary,
+    #[strum(to_string = "audit log")]
+    Audit,
+    #[strum(to_string = "file listing")]
+    Listing,
+}
+
+/// A file that citations point into.
+#[derive(Debug, PartialEq)]
+pub struct CitedFile {
+    pub name: String,
+    /// None for standard input, which cannot be read again.
+    pub path: Option<PathBuf>,
+}
+
+/// A place in the evidence. It never holds a payload.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Citation {
+    pub file: Arc<CitedFile>,
+    pub line: u64,
+    pub call: Option<Syscall>,
+    /// The path or address concerned; may be empty.
+    pub subject: String,
+}
+
+/// How often something was seen, and the first places.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sightings {
+    pub count: u64,
+    /// At most `MOST_CITATIONS`.
+    pub citations: Vec<Citation>,
+    /// Whether it ever worked. True where the evidence has no results.
+    pub succeeded: bool,
+    /// Whether it was seen in a source that holds none of the workload's own output.
+    pub trusted: bool,
+}
+
+impl Sightings {
+    /// Keeps memory flat however long the trace is.
+    pub const MOST_CITATIONS: usize = 100;
+
+    pub fn merge(&mut self, other: &Self) {
+        let room = Self::MOST_CITATIONS.saturating_sub(self.citations.len());
+        self.count += other.count;
+        self.citations.extend(other.citations.iter().take(room).cloned());
+        self.succeeded |= other.succeeded;
+        self.trusted |= other.trusted;
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SocketKind {
+    /// The `AF_*` number.
+    pub family: u64,
+    /// A packet socket, or a raw IPv4 or IPv6 one. Netlink is never raw in this sense.
+    pub raw: bool,
+}
+
+/// Successful acts that fall under one rule of one capability.
+#[derive(Clone, Debug)]
+pub struct PrivilegedAct {
+    pub capability: Capability,
+    /// Names the rule. It goes into review fingerprints, so it never changes between releases.
+    pub rule: &'static str,
+    /// The first such act in words, as "root opened /var/log/x for writing; it is 33:4, mode 640".
+    pub what: String,
+    /// How the workload could do without the capability.
+    pub avoid: String,
+    /// None when the evidence proves the need; else the observation that would settle it.
+    pub doubt: Option<String>,
+    pub seen: Sightings,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Contact {
+    /// The addresses that it used, and the others that DNS gave for the name.
+    pub addresses: BTreeSet<IpAddr>,
+    pub is_resolver: bool,
+    pub seen: Sightings,
+}
+
+/// What was written under one directory.
+#[derive(Clone, Debug, Default)]
+pub struct Writes {
+    /// Each successful write; a citation's subject is the file.
+    pub seen: Sightings,
+    /// The directories and files written, random names folded to their parent: what a narrower
+    /// grant would have to cover. Bounded; holds the directory itself once it overflows.
+    pub targets: BTreeSet<AbsPath>,
+    /// Whether files that it wrote were still there at the end, pid files, locks and sockets aside.
+    pub leaves_files: bool,
+    /// Something that was there before and that the workload used, which an empty mount would hide.
+    pub shipped_file: Option<AbsPath>,
+    /// Code or configuration under it that the workload loads.
+    pub loaded_file: Option<AbsPath>,
+    /// A rename or link that made this a common parent: from, to.
+    pub spanning_move: Option<(AbsPath, AbsPath)>,
+    /// Why the workload may well run without it, if so: "it holds only a pid file".
+    pub looks_optional: Option<String>,
+    /// The uids that wrote.
+    pub writers: BTreeSet<u32>,
+    /// The directory's own uid, gid and mode, from a listing.
+    pub ownership: Option<Ownership>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ownership {
+    pub uid: u32,
+    pub gid: u32,
+    pub mode: u32,
+}
+
+/// Something that the evidence never saw.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Gap {
+    /// A sentence that names the source.
+    pub what: String,
+    /// What to do, with the exact command.
+    pub remedy: String,
+    /// The axes that are a guess unless another source settles them. Empty for a warning.
+    pub unsettles: BTreeSet<Axis>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Remark {
+    pub axis: Option<Axis>,
+    pub text: String,
+    pub citations: Vec<Citation>,
+}

@@ -1,0 +1,19 @@
+//! Bytes to text to values: encodings, limits, YAML, secret scrubbing and the request.
+
+mod digest;
+mod error;
+mod request;
+mod request_file;
+mod secrets;
+mod text;
+mod threat;
+mod visible;
+pub mod yaml;
+
+pub use digest::{hex, sha256};
+pub use error::{Error, Result};
+pub use request::{AuditFilter, BaselineSource, Need, Needs, Request, RequestFlags, RuntimeFacts};
+pub use secrets::scrub;
+pub use text::{MOST_FILE_BYTES, NamedFile, Text};
+pub use threat::ThreatContext;
+pub use visible::visible;

@@ -1,0 +1,184 @@
+//! What the user asks for: the request file with the flags laid over it.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use super::request_file::{self, WorkloadKeys};
+use super::{Error, NamedFile, Result, Text, ThreatContext, scrub, yaml};
+use crate::catalog::{Arch, Capability, Engine, Syscall, WorkloadClass};
+use crate::posture::{AbsPath, Destination, Workload, WorkloadRef};
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// The request file's name; none when flags say it all.
+    pub file_name: Option<String>,
+    pub workload: Workload,
+    pub threat: Option<ThreatContext>,
+    pub baseline: Option<BaselineSource>,
+    pub evidence: Vec<NamedFile>,
+    pub audit: AuditFilter,
+    pub runtime: RuntimeFacts,
+    pub seccomp_base: Option<Engine>,
+    pub needs: Needs,
+    /// How many distinct reviewers an item takes; none means one.
+    pub approvals: Option<usize>,
+    /// Whether a token-shaped value was replaced in its prose.
+    pub had_secret: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum BaselineSource {
+    /// A description, or a `docker run` command line. Not scrubbed: its reader echoes only what it understood.
+    /// `place` is the file and line that hold it, and `folder` is what its relative paths start from.
+    Prose {
+        text: String,
+        place: Option<(String, u64)>,
+        folder: std::path::PathBuf,
+    },
+    Files {
+        files: Vec<NamedFile>,
+        name: Option<String>,
+    },
+}
+
+/// Picks the workload's records out of a host's audit log. A record that matches any entry is kept.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AuditFilter {
+    pub exe: Vec<String>,
+    pub comm: Vec<String>,
+    pub pid: Vec<u32>,
+}
+
+/// How the workload starts, where a trace may not show it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RuntimeFacts {
+    pub user: Option<u32>,
+    pub group: Option<u32>,
+    pub cwd: Option<AbsPath>,
+    pub arch: Option<Arch>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Need<T> {
+    pub name: T,
+    pub reason: String,
+}
+
+/// An empty list states that the axis needs nothing; an absent one states nothing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Needs {
+    pub capabilities: Vec<Need<Capability>>,
+    pub hosts: Option<Vec<Need<Destination>>>,
+    pub writable_paths: Option<Vec<Need<AbsPath>>>,
+    pub syscalls: Vec<Need<Syscall>>,
+}
+
+/// Each one that is given replaces the request's key.
+#[derive(Clone, Debug, Default)]
+pub struct RequestFlags {
+    pub workload: Option<String>,
+    pub class: Option<WorkloadClass>,
+    pub threat: Option<String>,
+    pub baseline: Vec<String>,
+    pub baseline_name: Option<String>,
+    pub evidence: Vec<String>,
+}
+
+impl Request {
+    pub fn load(file: Option<&Path>, flags: &RequestFlags) -> Result<Self> {
+        let mut request = match file {
+            Some(path) => request_file::read(
+                &Text::read(&NamedFile::at(path))?,
+                path.parent().unwrap_or(Path::new("")),
+            )?,
+            None => Self::default(),
+        };
+        request.apply(flags)?;
+        Ok(request)
+    }
+
+    fn apply(&mut self, flags: &RequestFlags) -> Result<()> {
+        let here = Path::new("");
+        if let Some(workload) = &flags.workload {
+            let given = workload_flag(workload)?;
+            self.workload = Workload { class: given.class.or(self.workload.class), ..given };
+        }
+        self.workload.class = flags.class.or(self.workload.class);
+        if let Some(threat) = &flags.threat {
+            self.set_threat(threat);
+        }
+        match flags.baseline.as_slice() {
+            [] => {}
+            [one] => self.baseline = BaselineSource::of_text(one, here, None),
+            files => {
+                let files = files.iter().map(|name| NamedFile::new(here, name)).collect();
+                self.baseline = Some(BaselineSource::Files { files, name: None });
+            }
+        }
+        match (&flags.baseline_name, &mut self.baseline) {
+            (None, _) => {}
+            (Some(given), Some(BaselineSource::Files { name, .. })) => *name = Some(given.clone()),
+            (Some(_), _) => {
+                return Err(Error::new(
+                    "--name picks a workload out of baseline files, and none is given",
+                    "add --baseline FILE",
+                ));
+            }
+        }
+        if !flags.evidence.is_empty() {
+            self.evidence = flags.evidence.iter().map(|name| NamedFile::new(here, name)).collect();
+        }
+        Ok(())
+    }
+
+    pub(super) fn set_threat(&mut self, prose: &str) {
+        let prose = self.scrubbed(prose);
+        self.threat = (!prose.is_empty()).then(|| ThreatContext::read(&prose));
+    }
+
+    pub(super) fn scrubbed(&mut self, prose: &str) -> String {
+        let scrubbed = scrub(prose.trim());
+        self.had_secret |= matches!(scrubbed, Cow::Owned(_));
+        scrubbed.into_owned()
+    }
+}
+
+impl BaselineSource {
+    /// One piece of text is a file when it names one, or is a single word that looks like a file name.
+    pub(super) fn of_text(text: &str, folder: &Path, place: Option<(String, u64)>) -> Option<Self> {
+        let text = text.trim();
+        if text.is_empty() {
+            return None;
+        }
+        let file = NamedFile::new(folder, text);
+        let looks_like_a_file =
+            !text.contains(char::is_whitespace) && text.trim_end_matches('.').contains(['.', '/']);
+        Some(if looks_like_a_file || file.is_stdin() || file.path.is_file() {
+            Self::Files { files: vec![file], name: None }
+        } else {
+            Self::Prose { text: text.to_string(), place, folder: folder.into() }
+        })
+    }
+}
+
+/// A digest, a skill ref, or the request's `workload` mapping written inline.
+fn workload_flag(text: &str) -> Result<Workload> {
+    if text.trim_start().starts_with('{') {
+        return yaml::parse::<WorkloadKeys>(&Text {
+            name: "--workload".into(),
+            content: text.into(),
+        })?
+        .checked()
+        .map_err(|error| error.in_file("--workload"));
+    }
+    Ok(Workload { reference: reference_of_text(text), class: None })
+}
+
+/// A skill ref is `name@version`. Everything else is meant as an image, rightly or not.
+pub(super) fn reference_of_text(text: &str) -> Option<WorkloadRef> {
+    let text = scrub(text.trim()).into_owned();
+    let is_skill = text.contains('@') && !text.contains("@sha256:") && !text.contains("@sha512:");
+    (!text.is_empty()).then(|| {
+        if is_skill { WorkloadRef::SkillRef(text) } else { WorkloadRef::ImageDigest(text) }
+    })
+}

@@ -1,0 +1,119 @@
+//! Replaces token-shaped values in prose and notes.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+const STAND_IN: &str = "[redacted]";
+
+/// Group 1, where a pattern has one, is the part to keep in front; `value` is checked further.
+const SHAPES: [&str; 7] = [
+    r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)",
+    r"(?-u:\b)(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k[-_](?:live|test|proj|ant)[-_]|npm_|hv[sb]\.|AIza|dckr_pat_)[A-Za-z0-9_-]{10,}",
+    r"(?-u:\b)(?:(?:AKIA|ASIA)[0-9A-Z]{16}|(?:sk-|hf_)[A-Za-z0-9]{20,})",
+    r"(?-u:\b)eyJ[A-Za-z0-9_-]{6,}\.[A-Za-z0-9_-]{6,}\.[A-Za-z0-9_-]*",
+    r"(://)[^/\s]+(?<after>@)",
+    r"((?i-u:\bbearer|authorization: *basic) +)(?<value>[A-Za-z0-9._~+/=-]{8,})",
+    r#"((?i-u:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|(?:api|access|private|secret)[_ -]?key)["']?(?: *(?<equals>=) *| *: *| +is +| +))(?<value>"[^"]+"|'[^']+'|[^\s,;&`]+)"#,
+];
+
+static PATTERNS: LazyLock<Vec<Regex>> =
+    LazyLock::new(|| SHAPES.iter().filter_map(|shape| Regex::new(shape).ok()).collect());
+
+/// Borrowed when nothing was replaced, so a caller can tell when to warn.
+pub fn scrub(text: &str) -> Cow<'_, str> {
+    let mut scrubbed =
+        text.split_inclusive(is_word_end).map(without_random_word).collect::<String>();
+    for pattern in PATTERNS.iter() {
+        scrubbed = pattern.replace_all(&scrubbed, replacement).into_owned();
+    }
+    if scrubbed == text { Cow::Borrowed(text) } else { Cow::Owned(scrubbed) }
+}
+
+fn replacement(found: &Captures<'_>) -> String {
+    if found
+        .name("value")
+        .is_some_and(|value| !is_secret(value.as_str(), found.name("equals").is_some()))
+    {
+        return found[0].to_string();
+    }
+    let kept = |part: Option<regex::Match<'_>>| {
+        part.map_or(String::new(), |part| part.as_str().to_string())
+    };
+    format!("{}{STAND_IN}{}", kept(found.get(1)), kept(found.name("after")))
+}
+
+/// A mount path or a handle only points at a secret, and "the token expires" is a sentence.
+fn is_secret(value: &str, is_assigned: bool) -> bool {
+    let bare = value.trim_matches(['"', '\'']);
+    let is_pointer =
+        bare.starts_with(['/', '$']) || bare.starts_with(STAND_IN) || bare.contains("://");
+    let is_handle =
+        ["vault:", "secret/", "arn:", "secretref:"].iter().any(|prefix| bare.starts_with(prefix));
+    let is_unlike_a_word = bare.len() >= 6
+        && bare.bytes().any(|b| b.is_ascii_digit())
+        && bare.bytes().any(|b| b.is_ascii_alphabetic());
+    !is_pointer && !is_handle && (is_assigned || bare != value || is_unlike_a_word)
+}
+
+fn is_word_end(character: char) -> bool {
+    character.is_whitespace() || ",;=\"'`()".contains(character)
+}
+
+/// A long run that mixes both cases and digits is a key whatever its prefix. Digests have one case.
+fn without_random_word(piece: &str) -> Cow<'_, str> {
+    let word = piece.trim_end_matches(is_word_end).trim_end_matches('.');
+    let count = |kind: fn(&u8) -> bool| word.bytes().filter(kind).count();
+    let is_random = word.len() >= 32
+        && !word.starts_with('/')
+        && word.bytes().all(|b| b.is_ascii_alphanumeric() || b"+/_-".contains(&b))
+        && count(u8::is_ascii_uppercase) >= 5
+        && count(u8::is_ascii_lowercase) >= 5
+        && count(u8::is_ascii_digit) >= 1;
+    if is_random {
+        Cow::Owned(format!("{STAND_IN}{}", &piece[word.len()..]))
+    } else {
+        Cow::Borrowed(piece)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_shape_compiles() {
+        assert_eq!(PATTERNS.len(), SHAPES.len());
+    }
+
+    #[test]
+    fn secret_values_are_replaced() {
+        let github = format!("ghp_{}", "a1".repeat(18));
+        for (text, expected) in [
+            (format!("uses {github}."), "uses [redacted]."),
+            ("DB_PASSWORD=hunter, then".into(), "DB_PASSWORD=[redacted], then"),
+            ("the password is hunter2".into(), "the password is [redacted]"),
+            ("postgres://app:p@ss@db:5432/x".into(), "postgres://[redacted]@db:5432/x"),
+            ("Authorization: Bearer abc123def456".into(), "Authorization: Bearer [redacted]"),
+            (format!("key {}", "aB3dEfGh".repeat(5)), "key [redacted]"),
+        ] {
+            assert_eq!(scrub(&text), expected);
+            assert_eq!(scrub(expected), expected);
+        }
+    }
+
+    #[test]
+    fn paths_handles_digests_and_sentences_stay() {
+        let digest = format!("sha256:{}", "9f2c".repeat(16));
+        for text in [
+            "token: /run/secrets/api1",
+            "secret=vault:kv/app",
+            "the token expires daily",
+            "bearer authentication",
+            &digest,
+        ] {
+            assert!(matches!(scrub(text), Cow::Borrowed(_)), "{text}");
+        }
+    }
+}
