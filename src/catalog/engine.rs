@@ -11,10 +11,14 @@ use super::{Capability, CapabilitySet, Syscall, table};
 pub enum Engine {
     Docker,
     Podman,
+    #[strum(to_string = "containerd")]
+    Containerd,
+    #[strum(to_string = "CRI-O", serialize = "crio")]
+    CriO,
 }
 
 /// One row for each call, in the order of the syscall table.
-static GATES: LazyLock<Vec<[&'static str; 3]>> =
+static GATES: LazyLock<Vec<[&'static str; 5]>> =
     LazyLock::new(|| table::rows(include_str!("data/engines.tsv")).collect());
 
 impl Engine {
@@ -23,8 +27,9 @@ impl Engine {
         let common =
             [Chown, DacOverride, Fowner, Fsetid, Kill, NetBindService, Setgid, Setpcap, Setuid];
         let further: &[Capability] = match self {
-            Self::Docker => &[Setfcap, SysChroot, AuditWrite, Mknod, NetRaw],
+            Self::Docker | Self::Containerd => &[Setfcap, SysChroot, AuditWrite, Mknod, NetRaw],
             Self::Podman => &[Setfcap, SysChroot],
+            Self::CriO => &[],
         };
         common.iter().chain(further).copied().collect()
     }
@@ -50,6 +55,20 @@ mod tests {
     #[test]
     fn rows_follow_the_syscall_table() {
         assert!(Syscall::all().map(Syscall::name).eq(GATES.iter().map(|row| row[0])));
+    }
+
+    #[test]
+    fn kubernetes_runtimes_differ_from_the_engines_they_follow() {
+        let differences = |one: Engine, other: Engine| -> Vec<_> {
+            let admits = |engine: Engine, call| engine.lets_through(call, CapabilitySet::NONE);
+            let calls = Syscall::all().filter(|call| admits(one, *call) != admits(other, *call));
+            calls.map(Syscall::name).collect()
+        };
+        assert_eq!(differences("cri-o".parse().unwrap(), Engine::Podman), ["clone3", "unshare"]);
+        assert_eq!(
+            differences("containerd".parse().unwrap(), Engine::Docker),
+            ["lsm_get_self_attr", "lsm_list_modules", "lsm_set_self_attr"]
+        );
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 mod digest;
 mod error;
+pub mod prose;
 mod request;
 mod request_file;
 mod secrets;

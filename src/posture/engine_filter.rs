@@ -17,13 +17,13 @@ const PERSONALITIES: [u64; 5] = [0, 0x8, 0x2_0000, 0x2_0008, 0xffff_ffff];
 /// The engine's default profile as it is loaded for a container with the bounding set `held`.
 pub fn engine_filter(engine: Engine, held: CapabilitySet, arch: Arch) -> Seccomp {
     let mut filter = Seccomp::new(match engine {
-        Engine::Docker => Action::EPERM,
-        Engine::Podman => Action::ENOSYS,
+        Engine::Docker | Engine::Containerd => Action::EPERM,
+        Engine::Podman | Engine::CriO => Action::ENOSYS,
     });
     for call in Syscall::on(arch) {
         if engine.lets_through(call, held) {
             filter.allow(call, &argument_limits(engine, call, held));
-        } else if call.name() == "clone3" {
+        } else if call.name() == "clone3" && filter.default != Action::ENOSYS {
             filter.add(call, Rule::always(Action::ENOSYS));
         }
     }
@@ -35,16 +35,18 @@ fn argument_limits(engine: Engine, call: Syscall, held: CapabilitySet) -> Argume
         |tests: &[Test]| tests.iter().map(|test| Clause::on(0, *test)).collect::<ArgumentSet>();
     match (call.name(), engine) {
         ("personality", _) => first(&PERSONALITIES.map(Test::Eq)),
-        ("clone", Engine::Docker) if !held.contains(Capability::SysAdmin) => {
+        ("clone", Engine::Docker | Engine::Containerd | Engine::CriO)
+            if !held.contains(Capability::SysAdmin) =>
+        {
             first(&[Test::Masked { mask: NAMESPACE_FLAGS, value: 0 }])
         }
-        ("socket", Engine::Docker) => {
+        ("socket", Engine::Docker | Engine::Containerd) => {
             first(&[Test::Lt(AF_ALG), Test::Eq(AF_ALG + 1), Test::Gt(AF_VSOCK)])
         }
-        ("socket", Engine::Podman) if held.contains(Capability::AuditWrite) => {
+        ("socket", Engine::Podman | Engine::CriO) if held.contains(Capability::AuditWrite) => {
             first(&[Test::Ne(AF_VSOCK)])
         }
-        ("socket", Engine::Podman) => {
+        ("socket", Engine::Podman | Engine::CriO) => {
             let audit = Clause::on(0, Test::Eq(AF_NETLINK)).with(2, Test::Eq(NETLINK_AUDIT));
             first(&[Test::Ne(AF_VSOCK)]).minus(&ArgumentSet::from_iter([audit]))
         }

@@ -1,0 +1,178 @@
+//! How every reader records a setting, a mount, an exposure or an unknown.
+
+use super::{Baseline, Exposure, ExposureKind, Mount, MountKind, Origin, Setting, Unknown, User};
+use crate::posture::{AbsPath, Axis, RiskLevel};
+
+/// Every engine mounts these writable, so they are no grant of the deployment's.
+const ENGINE_MOUNTS: [&str; 4] = ["/dev", "/dev/shm", "/dev/mqueue", "/dev/pts"];
+
+const ENGINE_SOCKETS: [&str; 6] = [
+    "docker.sock",
+    "podman.sock",
+    "containerd.sock",
+    "crio.sock",
+    "cri-dockerd.sock",
+    "dockershim.sock",
+];
+
+/// Host folders that hold an engine's socket.
+const SOCKET_FOLDERS: [&str; 3] = ["/run/containerd", "/run/podman", "/run/crio"];
+
+/// Whoever can write under one of these on the host can take the host.
+const HOST_SYSTEM: [&str; 13] = [
+    "/bin",
+    "/boot",
+    "/dev",
+    "/etc",
+    "/lib",
+    "/proc",
+    "/root",
+    "/sbin",
+    "/sys",
+    "/usr",
+    "/var/lib/docker",
+    "/var/lib/kubelet",
+    "/var/spool/cron",
+];
+
+impl User {
+    /// From `name`, `uid` or `uid:gid`.
+    pub(super) fn written(text: &str) -> Self {
+        let id = |part: &str| if part == "root" { Some(0) } else { part.parse().ok() };
+        let (user, group) = text.split_once(':').unwrap_or((text, ""));
+        Self { uid: id(user), gid: id(group), written: (!text.is_empty()).then(|| text.into()) }
+    }
+}
+
+impl Mount {
+    pub(super) fn new(target: AbsPath, kind: MountKind) -> Self {
+        Self { target, kind, source: None, readonly: false, options: Vec::new() }
+    }
+}
+
+impl Baseline {
+    pub(super) fn set_origin(&mut self, setting: Setting, origin: &Origin) {
+        self.origins.insert(setting, origin.clone());
+    }
+
+    /// Callers give each target once.
+    pub(super) fn mount(&mut self, mount: Mount, origin: &Origin) {
+        self.set_path(&mount.target, !mount.readonly, origin);
+        if let (MountKind::Bind, Some(source)) = (mount.kind, &mount.source) {
+            self.expose_host_path(source, mount.readonly, origin);
+        }
+        self.mounts.push(mount);
+    }
+
+    pub(super) fn set_path(&mut self, path: &AbsPath, is_writable: bool, origin: &Origin) {
+        let filesystem = &mut self.posture.filesystem;
+        filesystem.writable_paths.remove(path);
+        filesystem.readonly_paths.remove(path);
+        if path.is_root() {
+            filesystem.readonly = !is_writable;
+            return self.set_origin(Setting::Axis(Axis::Filesystem), origin);
+        }
+        if !is_writable {
+            filesystem.readonly_paths.insert(path.clone());
+        } else if !ENGINE_MOUNTS.contains(&path.as_str()) {
+            filesystem.writable_paths.insert(path.clone());
+        }
+        self.set_origin(Setting::Path(path.clone()), origin);
+    }
+
+    fn expose_host_path(&mut self, source: &str, readonly: bool, origin: &Origin) {
+        let path =
+            source.strip_prefix("/var").filter(|rest| rest.starts_with("/run")).unwrap_or(source);
+        let path = path.parse::<AbsPath>().ok();
+        let is =
+            |folders: &[&str]| path.as_ref().is_some_and(|path| folders.contains(&path.as_str()));
+        // A socket can be used through a read-only mount too.
+        if ENGINE_SOCKETS.iter().any(|name| source.ends_with(name))
+            || is(&SOCKET_FOLDERS)
+            || is(&["/run"])
+        {
+            return self.expose_engine_socket(origin);
+        }
+        let is_system = is(&["/", "/var", "/var/lib", "/home"]) || is(&HOST_SYSTEM);
+        let is_in_system = path
+            .as_ref()
+            .is_some_and(|path| HOST_SYSTEM.iter().any(|folder| path.is_within(folder)));
+        let level = match readonly {
+            false if is_system || is_in_system => RiskLevel::High,
+            true if is(&["/"]) => RiskLevel::High,
+            true if !is_system => RiskLevel::Low,
+            _ => RiskLevel::Medium,
+        };
+        let mode = if readonly { "read-only" } else { "writable" };
+        self.expose(
+            ExposureKind::HostMount,
+            format!("mounts the host's {source} {mode}"),
+            level,
+            origin,
+        );
+    }
+
+    pub(super) fn expose_engine_socket(&mut self, origin: &Origin) {
+        let what = "hands over the container engine's socket, which gives control of the host";
+        self.expose(ExposureKind::EngineSocket, what.into(), RiskLevel::High, origin);
+    }
+
+    pub(super) fn expose_privileged(&mut self, origin: &Origin) {
+        let what = "runs privileged, with the host's devices and a writable /sys";
+        self.expose(ExposureKind::Privileged, what.into(), RiskLevel::High, origin);
+    }
+
+    pub(super) fn expose_namespace(&mut self, namespace: &str, origin: &Origin) {
+        let level = match namespace {
+            "pid" | "mount" => RiskLevel::High,
+            "network" | "ipc" => RiskLevel::Medium,
+            _ => RiskLevel::Low,
+        };
+        self.expose(
+            ExposureKind::HostNamespace,
+            format!("shares the host's {namespace} namespace"),
+            level,
+            origin,
+        );
+    }
+
+    pub(super) fn expose_device(&mut self, device: &str, origin: &Origin) {
+        const RAW: [&str; 8] = [
+            "/dev/mem",
+            "/dev/kmem",
+            "/dev/port",
+            "/dev/sd",
+            "/dev/vd",
+            "/dev/xvd",
+            "/dev/nvme",
+            "/dev/mapper",
+        ];
+        let is_raw = device == "/dev" || RAW.iter().any(|prefix| device.starts_with(prefix));
+        let level = if is_raw { RiskLevel::High } else { RiskLevel::Medium };
+        self.expose(
+            ExposureKind::HostDevice,
+            format!("passes in the host's device {device}"),
+            level,
+            origin,
+        );
+    }
+
+    pub(super) fn expose(
+        &mut self,
+        kind: ExposureKind,
+        what: String,
+        level: RiskLevel,
+        origin: &Origin,
+    ) {
+        self.exposures.push(Exposure { kind, what, level, origin: origin.clone() });
+    }
+
+    pub(super) fn cannot_tell(
+        &mut self,
+        axis: impl Into<Option<Axis>>,
+        what: impl Into<String>,
+        remedy: impl Into<String>,
+    ) {
+        self.unknowns.push(Unknown { axis: axis.into(), what: what.into(), remedy: remedy.into() });
+    }
+}
