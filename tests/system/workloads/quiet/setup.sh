@@ -1,0 +1,2 @@
+musl-gcc -static -o /app/provision /app/provision.c
+mkdir /srv /srv/shared
