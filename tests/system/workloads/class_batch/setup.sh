@@ -1,0 +1,1 @@
+gm convert -size 1600x1200 gradient:red-blue /app/upload.jpg
