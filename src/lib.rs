@@ -14,5 +14,17 @@ mod evidence;
 
 mod baseline;
 
+mod derive;
+
+mod review;
+
+mod export;
+
+mod workspace;
+
+mod cli;
+
 #[cfg(test)]
 mod testing;
+
+pub use cli::run;

@@ -17,4 +17,4 @@ pub use request::{AuditFilter, BaselineSource, Need, Needs, Request, RequestFlag
 pub use secrets::scrub;
 pub use text::{MOST_FILE_BYTES, NamedFile, Text};
 pub use threat::ThreatContext;
-pub use visible::visible;
+pub use visible::{is_hidden, visible};

@@ -178,7 +178,9 @@ fn workload_flag(text: &str) -> Result<Workload> {
 pub(super) fn reference_of_text(text: &str) -> Option<WorkloadRef> {
     let text = scrub(text.trim()).into_owned();
     let is_skill = text.contains('@') && !text.contains("@sha256:") && !text.contains("@sha512:");
-    (!text.is_empty()).then(|| {
-        if is_skill { WorkloadRef::SkillRef(text) } else { WorkloadRef::ImageDigest(text) }
-    })
+    match text {
+        text if text.is_empty() => None,
+        text if is_skill => Some(WorkloadRef::SkillRef(text)),
+        text => Some(WorkloadRef::ImageDigest(text)),
+    }
 }

@@ -81,7 +81,7 @@ struct RuntimeKeys {
 )]
 struct NeedsKeys {
     capabilities: Option<Vec<NeedKeys<Capability>>>,
-    hosts: Option<Vec<NeedKeys<Destination>>>,
+    hosts: Option<Vec<NeedKeys<BoundedHost>>>,
     writable_paths: Option<Vec<NeedKeys<AbsPath>>>,
     syscalls: Option<Vec<NeedKeys<Syscall>>>,
 }
@@ -157,7 +157,9 @@ pub fn read(text: &Text, folder: &Path) -> Result<Request> {
     let needs = keys.needs.unwrap_or_default();
     request.needs = Needs {
         capabilities: checked_needs(needs.capabilities, &mut request).unwrap_or_default(),
-        hosts: checked_needs(needs.hosts, &mut request),
+        hosts: checked_needs(needs.hosts, &mut request).map(|hosts| {
+            hosts.into_iter().map(|Need { name, reason }| Need { name: name.0, reason }).collect()
+        }),
         writable_paths: checked_needs(needs.writable_paths, &mut request),
         syscalls: checked_needs(needs.syscalls, &mut request).unwrap_or_default(),
     };
@@ -201,6 +203,17 @@ impl WorkloadKeys {
             }
         };
         Ok(Workload { reference, class: self.class.map(|class| class.0) })
+    }
+}
+
+struct BoundedHost(Destination);
+
+impl FromStr for BoundedHost {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let destination: Destination = text.parse()?;
+        destination.check_is_bounded().map(|()| Self(destination))
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 /// For display only; the stored value never changes. The result is one line.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    if !text.chars().any(needs_stand_in) {
+    if !text.chars().any(is_hidden) {
         return Cow::Borrowed(text);
     }
     let mut shown = String::with_capacity(text.len() + 8);
@@ -13,7 +13,7 @@ pub fn visible(text: &str) -> Cow<'_, str> {
             '\n' => shown.push_str("\\n"),
             '\r' => shown.push_str("\\r"),
             '\t' => shown.push_str("\\t"),
-            hidden if needs_stand_in(hidden) => {
+            hidden if is_hidden(hidden) => {
                 shown.push_str(&format!("<U+{:04X}>", u32::from(hidden)))
             }
             plain => shown.push(plain),
@@ -22,7 +22,7 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
-fn needs_stand_in(character: char) -> bool {
+pub fn is_hidden(character: char) -> bool {
     character.is_control()
         || matches!(character,
             '\u{ad}' | '\u{61c}' | '\u{180e}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}'

@@ -9,7 +9,7 @@ use saphyr_parser::{Event, Parser};
 use serde::Deserialize;
 use serde::de::{self, DeserializeOwned, Deserializer, Visitor};
 
-use super::{Error, Result, Text};
+use super::{Error, Result, Text, is_hidden};
 use crate::catalog::closest;
 
 const MOST_DEPTH: usize = 64;
@@ -131,6 +131,26 @@ fn explain(message: &str) -> Error {
         return Error::new(format!("{place}the key {key} is given twice"), "keep one");
     }
     Error::from_message(message, "correct this value")
+}
+
+/// A value on one line, as JSON that YAML reads the same way: YAML forbids some characters
+/// that JSON leaves bare, and takes others for line ends.
+pub fn flow(value: &serde_json::Value) -> String {
+    escape_hidden(&value.to_string())
+}
+
+/// Writes hidden characters as JSON escapes. Outside its strings, JSON holds none but line ends.
+pub fn escape_hidden(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for character in json.chars() {
+        match u16::try_from(u32::from(character)) {
+            Ok(unit) if character != '\n' && is_hidden(character) => {
+                escaped.push_str(&format!("\\u{unit:04x}"))
+            }
+            _ => escaped.push(character),
+        }
+    }
+    escaped
 }
 
 /// A value read with its `FromStr`, inside the visitor so that an error keeps its line.

@@ -48,6 +48,16 @@ impl Host {
         Self::Network(address.to_canonical().into())
     }
 
+    /// The address, if this is a network of one.
+    pub fn single_address(&self) -> Option<IpAddr> {
+        match self {
+            Self::Network(network) if network.prefix_len() == network.max_prefix_len() => {
+                Some(network.addr())
+            }
+            _ => None,
+        }
+    }
+
     pub fn covers(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Any, _) => true,
@@ -143,6 +153,22 @@ impl Destination {
         };
         self.ports.is_none_or(holds)
             && self.protocol.is_none_or(|protocol| other.protocol == Some(protocol))
+    }
+
+    /// A need may not stand for every host: that would be open egress under another name.
+    pub fn check_is_bounded(&self) -> Result<(), String> {
+        let is_everything = match &self.host {
+            Host::Any => true,
+            Host::Pattern(pattern) => pattern.bytes().all(|b| b == b'*' || b == b'.'),
+            Host::Network(network) => network.prefix_len() <= 1,
+            Host::Name(_) | Host::Peers(_) => false,
+        };
+        if is_everything {
+            return Err(format!(
+                "`{self}` is open egress, which no profile grants; list the known hosts, and say in the threat context that the set is unbounded"
+            ));
+        }
+        Ok(())
     }
 
     pub fn with_host(&self, host: Host) -> Self {

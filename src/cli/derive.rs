@@ -1,0 +1,32 @@
+//! `derive`: the proposal, unreviewed.
+
+use super::request_args::RequestArgs;
+use super::{Answer, Outcome, output};
+use crate::export::Format;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to print
+    #[arg(long, default_value = "yaml")]
+    format: Format,
+    #[command(flatten)]
+    request: RequestArgs,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let request = args.request.as_argument();
+    let workspace = args.request.open()?;
+    let proposal = workspace.proposal();
+    if !proposal.obstacles.is_empty() {
+        if args.format.can_state_a_stop() {
+            output::print(workspace.render_unreviewed(args.format)?.text)?;
+        }
+        output::tell_stop(proposal);
+        return Ok(Answer::No);
+    }
+    let rendered = workspace.render_unreviewed(args.format)?;
+    output::print(&rendered.text)?;
+    output::tell_limits(&rendered.limits);
+    output::tell(&format!("This proposal is unreviewed. Next: sandbox-harden review {request}"));
+    Ok(Answer::Yes)
+}

@@ -1,0 +1,78 @@
+//! `items`: what there is to review.
+
+use serde_json::{Value, json};
+
+use super::output::{self, ListFormat};
+use super::request_args::RequestArgs;
+use super::{Answer, Outcome};
+use crate::derive::Item;
+use crate::export::pretty_json;
+use crate::review::{Event, Status};
+use crate::workspace::Workspace;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// How to print them
+    #[arg(long, default_value = "text")]
+    format: ListFormat,
+    #[command(flatten)]
+    request: RequestArgs,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let workspace = args.request.open()?;
+    let (proposal, assessment) = (workspace.proposal(), workspace.assessment());
+    let statuses = assessment.statuses(proposal);
+    match args.format {
+        ListFormat::Json => output::print(pretty_json(
+            &statuses.map(|(item, status)| to_json(item, status, &workspace)).collect(),
+        ))?,
+        ListFormat::Text => {
+            const WIDEST_ID: usize = 40;
+            let width = proposal
+                .items
+                .iter()
+                .map(|item| item.id.to_string().len())
+                .max()
+                .unwrap_or_default()
+                .min(WIDEST_ID);
+            output::print_lines(statuses.map(|(item, status)| {
+                format!(
+                    "{status:<9} {:<11} {:<width$}  {}",
+                    item.basis,
+                    item.id.to_string(),
+                    item.reason
+                )
+            }))?;
+        }
+    }
+    assessment
+        .gone
+        .iter()
+        .for_each(|id| output::tell(&format!("gone since the last review: {id}")));
+    assessment
+        .findings
+        .iter()
+        .for_each(|finding| output::tell(&format!("finding: {}", finding.text)));
+    output::tell_stop(proposal);
+    Ok(Answer::yes_if(proposal.obstacles.is_empty()))
+}
+
+fn to_json(item: &Item, status: Status, workspace: &Workspace) -> Value {
+    let (id, review) = (item.id.to_string(), workspace.review());
+    let stances = workspace.assessment().stances(item, review);
+    let verdict = |event: &Event| {
+        let verb = event.verb()?;
+        Some(
+            json!({"reviewer": event.reviewer, "verdict": verb.to_string(), "note": event.note, "time": event.time(), "counts": stances.contains(&event)}),
+        )
+    };
+    json!({
+        "id": id,
+        "basis": item.basis.to_string(),
+        "status": status.to_string(),
+        "reason": item.reason,
+        "citations": item.seen.citations.iter().map(output::citation_json).collect::<Vec<_>>(),
+        "verdicts": review.thread(&id).iter().filter_map(verdict).collect::<Vec<_>>(),
+    })
+}

@@ -1,0 +1,52 @@
+//! `check`'s failures as SARIF 2.1.0, which code scanning services show beside the files.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+use strum::IntoEnumIterator;
+
+use super::check::{Failure, Rule};
+
+pub fn report(failures: &[Failure]) -> Value {
+    let rules: Vec<_> = Rule::iter()
+        .map(|rule| json!({"id": rule.to_string(), "shortDescription": {"text": describe(rule)}}))
+        .collect();
+    let results = failures.iter().map(|failure| {
+        json!({
+            "ruleId": failure.rule.to_string(),
+            "level": "error",
+            // Brackets would make a link of users' text.
+            "message": {"text": format!("{}. Next: {}", failure.message.trim_end_matches('.'), failure.next).replace('[', "\\[").replace(']', "\\]")},
+            "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(&failure.file)}, "region": {"startLine": 1}}}],
+        })
+    });
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "results": results.collect::<Vec<_>>(),
+        }],
+    })
+}
+
+fn describe(rule: Rule) -> &'static str {
+    match rule {
+        Rule::Stop => "No profile can be derived from the request",
+        Rule::OpenItem => "An item is not settled, or has changed since its review",
+        Rule::RiskTooHigh => "The residual risk is above the limit",
+        Rule::ExportDiffers => "An exported file is not what was approved",
+    }
+}
+
+fn uri(file: &Path) -> String {
+    let path = file.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    let encode = |byte: u8| {
+        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+            char::from(byte).to_string()
+        } else {
+            format!("%{byte:02X}")
+        }
+    };
+    path.bytes().map(encode).collect()
+}

@@ -1,0 +1,74 @@
+//! `verdict`: what a key in the workbench records.
+
+use std::time::SystemTime;
+
+use super::request_args::WorkspaceFlags;
+use super::{Answer, Outcome, output};
+use crate::derive::ItemId;
+use crate::input::{Error, Result};
+use crate::workspace::Verdict;
+
+#[derive(clap::Args)]
+#[command(
+    override_usage = "sandbox-harden verdict [REQUEST] ITEM accept|reject|relax|withdraw|note --reviewer NAME [--note TEXT]"
+)]
+pub struct Args {
+    /// The request file, the item's id as `items` lists it, and the verdict
+    #[arg(required = true, num_args = 1.., value_name = "REQUEST ITEM VERDICT")]
+    words: Vec<String>,
+    /// Who gives the verdict
+    #[arg(long, value_name = "NAME")]
+    reviewer: String,
+    /// A note for the item's thread; for relax, the reason
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    note: Option<String>,
+    #[command(flatten)]
+    flags: WorkspaceFlags,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let (request, item, verb) = match args.words.as_slice() {
+        [item, verb] => (None, item, verb),
+        [request, item, verb] => (Some(request.into()), item, verb),
+        _ => {
+            return Err(Error::new(
+                "this takes a request, an item and a verdict",
+                "write: verdict REQUEST ITEM accept --reviewer NAME",
+            )
+            .into());
+        }
+    };
+    let verb = verb.parse().map_err(|_| {
+        Error::new(
+            format!("`{verb}` is not a verdict"),
+            "write accept, reject, relax, withdraw or note",
+        )
+    })?;
+    let verdict = Verdict { item: parse_item(item)?, verb, note: args.note };
+    let mut workspace = args.flags.open(request)?;
+    output::confirm_saved(workspace.record(
+        &args.reviewer,
+        std::slice::from_ref(&verdict),
+        SystemTime::now(),
+    )?)?;
+    let (proposal, assessment) = (workspace.proposal(), workspace.assessment());
+    if let Some((item, status)) =
+        assessment.statuses(proposal).find(|(item, _)| item.id == verdict.item)
+    {
+        let open = assessment.open_items(proposal).count();
+        output::tell(&format!(
+            "{} is {status}; {open} open; risk {}",
+            item.id, assessment.risk.level
+        ));
+        if status == crate::review::Status::Rejected {
+            output::tell(&format!("without it, {}", item.breaks));
+        }
+    }
+    Ok(Answer::Yes)
+}
+
+pub fn parse_item(text: &str) -> Result<ItemId> {
+    text.parse().map_err(|message: String| {
+        Error::from_message(&message, "`sandbox-harden items` lists the ids")
+    })
+}

@@ -1,0 +1,91 @@
+//! Changes that reviewers make to a proposal.
+
+use std::fmt;
+
+use super::phrases::list;
+use super::{ItemId, Storage};
+use crate::posture::{AbsPath, Destination, Host};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Amendment {
+    pub change: Change,
+    pub reason: String,
+    pub reviewer: String,
+}
+
+impl Amendment {
+    pub(super) fn attributed_reason(&self) -> String {
+        format!("{} ({})", self.reason, self.reviewer)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Change {
+    /// A documented grant.
+    Add(ItemId),
+    /// Replaces a path by one or more paths inside it.
+    Narrow {
+        path: AbsPath,
+        to: Vec<AbsPath>,
+    },
+    /// Gives an address the name that the workload knows it by.
+    NameHost {
+        host: Destination,
+        name: String,
+    },
+    Store {
+        path: AbsPath,
+        storage: Storage,
+    },
+}
+
+impl Change {
+    /// The item that it adds or changes.
+    pub fn subject(&self) -> ItemId {
+        match self {
+            Self::Add(id) => id.clone(),
+            Self::Narrow { path, .. } | Self::Store { path, .. } => ItemId::Path(path.clone()),
+            Self::NameHost { host, .. } => ItemId::Host(host.clone()),
+        }
+    }
+
+    /// Whether it makes sense; if not, "problem; remedy".
+    pub fn check(&self) -> Result<(), String> {
+        match self {
+            Self::Add(id @ (ItemId::Allowlist | ItemId::SignOff)) => Err(format!(
+                "{id} is always there; add a capability:, host:, path: or syscall: item"
+            )),
+            Self::Add(ItemId::Host(destination)) => destination.check_is_bounded(),
+            Self::Narrow { to, .. } if to.is_empty() => {
+                Err("no narrower path is given; name at least one".into())
+            }
+            Self::Narrow { path, to } => {
+                match to.iter().find(|inner| *inner == path || !inner.is_within(path)) {
+                    Some(outside) => Err(format!(
+                        "{outside} is not inside {path}; name paths under it, or add a grant"
+                    )),
+                    None => Ok(()),
+                }
+            }
+            Self::NameHost { host, name } => match (&host.host, name.parse()?) {
+                (Host::Network(_), Host::Name(_)) => Ok(()),
+                (Host::Network(_), _) => {
+                    Err(format!("`{name}` is not a host name; write one such as api.example.com"))
+                }
+                _ => Err(format!("{host} has a name already; only an address can be named")),
+            },
+            Self::Add(_) | Self::Store { .. } => Ok(()),
+        }
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Add(id) => write!(f, "added {id}"),
+            Self::Narrow { path, to } => write!(f, "narrowed {path} to {}", list(to)),
+            Self::NameHost { host, name } => write!(f, "named {host} {name}"),
+            Self::Store { path, storage } => write!(f, "marked {path} as {storage}"),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! From the granted items to the posture that they make.
+
+use std::collections::BTreeMap;
+
+use super::{HostGrant, Item, ItemId, PathGrant, Storage};
+use crate::baseline::Baseline;
+use crate::catalog::{Arch, CapabilitySet, Syscall, enosys_fallbacks};
+use crate::posture::{
+    AbsPath, Action, ArgumentSet, Clause, Destination, Egress, Filesystem, Posture, Rule, Seccomp,
+};
+
+/// The items that a profile grants.
+#[derive(Clone, Debug)]
+pub struct Granted<'a>(Vec<&'a Item>);
+
+impl<'a> Granted<'a> {
+    pub fn new(items: Vec<&'a Item>) -> Self {
+        Self(items)
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = &'a Item> + '_ {
+        self.0.iter().copied()
+    }
+
+    pub fn hosts(&self) -> impl Iterator<Item = (&'a Destination, &'a HostGrant)> + '_ {
+        self.items().filter_map(Item::host)
+    }
+
+    pub fn no_new_privileges(&self) -> bool {
+        !self.items().any(|item| item.id == ItemId::NewPrivileges)
+    }
+
+    /// The paths that need a mount of their own. A second mount inside a granted path would
+    /// only make renames between the two fail, unless it keeps data or lies beyond a read-only mount.
+    pub fn mount_points(
+        &self,
+        baseline: &Baseline,
+    ) -> BTreeMap<&'a AbsPath, (&'a Item, &'a PathGrant)> {
+        let all: BTreeMap<&str, _> = self
+            .items()
+            .filter_map(|item| {
+                item.path().map(|(path, grant)| (path.as_str(), (path, item, grant)))
+            })
+            .collect();
+        let readonly = &baseline.posture.filesystem.readonly_paths;
+        let needs_mount = |path: &AbsPath, grant: &PathGrant| {
+            for above in path.ancestors() {
+                match all.get(above).filter(|_| above != path.as_str()) {
+                    Some((outer, _, outer_grant)) => {
+                        let outlives_outer = grant.storage == Storage::Data
+                            && (outer_grant.storage == Storage::Scratch || outer.is_root());
+                        return outlives_outer || grant.mount != outer_grant.mount;
+                    }
+                    None if readonly.contains(above) => return true,
+                    None => {}
+                }
+            }
+            true
+        };
+        all.values()
+            .filter(|(path, _, grant)| needs_mount(path, grant))
+            .map(|(path, item, grant)| (*path, (*item, *grant)))
+            .collect()
+    }
+
+    pub fn posture(&self, baseline: &Baseline, arch: Arch) -> Posture {
+        let capability = |item: &Item| {
+            if let ItemId::Capability(capability) = item.id { Some(capability) } else { None }
+        };
+        Posture {
+            seccomp: self.seccomp(&baseline.posture.seccomp, arch),
+            capabilities: self.items().filter_map(capability).collect::<CapabilitySet>(),
+            egress: Egress::only(self.hosts().flat_map(|(_, grant)| grant.reach.iter().cloned())),
+            filesystem: self.filesystem(baseline),
+        }
+    }
+
+    /// A refused call gets the answer that the baseline gives it, where that is an error or a kill.
+    fn seccomp(&self, floor: &Seccomp, arch: Arch) -> Seccomp {
+        let keeps_default = floor.default.is_fatal() || matches!(floor.default, Action::Errno(1..));
+        let mut filter = Seccomp::new(if keeps_default { floor.default } else { Action::EPERM });
+        let mut allowed: BTreeMap<Syscall, ArgumentSet> = BTreeMap::new();
+        for (call, grant) in self.items().flat_map(Item::calls) {
+            allowed
+                .entry(call)
+                .and_modify(|known| *known = known.union(&grant.arguments))
+                .or_insert_with(|| grant.arguments.clone());
+        }
+        for (call, arguments) in &allowed {
+            filter.allow(*call, arguments);
+        }
+        for (call, _) in enosys_fallbacks(arch).filter(|(call, _)| !allowed.contains_key(call)) {
+            // ENOSYS comes before the baseline's kill only where the workload is known to fall back.
+            let is_killed = floor.allowed(call).is_empty()
+                && floor
+                    .rules_for(call)
+                    .first()
+                    .map_or(floor.default, |rule| rule.action)
+                    .is_fatal();
+            if !is_killed || call.name() == "clone3" || self.falls_back_from(call) {
+                filter.add(call, Rule::always(Action::ENOSYS));
+            }
+        }
+        for (call, rule) in floor
+            .rules()
+            .filter(|(call, rule)| {
+                rule.action.is_fatal() && rule.action != filter.default && call.exists_on(arch)
+            })
+            .collect::<Vec<_>>()
+        {
+            let killed = ArgumentSet::from_iter([rule.when]);
+            match allowed.get(&call) {
+                None => filter.add(call, rule),
+                Some(granted) => {
+                    let rest = if granted.intersect(&killed).is_empty() {
+                        killed
+                    } else {
+                        killed.minus(granted)
+                    };
+                    rest.clauses()
+                        .iter()
+                        .filter(|when| **when != Clause::ALWAYS)
+                        .for_each(|when| filter.add(call, Rule { when: *when, ..rule }));
+                }
+            }
+        }
+        filter
+    }
+
+    fn falls_back_from(&self, call: Syscall) -> bool {
+        self.items().any(|item| item.redirected.contains(&call))
+    }
+
+    fn filesystem(&self, baseline: &Baseline) -> Filesystem {
+        let writable_paths: std::collections::BTreeSet<_> =
+            self.mount_points(baseline).into_keys().cloned().collect();
+        let is_inside_a_grant = |path: &&AbsPath| {
+            !writable_paths.contains(*path)
+                && path.ancestors().any(|above| writable_paths.contains(above))
+        };
+        let readonly_paths = baseline
+            .posture
+            .filesystem
+            .readonly_paths
+            .iter()
+            .filter(is_inside_a_grant)
+            .cloned()
+            .collect();
+        Filesystem { readonly: !writable_paths.contains("/"), writable_paths, readonly_paths }
+    }
+}

@@ -1,0 +1,89 @@
+//! The argument limits that a profile puts on `socket`, `clone` and `personality`.
+
+use crate::catalog::{Arch, CapabilitySet, Engine, Syscall};
+use crate::evidence::SocketKind;
+use crate::posture::{ArgumentSet, Clause, NAMESPACE_FLAGS, Test, engine_filter};
+
+pub const AF_UNIX: u64 = 1;
+pub const AF_INET: u64 = 2;
+pub const AF_INET6: u64 = 10;
+pub const AF_NETLINK: u64 = 16;
+pub const AF_PACKET: u64 = 17;
+
+const FAMILY_NAMES: [(u64, &str); 7] = [
+    (AF_UNIX, "AF_UNIX"),
+    (AF_INET, "AF_INET"),
+    (AF_INET6, "AF_INET6"),
+    (AF_NETLINK, "AF_NETLINK"),
+    (AF_PACKET, "AF_PACKET"),
+    (38, "AF_ALG"),
+    (40, "AF_VSOCK"),
+];
+
+/// SOCK_RAW, whatever flags the type carries.
+const RAW_TYPE: Test = Test::Masked { mask: 0xf, value: 3 };
+
+pub fn families(numbers: impl IntoIterator<Item = u64>) -> ArgumentSet {
+    numbers.into_iter().map(|family| Clause::on(0, Test::Eq(family))).collect()
+}
+
+/// What a program needs to look up and reach a host: glibc also asks nscd and netlink.
+pub fn network_families() -> ArgumentSet {
+    families([AF_UNIX, AF_INET, AF_INET6, AF_NETLINK])
+}
+
+pub fn of_socket(kind: SocketKind) -> ArgumentSet {
+    let family = Clause::on(0, Test::Eq(kind.family));
+    let is_raw_ip = kind.raw && kind.family != AF_PACKET;
+    ArgumentSet::from_iter([if is_raw_ip { family.with(1, RAW_TYPE) } else { family }])
+}
+
+/// `clone` with exactly these namespace flags.
+pub fn of_clone(namespaces: u64) -> ArgumentSet {
+    ArgumentSet::from_iter([Clause::on(
+        0,
+        Test::Masked { mask: NAMESPACE_FLAGS, value: namespaces & NAMESPACE_FLAGS },
+    )])
+}
+
+pub fn of_personality(persona: u64) -> ArgumentSet {
+    ArgumentSet::from_iter([Clause::on(0, Test::Eq(persona))])
+}
+
+/// Docker's default without capabilities: what stays within it is an ordinary use of a call.
+pub fn ordinary_filter(arch: Arch) -> crate::posture::Seccomp {
+    engine_filter(Engine::Docker, CapabilitySet::NONE, arch)
+}
+
+/// The limits in words; none when there are none. Review files store this text.
+pub fn describe_arguments(call: Syscall, arguments: &ArgumentSet) -> Option<String> {
+    if arguments.is_any() {
+        return None;
+    }
+    let describe = |clause: &Clause| {
+        let tests: Vec<_> = clause.tests().collect();
+        let family = |number: u64| {
+            FAMILY_NAMES
+                .iter()
+                .find(|(known, _)| *known == number)
+                .map_or(format!("family {number}"), |(_, name)| name.to_string())
+        };
+        match (call.name(), tests.as_slice()) {
+            ("socket", [(0, Test::Eq(number))]) => family(*number),
+            ("socket", [(0, Test::Eq(number)), (1, RAW_TYPE)]) => {
+                format!("{} raw", family(*number))
+            }
+            ("socket", [(0, Test::Eq(number)), ..]) => format!("{} in part", family(*number)),
+            ("clone", [(0, Test::Masked { mask: NAMESPACE_FLAGS, value: 0 })]) => {
+                "without namespaces".into()
+            }
+            ("clone", [(0, Test::Masked { mask: NAMESPACE_FLAGS, value })]) => {
+                format!("with namespace flags {value:#x}")
+            }
+            _ => clause.to_string(),
+        }
+    };
+    let mut parts: Vec<_> = arguments.clauses().iter().map(describe).collect();
+    parts.dedup();
+    Some(parts.join(", "))
+}

@@ -1,0 +1,178 @@
+//! Which calls the workload needs, and on what basis, before the baseline has its say.
+
+use super::call_limits::{self as limits, AF_INET, AF_INET6, AF_PACKET, AF_UNIX};
+use super::{Basis, CallGrant, Inputs, Item, ItemId};
+use crate::catalog::{CallSet, Capability, CapabilitySet, Syscall, WorkloadClass};
+use crate::evidence::{Behavior, Sightings, SocketKind};
+use crate::posture::{ArgumentSet, Axis, Seccomp, engine_filter};
+
+/// One use of one call. A call can have several: `socket` has one for each family.
+pub struct CallNeed {
+    pub call: Syscall,
+    pub grant: CallGrant,
+    pub is_sensitive: bool,
+}
+
+impl CallNeed {
+    /// An ordinary use: within Docker's limits, and for `socket` the usual families.
+    pub fn usual(call: Syscall, basis: Basis, set: &str, reason: &str, ordinary: &Seccomp) -> Self {
+        let arguments = match call.name() {
+            "socket" => limits::network_families(),
+            "clone" | "personality" => ordinary.allowed(call),
+            _ => ArgumentSet::any(),
+        };
+        let grant = CallGrant {
+            arguments,
+            basis,
+            set: set.into(),
+            reason: reason.into(),
+            seen: Sightings::default(),
+        };
+        Self { call, grant, is_sensitive: call.is_sensitive() }
+    }
+
+    fn with_arguments(mut self, arguments: ArgumentSet) -> Self {
+        self.grant.arguments = arguments;
+        self
+    }
+
+    fn sensitive_if(mut self, is_sensitive: bool) -> Self {
+        self.is_sensitive |= is_sensitive;
+        self
+    }
+}
+
+pub fn observed(behavior: &Behavior, ordinary: &Seccomp) -> Vec<CallNeed> {
+    let mut needs = Vec::new();
+    for (call, seen) in &behavior.calls {
+        let use_of = |call: Syscall, seen: &Sightings| {
+            let reason = if seen.succeeded {
+                "the workload makes it"
+            } else {
+                "the workload makes it, though it only ever failed"
+            };
+            let mut need = CallNeed::usual(call, Basis::Observed, "traced", reason, ordinary);
+            need.grant.seen = seen.clone();
+            need
+        };
+        let exact = |call: Syscall, arguments: ArgumentSet, seen: &Sightings| {
+            use_of(call, seen)
+                .sensitive_if(!arguments.within(&ordinary.allowed(call)))
+                .with_arguments(arguments)
+        };
+        match call.name() {
+            "socket" if !behavior.sockets.is_empty() => {
+                needs.extend(behavior.sockets.iter().map(|(kind, seen)| {
+                    exact(*call, limits::of_socket(*kind), seen).sensitive_if(kind.raw)
+                }));
+            }
+            "personality" if !behavior.personalities.is_empty() => {
+                needs.extend(
+                    behavior.personalities.iter().map(|(persona, seen)| {
+                        exact(*call, limits::of_personality(*persona), seen)
+                    }),
+                );
+            }
+            _ => needs.push(use_of(*call, seen)),
+        }
+    }
+    // A filter cannot read clone3's flags, so namespaces are always granted through clone.
+    for (call, (flags, seen)) in
+        Syscall::named("clone").into_iter().cycle().zip(&behavior.namespace_clones)
+    {
+        let mut need = CallNeed::usual(
+            call,
+            Basis::Observed,
+            "traced",
+            "the workload creates namespaces",
+            ordinary,
+        );
+        need.grant.seen = seen.clone();
+        needs.push(need.with_arguments(limits::of_clone(*flags)).sensitive_if(true));
+    }
+    needs
+}
+
+/// From the request and the reviewers, with what their other stated grants cannot be used without.
+pub fn stated(inputs: &Inputs<'_>, others: &[Item], ordinary: &Seccomp) -> Vec<CallNeed> {
+    let mut needs = Vec::new();
+    for (id, reason) in inputs.documented() {
+        if let ItemId::Call(call) = id {
+            needs.push(CallNeed::usual(call, Basis::Documented, "stated", &reason, ordinary));
+        }
+    }
+    let unseen = || others.iter().filter(|item| item.seen.count == 0);
+    if unseen().any(|item| item.host().is_some()) {
+        needs.extend(of_set(
+            CallSet::NetworkClient,
+            Basis::Implied,
+            "network client",
+            inputs,
+            ordinary,
+        ));
+    }
+    if let Some(socket) = Syscall::named("socket")
+        .filter(|_| unseen().any(|item| item.id == ItemId::Capability(Capability::NetRaw)))
+    {
+        needs.extend([AF_INET, AF_INET6, AF_PACKET].map(|family| {
+            CallNeed::usual(
+                socket,
+                Basis::Implied,
+                "implied",
+                "CAP_NET_RAW is stated, and serves only to open such sockets",
+                ordinary,
+            )
+            .with_arguments(limits::of_socket(SocketKind { family, raw: true }))
+            .sensitive_if(true)
+        }));
+    }
+    needs
+}
+
+/// From `seccomp_base`, or from the class when nothing was recorded.
+pub fn assumed(inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
+    if let Some(engine) = inputs.request.seccomp_base {
+        let base = engine_filter(engine, CapabilitySet::NONE, inputs.arch);
+        let (set, reason) = (
+            format!("{engine} default"),
+            format!("it is in {engine}'s default profile, which the request names as its base"),
+        );
+        let of_base = |call: Syscall| {
+            let limit =
+                if call.is_sensitive() { ArgumentSet::any() } else { ordinary.allowed(call) };
+            CallNeed::usual(call, Basis::Assumed, &set, &reason, ordinary)
+                .with_arguments(base.allowed(call).intersect(&limit))
+        };
+        return base.allowed_calls(inputs.arch).map(of_base).collect();
+    }
+    let Some(class) = inputs.request.workload.class.filter(|_| !inputs.is_settled(Axis::Seccomp))
+    else {
+        return Vec::new();
+    };
+    let also_serves = inputs.threat.takes_inbound.as_ref().map(|_| WorkloadClass::WebService);
+    let of_class = |class: WorkloadClass| {
+        let is_local = matches!(class, WorkloadClass::BatchJob | WorkloadClass::Cli);
+        of_set(class.assumed_calls(), Basis::Assumed, &class.to_string(), inputs, ordinary)
+            .into_iter()
+            .map(move |need| {
+                if is_local && need.call.name() == "socket" {
+                    need.with_arguments(limits::families([AF_UNIX]))
+                } else {
+                    need
+                }
+            })
+    };
+    [Some(class), also_serves].into_iter().flatten().flat_map(of_class).collect()
+}
+
+pub fn of_set(
+    set: CallSet,
+    basis: Basis,
+    name: &str,
+    inputs: &Inputs<'_>,
+    ordinary: &Seccomp,
+) -> Vec<CallNeed> {
+    set.calls(inputs.arch)
+        .map(|(call, reason)| CallNeed::usual(call, basis, name, reason, ordinary))
+        .collect()
+}

@@ -1,0 +1,132 @@
+//! Capabilities: drop all, then keep each one that an act or a stated need calls for.
+
+use std::collections::BTreeMap;
+
+use super::phrases::{sentence, short_list};
+use super::{Basis, Conflict, Finding, Grant, Inputs, Item, ItemId};
+use crate::baseline::Setting;
+use crate::catalog::Capability;
+use crate::evidence::PrivilegedAct;
+use crate::posture::{Axis, RiskLevel};
+
+pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
+    let mut acts: BTreeMap<Capability, Vec<&PrivilegedAct>> = BTreeMap::new();
+    for act in &inputs.behavior.privileged_acts {
+        acts.entry(act.capability).or_default().push(act);
+    }
+    let mut items: BTreeMap<_, _> = acts
+        .into_iter()
+        .map(|(capability, acts)| (capability, observed(capability, acts)))
+        .collect();
+    let mut new_privileges = relies_on_new_privileges(inputs);
+    for (id, reason) in inputs.documented() {
+        match id {
+            ItemId::Capability(capability) => {
+                items.entry(capability).or_insert_with(|| blank(capability)).document(&reason)
+            }
+            ItemId::NewPrivileges => {
+                new_privileges.get_or_insert_with(|| blank_new_privileges(inputs)).document(&reason)
+            }
+            _ => {}
+        }
+    }
+    for (capability, item) in &mut items {
+        item.conflict = conflict(
+            inputs,
+            inputs.baseline.posture.capabilities.contains(*capability),
+            &Setting::Capability(*capability),
+        );
+        if *capability == Capability::NetBindService && item.conflict.is_some() {
+            item.cautions.push("Docker allows low ports without it, unless the container is on the host's network.".into());
+        }
+    }
+    let user = inputs.behavior.user.or(inputs.request.runtime.user).or(inputs.baseline.user.uid);
+    if let Some(uid) = user.filter(|uid| *uid != 0 && !items.is_empty() && new_privileges.is_none())
+    {
+        let text = format!(
+            "The workload starts as uid {uid}. Docker and Kubernetes give such a user a kept capability only through a file capability."
+        );
+        findings.push(Finding::on(Axis::Capabilities, text));
+    }
+    if !inputs.is_settled(Axis::Capabilities) {
+        let text = "No trace shows the workload's privileged acts. If it changes user or owners, or binds a port below 1024, state that under `needs.capabilities`.";
+        findings.push(Finding::on(Axis::Capabilities, text));
+    }
+    items.into_values().chain(new_privileges).collect()
+}
+
+fn conflict(inputs: &Inputs<'_>, baseline_allows: bool, setting: &Setting) -> Option<Conflict> {
+    if !baseline_allows {
+        return Some(Conflict::Baseline(inputs.baseline.origin(setting).clone()));
+    }
+    inputs.threat.forbids_capabilities.clone().map(Conflict::Threat)
+}
+
+fn blank(capability: Capability) -> Item {
+    let risk = match capability {
+        _ if capability.leads_out_of_sandbox() => RiskLevel::High,
+        Capability::NetBindService => RiskLevel::Low,
+        _ => RiskLevel::Medium,
+    };
+    Item {
+        attacker_gain: capability.attacker_gain().into(),
+        avoid: "check the stated need against a trace".into(),
+        risk,
+        ..Item::new(ItemId::Capability(capability), Grant::Plain, Basis::Assumed, "")
+    }
+}
+
+/// Proven acts speak for the item; doubtful ones only where there is no other.
+fn observed(capability: Capability, mut acts: Vec<&PrivilegedAct>) -> Item {
+    if acts.iter().any(|act| act.doubt.is_none()) {
+        acts.retain(|act| act.doubt.is_none());
+    }
+    let mut item = blank(capability);
+    for act in &acts {
+        item.seen.merge(&act.seen);
+        item.causes.insert(act.rule.to_string());
+    }
+    if let [first, others @ ..] = acts.as_slice() {
+        item.basis = if first.doubt.is_some() { Basis::Assumed } else { Basis::Observed };
+        item.reason = first.what.clone();
+        item.avoid = first.avoid.clone();
+        item.doubt = first.doubt.clone();
+        item.breaks = format!(
+            "this {} refused: {}",
+            if first.doubt.is_some() { "may be" } else { "is" },
+            first.what
+        );
+        item.cautions.extend(others.iter().map(|act| sentence(&format!("Also: {}", act.what))));
+    }
+    item.distrust_mixed_output();
+    item
+}
+
+fn blank_new_privileges(inputs: &Inputs<'_>) -> Item {
+    Item {
+        attacker_gain: "gain privileges through any setuid program or file capability in the image".into(),
+        avoid: "start as the user that the program needs, or drop privileges with a program that is not setuid".into(),
+        cautions: vec!["The runtime then loads the filter earlier, so its own set-up calls are allowed too.".into()],
+        risk: RiskLevel::Medium,
+        conflict: conflict(inputs, !inputs.baseline.no_new_privileges, &Setting::NoNewPrivileges),
+        ..Item::new(ItemId::NewPrivileges, Grant::Calls(super::seccomp::early_runtime_calls(inputs)), Basis::Assumed, "")
+    }
+}
+
+fn relies_on_new_privileges(inputs: &Inputs<'_>) -> Option<Item> {
+    let gains = &inputs.behavior.privilege_gains;
+    if gains.is_empty() {
+        return None;
+    }
+    let programs = short_list(gains.keys());
+    let mut item = Item {
+        basis: Basis::Observed,
+        reason: format!("it runs {programs}, which gains privileges on exec"),
+        breaks: format!("{programs} runs without its privileges"),
+        causes: gains.keys().map(|program| format!("runs {program}")).collect(),
+        ..blank_new_privileges(inputs)
+    };
+    gains.values().for_each(|seen| item.seen.merge(seen));
+    item.distrust_mixed_output();
+    Some(item)
+}

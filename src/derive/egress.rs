@@ -1,0 +1,241 @@
+//! Egress: none, unless a destination was contacted or is stated.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+
+use super::phrases::short_list;
+use super::{Basis, Change, Conflict, Finding, Grant, HostGrant, Inputs, Item, ItemId};
+use crate::baseline::Setting;
+use crate::catalog::WorkloadClass;
+use crate::evidence::Contact;
+use crate::posture::{Axis, Destination, Egress, Host, PortRange, Protocol, RiskLevel};
+
+pub const DNS_PORT: u16 = 53;
+
+pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
+    let mut items = BTreeMap::new();
+    for (destination, named) in named_contacts(inputs) {
+        items.insert(destination.clone(), observed(&destination, named));
+    }
+    for (id, reason) in inputs.documented() {
+        if let ItemId::Host(destination) = id {
+            let destination = with_default_protocol(destination);
+            let contact = Contact {
+                is_resolver: destination.ports == Some(PortRange::one(DNS_PORT)),
+                ..Contact::default()
+            };
+            items
+                .entry(destination.clone())
+                .or_insert_with(|| blank(&destination, contact))
+                .document(&reason);
+        }
+    }
+    for (destination, item) in &mut items {
+        hold_to_the_baseline(destination, item, inputs);
+    }
+    let has_resolver = items.values().filter_map(Item::host).any(|(_, grant)| grant.is_resolver);
+    if !has_resolver
+        && items.keys().any(|destination| !matches!(destination.host, Host::Network(_)))
+    {
+        let text = "Hosts are granted by name and no resolver is. The Kubernetes exports add the cluster's DNS; elsewhere, state the resolver under `needs.hosts`.";
+        findings.push(Finding::on(Axis::Egress, text));
+    }
+    if let Some(clause) = inputs.threat.needs_egress.as_ref().filter(|_| items.is_empty()) {
+        let text = format!(
+            "The threat context says \"{clause}\", but no host was seen or stated, so none is granted."
+        );
+        findings.push(Finding::on(Axis::Egress, text));
+    }
+    items.into_values().collect()
+}
+
+/// A port with no protocol means TCP, as in a URL; DNS uses both.
+fn with_default_protocol(destination: Destination) -> Destination {
+    let is_tcp = destination.ports.is_some_and(|ports| ports != PortRange::one(DNS_PORT));
+    Destination {
+        protocol: destination.protocol.or(is_tcp.then_some(Protocol::Tcp)),
+        ..destination
+    }
+}
+
+#[derive(Default)]
+struct Named {
+    contact: Contact,
+    /// The reviewers' reasons, where they gave the name.
+    namings: Vec<String>,
+}
+
+fn named_contacts(inputs: &Inputs<'_>) -> BTreeMap<Destination, Named> {
+    let mut names = BTreeMap::new();
+    for amendment in inputs.amendments {
+        if let Change::NameHost { host, name } = &amendment.change {
+            names.insert(host, (Host::Name(name.trim_end_matches('.').to_lowercase()), amendment));
+        }
+    }
+    let mut contacts: BTreeMap<Destination, Named> = BTreeMap::new();
+    for (destination, contact) in &inputs.behavior.egress {
+        let naming = names.get(destination);
+        let key = naming
+            .map_or_else(|| destination.clone(), |(name, _)| destination.with_host(name.clone()));
+        let named = contacts.entry(key).or_default();
+        named
+            .contact
+            .addresses
+            .extend(contact.addresses.iter().copied().chain(destination.host.single_address()));
+        named.contact.is_resolver |= contact.is_resolver;
+        named.contact.seen.merge(&contact.seen);
+        named.namings.extend(naming.map(|(_, amendment)| {
+            format!("{} was named: {}", destination.host, amendment.attributed_reason())
+        }));
+    }
+    contacts
+}
+
+fn blank(destination: &Destination, contact: Contact) -> Item {
+    let (attacker_gain, avoid) = if contact.is_resolver {
+        (
+            format!("carry data out in DNS lookups through {}", destination.host),
+            "pin the peers' addresses in /etc/hosts",
+        )
+    } else {
+        (
+            format!("send data to {destination} and attack what listens there"),
+            "move the exchange out of the workload",
+        )
+    };
+    let grant = HostGrant {
+        reach: BTreeSet::new(),
+        addresses: contact.addresses,
+        is_resolver: contact.is_resolver,
+    };
+    Item {
+        attacker_gain,
+        avoid: avoid.into(),
+        risk: RiskLevel::Medium,
+        seen: contact.seen,
+        ..Item::new(ItemId::Host(destination.clone()), Grant::Host(grant), Basis::Assumed, "")
+    }
+}
+
+fn observed(destination: &Destination, Named { contact, namings }: Named) -> Item {
+    let verb = if destination.protocol == Some(Protocol::Tcp) { "connects to" } else { "sends to" };
+    let (reason, breaks) = match &destination.host {
+        _ if contact.is_resolver => {
+            (format!("it looks up names at {destination}"), "every name lookup fails".into())
+        }
+        Host::Name(_) => (
+            format!("it {verb} {destination} ({})", short_list(&contact.addresses)),
+            format!("it cannot reach {destination}"),
+        ),
+        _ => (format!("it {verb} {destination}"), format!("it cannot reach {destination}")),
+    };
+    let is_unnamed = !contact.is_resolver && matches!(destination.host, Host::Network(_));
+    let mut item = Item { basis: Basis::Observed, reason, breaks, ..blank(destination, contact) };
+    item.cautions.extend(namings.into_iter().map(|naming| naming + "."));
+    if is_unnamed {
+        item.cautions.push("No DNS answer in the trace names this address. Name the host if its address can change.".into());
+    }
+    if !item.seen.succeeded {
+        item.cautions
+            .push("Every attempt in the trace failed, so the workload may not need it.".into());
+    }
+    item.distrust_mixed_output();
+    item
+}
+
+fn hold_to_the_baseline(destination: &Destination, item: &mut Item, inputs: &Inputs<'_>) {
+    let Grant::Host(grant) = &mut item.grant else { return };
+    let floor = &inputs.baseline.posture.egress;
+    let permitted = permitted_reach(destination, grant, floor);
+    item.conflict = match &permitted {
+        None => {
+            Some(Conflict::Baseline(inputs.baseline.origin(&Setting::Axis(Axis::Egress)).clone()))
+        }
+        Some(_) => inputs.threat.forbids_egress.clone().map(Conflict::Threat),
+    };
+    grant.reach = permitted.unwrap_or_else(|| BTreeSet::from([destination.clone()]));
+    if !grant.reach.contains(destination) {
+        let kept = short_list(grant.reach.iter().map(|reach| &reach.host));
+        item.cautions.push(format!("The baseline does not name this host, so the grant stays as the baseline has it: {kept}. Check that the host is among them."));
+    }
+    if grant.is_resolver && destination.protocol == Some(Protocol::Udp) {
+        // A resolver repeats the question over TCP when the answer is too long.
+        let over_tcp = grant
+            .reach
+            .iter()
+            .map(|reach| Destination { protocol: Some(Protocol::Tcp), ..reach.clone() });
+        let over_tcp: Vec<_> =
+            over_tcp.filter(|reach| item.conflict.is_some() || floor.allows(reach)).collect();
+        item.cautions.extend(
+            (!over_tcp.is_empty()).then(|| "TCP is granted too, for long answers.".to_string()),
+        );
+        grant.reach.extend(over_tcp);
+    }
+}
+
+/// The destination in terms that stay inside the baseline; none if the baseline forbids it.
+fn permitted_reach(
+    destination: &Destination,
+    grant: &HostGrant,
+    floor: &Egress,
+) -> Option<BTreeSet<Destination>> {
+    if floor.allows(destination) {
+        return Some(BTreeSet::from([destination.clone()]));
+    }
+    let by_address: BTreeSet<_> = grant
+        .addresses
+        .iter()
+        .map(|address| destination.with_host(Host::address(*address)))
+        .collect();
+    let allowed: BTreeSet<_> =
+        by_address.iter().filter(|address| floor.allows(address)).cloned().collect();
+    if !allowed.is_empty() && allowed.len() == by_address.len() {
+        return Some(allowed);
+    }
+    // No file says which addresses a selector or an internal network stands for.
+    let peers = floor
+        .destinations()
+        .filter(|entry| matches!(entry.host, Host::Peers(_)) && entry.covers_service(destination));
+    let peers: BTreeSet<_> = peers.map(|entry| destination.with_host(entry.host.clone())).collect();
+    (!peers.is_empty() && could_be_a_peer(destination, grant)).then_some(peers)
+}
+
+fn could_be_a_peer(destination: &Destination, grant: &HostGrant) -> bool {
+    let is_internal = |address: IpAddr| match address {
+        IpAddr::V4(address) => address.is_private() || address.is_loopback(),
+        IpAddr::V6(address) => address.is_unique_local() || address.is_loopback(),
+    };
+    let mut addresses = grant.addresses.iter().copied().chain(destination.host.single_address());
+    addresses.any(is_internal)
+        || matches!(&destination.host, Host::Name(name) if !name.contains('.') || name.ends_with(".svc") || name.contains(".svc."))
+}
+
+pub fn takes_inbound(inputs: &Inputs<'_>) -> bool {
+    // A listener on loopback serves a sidecar or `exec`, and no egress control cuts those.
+    let is_reachable = |listener: &Destination| {
+        !listener.host.single_address().is_some_and(|address| address.is_loopback())
+    };
+    inputs.behavior.listeners.keys().any(is_reachable)
+        || inputs.baseline.deployment.publishes_ports
+        || inputs.threat.takes_inbound.is_some()
+        || inputs.request.workload.class == Some(WorkloadClass::WebService)
+}
+
+pub fn unbounded(inputs: &Inputs<'_>) -> Option<String> {
+    let stated = || {
+        inputs
+            .threat
+            .unbounded_egress
+            .as_ref()
+            .map(|clause| format!("the threat context says \"{clause}\""))
+    };
+    let wildcard = || {
+        inputs.documented().into_iter().find_map(|(id, _)| match id {
+            ItemId::Host(Destination { host: Host::Pattern(pattern), .. }) => {
+                Some(format!("{pattern} stands for many hosts"))
+            }
+            _ => None,
+        })
+    };
+    inputs.behavior.unbounded_egress.clone().or_else(stated).or_else(wildcard)
+}

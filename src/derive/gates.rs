@@ -1,0 +1,184 @@
+//! The gates that stop a derivation: no identity, or too little evidence.
+
+use strum::IntoEnumIterator;
+
+use super::{Finding, Granted, Inputs, Item, ItemId, Obstacle};
+use crate::catalog::WorkloadClass;
+use crate::posture::{Axis, Relation, Workload, WorkloadRef};
+
+const RECORD: &str = "record the workload with `strace -f -yy -s 256 -o workload.strace COMMAND` and list the file under `evidence`";
+
+pub struct Identity {
+    pub workload: Workload,
+    pub obstacle: Option<Obstacle>,
+}
+
+pub fn identify(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Identity {
+    let mut workload = inputs.request.workload.clone();
+    let deployed = inputs.baseline.image_digest.as_ref();
+    if let (None, Some(digest)) = (&workload.reference, deployed) {
+        findings.push(Finding::general(
+            "The request names no workload, so the image digest comes from the baseline.",
+        ));
+        workload.reference = Some(WorkloadRef::ImageDigest(digest.clone()));
+    }
+    let obstacle = match &workload.reference {
+        None => Some(unidentified(
+            "No workload is named, so there is nothing to harden.".into(),
+            "IMAGE",
+        )),
+        Some(WorkloadRef::SkillRef(skill)) => {
+            if !skill.contains('@') {
+                findings.push(Finding::general(format!(
+                    "The skill ref {skill} has no version, so it may come to mean other code."
+                )));
+            }
+            None
+        }
+        Some(WorkloadRef::ImageDigest(image)) => match digest_digits(image) {
+            None => Some(unidentified(
+                format!("`{image}` is not an image digest, and a tag can move to other code."),
+                image,
+            )),
+            Some(digits) => {
+                if digits.len() < 64 {
+                    findings.push(Finding::general(
+                        "The image digest is abbreviated; give all 64 digits to pin the image.",
+                    ));
+                }
+                if let Some(other) = deployed.filter(|other| !other.contains(&format!(":{digits}")))
+                {
+                    findings.push(Finding::general(format!(
+                        "The baseline deploys another image, {other}."
+                    )));
+                }
+                None
+            }
+        },
+    };
+    Identity { workload, obstacle }
+}
+
+/// The hex digits of `[name@]sha256:…`, which may be cut short with dots.
+fn digest_digits(image: &str) -> Option<String> {
+    let digest = image.rsplit_once('@').map_or(image, |(_, digest)| digest).to_ascii_lowercase();
+    let (algorithm, digits) = digest.split_once(':')?;
+    let digits = digits.trim_end_matches(['.', '…']);
+    let longest = match algorithm {
+        "sha256" => 64,
+        "sha512" => 128,
+        _ => return None,
+    };
+    ((1..=longest).contains(&digits.len()) && digits.bytes().all(|b| b.is_ascii_hexdigit()))
+        .then(|| digits.to_string())
+}
+
+fn unidentified(what: String, image: &str) -> Obstacle {
+    let image = shell_words::quote(image);
+    let remedy = format!(
+        "set `workload.image_digest` to what `docker image inspect --format '{{{{index .RepoDigests 0}}}}' {image}` prints \
+         (`{{{{.Id}}}}` for an image that was never pushed), or set `workload.skill_ref`"
+    );
+    Obstacle { what, remedy }
+}
+
+pub fn missing_evidence(inputs: &Inputs<'_>, items: &[Item]) -> Vec<Obstacle> {
+    let mut obstacles = Vec::new();
+    if let Some(recorded) = inputs.behavior.arch.filter(|recorded| *recorded != inputs.arch) {
+        let what = format!(
+            "The evidence is from {recorded} and the profile is for {}, which has other calls.",
+            inputs.arch
+        );
+        obstacles
+            .push(Obstacle { what, remedy: format!("on an {} machine, {RECORD}", inputs.arch) });
+    }
+    for axis in [Axis::Seccomp, Axis::Egress, Axis::Filesystem] {
+        if inputs.is_settled(axis) || is_stated(inputs, axis) || can_be_assumed(inputs, axis) {
+            continue;
+        }
+        let gaps = inputs.behavior.gaps.iter().filter(|gap| gap.unsettles.contains(&axis));
+        let mut found: Vec<_> = gaps
+            .map(|gap| Obstacle { what: gap.what.clone(), remedy: gap.remedy.clone() })
+            .collect();
+        if found.is_empty() {
+            found.push(unknown(inputs, axis));
+        }
+        found.retain(|obstacle| !obstacles.contains(obstacle));
+        obstacles.extend(found);
+    }
+    if obstacles.is_empty() && !inputs.has_recording() && is_no_tighter(inputs, items) {
+        let what =
+            "The result would be no tighter than the baseline, and no evidence stands behind it."
+                .into();
+        obstacles.push(Obstacle { what, remedy: RECORD.into() });
+    }
+    obstacles
+}
+
+/// Whether the request or a reviewer says what the axis needs, be it nothing.
+pub fn is_stated(inputs: &Inputs<'_>, axis: Axis) -> bool {
+    let (needs, threat) = (&inputs.request.needs, inputs.threat);
+    match axis {
+        Axis::Seccomp => inputs.request.seccomp_base.is_some(),
+        Axis::Capabilities => true,
+        Axis::Egress => needs.hosts.is_some() || threat.forbids_egress.is_some(),
+        Axis::Filesystem => needs.writable_paths.is_some() || threat.forbids_writes.is_some(),
+    }
+}
+
+/// A class stands in for a recording, never for the missing part of one.
+fn can_be_assumed(inputs: &Inputs<'_>, axis: Axis) -> bool {
+    let Some(class) = inputs.request.workload.class.filter(|_| !inputs.has_recording()) else {
+        return false;
+    };
+    let is_self_contained = matches!(class, WorkloadClass::BatchJob | WorkloadClass::Cli)
+        && inputs.request.threat.is_some();
+    let threat = inputs.threat;
+    match axis {
+        Axis::Seccomp | Axis::Capabilities => true,
+        Axis::Egress => {
+            is_self_contained && threat.needs_egress.is_none() && threat.unbounded_egress.is_none()
+        }
+        Axis::Filesystem => is_self_contained && threat.needs_writes.is_none(),
+    }
+}
+
+fn unknown(inputs: &Inputs<'_>, axis: Axis) -> Obstacle {
+    let (subject, statement) = match axis {
+        Axis::Egress => {
+            ("which hosts it contacts", "state them under `needs.hosts` (`[]` for none)")
+        }
+        Axis::Filesystem => {
+            ("where it writes", "state the paths under `needs.writable_paths` (`[]` for none)")
+        }
+        _ if inputs.has_recording() => {
+            ("all the system calls it makes", "set `seccomp_base: docker-default`")
+        }
+        _ => ("which system calls it makes", "set `workload.class`"),
+    };
+    let is_short_of_a_threat = axis != Axis::Seccomp
+        && inputs.request.threat.is_none()
+        && !inputs.has_recording()
+        && matches!(
+            inputs.request.workload.class,
+            Some(WorkloadClass::BatchJob | WorkloadClass::Cli)
+        );
+    let or_threat = if is_short_of_a_threat { ", or give a `threat_context`" } else { "" };
+    Obstacle {
+        what: format!("Nothing shows {subject}, so {axis} would be a guess."),
+        remedy: format!("{RECORD}, or {statement}{or_threat}"),
+    }
+}
+
+fn is_no_tighter(inputs: &Inputs<'_>, items: &[Item]) -> bool {
+    let draft = items.iter().filter(|item| item.conflict.is_none() && item.id != ItemId::SignOff);
+    let posture = Granted::new(draft.collect()).posture(inputs.baseline, inputs.arch);
+    let mut floor = inputs.baseline.posture.clone();
+    // Engines give /dev/shm without being asked, so leaving it out tightens nothing.
+    if !posture.filesystem.writable_paths.contains(super::paths::SHARED_MEMORY) {
+        floor.filesystem.writable_paths.remove(super::paths::SHARED_MEMORY);
+    }
+    // A baseline that lists clone3 lets the same threads start as our ENOSYS and clone do.
+    crate::catalog::Syscall::named("clone3").into_iter().for_each(|call| floor.seccomp.clear(call));
+    Axis::iter().all(|axis| posture.relation(&floor, axis, inputs.arch) != Relation::Stricter)
+}

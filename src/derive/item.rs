@@ -1,0 +1,233 @@
+//! One grant that a reviewer judges, with everything needed to judge it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+
+use strum::{Display, EnumString};
+
+use super::ItemId;
+use super::call_limits::describe_arguments;
+use crate::baseline::{Mount, Origin};
+use crate::catalog::Syscall;
+use crate::evidence::{Ownership, Sightings};
+use crate::posture::{AbsPath, ArgumentSet, Destination, RiskLevel};
+
+/// From the strongest to the weakest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Basis {
+    Observed,
+    Documented,
+    Implied,
+    Runtime,
+    Assumed,
+}
+
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub id: ItemId,
+    pub grant: Grant,
+    pub basis: Basis,
+    /// Why the workload needs it.
+    pub reason: String,
+    /// Completes "an attacker could …".
+    pub attacker_gain: String,
+    /// How the workload could do without it.
+    pub avoid: String,
+    /// What stops working if it is not granted.
+    pub breaks: String,
+    /// For an assumed grant, the observation that would settle it.
+    pub doubt: Option<String>,
+    /// Further things to weigh, each a sentence.
+    pub cautions: Vec<String>,
+    /// The least residual risk of a profile that grants it.
+    pub risk: RiskLevel,
+    pub seen: Sightings,
+    /// Set when the item is withheld.
+    pub conflict: Option<Conflict>,
+    /// Short names for what brings the need about. They are stored in review files, so they
+    /// hold no line numbers, process ids or prose that a later release might reword.
+    pub causes: BTreeSet<String>,
+    /// For the allowlist: calls that the workload makes and that get ENOSYS, so that it falls back.
+    pub redirected: BTreeSet<Syscall>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Grant {
+    /// The allowlist, one sensitive call, or the runtime's further calls without no-new-privileges.
+    Calls(BTreeMap<Syscall, CallGrant>),
+    Host(HostGrant),
+    Path(PathGrant),
+    /// A capability or the sign-off: the id says it all.
+    Plain,
+}
+
+#[derive(Clone, Debug)]
+pub struct CallGrant {
+    pub arguments: ArgumentSet,
+    pub basis: Basis,
+    /// The named set that brings it in, such as "traced", "runtime" or "batch job".
+    pub set: String,
+    pub reason: String,
+    pub seen: Sightings,
+}
+
+#[derive(Clone, Debug)]
+pub struct HostGrant {
+    /// What enforcement lets through. It differs from the id where the baseline can only be
+    /// kept by naming addresses or peers, and for a resolver, which falls back on TCP.
+    pub reach: BTreeSet<Destination>,
+    pub addresses: BTreeSet<IpAddr>,
+    pub is_resolver: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct PathGrant {
+    pub storage: Storage,
+    /// The baseline's mount that holds the path today.
+    pub mount: Option<Mount>,
+    /// What was written under it.
+    pub targets: BTreeSet<AbsPath>,
+    pub writers: BTreeSet<u32>,
+    pub ownership: Option<Ownership>,
+    /// Whether the workload loads code or configuration from it.
+    pub is_loaded_from: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Storage {
+    /// Starts empty on every run: a tmpfs or an emptyDir.
+    Scratch,
+    /// Keeps its contents: a volume.
+    Data,
+}
+
+/// What forbids a withheld item.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Conflict {
+    Baseline(Origin),
+    /// With the clause that says so.
+    Threat(String),
+}
+
+impl std::fmt::Display for Conflict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Baseline(Origin::Unstated) => f.write_str("the baseline forbids it"),
+            Self::Baseline(origin) => write!(f, "the baseline forbids it ({origin})"),
+            Self::Threat(clause) => write!(f, "the threat context forbids it (\"{clause}\")"),
+        }
+    }
+}
+
+impl Item {
+    pub(super) fn new(id: ItemId, grant: Grant, basis: Basis, reason: impl Into<String>) -> Self {
+        Self {
+            id,
+            grant,
+            basis,
+            reason: reason.into(),
+            attacker_gain: String::new(),
+            avoid: String::new(),
+            breaks: String::new(),
+            doubt: None,
+            cautions: Vec::new(),
+            risk: RiskLevel::Low,
+            seen: Sightings::default(),
+            conflict: None,
+            causes: BTreeSet::new(),
+            redirected: BTreeSet::new(),
+        }
+    }
+
+    pub(super) fn sign_off() -> Self {
+        let reason = "approves the profile as a whole: this workload, these inputs, every grant and the residual risk";
+        Self {
+            breaks: "the profile cannot be exported".into(),
+            ..Self::new(ItemId::SignOff, Grant::Plain, Basis::Documented, reason)
+        }
+    }
+
+    /// Adds a stated reason, which settles a doubt but does not outrank an observation.
+    pub(super) fn document(&mut self, reason: &str) {
+        if self.reason.is_empty() {
+            self.reason = reason.to_string();
+            self.breaks = format!("the stated need fails: {reason}");
+        } else {
+            self.reason = format!("{}; stated need: {reason}", self.reason);
+        }
+        self.basis = self.basis.min(Basis::Documented);
+        self.doubt = None;
+        self.causes.insert(format!("stated: {reason}"));
+    }
+
+    /// A line of the workload's own output can imitate a call, so such a sighting proves nothing.
+    pub(super) fn distrust_mixed_output(&mut self) {
+        if self.basis == Basis::Observed && !self.seen.trusted {
+            self.basis = Basis::Assumed;
+            self.doubt = Some(
+                "a trace written with `strace -o FILE`, apart from the workload's own output"
+                    .into(),
+            );
+        }
+    }
+
+    /// Whether it deserves a look of its own, and so stays out of a bulk accept.
+    pub fn is_sensitive(&self) -> bool {
+        matches!(self.id, ItemId::Call(_) | ItemId::NewPrivileges | ItemId::SignOff)
+            || self.risk == RiskLevel::High
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = (Syscall, &CallGrant)> {
+        let calls = if let Grant::Calls(calls) = &self.grant { Some(calls) } else { None };
+        calls.into_iter().flatten().map(|(call, grant)| (*call, grant))
+    }
+
+    pub fn host(&self) -> Option<(&Destination, &HostGrant)> {
+        if let (ItemId::Host(destination), Grant::Host(grant)) = (&self.id, &self.grant) {
+            Some((destination, grant))
+        } else {
+            None
+        }
+    }
+
+    pub fn path(&self) -> Option<(&AbsPath, &PathGrant)> {
+        if let (ItemId::Path(path), Grant::Path(grant)) = (&self.id, &self.grant) {
+            Some((path, grant))
+        } else {
+            None
+        }
+    }
+
+    /// What a verdict is about: the grant, its basis, its cause and its relation to the baseline.
+    /// Review files store these and their hash, so their spelling is part of that format.
+    pub fn facts(&self) -> BTreeSet<String> {
+        let mut facts = BTreeSet::from([format!("basis {}", self.basis)]);
+        facts.extend(self.causes.iter().map(|cause| format!("cause {cause}")));
+        facts.extend(self.conflict.as_ref().map(|conflict| match conflict {
+            Conflict::Baseline(_) => "forbidden by the baseline".to_string(),
+            Conflict::Threat(_) => "forbidden by the threat context".to_string(),
+        }));
+        facts.extend(self.calls().map(|(call, grant)| {
+            match describe_arguments(call, &grant.arguments) {
+                Some(limits) => format!("{call} {limits}"),
+                None => call.to_string(),
+            }
+        }));
+        if let Some((destination, grant)) = self.host() {
+            facts.extend(
+                grant
+                    .reach
+                    .iter()
+                    .filter(|reach| *reach != destination)
+                    .map(|reach| format!("reaches {reach}")),
+            );
+        }
+        if let Some((_, grant)) = self.path() {
+            facts.insert(format!("storage {}", grant.storage));
+            facts.extend(grant.is_loaded_from.then(|| "loaded from".to_string()));
+        }
+        facts
+    }
+}

@@ -1,0 +1,81 @@
+//! The names of items, such as `path:/var/log/nginx`. They are stored in review files.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::catalog::{Capability, Syscall};
+use crate::posture::{AbsPath, Axis, Destination};
+
+/// In the order in which items are listed.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ItemId {
+    /// All the ordinary calls.
+    Allowlist,
+    /// One sensitive or withheld call.
+    Call(Syscall),
+    Capability(Capability),
+    /// Turns no-new-privileges off.
+    NewPrivileges,
+    Host(Destination),
+    Path(AbsPath),
+    SignOff,
+}
+
+impl ItemId {
+    /// None for the sign-off.
+    pub fn axis(&self) -> Option<Axis> {
+        match self {
+            Self::Allowlist | Self::Call(_) => Some(Axis::Seccomp),
+            Self::Capability(_) | Self::NewPrivileges => Some(Axis::Capabilities),
+            Self::Host(_) => Some(Axis::Egress),
+            Self::Path(_) => Some(Axis::Filesystem),
+            Self::SignOff => None,
+        }
+    }
+
+    /// The id without its kind, for a sentence or a row.
+    pub fn label(&self) -> String {
+        match self {
+            Self::Allowlist => "the call allowlist".into(),
+            Self::Call(call) => call.to_string(),
+            Self::Capability(capability) => capability.to_string(),
+            Self::NewPrivileges => "new privileges".into(),
+            Self::Host(destination) => destination.to_string(),
+            Self::Path(path) => path.to_string(),
+            Self::SignOff => "the sign-off".into(),
+        }
+    }
+}
+
+impl fmt::Display for ItemId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Allowlist => f.write_str("seccomp:allowlist"),
+            Self::Call(call) => write!(f, "syscall:{call}"),
+            Self::Capability(capability) => write!(f, "capability:{capability}"),
+            Self::NewPrivileges => f.write_str("privilege:new-privileges"),
+            Self::Host(destination) => write!(f, "host:{destination}"),
+            Self::Path(path) => write!(f, "path:{path}"),
+            Self::SignOff => f.write_str("signoff:profile"),
+        }
+    }
+}
+
+impl FromStr for ItemId {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.split_once(':') {
+            Some(("seccomp", "allowlist")) => Ok(Self::Allowlist),
+            Some(("syscall", name)) => name.parse().map(Self::Call),
+            Some(("capability", name)) => name.parse().map(Self::Capability),
+            Some(("privilege", "new-privileges")) => Ok(Self::NewPrivileges),
+            Some(("host", name)) => name.parse().map(Self::Host),
+            Some(("path", name)) => name.parse().map(Self::Path),
+            Some(("signoff", "profile")) => Ok(Self::SignOff),
+            _ => Err(format!(
+                "`{text}` is not an item id; write one such as capability:CAP_CHOWN, host:NAME:443/tcp, path:/DIR or syscall:NAME"
+            )),
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Request, behavior, baseline and amendments to a `Proposal`. Pure: no files, clock or terminal.
+
+mod amendment;
+mod assemble;
+mod call_limits;
+mod call_needs;
+mod capabilities;
+mod conflicts;
+mod egress;
+mod findings;
+mod gates;
+mod item;
+mod item_id;
+mod paths;
+pub mod phrases;
+mod proposal;
+mod replay;
+mod risk;
+mod seccomp;
+
+#[cfg(test)]
+mod tests;
+
+pub use amendment::{Amendment, Change};
+pub use assemble::Granted;
+pub use call_limits::describe_arguments;
+pub use item::{Basis, CallGrant, Conflict, Grant, HostGrant, Item, PathGrant, Storage};
+pub use item_id::ItemId;
+pub use proposal::{Finding, Obstacle, Proposal};
+pub use replay::{Blocked, replay};
+pub use risk::residual_risk;
+
+use crate::baseline::Baseline;
+use crate::catalog::Arch;
+use crate::evidence::{Behavior, SourceKind};
+use crate::input::{BaselineSource, Request, RuntimeFacts, ThreatContext};
+use crate::posture::{Axis, Decision};
+
+/// Everything that the rules of each axis read.
+struct Inputs<'a> {
+    request: &'a Request,
+    behavior: &'a Behavior,
+    baseline: &'a Baseline,
+    amendments: &'a [Amendment],
+    threat: &'a ThreatContext,
+    arch: Arch,
+}
+
+impl Inputs<'_> {
+    /// Whether anything recorded the workload at work; a file listing does not.
+    fn has_recording(&self) -> bool {
+        self.behavior.sources.iter().any(|source| source.kind != SourceKind::Listing)
+    }
+
+    fn is_settled(&self, axis: Axis) -> bool {
+        self.behavior.settled.contains(&axis)
+    }
+
+    /// The grants that the request and the reviewers state, each with its reason.
+    fn documented(&self) -> Vec<(ItemId, String)> {
+        let needs = &self.request.needs;
+        let stated = (needs.syscalls.iter().map(|need| (ItemId::Call(need.name), &need.reason)))
+            .chain(
+                needs.capabilities.iter().map(|need| (ItemId::Capability(need.name), &need.reason)),
+            )
+            .chain(
+                needs
+                    .hosts
+                    .iter()
+                    .flatten()
+                    .map(|need| (ItemId::Host(need.name.clone()), &need.reason)),
+            )
+            .chain(
+                needs
+                    .writable_paths
+                    .iter()
+                    .flatten()
+                    .map(|need| (ItemId::Path(need.name.clone()), &need.reason)),
+            );
+        let added = self.amendments.iter().filter_map(|amendment| match &amendment.change {
+            Change::Add(id) => Some((id.clone(), amendment.attributed_reason())),
+            _ => None,
+        });
+        stated.map(|(id, reason)| (id, reason.clone())).chain(added).collect()
+    }
+}
+
+/// The architecture that the profile is for.
+pub fn architecture(request: &Request, behavior: &Behavior) -> Arch {
+    request.runtime.arch.or(behavior.arch).unwrap_or_default()
+}
+
+pub fn derive(
+    request: &Request,
+    behavior: &Behavior,
+    baseline: &Baseline,
+    amendments: &[Amendment],
+) -> Proposal {
+    let baseline = paths::as_the_workload_sees_it(baseline, behavior);
+    let threat = request.threat.clone().unwrap_or_default();
+    let arch = architecture(request, behavior);
+    let inputs =
+        Inputs { request, behavior, baseline: &baseline, amendments, threat: &threat, arch };
+
+    let mut findings = Vec::new();
+    let identity = gates::identify(&inputs, &mut findings);
+    let mut items = capabilities::items(&inputs, &mut findings);
+    items.extend(egress::items(&inputs, &mut findings));
+    items.extend(paths::items(&inputs, &mut findings));
+    items.extend(seccomp::items(&inputs, &items, &mut findings));
+    items.push(Item::sign_off());
+    items.sort_by(|a, b| a.id.cmp(&b.id));
+    findings.extend(findings::of_inputs(&inputs));
+
+    let (decision, obstacles) = match identity.obstacle {
+        Some(obstacle) => (Decision::NeedsAgent, vec![obstacle]),
+        None => {
+            let obstacles = gates::missing_evidence(&inputs, &items);
+            (
+                if obstacles.is_empty() { Decision::Ready } else { Decision::NeedsMoreEvidence },
+                obstacles,
+            )
+        }
+    };
+    if decision != Decision::Ready {
+        items.clear();
+    }
+    Proposal {
+        decision,
+        obstacles,
+        workload: identity.workload,
+        arch,
+        items,
+        findings,
+        conflicts: conflicts::between_inputs(&inputs),
+        listeners: behavior.listeners.keys().cloned().collect(),
+        takes_inbound: egress::takes_inbound(&inputs),
+        unbounded_egress: egress::unbounded(&inputs),
+        sources: behavior.sources.clone(),
+        user: behavior.user.or(request.runtime.user).or(baseline.user.uid),
+        group: behavior.group.or(request.runtime.group).or(baseline.user.gid),
+        approvals: request.approvals.unwrap_or(1),
+        threat: request.threat.clone(),
+        baseline,
+        statements: statements(request),
+    }
+}
+
+fn statements(request: &Request) -> Vec<(&'static str, String)> {
+    let RuntimeFacts { user, group, cwd, arch: _ } = &request.runtime;
+    let prose = request.baseline.as_ref().and_then(|source| {
+        if let BaselineSource::Prose { text, .. } = source { Some(text.clone()) } else { None }
+    });
+    let stated = [
+        ("baseline", prose),
+        ("threat_context", request.threat.as_ref().map(|threat| threat.text.clone())),
+        ("runtime.user", user.map(|uid| uid.to_string())),
+        ("runtime.group", group.map(|gid| gid.to_string())),
+        ("runtime.cwd", cwd.as_ref().map(ToString::to_string)),
+    ];
+    stated.into_iter().filter_map(|(key, text)| Some((key, text?))).collect()
+}

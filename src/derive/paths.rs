@@ -1,0 +1,306 @@
+//! Filesystem: a read-only root, and the directories that were written or are stated.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::phrases::{list, short_list};
+use super::{
+    Amendment, Basis, Change, Conflict, Finding, Grant, Inputs, Item, ItemId, PathGrant, Storage,
+    gates,
+};
+use crate::baseline::{Baseline, MountKind, Setting};
+use crate::catalog::WorkloadClass;
+use crate::evidence::{Behavior, Sightings, Writes};
+use crate::posture::{AbsPath, Axis, Filesystem, RiskLevel};
+
+pub const SHARED_MEMORY: &str = "/dev/shm";
+const BATCH_SCRATCH: &str = "/tmp/work";
+
+/// By convention nothing in these outlives a restart.
+const TEMPORARY: [&str; 6] = ["/tmp", "/var/tmp", "/run", "/var/run", "/var/lock", SHARED_MEMORY];
+
+/// Writing these replaces the system's programs or configuration.
+const SYSTEM: [&str; 13] = [
+    "/",
+    "/etc",
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib64",
+    "/usr/bin",
+    "/usr/sbin",
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/local",
+    "/usr/local/bin",
+];
+const KERNEL: [&str; 2] = ["/proc", "/sys"];
+const ENGINE_SOCKETS: [&str; 4] =
+    ["/docker.sock", "/podman.sock", "/containerd.sock", "/crio.sock"];
+
+/// The baseline with its paths resolved through the image's symlinks, as the trace's are,
+/// and with the shared memory that every engine provides.
+pub fn as_the_workload_sees_it(baseline: &Baseline, behavior: &Behavior) -> Baseline {
+    let resolved = |path: &AbsPath| {
+        let link =
+            path.ancestors().find_map(|above| Some((above, behavior.directory_links.get(above)?)));
+        link.map_or_else(
+            || path.clone(),
+            |(link, target)| target.join(path.as_str()[link.len()..].trim_start_matches('/')),
+        )
+    };
+    let mut baseline = baseline.clone();
+    let filesystem = &mut baseline.posture.filesystem;
+    filesystem.writable_paths = filesystem.writable_paths.iter().map(resolved).collect();
+    filesystem.readonly_paths = filesystem.readonly_paths.iter().map(resolved).collect();
+    let shared_memory = AbsPath::root().join(SHARED_MEMORY);
+    let is_used = behavior.writes.keys().any(|written| written.is_within(&shared_memory));
+    if is_used
+        && filesystem.readonly
+        && !filesystem.readonly_paths.iter().any(|path| shared_memory.is_within(path))
+    {
+        filesystem.writable_paths.insert(shared_memory);
+    }
+    for mount in &mut baseline.mounts {
+        mount.target = resolved(&mount.target);
+    }
+    baseline
+}
+
+pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
+    let floor = &inputs.baseline.posture.filesystem;
+    let mut items = BTreeMap::new();
+    for (directory, writes) in &inputs.behavior.writes {
+        for (path, targets) in split_at_mounts(directory, writes, floor) {
+            items.insert(path.clone(), observed(&path, targets, writes, path == *directory));
+        }
+    }
+    if assumes_scratch(inputs) {
+        let path = AbsPath::root().join(BATCH_SCRATCH);
+        items.insert(path.clone(), assumed_scratch(&path));
+    }
+    for (id, reason) in inputs.documented() {
+        if let ItemId::Path(path) = id {
+            items.entry(path.clone()).or_insert_with(|| blank(&path)).document(&reason);
+        }
+    }
+    for amendment in inputs.amendments {
+        if let Change::Narrow { path, to } = &amendment.change {
+            narrow(&mut items, path, to, amendment, findings);
+        }
+    }
+    for (path, item) in &mut items {
+        place(path, item, inputs);
+    }
+    if items.contains_key("/") {
+        findings.push(Finding::on(Axis::Filesystem, "The workload writes directly under /, so the root cannot be read-only. Move those files into a directory."));
+    }
+    items.into_values().collect()
+}
+
+/// A baseline mount inside the directory decides for the writes under it, so they get an item of their own.
+fn split_at_mounts(
+    directory: &AbsPath,
+    writes: &Writes,
+    floor: &Filesystem,
+) -> BTreeMap<AbsPath, BTreeSet<AbsPath>> {
+    let mut parts: BTreeMap<AbsPath, BTreeSet<AbsPath>> = BTreeMap::new();
+    for target in &writes.targets {
+        let mount = target
+            .ancestors()
+            .find_map(|above| floor.readonly_paths.get(above).or(floor.writable_paths.get(above)));
+        let owner = mount.filter(|mount| mount.is_within(directory)).unwrap_or(directory);
+        parts.entry(owner.clone()).or_default().insert(target.clone());
+    }
+    if parts.is_empty() {
+        parts.insert(directory.clone(), BTreeSet::new());
+    }
+    parts
+}
+
+fn assumes_scratch(inputs: &Inputs<'_>) -> bool {
+    inputs.request.workload.class == Some(WorkloadClass::BatchJob)
+        && !inputs.has_recording()
+        && !gates::is_stated(inputs, Axis::Filesystem)
+}
+
+fn is_temporary(path: &AbsPath) -> bool {
+    TEMPORARY.iter().any(|directory| path.is_within(directory))
+}
+
+fn blank(path: &AbsPath) -> Item {
+    let grant = PathGrant {
+        storage: if is_temporary(path) { Storage::Scratch } else { Storage::Data },
+        mount: None,
+        targets: BTreeSet::new(),
+        writers: BTreeSet::new(),
+        ownership: None,
+        is_loaded_from: false,
+    };
+    Item {
+        avoid: "check the stated need against a trace".into(),
+        ..Item::new(ItemId::Path(path.clone()), Grant::Path(grant), Basis::Assumed, "")
+    }
+}
+
+fn assumed_scratch(path: &AbsPath) -> Item {
+    Item {
+        reason: "a batch job needs scratch space for what it processes".into(),
+        avoid: "state `needs.writable_paths: []` if the job writes nothing".into(),
+        breaks: "the job has nowhere to put temporary files".into(),
+        doubt: Some("a trace, or the job's paths under `needs.writable_paths`".into()),
+        causes: BTreeSet::from(["class".to_string()]),
+        ..blank(path)
+    }
+}
+
+fn observed(path: &AbsPath, targets: BTreeSet<AbsPath>, writes: &Writes, is_whole: bool) -> Item {
+    let inside = |file: &Option<AbsPath>| file.clone().filter(|file| file.is_within(path));
+    let (shipped, loaded) = (inside(&writes.shipped_file), inside(&writes.loaded_file));
+    let written = written_under(path, &targets);
+    let mut item = Item {
+        basis: Basis::Observed,
+        reason: format!("it writes {written}"),
+        avoid: "configure the workload to write these elsewhere, such as to stdout or a directory that is granted anyway".into(),
+        breaks: format!("writing {written} fails with EROFS"),
+        seen: if is_whole { writes.seen.clone() } else { sightings_under(path, &writes.seen) },
+        ..blank(path)
+    };
+    if let Some((from, to)) = writes.spanning_move.as_ref().filter(|_| is_whole) {
+        item.cautions.push(format!("It moves or links {from} to {to}. That fails across two mounts, so their common parent is granted."));
+        item.causes.insert("spanning move".into());
+    }
+    item.cautions.extend(shipped.as_ref().map(|file| {
+        format!("It uses {file}, which was there before; an empty mount would hide it.")
+    }));
+    item.cautions.extend(loaded.as_ref().map(|file| format!("It loads {file} from here.")));
+    item.cautions
+        .extend(writes.looks_optional.as_ref().map(|why| format!("Looks optional: {why}.")));
+    let keeps_contents = shipped.is_some() || (writes.leaves_files && !is_temporary(path));
+    item.grant = Grant::Path(PathGrant {
+        storage: if keeps_contents { Storage::Data } else { Storage::Scratch },
+        mount: None,
+        targets,
+        writers: writes.writers.clone(),
+        ownership: writes.ownership.filter(|_| is_whole),
+        is_loaded_from: loaded.is_some(),
+    });
+    if is_system(path) {
+        item.distrust_mixed_output();
+    }
+    item
+}
+
+/// "access.log and error.log in /var/log/nginx".
+fn written_under(path: &AbsPath, targets: &BTreeSet<AbsPath>) -> String {
+    let names = targets
+        .iter()
+        .filter_map(|target| target.as_str().strip_prefix(path.as_str()))
+        .map(|name| name.trim_start_matches('/'));
+    match short_list(names.filter(|name| !name.is_empty())) {
+        names if names.is_empty() => format!("files in {path}"),
+        names => format!("{names} in {path}"),
+    }
+}
+
+fn sightings_under(path: &AbsPath, seen: &Sightings) -> Sightings {
+    let is_under =
+        |subject: &str| subject.parse::<AbsPath>().is_ok_and(|file| file.is_within(path));
+    let citations: Vec<_> =
+        seen.citations.iter().filter(|citation| is_under(&citation.subject)).cloned().collect();
+    Sightings { count: citations.len() as u64, citations, ..seen.clone() }
+}
+
+fn narrow(
+    items: &mut BTreeMap<AbsPath, Item>,
+    path: &AbsPath,
+    to: &[AbsPath],
+    amendment: &Amendment,
+    findings: &mut Vec<Finding>,
+) {
+    let Some(wide) = items.remove(path) else { return };
+    let Grant::Path(grant) = &wide.grant else { return };
+    let left_out: Vec<_> = grant
+        .targets
+        .iter()
+        .filter(|target| !to.iter().any(|inner| target.is_within(inner)))
+        .collect();
+    let mut warnings = Vec::new();
+    if !left_out.is_empty() {
+        warnings.push(format!(
+            "Narrowing {path} to {} leaves out writes to {}, which will fail.",
+            list(to),
+            short_list(&left_out)
+        ));
+    }
+    if to.len() > 1 && wide.causes.contains("spanning move") {
+        warnings.push(format!("The workload moves files within {path}; a move between two of its parts will fail with EXDEV."));
+    }
+    for inner in to {
+        let targets: BTreeSet<_> =
+            grant.targets.iter().filter(|target| target.is_within(inner)).cloned().collect();
+        let mut item = Item {
+            id: ItemId::Path(inner.clone()),
+            basis: Basis::Documented,
+            doubt: None,
+            reason: format!("narrowed from {path}: {}", amendment.attributed_reason()),
+            breaks: format!("writing {} fails with EROFS", written_under(inner, &targets)),
+            seen: sightings_under(inner, &wide.seen),
+            cautions: warnings.clone(),
+            grant: Grant::Path(PathGrant { targets, ownership: None, ..grant.clone() }),
+            ..wide.clone()
+        };
+        // A later trace that writes outside the narrowed paths must come before a reviewer.
+        item.causes.extend(left_out.iter().map(|target| format!("leaves out {target}")));
+        items.entry(inner.clone()).or_insert(item);
+    }
+    findings.extend(warnings.into_iter().map(|warning| Finding::on(Axis::Filesystem, warning)));
+}
+
+fn is_system(path: &AbsPath) -> bool {
+    SYSTEM.contains(&path.as_str()) || KERNEL.iter().any(|directory| path.is_within(directory))
+}
+
+/// Fits the item to the baseline's mounts and the reviewers' choice of storage, and rates it.
+fn place(path: &AbsPath, item: &mut Item, inputs: &Inputs<'_>) {
+    let Grant::Path(grant) = &mut item.grant else { return };
+    let holding = inputs.baseline.mounts.iter().filter(|mount| path.is_within(&mount.target));
+    grant.mount = holding.max_by_key(|mount| mount.target.as_str().len()).cloned();
+    if let Some(mount) = &grant.mount {
+        grant.storage =
+            if mount.kind == MountKind::Tmpfs { Storage::Scratch } else { Storage::Data };
+        item.cautions.push(format!(
+            "It lies on the baseline's {} mount at {}, which the exports keep.",
+            mount.kind, mount.target
+        ));
+    }
+    let chosen = inputs.amendments.iter().rev().find_map(|amendment| match &amendment.change {
+        Change::Store { path: stored, storage } if stored == path => Some((*storage, amendment)),
+        _ => None,
+    });
+    if let Some((storage, amendment)) = chosen {
+        grant.storage = storage;
+        item.cautions.push(format!("Marked as {storage}: {}.", amendment.attributed_reason()));
+    }
+    (item.risk, item.attacker_gain) = if ENGINE_SOCKETS
+        .iter()
+        .any(|socket| path.as_str().ends_with(socket))
+    {
+        (RiskLevel::High, format!("take over the host through the engine socket {path}"))
+    } else if is_system(path) {
+        (RiskLevel::High, format!("replace the system's programs or settings under {path}"))
+    } else if grant.is_loaded_from
+        || ["/etc", "/usr"].iter().any(|directory| path.is_within(directory))
+    {
+        (RiskLevel::Medium, format!("plant code or configuration in {path}"))
+    } else {
+        (RiskLevel::Low, format!("fill {path} to its quota, and change or delete what is in it"))
+    };
+    item.conflict = if inputs.baseline.posture.filesystem.allows(path) {
+        inputs.threat.forbids_writes.clone().map(Conflict::Threat)
+    } else {
+        let setting =
+            Setting::Path(grant.mount.as_ref().map_or(path, |mount| &mount.target).clone());
+        Some(Conflict::Baseline(inputs.baseline.origin(&setting).clone()))
+    };
+}

@@ -1,0 +1,71 @@
+//! What `derive` answers.
+
+use super::{Item, ItemId};
+use crate::baseline::Baseline;
+use crate::catalog::Arch;
+use crate::evidence::{Citation, Source};
+use crate::input::ThreatContext;
+use crate::posture::{Axis, Decision, Destination, Workload};
+
+#[derive(Clone, Debug)]
+pub struct Proposal {
+    pub decision: Decision,
+    /// Why it stopped; empty when ready.
+    pub obstacles: Vec<Obstacle>,
+    pub workload: Workload,
+    pub arch: Arch,
+    /// In id order, so the sign-off is last. Empty after a stop.
+    pub items: Vec<Item>,
+    pub findings: Vec<Finding>,
+    /// Where threat context, baseline and evidence disagree, each a sentence.
+    pub conflicts: Vec<String>,
+    pub listeners: Vec<Destination>,
+    /// Whether others connect to the workload, so that no export may cut inbound traffic.
+    pub takes_inbound: bool,
+    /// Why the workload's hosts are an open-ended set, if so.
+    pub unbounded_egress: Option<String>,
+    pub sources: Vec<Source>,
+    pub user: Option<u32>,
+    pub group: Option<u32>,
+    pub approvals: usize,
+    pub threat: Option<ThreatContext>,
+    pub baseline: Baseline,
+    /// What the request says in prose or under `runtime`, by key, for the sign-off to cover.
+    pub statements: Vec<(&'static str, String)>,
+}
+
+impl Proposal {
+    pub fn position(&self, id: &ItemId) -> Option<usize> {
+        self.items.binary_search_by(|item| item.id.cmp(id)).ok()
+    }
+
+    pub fn item(&self, id: &ItemId) -> Option<&Item> {
+        self.items.get(self.position(id)?)
+    }
+}
+
+/// One reason for a stop decision.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Obstacle {
+    pub what: String,
+    /// What resolves it, with the command.
+    pub remedy: String,
+}
+
+/// What a reviewer should know but need not judge.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub axis: Option<Axis>,
+    pub text: String,
+    pub citations: Vec<Citation>,
+}
+
+impl Finding {
+    pub fn general(text: impl Into<String>) -> Self {
+        Self { axis: None, text: text.into(), citations: Vec::new() }
+    }
+
+    pub fn on(axis: Axis, text: impl Into<String>) -> Self {
+        Self { axis: Some(axis), ..Self::general(text) }
+    }
+}

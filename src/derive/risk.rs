@@ -1,0 +1,98 @@
+//! Residual risk: what an attacker in full control could still do with these very grants.
+
+use super::phrases::{list, short_list};
+use super::{Basis, Granted, Item, ItemId, Proposal};
+use crate::posture::{Decision, Risk, RiskLevel};
+
+pub fn residual_risk(proposal: &Proposal, granted: &Granted<'_>) -> Risk {
+    if proposal.decision != Decision::Ready {
+        let reason = "No profile was derived, so the workload keeps its present sandbox and its risk is unknown.";
+        return Risk { level: RiskLevel::High, reason: reason.into() };
+    }
+    let exposures = &proposal.baseline.exposures;
+    let levels = granted
+        .items()
+        .map(|item| item.risk)
+        .chain(exposures.iter().map(|exposure| exposure.level));
+    let unbounded = proposal.unbounded_egress.as_ref().map(|_| RiskLevel::Medium);
+    let mut level = levels.chain(unbounded).max().unwrap_or(RiskLevel::Low);
+
+    let mut sentences =
+        vec![format!("An attacker in full control could still {}.", abilities(granted).join("; "))];
+    if !exposures.is_empty() {
+        sentences.push(format!(
+            "The deployment {}.",
+            short_list(exposures.iter().map(|exposure| &exposure.what))
+        ));
+    }
+    sentences.extend(inabilities(proposal, granted));
+    if let Some(why) = &proposal.unbounded_egress {
+        sentences.push(format!("The set of hosts is unbounded ({why}): the allowlist holds the known ones, and the remainder is refused."));
+    }
+    let labels = |wanted: fn(&Item) -> bool| {
+        short_list(granted.items().filter(|item| wanted(item)).map(|item| item.id.label()))
+    };
+    let assumed = labels(|item| item.basis == Basis::Assumed);
+    if !assumed.is_empty() {
+        sentences.push(format!("Built on assumed behavior: {assumed}."));
+    }
+    let relaxed = labels(|item| item.conflict.is_some());
+    if !relaxed.is_empty() {
+        level = level.raised();
+        sentences
+            .push(format!("Raised one level, since reviewers relaxed a control for {relaxed}."));
+    }
+    Risk { level, reason: sentences.join(" ") }
+}
+
+/// The worst first.
+fn abilities(granted: &Granted<'_>) -> Vec<String> {
+    const MOST: usize = 10;
+    let is_plain_path = |item: &Item| item.path().is_some() && item.risk == RiskLevel::Low;
+    let mut singles: Vec<_> = granted
+        .items()
+        .filter(|item| {
+            item.id != ItemId::Allowlist && item.host().is_none() && !is_plain_path(item)
+        })
+        .collect();
+    singles.sort_by_key(|item| std::cmp::Reverse(item.risk));
+    let describe = |item: &&Item| match item.id {
+        ItemId::Capability(capability) => format!("{} ({capability})", item.attacker_gain),
+        _ => item.attacker_gain.clone(),
+    };
+    let mut abilities: Vec<_> = singles.iter().take(MOST).map(describe).collect();
+    if let Some(rest) = singles.get(MOST..).filter(|rest| !rest.is_empty()) {
+        abilities.push(format!("misuse {}", short_list(rest.iter().map(|item| item.id.label()))));
+    }
+    let hosts = short_list(granted.hosts().map(|(destination, _)| destination));
+    abilities.extend((!hosts.is_empty()).then(|| format!("send data to {hosts}")));
+    let paths = short_list(
+        granted
+            .items()
+            .filter(|item| is_plain_path(item))
+            .filter_map(Item::path)
+            .map(|(path, _)| path),
+    );
+    abilities.extend(
+        (!paths.is_empty()).then(|| format!("fill {paths} to the quota and change what is there")),
+    );
+    abilities.push("read what the workload can read, and consume CPU and memory".into());
+    abilities
+}
+
+fn inabilities(proposal: &Proposal, granted: &Granted<'_>) -> Option<String> {
+    let has_way_out = !proposal.baseline.exposures.is_empty()
+        || granted.items().any(|item| item.risk == RiskLevel::High);
+    let is_offline = granted.hosts().next().is_none();
+    let holds_privileges = granted
+        .items()
+        .any(|item| matches!(item.id, ItemId::Capability(_) | ItemId::NewPrivileges));
+    let network =
+        if proposal.takes_inbound { "open a connection of its own" } else { "reach the network" };
+    let denied: Vec<_> = [is_offline.then_some(network), (!holds_privileges).then_some("escalate")]
+        .into_iter()
+        .flatten()
+        .collect();
+    (!has_way_out && !denied.is_empty())
+        .then(|| format!("It cannot {}.", list(denied).replace(" and ", " or ")))
+}

@@ -1,0 +1,65 @@
+//! Which verdicts may be given.
+
+use super::{Assessment, Verb};
+use crate::derive::phrases::{count, short_list};
+use crate::derive::{Item, ItemId, Proposal};
+use crate::input::Error;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Refusal {
+    /// A gate said no: a stop decision or an open item.
+    #[error(transparent)]
+    Gate(Error),
+    /// Bad input, or a file that cannot be read or written.
+    #[error(transparent)]
+    Invalid(#[from] Error),
+}
+
+impl Refusal {
+    pub fn error(&self) -> &Error {
+        let (Self::Gate(error) | Self::Invalid(error)) = self;
+        error
+    }
+}
+
+pub fn check_verdict(
+    item: &Item,
+    verb: Verb,
+    has_note: bool,
+    proposal: &Proposal,
+    assessment: &Assessment,
+) -> Result<(), Refusal> {
+    let invalid =
+        |problem: String, remedy: &str| Err(Refusal::Invalid(Error::new(problem, remedy)));
+    let id = &item.id;
+    match (verb, &item.conflict) {
+        (Verb::Accept, Some(conflict)) => invalid(
+            format!("{id} is withheld: {conflict}"),
+            "reject it to confirm that, or relax it with a reason",
+        ),
+        (Verb::Relax, None) => {
+            invalid(format!("{id} is not withheld, so there is nothing to relax"), "accept it")
+        }
+        (Verb::Relax, Some(_)) if !has_note => {
+            invalid(format!("relaxing {id} takes a reason"), "give one as a note")
+        }
+        (Verb::Note, _) if !has_note => invalid("the note is empty".into(), "give its text"),
+        (Verb::Accept, None) if *id == ItemId::SignOff => {
+            let waiting: Vec<_> = assessment
+                .blockers(proposal)
+                .map(|(item, _)| &item.id)
+                .filter(|id| **id != ItemId::SignOff)
+                .collect();
+            if waiting.is_empty() {
+                return Ok(());
+            }
+            let problem = format!(
+                "the sign-off waits for {}: {}",
+                count(waiting.len(), "item"),
+                short_list(&waiting)
+            );
+            Err(Refusal::Gate(Error::new(problem, "settle the other items first")))
+        }
+        _ => Ok(()),
+    }
+}

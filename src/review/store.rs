@@ -1,0 +1,147 @@
+//! The review file on disk: read as others write it, and replaced whole under a lock.
+
+use std::fs::{self, File, OpenOptions, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use same_file::Handle;
+
+use super::{Event, stored};
+use crate::input::{Error, MOST_FILE_BYTES, Result, Text};
+
+const LONGEST_WAIT_FOR_LOCK: Duration = Duration::from_secs(10);
+
+#[derive(Debug)]
+pub struct Store {
+    path: PathBuf,
+    /// The text as last read or written, so that only what others added is parsed again.
+    known: String,
+    stamp: Option<(u64, SystemTime)>,
+}
+
+/// What others did to the file since it was last read.
+#[derive(Debug)]
+pub enum News {
+    Added(Vec<Event>),
+    /// It was edited, merged or checked out; these are all its events.
+    Replaced(Vec<Event>),
+}
+
+impl Store {
+    pub fn new(path: PathBuf) -> Self {
+        Self { path, known: String::new(), stamp: None }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Costs one `stat` when nothing changed. A missing file is an empty review.
+    pub fn poll(&mut self) -> Result<Option<News>> {
+        let stamp = self.read_stamp();
+        if stamp == self.stamp && stamp.is_some() {
+            return Ok(None);
+        }
+        let text = match File::open(&self.path) {
+            Ok(file) => Text::from_reader(&self.name(), file)?,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                Text { name: self.name(), content: String::new() }
+            }
+            Err(error) => return Err(Error::reading(self.name(), &error)),
+        };
+        let news = self.news_in(&text)?;
+        (self.known, self.stamp) = (text.content, stamp);
+        Ok(news)
+    }
+
+    /// Adds the events after whatever others wrote, and tells what that was.
+    pub fn append(&mut self, events: &[Event]) -> Result<Option<News>> {
+        let name = self.name();
+        let failed = |error: io::Error| Error::writing(&name, &error);
+        let (locked, real_path) = self.lock().map_err(failed)?;
+        let text = Text::from_reader(&name, &locked)?;
+        let news = self.news_in(&text)?;
+
+        let mut content =
+            if text.content.trim().is_empty() { stored::HEADER.to_string() } else { text.content };
+        if !content.ends_with('\n') {
+            content.push('\n');
+        }
+        content.extend(events.iter().map(stored::to_line));
+        if content.len() as u64 > MOST_FILE_BYTES {
+            let remedy = "commit it, then move it aside and start a new review";
+            return Err(Error::new("the review file would grow past the limit of 8 MiB", remedy)
+                .in_file(name));
+        }
+        replace(&real_path, &locked, &content).map_err(failed)?;
+        // Another writer may already be ahead of this text, so the next poll must look.
+        (self.known, self.stamp) = (content, None);
+        Ok(news)
+    }
+
+    fn name(&self) -> String {
+        self.path.display().to_string()
+    }
+
+    fn read_stamp(&self) -> Option<(u64, SystemTime)> {
+        let metadata = fs::metadata(&self.path).ok()?;
+        Some((metadata.len(), metadata.modified().ok()?))
+    }
+
+    fn news_in(&self, text: &Text) -> Result<Option<News>> {
+        match text.content.strip_prefix(&self.known) {
+            Some("") => Ok(None),
+            Some(added) if self.known.ends_with('\n') => {
+                let added = Text { name: text.name.clone(), content: added.to_string() };
+                Ok(Some(News::Added(stored::parse(&added, self.known.lines().count() as u64 + 1)?)))
+            }
+            _ => Ok(Some(News::Replaced(stored::parse(text, 1)?))),
+        }
+    }
+
+    /// Locks the file itself, so no lock file is left about. A writer replaces the file, so a
+    /// lock counts only if the path still leads to the file that it is on.
+    fn lock(&self) -> io::Result<(File, PathBuf)> {
+        let started = Instant::now();
+        loop {
+            let file = OpenOptions::new()
+                .read(true)
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .open(&self.path)?;
+            match file.try_lock() {
+                Ok(())
+                    if Handle::from_file(file.try_clone()?)? == Handle::from_path(&self.path)? =>
+                {
+                    return Ok((file, fs::canonicalize(&self.path)?));
+                }
+                Ok(()) => {}
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
+                Err(TryLockError::Error(error)) => return Err(error),
+            }
+            if started.elapsed() > LONGEST_WAIT_FOR_LOCK {
+                return Err(io::Error::other("another process keeps it locked"));
+            }
+        }
+    }
+}
+
+/// The temporary name is fixed: the lock makes it ours, and one left by a killed writer is reused.
+fn replace(path: &Path, old: &File, content: &str) -> io::Result<()> {
+    let temporary =
+        path.with_file_name(format!(".{}.tmp", path.file_name().unwrap_or_default().display()));
+    let _ = fs::remove_file(&temporary);
+    let write = || {
+        let mut file = File::create_new(&temporary)?;
+        file.set_permissions(old.metadata()?.permissions())?;
+        file.write_all(content.as_bytes())?;
+        file.sync_all()?;
+        fs::rename(&temporary, path)
+    };
+    write().inspect_err(|_| drop(fs::remove_file(&temporary)))?;
+    // Makes the rename survive a power cut; not every system can open a folder.
+    let _ = path.parent().map(|folder| File::open(folder).and_then(|folder| folder.sync_all()));
+    Ok(())
+}

@@ -1,0 +1,191 @@
+//! The review file's text: a YAML list with one JSON event a line, so that copies merge by union.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Act, Event, Verb};
+use crate::derive::{Change, ItemId};
+use crate::input::{Error, Result, Text, scrub, visible, yaml};
+
+/// On every line, since a merge can join lines that different releases wrote.
+const VERSION: u32 = 1;
+
+pub const HEADER: &str = "\
+# A sandbox-harden review: one event a line, only ever added to.
+# To merge branches, put this in .gitattributes: *.review.yaml merge=union
+";
+
+#[derive(Deserialize)]
+struct Versioned {
+    version: u32,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Line {
+    version: u32,
+    time: String,
+    reviewer: String,
+    action: String,
+    item: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    change: Option<StoredChange>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    fingerprint: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    judged: BTreeSet<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+enum StoredChange {
+    Add,
+    Narrow { to: Vec<String> },
+    Name { name: String },
+    Store { storage: String },
+}
+
+pub fn to_line(event: &Event) -> String {
+    let mut line = Line {
+        version: VERSION,
+        time: humantime::format_rfc3339_micros(event.at).to_string(),
+        reviewer: event.reviewer.clone(),
+        item: event.item.clone(),
+        note: event.note.clone(),
+        ..Line::default()
+    };
+    match &event.act {
+        Act::Verdict { verb, fingerprint, judged } => {
+            (line.action, line.fingerprint, line.judged) =
+                (verb.to_string(), Some(fingerprint.clone()), judged.clone());
+        }
+        Act::Amend(change) => (line.action, line.change) = ("amend".into(), Some(change.into())),
+        Act::Retract(change) => {
+            (line.action, line.change) = ("retract".into(), Some(change.into()))
+        }
+    }
+    format!("- {}\n", yaml::flow(&serde_json::json!(line)))
+}
+
+/// `first_line` is the number of the text's first line in the file.
+pub fn parse(text: &Text, first_line: u64) -> Result<Vec<Event>> {
+    let lines = || {
+        (first_line..)
+            .zip(text.content.lines().map(str::trim))
+            .filter(|(_, line)| !line.is_empty() && !line.starts_with('#') && *line != "---")
+    };
+    if let Some((number, _)) = lines().find(|(_, line)| {
+        ["<<<<<<<", "=======", ">>>>>>>", "|||||||"].iter().any(|marker| line.starts_with(marker))
+    }) {
+        let remedy = "delete the marker lines and keep the events of both sides; `*.review.yaml merge=union` in .gitattributes avoids this";
+        return Err(text
+            .error("a merge conflict marker is left in the review file", remedy)
+            .at_line(number));
+    }
+    let by_line: Result<Vec<_>> = lines()
+        .map(|(number, line)| {
+            parse_line(line).map_err(|error| error.in_file(&text.name).at_line(number))
+        })
+        .collect();
+    by_line.or_else(|error| parse_reformatted(text).ok_or(error))
+}
+
+fn parse_line(line: &str) -> Result<Event> {
+    let broken = |why: String| {
+        Error::new(
+            format!("this line is not a review event: {why}"),
+            "restore the line from version control, or delete it",
+        )
+    };
+    let json =
+        line.strip_prefix('-').ok_or_else(|| broken("it does not start with `- `".into()))?;
+    let line = serde_json::from_str::<Line>(json);
+    let version = line
+        .as_ref()
+        .map(|line| line.version)
+        .ok()
+        .or_else(|| Some(serde_json::from_str::<Versioned>(json).ok()?.version));
+    if let Some(version) = version.filter(|version| *version > VERSION) {
+        let problem = format!("this event has version {version}, from a newer sandbox-harden");
+        return Err(Error::new(problem, "upgrade sandbox-harden; the file is left as it is"));
+    }
+    line.map_err(|error| {
+        error.to_string().split(" at line ").next().unwrap_or_default().to_string()
+    })
+    .and_then(Line::checked)
+    .map_err(broken)
+}
+
+/// A formatter may have spread the events over several lines; they are still YAML.
+fn parse_reformatted(text: &Text) -> Option<Vec<Event>> {
+    let is_block_list = text.content.lines().any(|line| line.starts_with('-') && line != "---");
+    let lines: Vec<Line> = yaml::parse(text).ok().filter(|_| is_block_list)?;
+    lines
+        .into_iter()
+        .map(|line| if line.version == VERSION { line.checked().ok() } else { None })
+        .collect()
+}
+
+impl Line {
+    fn checked(self) -> Result<Event, String> {
+        let at =
+            humantime::parse_rfc3339_weak(&self.time).map_err(|_| "its time is not RFC 3339")?;
+        let change =
+            || self.change.as_ref().ok_or("it has no `change`")?.checked(self.item.parse()?);
+        let act = match self.action.as_str() {
+            "amend" => Act::Amend(change()?),
+            "retract" => Act::Retract(change()?),
+            other => Act::Verdict {
+                verb: other
+                    .parse()
+                    .map_err(|_| format!("`{}` is not an action", visible(other)))?,
+                fingerprint: self.fingerprint.ok_or("it has no `fingerprint`")?,
+                judged: self.judged,
+            },
+        };
+        let note =
+            self.note.map(|note| scrub(note.trim()).into_owned()).filter(|note| !note.is_empty());
+        if note.is_none() && matches!(act, Act::Amend(_) | Act::Verdict { verb: Verb::Relax, .. }) {
+            return Err("it has no reason in `note`".into());
+        }
+        let reviewer = super::reviewer_name(&self.reviewer).map_err(|error| error.problem)?;
+        Ok(Event { at, reviewer, item: self.item, act, note })
+    }
+}
+
+impl From<&Change> for StoredChange {
+    fn from(change: &Change) -> Self {
+        match change {
+            Change::Add(_) => Self::Add,
+            Change::Narrow { to, .. } => {
+                Self::Narrow { to: to.iter().map(ToString::to_string).collect() }
+            }
+            Change::NameHost { name, .. } => Self::Name { name: name.clone() },
+            Change::Store { storage, .. } => Self::Store { storage: storage.to_string() },
+        }
+    }
+}
+
+impl StoredChange {
+    fn checked(&self, item: ItemId) -> Result<Change, String> {
+        let change = match (self, item) {
+            (Self::Add, id) => Change::Add(id),
+            (Self::Narrow { to }, ItemId::Path(path)) => Change::Narrow {
+                path,
+                to: to.iter().map(|inner| inner.parse()).collect::<Result<_, _>>()?,
+            },
+            (Self::Name { name }, ItemId::Host(host)) => {
+                Change::NameHost { host, name: name.clone() }
+            }
+            (Self::Store { storage }, ItemId::Path(path)) => Change::Store {
+                path,
+                storage: storage.parse().map_err(|_| "its storage is not scratch or data")?,
+            },
+            _ => return Err("its change does not fit its item".into()),
+        };
+        change.check().map(|()| change)
+    }
+}

@@ -1,0 +1,237 @@
+//! Renders the profile and writes it out.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::Workspace;
+use crate::derive::phrases::{count, short_list};
+use crate::export::{self, Format, Rendered, Subject};
+use crate::input::{Error, NamedFile, Result, Text};
+use crate::review::{Approval, Assessment, Profile, Refusal, Review};
+
+/// One format, or the bundle of all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    One(Format),
+    Bundle,
+}
+
+/// What the export screen shows before anything is written.
+#[derive(Clone, Debug)]
+pub struct Preview {
+    /// For the bundle, its instructions.
+    pub text: String,
+    /// The approved rules that the target cannot enforce, each a sentence.
+    pub limits: Vec<String>,
+    /// The text for a diff against the baseline: the baseline's side, then the profile's.
+    pub against_baseline: (String, String),
+}
+
+impl Workspace {
+    pub fn preview(&self, target: Target) -> Result<Preview> {
+        let profile = self.profile();
+        let subject = self.subject(&profile);
+        let Rendered { text, limits } = match target {
+            Target::One(format) => export::render(format, &subject)?,
+            Target::Bundle => export::instructions(&subject),
+        };
+        Ok(Preview { text, limits, against_baseline: export::sides_for_diff(&profile) })
+    }
+
+    /// Where the workbench offers to write: in a folder beside the request, under the bundle's names.
+    pub fn default_output(&self, target: Target) -> PathBuf {
+        let folder = self.review_path().with_file_name(format!("{}.hardened", self.name()));
+        match target {
+            Target::One(format) => folder.join(format.file_name()),
+            Target::Bundle => folder,
+        }
+    }
+
+    /// The text that an export to `output` would replace, if there is any.
+    pub fn previous_export(&self, target: Target, output: &Path) -> Option<String> {
+        let file = if target == Target::Bundle {
+            output.join(export::INSTRUCTIONS)
+        } else {
+            output.into()
+        };
+        Text::read(&NamedFile::at(&file)).ok().map(|text| text.content)
+    }
+
+    /// The proposal as derived, whatever verdicts there are.
+    pub fn render_unreviewed(&self, format: Format) -> Result<Rendered, Refusal> {
+        if !format.can_state_a_stop() {
+            self.require_ready()?;
+        }
+        let no_verdicts = Review::default();
+        let assessment = Assessment::new(&self.proposal, &self.fingerprints, &no_verdicts);
+        let profile = Profile {
+            approval: Approval::Unreviewed,
+            ..Profile::new(&self.proposal, &assessment, &no_verdicts)
+        };
+        Ok(export::render(format, &self.subject(&profile))?)
+    }
+
+    /// Says why not, while the review is unfinished.
+    pub fn require_approval(&self) -> Result<(), Refusal> {
+        self.require_ready()?;
+        let blockers: Vec<_> = self
+            .assessment
+            .blockers(&self.proposal)
+            .map(|(item, status)| format!("{} ({status})", item.id))
+            .collect();
+        if !blockers.is_empty() {
+            let problem = format!(
+                "the review is not finished; {} in the way: {}",
+                count(blockers.len(), "item"),
+                short_list(&blockers)
+            );
+            return Err(Refusal::Gate(Error::new(
+                problem,
+                "settle them with `review` or `verdict`, or export a draft",
+            )));
+        }
+        if !self.unsaved.is_empty() {
+            return Err(Error::new(
+                "some verdicts are not saved, so nothing records this approval",
+                "save them first",
+            )
+            .into());
+        }
+        Ok(())
+    }
+
+    /// The reviewed profile; with `draft`, also while the review is unfinished.
+    pub fn render(&self, format: Format, draft: bool) -> Result<Rendered, Refusal> {
+        if draft {
+            self.require_ready()?
+        } else {
+            self.require_approval()?
+        }
+        Ok(export::render(format, &self.subject(&self.profile()))?)
+    }
+
+    /// Writes the file or the bundle, and gives what the targets cannot enforce.
+    pub fn export(
+        &self,
+        target: Target,
+        output: &Path,
+        draft: bool,
+    ) -> Result<Vec<String>, Refusal> {
+        let (files, limits) = match target {
+            Target::One(format) => {
+                let rendered = self.render(format, draft)?;
+                (vec![(output.to_path_buf(), Some(rendered.text))], rendered.limits)
+            }
+            Target::Bundle => {
+                if draft {
+                    self.require_ready()?
+                } else {
+                    self.require_approval()?
+                }
+                let bundle = export::bundle(&self.subject(&self.profile()));
+                (
+                    bundle
+                        .files
+                        .into_iter()
+                        .map(|(name, text)| (output.join(name), text))
+                        .collect(),
+                    bundle.limits,
+                )
+            }
+        };
+        for (path, _) in &files {
+            self.refuse_to_overwrite_an_input(path)?;
+        }
+        write_all(&files)?;
+        Ok(limits)
+    }
+
+    /// The files in `folder` that are not what the bundle would hold, each with how it differs.
+    pub fn compare_bundle(&self, folder: &Path) -> Result<Vec<(PathBuf, String)>> {
+        fs::read_dir(folder).map_err(|error| Error::reading(folder.display(), &error))?;
+        let bundle = export::bundle(&self.subject(&self.profile()));
+        let differences = bundle.files.into_iter().filter_map(|(name, expected)| {
+            let path = folder.join(name);
+            let difference = match (expected, fs::read(&path)) {
+                (None, Err(_)) => return None,
+                (None, Ok(_)) => "is not part of the approved bundle".to_string(),
+                (Some(_), Err(error)) => format!("cannot be read: {error}"),
+                // Git may have changed the line ends.
+                (Some(expected), Ok(found)) => first_difference(
+                    &expected,
+                    &String::from_utf8_lossy(&found).replace("\r\n", "\n"),
+                )?,
+            };
+            Some((path, difference))
+        });
+        Ok(differences.collect())
+    }
+
+    fn subject<'a>(&self, profile: &'a Profile<'a>) -> Subject<'a> {
+        Subject {
+            profile,
+            name: self.baseline.deployment.name.clone().unwrap_or_else(|| self.name()),
+        }
+    }
+
+    fn refuse_to_overwrite_an_input(&self, output: &Path) -> Result<()> {
+        let baseline_files = match &self.request.baseline {
+            Some(crate::input::BaselineSource::Files { files, .. }) => files.as_slice(),
+            _ => &[],
+        };
+        let named =
+            self.request.evidence.iter().chain(baseline_files).map(|file| file.path.as_path());
+        let mut inputs = named.chain(self.location.request.as_deref()).chain([self.review_path()]);
+        if inputs.any(|input| same_file::is_same_file(input, output).unwrap_or(false)) {
+            return Err(Error::new("this is one of the review's inputs", "export to another path")
+                .in_file(output.display()));
+        }
+        Ok(())
+    }
+}
+
+fn first_difference(expected: &str, found: &str) -> Option<String> {
+    let same_lines = expected.lines().zip(found.lines()).take_while(|(a, b)| a == b).count();
+    (expected != found)
+        .then(|| format!("differs from what was approved, from line {}", same_lines + 1))
+}
+
+/// Every file is written in full before any replaces its predecessor, so a full disk changes nothing.
+/// A file without text is one that an earlier bundle may have left.
+fn write_all(files: &[(PathBuf, Option<String>)]) -> Result<()> {
+    let mut staged = Vec::new();
+    for (path, text) in files {
+        let Some(text) = text else { continue };
+        let failed = |error| Error::writing(path.display(), &error);
+        // Renaming over a device or a pipe would replace it.
+        if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+            fs::write(path, text).map_err(failed)?;
+        } else {
+            let real_path = fs::canonicalize(path).unwrap_or_else(|_| path.clone());
+            staged.push((stage(&real_path, text).map_err(failed)?, real_path));
+        }
+    }
+    for (file, path) in staged {
+        file.persist(&path).map_err(|error| Error::writing(path.display(), &error.error))?;
+    }
+    for (path, _) in files.iter().filter(|(path, text)| text.is_none() && path.exists()) {
+        fs::remove_file(path).map_err(|error| Error::writing(path.display(), &error))?;
+    }
+    Ok(())
+}
+
+fn stage(path: &Path, text: &str) -> std::io::Result<tempfile::NamedTempFile> {
+    let folder =
+        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    // Made like any new file, so the umask decides who reads it.
+    let mut file =
+        tempfile::Builder::new().make_in(folder, |temporary| fs::File::create_new(temporary))?;
+    if let Ok(old) = fs::metadata(path) {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}

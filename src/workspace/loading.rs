@@ -1,0 +1,141 @@
+//! Reads a request and everything that it points to.
+
+use std::path::PathBuf;
+
+use super::Workspace;
+use crate::baseline::{self, Baseline};
+use crate::catalog::Arch;
+use crate::derive::{self, Blocked};
+use crate::evidence::{self, Behavior, Context, SourceKind};
+use crate::input::{Error, NamedFile, Request, RequestFlags, Result, RuntimeFacts};
+use crate::review::{Assessment, Fingerprints, News, Review, Store};
+
+/// Gets the bytes of evidence read so far and, where known, the bytes in all.
+pub type Progress<'a> = &'a mut dyn FnMut(u64, Option<u64>);
+
+/// Where a workspace's inputs are.
+#[derive(Clone, Debug, Default)]
+pub struct Location {
+    pub request: Option<PathBuf>,
+    pub flags: RequestFlags,
+    /// In place of `NAME.review.yaml` beside the request.
+    pub review: Option<PathBuf>,
+}
+
+impl Location {
+    fn review_path(&self) -> PathBuf {
+        let beside_request = || {
+            self.request
+                .as_ref()
+                .filter(|request| request.as_os_str() != "-")
+                .map(|request| request.with_extension("review.yaml"))
+        };
+        self.review
+            .clone()
+            .or_else(beside_request)
+            .unwrap_or_else(|| "sandbox-harden.review.yaml".into())
+    }
+}
+
+impl Workspace {
+    pub fn open(location: Location, progress: Progress<'_>) -> Result<Self> {
+        let request = Request::load(location.request.as_deref(), &location.flags)?;
+        // The small files first, so that a slip in one does not wait for a long trace.
+        let mut store = Store::new(location.review_path());
+        let review = match store.poll()? {
+            Some(News::Added(events) | News::Replaced(events)) => events.into_iter().collect(),
+            None => Review::default(),
+        };
+        let presumed_arch = request.runtime.arch.unwrap_or_default();
+        let mut baseline = load_baseline(&request, presumed_arch)?;
+        let behavior = read_evidence(&request.evidence, &request, &baseline, progress)?;
+        let arch = derive::architecture(&request, &behavior);
+        if arch != presumed_arch {
+            baseline = load_baseline(&request, arch)?;
+        }
+        let amendments = review.amendments();
+        let proposal = derive::derive(&request, &behavior, &baseline, &amendments);
+        let fingerprints = Fingerprints::new(&proposal);
+        let assessment = Assessment::new(&proposal, &fingerprints, &review);
+        let unsaved = Vec::new();
+        Ok(Self {
+            location,
+            request,
+            behavior,
+            baseline,
+            store,
+            review,
+            unsaved,
+            amendments,
+            proposal,
+            fingerprints,
+            assessment,
+            revision: 0,
+        })
+    }
+
+    /// What the profile, as reviewed so far, would block in other evidence; and that evidence.
+    pub fn replay(
+        &self,
+        files: &[NamedFile],
+        progress: Progress<'_>,
+    ) -> Result<(Vec<Blocked>, Behavior)> {
+        // The request's listings describe the image, so they hold for any recording of it.
+        let is_listing = |file: &&NamedFile| {
+            self.behavior
+                .sources
+                .iter()
+                .any(|source| source.kind == SourceKind::Listing && source.name == file.name)
+        };
+        let listings =
+            self.request.evidence.iter().filter(is_listing).filter(|file| !file.is_stdin());
+        let files: Vec<_> = files.iter().chain(listings).cloned().collect();
+        let behavior = read_evidence(&files, &self.request, &self.baseline, progress)?;
+        if behavior.sources.iter().all(|source| source.kind == SourceKind::Listing) {
+            return Err(Error::new(
+                "a file listing shows no calls to replay",
+                "give a trace or an audit log",
+            ));
+        }
+        if let Some(arch) = behavior.arch.filter(|arch| *arch != self.proposal.arch) {
+            let problem = format!(
+                "this evidence is from {arch} and the profile is for {}",
+                self.proposal.arch
+            );
+            return Err(Error::new(problem, "make a profile for each architecture"));
+        }
+        Ok((
+            derive::replay(&behavior, &self.proposal, &self.assessment.granted(&self.proposal)),
+            behavior,
+        ))
+    }
+}
+
+fn load_baseline(request: &Request, arch: Arch) -> Result<Baseline> {
+    request
+        .baseline
+        .as_ref()
+        .map_or_else(|| Ok(Baseline::default()), |source| baseline::load(source, arch))
+}
+
+fn read_evidence(
+    files: &[NamedFile],
+    request: &Request,
+    baseline: &Baseline,
+    progress: Progress<'_>,
+) -> Result<Behavior> {
+    if files.is_empty() {
+        return Ok(Behavior::default());
+    }
+    let deployed = RuntimeFacts {
+        user: baseline.user.uid,
+        group: baseline.user.gid,
+        cwd: baseline.working_directory.clone(),
+        arch: None,
+    };
+    evidence::read(
+        files,
+        &Context { stated: request.runtime.clone(), deployed, audit: request.audit.clone() },
+        progress,
+    )
+}

@@ -1,0 +1,94 @@
+//! One request with its files: load it, record verdicts, export. The one door for `tui` and `cli`.
+
+mod exports;
+mod loading;
+mod recording;
+pub mod samples;
+
+pub use exports::{Preview, Target};
+pub use loading::{Location, Progress};
+pub use recording::{Recorded, Verdict};
+
+use std::path::Path;
+
+use crate::baseline::Baseline;
+use crate::derive::{self, Amendment, Proposal};
+use crate::evidence::Behavior;
+use crate::input::Request;
+use crate::review::{Assessment, Event, Fingerprints, Profile, Review, Store};
+
+#[derive(Debug)]
+pub struct Workspace {
+    location: Location,
+    request: Request,
+    behavior: Behavior,
+    baseline: Baseline,
+    store: Store,
+    review: Review,
+    /// Events that count here but that a failed save kept out of the file.
+    unsaved: Vec<Event>,
+    /// Those that `proposal` was derived with.
+    amendments: Vec<Amendment>,
+    proposal: Proposal,
+    fingerprints: Fingerprints,
+    assessment: Assessment,
+    revision: u64,
+}
+
+impl Workspace {
+    /// A short name for titles and default file names: the request file's, or else the deployment's.
+    pub fn name(&self) -> String {
+        let stem = self
+            .location
+            .request
+            .as_deref()
+            .and_then(Path::file_stem)
+            .map(|stem| stem.to_string_lossy().into_owned());
+        stem.filter(|stem| stem != "-")
+            .or_else(|| self.baseline.deployment.name.clone())
+            .unwrap_or_else(|| "workload".into())
+    }
+
+    /// Whether a token-shaped value in the request's prose was replaced.
+    pub fn request_had_secret(&self) -> bool {
+        self.request.had_secret
+    }
+
+    pub fn proposal(&self) -> &Proposal {
+        &self.proposal
+    }
+
+    pub fn review(&self) -> &Review {
+        &self.review
+    }
+
+    pub fn assessment(&self) -> &Assessment {
+        &self.assessment
+    }
+
+    /// The profile as reviewed so far. It assembles the posture, so keep it out of a draw loop.
+    pub fn profile(&self) -> Profile<'_> {
+        Profile::new(&self.proposal, &self.assessment, &self.review)
+    }
+
+    pub fn review_path(&self) -> &Path {
+        self.store.path()
+    }
+
+    /// Grows whenever the proposal or the verdicts change, so that a screen knows when to rebuild its rows.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    fn reassess(&mut self) {
+        let amendments = self.review.amendments();
+        if amendments != self.amendments {
+            self.proposal =
+                derive::derive(&self.request, &self.behavior, &self.baseline, &amendments);
+            self.fingerprints = Fingerprints::new(&self.proposal);
+            self.amendments = amendments;
+        }
+        self.assessment = Assessment::new(&self.proposal, &self.fingerprints, &self.review);
+        self.revision += 1;
+    }
+}

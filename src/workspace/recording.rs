@@ -1,0 +1,202 @@
+//! Records verdicts and amendments, and takes in what other reviewers recorded.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::time::SystemTime;
+
+use super::Workspace;
+use crate::catalog::did_you_mean;
+use crate::derive::{Change, Item, ItemId};
+use crate::input::{Error, Result, scrub};
+use crate::posture::Decision;
+use crate::review::{Act, Event, News, Refusal, Verb, check_verdict, reviewer_name};
+
+const LONGEST_NOTE: usize = 10_000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Verdict {
+    pub item: ItemId,
+    pub verb: Verb,
+    pub note: Option<String>,
+}
+
+/// The events count from now on, whether or not they reached the file.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Recorded {
+    /// A token-shaped value in a note was replaced.
+    pub had_secret: bool,
+    /// They stay in memory and go out with the next save.
+    pub save_error: Option<Error>,
+}
+
+impl Workspace {
+    /// All of the verdicts, in one write, or none. Each is tied to its item as this workspace shows it.
+    pub fn record(
+        &mut self,
+        reviewer: &str,
+        verdicts: &[Verdict],
+        now: SystemTime,
+    ) -> Result<Recorded, Refusal> {
+        let reviewer = reviewer_name(reviewer)?;
+        let (mut events, mut had_secret) = (Vec::new(), false);
+        for Verdict { item, verb, note } in verdicts {
+            let item = self.find(item)?;
+            let note = clean_note(note.as_deref(), &mut had_secret)?;
+            check_verdict(item, *verb, note.is_some(), &self.proposal, &self.assessment)?;
+            let judged = if matches!(verb, Verb::Note | Verb::Withdraw) {
+                BTreeSet::new()
+            } else {
+                self.assessment.facts(item)
+            };
+            let act = Act::Verdict {
+                verb: *verb,
+                fingerprint: self.assessment.fingerprint(item),
+                judged,
+            };
+            events.push(Event {
+                at: now,
+                reviewer: reviewer.clone(),
+                item: item.id.to_string(),
+                act,
+                note,
+            });
+        }
+        Ok(self.commit(events, had_secret))
+    }
+
+    pub fn amend(
+        &mut self,
+        reviewer: &str,
+        change: Change,
+        reason: &str,
+        now: SystemTime,
+    ) -> Result<Recorded, Refusal> {
+        self.require_ready()?;
+        if !matches!(change, Change::Add(_)) {
+            self.find(&change.subject())?;
+        }
+        change.check().map_err(|message| Error::from_message(&message, "correct the amendment"))?;
+        let mut had_secret = false;
+        let note = clean_note(Some(reason), &mut had_secret)?
+            .ok_or_else(|| Error::new("an amendment takes a reason", "say why"))?;
+        let event = Event {
+            at: now,
+            reviewer: reviewer_name(reviewer)?,
+            item: change.subject().to_string(),
+            act: Act::Amend(change),
+            note: Some(note),
+        };
+        Ok(self.commit(vec![event], had_secret))
+    }
+
+    /// Takes an amendment back.
+    pub fn retract(
+        &mut self,
+        reviewer: &str,
+        change: Change,
+        now: SystemTime,
+    ) -> Result<Recorded, Refusal> {
+        if !self.amendments.iter().any(|amendment| amendment.change == change) {
+            return Err(
+                Error::new(format!("no amendment has {change}"), "name it as it was made").into()
+            );
+        }
+        let event = Event {
+            at: now,
+            reviewer: reviewer_name(reviewer)?,
+            item: change.subject().to_string(),
+            act: Act::Retract(change),
+            note: None,
+        };
+        Ok(self.commit(vec![event], false))
+    }
+
+    /// Takes in what others wrote, and says whether there was any. Cheap enough to call several times a second.
+    pub fn refresh(&mut self) -> Result<bool> {
+        let news = self.store.poll()?;
+        let has_news = news.is_some();
+        if has_news {
+            self.take_in(news);
+            self.reassess();
+        }
+        Ok(has_news)
+    }
+
+    /// How many events a failed save has kept out of the file.
+    pub fn unsaved(&self) -> usize {
+        self.unsaved.len()
+    }
+
+    /// Tries again to save them.
+    pub fn save(&mut self) -> Result<()> {
+        if self.unsaved.is_empty() {
+            return Ok(());
+        }
+        let saved = self.store.append(&self.unsaved).map(|news| {
+            self.take_in(news);
+            self.unsaved.clear();
+        });
+        self.reassess();
+        saved
+    }
+
+    pub fn require_ready(&self) -> Result<(), Refusal> {
+        match self.proposal.obstacles.first() {
+            Some(obstacle) if self.proposal.decision != Decision::Ready => {
+                Err(Refusal::Gate(Error::new(
+                    format!("{}: {}", self.proposal.decision, obstacle.what),
+                    &obstacle.remedy,
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn find(&self, id: &ItemId) -> Result<&Item, Refusal> {
+        self.require_ready()?;
+        self.proposal.item(id).ok_or_else(|| {
+            let ids: Vec<_> = self.proposal.items.iter().map(|item| item.id.to_string()).collect();
+            let hint = did_you_mean(&id.to_string(), ids.iter().map(String::as_str));
+            Error::new(
+                format!("there is no item {id}{hint}"),
+                "`sandbox-harden items` lists them, and `amend` adds one",
+            )
+            .into()
+        })
+    }
+
+    fn commit(&mut self, events: Vec<Event>, had_secret: bool) -> Recorded {
+        for mut event in events {
+            event.at = self.review.next_time(&event.item, event.at);
+            self.review.add(event.clone());
+            self.unsaved.push(event);
+        }
+        Recorded { had_secret, save_error: self.save().err() }
+    }
+
+    fn take_in(&mut self, news: Option<News>) {
+        match news {
+            Some(News::Added(events)) => {
+                events.into_iter().for_each(|event| self.review.add(event))
+            }
+            Some(News::Replaced(events)) => {
+                self.review = events.into_iter().chain(self.unsaved.iter().cloned()).collect()
+            }
+            None => {}
+        }
+    }
+}
+
+fn clean_note(note: Option<&str>, had_secret: &mut bool) -> Result<Option<String>> {
+    let note = note.unwrap_or_default().trim().replace("\r\n", "\n");
+    if note.chars().count() > LONGEST_NOTE {
+        return Err(Error::new(
+            format!("the note is over the limit of {LONGEST_NOTE} characters"),
+            "shorten it, or link to the long text",
+        ));
+    }
+    let scrubbed = scrub(&note);
+    *had_secret |= matches!(scrubbed, Cow::Owned(_));
+    Ok(Some(scrubbed.into_owned()).filter(|note| !note.is_empty()))
+}
