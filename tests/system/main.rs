@@ -1,6 +1,7 @@
 //! Checks that need root, Docker or `../shared`. A missing tool fails them; nothing is skipped.
 #![cfg(test)]
 
+mod rig;
 #[path = "../support/mod.rs"]
 mod support;
 

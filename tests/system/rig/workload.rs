@@ -1,0 +1,108 @@
+//! A real workload, its measured needs, and running it under a profile.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde::Deserialize;
+
+use super::profile::Profile;
+use crate::shared;
+use crate::support::{Scratch, project};
+
+const RUNS: usize = 10;
+
+pub struct Workload {
+    name: &'static str,
+    collection: PathBuf,
+}
+
+/// truth.json.
+#[derive(Deserialize)]
+pub struct Truth {
+    pub syscalls: BTreeSet<String>,
+    pub minimal_caps: BTreeSet<String>,
+    pub dirs_written: BTreeSet<String>,
+    #[serde(default)]
+    pub needs_new_privileges: bool,
+    /// Each as `tcp 192.0.2.10:443`.
+    egress: Vec<String>,
+    #[serde(default)]
+    egress_names: BTreeMap<String, Vec<String>>,
+}
+
+impl Truth {
+    /// Each peer as its host (by name, where it has one), port and protocol.
+    pub fn peers(&self) -> impl Iterator<Item = (&str, &str, &str)> {
+        self.egress.iter().map(|peer| {
+            let (protocol, endpoint) = peer.split_once(' ').unwrap();
+            let (address, port) = endpoint.rsplit_once(':').unwrap();
+            let named = self.egress_names.iter().find(|(_, all)| all.iter().any(|a| a == address));
+            (named.map_or(address, |(name, _)| name), port, protocol)
+        })
+    }
+}
+
+impl Workload {
+    pub fn of_the_rig(name: &'static str) -> Self {
+        Self { name, collection: shared("rig/workloads") }
+    }
+
+    pub fn ours(name: &'static str) -> Self {
+        Self { name, collection: project("tests/system/workloads") }
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.collection.join(self.name).join(name)
+    }
+
+    pub fn recording(&self) -> PathBuf {
+        let packed = self.file("trace.strace.gz");
+        if packed.exists() { packed } else { self.file("trace.strace") }
+    }
+
+    pub fn truth(&self) -> Truth {
+        serde_json::from_slice(&fs::read(self.file("truth.json")).unwrap()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn passes_every_run(&self, profile: &Profile) {
+        self.passes_every_run_of(profile, || Command::new(shared("rig/rig.py")));
+    }
+
+    /// `rig` gives the command that starts the rig.
+    #[track_caller]
+    pub fn passes_every_run_of(&self, profile: &Profile, rig: impl Fn() -> Command) {
+        for run in 1..=RUNS {
+            if let Err(report) = self.enforce(profile, rig()) {
+                panic!("run {run} of {RUNS}: {report}\nunder {profile:?}");
+            }
+        }
+    }
+
+    pub fn fails(&self, profile: &Profile) -> bool {
+        self.enforce(profile, Command::new(shared("rig/rig.py"))).is_err()
+    }
+
+    /// The error is the rig's account of how the workload failed.
+    fn enforce(&self, profile: &Profile, mut rig: Command) -> Result<(), String> {
+        let scratch = Scratch::new();
+        scratch.write("seccomp.json", profile.seccomp.to_string());
+        let joined = |set: &BTreeSet<String>| Vec::from_iter(set.iter().cloned()).join(",");
+        let output = (rig.env("RIG_WORKLOADS", &self.collection))
+            .args(["enforce", self.name, "--seccomp"])
+            .arg(scratch.path("seccomp.json"))
+            .args(["--caps", &joined(&profile.capabilities)])
+            .args(["--writable", &joined(&profile.writable_paths)])
+            .args(profile.new_privileges.then_some("--allow-new-privs"))
+            .output()
+            .unwrap();
+        let report = String::from_utf8_lossy(&output.stdout).into_owned();
+        match (output.status.code(), report.split(' ').next()) {
+            (Some(0), Some("PASS")) => Ok(()),
+            (Some(1), Some("FAIL")) => Err(report),
+            _ => panic!("the rig broke: {report}{}", String::from_utf8_lossy(&output.stderr)),
+        }
+    }
+}
