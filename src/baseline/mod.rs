@@ -1,23 +1,71 @@
 //! Prose and each deployment format to `Baseline`.
 
+mod addresses;
+mod compose;
+mod container;
+mod files;
+mod kubernetes;
 mod model;
+mod oci;
+mod packet;
+mod profiles;
 mod prose;
+mod reading;
 mod record;
+mod seccomp;
 mod summary;
+mod systemd;
+mod term;
+mod variables;
+
+use std::collections::HashSet;
+use std::path::Path;
 
 pub use model::*;
 
+use self::files::Files;
+use self::reading::Reading;
 use crate::catalog::Arch;
-use crate::input::{BaselineSource, Result};
+use crate::input::{BaselineSource, NamedFile, Result, Text};
 
 /// Reads a baseline, with its seccomp profile resolved for `arch`.
 pub fn load(source: &BaselineSource, arch: Arch) -> Result<Baseline> {
     match source {
-        BaselineSource::Prose { text, place, .. } => {
+        BaselineSource::Prose { text, place, folder } => {
             let (file, line) = place.clone().unwrap_or(("--baseline".into(), 1));
-            let origin = Origin::Line { file: file.clone(), line };
-            prose::read(text, origin, arch).map_err(|error| error.in_file(file).at_line(line))
+            from_text(Text { name: file, content: text.clone() }, line, folder, arch)
         }
-        BaselineSource::Files { .. } => Ok(Baseline::default()),
+        BaselineSource::Files { files, name } => {
+            let mut reading = Reading::new(arch, name.clone());
+            let mut sorted = Files::default();
+            files.iter().try_for_each(|file| sorted.add(file, &mut reading))?;
+            let first = files.first().map_or("the baseline", |file| &file.name);
+            finish(sorted, reading).map_err(|error| error.in_file(first))
+        }
     }
+}
+
+/// Prose, or a command line, that stands on `line` of a request.
+fn from_text(text: Text, line: u64, folder: &Path, arch: Arch) -> Result<Baseline> {
+    let origin = Origin::Line { file: text.name.clone(), line };
+    // "docker run" may also open a description.
+    let has_flag = text.content.split_whitespace().any(|word| word.starts_with("--"));
+    let described = prose::read(&text.content, origin.clone(), arch);
+    if !container::is_command(&text.content) || (described.is_ok() && !has_flag) {
+        return described.map_err(|error| origin.error(error.problem, error.remedy));
+    }
+    let mut files = Files::default();
+    files.add_script(NamedFile { name: String::new(), path: folder.join("command") }, text, line);
+    finish(files, Reading::new(arch, None))
+}
+
+fn finish(files: Files, mut reading: Reading) -> Result<Baseline> {
+    let mut baseline = files.into_baseline(&mut reading)?;
+    baseline.inputs = reading.inputs;
+    baseline.understood =
+        baseline.understood.take().or_else(|| Some(baseline.in_words(reading.arch)));
+    let mut seen = HashSet::new();
+    baseline.unknowns.retain(|unknown| seen.insert(unknown.what.clone()));
+    baseline.exposures.retain(|exposure| seen.insert(exposure.what.clone()));
+    Ok(baseline)
 }

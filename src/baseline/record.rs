@@ -1,6 +1,11 @@
 //! How every reader records a setting, a mount, an exposure or an unknown.
 
+use strum::IntoEnumIterator;
+
 use super::{Baseline, Exposure, ExposureKind, Mount, MountKind, Origin, Setting, Unknown, User};
+use crate::catalog::{Capability, Engine};
+use crate::input::Error;
+use crate::input::document::Node;
 use crate::posture::{AbsPath, Axis, RiskLevel};
 
 /// Every engine mounts these writable, so they are no grant of the deployment's.
@@ -35,7 +40,27 @@ const HOST_SYSTEM: [&str; 13] = [
     "/var/spool/cron",
 ];
 
+impl From<&Node> for Origin {
+    fn from(node: &Node) -> Self {
+        Self::Line { file: node.file.to_string(), line: node.line }
+    }
+}
+
+impl Origin {
+    pub(super) fn error(&self, problem: impl Into<String>, remedy: impl Into<String>) -> Error {
+        match self {
+            Self::Line { file, line } => Error::new(problem, remedy).in_file(file).at_line(*line),
+            Self::Default(_) | Self::Unstated => Error::new(problem, remedy),
+        }
+    }
+}
+
 impl User {
+    pub(super) fn numbered(uid: Option<u32>, gid: Option<u32>) -> Self {
+        let written = uid.map(|uid| gid.map_or(uid.to_string(), |gid| format!("{uid}:{gid}")));
+        Self { uid, gid, written }
+    }
+
     /// From `name`, `uid` or `uid:gid`.
     pub(super) fn written(text: &str) -> Self {
         let id = |part: &str| if part == "root" { Some(0) } else { part.parse().ok() };
@@ -55,12 +80,62 @@ impl Baseline {
         self.origins.insert(setting, origin.clone());
     }
 
+    pub(super) fn set_every_axis(&mut self, origin: &Origin) {
+        Axis::iter().for_each(|axis| self.set_origin(Setting::Axis(axis), origin));
+    }
+
+    /// Gives it the engine's capabilities, and the engine as the origin of whatever has none.
+    pub(super) fn start_from(&mut self, engine: Engine) {
+        self.posture.capabilities = engine.default_capabilities();
+        for axis in Axis::iter() {
+            self.origins
+                .entry(Setting::Axis(axis))
+                .or_insert_with(|| Origin::Default(engine.to_string()));
+        }
+    }
+
+    pub(super) fn grant(&mut self, capability: Capability, origin: &Origin) {
+        self.posture.capabilities.insert(capability);
+        self.set_origin(Setting::Capability(capability), origin);
+    }
+
+    pub(super) fn forbid_new_privileges(&mut self, origin: &Origin) {
+        self.no_new_privileges = true;
+        self.set_origin(Setting::NoNewPrivileges, origin);
+    }
+
+    /// Keeps the digest of `image`, if it has one.
+    pub(super) fn pin_image(&mut self, image: &str) {
+        let is_digest = |text: &&str| {
+            text.strip_prefix("sha256:").is_some_and(|hex| {
+                hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit())
+            })
+        };
+        self.image_digest = image.rsplit('@').next().filter(is_digest).map(String::from);
+    }
+
+    /// A value that its author must have meant to count.
+    pub(super) fn note_ignored(
+        &mut self,
+        axis: impl Into<Option<Axis>>,
+        origin: &Origin,
+        by: &str,
+        remedy: &str,
+    ) {
+        let what = format!(
+            "The value at {origin} is one that {by} passes over; it is read as having no effect."
+        );
+        self.cannot_tell(axis, what, remedy);
+    }
+
+    pub(super) fn note_no_workload(&mut self) {
+        let what = "The files hold no workload, so the axes that they leave out take the engine's defaults.";
+        self.cannot_tell(None, what, "add the file that deploys the workload");
+    }
+
     /// Callers give each target once.
     pub(super) fn mount(&mut self, mount: Mount, origin: &Origin) {
         self.set_path(&mount.target, !mount.readonly, origin);
-        if let (MountKind::Bind, Some(source)) = (mount.kind, &mount.source) {
-            self.expose_host_path(source, mount.readonly, origin);
-        }
         self.mounts.push(mount);
     }
 
@@ -80,7 +155,14 @@ impl Baseline {
         self.set_origin(Setting::Path(path.clone()), origin);
     }
 
-    fn expose_host_path(&mut self, source: &str, readonly: bool, origin: &Origin) {
+    /// `source` decides how grave it is, and `shown` is what outputs call it.
+    pub(super) fn expose_host_path(
+        &mut self,
+        source: &str,
+        shown: &str,
+        readonly: bool,
+        origin: &Origin,
+    ) {
         let path =
             source.strip_prefix("/var").filter(|rest| rest.starts_with("/run")).unwrap_or(source);
         let path = path.parse::<AbsPath>().ok();
@@ -106,7 +188,7 @@ impl Baseline {
         let mode = if readonly { "read-only" } else { "writable" };
         self.expose(
             ExposureKind::HostMount,
-            format!("mounts the host's {source} {mode}"),
+            format!("mounts the host's {shown} {mode}"),
             level,
             origin,
         );

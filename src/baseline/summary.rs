@@ -2,16 +2,20 @@
 
 use std::fmt::Display;
 
-use super::Baseline;
-use crate::catalog::CapabilitySet;
-use crate::posture::Egress;
+use super::{Baseline, Origin, Setting};
+use crate::catalog::{Arch, CapabilitySet, Syscall};
+use crate::posture::{Axis, Egress};
 
 const MOST_LISTED: usize = 6;
 
 /// `a, b, c`, cut short when there are many.
 pub fn listed<T: Display>(values: impl IntoIterator<Item = T>) -> String {
+    listed_up_to(MOST_LISTED, values)
+}
+
+pub fn listed_up_to<T: Display>(most: usize, values: impl IntoIterator<Item = T>) -> String {
     let mut values = values.into_iter();
-    let shown: Vec<_> = values.by_ref().take(MOST_LISTED).map(|value| value.to_string()).collect();
+    let shown: Vec<_> = values.by_ref().take(most).map(|value| value.to_string()).collect();
     match values.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
@@ -19,6 +23,33 @@ pub fn listed<T: Display>(values: impl IntoIterator<Item = T>) -> String {
 }
 
 impl Baseline {
+    /// For a baseline read from files.
+    pub(super) fn in_words(&self, arch: Arch) -> String {
+        let filter = &self.posture.seccomp;
+        let allowed = filter.allowed_calls(arch).count();
+        let filter = match (self.origin(&Setting::Axis(Axis::Seccomp)), filter.default.lets_run()) {
+            (_, true) if filter.rules().all(|(_, rule)| rule.action.lets_run()) => {
+                "no seccomp filter".into()
+            }
+            (_, true) => format!(
+                "seccomp allows by default and blocks {} calls",
+                Syscall::on(arch).count() - allowed
+            ),
+            (Origin::Default(engine), false) => format!("{engine}'s default seccomp profile"),
+            (_, false) => format!("seccomp allows {allowed} calls"),
+        };
+        let axes = [
+            filter,
+            self.capabilities_in_words(),
+            self.egress_in_words(),
+            self.filesystem_in_words(),
+        ];
+        let parts: Vec<_> = axes.into_iter().chain(self.extras_in_words()).collect();
+        let subject =
+            self.deployment.name.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+        subject + &parts.join("; ")
+    }
+
     pub(super) fn capabilities_in_words(&self) -> String {
         let held = self.posture.capabilities;
         let lacking = CapabilitySet::ALL.without(held);

@@ -6,6 +6,7 @@ mod capability;
 mod class;
 mod engine;
 mod syscall;
+mod systemd;
 mod table;
 
 pub use arch::Arch;
@@ -14,6 +15,7 @@ pub use capability::{Capability, CapabilitySet};
 pub use class::WorkloadClass;
 pub use engine::Engine;
 pub use syscall::{Family, Syscall};
+pub use systemd::systemd_group;
 
 /// The candidate that `word` most likely misspells.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

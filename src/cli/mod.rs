@@ -1,6 +1,7 @@
 //! The command line: a file per command, and one exit point.
 
 mod amend;
+mod baseline;
 mod check;
 mod demo;
 mod derive;
@@ -57,6 +58,8 @@ enum Command {
     Check(check::Args),
     /// List what the profile would block in other evidence
     Replay(replay::Args),
+    /// Print the posture that a deployment's files mean
+    Baseline(baseline::Args),
     /// Print a completion script for a shell
     Completions(manual::CompletionArgs),
     /// Print the man page
@@ -91,6 +94,7 @@ pub fn run() -> ExitCode {
         Command::Export(args) => export::run(args),
         Command::Check(args) => check::run(args),
         Command::Replay(args) => replay::run(args),
+        Command::Baseline(args) => baseline::run(args),
         Command::Completions(args) => manual::completions(args),
         Command::Man => manual::man_page(),
     };

@@ -1,6 +1,7 @@
 //! Bytes to text to values: encodings, limits, YAML, secret scrubbing and the request.
 
 mod digest;
+pub mod document;
 mod error;
 pub mod prose;
 mod request;

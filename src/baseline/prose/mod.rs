@@ -107,9 +107,10 @@ fn not_understood(text: &str, words: &[Word<'_>], failed: usize) -> Error {
     let is_end = |word: &Word<'_>| [",", STOP].contains(&word.plain.as_str());
     let end = words[failed..].iter().position(is_end).map_or(words.len(), |length| failed + length);
     let clause = quote(text, &words[..end]);
+    let line = 1 + text[..words[failed].span.start].matches('\n').count() as u64;
     // What follows `=` may be an environment value.
     let clause = clause.split_once('=').map_or(clause.to_string(), |(name, _)| format!("{name}=…"));
-    Error::new(format!("the baseline clause \"{clause}\" is not understood"), REMEDY)
+    Error::new(format!("the baseline clause \"{clause}\" is not understood"), REMEDY).at_line(line)
 }
 
 #[cfg(test)]

@@ -1,0 +1,110 @@
+//! The output of `docker inspect` and `podman inspect`.
+
+use super::mounts::{MountFlag, kind_named};
+use super::{Container, Flag};
+use crate::baseline::MountKind;
+use crate::baseline::term::Term;
+use crate::catalog::Engine;
+use crate::input::document::Node;
+use crate::input::{NamedFile, Result};
+
+/// The cgroup namespace is left out: on cgroup v1 every container shows `host`.
+const FIELDS: [(&str, Flag); 10] = [
+    ("HostConfig.SecurityOpt", Flag::SecurityOpt),
+    ("HostConfig.Privileged", Flag::Privileged),
+    ("HostConfig.ReadonlyRootfs", Flag::ReadOnly),
+    ("HostConfig.PidMode", Flag::Pid),
+    ("HostConfig.IpcMode", Flag::Ipc),
+    ("HostConfig.UTSMode", Flag::Uts),
+    ("HostConfig.UsernsMode", Flag::Userns),
+    ("Config.User", Flag::User),
+    ("Config.WorkingDir", Flag::Workdir),
+    ("Pod", Flag::Pod),
+];
+
+pub fn read(inspected: &Node, file: &NamedFile) -> Result<Container> {
+    let is_podman = inspected.has("BoundingCaps") || inspected.has("OCIRuntime");
+    let mut container =
+        Container::new(if is_podman { Engine::Podman } else { Engine::Docker }, file);
+    let host = inspected.get("HostConfig");
+    for (path, flag) in FIELDS {
+        container.add_each(flag, &inspected.at(path))?;
+    }
+    if inspected.has("BoundingCaps") {
+        container
+            .flags
+            .push((Flag::CapDrop, Term::literal("ALL", (&inspected.get("BoundingCaps")).into())));
+        container.add_each(Flag::CapAdd, &inspected.get("BoundingCaps"))?;
+    } else {
+        container.add_each(Flag::CapAdd, &host.get("CapAdd"))?;
+        container.add_each(Flag::CapDrop, &host.get("CapDrop"))?;
+    }
+    for device in host.get("Devices").items()? {
+        container.add_each(Flag::Device, &device.get("PathOnHost"))?;
+    }
+    let name = inspected.get("Name");
+    container
+        .flags
+        .push((Flag::Name, Term::literal(name.text()?.trim_start_matches('/'), (&name).into())));
+    if host.get("PublishAllPorts").is_true()? || !host.get("PortBindings").entries()?.is_empty() {
+        container.flags.push((Flag::Publish, Term::literal("", (&host).into())));
+    }
+    let digest = inspected.get("ImageDigest");
+    container.image = Some(Term::of(&if digest.text()?.is_empty() {
+        inspected.at("Config.Image")
+    } else {
+        digest
+    })?);
+    read_networks(inspected, &mut container)?;
+    read_mounts(inspected, &mut container)?;
+    Ok(container)
+}
+
+/// A container may have joined networks since it was made.
+fn read_networks(inspected: &Node, container: &mut Container) -> Result<()> {
+    let joined = inspected.at("NetworkSettings.Networks").entries()?;
+    let mode = inspected.at("HostConfig.NetworkMode");
+    if joined.is_empty() || mode.text()?.contains(':') {
+        return container.add_each(Flag::Network, &mode);
+    }
+    let names = joined.iter().map(|network| Term::literal(&*network.key, network.into()));
+    container.flags.extend(names.map(|name| (Flag::Network, name)));
+    Ok(())
+}
+
+fn read_mounts(inspected: &Node, container: &mut Container) -> Result<()> {
+    for listed in inspected.get("Mounts").items()? {
+        let kind = kind_named(&Term::of(&listed.get("Type"))?)?;
+        let source = listed.get(if kind == MountKind::Volume { "Name" } else { "Source" });
+        let mut mount =
+            MountFlag::new(kind, Some(Term::of(&source)?), Term::of(&listed.get("Destination"))?);
+        mount.options = Term::of(&listed.get("Mode"))?.split(',');
+        listed.get("Options").texts()?.into_iter().for_each(|option| mount.add_option(option));
+        mount.add_option(if listed.get("RW").boolean()? == Some(false) { "ro" } else { "rw" });
+        mount.add_tmpfs_defaults();
+        container.mounts.push(mount);
+    }
+    for tmpfs in inspected.at("HostConfig.Tmpfs").entries()? {
+        let target = Term::literal(&*tmpfs.key, (&tmpfs).into());
+        let mut mount = MountFlag {
+            options: Term::of(&tmpfs)?.split(','),
+            ..MountFlag::new(MountKind::Tmpfs, None, target)
+        };
+        mount.add_tmpfs_defaults();
+        container.mounts.push(mount);
+    }
+    let command = inspected.at("Config.CreateCommand");
+    if command.texts()?.iter().any(|word| word == "--read-only-tmpfs=false") {
+        container.flags.push((Flag::ReadOnlyTmpfs, Term::literal("false", (&command).into())));
+    }
+    Ok(())
+}
+
+impl Container {
+    fn add_each(&mut self, flag: Flag, values: &Node) -> Result<()> {
+        for value in values.one_or_more()?.iter().filter(|value| value.as_text() != Some("")) {
+            self.flags.push((flag, Term::of(value)?));
+        }
+        Ok(())
+    }
+}

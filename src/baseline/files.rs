@@ -1,0 +1,265 @@
+//! Tells each file's kind from its content, and hands the files to the reader of their platform.
+
+use std::rc::Rc;
+
+use super::container::{self, Container, Flag, Networks};
+use super::kubernetes::Cluster;
+use super::profiles::{Profile, Wanted, profile_name};
+use super::reading::{Candidate, Reading};
+use super::term::Term;
+use super::variables::{Variables, assignment};
+use super::{Baseline, Origin, compose, oci, packet, prose, systemd};
+use crate::catalog::Engine;
+use crate::input::document::{Node, documents};
+use crate::input::{Error, NamedFile, Result, Text};
+
+const KINDS: &str = "give a Compose file, Kubernetes manifests, a systemd unit, a seccomp profile, an OCI \
+    config.json, `docker inspect` output, a `docker run` command, a packet, or a description in known phrases";
+
+/// Keys that start a line in YAML of a kind that we read.
+const TOP_KEYS: [&str; 9] = [
+    "services",
+    "include",
+    "networks",
+    "apiVersion",
+    "kind",
+    "hardening_profile",
+    "defaultAction",
+    "ociVersion",
+    "version",
+];
+
+#[derive(Default)]
+pub struct Files {
+    compose: Vec<(NamedFile, Node)>,
+    cluster: Cluster,
+    units: Vec<(NamedFile, Text)>,
+    configs: Vec<Node>,
+    containers: Vec<Container>,
+    /// With the line on which each starts. They are read once every variable is known.
+    scripts: Vec<(NamedFile, Text, u64)>,
+    descriptions: Vec<Text>,
+    packets: Vec<Node>,
+    networks: Networks,
+    variables: Option<Variables>,
+}
+
+impl Files {
+    pub fn add(&mut self, file: &NamedFile, reading: &mut Reading) -> Result<()> {
+        let text = without_fences(reading.text(file)?);
+        let mut rows = text
+            .content
+            .lines()
+            .filter(|row| !row.trim().is_empty() && !row.trim_start().starts_with('#'));
+        let Some(first) = rows.clone().next() else {
+            return Err(text.error("the file holds only comments", KINDS));
+        };
+        let has_top_key = |row: &str| {
+            row.split_once(':').is_some_and(|(key, _)| {
+                TOP_KEYS.contains(&key.trim_start_matches("- ").trim().trim_matches(['"', '\'']))
+            })
+        };
+        let is_script = text.content.starts_with("#!");
+        if systemd::is_unit(&text.content) {
+            self.units.push((file.clone(), text));
+        } else if !is_script
+            && (first.trim_start().starts_with(['{', '[']) || rows.any(has_top_key))
+        {
+            self.add_documents(file, documents(&text)?, reading)?;
+        } else if container::is_command(&text.content) {
+            self.add_script(file.clone(), text, 1);
+        } else if assignment(first).is_some()
+            && prose::read(&text.content, Origin::Unstated, reading.arch).is_err()
+        {
+            self.variables.get_or_insert_default().read(&text)?;
+        } else {
+            self.descriptions.push(text);
+        }
+        Ok(())
+    }
+
+    pub fn add_script(&mut self, file: NamedFile, text: Text, first_line: u64) {
+        self.scripts.push((file, text, first_line));
+    }
+
+    fn add_documents(
+        &mut self,
+        file: &NamedFile,
+        documents: Vec<Node>,
+        reading: &mut Reading,
+    ) -> Result<()> {
+        let mut objects = Vec::new();
+        for document in documents {
+            let roots = document.items().unwrap_or_else(|_| vec![document.clone()]);
+            if roots.is_empty() {
+                return Err(document.error(
+                    "the list is empty",
+                    "`docker inspect` prints that for a name it does not know; check the name",
+                ));
+            }
+            for root in roots {
+                let has_any = |keys: &[&str]| keys.iter().any(|key| root.has(key));
+                if has_any(&["kind", "apiVersion"]) {
+                    objects.push(root);
+                } else if root.has("hardening_profile") {
+                    self.packets.push(root);
+                } else if has_any(&["services", "include", "networks", "volumes"]) {
+                    self.compose.push((file.clone(), root));
+                } else if root.has("ociVersion") {
+                    self.configs.push(root);
+                } else if root.has("HostConfig") {
+                    self.containers.push(container::read_inspected(&root, file)?);
+                } else if has_any(&["Internal", "internal"]) {
+                    let field = |key: &str| {
+                        if root.has(key) { root.get(key) } else { root.get(&key.to_lowercase()) }
+                    };
+                    self.networks
+                        .insert(field("Name").text()?.into(), field("Internal").is_true()?);
+                } else if has_any(&["defaultAction", "syscalls"])
+                    || (root.is_map() && root.entries()?.is_empty())
+                {
+                    reading.profiles.push(Profile {
+                        name: profile_name(&file.name),
+                        body: root,
+                        is_operators: false,
+                        stands_alone: true,
+                    });
+                } else if root.has("RepoTags") {
+                    return Err(root.error(
+                        "this describes an image, which has no sandbox",
+                        "run `docker inspect` on the container",
+                    ));
+                } else {
+                    return Err(root.error("this is no kind of baseline that can be read", KINDS));
+                }
+            }
+        }
+        self.cluster.add(objects, reading)
+    }
+
+    pub fn into_baseline(mut self, reading: &mut Reading) -> Result<Baseline> {
+        let mut floors = std::mem::take(&mut self.packets)
+            .iter()
+            .map(packet::read)
+            .collect::<Result<Vec<_>>>()?;
+        let mut baseline = match self.deployment(reading)? {
+            Some(baseline) => baseline,
+            None => match floors.pop() {
+                Some(baseline) => with_given_profile(baseline, reading)?,
+                None if reading.profiles.is_empty() => {
+                    return Err(Error::new("the baseline's files hold no workload", KINDS));
+                }
+                None => {
+                    let mut baseline = Baseline::default();
+                    reading.apply_lone_profile(&mut baseline)?;
+                    baseline.note_no_workload();
+                    baseline
+                }
+            },
+        };
+        for floor in floors {
+            baseline.narrow_to(floor, reading.arch);
+            baseline.understood = None;
+        }
+        Ok(baseline)
+    }
+
+    fn deployment(self, reading: &mut Reading) -> Result<Option<Baseline>> {
+        let platforms = [
+            ("Compose", self.compose.is_empty()),
+            ("Kubernetes", self.cluster.is_empty()),
+            ("systemd", self.units.is_empty()),
+            ("an OCI config", self.configs.is_empty()),
+            ("a Docker or Podman container", self.containers.is_empty() && self.scripts.is_empty()),
+            ("a description in words", self.descriptions.is_empty()),
+        ];
+        let given: Vec<_> =
+            platforms.iter().filter(|(_, is_absent)| !is_absent).map(|(name, _)| *name).collect();
+        if let Some(text) = self.descriptions.first() {
+            let described = described(text, reading)?;
+            if given.len() == 1 && self.descriptions.len() == 1 {
+                return with_given_profile(described, reading).map(Some);
+            }
+        }
+        if given.len() > 1 || self.descriptions.len() > 1 {
+            let problem = format!(
+                "the baseline mixes files that no engine combines: {}",
+                given.join(" and ")
+            );
+            return Err(Error::new(
+                problem,
+                "give the files of one deployment; a seccomp profile or a packet may stand beside any",
+            ));
+        }
+        Ok(Some(if !self.compose.is_empty() {
+            compose::read(self.compose, self.variables, self.networks, reading)?
+        } else if !self.cluster.is_empty() {
+            self.cluster.into_baseline(reading)?
+        } else if !self.units.is_empty() {
+            systemd::read(&self.units, reading)?
+        } else if !self.configs.is_empty() {
+            oci::read(&self.configs, reading)?
+        } else if given.is_empty() {
+            return Ok(None);
+        } else {
+            self.container(reading)?
+        }))
+    }
+
+    fn container(mut self, reading: &mut Reading) -> Result<Baseline> {
+        let given = Rc::new(self.variables.unwrap_or_default());
+        for (file, text, first_line) in &self.scripts {
+            container::read_command(
+                text,
+                *first_line,
+                file,
+                Variables::under(&given),
+                &mut self.containers,
+                &mut self.networks,
+            )?;
+        }
+        let is_only = self.containers.len() == 1;
+        let candidate = |container: Container| {
+            let name = container.last(Flag::Name).map(Term::shown);
+            let image =
+                container.image.as_ref().filter(|_| name.is_some() || !is_only).map(Term::shown);
+            Candidate { names: name.into_iter().chain(image).collect(), workload: container }
+        };
+        let container =
+            reading.choose("containers", self.containers.into_iter().map(candidate).collect())?;
+        container.into_baseline(&self.networks, reading)
+    }
+}
+
+/// A file of any kind ends up here, so its words are not quoted.
+fn described(text: &Text, reading: &Reading) -> Result<Baseline> {
+    let rows =
+        text.content.lines().map(|row| if row.trim_start().starts_with('#') { "" } else { row });
+    let origin = Origin::Line { file: text.name.clone(), line: 1 };
+    prose::read(&rows.collect::<Vec<_>>().join("\n"), origin, reading.arch).map_err(|error| match error.line {
+        Some(line) => text.error("this is no kind of baseline that can be read, and this line is no known phrase", KINDS).at_line(line),
+        None => error.in_file(&text.name),
+    })
+}
+
+fn with_given_profile(mut baseline: Baseline, reading: &mut Reading) -> Result<Baseline> {
+    if !reading.profiles.is_empty() {
+        reading.apply_filter(
+            Wanted::Unconfined,
+            &Origin::Unstated,
+            Engine::Docker,
+            &mut baseline,
+        )?;
+        baseline.understood = None;
+    }
+    Ok(baseline)
+}
+
+/// A file copied from a page may keep the Markdown fences around it.
+fn without_fences(mut text: Text) -> Text {
+    if text.content.trim_start().starts_with("```") {
+        let rows = text.content.lines().map(|row| if row.starts_with("```") { "" } else { row });
+        text.content = rows.collect::<Vec<_>>().join("\n");
+    }
+    text
+}

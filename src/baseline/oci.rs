@@ -1,0 +1,154 @@
+//! An OCI runtime's config.json.
+
+use std::collections::BTreeMap;
+
+use super::profiles::Wanted;
+use super::reading::Reading;
+use super::{Baseline, Mount, MountKind, Origin, Platform, Setting, User};
+use crate::catalog::{Capability, CapabilitySet, Engine};
+use crate::input::Result;
+use crate::input::document::Node;
+use crate::posture::{AbsPath, Axis};
+
+/// The kernel's own filesystems, which hold no files of the workload's.
+const VIRTUAL: [&str; 6] = ["proc", "sysfs", "cgroup", "cgroup2", "devpts", "mqueue"];
+
+/// A config, and any partial ones after it: a later value replaces an earlier, and mounts go by target.
+struct Configs<'a>(&'a [Node]);
+
+impl Configs<'_> {
+    fn at(&self, path: &str) -> Option<Node> {
+        self.0.iter().map(|config| config.at(path)).rfind(|node| !node.is_null())
+    }
+
+    fn items(&self, path: &str) -> Result<Vec<Node>> {
+        self.at(path).map_or(Ok(Vec::new()), |list| list.items())
+    }
+
+    fn switch(&self, path: &str) -> Result<Option<Origin>> {
+        let Some(node) = self.at(path) else { return Ok(None) };
+        Ok(node.is_true()?.then(|| (&node).into()))
+    }
+}
+
+pub fn read(configs: &[Node], reading: &mut Reading) -> Result<Baseline> {
+    for config in configs {
+        config.get("process").refuse_misspelt(&["noNewPrivileges", "capabilities"])?;
+        config.get("root").refuse_misspelt(&["readonly"])?;
+    }
+    let configs = Configs(configs);
+    let mut baseline = Baseline::default();
+    let unstated = Origin::Default("the OCI runtime".into());
+    baseline.set_every_axis(&unstated);
+    baseline.deployment.platform = Platform::Oci;
+    read_process(&configs, &mut baseline)?;
+    let wanted = configs.at("linux.seccomp").map_or(Wanted::Unconfined, Wanted::Inline);
+    reading.apply_filter(wanted, &unstated, Engine::Containerd, &mut baseline)?;
+    read_mounts(&configs, &mut baseline)?;
+    read_namespaces(&configs, &mut baseline)?;
+    Ok(baseline)
+}
+
+fn read_process(configs: &Configs<'_>, baseline: &mut Baseline) -> Result<()> {
+    if let Some(sets) = configs.at("process.capabilities") {
+        baseline.set_origin(Setting::Axis(Axis::Capabilities), &(&sets).into());
+        baseline.posture.capabilities = CapabilitySet::NONE;
+        for name in if sets.is_map() { sets.get("bounding").items()? } else { sets.items()? } {
+            match Capability::all().find(|capability| Some(capability.name()) == name.as_text()) {
+                Some(capability) => baseline.grant(capability, &(&name).into()),
+                None => baseline.note_ignored(
+                    Axis::Capabilities,
+                    &(&name).into(),
+                    "runc",
+                    "write the capability in capitals, with CAP_",
+                ),
+            }
+        }
+    } else {
+        let what = "The config lists no capabilities: runc 1.3 and later then keep all of the caller's, and earlier versions none; all are assumed.";
+        baseline.cannot_tell(Axis::Capabilities, what, "add `process.capabilities`");
+    }
+    if let Some(origin) = configs.switch("process.noNewPrivileges")? {
+        baseline.forbid_new_privileges(&origin);
+    }
+    let id = |path| configs.at(path).map_or(Ok(None), |node| node.number());
+    baseline.user = User::numbered(id("process.user.uid")?, id("process.user.gid")?);
+    baseline.working_directory =
+        configs.at("process.cwd").and_then(|folder| folder.as_text()?.parse().ok());
+    Ok(())
+}
+
+fn read_mounts(configs: &Configs<'_>, baseline: &mut Baseline) -> Result<()> {
+    if let Some(origin) = configs.switch("root.readonly")? {
+        baseline.set_path(&AbsPath::root(), false, &origin);
+    }
+    let mut by_target = BTreeMap::new();
+    for config in configs.0 {
+        for listed in config.get("mounts").items()? {
+            let destination = listed.get("destination");
+            let target =
+                destination.optional_text()?.ok_or_else(|| destination.expected("a path"))?;
+            by_target.insert(AbsPath::root().join(&target), listed);
+        }
+    }
+    for (target, listed) in by_target {
+        let origin = Origin::from(&listed.get("destination"));
+        let mut options = listed.get("options").texts()?;
+        let is_mode = |option: &String| ["ro", "rw", "rro", "rrw"].contains(&option.as_str());
+        let readonly =
+            options.iter().rfind(|option| is_mode(option)).is_some_and(|mode| mode.ends_with("ro"));
+        let kind = match listed.get("type").text()? {
+            kind if kind == "bind"
+                || options.iter().any(|option| option == "bind" || option == "rbind") =>
+            {
+                MountKind::Bind
+            }
+            kind if VIRTUAL.contains(&kind) || target.as_str() == "/dev" => continue,
+            "tmpfs" => MountKind::Tmpfs,
+            _ => MountKind::Volume,
+        };
+        // A network filesystem's options may hold a password.
+        options.retain(|option| {
+            !is_mode(option) && (kind != MountKind::Volume || !option.contains('='))
+        });
+        let source = listed.get("source").optional_text()?.filter(|_| kind == MountKind::Bind);
+        if let Some(source) = &source {
+            baseline.expose_host_path(source, source, readonly, &origin);
+        }
+        baseline.mount(Mount { target, kind, source, readonly, options }, &origin);
+    }
+    for listed in
+        configs.items("linux.readonlyPaths")?.iter().chain(&configs.items("linux.maskedPaths")?)
+    {
+        let path = AbsPath::root().join(listed.text()?);
+        if !path.is_within("/proc") && !path.is_within("/sys") {
+            baseline.set_path(&path, false, &listed.into());
+        }
+    }
+    for device in configs.items("linux.devices")? {
+        baseline.expose_device(device.get("path").text()?, &(&device).into());
+    }
+    Ok(())
+}
+
+fn read_namespaces(configs: &Configs<'_>, baseline: &mut Baseline) -> Result<()> {
+    let listed = configs.items("linux.namespaces")?;
+    let Some(place) = configs.at("linux.namespaces").or_else(|| configs.at("process.args")) else {
+        let what = "The config is partial and lists no namespaces; egress is assumed open.";
+        baseline.cannot_tell(Axis::Egress, what, "give the whole config.json before it");
+        return Ok(());
+    };
+    for namespace in ["pid", "network", "ipc", "uts", "mount"] {
+        if !listed.iter().any(|entry| entry.get("type").as_text() == Some(namespace)) {
+            baseline.expose_namespace(namespace, &(&place).into());
+        } else if namespace == "network" {
+            let what = "The config does not say what its network namespace is connected to; egress is assumed open.";
+            baseline.cannot_tell(
+                Axis::Egress,
+                what,
+                "give the engine's own description, such as `docker inspect` output",
+            );
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,319 @@
+//! A systemd service with its drop-ins.
+
+mod calls;
+mod network;
+mod paths;
+mod unit;
+
+use std::collections::{BTreeMap, HashMap};
+
+use self::unit::Assignment;
+pub use self::unit::is_unit;
+use super::container::is_command;
+use super::profiles::Wanted;
+use super::reading::{Candidate, Reading, beside, file_name};
+use super::{Baseline, ExposureKind, Origin, Platform, Setting, User};
+use crate::catalog::{Capability, CapabilitySet, Engine};
+use crate::input::document::boolean;
+use crate::input::{NamedFile, Result, Text};
+use crate::posture::{Axis, RiskLevel};
+
+/// Switches that take capabilities out of the bounding set.
+const DROPPING: [(&str, &[Capability]); 4] = [
+    ("PrivateDevices", &[Capability::Mknod, Capability::SysRawio]),
+    ("ProtectKernelModules", &[Capability::SysModule]),
+    ("ProtectKernelLogs", &[Capability::Syslog]),
+    ("ProtectClock", &[Capability::SysTime, Capability::WakeAlarm]),
+];
+
+/// The settings of one service, and the baseline that they are turned into.
+struct Service {
+    /// By key in lower case, so that a key in the wrong case can be pointed out.
+    settings: HashMap<String, Vec<(usize, Assignment)>>,
+    name: Option<String>,
+    baseline: Baseline,
+}
+
+pub fn read(files: &[(NamedFile, Text)], reading: &mut Reading) -> Result<Baseline> {
+    let (name, assignments) = gather(files, reading)?;
+    let mut service = Service { settings: HashMap::new(), name, baseline: Baseline::default() };
+    for (order, assignment) in assignments.into_iter().enumerate() {
+        service
+            .settings
+            .entry(assignment.key.to_lowercase())
+            .or_default()
+            .push((order, assignment));
+    }
+    service.baseline.set_every_axis(&Origin::Default("systemd".into()));
+    service.apply_capabilities();
+    service.apply_calls(reading.arch);
+    service.apply_network();
+    service.apply_paths();
+    service.apply_identity();
+    service.apply_commands();
+    let Service { mut baseline, name, .. } = service;
+    baseline.deployment.platform = Platform::Systemd;
+    baseline.deployment.name = name;
+    if !reading.profiles.is_empty() {
+        reading.apply_filter(
+            Wanted::Unconfined,
+            &Origin::Unstated,
+            Engine::Docker,
+            &mut baseline,
+        )?;
+    }
+    Ok(baseline)
+}
+
+/// The chosen unit's name and its settings: its own, those of the drop-ins beside it, then those given.
+fn gather(
+    files: &[(NamedFile, Text)],
+    reading: &mut Reading,
+) -> Result<(Option<String>, Vec<Assignment>)> {
+    let (mut units, mut drop_ins) = (Vec::new(), Vec::new());
+    for (file, text) in files {
+        let assignments = unit::assignments(text)?;
+        let starts = assignments.iter().any(|assignment| assignment.key == "ExecStart");
+        let is_whole = !file.name.ends_with(".conf")
+            && (units.is_empty() || (starts && file.name.ends_with(".service")));
+        if is_whole {
+            // `systemctl cat` names the file in a comment.
+            let header = text.content.lines().next().and_then(|row| row.strip_prefix("# /"));
+            let name = [Some(file.name.as_str()), header]
+                .into_iter()
+                .flatten()
+                .find_map(|path| file_name(path).strip_suffix(".service"));
+            let names = name
+                .map(|name| vec![name.to_string(), format!("{name}.service")])
+                .unwrap_or_default();
+            units.push(Candidate {
+                names,
+                workload: (Some(file), name.map(String::from), assignments),
+            });
+        } else {
+            drop_ins.push((file, assignments));
+        }
+    }
+    let folder_of = |file: &NamedFile| {
+        Some(file.path.parent()?.file_name()?.to_str()?.strip_suffix(".service.d")?.to_string())
+    };
+    if units.is_empty() {
+        let name = drop_ins.iter().find_map(|(file, _)| folder_of(file));
+        units.push(Candidate { names: Vec::new(), workload: (None, name, Vec::new()) });
+    }
+    let others: Vec<_> = units.iter().filter_map(|unit| unit.names.first().cloned()).collect();
+    let (file, name, mut assignments) = reading.choose("units", units)?;
+    let found = file
+        .zip(name.as_deref())
+        .map(|(file, name)| drop_ins_beside(file, name))
+        .unwrap_or_default();
+    for drop_in in &found {
+        if let Some(text) = reading.referred_text(drop_in)? {
+            assignments.extend(unit::assignments(&text)?);
+        }
+    }
+    for (file, given) in drop_ins {
+        let is_read = found
+            .iter()
+            .any(|other| same_file::is_same_file(&other.path, &file.path).unwrap_or(false));
+        let is_anothers = folder_of(file)
+            .is_some_and(|owner| others.contains(&owner) && Some(&owner) != name.as_ref());
+        if !is_read && !is_anothers {
+            assignments.extend(given);
+        }
+    }
+    Ok((name, assignments))
+}
+
+/// In the order of their names. Of two with one name, the one in the more specific folder counts.
+fn drop_ins_beside(unit: &NamedFile, name: &str) -> Vec<NamedFile> {
+    let prefixes =
+        name.match_indices(['-', '@']).map(|(end, _)| format!("{}.service.d", &name[..=end]));
+    let mut by_name = BTreeMap::new();
+    for folder in
+        ["service.d".to_string()].into_iter().chain(prefixes).chain([format!("{name}.service.d")])
+    {
+        let entries = std::fs::read_dir(beside(unit, &folder).path).into_iter().flatten().flatten();
+        for entry in entries
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .filter(|entry| entry.ends_with(".conf"))
+        {
+            by_name.insert(entry.clone(), beside(unit, &format!("{folder}/{entry}")));
+        }
+    }
+    by_name.into_values().collect()
+}
+
+impl Service {
+    /// Every assignment to any of `keys`, in order.
+    fn all(&mut self, keys: &[&str]) -> Vec<Assignment> {
+        let mut found: Vec<_> = keys
+            .iter()
+            .filter_map(|key| self.settings.get(&key.to_lowercase()))
+            .flatten()
+            .cloned()
+            .collect();
+        found.sort_by_key(|(order, _)| *order);
+        let (exact, miscased): (Vec<_>, Vec<_>) =
+            found.into_iter().map(|(_, one)| one).partition(|one| keys.contains(&one.key.as_str()));
+        for assignment in miscased {
+            self.baseline.note_ignored(
+                None,
+                &assignment.origin,
+                "systemd",
+                &format!("write the key as {}", keys[0]),
+            );
+        }
+        exact
+    }
+
+    /// The last valid value. An empty one puts the default back.
+    fn last<T>(&mut self, key: &str, read: impl Fn(&str) -> Option<T>) -> Option<(T, Origin)> {
+        let mut last = None;
+        for Assignment { value, origin, .. } in self.all(&[key]) {
+            match read(&value) {
+                _ if value.is_empty() => last = None,
+                Some(value) => last = Some((value, origin)),
+                None => self.ignore(&origin),
+            }
+        }
+        last
+    }
+
+    /// Where the switch was turned on, if it is on.
+    fn switch(&mut self, key: &str) -> Option<Origin> {
+        self.last(key, boolean).and_then(|(is_on, origin)| is_on.then_some(origin))
+    }
+
+    /// The words of a list since it was last emptied.
+    fn list(&mut self, keys: &[&str]) -> Vec<(String, Origin)> {
+        let mut list = Vec::new();
+        for Assignment { value, origin, .. } in self.all(keys) {
+            match unit::words(&value) {
+                _ if value.is_empty() => list.clear(),
+                Some(words) => list.extend(words.into_iter().map(|word| (word, origin.clone()))),
+                None => self.ignore(&origin),
+            }
+        }
+        list
+    }
+
+    fn ignore(&mut self, origin: &Origin) {
+        self.baseline.note_ignored(
+            None,
+            origin,
+            "systemd",
+            "correct it; a comment cannot follow a value, and `systemd-analyze verify` says more",
+        );
+    }
+
+    fn apply_capabilities(&mut self) {
+        // Unset, which a lone `~` brings back, differs from a list of all: the next line replaces it.
+        let mut held: Option<CapabilitySet> = None;
+        for Assignment { value, origin, .. } in self.all(&["CapabilityBoundingSet"]) {
+            let (is_inverted, names) = inverted(&value);
+            let mut named = CapabilitySet::NONE;
+            for name in names.split_whitespace().map(|name| name.trim_matches(['"', '\''])) {
+                let is_meant = |one: &Capability| {
+                    one.name().eq_ignore_ascii_case(name) || name.parse() == Ok(*one as u8)
+                };
+                match Capability::all().find(is_meant) {
+                    Some(capability) => {
+                        named.insert(capability);
+                        self.baseline.set_origin(Setting::Capability(capability), &origin);
+                    }
+                    None => self.baseline.note_ignored(
+                        Axis::Capabilities,
+                        &origin,
+                        "systemd",
+                        "write each capability with CAP_, and a space between them",
+                    ),
+                }
+            }
+            held = match (held.filter(|_| !named.is_empty()), is_inverted) {
+                (_, true) if named.is_empty() => None,
+                (before, true) => Some(before.unwrap_or(CapabilitySet::ALL).without(named)),
+                (before, false) => Some(before.unwrap_or(CapabilitySet::NONE).union(named)),
+            };
+            self.baseline.set_origin(Setting::Axis(Axis::Capabilities), &origin);
+        }
+        let mut held = held.unwrap_or(CapabilitySet::ALL);
+        for (key, dropped) in DROPPING {
+            if let Some(origin) = self.switch(key) {
+                held = held.without(dropped.iter().copied().collect());
+                dropped
+                    .iter()
+                    .for_each(|one| self.baseline.set_origin(Setting::Capability(*one), &origin));
+            }
+        }
+        self.baseline.posture.capabilities = held;
+        if let Some(origin) = self.switch("NoNewPrivileges").or(self.switch("DynamicUser")) {
+            self.baseline.forbid_new_privileges(&origin);
+        }
+    }
+
+    fn apply_identity(&mut self) {
+        let name = self.name.clone();
+        let mut text = |key| {
+            self.last(key, |value| {
+                Some(unit::resolved(value, name.as_deref()).unwrap_or(value.into()))
+            })
+            .map(|(text, _)| text)
+        };
+        let (user, group, folder) = (text("User"), text("Group"), text("WorkingDirectory"));
+        self.baseline.working_directory =
+            folder.as_deref().unwrap_or("/").trim_start_matches('-').parse().ok();
+        let unstated = if self.switch("DynamicUser").is_some() {
+            name.unwrap_or("dynamic".into())
+        } else {
+            "root".into()
+        };
+        let user = user.unwrap_or(unstated);
+        self.baseline.user =
+            User::written(&group.map_or(user.clone(), |group| format!("{user}:{group}")));
+    }
+
+    fn apply_commands(&mut self) {
+        for key in [
+            "ExecStart",
+            "ExecStartPre",
+            "ExecStartPost",
+            "ExecReload",
+            "ExecStop",
+            "ExecStopPost",
+            "ExecCondition",
+        ] {
+            let commands = self.all(&[key]);
+            for Assignment { value, origin, .. } in
+                commands.rsplit(|command| command.value.is_empty()).next().unwrap_or_default()
+            {
+                if value.trim_start_matches(['@', '-', ':']).starts_with('+') {
+                    let level =
+                        if key == "ExecStart" { RiskLevel::High } else { RiskLevel::Medium };
+                    self.baseline.expose(
+                        ExposureKind::Privileged,
+                        format!("runs its {key} command outside the sandbox"),
+                        level,
+                        origin,
+                    );
+                }
+                if key == "ExecStart" && is_command(value.trim_start_matches(['@', '-', ':', '+']))
+                {
+                    let what = format!(
+                        "The command at {origin} starts a container, whose sandbox is not the unit's; the unit's is read."
+                    );
+                    self.baseline.cannot_tell(
+                        None,
+                        what,
+                        "give that command, or the container's `inspect` output, as the baseline",
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// Whether the list starts with `~`, and the rest of it.
+fn inverted(value: &str) -> (bool, &str) {
+    value.strip_prefix('~').map_or((false, value), |rest| (true, rest))
+}

@@ -1,0 +1,198 @@
+//! Where a unit may write.
+
+use std::collections::BTreeMap;
+
+use super::{Service, unit};
+use crate::baseline::{Mount, MountKind, Origin};
+use crate::input::document::boolean;
+use crate::posture::{AbsPath, Axis};
+
+/// Folders that systemd makes for the service, and where.
+const MANAGED: [(&str, &str); 5] = [
+    ("RuntimeDirectory", "/run"),
+    ("StateDirectory", "/var/lib"),
+    ("CacheDirectory", "/var/cache"),
+    ("LogsDirectory", "/var/log"),
+    ("ConfigurationDirectory", "/etc"),
+];
+
+/// The later entry for a path counts.
+type Mounts = BTreeMap<AbsPath, (Mount, Origin)>;
+
+/// A switch that also takes words, as `yes`, `no` or that word.
+fn level(value: &str, words: &[&'static str]) -> Option<&'static str> {
+    let switch = boolean(value).map(|is_on| if is_on { "yes" } else { "no" });
+    switch.or_else(|| words.iter().find(|word| **word == value).copied())
+}
+
+fn add(mounts: &mut Mounts, mount: Mount, origin: &Origin) {
+    mounts.insert(mount.target.clone(), (mount, origin.clone()));
+}
+
+impl Service {
+    pub(super) fn apply_paths(&mut self) {
+        self.apply_protections();
+        let mut mounts = Mounts::new();
+        let private = self
+            .last("PrivateTmp", |value| level(value, &["disconnected"]))
+            .filter(|(level, _)| *level != "no");
+        if let Some(origin) = private.map(|(_, origin)| origin).or(self.switch("DynamicUser")) {
+            for path in ["/tmp", "/var/tmp"] {
+                add(&mut mounts, Mount::new(AbsPath::root().join(path), MountKind::Tmpfs), &origin);
+            }
+        }
+        for (word, origin) in self.list(&["ReadWritePaths", "ReadWriteDirectories"]) {
+            if let Some(path) = self.path(&word, &origin).filter(|path| !mounts.contains_key(path))
+            {
+                add(
+                    &mut mounts,
+                    Mount { source: Some(path.to_string()), ..Mount::new(path, MountKind::Bind) },
+                    &origin,
+                );
+            }
+        }
+        for (key, parent) in MANAGED {
+            for (word, origin) in self.list(&[key]) {
+                let fields: Vec<_> = word.split(':').collect();
+                if fields[0].starts_with('/') {
+                    self.ignore(&origin);
+                } else if let Some(path) = self.path(&format!("{parent}/{}", fields[0]), &origin) {
+                    add(
+                        &mut mounts,
+                        Mount {
+                            readonly: fields.get(2) == Some(&"ro"),
+                            ..Mount::new(path, MountKind::Volume)
+                        },
+                        &origin,
+                    );
+                }
+            }
+        }
+        self.add_temporary(&mut mounts);
+        self.add_binds(&mut mounts);
+        let mut closed = self.list(&["ReadOnlyPaths", "ReadOnlyDirectories"]);
+        closed.extend(self.list(&["InaccessiblePaths", "InaccessibleDirectories"]));
+        for (word, origin) in closed {
+            let Some(path) = self.path(&word, &origin) else { continue };
+            match mounts.get_mut(&path) {
+                Some((mount, place)) => (mount.readonly, *place) = (true, origin),
+                None => self.baseline.set_path(&path, false, &origin),
+            }
+        }
+        mounts.into_values().for_each(|(mount, origin)| self.baseline.mount(mount, &origin));
+    }
+
+    fn apply_protections(&mut self) {
+        let dynamic = self.switch("DynamicUser");
+        let system = self.last("ProtectSystem", |value| level(value, &["full", "strict"]));
+        let system =
+            dynamic.clone().map(|origin| ("strict", origin)).or(system).map(|(level, origin)| {
+                match level {
+                    "strict" => ("/", origin),
+                    "full" => ("/usr /boot /efi /etc", origin),
+                    "yes" => ("/usr /boot /efi", origin),
+                    _ => ("", origin),
+                }
+            });
+        let home = self
+            .last("ProtectHome", |value| level(value, &["read-only", "tmpfs"]))
+            .filter(|(level, _)| *level != "no");
+        let home = home
+            .map(|(_, origin)| origin)
+            .or(dynamic)
+            .map(|origin| ("/home /root /run/user", origin));
+        for (paths, origin) in system.into_iter().chain(home) {
+            for path in paths.split_whitespace() {
+                self.baseline.set_path(&AbsPath::root().join(path), false, &origin);
+            }
+        }
+    }
+
+    fn add_temporary(&mut self, mounts: &mut Mounts) {
+        for (word, origin) in self.list(&["TemporaryFileSystem"]) {
+            let (path, options) = split_unescaped(&word);
+            let Some(target) = self.path(&path, &origin) else { continue };
+            let (modes, options): (Vec<_>, Vec<_>) = options
+                .split(',')
+                .filter(|option| !option.is_empty())
+                .map(String::from)
+                .partition(|option| option == "ro" || option == "rw");
+            let readonly = modes.last().is_some_and(|mode| mode == "ro");
+            add(
+                mounts,
+                Mount { readonly, options, ..Mount::new(target, MountKind::Tmpfs) },
+                &origin,
+            );
+        }
+    }
+
+    /// An empty value of either key empties both lists.
+    fn add_binds(&mut self, mounts: &mut Mounts) {
+        let lines = self.all(&["BindPaths", "BindReadOnlyPaths"]);
+        for line in lines.rsplit(|line| line.value.is_empty()).next().unwrap_or_default() {
+            let readonly = line.key == "BindReadOnlyPaths";
+            for word in unit::words(&line.value).unwrap_or_default() {
+                let mut fields = word.split(':');
+                let Some(source) = fields.next().and_then(|source| self.path(source, &line.origin))
+                else {
+                    continue;
+                };
+                let Some(target) = fields
+                    .next()
+                    .map_or(Some(source.clone()), |target| self.path(target, &line.origin))
+                else {
+                    continue;
+                };
+                self.baseline.expose_host_path(
+                    source.as_str(),
+                    source.as_str(),
+                    readonly,
+                    &line.origin,
+                );
+                add(
+                    mounts,
+                    Mount {
+                        source: Some(source.to_string()),
+                        readonly,
+                        ..Mount::new(target, MountKind::Bind)
+                    },
+                    &line.origin,
+                );
+            }
+        }
+    }
+
+    fn path(&mut self, word: &str, origin: &Origin) -> Option<AbsPath> {
+        let Some(text) = unit::resolved(word.trim_start_matches(['-', '+']), self.name.as_deref())
+        else {
+            let what = format!(
+                "A path at {origin} holds a specifier whose value the files do not give; it is left out."
+            );
+            self.baseline.cannot_tell(
+                Axis::Filesystem,
+                what,
+                "name the file after the instance, as in app@one.service, or write the path out",
+            );
+            return None;
+        };
+        let path = text.parse().ok().filter(|_| !text.split('/').any(|part| part == ".."));
+        if path.is_none() {
+            self.ignore(origin);
+        }
+        path
+    }
+}
+
+/// At the first colon that no backslash precedes; systemd unescapes this path a second time.
+fn split_unescaped(word: &str) -> (String, &str) {
+    let mut path = String::new();
+    let mut characters = word.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => path.extend(characters.next()),
+            ':' => break,
+            _ => path.push(character),
+        }
+    }
+    (path, characters.as_str())
+}

@@ -1,0 +1,130 @@
+//! The syntax of a unit file: the `[Service]` section's settings, their words and their specifiers.
+
+use crate::baseline::Origin;
+use crate::input::{Result, Text};
+
+#[derive(Clone, Debug)]
+pub struct Assignment {
+    pub key: String,
+    pub value: String,
+    pub origin: Origin,
+}
+
+fn section(row: &str) -> Option<&str> {
+    row.strip_prefix('[')?.strip_suffix(']')
+}
+
+fn is_comment(row: &str) -> bool {
+    row.starts_with(['#', ';'])
+}
+
+pub fn is_unit(text: &str) -> bool {
+    let mut rows = text.lines().map(str::trim).filter(|row| !row.is_empty() && !is_comment(row));
+    let is_section = |row| {
+        section(row).is_some_and(|name| {
+            ["unit", "service", "install", "container"].contains(&name.to_lowercase().as_str())
+        })
+    };
+    // A script that writes a unit has other lines first.
+    rows.next().is_some_and(is_section) || (!text.starts_with("#!") && rows.take(3).any(is_section))
+}
+
+pub fn assignments(text: &Text) -> Result<Vec<Assignment>> {
+    let mut rows =
+        (1..).zip(text.content.lines().map(str::trim)).filter(|(_, row)| !is_comment(row));
+    let (mut in_service, mut has_service) = (false, false);
+    let mut assignments = Vec::new();
+    while let Some((line, first)) = rows.next() {
+        let origin = Origin::Line { file: text.name.clone(), line };
+        let (mut row, mut last) = (first.to_string(), first);
+        while (last.len() - last.trim_end_matches('\\').len()) % 2 == 1 {
+            row.pop();
+            last = rows.next().map_or("", |(_, next)| next);
+            row.extend([" ", last]);
+        }
+        if row.starts_with('[') {
+            let name = section(&row).ok_or_else(|| {
+                origin.error(
+                    "the section's name is not closed, or text follows it",
+                    "write it alone on its line, as [Service]",
+                )
+            })?;
+            if name == "Container" {
+                return Err(origin.error(
+                    "this is a Quadlet file, which is not read",
+                    "give the output of `podman inspect` for its container",
+                ));
+            }
+            in_service = name == "Service";
+            has_service |= in_service;
+        } else if let Some((key, value)) = row.split_once('=').filter(|_| in_service) {
+            assignments.push(Assignment {
+                key: key.trim().into(),
+                value: value.trim().into(),
+                origin,
+            });
+        }
+    }
+    if !has_service && text.name.ends_with(".conf") {
+        return Ok(Vec::new());
+    }
+    has_service.then_some(assignments).ok_or_else(|| {
+        text.error(
+            "the unit has no [Service] section",
+            "give the .service file; the section's name has a capital S",
+        )
+    })
+}
+
+/// Splits at blanks outside quotes. None when a quote is left open.
+pub fn words(value: &str) -> Option<Vec<String>> {
+    let mut words = vec![String::new()];
+    let mut quote = None;
+    let mut characters = value.chars();
+    while let Some(character) = characters.next() {
+        match (character, quote) {
+            ('\\', _) => words.last_mut()?.extend(characters.next()),
+            ('"' | '\'', None) => quote = Some(character),
+            (_, Some(open)) if character == open => quote = None,
+            (_, None) if character.is_whitespace() => words.push(String::new()),
+            _ => words.last_mut()?.push(character),
+        }
+    }
+    words.retain(|word| !word.is_empty());
+    quote.is_none().then_some(words)
+}
+
+/// With the system manager's specifiers filled in. None for one that the files cannot tell.
+pub fn resolved(word: &str, unit: Option<&str>) -> Option<String> {
+    let (prefix, instance) = unit.map_or((None, None), |name| {
+        name.split_once('@')
+            .map_or((Some(name), None), |(prefix, instance)| (Some(prefix), Some(instance)))
+    });
+    let mut text = String::new();
+    let mut characters = word.chars();
+    while let Some(character) = characters.next() {
+        if character != '%' {
+            text.push(character);
+            continue;
+        }
+        match characters.next() {
+            Some('%') | None => text.push('%'),
+            Some('n') => text.extend([unit?, ".service"]),
+            Some(specifier) => text.push_str(match specifier {
+                'N' => unit?,
+                'p' => prefix?,
+                'i' => instance.filter(|instance| !instance.is_empty())?,
+                't' => "/run",
+                'S' => "/var/lib",
+                'C' => "/var/cache",
+                'L' => "/var/log",
+                'E' => "/etc",
+                'T' => "/tmp",
+                'V' => "/var/tmp",
+                'h' => "/root",
+                _ => return None,
+            }),
+        }
+    }
+    Some(text)
+}

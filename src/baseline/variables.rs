@@ -1,0 +1,195 @@
+//! `$NAME` and `${NAME:-default}`, from the baseline's own files and never from our environment.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::Origin;
+use super::term::{Piece, Term, Variable};
+use crate::input::{Result, Text};
+
+const MOST_NESTING: usize = 16;
+
+/// What variables may add to the files, in bytes.
+const MOST_EXPANSION: usize = 16 << 20;
+
+const SECRET_NAMES: [&str; 6] = ["PASS", "SECRET", "TOKEN", "KEY", "CREDENTIAL", "AUTH"];
+
+#[derive(Default)]
+pub struct Variables {
+    values: HashMap<String, String>,
+    /// Its values win over these.
+    outer: Option<Rc<Variables>>,
+    expanded: Cell<usize>,
+}
+
+/// The name and the rest of a `NAME=value` line.
+pub fn assignment(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim_start();
+    let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once('=')?;
+    let name = name.trim();
+    (!name.is_empty() && name_length(name) == name.len())
+        .then_some((name, value.trim_start_matches([' ', '\t'])))
+}
+
+fn name_length(text: &str) -> usize {
+    text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count()
+}
+
+/// The length of `text` up to and with the bracket that closes its first character.
+pub fn bracketed(text: &str, open: char, close: char) -> Option<usize> {
+    let mut depth = 0usize;
+    let closes = |character| {
+        depth = (depth + usize::from(character == open))
+            .saturating_sub(usize::from(character == close));
+        depth == 0
+    };
+    text.find(closes).map(|end| end + 1)
+}
+
+impl Variables {
+    pub fn under(outer: &Rc<Self>) -> Self {
+        Self { outer: Some(outer.clone()), ..Self::default() }
+    }
+
+    fn get(&self, name: &str) -> Option<&String> {
+        self.outer.as_ref().and_then(|outer| outer.get(name)).or_else(|| self.values.get(name))
+    }
+
+    /// A value that rests on an unset variable is as unknown as that one.
+    pub fn set(&mut self, name: &str, value: &Term) {
+        if value.is_known() {
+            self.values.insert(name.into(), value.value());
+        } else {
+            self.values.remove(name);
+        }
+    }
+
+    /// Reads a `.env` file.
+    pub fn read(&mut self, text: &Text) -> Result<()> {
+        let mut lines = (1..).zip(text.content.lines());
+        while let Some((line, row)) = lines.next() {
+            let Some((name, rest)) = assignment(row) else { continue };
+            let origin = Origin::Line { file: text.name.clone(), line };
+            let quote = rest.chars().next().filter(|first| ['"', '\''].contains(first));
+            let value = match quote {
+                None => rest.split(" #").next().unwrap_or(rest).trim_end().to_string(),
+                Some(quote) => quoted(
+                    std::iter::once(&rest[1..]).chain(lines.by_ref().map(|(_, row)| row)),
+                    quote,
+                )
+                .ok_or_else(|| origin.error("a quote is never closed", "close it"))?,
+            };
+            let value = if quote == Some('\'') {
+                Term::literal(value, origin)
+            } else {
+                self.expand(&value, &origin)?
+            };
+            self.set(name, &value);
+        }
+        Ok(())
+    }
+
+    /// As Compose does, where `$$` is a dollar sign.
+    pub fn expand(&self, text: &str, origin: &Origin) -> Result<Term> {
+        self.expand_nested(text, origin, 0)
+    }
+
+    fn expand_nested(&self, mut text: &str, origin: &Origin, depth: usize) -> Result<Term> {
+        let mut term = Term::literal("", origin.clone());
+        while let Some(character) = text.chars().next() {
+            let mut length = character.len_utf8();
+            if text.starts_with("$$") {
+                term.push('$');
+                length = 2;
+            } else if let Some((piece, taken)) = self.reference_nested(text, origin, depth)? {
+                term.pieces.push(piece);
+                length = taken;
+            } else {
+                term.push(character);
+            }
+            text = &text[length..];
+        }
+        Ok(term)
+    }
+
+    /// The variable that `text` starts with, if it starts with one, and its length there.
+    pub fn reference(&self, text: &str, origin: &Origin) -> Result<Option<(Piece, usize)>> {
+        self.reference_nested(text, origin, 0)
+    }
+
+    fn reference_nested(
+        &self,
+        text: &str,
+        origin: &Origin,
+        depth: usize,
+    ) -> Result<Option<(Piece, usize)>> {
+        let Some(rest) = text.strip_prefix('$') else { return Ok(None) };
+        let (inner, length) = if rest.starts_with('{') {
+            let length = bracketed(rest, '{', '}').filter(|_| depth < MOST_NESTING);
+            let length = length.ok_or_else(|| {
+                origin.error(
+                    "a `${` is never closed, or is nested too deep",
+                    "write ${NAME} or ${NAME:-default}",
+                )
+            })?;
+            (&rest[1..length - 1], length)
+        } else {
+            let length = if rest.starts_with(['@', '*']) { 1 } else { name_length(rest) };
+            (&rest[..length], length)
+        };
+        if length == 0 {
+            return Ok(None);
+        }
+        let (name, operator) = inner.split_at(name_length(inner));
+        let value = self.get(name).filter(|value| !(operator.starts_with(':') && value.is_empty()));
+        let operator = operator.strip_prefix(':').unwrap_or(operator);
+        let stand_in = match (value, operator.split_at_checked(1)) {
+            (None, Some(("-" | "=", default))) | (Some(_), Some(("+", default))) => {
+                Some(self.expand_nested(default, origin, depth + 1)?)
+            }
+            (None, Some(("+", _))) => Some(Term::literal("", origin.clone())),
+            _ => None,
+        };
+        // The shell's own operators, such as `${A%.*}`, are not followed.
+        let value =
+            value.filter(|_| operator.is_empty() || operator.starts_with(['-', '=', '+', '?']));
+        let capitals = inner.split(['-', '=', '+', '?']).next().unwrap_or(name).to_uppercase();
+        let is_secret = SECRET_NAMES.iter().any(|part| capitals.contains(part));
+        let is_plain = !is_secret && !operator.contains('$');
+        let variable = Variable {
+            name: if name.is_empty() { "the script's arguments".into() } else { name.into() },
+            written: if is_plain { text[..=length].into() } else { format!("${{{name}}}") },
+            is_set: value.is_some(),
+            has_default: stand_in.as_ref().is_some_and(Term::is_known),
+            is_private: stand_in.as_ref().is_none_or(|term| is_secret || term.public().is_none()),
+        };
+        let text = stand_in.map(|term| term.value()).or(value.cloned()).unwrap_or_default();
+        self.expanded.set(self.expanded.get() + text.len());
+        if self.expanded.get() > MOST_EXPANSION {
+            return Err(origin
+                .error("variables expand to over the limit of 16 MiB", "write the values out"));
+        }
+        Ok(Some((Piece { text, variable: Some(Rc::new(variable)) }, length + 1)))
+    }
+}
+
+/// The text up to the closing quote, which may be on a later line.
+fn quoted<'a>(rows: impl Iterator<Item = &'a str>, quote: char) -> Option<String> {
+    let mut value = String::new();
+    for row in rows {
+        let mut characters = row.chars();
+        while let Some(character) = characters.next() {
+            match character {
+                '\\' if quote == '"' => match characters.next() {
+                    Some('$') => value.push_str("$$"),
+                    escaped => value.extend(escaped),
+                },
+                _ if character == quote => return Some(value),
+                _ => value.push(character),
+            }
+        }
+        value.push('\n');
+    }
+    None
+}
