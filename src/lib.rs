@@ -22,6 +22,8 @@ mod export;
 
 mod workspace;
 
+mod tui;
+
 mod cli;
 
 #[cfg(test)]

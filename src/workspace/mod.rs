@@ -1,6 +1,7 @@
 //! One request with its files: load it, record verdicts, export. The one door for `tui` and `cli`.
 
 mod exports;
+mod guidance;
 mod loading;
 mod recording;
 pub mod samples;

@@ -1,0 +1,312 @@
+//! Which rows a view lists. A row only names its subject; its text is made when it is drawn.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use strum::IntoEnumIterator;
+
+use super::overview::Overview;
+use crate::baseline::Setting;
+use crate::catalog::{Family, Syscall};
+use crate::derive::{CallGrant, Conflict, Finding, Item, ItemId};
+use crate::evidence::Citation;
+use crate::posture::Axis;
+use crate::review::Status;
+use crate::workspace::Workspace;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum View {
+    Axis(Axis),
+    Summary,
+}
+
+impl View {
+    pub const ALL: [Self; 5] = [
+        Self::Axis(Axis::Seccomp),
+        Self::Axis(Axis::Capabilities),
+        Self::Axis(Axis::Egress),
+        Self::Axis(Axis::Filesystem),
+        Self::Summary,
+    ];
+
+    pub fn of(id: &ItemId) -> Self {
+        id.axis().map_or(Self::Summary, Self::Axis)
+    }
+
+    pub fn place(self) -> usize {
+        match self {
+            Self::Axis(axis) => axis as usize,
+            Self::Summary => Self::ALL.len() - 1,
+        }
+    }
+
+    /// The view so many places on, going round.
+    pub fn after(self, places: usize) -> Self {
+        Self::ALL[(self.place() + places) % Self::ALL.len()]
+    }
+
+    pub fn title(self) -> &'static str {
+        ["Seccomp", "Capabilities", "Egress", "Filesystem", "Summary"][self.place()]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Row {
+    /// By its position in the proposal.
+    Item(usize),
+    Family(Family),
+    Call(Syscall),
+    /// A capability, host or path of the baseline that no item names.
+    Unneeded(Box<ItemId>),
+    /// Whatever an axis does not list: other calls, other hosts, the root.
+    Rest(Axis),
+    NoNewPrivileges,
+    Overview(Axis),
+    Risk,
+    Inputs,
+    /// Each of these by its position in its list.
+    Gone(usize),
+    Conflict(usize),
+    Finding(usize),
+}
+
+/// What narrows or widens the list.
+#[derive(Clone, Debug, Default)]
+pub struct Lens {
+    pub filter: String,
+    pub only_differences: bool,
+    pub unfolded: BTreeSet<Family>,
+}
+
+/// The review as the screen reads it.
+#[derive(Clone, Copy)]
+pub struct Model<'a> {
+    pub workspace: &'a Workspace,
+    pub overview: &'a Overview,
+}
+
+impl<'a> Model<'a> {
+    pub fn rows(self, view: View, lens: &Lens) -> Vec<Row> {
+        let mut rows = match view {
+            View::Axis(axis) => self.axis_rows(axis, lens),
+            View::Summary => self.summary_rows(),
+        };
+        if lens.only_differences {
+            rows.retain(|row| self.differs(row));
+        }
+        let filter = lens.filter.to_lowercase();
+        let words: Vec<_> = filter.split_whitespace().collect();
+        if !words.is_empty() {
+            let mut text = String::new();
+            rows.retain(|row| {
+                self.write_search_text(row, &mut text);
+                words.iter().all(|word| text.contains(word))
+            });
+        }
+        rows
+    }
+
+    fn item_rows(self, view: View) -> impl Iterator<Item = Row> {
+        let items = self.workspace.proposal().items.iter().enumerate();
+        items.filter(move |(_, item)| View::of(&item.id) == view).map(|(at, _)| Row::Item(at))
+    }
+
+    fn axis_rows(self, axis: Axis, lens: &Lens) -> Vec<Row> {
+        let proposal = self.workspace.proposal();
+        let posture = &proposal.baseline.posture;
+        let mut rows: Vec<_> = self.item_rows(View::Axis(axis)).collect();
+        let listed: Vec<_> = match axis {
+            Axis::Seccomp => {
+                // The allowlist goes after the sensitive calls, next to its families.
+                let places = rows.len().min(1);
+                rows.rotate_left(places);
+                rows.extend(self.family_rows(lens));
+                Vec::new()
+            }
+            Axis::Capabilities => posture.capabilities.iter().map(ItemId::Capability).collect(),
+            Axis::Egress => posture.egress.destinations().cloned().map(ItemId::Host).collect(),
+            Axis::Filesystem => {
+                posture.filesystem.writable_paths.iter().cloned().map(ItemId::Path).collect()
+            }
+        };
+        let unneeded = listed.into_iter().filter(|id| proposal.item(id).is_none());
+        rows.extend(unneeded.map(|id| Row::Unneeded(Box::new(id))));
+        match axis {
+            Axis::Capabilities if proposal.item(&ItemId::NewPrivileges).is_some() => {}
+            Axis::Capabilities => rows.push(Row::NoNewPrivileges),
+            _ => rows.push(Row::Rest(axis)),
+        }
+        rows
+    }
+
+    /// Families with granted calls come first. A filter looks into every family.
+    fn family_rows(self, lens: &Lens) -> Vec<Row> {
+        let Overview { baseline_calls, granted_calls, .. } = self.overview;
+        let families = |calls: &BTreeSet<Syscall>| -> BTreeSet<_> {
+            calls.iter().map(|call| call.family()).collect()
+        };
+        let (granted, allowed_today) = (families(granted_calls), families(baseline_calls));
+        let mut rows = Vec::new();
+        for family in granted.iter().chain(allowed_today.difference(&granted)) {
+            rows.push(Row::Family(*family));
+            if lens.unfolded.contains(family) || !lens.filter.trim().is_empty() {
+                rows.extend(self.calls_in(*family).into_iter().map(Row::Call));
+            }
+        }
+        rows
+    }
+
+    /// Those that either side allows: the granted first, and within each part the sensitive first.
+    pub fn calls_in(self, family: Family) -> Vec<Syscall> {
+        let Overview { baseline_calls, granted_calls, .. } = self.overview;
+        let mut calls: Vec<_> = baseline_calls
+            .union(granted_calls)
+            .copied()
+            .filter(|call| call.family() == family)
+            .collect();
+        calls.sort_by_cached_key(|call| (!granted_calls.contains(call), !call.is_sensitive()));
+        calls
+    }
+
+    fn summary_rows(self) -> Vec<Row> {
+        (Axis::iter().map(Row::Overview))
+            .chain([Row::Risk])
+            .chain(self.item_rows(View::Summary))
+            .chain((0..self.workspace.assessment().gone.len()).map(Row::Gone))
+            .chain((0..self.workspace.proposal().conflicts.len()).map(Row::Conflict))
+            .chain((0..self.findings().count()).map(Row::Finding))
+            .chain([Row::Inputs])
+            .collect()
+    }
+
+    pub fn findings(self) -> impl Iterator<Item = &'a Finding> {
+        self.workspace.assessment().findings.iter().chain(&self.workspace.proposal().findings)
+    }
+
+    pub fn item(self, row: &Row) -> Option<(&'a Item, Status)> {
+        if let Row::Item(position) = row { self.workspace.item_at(*position) } else { None }
+    }
+
+    /// The item that brings the call in, and on what terms.
+    pub fn grant_of(self, call: Syscall) -> Option<(&'a Item, &'a CallGrant)> {
+        [ItemId::Allowlist, ItemId::Call(call), ItemId::NewPrivileges].iter().find_map(|id| {
+            let item = self.workspace.proposal().item(id)?;
+            item.calls().find(|(known, _)| *known == call).map(|(_, grant)| (item, grant))
+        })
+    }
+
+    pub fn citations(self, row: &Row) -> &'a [Citation] {
+        let citations = match row {
+            Row::Call(call) => self.grant_of(*call).map(|(_, grant)| &grant.seen.citations),
+            Row::Finding(position) => self.findings().nth(*position).map(|one| &one.citations),
+            _ => self.item(row).map(|(item, _)| &item.seen.citations),
+        };
+        citations.map_or(&[], Vec::as_slice)
+    }
+
+    /// The sentence of a row that has no two sides.
+    pub fn remark(self, row: &Row) -> Option<&'a str> {
+        let text = match row {
+            Row::Gone(position) => self.workspace.assessment().gone.get(*position),
+            Row::Conflict(position) => self.workspace.proposal().conflicts.get(*position),
+            Row::Finding(position) => self.findings().nth(*position).map(|finding| &finding.text),
+            _ => None,
+        };
+        text.map(String::as_str)
+    }
+
+    /// The status, with "new" for what is pending since the last sign-off.
+    pub fn status_word(self, position: usize) -> &'static str {
+        match self.workspace.assessment().standings.get(position) {
+            Some(standing) if standing.is_new && standing.status == Status::Pending => "new",
+            Some(standing) => standing.status.into(),
+            None => "",
+        }
+    }
+
+    /// Whether the baseline names this very grant, not merely something wider.
+    pub fn baseline_lists(self, id: &ItemId) -> bool {
+        let baseline = &self.workspace.proposal().baseline;
+        match id {
+            ItemId::Call(call) => self.overview.baseline_calls.contains(call),
+            ItemId::Capability(capability) => baseline.posture.capabilities.contains(*capability),
+            ItemId::NewPrivileges => !baseline.no_new_privileges,
+            ItemId::Host(host) => baseline.posture.egress.destinations().any(|known| known == host),
+            ItemId::Path(path) => baseline.posture.filesystem.writable_paths.contains(path),
+            ItemId::Allowlist | ItemId::SignOff => false,
+        }
+    }
+
+    fn differs(self, row: &Row) -> bool {
+        let Overview { baseline_calls, granted_calls, .. } = self.overview;
+        let call_differs =
+            |call: &Syscall| baseline_calls.contains(call) != granted_calls.contains(call);
+        let baseline = &self.workspace.proposal().baseline;
+        match row {
+            Row::Item(_) => {
+                self.item(row).is_some_and(|(item, status)| match status.is_granted() {
+                    true => is_forbidden_today(item) || !self.baseline_lists(&item.id),
+                    false => !is_forbidden_today(item),
+                })
+            }
+            Row::Family(family) => self.calls_in(*family).iter().any(call_differs),
+            Row::Call(call) => call_differs(call),
+            Row::Rest(axis) => self.baseline_allows_the_rest(*axis),
+            Row::NoNewPrivileges => !baseline.no_new_privileges,
+            _ => true,
+        }
+    }
+
+    pub fn baseline_allows_the_rest(self, axis: Axis) -> bool {
+        match axis {
+            Axis::Seccomp => self.workspace.proposal().baseline.posture.seccomp.default.lets_run(),
+            _ => self.overview.extents(axis, self.workspace)[0].size.is_none(),
+        }
+    }
+
+    /// In lower case, into a buffer that ten thousand rows share.
+    fn write_search_text(self, row: &Row, text: &mut String) {
+        text.clear();
+        // Writing to a string cannot fail.
+        let _ = match row {
+            Row::Item(position) => self.item(row).map_or(Ok(()), |(item, status)| {
+                let open = if status.is_open() { "open" } else { "" };
+                write!(
+                    text,
+                    "{} {} {status} {} {open}",
+                    item.id,
+                    item.basis,
+                    self.status_word(*position)
+                )
+            }),
+            Row::Family(family) => write!(text, "{family}"),
+            Row::Call(call) => {
+                let basis = self.grant_of(*call).map(|(_, grant)| grant.basis.to_string());
+                let basis = basis.as_deref().unwrap_or("dropped");
+                write!(text, "{call} {} {} {basis}", call.family(), call.meaning())
+            }
+            Row::Unneeded(id) => write!(text, "{id} dropped"),
+            Row::NoNewPrivileges => write!(text, "no-new-privileges"),
+            Row::Rest(_) => Ok(()),
+            _ => write!(text, "{row:?} {}", self.remark(row).unwrap_or_default()),
+        };
+        if text.is_ascii() { text.make_ascii_lowercase() } else { *text = text.to_lowercase() }
+    }
+}
+
+pub fn is_forbidden_today(item: &Item) -> bool {
+    matches!(item.conflict, Some(Conflict::Baseline(_)))
+}
+
+/// The baseline's row for an item.
+pub fn setting_of(id: &ItemId) -> Option<Setting> {
+    Some(match id {
+        ItemId::Allowlist => Setting::Axis(Axis::Seccomp),
+        ItemId::Call(call) => Setting::Call(*call),
+        ItemId::Capability(capability) => Setting::Capability(*capability),
+        ItemId::NewPrivileges => Setting::NoNewPrivileges,
+        ItemId::Host(host) => Setting::Destination(host.clone()),
+        ItemId::Path(path) => Setting::Path(path.clone()),
+        ItemId::SignOff => return None,
+    })
+}

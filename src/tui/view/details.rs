@@ -1,0 +1,272 @@
+//! The detail pane: all that there is to say of the selected row.
+
+use ratatui::layout::Rect;
+
+use super::cells::{allowing, is_covered_in_part, rest_in_words};
+use super::item_details;
+use super::pane::{Canvas, last_row, padded};
+use crate::baseline::Setting;
+use crate::catalog::{Family, Syscall};
+use crate::derive::phrases::{count, list};
+use crate::derive::{ItemId, describe_arguments};
+use crate::evidence::Citation;
+use crate::posture::{Axis, Host};
+use crate::tui::app::App;
+use crate::tui::keys::Action;
+use crate::tui::rows::{Model, Row, View, setting_of};
+use crate::tui::text::{Paragraph, capitalised};
+use crate::tui::theme::Role;
+use crate::workspace::Workspace;
+
+/// Labelled paragraphs under a title.
+#[derive(Default)]
+pub struct Sheet {
+    title: String,
+    paragraphs: Vec<Paragraph>,
+}
+
+impl Sheet {
+    pub fn new(title: impl Into<String>) -> Self {
+        Self { title: title.into(), paragraphs: Vec::new() }
+    }
+
+    /// Leaves out empty text, and a label that only repeats the one before.
+    pub fn add_as(&mut self, label: &str, role: Role, text: impl Into<String>) {
+        let last_label = self.paragraphs.iter().rfind(|known| known.label != " ");
+        let is_repeat = last_label.is_some_and(|last| last.label == label);
+        let paragraph = Paragraph::labelled(if is_repeat { " " } else { label }, role, text);
+        self.paragraphs.extend((!paragraph.text.is_empty()).then_some(paragraph));
+    }
+
+    pub fn add(&mut self, label: &str, text: impl Into<String>) {
+        self.add_as(label, Role::Text, text);
+    }
+
+    /// What the baseline says, and where it says so.
+    pub fn add_today(&mut self, model: Model<'_>, setting: &Setting, stance: &str) {
+        let baseline = &model.workspace.proposal().baseline;
+        match baseline.understood {
+            Some(_) => self.add("Today", format!("{stance} ({})", baseline.origin(setting))),
+            None => self.add("Today", "unknown: no baseline is given"),
+        }
+    }
+
+    pub fn add_seen(&mut self, citations: &[Citation], times: u64) {
+        if let Some(first) = citations.first() {
+            let more = if times > 1 { format!(" (and {} more)", times - 1) } else { String::new() };
+            self.add("Seen", format!("{}{more}", cite(first)));
+        }
+    }
+
+    pub fn into_paragraphs(self) -> Vec<Paragraph> {
+        self.paragraphs
+    }
+}
+
+/// "nginx.strace:141 openat /var/log/nginx/error.log".
+pub fn cite(citation: &Citation) -> String {
+    let call = citation.call.map(|call| format!(" {call}")).unwrap_or_default();
+    format!("{}:{}{call} {}", citation.file.name, citation.line, citation.subject).trim_end().into()
+}
+
+pub fn draw(canvas: &mut Canvas<'_>, frame: Rect, app: &mut App, workspace: &Workspace) {
+    let model = app.model(workspace);
+    let sheet = app.row().map(|row| sheet(row, model)).unwrap_or_default();
+    let offers = app.row().map(|row| offers(row, model)).unwrap_or_default();
+    let inside = canvas.frame(frame, &sheet.title);
+    // The keys that scroll share this edge.
+    if frame.width >= 72 {
+        canvas.line(padded(last_row(frame)), canvas.hints(offers));
+    }
+    canvas.scrolling(frame, inside, &sheet.paragraphs, &mut app.scroll);
+}
+
+/// The keys that only some rows have.
+fn offers(row: &Row, model: Model<'_>) -> Vec<(Action, &'static str)> {
+    let mut offers = Vec::new();
+    offers.extend((!model.citations(row).is_empty()).then_some((Action::ShowEvidence, "evidence")));
+    match (row, model.item(row).map(|(item, _)| &item.id)) {
+        (_, Some(ItemId::Path(_))) => {
+            offers.extend([(Action::Amend, "narrow"), (Action::SwitchStorage, "scratch/data")]);
+        }
+        (_, Some(ItemId::Host(host))) if matches!(host.host, Host::Network(_)) => {
+            offers.push((Action::Amend, "name it"));
+        }
+        (Row::Unneeded(_) | Row::Rest(_), _) => offers.push((Action::AddGrant, "add a grant")),
+        _ => {}
+    }
+    offers.push(match row {
+        Row::Family(_) => (Action::Open, "fold/unfold"),
+        Row::Overview(_) => (Action::Open, "go there"),
+        _ => (Action::Open, "expand"),
+    });
+    offers
+}
+
+fn sheet(row: &Row, model: Model<'_>) -> Sheet {
+    match row {
+        Row::Item(position) => item_details::sheet(*position, model),
+        Row::Family(family) => of_family(*family, model),
+        Row::Call(call) => of_call(*call, model),
+        Row::Unneeded(id) => of_unneeded(id, model),
+        Row::Rest(axis) => of_rest(*axis, model),
+        Row::NoNewPrivileges => of_no_new_privileges(model),
+        Row::Overview(axis) => of_axis(*axis, model),
+        Row::Risk => {
+            let mut sheet = Sheet::new("Residual risk");
+            item_details::add_residual_risk(&mut sheet, model);
+            sheet
+        }
+        Row::Inputs => of_inputs(model),
+        Row::Gone(_) | Row::Conflict(_) | Row::Finding(_) => of_remark(row, model),
+    }
+}
+
+fn of_family(family: Family, model: Model<'_>) -> Sheet {
+    let mut sheet = Sheet::new(format!("The {family} family"));
+    let (granted, dropped): (Vec<_>, Vec<_>) = model
+        .calls_in(family)
+        .into_iter()
+        .partition(|call| model.overview.granted_calls.contains(call));
+    let widest = granted.iter().map(|call| call.name().len()).max().unwrap_or(0);
+    granted
+        .iter()
+        .for_each(|call| sheet.add("Granted", format!("{call:widest$}  {}", call.meaning())));
+    sheet.add_as("Dropped", Role::Dropped, list(dropped));
+    sheet.add_today(model, &Setting::Axis(Axis::Seccomp), "allowed");
+    sheet
+}
+
+fn of_call(call: Syscall, model: Model<'_>) -> Sheet {
+    let mut sheet = Sheet::new(call.name());
+    sheet.add("Does", call.meaning());
+    match model.grant_of(call) {
+        Some((item, grant)) => {
+            sheet.add("Why", format!("{}: {}", grant.basis, grant.reason));
+            sheet.add("Limits", describe_arguments(call, &grant.arguments).unwrap_or_default());
+            sheet.add_seen(&grant.seen.citations, grant.seen.count);
+            sheet.add("Judged", format!("as the item {}", item.id));
+        }
+        None => sheet.add_as("Dropped", Role::Dropped, "nothing shows that the workload needs it"),
+    }
+    let allowed = model.workspace.proposal().baseline.posture.seccomp.allowed(call);
+    let stance = match describe_arguments(call, &allowed) {
+        _ if allowed.is_empty() => "forbidden".into(),
+        Some(limits) => format!("allowed for {limits}"),
+        None => "allowed".into(),
+    };
+    sheet.add_today(model, &Setting::Call(call), &stance);
+    sheet
+}
+
+fn of_unneeded(id: &ItemId, model: Model<'_>) -> Sheet {
+    let mut sheet = Sheet::new(id.label());
+    if is_covered_in_part(id, model) {
+        sheet.add_as(
+            "Narrowed",
+            Role::Dropped,
+            format!("only the listed parts of {} are granted", id.label()),
+        );
+    } else {
+        sheet.add_as(
+            "Dropped",
+            Role::Dropped,
+            format!("nothing shows that the workload needs {}", id.label()),
+        );
+    }
+    if let ItemId::Capability(capability) = id {
+        sheet.add(
+            "Gain",
+            format!("an attacker can no longer use it to {}", capability.attacker_gain()),
+        );
+    }
+    if let Some(setting) = setting_of(id) {
+        sheet.add_today(model, &setting, allowing(id.axis()));
+    }
+    sheet
+}
+
+fn of_rest(axis: Axis, model: Model<'_>) -> Sheet {
+    let proposal = model.workspace.proposal();
+    let (name, closed) = rest_in_words(axis);
+    let state = |is_open| if is_open { allowing(Some(axis)) } else { closed };
+    let is_left_open = model.overview.extents(axis, model.workspace)[1].size.is_none();
+    let mut sheet = Sheet::new(capitalised(name));
+    sheet.add("Proposed", format!("whatever is not granted above is {}", state(is_left_open)));
+    sheet.add_today(model, &Setting::Axis(axis), state(model.baseline_allows_the_rest(axis)));
+    if axis == Axis::Filesystem {
+        for path in &proposal.baseline.posture.filesystem.readonly_paths {
+            sheet.add_today(model, &Setting::Path(path.clone()), &format!("{path} is read-only"));
+        }
+    }
+    add_findings(&mut sheet, axis, model);
+    sheet
+}
+
+fn of_no_new_privileges(model: Model<'_>) -> Sheet {
+    let mut sheet = Sheet::new("No new privileges");
+    sheet.add(
+        "Proposed",
+        "set: running a setuid program or one with file capabilities gains nothing",
+    );
+    let is_set = model.workspace.proposal().baseline.no_new_privileges;
+    sheet.add_today(model, &Setting::NoNewPrivileges, if is_set { "set" } else { "not set" });
+    sheet
+}
+
+fn of_axis(axis: Axis, model: Model<'_>) -> Sheet {
+    let view = View::Axis(axis);
+    let [today, proposed] = model.overview.extents(axis, model.workspace);
+    let tally = model.overview.tally(view);
+    let mut sheet = Sheet::new(view.title());
+    sheet.add_today(model, &Setting::Axis(axis), &today.words);
+    sheet.add("Proposed", proposed.words);
+    sheet.add("Review", format!("{} of {} settled", tally.settled(), count(tally.total, "item")));
+    sheet.add("Bar", "█ is what the profile keeps of the baseline, ░ what it cuts");
+    add_findings(&mut sheet, axis, model);
+    sheet
+}
+
+fn add_findings(sheet: &mut Sheet, axis: Axis, model: Model<'_>) {
+    let findings = model.findings().filter(|finding| finding.axis == Some(axis));
+    findings.for_each(|finding| sheet.add("Finding", &finding.text));
+}
+
+pub fn of_inputs(model: Model<'_>) -> Sheet {
+    let proposal = model.workspace.proposal();
+    let mut sheet = Sheet::new("Inputs");
+    let reference = proposal.workload.reference.as_ref();
+    sheet.add("Workload", reference.map_or("not named".into(), ToString::to_string));
+    let class = proposal.workload.class.map_or("no class".into(), |class| class.to_string());
+    sheet.add("Workload", format!("{class}, on {}", proposal.arch));
+    sheet.add("Baseline", proposal.baseline.understood.as_deref().unwrap_or("none given"));
+    if let Some(threat) = &proposal.threat {
+        sheet.add("Threat", format!("\"{}\"", threat.text));
+        sheet.add("Read as", threat.understood.join("; "));
+    }
+    for source in &proposal.sources {
+        sheet.add("Evidence", format!("{}: {}, {} lines", source.name, source.kind, source.lines));
+    }
+    if proposal.sources.is_empty() {
+        sheet.add("Evidence", "none given");
+    }
+    sheet
+}
+
+fn of_remark(row: &Row, model: Model<'_>) -> Sheet {
+    let text = model.remark(row).unwrap_or_default();
+    let title = match row {
+        Row::Gone(_) => "Gone",
+        Row::Conflict(_) => "Conflict",
+        _ => "Finding",
+    };
+    let mut sheet = Sheet::new(format!("{title}: to know, not to judge"));
+    sheet.add(title, text);
+    if let Row::Gone(_) = row {
+        sheet.add(title, "It was judged before, and is no longer proposed or granted.");
+        item_details::add_thread(&mut sheet, model.workspace.review().thread(text));
+    }
+    let citations = model.citations(row);
+    sheet.add_seen(citations, citations.len() as u64);
+    sheet
+}
