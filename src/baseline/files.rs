@@ -68,8 +68,8 @@ impl Files {
             self.add_documents(file, documents(&text)?, reading)?;
         } else if container::is_command(&text.content) {
             self.add_script(file.clone(), text, 1);
-        } else if assignment(first).is_some()
-            && prose::read(&text.content, Origin::Unstated, reading.arch).is_err()
+        } else if assignment(first)
+            .is_some_and(|(name, _)| name == name.to_uppercase() || file.name.ends_with("env"))
         {
             self.variables.get_or_insert_default().read(&text)?;
         } else {

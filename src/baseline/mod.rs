@@ -69,3 +69,6 @@ fn finish(files: Files, mut reading: Reading) -> Result<Baseline> {
     baseline.exposures.retain(|exposure| seen.insert(exposure.what.clone()));
     Ok(baseline)
 }
+
+#[cfg(test)]
+mod tests;

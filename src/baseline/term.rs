@@ -135,15 +135,12 @@ impl Baseline {
             } else {
                 "what it would give is left out"
             };
-            let what = format!(
-                "The files do not set {}, which {} uses; {assumed}.",
-                variable.name, term.origin
+            let what = format!("The files do not set {}; {assumed}.", variable.name);
+            let remedy = format!(
+                "add a file of NAME=value lines to the baseline, or write the value in place at {}",
+                term.origin
             );
-            self.cannot_tell(
-                None,
-                what,
-                "add a file of NAME=value lines to the baseline, or write the value in place",
-            );
+            self.cannot_tell(None, what, remedy);
         }
     }
 }

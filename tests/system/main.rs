@@ -1,9 +1,12 @@
 //! Checks that need root, Docker or `../shared`. A missing tool fails them; nothing is skipped.
 #![cfg(test)]
 
+mod docker;
+mod docker_baseline;
 mod rig;
 #[path = "../support/mod.rs"]
 mod support;
+mod wild;
 
 /// A file of the shared material, which must be there.
 fn shared(path: &str) -> std::path::PathBuf {

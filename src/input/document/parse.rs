@@ -4,14 +4,18 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
+use granit_parser::{Event, Parser, ScalarStyle};
 use regex::Regex;
-use saphyr_parser::{Event, Parser, ScalarStyle};
 
 use super::{Entries, Node, Tag, Value};
-use crate::input::{Result, Text, yaml};
+use crate::input::{Error, Result, Text};
 
-/// Aliases can stack up more levels than the text shows.
-const MOST_DEPTH: usize = 128;
+/// Levels that aliases bring in count too.
+const MOST_DEPTH: usize = 64;
+
+/// What aliases may add to a file, in bytes.
+const MOST_EXPANSION: usize = 16 << 20;
+const NODE_WEIGHT: usize = 16;
 
 const TEMPLATE_REMEDY: &str = "if the file is a template, render it first, as with `helm template`";
 
@@ -28,18 +32,22 @@ struct Open {
 struct Child {
     node: Node,
     depth: usize,
+    /// Roughly its size in memory, were its aliases written out.
+    weight: usize,
     is_alias: bool,
 }
 
-/// Each document of the file that is not empty.
+#[derive(Default)]
+struct Builder {
+    anchors: HashMap<usize, Child>,
+    open: Vec<Open>,
+    documents: Vec<Node>,
+    expansion: usize,
+}
+
+/// Each document of the file that is not empty. Indentation is as lenient as the engines' own readers.
 pub fn documents(text: &Text) -> Result<Vec<Node>> {
     let text = as_yaml(text);
-    yaml::check_limits(&text).map_err(|mut error| {
-        if text.content.contains("{{-") || text.content.contains("{{ ") {
-            error.remedy = TEMPLATE_REMEDY.into();
-        }
-        error
-    })?;
     let blank = Node {
         value: Value::Null,
         tag: None,
@@ -47,56 +55,95 @@ pub fn documents(text: &Text) -> Result<Vec<Node>> {
         line: 1,
         key: "the document".into(),
     };
-    let mut anchors: HashMap<usize, Child> = HashMap::new();
-    let mut open: Vec<Open> = Vec::new();
-    let mut documents = Vec::new();
-    // `check_limits` has reported any error.
-    for (event, span) in Parser::new_from_str(&text.content).map_while(|event| event.ok()) {
-        let node = |value, tag: Option<&saphyr_parser::Tag>| Node {
-            value,
-            tag: tag.and_then(compose_tag),
-            line: span.start.line() as u64,
-            ..blank.clone()
-        };
+    let mut builder = Builder::default();
+    for event in Parser::new_from_str(&text.content) {
+        let (event, span) =
+            event.map_err(|error| syntax_error(&text, error.marker().line(), &error.info()))?;
+        let tag = event.tag().and_then(compose_tag);
+        builder.add(event, Node { tag, line: span.start.line() as u64, ..blank.clone() })?;
+    }
+    Ok(builder.documents)
+}
+
+impl Builder {
+    /// `place` is a null with the event's file, line and tag.
+    fn add(&mut self, event: Event<'_>, place: Node) -> Result<()> {
         let (child, anchor) = match event {
-            Event::Scalar(text, style, anchor, tag) => {
-                let is_null = style == ScalarStyle::Plain
-                    && matches!(&*text, "" | "~" | "null" | "Null" | "NULL");
-                let value = if is_null { Value::Null } else { Value::Text(text.into()) };
+            Event::Scalar { value, style, anchor_id, .. } => {
+                let is_null = matches!(
+                    (style, &*value),
+                    (ScalarStyle::Plain { .. }, "" | "~" | "null" | "Null" | "NULL")
+                );
+                let weight = NODE_WEIGHT + value.len();
+                let value = if is_null { Value::Null } else { Value::Text(value.into()) };
                 (
-                    Some(Child { node: node(value, tag.as_deref()), depth: 0, is_alias: false }),
-                    anchor,
+                    Child { node: Node { value, ..place }, depth: 0, weight, is_alias: false },
+                    anchor_id,
                 )
             }
-            Event::SequenceStart(anchor, tag) | Event::MappingStart(anchor, tag) => {
-                open.push(Open {
-                    node: node(Value::Null, tag.as_deref()),
-                    anchor,
-                    children: Vec::new(),
-                });
-                continue;
+            Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
+                if self.open.len() >= MOST_DEPTH {
+                    return Err(place.error(too_deep(), "flatten the file"));
+                }
+                self.open.push(Open { node: place, anchor: anchor_id, children: Vec::new() });
+                return Ok(());
             }
-            Event::SequenceEnd | Event::MappingEnd => {
-                let Some(ended) = open.pop() else { continue };
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                let Some(ended) = self.open.pop() else { return Ok(()) };
                 let anchor = ended.anchor;
-                (Some(ended.close(event == Event::MappingEnd)?), anchor)
+                (ended.close(matches!(event, Event::MappingEnd { .. }))?, anchor)
             }
-            Event::Alias(anchor) => {
-                (anchors.get(&anchor).map(|child| Child { is_alias: true, ..child.clone() }), 0)
+            Event::Alias { anchor_id, .. } => {
+                // An alias inside its own anchor finds nothing yet, and has no end.
+                let child = self
+                    .anchors
+                    .get(&anchor_id)
+                    .filter(|child| self.expansion + child.weight <= MOST_EXPANSION);
+                let child = child.ok_or_else(|| {
+                    place
+                        .error("aliases expand to over the limit of 16 MiB", "write the values out")
+                })?;
+                self.expansion += child.weight;
+                (Child { is_alias: true, ..child.clone() }, 0)
             }
-            _ => continue,
+            _ => return Ok(()),
         };
-        let Some(child) = child else { continue };
         if anchor != 0 {
-            anchors.insert(anchor, child.clone());
+            self.anchors.insert(anchor, child.clone());
         }
-        match open.last_mut() {
+        match self.open.last_mut() {
             Some(parent) => parent.children.push(child),
             None if child.node.is_null() => {}
-            None => documents.push(child.node),
+            None => self.documents.push(child.node),
+        }
+        Ok(())
+    }
+}
+
+fn too_deep() -> String {
+    format!("nesting is over the limit of {MOST_DEPTH} levels")
+}
+
+/// Names the likely cause, which often lies above the line where the parser gave up.
+fn syntax_error(text: &Text, line: usize, problem: &str) -> Error {
+    let causes = [
+        ("<<<<<<<", "a merge conflict marker is left in the file", "finish the merge"),
+        ("\t", "the line is indented with a tab, which YAML forbids", "indent with spaces"),
+        ("\u{a0}", "the line is indented with a no-break space", "indent with plain spaces"),
+        ("{{", "the line belongs to a template", TEMPLATE_REMEDY),
+    ];
+    for (number, row) in (1..).zip(text.content.lines()).take(line + 1) {
+        let starts =
+            |start: &str| row.trim_start_matches(' ').starts_with(start) && !row.trim().is_empty();
+        if let Some((_, problem, remedy)) = causes.iter().find(|(start, ..)| starts(start)) {
+            return text.error(*problem, *remedy).at_line(number);
         }
     }
-    Ok(documents)
+    let error = match problem.contains("recursion limit") || problem.contains("nesting") {
+        true => text.error(too_deep(), "flatten the file"),
+        false => text.error(format!("not valid YAML or JSON: {problem}"), "check the indentation, brackets and quotes here; quote a value that holds `: ` or ` #`"),
+    };
+    error.at_line(line.min(text.content.lines().count()).max(1) as u64)
 }
 
 /// JSON may be indented with tabs and may hold surrogate pairs; YAML may not.
@@ -110,8 +157,8 @@ fn as_yaml(text: &Text) -> Text {
     text
 }
 
-fn compose_tag(tag: &saphyr_parser::Tag) -> Option<Tag> {
-    match tag.suffix.as_str() {
+fn compose_tag(tag: &granit_parser::Tag) -> Option<Tag> {
+    match tag.suffix() {
         "reset" => Some(Tag::Reset),
         "override" => Some(Tag::Override),
         _ => None,
@@ -122,17 +169,15 @@ impl Open {
     fn close(self, is_mapping: bool) -> Result<Child> {
         let depth = 1 + self.children.iter().map(|child| child.depth).max().unwrap_or(0);
         if depth > MOST_DEPTH {
-            return Err(self.node.error(
-                format!("aliases nest to over the limit of {MOST_DEPTH} levels"),
-                "flatten the file",
-            ));
+            return Err(self.node.error(too_deep(), "flatten the file"));
         }
+        let weight = NODE_WEIGHT + self.children.iter().map(|child| child.weight).sum::<usize>();
         let value = if is_mapping {
             Value::Map(Rc::new(entries(self.children)?))
         } else {
             Value::List(self.children.into_iter().map(|child| child.node).collect())
         };
-        Ok(Child { node: Node { value, ..self.node }, depth, is_alias: false })
+        Ok(Child { node: Node { value, ..self.node }, depth, weight, is_alias: false })
     }
 }
 
@@ -142,6 +187,13 @@ fn entries(children: Vec<Child>) -> Result<Entries> {
     let mut children = children.into_iter();
     while let (Some(Child { node: key, .. }), Some(value)) = (children.next(), children.next()) {
         let name: Rc<str> = match &key.value {
+            // Text pasted from a page: YAML would read this as a key of the top level.
+            Value::Text(name) if name.starts_with('\u{a0}') => {
+                return Err(key.error(
+                    "the line is indented with a no-break space",
+                    "indent with plain spaces",
+                ));
+            }
             Value::Text(name) => name.clone(),
             Value::Null => "null".into(),
             _ => return Err(key.error("a key here is not text", TEMPLATE_REMEDY)),

@@ -48,5 +48,21 @@ fn errors_name_the_key_and_not_the_value() {
 #[test]
 fn aliases_cannot_stack_up_depth() {
     let chain: String = (1..200).map(|n| format!("k{n}: &a{n} [*a{}]\n", n - 1)).collect();
-    assert!(read(&format!("k0: &a0 x\n{chain}")).unwrap_err().problem.contains("aliases nest"));
+    assert!(read(&format!("k0: &a0 x\n{chain}")).unwrap_err().problem.contains("nesting is over"));
+}
+
+#[test]
+fn alias_growth_and_deep_brackets_are_refused() {
+    let doubling: String =
+        (1..40).map(|n| format!("k{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
+    for text in [&format!("k0: &a0 x\n{doubling}"), "a: &a [*a]"] {
+        assert!(read(text).unwrap_err().problem.contains("aliases expand"));
+    }
+    assert!(read(&"[".repeat(1 << 20)).unwrap_err().problem.contains("nesting is over"));
+}
+
+#[test]
+fn a_bracket_may_close_under_its_key_as_the_engines_allow() {
+    let root = read("a:\n  b: [\n  x,\n    \"y\n  z\"\n  ]\n  c: 1\n").unwrap();
+    assert_eq!(root.at("a.b").texts().unwrap(), ["x", "y z"]);
 }
