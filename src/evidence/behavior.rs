@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::catalog::{Arch, Capability, Syscall};
 use crate::posture::{AbsPath, Axis, Destination};
@@ -68,11 +68,19 @@ pub enum SourceKind {
 }
 
 /// A file that citations point into.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct CitedFile {
     pub name: String,
     /// None for standard input, which cannot be read again.
     pub path: Option<PathBuf>,
+    /// Some line numbers with their byte offsets, so that an excerpt need not read from the top.
+    pub(super) landmarks: OnceLock<Vec<(u64, u64)>>,
+}
+
+impl CitedFile {
+    pub fn new(name: impl Into<String>, path: Option<PathBuf>) -> Self {
+        Self { name: name.into(), path, landmarks: OnceLock::new() }
+    }
 }
 
 /// A place in the evidence. It never holds a payload.

@@ -1,10 +1,34 @@
 //! strace output, audit records and file listings to `Behavior`.
 
+mod audit;
 mod behavior;
+mod coverage;
+mod dns;
+mod egress;
+mod excerpt;
+mod gather;
+mod kernel;
+mod ledger;
+mod listing;
+mod log_prefix;
+mod merge;
+mod names_only;
+mod numbers;
+mod per_task;
+mod rules;
+mod sources;
+mod strace;
+mod stream;
+mod trace;
+mod tree;
+mod unread;
+mod writes;
 
 pub use behavior::*;
+pub use excerpt::excerpt;
+pub use sources::read;
 
-use crate::input::{AuditFilter, NamedFile, Result, RuntimeFacts};
+use crate::input::{AuditFilter, RuntimeFacts};
 
 /// What the request and the baseline say about the recording.
 #[derive(Clone, Debug, Default)]
@@ -14,19 +38,4 @@ pub struct Context {
     /// From the baseline: counts where the request and the trace are silent.
     pub deployed: RuntimeFacts,
     pub audit: AuditFilter,
-}
-
-/// Reads and merges files and folders, telling each kind from its content.
-/// `progress` gets the bytes read so far and, where known, the bytes in all.
-pub fn read(
-    _files: &[NamedFile],
-    _context: &Context,
-    _progress: &mut dyn FnMut(u64, Option<u64>),
-) -> Result<Behavior> {
-    Ok(Behavior::default())
-}
-
-/// The numbered lines around a citation, with buffers, arguments of `execve` and other payloads taken out.
-pub fn excerpt(_citation: &Citation, _around: u64) -> Result<Vec<(u64, String)>> {
-    Ok(Vec::new())
 }

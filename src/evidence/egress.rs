@@ -1,0 +1,143 @@
+//! Who the workload contacted, by the names that it asked for.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::{IpAddr, SocketAddr};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Behavior, Citation, Contact};
+use crate::posture::{Destination, Host, PortRange, Protocol};
+
+/// More destinations than this look like a sample of an open-ended set.
+const MOST_FIXED_DESTINATIONS: usize = 50;
+const MOST_DESTINATIONS: usize = 1000;
+/// For the answers and inbound peers remembered; the older half is forgotten first.
+const MOST_REMEMBERED: usize = 8192;
+const MOST_NAMES_FOR_AN_ADDRESS: usize = 16;
+const MOST_ADDRESSES_FOR_A_NAME: usize = 64;
+pub const DNS_PORT: u16 = 53;
+
+/// The names that an address stands for at present.
+#[derive(Default)]
+struct Names {
+    /// Each with all the addresses of its answer.
+    asked: BTreeMap<Host, Vec<IpAddr>>,
+    /// Once they have been contacted, the next answer replaces them: two names may share an
+    /// address, and the one just looked up is the one meant.
+    are_used: bool,
+}
+
+#[derive(Default)]
+pub struct EgressLog {
+    contacts: BTreeMap<Destination, Contact>,
+    has_overflowed: bool,
+    /// Newer, then older.
+    names: [FxHashMap<IpAddr, Names>; 2],
+    inbound: [FxHashSet<SocketAddr>; 2],
+}
+
+pub fn destination(host: Host, port: u16, protocol: Option<Protocol>) -> Destination {
+    let has_ports = port != 0 && protocol.is_some_and(|protocol| protocol != Protocol::Icmp);
+    Destination { host, ports: has_ports.then(|| PortRange::one(port)), protocol }
+}
+
+impl EgressLog {
+    pub fn learn(&mut self, name: &Host, addresses: &[IpAddr]) {
+        let addresses = &addresses[..addresses.len().min(MOST_ADDRESSES_FOR_A_NAME)];
+        if self.names[0].len() >= MOST_REMEMBERED {
+            self.names[1] = std::mem::take(&mut self.names[0]);
+        }
+        for address in addresses {
+            let names = self.names[0].entry(*address).or_default();
+            if names.are_used || names.asked.len() >= MOST_NAMES_FOR_AN_ADDRESS {
+                *names = Names::default();
+            }
+            names.asked.insert(name.clone(), addresses.to_vec());
+        }
+    }
+
+    pub fn heard_from(&mut self, peer: SocketAddr) {
+        if self.inbound[0].len() >= MOST_REMEMBERED {
+            self.inbound[1] = std::mem::take(&mut self.inbound[0]);
+        }
+        self.inbound[0].insert(peer);
+    }
+
+    pub fn has_heard_from(&self, peer: SocketAddr) -> bool {
+        self.inbound.iter().any(|peers| peers.contains(&peer))
+    }
+
+    pub fn has_name_for(&self, address: IpAddr) -> bool {
+        self.names.iter().any(|names| names.contains_key(&address))
+    }
+
+    pub fn contact(
+        &mut self,
+        peer: SocketAddr,
+        protocol: Option<Protocol>,
+        succeeded: bool,
+        citation: impl Fn() -> Citation,
+    ) {
+        let is_resolver = peer.port() == DNS_PORT;
+        let names = self.names.iter_mut().find_map(|names| names.get_mut(&peer.ip()));
+        let unnamed = BTreeMap::from([(Host::address(peer.ip()), Vec::new())]);
+        let hosts = names.filter(|_| !is_resolver).map_or(&unnamed, |names| {
+            names.are_used = true;
+            &names.asked
+        });
+        for (host, addresses) in hosts {
+            let key = destination(host.clone(), peer.port(), protocol);
+            if self.contacts.len() >= MOST_DESTINATIONS && !self.contacts.contains_key(&key) {
+                self.has_overflowed = true;
+                continue;
+            }
+            let contact = self.contacts.entry(key).or_default();
+            if contact.addresses.len() < MOST_ADDRESSES_FOR_A_NAME {
+                contact.addresses.extend(addresses.iter().chain([&peer.ip()]));
+            }
+            contact.is_resolver = is_resolver;
+            contact.seen.note(succeeded, &citation);
+        }
+    }
+
+    pub fn finish(self, behavior: &mut Behavior) {
+        behavior.egress = self.contacts;
+        behavior.unbounded_egress = self.has_overflowed.then(|| {
+            format!("it contacted more than {MOST_DESTINATIONS} destinations; the first are kept")
+        });
+    }
+}
+
+impl Contact {
+    pub(super) fn merge(&mut self, other: &Self) {
+        self.addresses.extend(&other.addresses);
+        self.is_resolver |= other.is_resolver;
+        self.seen.merge(&other.seen);
+    }
+}
+
+/// Over all the sources: an address that one of them has a name for goes under that name.
+pub fn conclude(behavior: &mut Behavior) {
+    let (named, mut unnamed): (BTreeMap<_, _>, BTreeMap<_, _>) =
+        std::mem::take(&mut behavior.egress)
+            .into_iter()
+            .partition(|(destination, _)| matches!(destination.host, Host::Name(_)));
+    for (destination, mut contact) in named {
+        for address in contact.addresses.clone() {
+            if let Some(same) = unnamed.remove(&destination.with_host(Host::address(address))) {
+                contact.merge(&same);
+            }
+        }
+        behavior.egress.insert(destination, contact);
+    }
+    behavior.egress.extend(unnamed);
+    let count = behavior.egress.len();
+    if count > MOST_FIXED_DESTINATIONS && behavior.unbounded_egress.is_none() {
+        let hosts: BTreeSet<_> =
+            behavior.egress.keys().map(|destination| &destination.host).collect();
+        behavior.unbounded_egress = Some(format!(
+            "it contacted {count} destinations on {} hosts, more than a fixed set of peers explains",
+            hosts.len()
+        ));
+    }
+}

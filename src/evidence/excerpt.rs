@@ -1,0 +1,146 @@
+//! The lines around a citation, without their payloads.
+
+use std::fs::File;
+use std::io::{Seek, SeekFrom};
+
+use super::gather::{self, Format};
+use super::kernel::{FileOperation, Operation};
+use super::strace::line::{self, Body, Line, split_while};
+use super::strace::output::Announced;
+use super::strace::summary;
+use super::strace::value::{Call, Value, opaque_length};
+use super::stream::{self, BLOCK_BYTES, Block, Blocks};
+use super::{Citation, audit, log_prefix};
+use crate::catalog::Syscall;
+use crate::input::{Error, NamedFile, Result, scrub};
+
+const NOT_SHOWN: &str = "(not shown: no part of a call)";
+const MOST_SHOWN_BYTES: usize = 600;
+
+/// The numbered lines around a citation, with buffers, arguments of `execve` and other payloads taken out.
+pub fn excerpt(citation: &Citation, around: u64) -> Result<Vec<(u64, String)>> {
+    let name = &citation.file.name;
+    let Some(path) = &citation.file.path else {
+        return Err(Error::new(
+            "it cannot be read a second time",
+            "save the evidence to a file to see its lines",
+        )
+        .in_file(name));
+    };
+    let unreadable = |error| Error::reading(name, &error);
+    let stream = gather::open(&NamedFile { name: name.clone(), path: path.clone() })?;
+    let shape = gather::shape(&stream).map_err(|error| error.in_file(name))?;
+    let (first, last) =
+        (citation.line.saturating_sub(around), citation.line.saturating_add(around));
+    // A few lines more tell whether the first is the workload's output.
+    let lead_in = first.saturating_sub(64);
+    let landmark = citation
+        .file
+        .landmarks
+        .get()
+        .and_then(|marks| marks.iter().rfind(|(line, _)| *line <= lead_in));
+    let (mut number, mut blocks) = match landmark {
+        Some(&(line, offset)) => {
+            let mut file = File::open(path).map_err(unreadable)?;
+            file.seek(SeekFrom::Start(offset)).map_err(unreadable)?;
+            (line, Blocks::new(Box::new(file), BLOCK_BYTES))
+        }
+        None => (1, Blocks::new(stream.reader, BLOCK_BYTES)),
+    };
+    let (mut block, mut shown, mut output_left) = (Block::default(), Vec::new(), 0);
+    while number <= last && blocks.fill(&mut block).map_err(unreadable)? {
+        for raw in stream::lines(block.text()) {
+            if (lead_in..=last).contains(&number) {
+                let raw = if shape.has_log_prefix {
+                    log_prefix::strip(raw)
+                } else {
+                    log_prefix::without_mark(raw).into()
+                };
+                let text = without_payload(&raw, shape.format, &mut output_left);
+                shown.extend((number >= first).then(|| {
+                    (number, text.map_or(NOT_SHOWN.into(), |text| scrub(&text).into_owned()))
+                }));
+            }
+            number += 1;
+        }
+    }
+    Ok(shown)
+}
+
+fn without_payload(raw: &[u8], format: Format, output_left: &mut u64) -> Option<String> {
+    let text = raw.trim_ascii_end();
+    if *output_left > 0 {
+        *output_left = output_left.saturating_sub(raw.len() as u64);
+        return None;
+    }
+    if matches!(format, Format::Audit | Format::Unknown) {
+        let record = audit::Record::parse(text).filter(|_| audit::is_record(text))?;
+        let (pid, action) = (record.pid?, if record.ran { "logged" } else { "denied" });
+        return Some(format!(
+            "SECCOMP pid={pid} comm={} exe={} syscall={} {action}",
+            record.comm, record.exe, record.call?
+        ));
+    }
+    let Some(line) = Line::parse(text) else {
+        return (summary::Row::parse(text).is_some() || text.starts_with(b"------"))
+            .then(|| String::from_utf8_lossy(text).into_owned());
+    };
+    let (rest, paths) = match line.body {
+        Body::Call { name, rest } => (rest, path_arguments(Syscall::named(name)?, rest)),
+        Body::Resumed { name, rest } => Syscall::named(name).map(|_| (rest, Vec::new()))?,
+        Body::Signal(rest) | Body::Exit(rest) => (rest, Vec::new()),
+    };
+    let mut shown = text[..text.len() - rest.len()].to_vec();
+    match Announced::by(rest).filter(|announced| announced.follows) {
+        Some(announced) => {
+            *output_left =
+                announced.length.saturating_sub((rest.len() - announced.arguments_end) as u64 + 1);
+            shown.extend(masked(&rest[..announced.arguments_end], &paths));
+        }
+        None if matches!(line.body, Body::Call { .. } | Body::Resumed { .. })
+            && line::unfinished(rest).is_none()
+            && !Value(rest).contains(" = ") =>
+        {
+            shown.extend("…".as_bytes());
+        }
+        None => shown.extend(masked(rest, &paths)),
+    }
+    Some(String::from_utf8_lossy(&shown).into_owned())
+}
+
+/// The arguments that are file names, which are no payload.
+fn path_arguments(syscall: Syscall, rest: &[u8]) -> Vec<&[u8]> {
+    let Operation::File(operation, naming) = Operation::of(syscall) else { return Vec::new() };
+    let second = match operation {
+        FileOperation::Rename(to) | FileOperation::Link(to) => to.path,
+        _ => None,
+    };
+    let call = Call::parse(syscall, rest);
+    naming.path.into_iter().chain(second).map(|index| call.argument(index.into()).0).collect()
+}
+
+/// Every string but file names and addresses becomes `"…"`.
+fn masked(text: &[u8], paths: &[&[u8]]) -> Vec<u8> {
+    let (mut shown, mut at) = (Vec::new(), 0);
+    while at < text.len() && shown.len() < MOST_SHOWN_BYTES {
+        let is_character = text[at] == b'\'';
+        let length = if is_character {
+            1 + split_while(&text[at + 1..], |byte| byte != b',').0.len()
+        } else {
+            opaque_length(text, at).max(1)
+        };
+        let part = &text[at..(at + length).min(text.len())];
+        let is_address = ["inet_addr(", "AF_INET6, ", "sun_path="]
+            .iter()
+            .any(|lead| text[..at].ends_with(lead.as_bytes()));
+        let is_path = paths.iter().any(|path| std::ptr::eq(path.as_ptr(), part.as_ptr()));
+        let is_payload =
+            is_character || (part[0] == b'"' && part != b"\"\"" && !is_address && !is_path);
+        shown.extend_from_slice(if is_payload { "\"…\"".as_bytes() } else { part });
+        at += length;
+    }
+    if at < text.len() {
+        shown.extend("…".as_bytes());
+    }
+    shown
+}

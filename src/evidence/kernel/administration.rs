@@ -1,0 +1,151 @@
+//! Calls and kernel files that are privileged whoever owns what.
+
+use super::files::Change;
+use super::permissions::Access;
+use super::{Doubt, Step};
+use crate::evidence::coverage::Sign;
+use crate::evidence::rules::Rule;
+use crate::evidence::tree::{NodeId, Zone};
+use crate::posture::Axis;
+
+const WITHOUT_IT: Doubt = Some("a run without it: programs often carry on when this is refused");
+const REAL_TIME_IO_CLASS: i64 = 1;
+
+impl Step<'_, '_> {
+    pub(super) fn administer(&mut self) {
+        if self.name() == "io_uring_enter" {
+            return self.sign(Sign::Ring);
+        }
+        if let Some((rule, doubt)) = self.administrative_rule() {
+            self.need_plainly(rule, doubt);
+        }
+        // Tracing programs need PERFMON, and network programs NET_ADMIN, beside BPF itself.
+        if self.name() == "bpf" && self.argument(0).is("BPF_PROG_LOAD") {
+            let kind = self.call.field("prog_type");
+            if kind.is_any(&[
+                "BPF_PROG_TYPE_KPROBE",
+                "BPF_PROG_TYPE_TRACEPOINT",
+                "BPF_PROG_TYPE_PERF_EVENT",
+                "BPF_PROG_TYPE_RAW_TRACEPOINT",
+                "BPF_PROG_TYPE_TRACING",
+            ]) {
+                self.need_plainly(Rule::PerformanceEvents, None);
+            } else if kind.is_any(&[
+                "BPF_PROG_TYPE_SCHED_CLS",
+                "BPF_PROG_TYPE_SCHED_ACT",
+                "BPF_PROG_TYPE_XDP",
+                "BPF_PROG_TYPE_SOCK_OPS",
+            ]) {
+                self.need_plainly(Rule::ConfigureNetwork, None);
+            }
+        }
+    }
+
+    fn administrative_rule(&self) -> Option<(Rule, Doubt)> {
+        let sure = |is_so: bool, rule| is_so.then_some((rule, None));
+        let first = self.argument(0);
+        match self.name() {
+            "setsockopt" => self.socket_option_rule(),
+            "adjtimex" | "clock_adjtime" => {
+                let modes = self.call.field("modes");
+                sure(
+                    !modes.0.is_empty() && !modes.is_null() && !modes.is("ADJ_OFFSET_SS_READ"),
+                    Rule::SetClock,
+                )
+            }
+            "timer_create" | "timerfd_create" => sure(
+                first.is_any(&["CLOCK_REALTIME_ALARM", "CLOCK_BOOTTIME_ALARM"]),
+                Rule::WakeAlarm,
+            ),
+            "ioprio_set" => {
+                let priority = self.argument(2);
+                let is_real_time =
+                    priority.number().is_some_and(|value| value >> 13 == REAL_TIME_IO_CLASS);
+                sure(is_real_time || priority.contains("IOPRIO_CLASS_RT"), Rule::RaisePriority)
+            }
+            "mbind" | "move_pages" => {
+                sure(self.argument(5).has("MPOL_MF_MOVE_ALL"), Rule::RaisePriority)
+            }
+            "open_tree" => sure(self.argument(2).has("OPEN_TREE_CLONE"), Rule::Mount),
+            "iopl" => sure(!first.is_null(), Rule::RawIo),
+            "ioperm" => sure(!self.argument(2).is_null(), Rule::RawIo),
+            "fanotify_init" if first.has("FAN_REPORT_FID") => None,
+            "userfaultfd" => (!first.has("UFFD_USER_MODE_ONLY")).then_some((
+                Rule::InspectOtherUser,
+                Some("the host's vm.unprivileged_userfaultfd"),
+            )),
+            "syslog" if first.is_any(&["SYSLOG_ACTION_READ_ALL", "SYSLOG_ACTION_SIZE_BUFFER"]) => {
+                Some((Rule::KernelLog, Some("the host's kernel.dmesg_restrict")))
+            }
+            "perf_event_open" if self.argument(1).id().is_some() => {
+                Some((Rule::PerformanceEvents, Some("the host's kernel.perf_event_paranoid")))
+            }
+            _ => Rule::suggested_by(self.call.syscall).map(|rule| (rule, None)),
+        }
+    }
+
+    fn socket_option_rule(&self) -> Option<(Rule, Doubt)> {
+        let (level, option) = (self.argument(1), self.argument(2));
+        let value = self.argument(3).members().next().and_then(|value| value.number());
+        let is = |at: &str, options: &[&str]| level.is(at) && option.is_any(options);
+        if is("SOL_SOCKET", &["SO_SNDBUFFORCE", "SO_RCVBUFFORCE"]) {
+            Some((Rule::PrivilegedSocketOption, WITHOUT_IT))
+        } else if is("SOL_SOCKET", &["SO_MARK"])
+            || (is("SOL_SOCKET", &["SO_DEBUG"]) && value > Some(0))
+            || (is("SOL_SOCKET", &["SO_PRIORITY"]) && value > Some(6))
+            || is("SOL_TCP", &["TCP_REPAIR"])
+            || is("SOL_IP", &["IPT_SO_SET_REPLACE"])
+        {
+            Some((Rule::PrivilegedSocketOption, None))
+        } else if (is("SOL_IP", &["IP_TRANSPARENT"]) || is("SOL_IPV6", &["IPV6_TRANSPARENT"]))
+            && value != Some(0)
+        {
+            Some((Rule::TransparentSocket, None))
+        } else {
+            is("SOL_NETLINK", &["NETLINK_LISTEN_ALL_NSID"])
+                .then_some((Rule::ListenAllNamespaces, None))
+        }
+    }
+
+    /// A file under /dev, /proc or /sys.
+    pub(super) fn open_kernel_file(&mut self, node: NodeId, access: Access) {
+        self.inspect_process(node);
+        let tree = &self.machine.image.tree;
+        let writes = access.includes(Access::WRITE);
+        if !writes && !matches!(tree.name(node), b"mem" | b"port" | b"kcore" | b"kmsg") {
+            return;
+        }
+        let (path, name) = (tree.path(node), tree.name(node));
+        let found = match path.as_str() {
+            "/dev/mem" | "/dev/port" | "/proc/kcore" => Some((Rule::RawIo, None)),
+            "/proc/kmsg" | "/dev/kmsg" if access.includes(Access::READ) => {
+                Some((Rule::KernelLog, None))
+            }
+            "/sys/power/wake_lock" => Some((Rule::BlockSuspend, None)),
+            "/proc/sys/kernel/ns_last_pid" => Some((Rule::ChoosePid, None)),
+            "/sys/fs/smackfs/relabel-self" => Some((Rule::OverrideSmack, None)),
+            _ if path.is_within("/sys/fs/smackfs") => Some((Rule::ChangeMacPolicy, None)),
+            _ if matches!(name, b".load" | b".replace" | b".remove") => {
+                Some((Rule::ChangeMacPolicy, None))
+            }
+            _ if path.is_within("/proc/sys/net") => Some((Rule::ConfigureNetwork, WITHOUT_IT)),
+            _ if name == b"loginuid" => Some((Rule::ControlAudit, WITHOUT_IT)),
+            _ => None,
+        };
+        let zone = tree.zone(node);
+        if let Some((rule, doubt)) = found {
+            self.need(rule, doubt, |_| {
+                (path.to_string(), format!("{} through {path}", rule.act()))
+            });
+        }
+        if writes && zone == Zone::Sys {
+            self.note_write(node, Change::Content);
+        } else if writes && path.is_within("/proc/sys") {
+            let text = format!(
+                "It writes {path}, which runtimes mount read-only; set that sysctl in the runtime."
+            );
+            let citation = self.cite(path.to_string());
+            self.machine.ledger.remark(Some(Axis::Filesystem), text, citation);
+        }
+    }
+}

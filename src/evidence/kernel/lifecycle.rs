@@ -1,0 +1,252 @@
+//! Runs, and the births and ends of their tasks.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use memchr::memmem;
+
+use super::credentials::Credentials;
+use super::task::{Folders, Process, SHARE_ALL, Stage, Task, Tasks, UNNAMED, edit};
+use super::{Machine, Run, Step};
+use crate::evidence::coverage::Sign;
+use crate::evidence::ledger::{Ledger, bounded_entry};
+use crate::evidence::rules::Rule;
+use crate::evidence::strace::value::{Call, Value};
+use crate::evidence::tree::NodeId;
+use crate::posture::NAMESPACE_FLAGS;
+
+const USUAL_UMASK: u16 = 0o022;
+
+impl Machine<'_> {
+    /// The task that a line belongs to, unless its pid is new or has been used again.
+    #[inline]
+    pub fn task(&mut self, pid: u32, is_exec: bool) -> Option<Rc<Task>> {
+        let task = self.tasks.get(pid)?.clone();
+        match task.stage.get() {
+            Stage::Gone => return None,
+            Stage::Unseen(_) => {
+                self.tasks.appear(&task);
+                self.ledger.signs.has_seen_child = true;
+            }
+            _ if is_exec && !task.is_running() => return None,
+            Stage::Running | Stage::Ending => {}
+        }
+        Some(task)
+    }
+
+    /// On stderr, strace leaves the pid out while it follows only one task.
+    pub fn only_task(&self) -> u32 {
+        let running = self.tasks.all().filter(|(_, task)| task.is_running());
+        let ending = self.tasks.all().filter(|(_, task)| task.stage.get() == Stage::Ending);
+        let least = running.map(|(pid, _)| pid).min();
+        least.or_else(|| ending.map(|(pid, _)| pid).min()).unwrap_or(UNNAMED)
+    }
+
+    pub fn has_unnamed_task(&self) -> bool {
+        self.tasks.get(UNNAMED).is_some_and(|task| task.stage.get() != Stage::Gone)
+    }
+
+    pub fn name_task(&mut self, pid: u32) -> Option<Rc<Task>> {
+        let task = self.tasks.remove(UNNAMED)?;
+        self.tasks.insert(pid, task.clone());
+        Some(task)
+    }
+
+    /// Finds a place for a task that no clone returned.
+    pub fn admit(&mut self, pid: u32, is_exec: bool) -> Rc<Task> {
+        let running = self.tasks.all().filter(|(_, task)| task.is_running());
+        let eldest = running.min_by_key(|(pid, _)| *pid).map(|(_, task)| task.clone());
+        // From outside a pid namespace, a child's lines have another pid than its clone returned.
+        let unseen =
+            self.tasks.oldest_unseen().filter(|_| pid != UNNAMED && (eldest.is_some() || !is_exec));
+        let task = match (unseen.and_then(|inner| self.task(inner, false)), eldest) {
+            (Some(child), _) => child,
+            (None, Some(eldest)) if !is_exec => Rc::new(eldest.copy(SHARE_ALL)),
+            (None, Some(eldest))
+                if eldest.is_set_up.get() || self.ledger.signs.has(Sign::NoStart) =>
+            {
+                Rc::new(eldest.copy(0))
+            }
+            (None, None) if is_exec || !self.run.has_begun => self.begin_run(is_exec),
+            (None, _) => self.first_task(is_exec),
+        };
+        self.tasks.insert(pid, task.clone());
+        task
+    }
+
+    fn begin_run(&mut self, has_start: bool) -> Rc<Task> {
+        self.end_run();
+        let stated = self.context.stated.user;
+        self.run = Run { has_begun: true, is_first_user_known: stated.is_some(), ..Run::default() };
+        self.ledger.behavior.user = self.ledger.behavior.user.or(stated);
+        if !has_start {
+            self.ledger.signs.note(Sign::NoStart, 0);
+        }
+        self.first_task(has_start)
+    }
+
+    fn first_task(&mut self, has_start: bool) -> Rc<Task> {
+        let (stated, deployed) = (&self.context.stated, &self.context.deployed);
+        let cwd = stated.cwd.as_ref().or(deployed.cwd.as_ref().filter(|_| has_start));
+        let cwd =
+            cwd.map_or(NodeId::NOWHERE, |cwd| self.image.tree.locate(cwd.as_str().as_bytes()));
+        let folders =
+            Folders { root: NodeId::ROOT, cwd, umask: USUAL_UMASK, is_in_container: false };
+        Rc::new(Task {
+            process: Rc::new(Process { is_first: true, ..Process::default() }),
+            folders: Rc::new(Cell::new(folders)),
+            descriptors: Rc::default(),
+            credentials: Cell::new(self.first_credentials(stated.user.unwrap_or(0))),
+            nice: Cell::new(0),
+            stage: Cell::new(Stage::Running),
+            is_set_up: Cell::new(false),
+        })
+    }
+
+    pub(super) fn first_credentials(&self, uid: u32) -> Credentials {
+        let (stated, deployed) = (&self.context.stated, &self.context.deployed);
+        let gid = stated.group.or(deployed.group.filter(|_| deployed.user.unwrap_or(0) == uid));
+        Credentials::new(uid, gid.or_else(|| self.image.primary_groups.get(&uid).copied()))
+    }
+
+    /// Every task has had the first user's ids until now, so all that rests on them can be put right.
+    pub(super) fn settle_first_user(&mut self, uid: u32) {
+        if std::mem::replace(&mut self.run.is_first_user_known, true) {
+            return;
+        }
+        self.ledger.settle_first_user(uid);
+        if uid == 0 {
+            return;
+        }
+        let first = self.first_credentials(uid);
+        for (_, task) in self.tasks.all() {
+            edit(&task.credentials, |credentials| {
+                credentials.set_user(first.user);
+                if !credentials.is_group_known {
+                    (credentials.group, credentials.is_group_known) =
+                        (first.group, first.is_group_known);
+                }
+            });
+        }
+        self.reassign_made_files(uid, first.group.real);
+    }
+
+    pub(super) fn learn_first_user(&mut self, uid: u32) {
+        if !self.run.is_first_user_known {
+            self.ledger.behavior.user.get_or_insert(uid);
+            self.settle_first_user(uid);
+        }
+    }
+
+    /// Forgets what was taken for the workload before it turned out to be the runtime.
+    pub(super) fn disown_all(&mut self) {
+        self.ledger = Ledger::new();
+        self.run.is_first_user_known = true;
+        self.tasks.all().for_each(|(_, task)| task.is_set_up.set(true));
+    }
+
+    pub fn end_run(&mut self) {
+        if !self.run.has_begun {
+            return;
+        }
+        self.settle_first_user(self.context.deployed.user.unwrap_or(0));
+        let signs = &mut self.ledger.signs;
+        if self.tasks.all().any(|(_, task)| task.is_running() && !task.is_set_up.get()) {
+            signs.note(Sign::StillRunning, 0);
+        }
+        if self.run.programs_run == 0 && self.tasks.all().any(|(_, task)| task.is_set_up.get()) {
+            signs.note(Sign::OnlyRuntime, 0);
+        }
+        if std::mem::take(&mut signs.has_cloned) && !std::mem::take(&mut signs.has_seen_child) {
+            signs.note(Sign::NoChildren, 0);
+        }
+        self.image.tree.end_run();
+        (self.tasks, self.run) = (Tasks::default(), Run::default());
+    }
+
+    /// `text` is as in `exited with 0 +++`.
+    pub fn task_ended(&mut self, task: &Task, text: &[u8]) {
+        let (was_running, is_workload) = (task.is_running(), !task.is_set_up.get());
+        task.stage.set(Stage::Gone);
+        match text.strip_prefix(b"killed by ").map(Value) {
+            Some(signal) => {
+                task.process.has_ended.set(true);
+                let was_asked = signal.is_any(&["SIGTERM", "SIGINT"]);
+                if task.process.is_first && is_workload && !was_asked {
+                    self.ledger.signs.note(Sign::Killed, 0);
+                }
+            }
+            None => self.ledger.signs.has_exited_unseen |= was_running && is_workload,
+        }
+    }
+
+    /// A thread that calls `execve` takes over its leader's pid.
+    pub fn supersede(&mut self, leader: u32, thread: u32) {
+        if let Some(task) = self.tasks.remove(thread) {
+            self.tasks.insert(leader, task);
+        }
+    }
+
+    /// A SIGCHLD carries the child's uid.
+    pub fn signalled(&mut self, task: &Task, text: &[u8]) {
+        let is_telling = !self.run.is_first_user_known && !task.credentials.get().has_own_users;
+        if is_telling
+            && text.starts_with(b"SIGCHLD ")
+            && let Some(uid) = Value(text).field("si_uid").id()
+        {
+            self.learn_first_user(uid);
+        }
+    }
+
+    /// For a child whose parent's clone never returned.
+    pub fn adopt(&mut self, parent: &Task, clone: &Call<'_>, pid: u32) {
+        self.tasks.add_child(pid, parent.copy(clone.field("flags").bits()));
+    }
+}
+
+/// The pid that a clone returned, as strace itself numbers it where it says.
+pub fn child_pid(result: Value<'_>) -> Option<u32> {
+    let translated = memmem::find(result.0, b"/* ").and_then(|at| Value(&result.0[at + 3..]).id());
+    translated.or(result.id()).filter(|pid| *pid != 0)
+}
+
+impl Step<'_, '_> {
+    pub(super) fn clone_task(&mut self) {
+        let flags = self.call.field("flags");
+        // strace cannot always read clone3's structure; a C library uses that call for threads.
+        let bits = if self.argument(0).is_pointer() { SHARE_ALL } else { flags.bits() };
+        let namespaces = bits & NAMESPACE_FLAGS;
+        if namespaces != 0 && !self.task.is_set_up.get() {
+            let (citation, succeeded) = (self.cite(String::new()), self.call.succeeded());
+            if let Some(seen) =
+                bounded_entry(&mut self.machine.ledger.behavior.namespace_clones, namespaces)
+            {
+                seen.note(succeeded, || citation);
+            }
+            if !flags.has("CLONE_NEWUSER") {
+                self.need_plainly(Rule::Namespace, None);
+            }
+        }
+        if self.call.field("set_tid_size").id().is_some_and(|size| size > 0) {
+            self.need_plainly(Rule::ChoosePid, None);
+        }
+        let Some(pid) = self.call.result().and_then(child_pid) else { return };
+        let child = self.task.copy(bits);
+        edit(&child.credentials, |credentials| {
+            credentials.has_own_users |= flags.has("CLONE_NEWUSER")
+        });
+        let signs = &mut self.machine.ledger.signs;
+        signs.has_cloned |= !flags.has("CLONE_UNTRACED");
+        signs.has_cloned_thread |= flags.has("CLONE_THREAD");
+        self.machine.tasks.add_child(pid, child);
+    }
+
+    pub(super) fn exit(&mut self) {
+        if self.task.stage.get() == Stage::Running {
+            self.task.stage.set(Stage::Ending);
+        }
+        if self.name() == "exit_group" {
+            self.task.process.has_ended.set(true);
+        }
+    }
+}

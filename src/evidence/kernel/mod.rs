@@ -1,0 +1,196 @@
+//! Replays a trace's calls against a model of the kernel, to learn what each one needed.
+
+mod address;
+mod administration;
+mod attributes;
+mod credentials;
+mod descriptors;
+mod files;
+mod identity;
+mod lifecycle;
+mod names;
+mod network;
+mod operation;
+mod permissions;
+mod processes;
+mod programs;
+mod resources;
+mod task;
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+pub use lifecycle::child_pid;
+pub use operation::{FileOperation, Operation};
+pub use task::{Task, UNNAMED};
+
+use self::task::Tasks;
+use super::ledger::{Attempt, Ledger, Place};
+use super::listing::Image;
+use super::rules::Rule;
+use super::strace::value::{Call, Value};
+use super::{Citation, Context, PrivilegedAct, Sightings};
+use crate::catalog::Capability;
+
+pub struct Machine<'a> {
+    pub image: &'a mut Image,
+    context: &'a Context,
+    pub ledger: Ledger,
+    tasks: Tasks,
+    run: Run,
+}
+
+/// One start of the workload. A file may hold several, one after another.
+#[derive(Default)]
+struct Run {
+    has_begun: bool,
+    /// Until it is, the first user is replayed as root, and its acts are provisional.
+    is_first_user_known: bool,
+    /// Whether the trace's own user differs from the one replayed; none until it has shown.
+    is_recorded_as_another: Option<bool>,
+    has_changed_ids: bool,
+    has_shown_cwd: bool,
+    has_changed_cwd: bool,
+    programs_run: u64,
+    /// The maker and mode of each System V IPC object, by the second letter of its calls and its id.
+    ipc_objects: FxHashMap<(u8, u32), (u32, u16)>,
+}
+
+/// One call being replayed.
+struct Step<'s, 'a> {
+    machine: &'s mut Machine<'a>,
+    task: &'s Rc<Task>,
+    pid: u32,
+    call: &'s Call<'s>,
+    place: Place<'s>,
+}
+
+/// The observation that would settle whether an act needs its capability; none if it surely does.
+type Doubt = Option<&'static str>;
+
+impl<'a> Machine<'a> {
+    pub fn new(image: &'a mut Image, context: &'a Context) -> Self {
+        Self { image, context, ledger: Ledger::new(), tasks: Tasks::default(), run: Run::default() }
+    }
+
+    /// Whether the call that starts with `arguments` has more to tell than its name.
+    /// Calls that need no result take effect here.
+    #[inline]
+    pub fn begin(&mut self, task: &Task, operation: Operation, arguments: &[u8]) -> bool {
+        match operation {
+            Operation::Plain => false,
+            // At once: another thread may be given the number before this call returns.
+            Operation::Close => {
+                Value(arguments).id().inspect(|descriptor| task.close(*descriptor));
+                false
+            }
+            Operation::Write | Operation::Send | Operation::Receive => {
+                !task.is_set_up.get() && network::may_matter(task, operation, Value(arguments))
+            }
+            Operation::File(FileOperation::Stat | FileOperation::Look, _) => {
+                !task.credentials.get().held.is_empty() || !self.image.has_owners
+            }
+            _ => true,
+        }
+    }
+
+    pub fn apply(&mut self, pid: u32, task: &Rc<Task>, call: &Call<'_>, place: Place<'_>) {
+        let mut step = Step { machine: self, task, pid, call, place };
+        let operation = Operation::of(call.syscall);
+        if task.is_set_up.get() && !step.bears_on_start(operation) {
+            return;
+        }
+        match operation {
+            Operation::Plain | Operation::Close => {}
+            Operation::File(operation, naming) => step.file(operation, naming),
+            Operation::Descriptors => step.descriptors(),
+            Operation::Clone => step.clone_task(),
+            Operation::Exit => step.exit(),
+            Operation::Identity => step.identity(),
+            Operation::Socket => step.socket(),
+            Operation::Write | Operation::Send => step.send(),
+            Operation::Receive => step.receive(),
+            Operation::Process => step.process(),
+            Operation::Administer => step.administer(),
+        }
+    }
+}
+
+impl<'s> Step<'s, '_> {
+    fn argument(&self, index: usize) -> Value<'s> {
+        self.call.argument(index)
+    }
+
+    fn name(&self) -> &'static str {
+        self.call.syscall.name()
+    }
+
+    fn cite(&self, subject: String) -> Citation {
+        self.place.cite(Some(self.call.syscall), subject)
+    }
+
+    fn sign(&mut self, sign: super::coverage::Sign) {
+        self.machine.ledger.signs.note(sign, self.place.line);
+    }
+
+    /// Whether strace printed an address where the kernel found something to read.
+    fn is_unreadable(&self, value: Value<'_>) -> bool {
+        value.is_pointer() && self.call.errno() != Some("EFAULT")
+    }
+
+    /// Records that the call, if it succeeded, needed the rule's capability.
+    /// `describe` gives the subject and the deed, as "opened /etc/shadow for reading".
+    fn need(&mut self, rule: Rule, doubt: Doubt, describe: impl Fn(&Image) -> (String, String)) {
+        if let Some(capability) = rule.capability() {
+            let is_held = self.task.credentials.get().holds(capability);
+            if is_held || rule.is_self_evident() || !self.call.succeeded() {
+                self.need_capability(capability, rule, doubt, describe);
+            }
+        }
+    }
+
+    /// For an act that the rule's own words describe.
+    fn need_plainly(&mut self, rule: Rule, doubt: Doubt) {
+        let name = self.name();
+        self.need(rule, doubt, |_| (String::new(), format!("{} ({name})", rule.act())));
+    }
+
+    fn need_capability(
+        &mut self,
+        capability: Capability,
+        rule: Rule,
+        doubt: Doubt,
+        describe: impl Fn(&Image) -> (String, String),
+    ) {
+        let credentials = self.task.credentials.get();
+        if self.task.is_set_up.get() || credentials.has_own_users {
+            return;
+        }
+        let (place, call) = (self.place, self.call);
+        let Machine { image, ledger, run, .. } = &mut *self.machine;
+        let citation = || place.cite(Some(call.syscall), describe(image).0);
+        if !call.succeeded() {
+            call.errno().inspect(|errno| ledger.failure(Attempt::Act(rule), errno, citation()));
+            return;
+        }
+        let acts =
+            if run.is_first_user_known { &mut ledger.acts } else { &mut ledger.provisional_acts };
+        let act = acts.entry((capability, rule, doubt.is_some())).or_insert_with(|| {
+            let who = match credentials.user.effective {
+                _ if !run.is_first_user_known && rule.is_self_evident() => "it".to_string(),
+                0 => "root".to_string(),
+                uid => format!("uid {uid}"),
+            };
+            PrivilegedAct {
+                capability,
+                rule: rule.name(),
+                what: format!("{who} {}", describe(image).1),
+                avoid: rule.avoid().to_string(),
+                doubt: doubt.map(str::to_string),
+                seen: Sightings::default(),
+            }
+        });
+        act.seen.note(true, citation);
+    }
+}

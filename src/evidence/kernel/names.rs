@@ -1,0 +1,151 @@
+//! From a call's arguments to the file that they name.
+
+use super::Step;
+use super::operation::Naming;
+use super::task::{Opened, edit};
+use crate::evidence::strace::value::{Value, unescape};
+use crate::evidence::tree::{Inode, Kind, NodeId, Origin, Zone};
+
+#[derive(Clone, Copy)]
+pub struct Named {
+    pub node: NodeId,
+    /// Where the look-up started: the directories between had to be searched.
+    pub from: NodeId,
+}
+
+impl Named {
+    pub fn directly(node: NodeId) -> Self {
+        Self { node, from: node }
+    }
+}
+
+/// The path in a `-y` note, if the descriptor is a file's.
+pub fn noted_path(value: Value<'_>) -> Option<std::borrow::Cow<'_, [u8]>> {
+    let note = value.note()?;
+    // A device's numbers follow its path.
+    let path = &note[..memchr::memchr(b'<', note).unwrap_or(note.len())];
+    let path = unescape(path.strip_suffix(b" (deleted)").unwrap_or(path));
+    (path.starts_with(b"/") && !path.starts_with(b"/memfd:")).then_some(path)
+}
+
+impl Step<'_, '_> {
+    /// None if the name is unreadable, or is a descriptor that is no known file.
+    pub(super) fn resolve(&mut self, naming: Naming) -> Option<Named> {
+        let argument = |index: Option<u8>| index.map(|index| self.argument(index.into()));
+        let (descriptor, flags) = (argument(naming.descriptor), argument(naming.flags));
+        let path = match argument(naming.path).filter(|path| !path.is_null()) {
+            Some(path) => path.string()?,
+            None => Default::default(),
+        };
+        if path.is_empty() {
+            return self.file_of(descriptor?).map(Named::directly);
+        }
+        let follows = match flags.filter(|flags| !flags.is_null()) {
+            Some(flags) if naming.follows => !flags.has("AT_SYMLINK_NOFOLLOW"),
+            Some(flags) => flags.has("AT_SYMLINK_FOLLOW"),
+            None => naming.follows,
+        };
+        Some(self.resolve_path(descriptor, &path, follows))
+    }
+
+    pub(super) fn resolve_path(
+        &mut self,
+        directory: Option<Value<'_>>,
+        path: &[u8],
+        follows: bool,
+    ) -> Named {
+        let folders = self.task.folders.get();
+        let (from, path) = match (self.through_descriptor(path), directory) {
+            (Some(found), _) => found,
+            (None, Some(directory)) if !path.starts_with(b"/") => {
+                (self.file_of(directory).unwrap_or(NodeId::NOWHERE), path)
+            }
+            (None, _) if !path.starts_with(b"/") => (folders.cwd, path),
+            (None, directory) => {
+                // Any call's note on AT_FDCWD tells the working directory for later calls without one.
+                if let Some(directory) = directory.filter(|_| !self.machine.run.has_shown_cwd) {
+                    self.file_of(directory);
+                }
+                (folders.root, path)
+            }
+        };
+        Named { node: self.machine.image.tree.walk(folders.root, from, path, follows), from }
+    }
+
+    /// `/proc/self/fd/N/rest` is `rest` within whatever N is.
+    fn through_descriptor<'p>(&self, path: &'p [u8]) -> Option<(NodeId, &'p [u8])> {
+        let number =
+            path.strip_prefix(b"/proc/self/fd/").or_else(|| path.strip_prefix(b"/dev/fd/"))?;
+        let rest = memchr::memchr(b'/', number).map_or(&[][..], |slash| &number[slash + 1..]);
+        match self.task.opened(Value(number).id()?)? {
+            Opened::File(node) => Some((node, rest)),
+            Opened::Socket(_) | Opened::Process(_) => None,
+        }
+    }
+
+    /// strace's own note comes from the kernel, so it wins over what was replayed.
+    pub(super) fn file_of(&mut self, descriptor: Value<'_>) -> Option<NodeId> {
+        let noted = noted_path(descriptor)
+            .map(|path| self.machine.image.tree.walk(NodeId::ROOT, NodeId::ROOT, &path, false));
+        let Some(number) = descriptor.id() else {
+            if !descriptor.is("AT_FDCWD") {
+                return None;
+            }
+            noted.inspect(|cwd| self.learn_cwd(*cwd));
+            return Some(self.task.folders.get().cwd);
+        };
+        match self.task.opened(number) {
+            // An O_TMPFILE file has no name of its own to note.
+            Some(Opened::File(node))
+                if self.machine.image.tree.name(node) == super::files::UNNAMED_FILE =>
+            {
+                Some(node)
+            }
+            Some(Opened::File(node)) if descriptor.note().is_none() => Some(node),
+            _ => noted,
+        }
+    }
+
+    pub(super) fn learn_cwd(&mut self, cwd: NodeId) {
+        let is_stated =
+            self.machine.context.stated.cwd.is_some() && !self.machine.run.has_changed_cwd;
+        self.machine.run.has_shown_cwd = true;
+        if !is_stated {
+            edit(&self.task.folders, |folders| folders.cwd = cwd);
+        }
+    }
+
+    /// Where a path and the kernel's own name for the file part ways, there is a symlink. If the
+    /// directories on both sides have one name, as with /var/run and /run, it can be told where.
+    pub(super) fn learn_link(&mut self, given: NodeId, real: NodeId) {
+        let tree = &mut self.machine.image.tree;
+        let alike = tree.ancestors(given).zip(tree.ancestors(real));
+        let top =
+            alike.take_while(|(a, b)| a != b && tree.name(*a) == tree.name(*b)).skip(1).last();
+        if let Some((link, target)) = top
+            && tree.inode(link).origin == Origin::Unknown
+            && matches!(tree.zone(link), Zone::Ordinary | Zone::System)
+            && !tree.ancestors(target).any(|above| above == link)
+        {
+            let kind = tree.link_to(tree.path(target).as_str().as_bytes());
+            tree.set_lasting(link, Inode { origin: Origin::Found, kind, ..Inode::default() });
+        }
+    }
+
+    pub(super) fn read_link(&mut self, naming: Naming) {
+        let target = self.argument(naming.next());
+        let is_whole = target.0.ends_with(b"\"");
+        let Some(named) = self.resolve(naming) else { return };
+        self.search(named);
+        self.inspect_process(named.node);
+        let tree = &mut self.machine.image.tree;
+        let inode = *tree.inode(named.node);
+        if inode.kind == Kind::Unknown
+            && matches!(tree.zone(named.node), Zone::Ordinary | Zone::System)
+            && let Some(target) = target.string().filter(|_| is_whole)
+        {
+            let kind = tree.link_to(&target);
+            tree.set(named.node, Inode { origin: Origin::Found, kind, ..inode });
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! What the kernel keeps for each thread, and shares between them.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::credentials::Credentials;
+use super::network::Socket;
+use crate::evidence::tree::NodeId;
+
+/// Stands for the pid of a task whose lines have none.
+pub const UNNAMED: u32 = 0;
+const MOST_DESCRIPTORS: usize = 1 << 16;
+/// Children that a trace without -f starts and never shows.
+const MOST_UNSEEN: usize = 10_000;
+/// Tasks that have ended are kept this long for signals sent to them.
+const LEAST_BEFORE_PURGE: usize = 1024;
+
+#[derive(Clone, Copy)]
+pub struct Folders {
+    pub root: NodeId,
+    pub cwd: NodeId,
+    pub umask: u16,
+    /// Whether a container runtime has moved into the container.
+    pub is_in_container: bool,
+}
+
+#[derive(Clone)]
+pub enum Opened {
+    File(NodeId),
+    Socket(Rc<Cell<Socket>>),
+    Process(u32),
+}
+
+#[derive(Clone)]
+pub struct Descriptor {
+    pub opened: Opened,
+    pub closes_on_exec: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Limit {
+    pub soft: Option<u64>,
+    pub hard: Option<u64>,
+}
+
+/// What the threads of a process have in common.
+#[derive(Clone, Default)]
+pub struct Process {
+    pub is_first: bool,
+    pub has_ended: Cell<bool>,
+    pub program: Cell<Option<NodeId>>,
+    /// By `RLIMIT_*` number.
+    pub limits: [Cell<Limit>; 16],
+    pub locked_bytes: Cell<u64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    /// Cloned, with its place in the order of births, but with no line of its own yet.
+    Unseen(u64),
+    Running,
+    /// It called `exit`.
+    Ending,
+    /// strace reported its end.
+    Gone,
+}
+
+#[derive(Clone)]
+pub struct Task {
+    pub process: Rc<Process>,
+    pub folders: Rc<Cell<Folders>>,
+    pub descriptors: Rc<RefCell<FxHashMap<u32, Descriptor>>>,
+    pub credentials: Cell<Credentials>,
+    pub nice: Cell<i64>,
+    pub stage: Cell<Stage>,
+    /// Part of the container runtime or the recording's wrapper, not of the workload.
+    pub is_set_up: Cell<bool>,
+}
+
+impl Task {
+    pub fn is_running(&self) -> bool {
+        self.stage.get() == Stage::Running && !self.process.has_ended.get()
+    }
+
+    pub fn opened(&self, descriptor: u32) -> Option<Opened> {
+        self.descriptors.borrow().get(&descriptor).map(|found| found.opened.clone())
+    }
+
+    pub fn open(&self, descriptor: u32, opened: Opened, closes_on_exec: bool) {
+        let mut table = self.descriptors.borrow_mut();
+        if table.len() < MOST_DESCRIPTORS {
+            table.insert(descriptor, Descriptor { opened, closes_on_exec });
+        }
+    }
+
+    pub fn close(&self, descriptor: u32) {
+        self.descriptors.borrow_mut().remove(&descriptor);
+    }
+
+    /// A copy that shares what `flags` (`CLONE_*`) say and owns the rest.
+    pub fn copy(&self, flags: u64) -> Self {
+        let mut copy = self.clone();
+        if flags & CLONE_THREAD == 0 {
+            let locked_bytes = Cell::new(0);
+            copy.process =
+                Rc::new(Process { is_first: false, locked_bytes, ..(*self.process).clone() });
+        }
+        if flags & CLONE_FS == 0 {
+            copy.folders = Rc::new((*self.folders).clone());
+        }
+        if flags & CLONE_FILES == 0 {
+            copy.descriptors = Rc::new((*self.descriptors).clone());
+        }
+        copy
+    }
+}
+
+pub const CLONE_FS: u64 = 0x200;
+pub const CLONE_FILES: u64 = 0x400;
+pub const CLONE_THREAD: u64 = 0x1_0000;
+pub const SHARE_ALL: u64 = CLONE_FS | CLONE_FILES | CLONE_THREAD;
+
+/// Changes the value in a cell.
+pub fn edit<T: Copy>(cell: &Cell<T>, change: impl FnOnce(&mut T)) {
+    let mut value = cell.get();
+    change(&mut value);
+    cell.set(value);
+}
+
+#[derive(Default)]
+pub struct Tasks {
+    by_pid: FxHashMap<u32, Rc<Task>>,
+    /// By birth.
+    unseen: BTreeMap<u64, u32>,
+    births: u64,
+    purge_at: usize,
+}
+
+impl Tasks {
+    #[inline]
+    pub fn get(&self, pid: u32) -> Option<&Rc<Task>> {
+        self.by_pid.get(&pid)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (u32, &Rc<Task>)> {
+        self.by_pid.iter().map(|(pid, task)| (*pid, task))
+    }
+
+    pub fn insert(&mut self, pid: u32, task: Rc<Task>) {
+        if self.by_pid.len() >= self.purge_at {
+            self.by_pid.retain(|_, task| {
+                task.is_running() || matches!(task.stage.get(), Stage::Unseen(_))
+            });
+            self.purge_at = LEAST_BEFORE_PURGE.max(2 * self.by_pid.len());
+        }
+        if let Some(Stage::Unseen(birth)) = self.by_pid.insert(pid, task).map(|old| old.stage.get())
+        {
+            self.unseen.remove(&birth);
+        }
+    }
+
+    pub fn add_child(&mut self, pid: u32, child: Task) {
+        if self.unseen.len() >= MOST_UNSEEN
+            && let Some((_, oldest)) = self.unseen.pop_first()
+        {
+            self.by_pid.remove(&oldest);
+        }
+        self.births += 1;
+        child.stage.set(Stage::Unseen(self.births));
+        self.insert(pid, Rc::new(child));
+        self.unseen.insert(self.births, pid);
+    }
+
+    pub fn oldest_unseen(&self) -> Option<u32> {
+        self.unseen.values().next().copied()
+    }
+
+    pub fn appear(&mut self, task: &Task) {
+        if let Stage::Unseen(birth) = task.stage.replace(Stage::Running) {
+            self.unseen.remove(&birth);
+        }
+    }
+
+    pub fn remove(&mut self, pid: u32) -> Option<Rc<Task>> {
+        self.by_pid.remove(&pid)
+    }
+}

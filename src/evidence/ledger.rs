@@ -1,0 +1,164 @@
+//! What one trace has shown so far, in bounded space.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::coverage::Signs;
+use super::egress::EgressLog;
+use super::rules::Rule;
+use super::tree::Tree;
+use super::writes::WriteLog;
+use super::{Behavior, Citation, CitedFile, PrivilegedAct, Remark, Sightings};
+use crate::catalog::{Capability, Syscall};
+use crate::posture::Axis;
+
+/// For each map whose keys a trace could make up without end.
+const MOST_KEYS: usize = 200;
+pub const MOST_REMARK_CITATIONS: usize = 5;
+
+/// A line of a file.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub file: &'a Arc<CitedFile>,
+    pub line: u64,
+}
+
+impl Place<'_> {
+    pub fn cite(self, call: Option<Syscall>, subject: String) -> Citation {
+        Citation { file: self.file.clone(), line: self.line, call, subject }
+    }
+}
+
+impl Sightings {
+    #[inline]
+    pub(super) fn note(&mut self, succeeded: bool, citation: impl FnOnce() -> Citation) {
+        self.count += 1;
+        self.succeeded |= succeeded;
+        self.trusted = true;
+        if self.citations.len() < Self::MOST_CITATIONS {
+            self.citations.push(citation());
+        }
+    }
+}
+
+/// The entry for `key`, unless the map is full without it.
+pub fn bounded_entry<K: Ord, V: Default>(map: &mut BTreeMap<K, V>, key: K) -> Option<&mut V> {
+    (map.len() < MOST_KEYS || map.contains_key(&key)).then(|| map.entry(key).or_default())
+}
+
+/// Acts by capability, rule and whether they are in doubt.
+pub type Acts = FxHashMap<(Capability, Rule, bool), PrivilegedAct>;
+
+/// Something that was tried and failed.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Attempt {
+    Act(Rule),
+    /// In a directory.
+    Write(String),
+    Contact(String),
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    /// By `Syscall::index`.
+    pub calls: Vec<Sightings>,
+    /// The parts that need no more work at the end.
+    pub behavior: Behavior,
+    pub acts: Acts,
+    /// Acts of a first user who is only taken to be root so far.
+    pub provisional_acts: Acts,
+    pub egress: EgressLog,
+    pub writes: WriteLog,
+    pub signs: Signs,
+    /// With the errno.
+    failures: BTreeMap<(Attempt, String), Sightings>,
+    remarks: BTreeMap<(Option<Axis>, String), Sightings>,
+}
+
+impl Ledger {
+    pub fn new() -> Self {
+        Self { calls: vec![Sightings::default(); Syscall::all().count()], ..Self::default() }
+    }
+
+    pub fn saw(&self, name: &str) -> bool {
+        Syscall::named(name).is_some_and(|call| self.calls[call.index()].count > 0)
+    }
+
+    pub fn remark(&mut self, axis: Option<Axis>, text: String, citation: Citation) {
+        if let Some(seen) = bounded_entry(&mut self.remarks, (axis, text)) {
+            seen.note(true, || citation);
+        }
+    }
+
+    pub fn failure(&mut self, attempt: Attempt, errno: &str, citation: Citation) {
+        if let Some(seen) = bounded_entry(&mut self.failures, (attempt, errno.to_string())) {
+            seen.note(false, || citation);
+        }
+    }
+
+    /// Once the first user is known, its acts stand, or fall unless they speak for themselves.
+    pub fn settle_first_user(&mut self, uid: u32) {
+        for (key @ (_, rule, _), act) in self.provisional_acts.drain() {
+            if uid == 0 || rule.is_self_evident() {
+                self.acts.entry(key).and_modify(|old| old.seen.merge(&act.seen)).or_insert(act);
+            }
+        }
+        self.writes.name_first_user(uid);
+    }
+
+    pub fn into_behavior(self, tree: &Tree) -> Behavior {
+        let mut behavior = self.behavior;
+        behavior.calls =
+            Syscall::all().zip(self.calls).filter(|(_, seen)| seen.count > 0).collect();
+        behavior.privileged_acts = self.acts.into_values().collect();
+        behavior.privileged_acts.sort_by_key(|act| (act.capability, act.rule, act.doubt.is_some()));
+        self.egress.finish(&mut behavior);
+        self.writes.finish(tree, &mut behavior);
+        let failures = self.failures.into_iter().filter_map(|((attempt, errno), seen)| {
+            Some((describe_failure(&attempt, &errno, &behavior)?, seen))
+        });
+        let remarks: Vec<_> = failures.chain(self.remarks).collect();
+        behavior.remarks.extend(remarks.into_iter().map(|((axis, text), mut seen)| {
+            seen.citations.truncate(MOST_REMARK_CITATIONS);
+            Remark { axis, text, citations: seen.citations }
+        }));
+        behavior
+    }
+}
+
+/// None if it also succeeded, and so has a grant.
+fn describe_failure(
+    attempt: &Attempt,
+    errno: &str,
+    behavior: &Behavior,
+) -> Option<(Option<Axis>, String)> {
+    let (axis, what) = match attempt {
+        Attempt::Act(rule)
+            if behavior.privileged_acts.iter().all(|act| act.rule != rule.name()) =>
+        {
+            (
+                Axis::Capabilities,
+                format!("A call that would have {} ({})", rule.act(), rule.capability()?),
+            )
+        }
+        Attempt::Write(directory) => {
+            let path = directory.parse::<crate::posture::AbsPath>().ok();
+            let is_granted = |above| behavior.writes.contains_key::<str>(above);
+            if path.as_ref().is_some_and(|path| path.ancestors().any(is_granted)) {
+                return None;
+            }
+            (Axis::Filesystem, format!("A write in {directory}"))
+        }
+        Attempt::Contact(destination) => (Axis::Egress, format!("Reaching {destination}")),
+        Attempt::Act(_) => return None,
+    };
+    let denial = match (errno, attempt) {
+        ("EROFS" | "EPERM", _) | ("EACCES", Attempt::Act(_)) | ("ENETUNREACH", _) => {
+            " That is how a sandbox denies it: if the workload needs it, state it under `needs` or record again without that limit."
+        }
+        _ => "",
+    };
+    Some((Some(axis), format!("{what} only ever failed ({errno}), so it is not granted.{denial}")))
+}

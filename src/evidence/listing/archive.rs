@@ -1,0 +1,90 @@
+//! The tar that `docker export` writes, read as it streams by and never unpacked.
+
+use std::io::{self, Read};
+
+use tar::{Archive, Entry, EntryType};
+
+use super::Image;
+use crate::catalog::CapabilitySet;
+use crate::evidence::tree::{FileCapabilities, Kind};
+
+const MOST_ACCOUNT_FILE_BYTES: u64 = 1 << 20;
+
+impl Image {
+    /// Returns the number of entries. `tick` is called after each.
+    pub fn read_archive(
+        &mut self,
+        reader: &mut impl Read,
+        tick: &mut dyn FnMut(),
+    ) -> io::Result<u64> {
+        let mut count = 0;
+        for entry in Archive::new(&mut *reader).entries()? {
+            self.add_member(entry?)?;
+            count += 1;
+            tick();
+        }
+        // The digest covers the padding too.
+        io::copy(reader, &mut io::sink())?;
+        self.has_capabilities = true;
+        Ok(count)
+    }
+
+    /// Whether it holds an image's layers, as from `docker save`, in place of its files.
+    pub fn is_saved_image(&self) -> bool {
+        let top = || self.tree.children(super::NodeId::ROOT).map(|node| self.tree.name(node));
+        top().any(|name| name == b"manifest.json" || name == b"oci-layout")
+            && !top().any(|name| name == b"etc")
+    }
+
+    fn add_member(&mut self, mut entry: Entry<'_, impl Read>) -> io::Result<()> {
+        let path = entry.path_bytes().into_owned();
+        let target = entry.link_name_bytes().unwrap_or_default().into_owned();
+        let header = entry.header();
+        let entry_type = header.entry_type();
+        let kind = match entry_type {
+            EntryType::XGlobalHeader => return Ok(()),
+            EntryType::Directory => Kind::Directory,
+            EntryType::Symlink => self.tree.link_to(&target),
+            EntryType::Char | EntryType::Block | EntryType::Fifo => Kind::Special,
+            _ => Kind::File,
+        };
+        let id = |id: io::Result<u64>| id.ok().and_then(|id| u32::try_from(id).ok());
+        let owner = (id(header.uid()), id(header.gid()));
+        let node = self.add(&path, kind, owner, (header.mode()? & 0o7777) as u16);
+        if entry_type == EntryType::Link {
+            self.share(node, &target);
+        }
+        for extension in entry.pax_extensions()?.into_iter().flatten().flatten() {
+            if extension.key_bytes() == b"SCHILY.xattr.security.capability" {
+                let found = file_capabilities(extension.value_bytes());
+                self.tree.file_capabilities.extend(found.map(|found| (node, found)));
+            }
+        }
+        let name = path.strip_prefix(b"./").unwrap_or(&path);
+        if matches!(name, b"etc/passwd" | b"etc/group") {
+            let mut content = Vec::new();
+            entry.take(MOST_ACCOUNT_FILE_BYTES).read_to_end(&mut content)?;
+            self.add_accounts(&String::from_utf8_lossy(&content), name == b"etc/passwd");
+        }
+        Ok(())
+    }
+
+    fn add_accounts(&mut self, content: &str, are_users: bool) {
+        for line in content.lines() {
+            let fields: Vec<_> = line.split(':').collect();
+            let number = |field: usize| fields.get(field).and_then(|id| id.parse::<u32>().ok());
+            let Some(id) = number(2) else { continue };
+            let accounts = if are_users { &mut self.users } else { &mut self.groups };
+            accounts.ids.insert(fields[0].into(), id);
+            self.primary_groups.extend(number(3).filter(|_| are_users).map(|group| (id, group)));
+        }
+    }
+}
+
+/// The kernel's `vfs_cap_data`: flags, then permitted and inheritable for each 32 capabilities.
+fn file_capabilities(attribute: &[u8]) -> Option<FileCapabilities> {
+    let words = attribute.as_chunks().0;
+    let word = |index: usize| words.get(index).map(|word| u64::from(u32::from_le_bytes(*word)));
+    let permitted = CapabilitySet::from_bits(word(1)? | word(3).unwrap_or(0) << 32);
+    Some(FileCapabilities { permitted, effective: word(0)? & 1 != 0 })
+}

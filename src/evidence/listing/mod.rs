@@ -1,0 +1,98 @@
+//! File listings: the owners, modes, symlinks and file capabilities of an image before it runs.
+
+mod archive;
+mod text;
+
+use std::collections::BTreeMap;
+
+pub use text::{is_capability_line, is_entry_line};
+
+use super::tree::{Inode, Kind, NodeId, Origin, Tree};
+use crate::posture::AbsPath;
+
+/// Owners that a listing gives only by name get ids from here up, which no real user has.
+const FIRST_STAND_IN_ID: u32 = 0xf000_0000;
+const MOST_OWNER_NAMES: usize = 10_000;
+
+#[derive(Default)]
+pub struct Image {
+    pub tree: Tree,
+    pub users: Accounts,
+    pub groups: Accounts,
+    /// Each user's primary group, from the image's /etc/passwd.
+    pub primary_groups: BTreeMap<u32, u32>,
+    pub has_owners: bool,
+    /// Whether some listing would have shown file capabilities.
+    pub has_capabilities: bool,
+}
+
+/// The names of users, or of groups.
+#[derive(Default)]
+pub struct Accounts {
+    ids: BTreeMap<Vec<u8>, u32>,
+    stand_ins: Vec<String>,
+}
+
+impl Accounts {
+    fn id(&mut self, owner: &[u8]) -> Option<u32> {
+        let known = if owner == b"root" { Some(0) } else { self.ids.get(owner).copied() };
+        known.or_else(|| str::from_utf8(owner).ok()?.parse().ok()).or_else(|| {
+            (self.stand_ins.len() < MOST_OWNER_NAMES).then(|| {
+                let id = FIRST_STAND_IN_ID + self.stand_ins.len() as u32;
+                self.stand_ins.push(String::from_utf8_lossy(owner).into_owned());
+                self.ids.insert(owner.to_vec(), id);
+                id
+            })
+        })
+    }
+
+    /// The name behind an id that is only a stand-in.
+    pub fn stand_in(&self, id: u32) -> Option<&str> {
+        self.stand_ins.get(id.checked_sub(FIRST_STAND_IN_ID)? as usize).map(String::as_str)
+    }
+
+    pub fn show(&self, id: u32) -> String {
+        self.stand_in(id).map_or_else(|| id.to_string(), str::to_string)
+    }
+}
+
+impl Image {
+    fn add(
+        &mut self,
+        path: &[u8],
+        kind: Kind,
+        owner: (Option<u32>, Option<u32>),
+        mode: u16,
+    ) -> NodeId {
+        let node = self.tree.walk(NodeId::ROOT, NodeId::ROOT, path, false);
+        let inode =
+            Inode { origin: Origin::Listed, kind, uid: owner.0, gid: owner.1, mode: Some(mode) };
+        self.tree.set_lasting(node, inode);
+        self.has_owners = true;
+        node
+    }
+
+    /// A hard link is one more name for a file that came earlier.
+    fn share(&mut self, node: NodeId, original: &[u8]) {
+        let original = self.tree.walk(NodeId::ROOT, NodeId::ROOT, original, false);
+        if let Some(capabilities) = self.tree.file_capabilities.get(&original).copied() {
+            self.tree.file_capabilities.insert(node, capabilities);
+        }
+    }
+
+    /// Each symlink that leads to a directory, with that directory.
+    pub fn directory_links(&mut self) -> BTreeMap<AbsPath, AbsPath> {
+        let tree = &mut self.tree;
+        let mut links = BTreeMap::new();
+        for node in tree.all() {
+            if matches!(tree.inode(node).kind, Kind::Link(_)) {
+                let name = tree.name(node).to_vec();
+                let target = tree.walk(NodeId::ROOT, tree.parent(node), &name, true);
+                if tree.inode(target).kind == Kind::Directory {
+                    links.insert(tree.path(node), tree.path(target));
+                }
+            }
+        }
+        links
+    }
+}

@@ -1,0 +1,86 @@
+//! Several sources' findings as one.
+
+use std::collections::BTreeMap;
+
+use super::coverage::{RECORD, gap};
+use super::{Behavior, Sightings, writes};
+use crate::input::{Error, Result};
+
+fn merge_sightings<K: Ord>(all: &mut BTreeMap<K, Sightings>, more: BTreeMap<K, Sightings>) {
+    more.into_iter().for_each(|(key, seen)| all.entry(key).or_default().merge(&seen));
+}
+
+impl Behavior {
+    /// `name` is the other's, for an error.
+    pub(super) fn merge(&mut self, other: Self, name: &str) -> Result<()> {
+        if let Some((earlier, later)) =
+            self.arch.zip(other.arch).filter(|(earlier, later)| earlier != later)
+        {
+            let problem =
+                format!("this was recorded on {later}, and earlier evidence on {earlier}");
+            return Err(Error::new(
+                problem,
+                "make one request for each architecture: their calls differ",
+            )
+            .in_file(name));
+        }
+        self.arch = self.arch.or(other.arch);
+        (self.user, self.group) = (self.user.or(other.user), self.group.or(other.group));
+        merge_sightings(&mut self.calls, other.calls);
+        merge_sightings(&mut self.sockets, other.sockets);
+        merge_sightings(&mut self.namespace_clones, other.namespace_clones);
+        merge_sightings(&mut self.personalities, other.personalities);
+        merge_sightings(&mut self.privilege_gains, other.privilege_gains);
+        merge_sightings(&mut self.listeners, other.listeners);
+        self.privileged_acts.extend(other.privileged_acts);
+        self.merge_acts();
+        for (destination, contact) in other.egress {
+            self.egress.entry(destination).or_default().merge(&contact);
+        }
+        self.unbounded_egress = self.unbounded_egress.take().or(other.unbounded_egress);
+        for (directory, written) in other.writes {
+            writes::add(&mut self.writes, directory, written);
+        }
+        self.settled.extend(other.settled);
+        self.gaps.extend(other.gaps);
+        for remark in other.remarks {
+            if self.remarks.iter().all(|earlier| earlier.text != remark.text) {
+                self.remarks.push(remark);
+            }
+        }
+        Ok(())
+    }
+
+    /// One act for each rule and capability: a proven one leaves no need for those in doubt.
+    fn merge_acts(&mut self) {
+        self.privileged_acts.sort_by_key(|act| (act.capability, act.rule, act.doubt.is_some()));
+        self.privileged_acts.dedup_by(|later, kept| {
+            let is_same_rule = (later.capability, later.rule) == (kept.capability, kept.rule);
+            if is_same_rule && later.doubt.is_some() == kept.doubt.is_some() {
+                kept.seen.merge(&later.seen);
+            }
+            is_same_rule
+        });
+    }
+
+    /// For a trace that holds the workload's own output, which could pass for any call.
+    pub(super) fn distrust(&mut self, name: &str) {
+        let maps = self.calls.values_mut().chain(self.sockets.values_mut());
+        maps.chain(self.namespace_clones.values_mut())
+            .chain(self.personalities.values_mut())
+            .chain(self.privilege_gains.values_mut())
+            .chain(self.listeners.values_mut())
+            .chain(self.privileged_acts.iter_mut().map(|act| &mut act.seen))
+            .chain(self.egress.values_mut().map(|contact| &mut contact.seen))
+            .chain(self.writes.values_mut().map(|writes| &mut writes.seen))
+            .for_each(|seen| seen.trusted = false);
+        let what = format!(
+            "{name} is mixed with the workload's own output, which is left out where it can be told from a call."
+        );
+        self.gaps.push(gap(
+            what,
+            format!("Record into a file of its own, with -o: {RECORD}."),
+            &[],
+        ));
+    }
+}

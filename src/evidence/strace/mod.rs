@@ -1,0 +1,6 @@
+//! The syntax of strace's output. What the calls mean is `kernel`'s business.
+
+pub mod line;
+pub mod output;
+pub mod summary;
+pub mod value;

@@ -1,0 +1,403 @@
+//! A call's arguments and result, in any of strace's styles, decoded only when asked for.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use memchr::{memchr, memchr2, memmem};
+use rustc_hash::FxHashMap;
+
+use super::line::split_while;
+use crate::catalog::Syscall;
+
+const MOST_ARGUMENTS: usize = 6;
+
+/// The numbers that `-X raw` prints in place of names.
+static CONSTANTS: LazyLock<FxHashMap<&'static [u8], i64>> = LazyLock::new(|| {
+    let rows = include_str!("constants.tsv").lines().filter_map(|row| row.split_once('\t'));
+    rows.filter_map(|(name, value)| Some((name.as_bytes(), Value(value.as_bytes()).number()?)))
+        .collect()
+});
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome<'a> {
+    Returned(Value<'a>),
+    /// The errno's name.
+    Failed(&'a str),
+    /// The call never returned, or its line was cut.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Call<'a> {
+    pub syscall: Syscall,
+    arguments: [Value<'a>; MOST_ARGUMENTS],
+    pub outcome: Outcome<'a>,
+    /// Whether the text went as far as a result, if only `?`.
+    pub is_whole: bool,
+}
+
+impl<'a> Call<'a> {
+    /// `text` follows the opening bracket. It is read from the left, as only that way can a `) = `
+    /// in a string, a status or a file name be told from the real one.
+    pub fn parse(syscall: Syscall, text: &'a [u8]) -> Self {
+        let mut arguments = [Value::default(); MOST_ARGUMENTS];
+        let (mut rest, mut count) = (text, 0);
+        let tail = loop {
+            let (argument, after) = rest.split_at(value_end(rest));
+            if let Some(slot) = arguments.get_mut(count) {
+                *slot = Value(argument.trim_ascii_start());
+            }
+            count += 1;
+            match after {
+                [b',', after @ ..] => rest = after,
+                _ => break result_text(after),
+            }
+        };
+        let outcome = tail.map_or(Outcome::Unknown, Outcome::parse);
+        Self { syscall, arguments, outcome, is_whole: tail.is_some() }
+    }
+
+    /// Empty if the call has no such argument.
+    pub fn argument(&self, index: usize) -> Value<'a> {
+        self.arguments.get(index).copied().unwrap_or_default()
+    }
+
+    /// The first field or named argument called `name`, at any depth.
+    pub fn field(&self, name: &'static str) -> Value<'a> {
+        self.arguments.iter().find_map(|value| value.fields(name).next()).unwrap_or_default()
+    }
+
+    pub fn result(&self) -> Option<Value<'a>> {
+        match self.outcome {
+            Outcome::Returned(value) => Some(value),
+            Outcome::Failed(_) | Outcome::Unknown => None,
+        }
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.result().is_some()
+    }
+
+    pub fn errno(&self) -> Option<&'a str> {
+        match self.outcome {
+            Outcome::Failed(errno) => Some(errno),
+            Outcome::Returned(_) | Outcome::Unknown => None,
+        }
+    }
+}
+
+/// What follows `) = `.
+fn result_text(after_arguments: &[u8]) -> Option<&[u8]> {
+    after_arguments.strip_prefix(b")")?.trim_ascii_start().strip_prefix(b"= ")
+}
+
+impl<'a> Outcome<'a> {
+    fn parse(text: &'a [u8]) -> Self {
+        match text {
+            [b'-', b'1', b' ', errno @ ..] | [b'?', b' ', errno @ ..]
+                if errno.starts_with(b"E") =>
+            {
+                let (name, _) =
+                    split_while(errno, |b| b.is_ascii_uppercase() || b.is_ascii_digit());
+                Self::Failed(str::from_utf8(&name[..name.len().min(24)]).unwrap_or_default())
+            }
+            [b'-', b'1', b' ', b'(', ..] => Self::Failed("an unnamed error"),
+            [b'0'..=b'9' | b'-', ..] => Self::Returned(Value(text)),
+            _ => Self::Unknown,
+        }
+    }
+}
+
+/// The text of one argument, field or result.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Value<'a>(pub &'a [u8]);
+
+impl<'a> Value<'a> {
+    /// The number that it starts with, in C's notation.
+    #[inline]
+    pub fn number(self) -> Option<i64> {
+        let (sign, digits) = self.0.strip_prefix(b"-").map_or((1, self.0), |digits| (-1, digits));
+        let (radix, digits) = match digits {
+            [b'0', b'x', hex @ ..] => (16, hex),
+            [b'0', ..] => (8, digits),
+            [b'1'..=b'9', ..] => (10, digits),
+            _ => return None,
+        };
+        let digits = digits.iter().map_while(|byte| char::from(*byte).to_digit(radix));
+        let size = digits
+            .fold(0, |sum: i64, digit| sum.wrapping_mul(radix.into()).wrapping_add(digit.into()));
+        Some(size.wrapping_mul(sign))
+    }
+
+    /// A process, user or group id, or a descriptor. None for -1.
+    #[inline]
+    pub fn id(self) -> Option<u32> {
+        u32::try_from(self.number()?).ok().filter(|id| *id != u32::MAX)
+    }
+
+    /// A number, or the number that a name stands for.
+    pub fn constant(self) -> Option<i64> {
+        self.number().or_else(|| CONSTANTS.get(self.word()).copied())
+    }
+
+    fn word(self) -> &'a [u8] {
+        split_while(self.0, |byte| byte.is_ascii_alphanumeric() || byte == b'_').0
+    }
+
+    /// Whether it is the named constant, by name or by number.
+    pub fn is(self, name: &str) -> bool {
+        debug_assert!(CONSTANTS.contains_key(name.as_bytes()), "{name} is not in constants.tsv");
+        match self.number() {
+            Some(number) => CONSTANTS.get(name.as_bytes()) == Some(&number),
+            None => self.word() == name.as_bytes(),
+        }
+    }
+
+    pub fn is_any(self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.is(name))
+    }
+
+    /// The parts of `A|B|C`.
+    pub fn flags(self) -> impl Iterator<Item = Self> {
+        self.0.split(|byte| *byte == b'|').map(Self)
+    }
+
+    /// Flags that are not in the table of constants are left out.
+    pub fn bits(self) -> u64 {
+        self.flags().filter_map(Self::constant).fold(0, |bits, flag| bits | flag as u64)
+    }
+
+    pub fn has(self, flag: &str) -> bool {
+        debug_assert!(CONSTANTS.contains_key(flag.as_bytes()), "{flag} is not in constants.tsv");
+        CONSTANTS.get(flag.as_bytes()).is_some_and(|flag| self.bits() & *flag as u64 != 0)
+    }
+
+    pub fn is_null(self) -> bool {
+        self.0.starts_with(b"NULL") || self.0 == b"0"
+    }
+
+    /// An address in place of the string or structure that strace could not read there.
+    pub fn is_pointer(self) -> bool {
+        self.0.starts_with(b"0x")
+    }
+
+    pub fn contains(self, text: &str) -> bool {
+        memmem::find(self.0, text.as_bytes()).is_some()
+    }
+
+    /// The bytes of a quoted string, as far as strace printed them.
+    pub fn string(self) -> Option<Cow<'a, [u8]>> {
+        let inside = self.0.strip_prefix(b"\"")?;
+        Some(unescape(&inside[..string_length(inside)?]))
+    }
+
+    /// The first string anywhere in it.
+    pub fn inner_string(self) -> Option<Cow<'a, [u8]>> {
+        Self(&self.0[memchr(b'"', self.0)?..]).string()
+    }
+
+    /// What `-y` says a descriptor is: the text between `<` and `>`.
+    #[inline]
+    pub fn note(self) -> Option<&'a [u8]> {
+        let (_, rest) = split_while(self.0, |byte| !matches!(byte, b'<' | b',' | b')' | b' '));
+        let rest =
+            if rest.starts_with(b" /*") { &rest[comment_length(&rest[1..]) + 1..] } else { rest };
+        let inside = rest.strip_prefix(b"<")?;
+        inside[..note_length(inside)].strip_suffix(b">")
+    }
+
+    /// For a call's text after its opening bracket: whether it goes as far as a result.
+    pub fn has_result(self) -> bool {
+        let mut rest = &self.0[value_end(self.0)..];
+        while let [b',', after @ ..] = rest {
+            rest = &after[value_end(after)..];
+        }
+        result_text(rest).is_some()
+    }
+
+    /// Whether it closes every string and bracket that it opens.
+    pub fn is_balanced(self) -> bool {
+        Value(&[self.0, b") = 0"].concat()).has_result()
+    }
+
+    /// The members of an array or a structure.
+    pub fn members(self) -> impl Iterator<Item = Self> {
+        let mut rest = self.0.strip_prefix(b"[").or_else(|| self.0.strip_prefix(b"{"));
+        std::iter::from_fn(move || {
+            let text = rest?;
+            let (member, after) = text.split_at(value_end(text));
+            rest = after.strip_prefix(b",");
+            Some(Self(member.trim_ascii_start()))
+        })
+    }
+
+    /// Empty if there is none.
+    pub fn field(self, name: &'static str) -> Self {
+        self.fields(name).next().unwrap_or_default()
+    }
+
+    /// The value of each `name=`, at any depth but outside strings.
+    pub fn fields(self, name: &'static str) -> impl Iterator<Item = Self> {
+        let (text, mut at) = (self.0, 0);
+        std::iter::from_fn(move || {
+            while at < text.len() {
+                let starts_word = at == 0 || matches!(text[at - 1], b' ' | b'{');
+                if starts_word
+                    && let Some([b'=', value @ ..]) = text[at..].strip_prefix(name.as_bytes())
+                {
+                    let value = &value[..value_end(value)];
+                    at += name.len() + 1 + value.len();
+                    return Some(Self(value));
+                }
+                at += opaque_length(text, at).max(1);
+            }
+            None
+        })
+    }
+}
+
+/// Where the value that `text` starts with ends: at a comma, or at a bracket that it did not open.
+fn value_end(text: &[u8]) -> usize {
+    const MATTERS: [bool; 256] = {
+        let (mut table, marks, mut index) = ([false; 256], b",()[]{}\"</", 0);
+        while index < marks.len() {
+            table[marks[index] as usize] = true;
+            index += 1;
+        }
+        table
+    };
+    let (mut at, mut depth) = (0, 0_usize);
+    while let Some(skipped) = text[at..].iter().position(|byte| MATTERS[usize::from(*byte)]) {
+        at += skipped;
+        match text[at] {
+            b',' | b')' | b']' | b'}' if depth == 0 => return at,
+            b')' | b']' | b'}' => depth -= 1,
+            b'(' | b'[' | b'{' => depth += 1,
+            _ => at += opaque_length(text, at).saturating_sub(1),
+        }
+        at += 1;
+    }
+    text.len()
+}
+
+/// The length of the string, comment or descriptor note that starts at `at`; zero if none does.
+#[inline]
+pub fn opaque_length(text: &[u8], at: usize) -> usize {
+    match &text[at..] {
+        [b'"', inside @ ..] => 1 + string_length(inside).map_or(inside.len(), |length| length + 1),
+        comment @ [b'/', b'*', ..] => comment_length(comment),
+        [b'<', inside @ ..]
+            if matches!(text[..at].last(), Some(b'0'..=b'9' | b'D' | b'/'))
+                && !inside.starts_with(b"<") =>
+        {
+            1 + note_length(inside)
+        }
+        _ => 0,
+    }
+}
+
+fn comment_length(text: &[u8]) -> usize {
+    text.windows(2).position(|pair| pair == b"*/").map_or(text.len(), |end| end + 2)
+}
+
+/// Up to the closing quote.
+fn string_length(inside: &[u8]) -> Option<usize> {
+    let mut from = 0;
+    loop {
+        let quote = from + memchr(b'"', &inside[from..])?;
+        let backslashes = inside[..quote].iter().rev().take_while(|byte| **byte == b'\\').count();
+        if backslashes % 2 == 0 {
+            return Some(quote);
+        }
+        from = quote + 1;
+    }
+}
+
+/// Through the closing `>`. A path has its own `<` and `>` escaped; a socket has `->` in brackets.
+fn note_length(inside: &[u8]) -> usize {
+    if matches!(inside, [b'/' | b'\\', ..]) {
+        let Some(end) = memchr(b'>', inside) else { return inside.len() };
+        return end + 1 + usize::from(inside.get(end + 1) == Some(&b'>'));
+    }
+    let mut at = 0;
+    while let Some(skipped) = memchr2(b'>', b'"', &inside[at..]) {
+        at += skipped;
+        if inside[at] == b'>' && !inside[..at].ends_with(b"-") {
+            return at + 1;
+        }
+        at += opaque_length(inside, at).max(1);
+    }
+    inside.len()
+}
+
+/// Undoes C's escapes, which tar uses too.
+pub fn unescape(mut text: &[u8]) -> Cow<'_, [u8]> {
+    if memchr(b'\\', text).is_none() {
+        return Cow::Borrowed(text);
+    }
+    let mut bytes = Vec::with_capacity(text.len());
+    let code = |digits: &[u8], most: usize, radix: u32| {
+        let digits = digits.iter().take(most).map_while(|byte| char::from(*byte).to_digit(radix));
+        digits.fold((0, 0), |(sum, count), digit| (sum * radix + digit, count + 1))
+    };
+    while let [first, rest @ ..] = text {
+        let (byte, taken) = match (first, rest) {
+            (b'\\', [b'x', hex @ ..]) => {
+                let (byte, digits) = code(hex, 2, 16);
+                (byte, digits + 1)
+            }
+            (b'\\', [b'0'..=b'7', ..]) => code(rest, 3, 8),
+            (b'\\', [letter, ..]) => {
+                let control = memchr(*letter, b"abtnvfr").map(|index| 7 + index as u32);
+                (control.unwrap_or(u32::from(*letter)), 1)
+            }
+            _ => (u32::from(*first), 0),
+        };
+        bytes.push(byte as u8);
+        text = &rest[taken..];
+    }
+    Cow::Owned(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn call(text: &str) -> Call<'_> {
+        Call::parse(Syscall::named("openat").unwrap(), text.as_bytes())
+    }
+
+    #[test]
+    fn the_result_is_found_past_strings_notes_and_brackets() {
+        for arguments in [
+            r#"3</a) = 1, "b>, "x\") = 2\\", O_RDONLY"#,
+            "10, [{WIFEXITED(s) && WEXITSTATUS(s) == 0}], 0, NULL",
+            r#"4<UNIX-STREAM:[1->2,"/a>) = 3"]>, 1</dev/null<char 1:3>>"#,
+            "{effective=1<<CAP_KILL|1<<CAP_CHOWN}, [[0] = 1, [1] = 2], 0x1 /* 3 vars) = 4 */",
+        ] {
+            let text = format!("{arguments})   = 7</x) = 8> <0.000055>");
+            assert_eq!(call(&text).result().and_then(Value::number), Some(7), "{arguments}");
+        }
+        assert_eq!(call("3) = -1 E2BIG (Argument list too long)").errno(), Some("E2BIG"));
+        assert_eq!(call("3) = ? <unavailable>").outcome, Outcome::Unknown);
+        assert!(!call(r#"3, {sin_addr=inet_addr("192.0"#).is_whole);
+    }
+
+    #[test]
+    fn names_and_numbers_mean_the_same() {
+        for flags in ["O_WRONLY|O_CREAT", "0x41", "0x41 /* O_WRONLY|O_CREAT */"] {
+            assert_eq!(Value(flags.as_bytes()).bits(), 0x41);
+        }
+        for directory in ["AT_FDCWD</srv>", "-100</srv>", "-100 /* AT_FDCWD */</srv>"] {
+            let value = Value(directory.as_bytes());
+            assert!(value.is("AT_FDCWD") && value.note() == Some(b"/srv"), "{directory}");
+        }
+    }
+
+    #[test]
+    fn strings_are_unescaped_and_never_taken_for_fields() {
+        let value = Value(br#"{a="\x41\303\251\0001\t port=1"..., port=2}"#);
+        assert_eq!(&*value.field("a").string().unwrap(), "Aé\x001\t port=1".as_bytes());
+        assert_eq!(value.field("port").number(), Some(2));
+    }
+}

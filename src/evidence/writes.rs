@@ -1,0 +1,253 @@
+//! From the files that were written to the directories that must be writable.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use super::listing::Image;
+use super::tree::{Kind, Mark, NodeId, Origin, Tree};
+use super::{Behavior, Citation, Ownership, Remark, Sightings, Writes};
+use crate::posture::{AbsPath, Axis};
+
+/// Beyond this, the most crowded directories give way to their parent.
+const MOST_DIRECTORIES: usize = 500;
+const MOST_TARGETS: usize = 64;
+const MOST_WRITERS: usize = 64;
+
+const CODE: &str = "so py pyc js mjs cjs node jar class war rb php pl pm lua sh wasm dll";
+const CONFIGURATION: &str = "conf cnf cfg ini yaml yml toml properties env";
+const RUNTIME_STATE: &str = "pid lock lck sock socket";
+
+pub struct Write {
+    /// The directory that must be writable.
+    pub directory: NodeId,
+    /// The least that a grant must cover: that directory, or a file changed in place.
+    pub target: NodeId,
+    pub file: NodeId,
+    /// None for a first user who is not known yet.
+    pub writer: Option<u32>,
+}
+
+#[derive(Default)]
+struct Written {
+    seen: Sightings,
+    targets: BTreeSet<NodeId>,
+    writers: BTreeSet<Option<u32>>,
+    spanning_move: Option<(NodeId, NodeId)>,
+    holds_more_than_pid_files: bool,
+}
+
+#[derive(Default)]
+pub struct WriteLog {
+    directories: FxHashMap<NodeId, Written>,
+    /// Those that stand for many below them.
+    folds: BTreeSet<NodeId>,
+}
+
+/// The nearest directory, from `node` up, that will be there to mount on when the workload starts.
+pub fn lasting_directory(tree: &Tree, node: NodeId) -> NodeId {
+    let is_passing = |id: &NodeId| match tree.inode(*id).origin {
+        Origin::Made => true,
+        Origin::Listed => false,
+        _ => tree.is_folded(*id) || looks_random(tree.name(*id)),
+    };
+    tree.ancestors(node).filter(is_passing).last().map_or(node, |top| tree.parent(top))
+}
+
+/// A name from `mkdtemp`, or a long id.
+fn looks_random(name: &[u8]) -> bool {
+    let hex_runs = name.split(|byte| !byte.is_ascii_hexdigit() && *byte != b'-');
+    let is_id = |run: &[u8]| run.len() >= 32 && run.iter().any(u8::is_ascii_digit);
+    let suffix = name.strip_prefix(b"tmp.").or_else(|| name.strip_prefix(b"tmp"));
+    let is_jumble = |suffix: &[u8]| {
+        suffix.len() >= 6
+            && suffix.iter().any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase())
+    };
+    hex_runs.into_iter().any(is_id) || suffix.is_some_and(is_jumble)
+}
+
+fn has_extension(name: &[u8], extensions: &str) -> bool {
+    let last = name.rsplit(|byte| *byte == b'.').next().filter(|last| last.len() < name.len());
+    last.is_some_and(|last| extensions.split(' ').any(|extension| extension.as_bytes() == last))
+}
+
+impl WriteLog {
+    pub fn add(&mut self, tree: &Tree, write: &Write, citation: impl FnOnce() -> Citation) {
+        let directory = self.entry_for(tree, write.directory);
+        let written = self.directories.entry(directory).or_default();
+        written.seen.note(true, citation);
+        written.targets.insert(if written.targets.len() < MOST_TARGETS {
+            write.target
+        } else {
+            directory
+        });
+        if written.writers.len() < MOST_WRITERS {
+            written.writers.insert(write.writer);
+        }
+        written.holds_more_than_pid_files |= !has_extension(tree.name(write.file), "pid");
+    }
+
+    pub fn add_move(&mut self, tree: &Tree, parent: NodeId, from: NodeId, to: NodeId) {
+        let directory = self.entry_for(tree, parent);
+        self.directories.entry(directory).or_default().spanning_move.get_or_insert((from, to));
+    }
+
+    fn entry_for(&mut self, tree: &Tree, directory: NodeId) -> NodeId {
+        if self.directories.len() >= MOST_DIRECTORIES && !self.directories.contains_key(&directory)
+        {
+            self.fold(tree);
+        }
+        tree.ancestors(directory)
+            .filter(|above| self.folds.contains(above))
+            .last()
+            .unwrap_or(directory)
+    }
+
+    /// Merges the entries under the deepest directory that holds a tenth of them.
+    fn fold(&mut self, tree: &Tree) {
+        let mut counts = BTreeMap::<NodeId, usize>::new();
+        for above in self.directories.keys().flat_map(|directory| tree.ancestors(*directory)) {
+            *counts.entry(above).or_default() += 1;
+        }
+        let crowded = counts.into_iter().filter(|(_, count)| *count >= MOST_DIRECTORIES / 10);
+        let Some((parent, _)) = crowded.max_by_key(|(node, _)| tree.ancestors(*node).count())
+        else {
+            return;
+        };
+        let under: BTreeMap<_, _> = self
+            .directories
+            .extract_if(|directory, _| tree.ancestors(*directory).any(|above| above == parent))
+            .collect();
+        let mut merged = Written { targets: [parent].into(), ..Written::default() };
+        for written in under.into_values() {
+            merged.seen.merge(&written.seen);
+            merged.writers.extend(written.writers);
+            merged.holds_more_than_pid_files |= written.holds_more_than_pid_files;
+        }
+        self.directories.insert(parent, merged);
+        self.folds.insert(parent);
+    }
+
+    pub fn name_first_user(&mut self, uid: u32) {
+        for written in self.directories.values_mut() {
+            if written.writers.remove(&None) {
+                written.writers.insert(Some(uid));
+            }
+        }
+    }
+
+    pub fn finish(self, tree: &Tree, behavior: &mut Behavior) {
+        behavior.remarks.extend(self.folds.iter().map(|parent| {
+            remark(format!(
+                "More than {MOST_DIRECTORIES} directories were written, so those under {} count as one.",
+                tree.path(*parent)
+            ))
+        }));
+        for (directory, written) in self.directories.into_iter().collect::<BTreeMap<_, _>>() {
+            let writes = Writes {
+                seen: written.seen,
+                targets: written.targets.iter().map(|target| tree.path(*target)).collect(),
+                spanning_move: written
+                    .spanning_move
+                    .map(|(from, to)| (tree.path(from), tree.path(to))),
+                looks_optional: (!written.holds_more_than_pid_files)
+                    .then(|| "it holds only a pid file".to_string()),
+                writers: written.writers.into_iter().flatten().collect(),
+                ..Writes::default()
+            };
+            add(&mut behavior.writes, tree.path(directory), writes);
+        }
+    }
+}
+
+fn remark(text: String) -> Remark {
+    Remark { axis: Some(Axis::Filesystem), text, citations: Vec::new() }
+}
+
+pub fn add(all: &mut BTreeMap<AbsPath, Writes>, directory: AbsPath, more: Writes) {
+    let Some(writes) = all.get_mut(&directory) else {
+        all.insert(directory, more);
+        return;
+    };
+    writes.seen.merge(&more.seen);
+    writes.targets.extend(more.targets);
+    if writes.targets.len() > MOST_TARGETS {
+        writes.targets = [directory].into();
+    }
+    writes.writers.extend(more.writers);
+    writes.spanning_move = writes.spanning_move.take().or(more.spanning_move);
+    writes.looks_optional = writes.looks_optional.take().and(more.looks_optional);
+}
+
+/// Over all the sources: no entry within another, and what each directory holds.
+pub fn conclude(behavior: &mut Behavior, image: &mut Image) {
+    let tree = &mut image.tree;
+    // A trace may reveal a symlink only after a write went through it.
+    let mut resolved = BTreeMap::new();
+    for (directory, mut writes) in std::mem::take(&mut behavior.writes) {
+        let mut resolve = |path: &AbsPath| {
+            let node = tree.locate(path.as_str().as_bytes());
+            if tree.ancestors(node).any(|id| tree.is_folded(id)) {
+                path.clone()
+            } else {
+                tree.path(node)
+            }
+        };
+        writes.targets = writes.targets.iter().map(&mut resolve).collect();
+        add(&mut resolved, resolve(&directory), writes);
+    }
+    for (directory, mut writes) in resolved {
+        let outer = directory.ancestors().find_map(|above| behavior.writes.get_key_value(above));
+        let outer = outer.map(|(outer, _)| outer.clone());
+        writes.spanning_move = writes.spanning_move.filter(|_| outer.is_none());
+        add(&mut behavior.writes, outer.unwrap_or(directory), writes);
+    }
+    for (directory, writes) in &mut behavior.writes {
+        let node = image.tree.locate(directory.as_str().as_bytes());
+        writes.ownership = ownership(image, node);
+        describe_contents(&image.tree, node, writes);
+        writes.seen.citations.sort_by(|a, b| (&a.file.name, a.line).cmp(&(&b.file.name, b.line)));
+        let is_cache = directory.as_str().split('/').any(|name| matches!(name, "cache" | ".cache"));
+        if is_cache && writes.looks_optional.is_none() {
+            writes.looks_optional = Some("its name says that it is a cache".into());
+        }
+    }
+}
+
+fn ownership(image: &Image, directory: NodeId) -> Option<Ownership> {
+    let inode = Some(image.tree.inode(directory)).filter(|inode| inode.origin == Origin::Listed)?;
+    let uid = inode.uid.filter(|uid| image.users.stand_in(*uid).is_none())?;
+    let gid = inode.gid.filter(|gid| image.groups.stand_in(*gid).is_none())?;
+    Some(Ownership { uid, gid, mode: inode.mode?.into() })
+}
+
+fn describe_contents(tree: &Tree, directory: NodeId, writes: &mut Writes) {
+    // A file says more than a directory, and the least path is the same in every recording.
+    let (mut shipped, mut loaded) = (BTreeSet::new(), BTreeSet::new());
+    let mut waiting: Vec<_> = tree.children(directory).collect();
+    while let Some(node) = waiting.pop() {
+        waiting.extend(tree.children(node));
+        let (name, is_used) = (tree.name(node), tree.is_marked(node, Mark::Used));
+        writes.leaves_files |=
+            tree.is_marked(node, Mark::Left) && !has_extension(name, RUNTIME_STATE);
+        if is_used {
+            let is_directory =
+                tree.inode(node).kind == Kind::Directory || tree.children(node).next().is_some();
+            keep_least(&mut shipped, (is_directory, tree.path(node)));
+        }
+        let is_loadable =
+            || has_extension(name, CODE) || (is_used && has_extension(name, CONFIGURATION));
+        if tree.is_marked(node, Mark::Run) || (tree.is_marked(node, Mark::Read) && is_loadable()) {
+            keep_least(&mut loaded, (!is_used, tree.path(node)));
+        }
+    }
+    writes.shipped_file = shipped.pop_first().map(|(_, path)| path);
+    writes.loaded_file = loaded.pop_first().map(|(_, path)| path);
+}
+
+fn keep_least<T: Ord>(set: &mut BTreeSet<T>, value: T) {
+    set.insert(value);
+    if set.len() > 1 {
+        set.pop_last();
+    }
+}
