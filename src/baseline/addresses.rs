@@ -2,6 +2,9 @@
 
 use ipnet::IpNet;
 
+/// One hole can leave 128 blocks around it.
+pub const MOST_HOLES: usize = 1000;
+
 /// Blocks that cover `block` apart from `holes`.
 pub fn without(block: IpNet, holes: &[IpNet]) -> Vec<IpNet> {
     if holes.iter().any(|hole| hole.contains(&block)) {

@@ -59,12 +59,12 @@ impl Files {
                 TOP_KEYS.contains(&key.trim_start_matches("- ").trim().trim_matches(['"', '\'']))
             })
         };
+        let opens_json =
+            ["{", "[", "//", "/*"].iter().any(|start| first.trim_start().starts_with(start));
         let is_script = text.content.starts_with("#!");
         if systemd::is_unit(&text.content) {
             self.units.push((file.clone(), text));
-        } else if !is_script
-            && (first.trim_start().starts_with(['{', '[']) || rows.any(has_top_key))
-        {
+        } else if !is_script && (opens_json || rows.any(has_top_key)) {
             self.add_documents(file, documents(&text)?, reading)?;
         } else if container::is_command(&text.content) {
             self.add_script(file.clone(), text, 1);

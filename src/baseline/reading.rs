@@ -12,7 +12,7 @@ use crate::input::document::{Node, documents};
 use crate::input::{Error, NamedFile, Result, Text, sha256};
 
 /// Files can refer to each other without end.
-const MOST_FILES: usize = 256;
+pub const MOST_FILES: usize = 256;
 
 static COLOUR_CODE: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*[mK]").ok());

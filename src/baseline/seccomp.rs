@@ -224,13 +224,15 @@ fn note_surprises(
     }
 }
 
-/// One slip away from a call of ours, and not a call of a 32-bit architecture.
+/// Garbled, or one slip away from a call of ours, and not a call of a 32-bit architecture.
 fn is_misspelt(name: &str) -> bool {
     let is_foreign = name.parse::<syscalls::x86::Sysno>().is_ok()
         || name.parse::<syscalls::arm::Sysno>().is_ok()
         || name == "sync_file_range2";
-    let plain = name.trim().to_lowercase();
-    !is_foreign
-        && name.len() < 40
-        && Syscall::all().any(|call| strsim::osa_distance(&plain, call.name()) <= 1)
+
+    let is_garbled = !name
+        .bytes()
+        .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_');
+    let is_near = |call: Syscall| strsim::osa_distance(name, call.name()) <= 1;
+    name.len() < 80 && !is_foreign && (is_garbled || Syscall::all().any(is_near))
 }

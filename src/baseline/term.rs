@@ -31,6 +31,20 @@ pub struct Variable {
     pub is_private: bool,
 }
 
+impl Piece {
+    /// Part of a default can be written only as its text.
+    pub fn part(&self, text: &str) -> Self {
+        let variable =
+            self.variable.clone().map(|whole| match whole.is_private || text == self.text {
+                true => whole,
+                false => {
+                    Rc::new(Variable { name: whole.name.clone(), written: text.into(), ..*whole })
+                }
+            });
+        Self { text: text.into(), variable }
+    }
+}
+
 impl Term {
     pub fn literal(text: impl Into<String>, origin: Origin) -> Self {
         Self { pieces: vec![Piece { text: text.into(), variable: None }], origin }
@@ -101,11 +115,7 @@ impl Term {
         let mut parts = Vec::new();
         let mut pieces = Vec::new();
         for piece in &self.pieces {
-            let texts: Vec<_> = piece.text.splitn(most - parts.len(), separator).collect();
-            // Half of a default can be written only as its text.
-            let variable =
-                piece.variable.clone().filter(|variable| texts.len() == 1 || variable.is_private);
-            for (index, text) in texts.into_iter().enumerate() {
+            for (index, text) in piece.text.splitn(most - parts.len(), separator).enumerate() {
                 if index > 0 {
                     parts.push(Self {
                         pieces: std::mem::take(&mut pieces),
@@ -113,7 +123,7 @@ impl Term {
                     });
                 }
                 if !text.is_empty() || piece.text.is_empty() {
-                    pieces.push(Piece { text: text.into(), variable: variable.clone() });
+                    pieces.push(piece.part(text));
                 }
             }
         }

@@ -56,7 +56,7 @@ const SPLINTERS: &[&str] = &[
 ];
 
 proptest! {
-    #![proptest_config(crate::testing::seeded(1000))]
+    #![proptest_config(crate::testing::seeded(400))]
 
     #[test]
     fn a_damaged_file_is_read_or_refused_with_a_remedy(

@@ -9,6 +9,7 @@ use super::term::{Piece, Term, Variable};
 use crate::input::{Result, Text};
 
 const MOST_NESTING: usize = 16;
+const LONGEST_REFERENCE: usize = 4096;
 
 /// What variables may add to the files, in bytes.
 const MOST_EXPANSION: usize = 16 << 20;
@@ -140,6 +141,12 @@ impl Variables {
         };
         if length == 0 {
             return Ok(None);
+        }
+        if length > LONGEST_REFERENCE {
+            return Err(origin.error(
+                "a variable's name or default is over the limit of 4096 bytes",
+                "write the value out",
+            ));
         }
         let (name, operator) = inner.split_at(name_length(inner));
         let value = self.get(name).filter(|value| !(operator.starts_with(':') && value.is_empty()));

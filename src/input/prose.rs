@@ -1,13 +1,17 @@
 //! Prose as words, and fixed phrases matched against them.
 //!
 //! A phrase is a row of parts. A part is `a|b|c` (any one), where `two_words` stands for two words,
-//! `$name` for another phrase of the vocabulary and `<name>` for a list of values. `part?` is optional.
+//! `$name` for another phrase of the vocabulary and `<name>` for a value, or for a
+//! list of them if the name is a plural. `part?` is optional.
 
 use std::ops::Range;
 
 /// Words that change no meaning.
 const FILLERS: &str = "a an the is are be been being it its it's this that which our we has have \
     do does will must should currently today also just container pod workload";
+
+/// Far more than anyone writes, and read in well under a second.
+pub const MOST_PROSE_BYTES: usize = 32 << 10;
 
 /// Stands for a full stop, a semicolon or a line end.
 pub const STOP: &str = ";";
@@ -40,14 +44,16 @@ pub fn words(text: &str) -> Vec<Word<'_>> {
 
 /// One run of text between blanks. A path or a host stays whole; `read-only` is two words.
 fn push_run<'a>(words: &mut Vec<Word<'a>>, text: &'a str, run: Range<usize>) {
-    let opened = text[run.clone()].trim_start_matches(['\'', '‘', '•']);
+    let is_address = text[run.clone()].contains("]:");
+    let opened =
+        text[run.clone()].trim_start_matches(|c| "'‘•".contains(c) || (c == '[' && !is_address));
     let mut start = run.end - opened.len();
-    let bare = opened.trim_end_matches(['.', '!', ':', '\'', '’']);
+    let bare = opened.trim_end_matches(['.', '!', ':', '\'', '’', ']']);
     let is_key = ["no_new_priv", "read_only", "cap_drop", "cap_add", "network_mode"]
         .iter()
         .any(|key| bare.starts_with(key));
-    let is_english = is_key || bare.chars().all(|c| c.is_alphabetic() || "-‑–—'’*".contains(c));
-    let is_dash = |c| is_english && "-‑–—_*".contains(c);
+    let is_english = is_key || bare.chars().all(|c| c.is_alphabetic() || "-‑–—'’*:".contains(c));
+    let is_dash = |c| is_english && "-‑–—_*:".contains(c);
     for part in bare.split_inclusive(is_dash) {
         let written = part.trim_end_matches(is_dash);
         let lower = written.to_lowercase().replace('’', "'");
@@ -131,8 +137,9 @@ impl Vocabulary {
 
     /// A list may end after any value: in "blocks ptrace, open egress" the call `open` is not in it.
     fn lists(&self, name: &str, words: &[Word<'_>], start: usize) -> Vec<Fit> {
+        let most = if name.ends_with('s') { usize::MAX } else { 1 };
         let mut fits = Vec::new();
-        for (at, word) in words.iter().enumerate().skip(start) {
+        for (at, word) in words.iter().enumerate().skip(start).take(most) {
             if (self.is_value)(name, word) {
                 fits.push(Fit { end: at + 1, list: start..at + 1 });
             } else if at == start || !matches!(word.plain.as_str(), "," | "and" | "or" | "&") {

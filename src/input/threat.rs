@@ -1,6 +1,6 @@
 //! The threat context: what its prose says of exposure and of what the workload must not do.
 
-use super::prose::{STOP, Vocabulary, Word, quote, words};
+use super::prose::{MOST_PROSE_BYTES, STOP, Vocabulary, Word, quote, words};
 
 /// Each `Option` holds the clause that says so, for the rationale to quote.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -68,6 +68,7 @@ const VOCABULARY: Vocabulary = Vocabulary {
         ("inbound", "listening|open|exposed|published port|ports|socket|sockets"),
         ("inbound", "listener|listeners"),
         ("outbound", "outbound|outgoing|egress $traffic"),
+        ("outbound", "external network|connections|calls access?"),
         ("network", "network|networking access|traffic|connections|connectivity|calls|use?"),
         ("network", "two_way $traffic"),
         ("internet", "access_to? public? internet access|connectivity|connection?"),
@@ -83,6 +84,7 @@ const PROHIBITIONS: &[(&str, &[Claim])] = &[
     ("all? $inbound $denied", &[ForbidsInbound]),
     ("$not listen|listens|listening on_any_port|on_port|on_ports|on_network?", &[ForbidsInbound]),
     ("$not accept|accepts connections", &[ForbidsInbound]),
+    ("serves nothing|no_traffic|no_requests", &[ForbidsInbound]),
     ("$no $outbound|$internet $end", &[ForbidsEgress]),
     ("all? $outbound|$internet $denied", &[ForbidsEgress]),
     (
@@ -97,7 +99,7 @@ const PROHIBITIONS: &[(&str, &[Claim])] = &[
     ("all? $network $denied", &[ForbidsInbound, ForbidsEgress]),
     ("$not reach|reaches|access|accesses|touch|touches network", &[ForbidsInbound, ForbidsEgress]),
     (
-        "$subject runs|works? fully|completely|entirely? offline|air_gapped|airgapped|network_isolated",
+        "$subject runs|works? fully|completely|entirely? offline|air_gapped|airgapped|network_isolated batch? job|tool|service?",
         &[ForbidsInbound, ForbidsEgress],
     ),
     ("$no $writes $end", &[ForbidsWrites]),
@@ -111,7 +113,7 @@ const PROHIBITIONS: &[(&str, &[Claim])] = &[
 /// These may stand anywhere in a clause without negation: they only keep us from assuming less.
 const STATEMENTS: &[(&str, &[Claim])] = &[
     (
-        "untrusted|hostile|malicious|attacker_controlled|third_party_code|public_internet",
+        "untrusted|hostile|malicious|attacker_controlled|third_party_code|generated_code|public_internet",
         &[UntrustedInput],
     ),
     (
@@ -153,6 +155,14 @@ const STATEMENTS: &[(&str, &[Claim])] = &[
     ("writes|stores|saves|persists|caches|stateful|keeps_state|logs_to_disk", &[NeedsWrites]),
 ];
 
+/// These hold a word of a statement, in another sense.
+const FALSE_FRIENDS: [&str; 4] = [
+    "system|api|rpc|function|sql|user|customer calls|queries|contacts",
+    "writes only? to? stdout|stderr|standard_output",
+    "from any|arbitrary host|hosts",
+    "runs|run on any",
+];
+
 /// "No egress except to the database" says that there is egress.
 const EXCEPTIONS: &[(&str, &[Claim])] = &[
     ("$no $inbound $end", &[TakesInbound]),
@@ -173,10 +183,21 @@ struct Clause<'a> {
 impl ThreatContext {
     pub fn read(prose: &str) -> Self {
         let mut context = Self { text: prose.to_string(), ..Self::default() };
-        let words = with_directions_joined(words(prose));
+        // Whole sentences only: half of one may say the opposite.
+        let last_stop =
+            || prose.as_bytes()[..MOST_PROSE_BYTES].iter().rposition(|byte| b";\n".contains(byte));
+        let (read, unread) = prose.split_at(if prose.len() > MOST_PROSE_BYTES {
+            last_stop().unwrap_or(0)
+        } else {
+            prose.len()
+        });
+        let words = with_directions_joined(words(read));
         for sentence in words.split(|word| word.plain == STOP) {
             context.read_sentence(prose, &clauses(sentence));
         }
+        context
+            .not_understood
+            .extend((!unread.is_empty()).then(|| "everything past the limit of 32 KiB".into()));
         context
     }
 
@@ -236,8 +257,19 @@ fn claims(words: &[Word<'_>]) -> Vec<Claim> {
             VOCABULARY.fits_inside(&format!("{phrase} ,? {EXCEPT}"), words)
         })
     } else {
-        matching(STATEMENTS, &|phrase| VOCABULARY.fits_inside(phrase, words))
+        let words = without_false_friends(words);
+        matching(STATEMENTS, &|phrase| VOCABULARY.fits_inside(phrase, &words))
     }
+}
+
+fn without_false_friends<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
+    let mut kept = words.to_vec();
+    for start in 0..words.len() {
+        for fit in FALSE_FRIENDS.iter().flat_map(|phrase| VOCABULARY.fits(phrase, words, start)) {
+            kept[start..fit.end].iter_mut().for_each(|word| word.plain.clear());
+        }
+    }
+    kept
 }
 
 /// "Inbound or outbound" names one thing, which a negation covers whole.

@@ -189,7 +189,8 @@ fn files_mean_the_same_however_they_were_saved() {
     let coloured = |text: &str| {
         text.lines().map(|row| format!("\x1b[32m{row}\x1b[0m\n")).collect::<String>().into()
     };
-    let ways: [&dyn Fn(&str) -> Vec<u8>; 4] =
+    type Saving<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+    let ways: [Saving<'_>; 4] =
         [&utf16, &coloured, &|text| text.replace('\n', " \r\n").into(), &|text| {
             format!("\u{feff}{}", text.trim_end()).into()
         }];

@@ -166,6 +166,7 @@ fn a_default_is_expanded_before_the_volume_is_split() {
     assert_eq!(read["mounts"][1]["source"], "${DATA:-./data}");
     assert!(
         mentions(&read["unknowns"], "AT; its default is assumed")
+            && mentions(&read["unknowns"], "SPEC; its default")
             && mentions(&read["unknowns"], "UNSET")
     );
 }

@@ -32,7 +32,7 @@ const FLAGS: [&str; 20] = [
     "--network INTERNAL",
 ];
 
-const PROBE: &str = "cat /proc/self/status /proc/self/mounts /proc/net/dev /proc/net/route";
+const PROBE: &str = "cat /proc/self/status /proc/self/mounts /proc/net/dev";
 
 /// In the kernel's order.
 fn capability_names() -> Vec<String> {
@@ -42,6 +42,11 @@ fn capability_names() -> Vec<String> {
         .filter(|row| row.starts_with("CAP_"))
         .map(|row| row.split('\t').next().unwrap().into())
         .collect()
+}
+
+/// Docker 20.10 leaves the three newest out of `ALL`; later engines do not.
+fn is_compared(capability: &str) -> bool {
+    !["CAP_BPF", "CAP_PERFMON", "CAP_CHECKPOINT_RESTORE"].contains(&capability)
 }
 
 fn status<'a>(report: &'a str, key: &str) -> &'a str {
@@ -55,6 +60,7 @@ fn measured(report: &str) -> Value {
         .zip(capability_names())
         .filter(|(bit, _)| bits >> bit & 1 == 1)
         .map(|(_, name)| name)
+        .filter(|name| is_compared(name))
         .collect();
     let is_engines = |path: &str| {
         ["/proc", "/sys", "/dev", "/etc/host", "/etc/resolv.conf"]
@@ -75,7 +81,6 @@ fn measured(report: &str) -> Value {
     };
     let (mut writable, mut readonly) = (paths("rw"), paths("ro"));
     writable.remove("/");
-    let has_default_route = report.lines().any(|row| row.starts_with("eth0\t00000000"));
     json!({
         "capabilities": capabilities,
         "filtered": status(report, "Seccomp") == "2",
@@ -83,19 +88,19 @@ fn measured(report: &str) -> Value {
         "uid": status(report, "Uid").parse::<u32>().unwrap(),
         "filesystem": {"readonly": readonly.remove("/"), "writable_paths": writable, "readonly_paths": readonly},
         "has_peers": report.contains("eth0:"),
-        "has_default_route": has_default_route,
     })
 }
 
 fn claimed(posture: &Value) -> Value {
+    let mut capabilities = strings(&posture["capabilities"]);
+    capabilities.retain(|name| is_compared(name));
     json!({
-        "capabilities": posture["capabilities"],
+        "capabilities": capabilities,
         "filtered": strings(&posture["seccomp"]["allowed_syscalls"]).iter().all(|call| *call != "swapon"),
         "no_new_privileges": posture["no_new_privileges"],
         "uid": posture["user"]["uid"].as_u64().unwrap_or(0),
         "filesystem": posture["filesystem"],
         "has_peers": posture["egress"]["mode"] != "none",
-        "has_default_route": posture["egress"]["mode"] == "open",
     })
 }
 

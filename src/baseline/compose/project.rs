@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 
-use crate::baseline::reading::{Reading, beside};
+use crate::baseline::reading::{MOST_FILES, Reading, beside};
 use crate::baseline::term::Term;
 use crate::baseline::variables::Variables;
 use crate::input::document::{Node, Tag};
@@ -118,6 +118,12 @@ impl Project {
             let layer = Layer { root, home: home.clone(), variables: variables.clone() };
             for include in layer.root.get("include").items()? {
                 self.include(&include, &layer, reading)?;
+            }
+            if self.layers.len() >= MOST_FILES {
+                return Err(layer.root.error(
+                    format!("the project has over the limit of {MOST_FILES} files and documents"),
+                    "give the output of `docker compose config`",
+                ));
             }
             self.layers.push(layer);
         }

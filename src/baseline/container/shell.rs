@@ -135,9 +135,7 @@ impl<'a> Lexer<'a> {
                 self.end_word();
             }
             if !text.is_empty() || piece.text.is_empty() {
-                self.word()
-                    .pieces
-                    .push(Piece { text: text.into(), variable: piece.variable.clone() });
+                self.word().pieces.push(piece.part(text));
             }
         }
         self.take(length);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::policy::{OWN_NAMESPACE, Reach, Service, blocks, extend};
+use super::policy::{OWN_NAMESPACE, Reach, Service, blocks, check_count, extend};
 use super::selector::{NAMESPACE_LABEL, Selector};
 use crate::baseline::{Origin, addresses};
 use crate::input::Result;
@@ -54,6 +54,7 @@ fn hosts(rule: &Node, reach: &mut Reach<'_>) -> Result<Vec<Host>> {
     let mut hosts = Vec::new();
     for field in peers {
         for peer in field.items()? {
+            check_count(hosts.len(), &peer)?;
             let written = json!({ &*field.key: [peer.to_json()] });
             match &*field.key {
                 "toFQDNs" => {

@@ -147,11 +147,8 @@ impl<'a> Reach<'a> {
         if types.iter().any(|kind| kind != "Egress" && kind != "Ingress") {
             return Err(spec.get("policyTypes").expected("Ingress, Egress or both"));
         }
-        if if types.is_empty() {
-            rules.is_empty()
-        } else {
-            !types.iter().any(|kind| kind == "Egress")
-        } {
+        let is_inferred = types.is_empty() && !rules.is_empty();
+        if !is_inferred && !types.iter().any(|kind| kind == "Egress") {
             return Ok(false);
         }
         self.closed_at.get_or_insert_with(|| (&spec.get("egress")).into());
@@ -168,6 +165,7 @@ impl<'a> Reach<'a> {
             let mut hosts = if peers.is_empty() { vec![Host::Any] } else { Vec::new() };
             for peer in peers {
                 hosts.extend(self.hosts_of(&peer)?);
+                check_count(hosts.len(), &peer)?;
             }
             let services = self.services(&rule.get("ports").items()?, Some(Protocol::Tcp))?;
             extend(&mut self.allowed, &hosts, &services, &rule)?;
@@ -251,10 +249,13 @@ pub fn blocks(cidr: &Node, except: &[Node]) -> Result<Vec<Host>> {
     const WANTED: &str = "a block of addresses, such as 192.0.2.0/24";
     let block =
         |node: &Node| node.scalar(WANTED, addresses::block)?.ok_or_else(|| node.expected(WANTED));
-    let holes = except.iter().take(MOST_DESTINATIONS).map(block).collect::<Result<Vec<_>>>()?;
-    if except.len() > MOST_DESTINATIONS {
-        return Err(too_many(cidr));
+    if except.len() > addresses::MOST_HOLES {
+        return Err(cidr.error(
+            format!("the block has over the limit of {} exceptions", addresses::MOST_HOLES),
+            "join them into wider blocks",
+        ));
     }
+    let holes = except.iter().map(block).collect::<Result<Vec<_>>>()?;
     Ok(addresses::without(block(cidr)?, &holes).into_iter().map(Host::Network).collect())
 }
 
@@ -264,9 +265,7 @@ pub fn extend(
     services: &[Service],
     rule: &Node,
 ) -> Result<()> {
-    if list.len() + hosts.len().saturating_mul(services.len()) > MOST_DESTINATIONS {
-        return Err(too_many(rule));
-    }
+    check_count(list.len() + hosts.len().saturating_mul(services.len()), rule)?;
     for host in hosts {
         list.extend(services.iter().map(|&(ports, protocol)| {
             (Destination { host: host.clone(), ports, protocol }, rule.into())
@@ -275,9 +274,12 @@ pub fn extend(
     Ok(())
 }
 
-fn too_many(rule: &Node) -> crate::input::Error {
-    rule.error(
-        format!("the policies name over the limit of {MOST_DESTINATIONS} destinations"),
-        "give only the policies for this workload",
-    )
+pub fn check_count(destinations: usize, rule: &Node) -> Result<()> {
+    if destinations > MOST_DESTINATIONS {
+        return Err(rule.error(
+            format!("the policies name over the limit of {MOST_DESTINATIONS} destinations"),
+            "give only the policies for this workload",
+        ));
+    }
+    Ok(())
 }

@@ -7,7 +7,7 @@ use self::phrases::{Fact, PHRASES, VOCABULARY};
 use self::stated::Stated;
 use super::{Baseline, Origin};
 use crate::catalog::Arch;
-use crate::input::prose::{STOP, Word, quote, words};
+use crate::input::prose::{MOST_PROSE_BYTES, STOP, Word, quote, words};
 use crate::input::{Error, Result};
 
 /// What may stand between two phrases.
@@ -22,6 +22,12 @@ struct Statement<'a> {
 }
 
 pub fn read(text: &str, origin: Origin, arch: Arch) -> Result<Baseline> {
+    if text.len() > MOST_PROSE_BYTES {
+        return Err(Error::new(
+            "the text is no kind of baseline file, and over the limit of 32 KiB for a description",
+            REMEDY,
+        ));
+    }
     let words = with_negation_repeated(words(text));
     let is_joint =
         |at: usize| words.get(at).is_none_or(|word| JOINTS.contains(&word.plain.as_str()));

@@ -14,7 +14,10 @@ pub enum Fact {
     DefaultFilter,
     DefaultFilterBlocking,
     DefaultFilterAllowing,
+    /// Denies by default, with no word on what it allows.
+    UnlistedFilter,
     Unconfined,
+
     OnlyCalls,
     BlockedCalls,
     AllowedCalls,
@@ -93,7 +96,7 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
         ("closed", "default? $block all? $egress"),
         ("closed", "offline|air_gapped|airgapped|loopback_only"),
         ("readonly", "$ro $fs?"),
-        ("readonly", "$fs|everything mounted? $ro"),
+        ("readonly", "$fs|everything|everything_else|rest mounted? $ro"),
         ("readonly", "readonlyrootfilesystem|readonlyrootfs"),
         ("as", "run|runs|running? as?"),
     ],
@@ -107,7 +110,7 @@ pub const PHRASES: &[(&str, Fact)] = &[
     ),
     ("$runs $default|defaults settings|sandbox|configuration|config|posture|everything?", Defaults),
     ("everything_else|otherwise|rest $engine? default|defaults", Defaults),
-    ("no sandbox|sandboxing|restrictions|confinement|hardening|baseline", NoSandbox),
+    ("no sandbox|sandboxing|restrictions|confinement|hardening|baseline at_all?", NoSandbox),
     ("unsandboxed|unrestricted|none|wide_open", NoSandbox),
     ("$as $engine? privileged mode? $on?", Privileged(true)),
     ("not|non|no $as privileged mode?", Privileged(false)),
@@ -126,6 +129,8 @@ pub const PHRASES: &[(&str, Fact)] = &[
     ("$default $seccomp plus|+|$allow <calls>", DefaultFilterAllowing),
     ("$runs $seccomp? unconfined $seccomp?", Unconfined),
     ("$no $seccomp", Unconfined),
+    ("deny_by_default|default_deny $seccomp", UnlistedFilter),
+    ("$seccomp deny_by_default|denies_by_default|default_deny", UnlistedFilter),
     ("$seccomp $off", Unconfined),
     ("$allow? all syscalls|system_calls allowed?", Unconfined),
     ("$seccomp $allow only <calls>", OnlyCalls),
@@ -133,11 +138,12 @@ pub const PHRASES: &[(&str, Fact)] = &[
     ("$seccomp allowlist|whitelist of? <calls>", OnlyCalls),
     ("$seccomp? $block <calls> syscall|syscalls?", BlockedCalls),
     ("<calls> syscall|syscalls? $blocked by_seccomp?", BlockedCalls),
-    ("$no <sensitive> syscall|syscalls?", BlockedCalls),
+    ("$no <sensitive-calls> syscall|syscalls?", BlockedCalls),
     ("$seccomp $allow <calls>", AllowedCalls),
-    ("<sensitive> syscall|syscalls? allowed", AllowedCalls),
+    ("<sensitive-calls> syscall|syscalls? allowed", AllowedCalls),
     ("$runs $default $caps", DefaultCapabilities),
     ("$caps $default|defaults", DefaultCapabilities),
+    ("$default? 14 default? $caps", DefaultCapabilities),
     ("$no extra|added|additional $caps", DefaultCapabilities),
     ("$default $caps $plus <capabilities>", DefaultCapabilitiesAnd),
     ("$default $caps $but|without <capabilities>", DefaultCapabilitiesBut),
@@ -153,15 +159,16 @@ pub const PHRASES: &[(&str, Fact)] = &[
     ("$caps limited_to|restricted_to <capabilities>", OnlyCapabilities),
     ("$keep|$caps $caps? <capabilities> $caps?", KeptCapabilities),
     ("$add back? $caps? <capabilities> $caps|back?", AddedCapabilities),
-    ("with|plus|+ <unmistakable> $caps? added?", AddedCapabilities),
+    ("with|plus|+ <plain-capabilities> $caps? added?", AddedCapabilities),
     ("<capabilities> $caps? added back?", AddedCapabilities),
     ("$drop $caps? <capabilities> $caps?", DroppedCapabilities),
-    ("$no|minus <unmistakable> $caps?", DroppedCapabilities),
+    ("$no|minus <plain-capabilities> $caps?", DroppedCapabilities),
     ("<capabilities> $caps? dropped|removed", DroppedCapabilities),
     ("$open|$allow all? $egress allowed|open?", OpenEgress),
     ("$egress $open|$on|to_anywhere|not_restricted", OpenEgress),
     ("$no $egress restrictions|restriction|filtering|filter|policy|limits|allowlist", OpenEgress),
     ("default|bridge|bridged|default_bridge network|networking", OpenEgress),
+    ("with network|internet|outbound access", OpenEgress),
     ("$closed", OnlyHosts),
     ("$closed $but to? <hosts>", OnlyHosts),
     ("$allow? $egress allowed|limited|restricted? only? to <hosts> only?", OnlyHosts),
@@ -191,6 +198,7 @@ pub const PHRASES: &[(&str, Fact)] = &[
     ("$no $rw $fs", ReadonlyRoot),
     ("$readonly $but $rw? <paths> $rw?", ReadonlyRoot),
     ("only <paths> $rw", ReadonlyRoot),
+    ("$rw path|paths? <paths> only", ReadonlyRoot),
     ("only $rw path|paths? <paths>", ReadonlyRoot),
     ("$rw|writes|can_write only|limited|restricted to|in|under|at? <paths>", ReadonlyRoot),
     ("$no $rw paths|mounts|volumes", NothingWritable),
@@ -209,6 +217,7 @@ pub const PHRASES: &[(&str, Fact)] = &[
     ),
     ("not run|running as root", NonRootUser),
     ("$as non_root? uid|user|user_id|runasuser|as <user>", User),
+    ("run|runs|running as_user <name>", User),
 ];
 
 fn is_value(list: &str, word: &Word<'_>) -> bool {
@@ -216,12 +225,19 @@ fn is_value(list: &str, word: &Word<'_>) -> bool {
     match list {
         "calls" => Syscall::named(&word.plain).is_some(),
         // Standing alone, `chown` or `kill` could be a call or a capability, and `write` a verb.
-        "sensitive" => Syscall::named(text).is_some_and(Syscall::is_sensitive),
-        "unmistakable" => {
+        "sensitive-calls" => Syscall::named(text).is_some_and(Syscall::is_sensitive),
+        "plain-capabilities" => {
             text.parse::<Capability>().is_ok() && (text.contains('_') || text != word.plain)
         }
         "capabilities" => text.parse::<Capability>().is_ok(),
-        "hosts" => text.contains(['.', ':']) && text.parse::<Destination>().is_ok(),
+        "hosts" => {
+            word.plain == "dns"
+                || (text.contains(['.', ':']) && text.parse::<Destination>().is_ok())
+        }
+        "name" => {
+            text.len() <= 32
+                && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
+        }
         "paths" => text.starts_with('/') && text != "/" && !text.contains([':', '*']),
         "user" => text.split(':').all(|id| id.parse::<u32>().is_ok()) || text == "nobody",
         _ => false,

@@ -8,7 +8,9 @@ use super::phrases::Fact;
 use crate::baseline::{Baseline, Mount, MountKind, Origin, Platform, Setting, User};
 use crate::catalog::{Arch, Capability, CapabilitySet, Engine, Syscall};
 use crate::input::{Error, Result};
-use crate::posture::{AbsPath, Action, Axis, Destination, Egress, Rule, Seccomp, engine_filter};
+use crate::posture::{
+    AbsPath, Action, Axis, Destination, Egress, Host, PortRange, Rule, Seccomp, engine_filter,
+};
 
 /// A setting that the prose may state many times, but only one way.
 struct Once<T>(Option<(T, String)>);
@@ -62,6 +64,7 @@ pub struct Stated {
     privileged: Once<bool>,
     no_new_privileges: Once<bool>,
     filter: Once<Start>,
+    denies_by_default: Once<bool>,
     calls: Choices<Syscall>,
     capability_start: Once<Start>,
     capabilities: Choices<Capability>,
@@ -122,7 +125,11 @@ impl Stated {
                 self.state_calls(Some(Start::EngineDefault), true, said)?
             }
             DefaultFilterBlocking => self.state_calls(Some(Start::EngineDefault), false, said)?,
-            Unconfined => self.filter.set(Start::Everything, said)?,
+            UnlistedFilter => self.denies_by_default.set(true, said)?,
+            Unconfined => {
+                self.denies_by_default.set(false, said)?;
+                self.filter.set(Start::Everything, said)?;
+            }
             OnlyCalls => self.state_calls(Some(Start::Nothing), true, said)?,
             BlockedCalls => self.state_calls(None, false, said)?,
             AllowedCalls => self.state_calls(None, true, said)?,
@@ -145,7 +152,7 @@ impl Stated {
                     if said.values.is_empty() { Reach::Nowhere } else { Reach::Listed },
                     said,
                 )?;
-                self.hosts.extend(values::<Destination>(said));
+                self.hosts.extend(values::<Destination>(said).map(with_dns_as_port));
             }
             HostNetwork | HostProcesses | EngineSocket if !self.exposures.contains(&said.fact) => {
                 self.exposures.push(said.fact)
@@ -159,7 +166,7 @@ impl Stated {
             User => {
                 for user in &said.values {
                     self.user.set(user.to_string(), said)?;
-                    self.is_root.set(user.split(':').next() == Some("0"), said)?;
+                    self.is_root.set(matches!(user.split(':').next(), Some("0" | "root")), said)?;
                 }
             }
             RootUser => self.is_root.set(true, said)?,
@@ -172,6 +179,9 @@ impl Stated {
         for word in said.words {
             match word.plain.as_str() {
                 "docker" | "moby" | "compose" => self.engine.set(Engine::Docker, said)?,
+                "14" if said.fact == Fact::DefaultCapabilities => {
+                    self.engine.set(Engine::Docker, said)?
+                }
                 "podman" => self.engine.set(Engine::Podman, said)?,
                 "containerd" => self.engine.set(Engine::Containerd, said)?,
                 "cri" | "crio" => self.engine.set(Engine::CriO, said)?,
@@ -242,7 +252,10 @@ impl Stated {
             (
                 Axis::Seccomp,
                 filter,
-                self.filter.get().is_some() || !self.calls.is_empty() || is_privileged,
+                self.filter.get().is_some()
+                    || self.denies_by_default.get().is_some()
+                    || !self.calls.is_empty()
+                    || is_privileged,
             ),
             (
                 Axis::Capabilities,
@@ -258,6 +271,9 @@ impl Stated {
             baseline.set_origin(Setting::Axis(axis), if is_stated { origin } else { &left_out });
         }
         parts.extend(baseline.extras_in_words());
+        if self.is_root.get() == Some(false) && baseline.user.written.is_none() {
+            parts.push("a user other than root".into());
+        }
         baseline.understood = Some(parts.join("; "));
         baseline
     }
@@ -283,13 +299,21 @@ impl Stated {
         let engine = self.named_engine();
         let has_default =
             engine.is_some() && !self.on_kubernetes && self.privileged.get() != Some(true);
+        let denies_by_default = self.denies_by_default.get() == Some(true);
         let only_allows = !self.calls.is_empty() && chosen(&self.calls, false).next().is_none();
         let unstated = match has_default {
+            _ if only_allows && (denies_by_default || !has_default) => Start::Nothing,
+            false if denies_by_default => Start::EngineDefault,
             true => Start::EngineDefault,
-            false if only_allows => Start::Nothing,
             false => Start::Everything,
         };
         let engine = engine.unwrap_or(Engine::Docker);
+        if denies_by_default && self.filter.get().is_none() && !only_allows {
+            let what = format!(
+                "The baseline does not say which calls its seccomp profile allows; {engine}'s default is assumed."
+            );
+            baseline.cannot_tell(Axis::Seccomp, what, "give the profile's file as the baseline");
+        }
         let (mut filter, mut words) = match self.filter.get().unwrap_or(unstated) {
             Start::Everything if self.calls.is_empty() => {
                 (Seccomp::new(Action::Allow), "no seccomp filter".into())
@@ -352,6 +376,16 @@ impl Stated {
                 _ => baseline.expose_engine_socket(origin),
             }
         }
+    }
+}
+
+/// "DNS" in a list of hosts is port 53 of any host.
+fn with_dns_as_port(destination: Destination) -> Destination {
+    match (&destination.host, destination.ports) {
+        (Host::Name(name), None) if name == "dns" => {
+            Destination { host: Host::Any, ports: Some(PortRange::one(53)), protocol: None }
+        }
+        _ => destination,
     }
 }
 

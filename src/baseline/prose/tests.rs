@@ -105,7 +105,19 @@ fn each_way_to_say_it_gives_the_same_meaning() {
         ("containerd's default seccomp profile", &["RuntimeDefault seccomp"]),
         (
             "no-new-privileges",
-            &["no-new-privileges", "allowPrivilegeEscalation: false", "no_new_privs"],
+            &[
+                "no-new-privileges",
+                "allowPrivilegeEscalation: false",
+                "no_new_privs",
+                "no-new-privileges:true",
+            ],
+        ),
+        ("user app", &["runs as user app, privileged"]),
+        ("egress only to *:53, a.test", &["egress allowlist [a.test, DNS]"]),
+        ("Docker's default seccomp profile", &["deny-by-default seccomp"]),
+        (
+            "seccomp denies by default, allowing read",
+            &["docker, default-deny seccomp, seccomp allows read"],
         ),
         ("user 1000", &["runs as uid 1000", "non-root (uid 1000)"]),
     ];

@@ -78,7 +78,12 @@ fn gather(
             && (units.is_empty() || (starts && file.name.ends_with(".service")));
         if is_whole {
             // `systemctl cat` names the file in a comment.
-            let header = text.content.lines().next().and_then(|row| row.strip_prefix("# /"));
+            let header = text
+                .content
+                .lines()
+                .next()
+                .and_then(|row| row.strip_prefix("# /"))
+                .filter(|path| path.len() < 512);
             let name = [Some(file.name.as_str()), header]
                 .into_iter()
                 .flatten()
@@ -213,7 +218,7 @@ impl Service {
         for Assignment { value, origin, .. } in self.all(&["CapabilityBoundingSet"]) {
             let (is_inverted, names) = inverted(&value);
             let mut named = CapabilitySet::NONE;
-            for name in names.split_whitespace().map(|name| name.trim_matches(['"', '\''])) {
+            for name in &unit::words(names).unwrap_or_else(|| vec![names.into()]) {
                 let is_meant = |one: &Capability| {
                     one.name().eq_ignore_ascii_case(name) || name.parse() == Ok(*one as u8)
                 };

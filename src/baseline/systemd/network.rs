@@ -3,6 +3,7 @@
 use ipnet::IpNet;
 
 use super::Service;
+use crate::baseline::addresses::MOST_HOLES;
 use crate::baseline::{Origin, Setting, addresses};
 use crate::posture::{Axis, Destination, Egress, Host};
 
@@ -36,7 +37,13 @@ impl Service {
         if addresses::everywhere().all(|all| allowed.iter().any(|(block, _)| *block == all)) {
             return;
         }
-        let holes: Vec<_> = denied.iter().map(|(block, _)| *block).collect();
+        let holes: Vec<_> = denied.iter().take(MOST_HOLES).map(|(block, _)| *block).collect();
+        if denied.len() > MOST_HOLES {
+            let what = format!(
+                "Only the first {MOST_HOLES} blocks of IPAddressDeny= are read; the rest count as allowed."
+            );
+            self.baseline.cannot_tell(Axis::Egress, what, "deny `any`, and list what is allowed");
+        }
         let left = addresses::everywhere().flat_map(|all| addresses::without(all, &holes));
         let mut reached = Vec::new();
         for (block, origin) in left.map(|block| (block, origin.clone())).chain(allowed) {

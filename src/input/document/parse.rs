@@ -130,9 +130,16 @@ fn syntax_error(text: &Text, line: usize, problem: &str) -> Error {
         ("<<<<<<<", "a merge conflict marker is left in the file", "finish the merge"),
         ("\t", "the line is indented with a tab, which YAML forbids", "indent with spaces"),
         ("\u{a0}", "the line is indented with a no-break space", "indent with plain spaces"),
+        ("//", "the line is a comment, which JSON forbids", "remove it"),
+        ("/*", "the line is a comment, which JSON forbids", "remove it"),
         ("{{", "the line belongs to a template", TEMPLATE_REMEDY),
     ];
     for (number, row) in (1..).zip(text.content.lines()).take(line + 1) {
+        if row.contains(":\u{a0}") {
+            return text
+                .error("a no-break space follows the key", "write a plain space")
+                .at_line(number);
+        }
         let starts =
             |start: &str| row.trim_start_matches(' ').starts_with(start) && !row.trim().is_empty();
         if let Some((_, problem, remedy)) = causes.iter().find(|(start, ..)| starts(start)) {

@@ -18,6 +18,7 @@ fn phrases_are_read_with_their_negation() {
         ("neither ingress nor egress", &[NO_INBOUND, NO_EGRESS]),
         ("inbound and outbound traffic is blocked", &[NO_INBOUND, NO_EGRESS]),
         ("no inbound/outbound network", &[NO_INBOUND, NO_EGRESS]),
+        ("accepts requests from any host", &[INBOUND]),
         ("air-gapped", &[NO_INBOUND, NO_EGRESS]),
         ("runs untrusted code with no network access", &[UNTRUSTED, NO_INBOUND, NO_EGRESS]),
         ("no listeners, egress or disk writes", &[NO_INBOUND, NO_EGRESS, "no writes"]),
@@ -46,6 +47,8 @@ fn a_clause_that_is_only_partly_known_is_kept_and_claims_nothing() {
         "no egress filtering",
         "no network on weekends",
         "not offline",
+        "makes many system calls",
+        "writes to stdout",
     ] {
         let context = ThreatContext::read(prose);
         assert_eq!((context.understood.len(), context.not_understood), (0, vec![prose.into()]));

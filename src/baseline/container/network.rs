@@ -1,0 +1,76 @@
+//! `--network`.
+
+use super::{Container, Flag, Networks};
+use crate::baseline::term::Term;
+use crate::baseline::{Baseline, Setting};
+use crate::posture::{Axis, Destination, Egress, Host};
+
+impl Container {
+    pub(super) fn apply_networks(&self, known: &Networks, baseline: &mut Baseline) {
+        let mut joined: Vec<_> = self.all(Flag::Network).map(network_name).collect();
+        // Of flags laid over others, a mode such as `none` stands alone.
+        let is_mode = |name: &str| {
+            ["none", "host", "bridge", "private", "slirp4netns", "pasta"].contains(&name)
+                || name.contains(':')
+        };
+        if let Some(mode) = joined.pop_if(|last| last.value() != "bridge" && is_mode(&last.value()))
+        {
+            joined = vec![mode];
+        }
+        let mut reached = Vec::new();
+        for network in &joined {
+            let (name, shown) = (network.value(), network.shown());
+            baseline.set_origin(Setting::Axis(Axis::Egress), &network.origin);
+            if is_mode(&name) && joined.len() == 1 {
+                baseline.deployment.network_mode = Some(network.written());
+            } else if name != "default" || joined.len() > 1 || known.get(&name) == Some(&true) {
+                baseline.deployment.networks.push(network.written());
+            }
+            let host = match (name.as_str(), known.get(&name)) {
+                ("none", _) => continue,
+                ("host", _) => {
+                    baseline.expose_namespace("network", &network.origin);
+                    Host::Any
+                }
+                (_, Some(true)) => Host::Peers(format!("containers on the network {shown}")),
+                (_, Some(false)) | ("bridge" | "default" | "private" | "podman", _) => Host::Any,
+                _ if name.starts_with("slirp4netns")
+                    || name.starts_with("pasta")
+                    || !network.is_known() =>
+                {
+                    Host::Any
+                }
+                _ => {
+                    let what = format!(
+                        "The files do not say whether the network {shown} leads outside; egress is assumed open."
+                    );
+                    baseline.cannot_tell(
+                        Axis::Egress,
+                        what,
+                        "add the file that defines it, or the output of `docker network inspect`",
+                    );
+                    Host::Any
+                }
+            };
+            reached.push(Destination { host, ports: None, protocol: None });
+        }
+        if !joined.is_empty() {
+            baseline.posture.egress = Egress::only(reached);
+        } else if let Some(pod) = self.last(Flag::Pod) {
+            let what =
+                format!("The network is that of the pod {}; egress is assumed open.", pod.shown());
+            baseline.cannot_tell(Axis::Egress, what, "add the pod's --network flag to the command");
+        }
+        baseline.deployment.publishes_ports = self.last(Flag::Publish).is_some();
+    }
+}
+
+/// `--network` also takes `name=backend,alias=web`.
+fn network_name(network: &Term) -> Term {
+    let named = network
+        .split(',')
+        .into_iter()
+        .filter_map(|field| field.split_once('='))
+        .find(|(key, _)| key.value() == "name");
+    named.map_or_else(|| network.clone(), |(_, name)| name)
+}
