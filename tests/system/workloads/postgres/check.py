@@ -35,6 +35,9 @@ def drive(box: Box) -> None:
         got = sql(*statements)
         box.expect(got == want, f"{statements} gave {got}")
     box.until(lambda: sql("show work_mem") == "5MB", "the reload")
+    # A fast stop logs FATAL for a session that has not ended yet.
+    children = ["ps", "-o", "args=", "--ppid", str(box.pid())]
+    box.until(lambda: b"127.0.0.1" not in subprocess.check_output(children), "sessions to end")
     box.signal(signal.SIGINT)
     box.finish(30)
     for word in ("ERROR", "FATAL", "PANIC", "WARNING", "could not"):
