@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::catalog::{Capability, Syscall};
+use crate::catalog::{Capability, CapabilitySet, Syscall};
 use crate::posture::{AbsPath, Axis, Destination, Posture, RiskLevel};
 
 #[derive(Clone, Debug)]
@@ -15,6 +15,8 @@ pub struct Baseline {
     pub inputs: Vec<(String, String)>,
     pub deployment: Deployment,
     pub no_new_privileges: bool,
+    /// What a user other than root holds, where the format says.
+    pub ambient_capabilities: CapabilitySet,
     pub user: User,
     pub working_directory: Option<AbsPath>,
     /// `sha256:…`, where the image is pinned.
@@ -34,6 +36,7 @@ impl Default for Baseline {
             inputs: Vec::new(),
             deployment: Deployment::default(),
             no_new_privileges: false,
+            ambient_capabilities: CapabilitySet::NONE,
             user: User::default(),
             working_directory: None,
             image_digest: None,
@@ -145,6 +148,10 @@ pub struct Pod {
     /// The pod's other containers, which a network policy binds too.
     pub other_containers: Vec<String>,
     pub volume_names: Vec<String>,
+    /// The name of the volume at each of the container's mounts.
+    pub mount_names: BTreeMap<AbsPath, String>,
+    /// The fields of the object's `spec` that its schema requires, such as the selector.
+    pub required_fields: BTreeMap<String, serde_json::Value>,
     /// The policies that select the pod for egress today, by kind and name. Policies only add up.
     pub egress_policies: Vec<(String, String)>,
     /// For each `Host::Peers` in the egress list, the policy's own peer, for an export to repeat.

@@ -53,6 +53,9 @@ fn read_process(configs: &Configs<'_>, baseline: &mut Baseline) -> Result<()> {
     if let Some(sets) = configs.at("process.capabilities") {
         baseline.set_origin(Setting::Axis(Axis::Capabilities), &(&sets).into());
         baseline.posture.capabilities = CapabilitySet::NONE;
+        let ambient = sets.get("ambient").texts()?;
+        baseline.ambient_capabilities =
+            ambient.iter().filter_map(|name| name.parse().ok()).collect();
         for name in if sets.is_map() { sets.get("bounding").items()? } else { sets.items()? } {
             match Capability::all().find(|capability| Some(capability.name()) == name.as_text()) {
                 Some(capability) => baseline.grant(capability, &(&name).into()),

@@ -5,6 +5,7 @@ mod call_sets;
 mod capability;
 mod class;
 mod engine;
+mod socket_family;
 mod syscall;
 mod systemd;
 mod table;
@@ -14,6 +15,7 @@ pub use call_sets::{CallSet, Tier, enosys_fallbacks, implied_calls};
 pub use capability::{Capability, CapabilitySet};
 pub use class::WorkloadClass;
 pub use engine::Engine;
+pub use socket_family::family_name;
 pub use syscall::{Family, Syscall};
 pub use systemd::systemd_group;
 

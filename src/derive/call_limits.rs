@@ -1,6 +1,6 @@
 //! The argument limits that a profile puts on `socket`, `clone` and `personality`.
 
-use crate::catalog::{Arch, CapabilitySet, Engine, Syscall};
+use crate::catalog::{Arch, CapabilitySet, Engine, Syscall, family_name};
 use crate::evidence::SocketKind;
 use crate::posture::{ArgumentSet, Clause, NAMESPACE_FLAGS, Test, engine_filter};
 
@@ -9,16 +9,6 @@ pub const AF_INET: u64 = 2;
 pub const AF_INET6: u64 = 10;
 pub const AF_NETLINK: u64 = 16;
 pub const AF_PACKET: u64 = 17;
-
-const FAMILY_NAMES: [(u64, &str); 7] = [
-    (AF_UNIX, "AF_UNIX"),
-    (AF_INET, "AF_INET"),
-    (AF_INET6, "AF_INET6"),
-    (AF_NETLINK, "AF_NETLINK"),
-    (AF_PACKET, "AF_PACKET"),
-    (38, "AF_ALG"),
-    (40, "AF_VSOCK"),
-];
 
 /// SOCK_RAW, whatever flags the type carries.
 const RAW_TYPE: Test = Test::Masked { mask: 0xf, value: 3 };
@@ -62,12 +52,8 @@ pub fn describe_arguments(call: Syscall, arguments: &ArgumentSet) -> Option<Stri
     }
     let describe = |clause: &Clause| {
         let tests: Vec<_> = clause.tests().collect();
-        let family = |number: u64| {
-            FAMILY_NAMES
-                .iter()
-                .find(|(known, _)| *known == number)
-                .map_or(format!("family {number}"), |(_, name)| name.to_string())
-        };
+        let family =
+            |number: u64| family_name(number).unwrap_or_else(|| format!("family {number}"));
         match (call.name(), tests.as_slice()) {
             ("socket", [(0, Test::Eq(number))]) => family(*number),
             ("socket", [(0, Test::Eq(number)), (1, RAW_TYPE)]) => {

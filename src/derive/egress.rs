@@ -210,15 +210,13 @@ fn could_be_a_peer(destination: &Destination, grant: &HostGrant) -> bool {
         || matches!(&destination.host, Host::Name(name) if !name.contains('.') || name.ends_with(".svc") || name.contains(".svc."))
 }
 
+/// A listener on loopback counts too: a sidecar may use it, and the address is often a setting.
 pub fn takes_inbound(inputs: &Inputs<'_>) -> bool {
-    // A listener on loopback serves a sidecar or `exec`, and no egress control cuts those.
-    let is_reachable = |listener: &Destination| {
-        !listener.host.single_address().is_some_and(|address| address.is_loopback())
-    };
-    inputs.behavior.listeners.keys().any(is_reachable)
+    let serves = !inputs.behavior.listeners.is_empty()
         || inputs.baseline.deployment.publishes_ports
         || inputs.threat.takes_inbound.is_some()
-        || inputs.request.workload.class == Some(WorkloadClass::WebService)
+        || inputs.request.workload.class == Some(WorkloadClass::WebService);
+    serves && inputs.threat.forbids_inbound.is_none()
 }
 
 pub fn unbounded(inputs: &Inputs<'_>) -> Option<String> {

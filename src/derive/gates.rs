@@ -1,7 +1,5 @@
 //! The gates that stop a derivation: no identity, or too little evidence.
 
-use strum::IntoEnumIterator;
-
 use super::{Finding, Granted, Inputs, Item, ItemId, Obstacle};
 use crate::catalog::WorkloadClass;
 use crate::posture::{Axis, Relation, Workload, WorkloadRef};
@@ -173,12 +171,13 @@ fn unknown(inputs: &Inputs<'_>, axis: Axis) -> Obstacle {
 fn is_no_tighter(inputs: &Inputs<'_>, items: &[Item]) -> bool {
     let draft = items.iter().filter(|item| item.conflict.is_none() && item.id != ItemId::SignOff);
     let posture = Granted::new(draft.collect()).posture(inputs.baseline, inputs.arch);
-    let mut floor = inputs.baseline.posture.clone();
-    // Engines give /dev/shm without being asked, so leaving it out tightens nothing.
-    if !posture.filesystem.writable_paths.contains(super::paths::SHARED_MEMORY) {
-        floor.filesystem.writable_paths.remove(super::paths::SHARED_MEMORY);
-    }
-    // A baseline that lists clone3 lets the same threads start as our ENOSYS and clone do.
-    crate::catalog::Syscall::named("clone3").into_iter().for_each(|call| floor.seccomp.clear(call));
-    Axis::iter().all(|axis| posture.relation(&floor, axis, inputs.arch) != Relation::Stricter)
+    let floor = &inputs.baseline.posture;
+    // Calls go by name: every profile limits clone and refuses clone3, which tells nothing of this workload.
+    let drops_a_call = floor
+        .seccomp
+        .allowed_calls(inputs.arch)
+        .any(|call| call.name() != "clone3" && posture.seccomp.allowed(call).is_empty());
+    let is_stricter =
+        |axis: &Axis| posture.relation(floor, *axis, inputs.arch) == Relation::Stricter;
+    !drops_a_call && ![Axis::Capabilities, Axis::Egress, Axis::Filesystem].iter().any(is_stricter)
 }

@@ -18,9 +18,6 @@ mod replay;
 mod risk;
 mod seccomp;
 
-#[cfg(test)]
-mod tests;
-
 pub use amendment::{Amendment, Change};
 pub use assemble::Granted;
 pub use call_limits::describe_arguments;

@@ -12,7 +12,7 @@ use crate::catalog::WorkloadClass;
 use crate::evidence::{Behavior, Sightings, Writes};
 use crate::posture::{AbsPath, Axis, Filesystem, RiskLevel};
 
-pub const SHARED_MEMORY: &str = "/dev/shm";
+const SHARED_MEMORY: &str = "/dev/shm";
 const BATCH_SCRATCH: &str = "/tmp/work";
 
 /// By convention nothing in these outlives a restart.
@@ -157,13 +157,14 @@ fn assumed_scratch(path: &AbsPath) -> Item {
 fn observed(path: &AbsPath, targets: BTreeSet<AbsPath>, writes: &Writes, is_whole: bool) -> Item {
     let inside = |file: &Option<AbsPath>| file.clone().filter(|file| file.is_within(path));
     let (shipped, loaded) = (inside(&writes.shipped_file), inside(&writes.loaded_file));
-    let written = written_under(path, &targets);
+    let seen = if is_whole { writes.seen.clone() } else { sightings_under(path, &writes.seen) };
+    let written = written_under(path, &seen);
     let mut item = Item {
         basis: Basis::Observed,
         reason: format!("it writes {written}"),
         avoid: "configure the workload to write these elsewhere, such as to stdout or a directory that is granted anyway".into(),
         breaks: format!("writing {written} fails with EROFS"),
-        seen: if is_whole { writes.seen.clone() } else { sightings_under(path, &writes.seen) },
+        seen,
         ..blank(path)
     };
     if let Some((from, to)) = writes.spanning_move.as_ref().filter(|_| is_whole) {
@@ -192,15 +193,15 @@ fn observed(path: &AbsPath, targets: BTreeSet<AbsPath>, writes: &Writes, is_whol
 }
 
 /// "access.log and error.log in /var/log/nginx".
-fn written_under(path: &AbsPath, targets: &BTreeSet<AbsPath>) -> String {
-    let names = targets
-        .iter()
-        .filter_map(|target| target.as_str().strip_prefix(path.as_str()))
-        .map(|name| name.trim_start_matches('/'));
-    match short_list(names.filter(|name| !name.is_empty())) {
-        names if names.is_empty() => format!("files in {path}"),
-        names => format!("{names} in {path}"),
-    }
+fn written_under(path: &AbsPath, seen: &Sightings) -> String {
+    const MOST_NAMED: usize = 3;
+    let inside =
+        seen.citations.iter().filter_map(|citation| citation.subject.strip_prefix(path.as_str()));
+    let names: BTreeSet<_> =
+        inside.filter_map(|rest| rest.split('/').find(|name| !name.is_empty())).collect();
+    let named =
+        names.iter().copied().take(MOST_NAMED).chain((names.len() > MOST_NAMED).then_some("more"));
+    if names.is_empty() { format!("files in {path}") } else { format!("{} in {path}", list(named)) }
 }
 
 fn sightings_under(path: &AbsPath, seen: &Sightings) -> Sightings {
@@ -239,13 +240,14 @@ fn narrow(
     for inner in to {
         let targets: BTreeSet<_> =
             grant.targets.iter().filter(|target| target.is_within(inner)).cloned().collect();
+        let seen = sightings_under(inner, &wide.seen);
         let mut item = Item {
             id: ItemId::Path(inner.clone()),
             basis: Basis::Documented,
             doubt: None,
             reason: format!("narrowed from {path}: {}", amendment.attributed_reason()),
-            breaks: format!("writing {} fails with EROFS", written_under(inner, &targets)),
-            seen: sightings_under(inner, &wide.seen),
+            breaks: format!("writing {} fails with EROFS", written_under(inner, &seen)),
+            seen,
             cautions: warnings.clone(),
             grant: Grant::Path(PathGrant { targets, ownership: None, ..grant.clone() }),
             ..wide.clone()

@@ -23,6 +23,8 @@ struct Sorter<'a> {
     allowlist: Calls,
     separate: Calls,
     withheld: BTreeSet<Syscall>,
+    /// The workload's own calls, which are what implies others.
+    used: BTreeSet<Syscall>,
     /// Needed, but answered with ENOSYS.
     redirected: BTreeSet<Syscall>,
     /// Wanted on a weak basis and forbidden by the baseline.
@@ -38,6 +40,7 @@ pub fn items(inputs: &Inputs<'_>, others: &[Item], findings: &mut Vec<Finding>) 
         allowlist: Calls::new(),
         separate: Calls::new(),
         withheld: BTreeSet::new(),
+        used: BTreeSet::new(),
         redirected: BTreeSet::new(),
         left_out: BTreeSet::new(),
     };
@@ -47,6 +50,7 @@ pub fn items(inputs: &Inputs<'_>, others: &[Item], findings: &mut Vec<Finding>) 
         .chain(call_needs::assumed(inputs, &ordinary));
     for need in needs {
         if need.call.exists_on(inputs.arch) {
+            sorter.used.extend((need.grant.basis != Basis::Runtime).then_some(need.call));
             sorter.sort(need);
         } else {
             findings.push(Finding::on(
@@ -55,7 +59,7 @@ pub fn items(inputs: &Inputs<'_>, others: &[Item], findings: &mut Vec<Finding>) 
             ));
         }
     }
-    sorter.add_implied(inputs);
+    sorter.add_implied(inputs, others);
     sorter.keep_sensitive_uses_apart();
     findings.extend(sorter.findings());
 
@@ -141,27 +145,28 @@ impl Sorter<'_> {
         }
     }
 
-    fn add_implied(&mut self, inputs: &Inputs<'_>) {
-        let made =
-            |call: &Syscall, grant: &CallGrant| (grant.basis != Basis::Runtime).then_some(*call);
-        let mut triggers: BTreeSet<_> = self
-            .allowlist
-            .iter()
-            .chain(&self.separate)
-            .filter_map(|(call, grant)| made(call, grant))
-            .collect();
-        triggers.extend(inputs.behavior.calls.keys());
+    fn add_implied(&mut self, inputs: &Inputs<'_>, others: &[Item]) {
+        let early_runtime = others.iter().find(|item| item.id == ItemId::NewPrivileges);
         let has_room = |sorter: &Self| {
-            let untraced = sorter
+            let granted = sorter
                 .allowlist
                 .iter()
-                .filter(|(_, grant)| matches!(grant.basis, Basis::Implied | Basis::Runtime));
-            !inputs.is_settled(Axis::Seccomp) || untraced.count() < MOST_UNTRACED_CALLS
+                .map(|(call, grant)| (*call, grant))
+                .chain(early_runtime.into_iter().flat_map(Item::calls));
+            let is_untraced = |call: &Syscall, grant: &CallGrant| {
+                matches!(grant.basis, Basis::Implied | Basis::Runtime)
+                    && !sorter.used.contains(call)
+            };
+            let untraced: BTreeSet<_> = granted
+                .filter(|(call, grant)| is_untraced(call, grant))
+                .map(|(call, _)| call)
+                .collect();
+            !inputs.is_settled(Axis::Seccomp) || untraced.len() < MOST_UNTRACED_CALLS
         };
         for tier in [Tier::Required, Tier::Precaution] {
             for row in implied_calls(inputs.arch).filter(|row| row.tier == tier) {
                 let applies = row.comes_with.is_empty()
-                    || row.comes_with.iter().any(|call| triggers.contains(call));
+                    || row.comes_with.iter().any(|call| self.used.contains(call));
                 if applies
                     && !self.allowlist.contains_key(&row.call)
                     && (tier == Tier::Required || has_room(self))

@@ -2,9 +2,13 @@
 
 use strum::IntoEnumIterator;
 
-use super::{Format, Rendered, Subject, render};
+use super::markdown::{bullets, escape, table};
+use super::{Format, Rendered, Subject, oci, render};
+use crate::baseline::Platform;
+use crate::input::Result;
 
-pub const INSTRUCTIONS: &str = "README.md";
+/// Not README.md, which a project's folder may have already.
+pub const INSTRUCTIONS: &str = "APPLY.md";
 
 pub struct Bundle {
     /// A file has no text where its format cannot say this profile.
@@ -12,15 +16,87 @@ pub struct Bundle {
     pub limits: Vec<String>,
 }
 
+type Renderings = Vec<(Format, Result<Rendered>)>;
+
 pub fn bundle(subject: &Subject<'_>) -> Bundle {
-    let files = Format::iter()
-        .map(|format| {
-            (format.file_name(), render(format, subject).ok().map(|rendered| rendered.text))
-        })
-        .collect();
-    Bundle { files, limits: Vec::new() }
+    let renderings = render_all(subject);
+    let Rendered { text, limits } = instructions_for(subject, &renderings);
+    let files = renderings.into_iter().map(|(format, rendered)| {
+        (format.file_name(), rendered.ok().map(|rendered| rendered.text))
+    });
+    Bundle { files: files.chain([(INSTRUCTIONS, Some(text))]).collect(), limits }
 }
 
-pub fn instructions(_subject: &Subject<'_>) -> Rendered {
-    Rendered::description(String::new())
+pub fn instructions(subject: &Subject<'_>) -> Rendered {
+    instructions_for(subject, &render_all(subject))
+}
+
+fn render_all(subject: &Subject<'_>) -> Renderings {
+    Format::iter().map(|format| (format, render(format, subject))).collect()
+}
+
+fn instructions_for(subject: &Subject<'_>, renderings: &Renderings) -> Rendered {
+    let mut blocks = vec![format!("# Applying the profile of {}", escape(&subject.name))];
+    blocks.extend(subject.profile.warning().map(|warning| format!("> **{warning}**")));
+    blocks.push("Try it outside production first: a trace shows only what ran. Do not edit these files; `sandbox-harden check REQUEST --exported DIR` fails if one changes.".into());
+    blocks.push(table(
+        ["File", "Holds"],
+        Format::iter().map(|format| [format.file_name().into(), format.about().into()]),
+    ));
+    let mut limits = Vec::new();
+    for (format, rendering) in renderings {
+        let own_limits = match rendering {
+            Ok(rendered) => rendered.limits.clone(),
+            Err(error) => vec![format!("Not written: {}; {}.", error.problem, error.remedy)],
+        };
+        if rendering.is_err() || is_likely_target(*format, subject) {
+            limits
+                .extend(own_limits.iter().map(|limit| format!("{}: {limit}", format.file_name())));
+        }
+        blocks.extend(bullets(format.file_name(), own_limits.into_iter()));
+        blocks.extend(
+            how_to_apply(*format)
+                .filter(|_| rendering.is_ok())
+                .map(|command| format!("```sh\n{command}\n```")),
+        );
+    }
+    limits.push(format!(
+        "{INSTRUCTIONS} says how to apply each file, and what each target cannot enforce."
+    ));
+    Rendered { text: blocks.join("\n\n") + "\n", limits }
+}
+
+/// The limits of all seven targets would bury those of the one in use.
+fn is_likely_target(format: Format, subject: &Subject<'_>) -> bool {
+    match subject.profile.proposal.baseline.deployment.platform {
+        Platform::Unstated | Platform::Docker | Platform::Podman => format == Format::Docker,
+        Platform::Compose => format == Format::Compose,
+        Platform::Oci => format == Format::Oci,
+        Platform::Kubernetes => format == Format::Kubernetes,
+        Platform::Systemd => format == Format::Systemd,
+    }
+}
+
+pub fn how_to_apply(format: Format) -> Option<String> {
+    let file = format.file_name();
+    Some(match format {
+        Format::Docker => {
+            format!("sh {file} [your other flags: ports, environment, limits] IMAGE [COMMAND]")
+        }
+        Format::Compose => format!("docker compose -f compose.yaml -f {file} up -d"),
+        Format::Oci => format!(
+            "{} config.json {file} > hardened.json && mv hardened.json config.json",
+            oci::MERGE
+        ),
+        Format::Kubernetes => format!(
+            "kubectl apply --server-side --force-conflicts --field-manager=sandbox-harden -f {file}"
+        ),
+        Format::Cilium | Format::Spo => format!("kubectl apply -f {file}"),
+        Format::Systemd => format!(
+            "install -D -m 644 {file} /etc/systemd/system/UNIT.service.d/{file} && systemctl daemon-reload && systemctl restart UNIT"
+        ),
+        Format::Yaml | Format::Json | Format::Receipt | Format::Markdown | Format::Seccomp => {
+            return None;
+        }
+    })
 }

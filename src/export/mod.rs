@@ -1,11 +1,25 @@
 //! A `Profile` to text, a file per format.
 
+mod addresses;
 mod bundle;
+mod cilium;
+mod compose;
+mod docker;
+mod engine;
+mod kubernetes;
 mod markdown;
+mod mounts;
+mod network_policy;
+mod notes;
+mod oci;
 mod packet;
+mod pod;
 mod receipt;
 mod seccomp;
 mod sides;
+mod spo;
+mod systemd;
+mod systemd_calls;
 mod yaml_writer;
 
 pub use bundle::{INSTRUCTIONS, bundle, instructions};
@@ -23,6 +37,13 @@ pub enum Format {
     Receipt,
     Markdown,
     Seccomp,
+    Docker,
+    Compose,
+    Oci,
+    Kubernetes,
+    Cilium,
+    Spo,
+    Systemd,
 }
 
 impl Format {
@@ -33,6 +54,13 @@ impl Format {
             Self::Receipt => "what was approved and by whom, with hashes",
             Self::Markdown => "a report for people",
             Self::Seccomp => "a seccomp profile for Docker, Podman and Kubernetes",
+            Self::Docker => "run flags for Docker or Podman, as a script",
+            Self::Compose => "a Compose override file",
+            Self::Oci => "the security parts of an OCI config.json",
+            Self::Kubernetes => "a container patch and a NetworkPolicy",
+            Self::Cilium => "a CiliumNetworkPolicy, with host names",
+            Self::Spo => "a Security Profiles Operator profile",
+            Self::Systemd => "a drop-in for a service unit",
         }
     }
 
@@ -44,6 +72,14 @@ impl Format {
             Self::Receipt => "receipt.json",
             Self::Markdown => "report.md",
             Self::Seccomp => "seccomp.json",
+            Self::Docker => "docker-run.sh",
+            Self::Compose => "compose.hardened.yaml",
+            Self::Oci => "oci.json",
+            Self::Kubernetes => "kubernetes.yaml",
+            Self::Cilium => "cilium.yaml",
+            Self::Spo => "spo.yaml",
+            // Drop-ins apply in name order, and this one must come after override.conf.
+            Self::Systemd => "zz-hardening.conf",
         }
     }
 
@@ -81,10 +117,30 @@ pub fn render(format: Format, subject: &Subject<'_>) -> Result<Rendered> {
         Format::Receipt => Rendered::description(receipt::render(profile)),
         Format::Markdown => Rendered::description(markdown::render(subject)),
         Format::Seccomp => seccomp::render(profile),
+        Format::Docker => docker::render(subject)?,
+        Format::Compose => compose::render(subject)?,
+        Format::Oci => oci::render(subject)?,
+        Format::Kubernetes => kubernetes::render(subject)?,
+        Format::Cilium => cilium::render(subject),
+        Format::Spo => spo::render(subject)?,
+        Format::Systemd => systemd::render(subject)?,
     })
 }
 
 /// Indented JSON with a final line end, safe to print on a terminal.
 pub fn pretty_json(value: &serde_json::Value) -> String {
     yaml::escape_hidden(&format!("{value:#}\n"))
+}
+
+/// The text as a DNS label, which every target takes as a name.
+fn slug(text: &str) -> String {
+    const LONGEST: usize = 63;
+    let lower = text.to_ascii_lowercase();
+    let words: Vec<_> = lower
+        .split(|character: char| !character.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    let mut slug = if words.is_empty() { "workload".into() } else { words.join("-") };
+    slug.truncate(LONGEST);
+    slug.trim_end_matches('-').to_string()
 }

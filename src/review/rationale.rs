@@ -119,6 +119,11 @@ fn entry(profile: &Profile<'_>, item: &Item, status: Status) -> String {
             "Left out, since {conflict} and the stricter control wins; so {}",
             item.breaks
         )),
+        (None, false)
+            if item.path().is_some_and(|(path, _)| profile.posture.filesystem.allows(path)) =>
+        {
+            parts.push("Not granted, yet writable, since it lies inside a granted path".into());
+        }
         (None, false) => parts.push(format!("Left out, so {}", item.breaks)),
         (None, true) => parts.extend(item.cautions.iter().cloned()),
     }

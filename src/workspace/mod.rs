@@ -5,6 +5,8 @@ mod guidance;
 mod loading;
 mod recording;
 pub mod samples;
+#[cfg(test)]
+mod tests;
 
 pub use exports::{Preview, Target};
 pub use loading::{Location, Progress};

@@ -1,9 +1,16 @@
 //! The real binary, as a user runs it. Needs no root, Docker or shared material.
 #![cfg(test)]
 
+mod bad_input;
 mod baseline;
 mod baseline_docker;
 mod baseline_kubernetes;
 mod baseline_systemd;
+mod gate;
+mod procedure;
+mod requests;
+mod review_file;
+mod setup;
 #[path = "../support/mod.rs"]
 mod support;
+mod verdicts;

@@ -3,6 +3,7 @@
 
 mod docker;
 mod docker_baseline;
+mod exports;
 mod rig;
 #[path = "../support/mod.rs"]
 mod support;

@@ -261,6 +261,16 @@ impl Target<'_> {
         }
         let labels = self.template.at("metadata.labels").entries()?;
         let claims = names(self.object.root.at("spec.volumeClaimTemplates"), "metadata.name")?;
+        let mut mount_names = BTreeMap::new();
+        for mount in self.container.get("volumeMounts").items()? {
+            let target = AbsPath::root().join(mount.get("mountPath").text()?);
+            mount_names.extend(mount.get("name").optional_text()?.map(|name| (target, name)));
+        }
+        let spec = self.object.root.get("spec");
+        let required_fields = ["selector", "serviceName", "schedule"]
+            .into_iter()
+            .filter(|key| spec.has(key))
+            .map(|key| (key.to_string(), spec.get(key).to_json()));
         Ok(Pod {
             api_version: self.object.root.get("apiVersion").text()?.into(),
             kind: self.object.kind.clone(),
@@ -273,6 +283,8 @@ impl Target<'_> {
             container_list: self.list.into(),
             other_containers,
             volume_names: [names(self.spec("volumes"), "name")?, claims].concat(),
+            mount_names,
+            required_fields: required_fields.collect(),
             ..Pod::default()
         })
     }

@@ -212,17 +212,33 @@ impl Service {
         );
     }
 
+    /// Ambient capabilities add up from none, and a first `~` line starts from all.
+    fn ambient_capabilities(&mut self) -> CapabilitySet {
+        self.all(&["AmbientCapabilities"]).iter().fold(CapabilitySet::NONE, |held, line| {
+            let (is_inverted, names) = inverted(&line.value);
+            let named: CapabilitySet = names
+                .split_whitespace()
+                .filter_map(|name| capability_named(name.trim_matches(['"', '\''])))
+                .collect();
+            let is_fresh = held.is_empty() || named.is_empty();
+            match (is_inverted, is_fresh) {
+                (true, true) => CapabilitySet::ALL.without(named),
+                (true, false) => held.without(named),
+                (false, true) => named,
+                (false, false) => held.union(named),
+            }
+        })
+    }
+
     fn apply_capabilities(&mut self) {
+        self.baseline.ambient_capabilities = self.ambient_capabilities();
         // Unset, which a lone `~` brings back, differs from a list of all: the next line replaces it.
         let mut held: Option<CapabilitySet> = None;
         for Assignment { value, origin, .. } in self.all(&["CapabilityBoundingSet"]) {
             let (is_inverted, names) = inverted(&value);
             let mut named = CapabilitySet::NONE;
             for name in &unit::words(names).unwrap_or_else(|| vec![names.into()]) {
-                let is_meant = |one: &Capability| {
-                    one.name().eq_ignore_ascii_case(name) || name.parse() == Ok(*one as u8)
-                };
-                match Capability::all().find(is_meant) {
+                match capability_named(name) {
                     Some(capability) => {
                         named.insert(capability);
                         self.baseline.set_origin(Setting::Capability(capability), &origin);
@@ -321,4 +337,10 @@ impl Service {
 /// Whether the list starts with `~`, and the rest of it.
 fn inverted(value: &str) -> (bool, &str) {
     value.strip_prefix('~').map_or((false, value), |rest| (true, rest))
+}
+
+/// With its `CAP_` prefix, or by number.
+fn capability_named(name: &str) -> Option<Capability> {
+    Capability::all()
+        .find(|one| one.name().eq_ignore_ascii_case(name) || name.parse() == Ok(*one as u8))
 }

@@ -1,0 +1,177 @@
+//! A Compose override. Lists are appended across files, so those that grant something are replaced by tag.
+
+use serde_json::{Value, json};
+
+use super::engine::{self, Network};
+use super::mounts::{self, ExistingMount, MountPlan, NewMount};
+use super::notes::{self, Limits};
+use super::yaml_writer::Node;
+use super::{Format, Rendered, Subject};
+use crate::baseline::{MountKind, Platform};
+use crate::derive::ItemId;
+use crate::input::Result;
+use crate::review::Profile;
+
+const REPLACE: &str = "!override";
+
+pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
+    let (profile, mut limits) = (subject.profile, Limits::default());
+    let (baseline, seccomp_file) = (&profile.proposal.baseline, Format::Seccomp.file_name());
+    let is_over_its_own_file = baseline.deployment.platform == Platform::Compose;
+    let kept = notes::capabilities(profile)
+        .into_iter()
+        .map(|(capability, reason)| Node::text(capability).because(reason));
+    let mut service = vec![
+        ("privileged", json!(false).into()),
+        ("cap_drop", Node::list([Node::text("ALL")]).tagged(REPLACE)),
+        ("cap_add", Node::list(kept).tagged(REPLACE)),
+        ("security_opt", security_options(profile).tagged(REPLACE)),
+        ("read_only", json!(profile.posture.filesystem.readonly).into()),
+    ];
+    service.extend(
+        baseline
+            .user
+            .written
+            .iter()
+            .filter(|_| !is_over_its_own_file)
+            .map(|user| ("user", literal(user))),
+    );
+    if engine::network(profile, &mut limits) == Network::Cut {
+        service.push(("network_mode", Node::text("none")));
+        service.push(("networks", Node::list([]).tagged("!reset")));
+    }
+    let plan = mounts::plan(profile, &mut limits)?;
+    let (mounts, named_volumes) = mount_keys(&plan, subject, is_over_its_own_file, &mut limits);
+    service.extend(mounts);
+    engine::standing_limits(profile, &plan, &mut limits);
+    limits.add(format!("Compose looks for {seccomp_file} beside the first file: export `--format seccomp` there, or link it. It takes Compose 2.24.4 or later."));
+    let name = if is_over_its_own_file { subject.name.clone() } else { super::slug(&subject.name) };
+    if !is_over_its_own_file {
+        limits.add(format!("The baseline is not a Compose file, so the service is called {name} here; give it its real name."));
+    }
+
+    let hosts = notes::reasons(profile, |id| matches!(id, ItemId::Host(_))).join(" ");
+    let service =
+        if hosts.is_empty() { Node::map(service) } else { Node::map(service).because(hosts) };
+    let mut top = vec![("services", Node::map([(name, service)]))];
+    top.extend((!named_volumes.is_empty()).then(|| {
+        ("volumes", Node::map(named_volumes.into_iter().map(|name| (name, json!({}).into()))))
+    }));
+    Ok(limits.above(&Node::map(top).document(), subject, Format::Compose))
+}
+
+/// Text that Compose must not expand.
+fn literal(text: impl ToString) -> Node {
+    Node::text(text.to_string().replace('$', "$$"))
+}
+
+fn security_options(profile: &Profile<'_>) -> Node {
+    let privileges = format!("no-new-privileges:{}", profile.granted.no_new_privileges());
+    let ours = [
+        Node::text(privileges).because(notes::privileges_reason(profile)),
+        Node::text(format!("seccomp=./{}", Format::Seccomp.file_name()))
+            .because(notes::seccomp_reasons(profile)),
+    ];
+    Node::list(ours.into_iter().chain(engine::other_security_options(profile).iter().map(literal)))
+}
+
+/// The `tmpfs` and `volumes` keys, and the named volumes to declare.
+fn mount_keys(
+    plan: &MountPlan<'_>,
+    subject: &Subject<'_>,
+    is_over_its_own_file: bool,
+    limits: &mut Limits,
+) -> (Vec<(&'static str, Node)>, Vec<String>) {
+    // A tmpfs may stand under either key, so changing one means stating both lists in full.
+    let replaces = plan.existing.iter().any(|existing| {
+        existing.changes()
+            && (existing.mount.kind == MountKind::Tmpfs || existing.mount.source.is_none())
+    });
+    let restates = |existing: &&ExistingMount<'_>| {
+        existing.mount.kind != MountKind::Config
+            && (replaces || !is_over_its_own_file || existing.changes())
+    };
+    let (mut tmpfs, mut volumes, mut named) = (Vec::new(), Vec::new(), Vec::new());
+    for existing in plan.existing.iter().filter(restates) {
+        let mount = existing.mount;
+        let access = if existing.readonly { "ro" } else { "rw" };
+        match (mount.kind, &mount.source) {
+            (MountKind::Tmpfs, _) if !mount.target.as_str().contains(':') => {
+                let options = [access].into_iter().chain(mount.options.iter().map(String::as_str)).collect::<Vec<_>>().join(",");
+                tmpfs.push(literal(format!("{}:{options}", mount.target)).because(&existing.comment));
+            }
+            (MountKind::Bind, None) => limits.add(format!("The baseline's mount at {} has no source that Compose can take; add it yourself, {access}.", mount.target)),
+            // The engine has no read-only anonymous volume, and without one the image's own files show.
+            (MountKind::Volume, None) if existing.readonly => {}
+            (kind, source) => {
+                named.extend(source.clone().filter(|_| kind == MountKind::Volume && !is_over_its_own_file));
+                volumes.push(Node::from(existing_volume(existing, is_over_its_own_file)).because(&existing.comment));
+            }
+        }
+    }
+    for new in &plan.new {
+        if new.is_scratch() && !new.path.as_str().contains(':') {
+            tmpfs.push(
+                literal(format!("{}:{}", new.path, new.tmpfs_options().join(",")))
+                    .because(&new.comment),
+            );
+        } else {
+            named.extend((!new.is_scratch()).then(|| new.volume_name(&subject.name)));
+            volumes.push(Node::from(new_volume(new, subject)).because(&new.comment));
+        }
+    }
+    named.sort();
+    named.dedup();
+    let lists = [("tmpfs", tmpfs), ("volumes", volumes)]
+        .into_iter()
+        .filter(|(_, entries)| replaces || !entries.is_empty());
+    let keys = lists.map(|(key, entries)| {
+        (key, if replaces { Node::list(entries).tagged(REPLACE) } else { Node::list(entries) })
+    });
+    (keys.collect(), named)
+}
+
+fn existing_volume(existing: &ExistingMount<'_>, is_over_its_own_file: bool) -> Value {
+    let mount = existing.mount;
+    let mut volume = json!({"type": mount.kind.to_string()});
+    if let Some(source) = mount.source.as_ref().filter(|_| mount.kind != MountKind::Tmpfs) {
+        // A Compose file's own source keeps its variables.
+        volume["source"] =
+            if is_over_its_own_file { source.clone() } else { source.replace('$', "$$") }.into();
+    }
+    volume["target"] = mount.target.as_str().replace('$', "$$").into();
+    volume["read_only"] = existing.readonly.into();
+    if mount.kind == MountKind::Bind {
+        volume["bind"]["create_host_path"] = true.into();
+    }
+    for option in &mount.options {
+        match (mount.kind, option.split_once('=')) {
+            (MountKind::Volume, Some(("subpath" | "subPath" | "volume-subpath", path))) => {
+                volume["volume"]["subpath"] = path.into()
+            }
+            (MountKind::Volume, None) if option.ends_with("nocopy") => {
+                volume["volume"]["nocopy"] = true.into()
+            }
+            (MountKind::Bind, None) if option.eq_ignore_ascii_case("z") => {
+                volume["bind"]["selinux"] = option.as_str().into()
+            }
+            (MountKind::Bind, None)
+                if ["shared", "slave", "private"].contains(&option.trim_start_matches('r')) =>
+            {
+                volume["bind"]["propagation"] = option.as_str().into()
+            }
+            (MountKind::Tmpfs, Some(("size", size))) => volume["tmpfs"]["size"] = size.into(),
+            _ => {}
+        }
+    }
+    volume
+}
+
+fn new_volume(new: &NewMount<'_>, subject: &Subject<'_>) -> Value {
+    let target = new.path.as_str().replace('$', "$$");
+    if new.is_scratch() {
+        json!({"type": "tmpfs", "target": target, "tmpfs": {"mode": 0o1777}})
+    } else {
+        json!({"type": "volume", "source": new.volume_name(&subject.name), "target": target})
+    }
+}

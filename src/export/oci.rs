@@ -1,0 +1,90 @@
+//! The security parts of an OCI config.json. Never a whole one: that would copy the environment.
+
+use serde_json::{Value, json};
+
+use super::bundle::how_to_apply;
+use super::mounts::{self, ExistingMount, NewMount};
+use super::notes::{self, Limits};
+use super::{Format, Rendered, Subject, pretty_json, seccomp};
+use crate::baseline::{MountKind, Platform};
+use crate::input::Result;
+
+/// Keeps the bundle's root, directory and other mounts, and replaces mounts by destination.
+pub const MERGE: &str = "jq -s '.[0] as $base | (.[1] | del(.ociVersion, .root.path, .process.cwd)) as $ours | ($base * $ours) \
+| .mounts = [$base.mounts[]? | select(.destination | IN($ours.mounts[].destination) | not)] + $ours.mounts'";
+
+pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
+    let (profile, mut limits) = (subject.profile, Limits::default());
+    let (proposal, posture) = (profile.proposal, &profile.posture);
+    let kept: Vec<_> = posture.capabilities.iter().map(|capability| capability.name()).collect();
+    let ambient: Vec<_> = notes::ambient_capabilities(profile, Platform::Oci, &mut limits)
+        .iter()
+        .map(|capability| capability.name())
+        .collect();
+    let plan = mounts::plan(profile, &mut limits)?;
+    let existing =
+        plan.existing.iter().filter_map(|existing| existing_mount(existing, &mut limits));
+    let mut mounts: Vec<_> = existing.chain(plan.new.iter().map(new_mount)).collect();
+    // A mount must come after the one that it lies in.
+    mounts.sort_by_key(|mount| mount["destination"].as_str().map(str::to_string));
+
+    limits.egress_is_not_enforced(profile, "an OCI configuration has no egress rules");
+    limits.add("The bundle's own mounts that the baseline does not show, such as /dev/shm, stay as they are.");
+    if plan.new.iter().any(|new| !new.is_scratch()) {
+        limits.add("Data paths are bound from the bundle's rootfs folder, which keeps their files; change the source if the root has another name.");
+    }
+    limits.add("This holds the security parts of config.json only; merge it in, replacing mounts by destination.");
+    let notes: Vec<_> = profile
+        .warning()
+        .into_iter()
+        .chain(limits.sentences().iter().map(String::as_str))
+        .collect();
+    let config = json!({
+        "ociVersion": "1.1.0",
+        "annotations": {"sandbox-harden.notes": notes.join(" "), "sandbox-harden.apply": how_to_apply(Format::Oci)},
+        "process": {
+            "cwd": proposal.baseline.working_directory.as_ref().map_or("/", |directory| directory.as_str()),
+            "noNewPrivileges": profile.granted.no_new_privileges(),
+            "capabilities": {"bounding": kept, "effective": kept, "permitted": kept, "inheritable": ambient, "ambient": ambient},
+        },
+        "root": {"path": "rootfs", "readonly": posture.filesystem.readonly},
+        "mounts": mounts,
+        "linux": {"seccomp": seccomp::to_json(&posture.seccomp, proposal.arch)},
+    });
+    Ok(Rendered { text: pretty_json(&config), limits: limits.sentences().to_vec() })
+}
+
+fn existing_mount(existing: &ExistingMount<'_>, limits: &mut Limits) -> Option<Value> {
+    let mount = existing.mount;
+    let mut options: Vec<_> = mount.options.iter().map(String::as_str).collect();
+    options.push(if existing.readonly { "ro" } else { "rw" });
+    match (mount.kind, &mount.source) {
+        (MountKind::Tmpfs, _) => Some(
+            json!({"destination": mount.target.as_str(), "type": "tmpfs", "source": "tmpfs", "options": options}),
+        ),
+        (MountKind::Bind, Some(source)) => {
+            if !options.iter().any(|option| ["bind", "rbind"].contains(option)) {
+                options.insert(0, "rbind");
+            }
+            Some(
+                json!({"destination": mount.target.as_str(), "type": "bind", "source": source, "options": options}),
+            )
+        }
+        _ => {
+            limits.add(format!(
+                "The baseline's mount at {} has no path on the host; add it yourself, {}.",
+                mount.target,
+                if existing.readonly { "ro" } else { "rw" }
+            ));
+            None
+        }
+    }
+}
+
+fn new_mount(new: &NewMount<'_>) -> Value {
+    if new.is_scratch() {
+        json!({"destination": new.path.as_str(), "type": "tmpfs", "source": "tmpfs", "options": new.tmpfs_options()})
+    } else {
+        json!({"destination": new.path.as_str(), "type": "bind", "source": format!("rootfs{}", new.path), "options": ["bind", "rw", "nosuid", "nodev"]})
+    }
+}

@@ -1,0 +1,128 @@
+//! What the Kubernetes formats share: the pod that they are for, and how an object is written.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::notes::Limits;
+use super::yaml_writer::Node;
+use super::{Subject, slug};
+use crate::baseline::Pod;
+use crate::catalog::WorkloadClass;
+use crate::derive::phrases::list;
+use crate::posture::{Destination, Egress, Host};
+use crate::review::Profile;
+
+pub const DNS_NAMESPACE: &str = "kube-system";
+pub const NAMESPACE_LABEL: &str = "kubernetes.io/metadata.name";
+
+const OWN_LABEL: &str = "sandbox-harden/workload";
+
+pub struct Target {
+    pub name: String,
+    pub pod: Pod,
+}
+
+impl Target {
+    /// The baseline's pod, or a likely one that the limits call a placeholder.
+    pub fn new(subject: &Subject<'_>, limits: &mut Limits) -> Self {
+        if let Some(pod) = &subject.profile.proposal.baseline.deployment.pod {
+            let mut pod = pod.clone();
+            // With no label to select it by, a policy would bind every pod in the namespace.
+            if pod.labels.is_empty() {
+                let value = slug(&subject.name);
+                limits.add(format!("The pod has no labels, so the policy selects {OWN_LABEL}={value}, which the kubernetes format adds."));
+                pod.labels.insert(OWN_LABEL.into(), value);
+            }
+            return Self { name: subject.name.clone(), pod };
+        }
+        let name = slug(&subject.name);
+        let labels = BTreeMap::from([("app".to_string(), name.clone())]);
+        let runs_to_an_end = matches!(
+            subject.profile.proposal.workload.class,
+            Some(WorkloadClass::BatchJob | WorkloadClass::Cli)
+        );
+        let (api_version, kind) =
+            if runs_to_an_end { ("batch/v1", "Job") } else { ("apps/v1", "Deployment") };
+        limits.add(format!("The baseline is no Kubernetes workload, so the {kind} {name}, its container and the label app={name} are placeholders; put in the real ones."));
+        let required =
+            (!runs_to_an_end).then(|| ("selector".to_string(), json!({"matchLabels": labels})));
+        let pod = Pod {
+            api_version: api_version.into(),
+            kind: kind.into(),
+            labels,
+            container: name.clone(),
+            container_list: "containers".into(),
+            required_fields: required.into_iter().collect(),
+            ..Pod::default()
+        };
+        Self { name, pod }
+    }
+
+    pub fn metadata(&self, name: &str) -> Value {
+        let mut metadata = json!({"name": name});
+        if let Some(namespace) = &self.pod.namespace {
+            metadata["namespace"] = namespace.as_str().into();
+        }
+        metadata
+    }
+
+    pub fn policy_name(&self) -> String {
+        format!("{}-egress", self.name)
+    }
+
+    /// What any egress policy for this pod cannot do.
+    pub fn add_policy_limits(&self, profile: &Profile<'_>, kind: &str, limits: &mut Limits) {
+        let pod = &self.pod;
+        if profile.proposal.baseline.deployment.network_mode.as_deref() == Some("host") {
+            limits.egress_is_not_enforced(
+                profile,
+                "policies do not bind a pod on the host's network",
+            );
+        }
+        let others: Vec<_> = pod
+            .egress_policies
+            .iter()
+            .filter(|(other_kind, name)| other_kind != kind || *name != self.policy_name())
+            .collect();
+        if !others.is_empty() {
+            let names = list(others.iter().map(|(kind, name)| format!("{kind} {name}")));
+            limits.add(format!("Policies only add up, so egress is NOT narrowed until you remove the egress rules of {names}."));
+        }
+        if !pod.other_containers.is_empty() {
+            limits.add(format!(
+                "The policy binds the whole pod, so it also cuts the egress of {}.",
+                list(&pod.other_containers)
+            ));
+        }
+    }
+
+    /// The baseline policy's own words for these peers.
+    pub fn peer(&self, destination: &Destination) -> Option<&Value> {
+        if let Host::Peers(description) = &destination.host {
+            self.pod.peers.get(description)
+        } else {
+            None
+        }
+    }
+}
+
+/// Whether to add the cluster's DNS. A pod whose policies limit egress already has what it needs.
+pub fn adds_cluster_dns(profile: &Profile<'_>) -> bool {
+    let baseline = &profile.proposal.baseline;
+    let is_limited = baseline.deployment.pod.is_some() && baseline.posture.egress != Egress::Open;
+    !is_limited
+        && profile.granted.hosts().any(|(destination, grant)| {
+            grant.is_resolver || !matches!(destination.host, Host::Network(_))
+        })
+}
+
+pub fn object(api_version: &str, kind: &str, metadata: Value, spec: Node) -> String {
+    Node::map([
+        ("apiVersion", Node::text(api_version)),
+        ("kind", Node::text(kind)),
+        ("metadata", metadata.into()),
+        ("spec", spec),
+    ])
+    .document()
+}

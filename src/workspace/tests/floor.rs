@@ -1,0 +1,119 @@
+//! A profile allows nothing that its baseline forbids, unless a relax covers it and raises the risk.
+
+use proptest::prelude::*;
+use serde_json::Value;
+
+use super::cases::{ADDRESSES, ARGUMENTS, CALLS, DIRECTORIES, Deployment, PORTS, Reviewed, cases};
+use super::evaluator::{actions, lets_run};
+use crate::derive::ItemId;
+use crate::export::Format;
+use crate::posture::RiskLevel;
+use crate::testing::{path, seeded};
+
+fn exported(reviewed: &Reviewed, format: Format) -> Value {
+    serde_json::from_str(&reviewed.workspace.render(format, true).unwrap().text).unwrap()
+}
+
+fn is_relaxed(reviewed: &Reviewed, id: &str) -> bool {
+    reviewed.relaxed.iter().any(|relaxed| relaxed.to_string() == id)
+}
+
+fn check_calls(deployment: &Deployment, reviewed: &Reviewed) {
+    let profile = exported(reviewed, Format::Seccomp);
+    for call in CALLS.into_iter().filter(|call| !is_relaxed(reviewed, &format!("syscall:{call}"))) {
+        for arguments in
+            ARGUMENTS.into_iter().flat_map(|first| ARGUMENTS.map(|second| [first, second]))
+        {
+            let (before, after) =
+                (actions(&deployment.seccomp, call, arguments), actions(&profile, call, arguments));
+            assert!(
+                !after.iter().any(|action| lets_run(action))
+                    || before.iter().all(|action| lets_run(action)),
+                "{call}{arguments:?}: {before:?}, then {after:?}"
+            );
+            // ENOSYS takes the place of a kill only for a call that programs fall back from.
+            let may_soften = ["clone3", "statx"].contains(&call);
+            assert!(
+                may_soften
+                    || before != ["SCMP_ACT_KILL_PROCESS"]
+                    || after.iter().all(|action| *action == "SCMP_ACT_KILL_PROCESS"),
+                "{call}{arguments:?}: {after:?}"
+            );
+        }
+    }
+}
+
+fn check_capabilities(deployment: &Deployment, reviewed: &Reviewed) {
+    for kept in reviewed.workspace.profile().posture.capabilities.iter() {
+        assert!(
+            deployment.capabilities.contains(&kept.short_name())
+                || reviewed.relaxed.contains(&ItemId::Capability(kept)),
+            "{kept}"
+        );
+    }
+}
+
+fn check_paths(deployment: &Deployment, reviewed: &Reviewed) {
+    let filesystem = reviewed.workspace.profile().posture.filesystem;
+    for directory in DIRECTORIES.into_iter().chain(["/", "/etc"]) {
+        let holds = |outer: &str| format!("{directory}/").starts_with(&format!("{outer}/"));
+        let deepest_mount = deployment.mounts.iter().rfind(|(target, _)| holds(target));
+        let was_writable =
+            deepest_mount.map_or(!deployment.readonly, |(_, (_, readonly))| !readonly);
+        // A relaxed path reaches down to the next mount, and no further.
+        let covers = |relaxed: &&str| {
+            holds(relaxed) && deepest_mount.is_none_or(|(target, _)| target.len() <= relaxed.len())
+        };
+        let is_covered = DIRECTORIES
+            .iter()
+            .filter(|relaxed| is_relaxed(reviewed, &format!("path:{relaxed}")))
+            .any(covers);
+        assert!(!filesystem.allows(&path(directory)) || was_writable || is_covered, "{directory}");
+    }
+}
+
+fn check_hosts(deployment: &Deployment, reviewed: &Reviewed) {
+    let egress = reviewed.workspace.profile().posture.egress;
+    for (address, port) in
+        ADDRESSES.into_iter().flat_map(|address| PORTS.map(|port| (address, port)))
+    {
+        let admits = |(block, allowed_port): &(&str, u16)| {
+            *allowed_port == port
+                && block
+                    .parse::<ipnet::IpNet>()
+                    .unwrap()
+                    .contains(&address.parse::<std::net::IpAddr>().unwrap())
+        };
+        let was_allowed = deployment.egress.as_ref().is_none_or(|blocks| blocks.iter().any(admits));
+        let destination = format!("{address}:{port}/tcp");
+        assert!(
+            !egress.allows(&destination.parse().unwrap())
+                || was_allowed
+                || is_relaxed(reviewed, &format!("host:{destination}")),
+            "{destination}"
+        );
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn nothing_forbidden_is_granted_without_a_relax(case in cases(&[Format::Docker, Format::Compose, Format::Oci, Format::Kubernetes])) {
+        let (deployment, reviewed) = (&case.deployment, case.review());
+        check_capabilities(deployment, &reviewed);
+        check_paths(deployment, &reviewed);
+        // Only the pod's policy has blocks and ports, and only the others have the generated profile.
+        if deployment.format == Format::Kubernetes { check_hosts(deployment, &reviewed) } else { check_calls(deployment, &reviewed) }
+
+        let profile = reviewed.workspace.profile();
+        let exposures = profile.proposal.baseline.exposures.iter().map(|exposure| exposure.level);
+        let by_the_table = profile.granted.items().map(|item| item.risk).chain(exposures).max().unwrap();
+        let level = profile.assessment.risk.level;
+        if reviewed.relaxed.is_empty() {
+            prop_assert_eq!(level, by_the_table);
+        } else {
+            prop_assert!(level > by_the_table || level == RiskLevel::High);
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Properties of the whole job, over generated deployments, traces and verdicts.
+
+mod cases;
+mod deployment_files;
+mod evaluator;
+mod floor;
+mod round_trip;

@@ -1,0 +1,60 @@
+//! The project's own promises: its module order, its README and its stored data.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::support::{BINARY, Scratch, project};
+
+fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
+}
+
+#[test]
+fn a_module_imports_only_those_above_it() {
+    let page = fs::read_to_string(project("docs/architecture.md")).unwrap();
+    let named = page.lines().filter_map(|line| line.strip_prefix("| `")?.split_once('`'));
+    let order: Vec<_> = named.map(|(name, _)| name).filter(|name| name.bytes().all(|b| b.is_ascii_lowercase())).collect();
+    assert_eq!(order.len(), fs::read_dir(project("src")).unwrap().filter(|entry| entry.as_ref().unwrap().path().is_dir()).count());
+    for (position, module) in order.iter().enumerate() {
+        for file in files_under(&project("src").join(module)).iter().filter(|file| file.extension().is_some_and(|kind| kind == "rs")) {
+            let source = fs::read_to_string(file).unwrap();
+            for below in &order[position + 1..] {
+                assert!(!source.contains(&format!("crate::{below}")), "{} imports {below}", file.display());
+            }
+        }
+    }
+}
+
+/// The blocks that build or install the program are what runs this test; every other one is run as written.
+#[cfg(unix)]
+#[test]
+fn the_commands_of_the_readme_work() {
+    let readme = fs::read_to_string(project("README.md")).unwrap();
+    let blocks: Vec<_> = readme.split("```").filter_map(|block| block.strip_prefix("sh\n")).filter(|block| !block.starts_with("cargo ")).collect();
+    let scratch = Scratch::new();
+    std::os::unix::fs::symlink(project("samples"), scratch.path("samples")).unwrap();
+    let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let output = std::process::Command::new("sh").args(["-ec", &blocks.concat()]).env("PATH", path).current_dir(scratch.path("")).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(String::from_utf8_lossy(&output.stdout).contains("passed: "));
+}
+
+#[test]
+fn files_that_each_release_stored_open_whole() {
+    let releases = fs::read_dir(project("tests/fixtures/stored")).unwrap().map(|entry| entry.unwrap().file_name());
+    for release in releases {
+        let scratch = Scratch::with_copy_of(&format!("tests/fixtures/stored/{}", release.display()));
+        let stored_items: serde_json::Value = serde_json::from_str(&scratch.read("items.json")).unwrap();
+        let items = scratch.items("app.yaml");
+        for stored in stored_items.as_array().unwrap() {
+            let item = &items[stored["id"].as_str().unwrap()];
+            assert_eq!((&item["status"], &item["verdicts"]), (&stored["status"], &stored["verdicts"]), "{}", stored["id"]);
+        }
+        scratch.run(&["check", "app.yaml"]).exits(0);
+        let floor = scratch.run(&["baseline", "profile.yaml", "--format", "json"]).exits(0).json();
+        let profile = scratch.run(&["export", "app.yaml", "--format", "json"]).exits(0).json()["hardening_profile"].take();
+        assert_eq!(floor["seccomp"]["allowed_syscalls"], profile["seccomp"]["allowed_syscalls"]);
+        assert_eq!(floor["filesystem"]["writable_paths"], profile["filesystem"]["writable_paths"]);
+    }
+}
