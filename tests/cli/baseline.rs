@@ -169,6 +169,7 @@ fn a_value_from_the_environment_is_not_shown_in_a_field_or_an_error() {
         "A=canary\ndocker run --$A x",
         "A=canary\ndocker run --cap-add $A -u $A x",
         "docker run -e A='canary",
+        "docker run --name 'web -e A=canary' x",
     ] {
         let run = scratch.write("other.txt", content).run(&["baseline", "other.txt"]).exits(2);
         assert!(!run.stderr.contains("canary"), "{}", run.stderr);

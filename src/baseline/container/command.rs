@@ -249,6 +249,12 @@ impl Container {
                 "correct it, or leave it out if it does not bear on the sandbox",
             ));
         };
+        let is_kept = ["volume", "tmpfs", "mount"].contains(&name) || name.parse::<Flag>().is_ok();
+        if is_kept && swallows_flags(&value) {
+            return Err(
+                value.error("a quote here runs on over the flags after it", "close the quote")
+            );
+        }
         match name {
             "volume" => self.mounts.push(MountFlag::volume(&value)?),
             "tmpfs" => self.mounts.push(MountFlag::tmpfs(&value)),
@@ -262,6 +268,13 @@ impl Container {
         }
         Ok(())
     }
+}
+
+/// After a stray quote, one value holds the flags that follow, environment values among them.
+fn swallows_flags(value: &Term) -> bool {
+    let value = value.value();
+    let mut later_words = value.split_whitespace().skip(1);
+    later_words.any(|word| word.starts_with("-e") || (word.starts_with("--") && is_flag(word)))
 }
 
 fn is_listed(names: &str, name: &str) -> bool {
