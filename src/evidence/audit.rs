@@ -82,7 +82,7 @@ impl Record {
             || self.pid.is_some_and(|pid| filter.pid.contains(&pid))
     }
 
-    fn is_runtime_s(&self) -> bool {
+    fn is_from_runtime(&self) -> bool {
         self.comm.starts_with("runc:[")
             || matches!(self.exe.rsplit('/').next(), Some("runc" | "crun"))
     }
@@ -120,13 +120,13 @@ impl AuditLog {
             let has = |mark: &str| memmem::find(line, mark.as_bytes()).is_some();
             self.has_lost_records |= has("audit")
                 && (has("callbacks suppressed") || has("audit_lost=") || has("limit exceeded"));
-            if has("type=1326") || has("type=SECCOMP") {
+            if has("audit(") && (has("type=1326") || has("type=SECCOMP")) {
                 self.unread.note(place, false);
             }
             return;
         }
         let Some(record) = Record::parse(line) else { return self.unread.note(place, false) };
-        if record.is_runtime_s() {
+        if record.is_from_runtime() {
             self.runtime_records += 1;
             return;
         }

@@ -34,6 +34,7 @@ pub enum Sign {
     CutAnswer,
     GuessedOrder,
     Ring,
+    CopiedMove,
     NoMemoryCalls,
     StillRunning,
     Killed,
@@ -241,6 +242,11 @@ fn explain(sign: Sign) -> (&'static str, &'static str, &'static [Axis]) {
         Sign::Ring => (
             "uses io_uring: files and sockets opened through a ring do not show in a trace",
             "Turn io_uring off (for Node.js, UV_USE_IO_URING=0) and record again with RECORD.",
+            &[],
+        ),
+        Sign::CopiedMove => (
+            "has mv move a file between directories that become separate mounts, where it will copy, with calls that the trace may lack",
+            "Record with those directories mounted apart (`docker run --tmpfs /tmp`): RECORD.",
             &[],
         ),
         Sign::StillRunning => {

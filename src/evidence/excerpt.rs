@@ -7,8 +7,9 @@ use super::gather::{self, Format};
 use super::kernel::{FileOperation, Operation};
 use super::strace::line::{self, Body, Line, split_while};
 use super::strace::output::Announced;
+use super::strace::scan::opaque_length;
 use super::strace::summary;
-use super::strace::value::{Call, Value, opaque_length};
+use super::strace::value::{Call, Value};
 use super::stream::{self, BLOCK_BYTES, Block, Blocks};
 use super::{Citation, audit, log_prefix};
 use crate::catalog::Syscall;
@@ -91,7 +92,8 @@ fn without_payload(raw: &[u8], format: Format, output_left: &mut u64) -> Option<
         Body::Signal(rest) | Body::Exit(rest) => (rest, Vec::new()),
     };
     let mut shown = text[..text.len() - rest.len()].to_vec();
-    match Announced::by(rest).filter(|announced| announced.follows) {
+    let is_write = matches!(line.body, Body::Call { name: b"write" | b"writev", .. });
+    match Announced::by(rest).filter(|announced| is_write && announced.follows) {
         Some(announced) => {
             *output_left =
                 announced.length.saturating_sub((rest.len() - announced.arguments_end) as u64 + 1);

@@ -17,6 +17,9 @@ use crate::posture::Axis;
 /// For each map whose keys a trace could make up without end.
 const MOST_KEYS: usize = 200;
 pub const MOST_REMARK_CITATIONS: usize = 5;
+pub const WHICH_PORTS: &str = "the sandbox's net.ipv4.ip_unprivileged_port_start: Docker sets it to 0, which lets any user bind this port";
+const WHICH_USER: &str =
+    "the user that it starts as, taken to be root: state it under `runtime: {user: UID}`";
 
 /// A line of a file.
 #[derive(Clone, Copy)]
@@ -69,6 +72,8 @@ pub struct Ledger {
     pub acts: Acts,
     /// Acts of a first user who is only taken to be root so far.
     pub provisional_acts: Acts,
+    /// Whether a write has put DAC_OVERRIDE in doubt, which says more than any read can.
+    pub has_doubtful_write: bool,
     pub egress: EgressLog,
     pub writes: WriteLog,
     pub signs: Signs,
@@ -100,12 +105,33 @@ impl Ledger {
 
     /// Once the first user is known, its acts stand, or fall unless they speak for themselves.
     pub fn settle_first_user(&mut self, uid: u32) {
-        for (key @ (_, rule, _), act) in self.provisional_acts.drain() {
+        for ((capability, rule, _), mut act) in self.provisional_acts.drain() {
+            if uid != 0 && rule == Rule::LowPort {
+                act.doubt = Some(WHICH_PORTS.into());
+            }
             if uid == 0 || rule.is_self_evident() {
+                let key = (capability, rule, act.doubt.is_some());
                 self.acts.entry(key).and_modify(|old| old.seen.merge(&act.seen)).or_insert(act);
             }
         }
+        self.has_doubtful_write &= uid == 0;
         self.writes.name_first_user(uid);
+    }
+
+    /// For a first user that nothing tells: using a file is no sign of being root.
+    pub fn doubt_first_user(&mut self) {
+        let is_quiet =
+            |rule| matches!(rule, Rule::OverrideMode | Rule::ActAsOwner | Rule::StickyDirectory);
+        if self.provisional_acts.keys().all(|(_, rule, is_doubted)| *is_doubted || is_quiet(*rule))
+        {
+            for act in self.provisional_acts.values_mut() {
+                act.doubt = Some(
+                    act.doubt
+                        .take()
+                        .map_or(WHICH_USER.into(), |doubt| format!("{doubt}; or {WHICH_USER}")),
+                );
+            }
+        }
     }
 
     pub fn into_behavior(self, tree: &Tree) -> Behavior {

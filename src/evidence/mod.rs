@@ -24,6 +24,9 @@ mod tree;
 mod unread;
 mod writes;
 
+#[cfg(test)]
+mod tests;
+
 pub use behavior::*;
 pub use excerpt::excerpt;
 pub use sources::read;

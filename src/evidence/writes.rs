@@ -48,6 +48,8 @@ pub struct WriteLog {
 pub fn lasting_directory(tree: &Tree, node: NodeId) -> NodeId {
     let is_passing = |id: &NodeId| match tree.inode(*id).origin {
         Origin::Made => true,
+        // A profile cannot spell such a name.
+        _ if str::from_utf8(tree.name(*id)).is_err() => true,
         Origin::Listed => false,
         _ => tree.is_folded(*id) || looks_random(tree.name(*id)),
     };

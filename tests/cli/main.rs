@@ -6,6 +6,7 @@ mod baseline;
 mod baseline_docker;
 mod baseline_kubernetes;
 mod baseline_systemd;
+mod evidence;
 mod gate;
 mod procedure;
 mod requests;

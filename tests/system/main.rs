@@ -7,6 +7,7 @@ mod exports;
 mod rig;
 #[path = "../support/mod.rs"]
 mod support;
+mod traces;
 mod wild;
 
 /// A file of the shared material, which must be there.

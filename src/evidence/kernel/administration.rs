@@ -1,6 +1,6 @@
 //! Calls and kernel files that are privileged whoever owns what.
 
-use super::files::Change;
+use super::effects::Change;
 use super::permissions::Access;
 use super::{Doubt, Step};
 use crate::evidence::coverage::Sign;

@@ -1,9 +1,10 @@
 //! Calls that read or change a file's owner, mode, times and attributes.
 
 use super::Step;
-use super::files::Change;
+use super::effects::Change;
 use super::operation::{FileOperation, Naming};
 use super::permissions::{Access, describe};
+use crate::evidence::listing::Image;
 use crate::evidence::rules::Rule;
 use crate::evidence::strace::value::Value;
 use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, SETGID, SETUID, Zone};
@@ -64,7 +65,7 @@ impl Step<'_, '_> {
             gid: owner(gid).or(old.gid),
             mode: Some(bits as u16 & 0o7777),
         };
-        // A directory that is a symlink by the listing is here only because the path ended in a slash.
+        // `lstat("link/")` shows the directory behind the link.
         if new == old
             || matches!(old.kind, Kind::Link(_))
             || self.task.credentials.get().has_own_users
@@ -125,14 +126,19 @@ impl Step<'_, '_> {
                 || (joins_other_group && inode.origin == Origin::PerhapsMade);
             let doubt = if is_sure { None } else { self.unknown_owner() };
             let id = |id: Option<u32>| id.map(|id| id.to_string()).unwrap_or_default();
-            self.need(Rule::ChangeOwner, doubt, |image| {
+            let deed = |image: &Image| {
                 let path = image.tree.describe(node);
                 let group = if gid.is_some() { ":" } else { "" };
                 (
                     path.clone(),
                     format!("changed the owner of {path} to {}{group}{}", id(uid), id(gid)),
                 )
-            });
+            };
+            if gives_away {
+                self.need_surely(Rule::ChangeOwner, deed)
+            } else {
+                self.need(Rule::ChangeOwner, doubt, deed)
+            }
         }
         // The kernel takes the setuid bit off as if by chmod.
         let loses_bit = inode.kind == Kind::File && inode.has_bit(SETUID);

@@ -1,7 +1,7 @@
 //! Calls on the descriptor table, and `fcntl` and `ioctl`.
 
 use super::Step;
-use super::files::Change;
+use super::effects::Change;
 use super::task::{Opened, edit};
 use crate::evidence::rules::Rule;
 use crate::evidence::strace::value::Value;

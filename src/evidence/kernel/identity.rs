@@ -40,9 +40,10 @@ impl Step<'_, '_> {
         let new = Ids { real: real.unwrap_or(old.real), ..new };
         // A stated user wins over a recording made as another, which shows at the first look.
         let run = &mut self.machine.run;
-        let is_overruled = *run.is_recorded_as_another.get_or_insert(
-            new != old && !run.has_changed_ids && (real.is_some() || run.programs_run < 2),
-        );
+        let is_overruled = self.machine.context.stated.user.is_some()
+            && *run.is_recorded_as_another.get_or_insert(
+                new != old && !run.has_changed_ids && (real.is_some() || run.programs_run < 2),
+            );
         if new == old || is_overruled {
             return;
         }
@@ -124,8 +125,10 @@ impl Step<'_, '_> {
     fn settle_before_change(&mut self, wanted: u32, is_user: bool) {
         let deployed = &self.machine.context.deployed;
         let own = if is_user { deployed.user } else { deployed.group.or(deployed.user) };
-        let stays = own == Some(wanted) || !self.call.succeeded();
-        self.machine.settle_first_user(deployed.user.filter(|_| stays).unwrap_or(0));
+        if self.call.succeeded() {
+            self.machine
+                .settle_first_user(deployed.user.filter(|_| own == Some(wanted)).unwrap_or(0));
+        }
     }
 
     fn observe_capabilities(&mut self) {

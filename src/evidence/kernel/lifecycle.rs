@@ -149,6 +149,9 @@ impl Machine<'_> {
         if !self.run.has_begun {
             return;
         }
+        if self.context.deployed.user.is_none() {
+            self.ledger.doubt_first_user();
+        }
         self.settle_first_user(self.context.deployed.user.unwrap_or(0));
         let signs = &mut self.ledger.signs;
         if self.tasks.all().any(|(_, task)| task.is_running() && !task.is_set_up.get()) {

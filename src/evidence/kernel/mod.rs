@@ -5,17 +5,20 @@ mod administration;
 mod attributes;
 mod credentials;
 mod descriptors;
+mod effects;
 mod files;
 mod identity;
 mod lifecycle;
 mod names;
 mod network;
+mod open;
 mod operation;
 mod permissions;
 mod processes;
 mod programs;
 mod resources;
 mod task;
+mod traffic;
 
 use std::rc::Rc;
 
@@ -86,7 +89,7 @@ impl<'a> Machine<'a> {
                 false
             }
             Operation::Write | Operation::Send | Operation::Receive => {
-                !task.is_set_up.get() && network::may_matter(task, operation, Value(arguments))
+                !task.is_set_up.get() && traffic::may_matter(task, operation, Value(arguments))
             }
             Operation::File(FileOperation::Stat | FileOperation::Look, _) => {
                 !task.credentials.get().held.is_empty() || !self.image.has_owners
@@ -147,6 +150,15 @@ impl<'s> Step<'s, '_> {
             if is_held || rule.is_self_evident() || !self.call.succeeded() {
                 self.need_capability(capability, rule, doubt, describe);
             }
+        }
+    }
+
+    /// As `need`, for an act that proves the capability where the ids are known: a user other than
+    /// root may have been given it as an ambient one.
+    fn need_surely(&mut self, rule: Rule, describe: impl Fn(&Image) -> (String, String)) {
+        match rule.capability().filter(|_| self.machine.run.is_recorded_as_another != Some(true)) {
+            Some(capability) => self.need_capability(capability, rule, None, describe),
+            None => self.need(rule, None, describe),
         }
     }
 

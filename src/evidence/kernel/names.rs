@@ -3,7 +3,8 @@
 use super::Step;
 use super::operation::Naming;
 use super::task::{Opened, edit};
-use crate::evidence::strace::value::{Value, unescape};
+use crate::evidence::strace::scan::unescape;
+use crate::evidence::strace::value::Value;
 use crate::evidence::tree::{Inode, Kind, NodeId, Origin, Zone};
 
 #[derive(Clone, Copy)]
@@ -97,7 +98,7 @@ impl Step<'_, '_> {
         match self.task.opened(number) {
             // An O_TMPFILE file has no name of its own to note.
             Some(Opened::File(node))
-                if self.machine.image.tree.name(node) == super::files::UNNAMED_FILE =>
+                if self.machine.image.tree.name(node) == super::open::UNNAMED_FILE =>
             {
                 Some(node)
             }

@@ -100,8 +100,23 @@ impl Step<'_, '_> {
         if who.holds(Capability::DacOverride)
             && let Some(doubt) = self.overrides(node, &who, access)
         {
-            self.need(Rule::OverrideMode, doubt, |image| describe(image, node, deed));
+            self.need_override(node, access, doubt, deed);
         }
+    }
+
+    fn need_override(&mut self, node: NodeId, access: Access, doubt: Doubt, deed: &str) {
+        let ledger = &mut self.machine.ledger;
+        match (doubt, access.includes(Access::WRITE), ledger.has_doubtful_write) {
+            (Some(_), false, true) => return,
+            (Some(_), true, false) => {
+                ledger.has_doubtful_write = true;
+                let key = (Capability::DacOverride, Rule::OverrideMode, true);
+                ledger.acts.remove(&key);
+                ledger.provisional_acts.remove(&key);
+            }
+            _ => {}
+        }
+        self.need(Rule::OverrideMode, doubt, |image| describe(image, node, deed));
     }
 
     /// The directories on the way to a file.
@@ -124,7 +139,7 @@ impl Step<'_, '_> {
             }
         }
         if let Some((directory, doubt)) = worst {
-            self.need(Rule::OverrideMode, doubt, |image| describe(image, directory, "looked into"));
+            self.need_override(directory, Access::EXECUTE, doubt, "looked into");
         }
     }
 

@@ -84,7 +84,7 @@ impl Step<'_, '_> {
         }
         match self.machine.tasks.get(pid).map(|target| target.credentials.get()) {
             Some(target) if is_free(&self.task.credentials.get(), &target) => {}
-            Some(target) => self.need(rule, None, |_| {
+            Some(target) => self.need_surely(rule, |_| {
                 (format!("pid {pid}"), format!("{}, of uid {}", rule.act(), target.user.real))
             }),
             // Its own pid, where lines have none; or the recorder, as pid 1.

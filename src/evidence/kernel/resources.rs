@@ -97,11 +97,9 @@ impl Step<'_, '_> {
         if new.hard > before.or(Some(usual_hard_limit(index))) {
             let name = String::from_utf8_lossy(resource.0);
             let deed = |_: &_| (name.to_string(), format!("raised the hard limit {name}"));
-            match (before, Rule::RaiseLimit.capability()) {
-                (Some(_), Some(needed)) => {
-                    self.need_capability(needed, Rule::RaiseLimit, None, deed)
-                }
-                _ => self.need(Rule::RaiseLimit, WHICH_LIMIT, deed),
+            match before {
+                Some(_) => self.need_surely(Rule::RaiseLimit, deed),
+                None => self.need(Rule::RaiseLimit, WHICH_LIMIT, deed),
             }
         }
         if self.call.succeeded() {

@@ -5,7 +5,7 @@ use memchr::memmem;
 use super::Image;
 use crate::catalog::{Capability, CapabilitySet};
 use crate::evidence::strace::line::split_while;
-use crate::evidence::strace::value::unescape;
+use crate::evidence::strace::scan::unescape;
 use crate::evidence::tree::{FileCapabilities, Kind};
 
 struct Entry<'a> {

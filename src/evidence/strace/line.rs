@@ -85,12 +85,8 @@ impl<'a> Body<'a> {
                 let (name, rest) = split_while(rest, is_name);
                 Some(Self::Resumed { name, rest: rest.strip_prefix(b" resumed>")? })
             }
-            [b'-', b'-', b'-', b' ', rest @ ..] if rest.ends_with(b" ---") => {
-                Some(Self::Signal(rest))
-            }
-            [b'+', b'+', b'+', b' ', rest @ ..] if rest.ends_with(b" +++") => {
-                Some(Self::Exit(rest))
-            }
+            [b'-', b'-', b'-', b' ', rest @ ..] if is_signal(rest) => Some(Self::Signal(rest)),
+            [b'+', b'+', b'+', b' ', rest @ ..] if is_exit(rest) => Some(Self::Exit(rest)),
             _ => {
                 let (name, rest) = split_while(text, is_name);
                 let rest = rest.strip_prefix(b"(").filter(|_| !name.is_empty())?;
@@ -98,6 +94,15 @@ impl<'a> Body<'a> {
             }
         }
     }
+}
+
+fn is_signal(text: &[u8]) -> bool {
+    text.ends_with(b" ---") && (text.starts_with(b"SIG") || text.starts_with(b"stopped by "))
+}
+
+fn is_exit(text: &[u8]) -> bool {
+    let starts = [&b"exited with "[..], b"killed by ", b"superseded by "];
+    text.ends_with(b" +++") && starts.iter().any(|start| text.starts_with(start))
 }
 
 /// Past the `<comm>` of `-Y`.
@@ -151,9 +156,14 @@ pub fn notice_start(text: &[u8]) -> Option<usize> {
         .then_some(program_start)
 }
 
-/// A stack frame of `-k`, a dump of `-e read=`, or a blank line.
+/// A stack frame of `-k`, a dump of `-e read=`, a blank line, or a call that strace could not
+/// name because its task was being killed.
 pub fn is_filler(text: &[u8]) -> bool {
-    text.is_empty() || [b" > ", b" | ", b" * "].iter().any(|start| text.starts_with(*start))
+    let has = |mark: &str| memchr::memmem::find(text, mark.as_bytes()).is_some();
+    text.is_empty()
+        || has("???(")
+        || has("<... ??? resumed>")
+        || [b" > ", b" | ", b" * "].iter().any(|start| text.starts_with(*start))
 }
 
 #[cfg(test)]

@@ -2,5 +2,6 @@
 
 pub mod line;
 pub mod output;
+pub mod scan;
 pub mod summary;
 pub mod value;

@@ -1,9 +1,10 @@
 //! Telling the workload's own output from strace's, where both went to one place.
 
 use super::line::{decimal, split_while};
-use super::value::{Value, opaque_length};
+use super::scan::opaque_length;
+use super::value::Value;
 
-/// A write to standard output or error, whose bytes may follow in the trace.
+/// A write whose bytes may follow in the trace.
 #[derive(Debug, PartialEq)]
 pub struct Announced {
     /// As much of it as strace printed.
@@ -18,10 +19,7 @@ pub struct Announced {
 impl Announced {
     /// `rest` follows the opening bracket of a `write` or `writev`.
     pub fn by(rest: &[u8]) -> Option<Self> {
-        let (b"1" | b"2", after) = split_while(rest, |byte| byte.is_ascii_digit()) else {
-            return None;
-        };
-        let mut at = rest.len() - after.len();
+        let mut at = split_while(rest, |byte| byte.is_ascii_digit()).0.len();
         at += opaque_length(rest, at);
         let data = Value(rest[at..].strip_prefix(b", ")?);
         at += 2;
@@ -109,6 +107,6 @@ mod tests {
             let announced = Announced::by(rest.as_bytes()).unwrap();
             assert_eq!((announced.length, announced.follows), expected, "{rest}");
         }
-        assert_eq!(Announced::by(br#"12, "hi", 2hi) = 2"#), None);
+        assert_eq!(Announced::by(b"1, 0x7f00, 2) = 2"), None);
     }
 }

@@ -1,12 +1,14 @@
 //! The workload's files: as a listing shows them, and as a run then changes them.
 
+mod inode;
+
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::catalog::CapabilitySet;
+pub use self::inode::*;
 use crate::posture::AbsPath;
 
 /// Beyond this many paths from traces, the new names in a directory share one entry.
@@ -18,10 +20,6 @@ const MOST_DEPTH: u8 = 128;
 const MOST_LINKS_FOLLOWED: u8 = 40;
 const FOLDED_NAME: &[u8] = b"*";
 
-pub const SETUID: u16 = 0o4000;
-pub const SETGID: u16 = 0o2000;
-pub const STICKY: u16 = 0o1000;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(u32);
 
@@ -29,76 +27,6 @@ impl NodeId {
     pub const ROOT: Self = Self(0);
     /// Stands for a directory whose path the trace does not tell.
     pub const NOWHERE: Self = Self(1);
-}
-
-/// How a file came to be there.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Origin {
-    #[default]
-    Unknown,
-    Removed,
-    Listed,
-    /// A call found it there.
-    Found,
-    /// Opened with `O_CREAT`, when nothing tells whether it was there before.
-    PerhapsMade,
-    Made,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Kind {
-    #[default]
-    Unknown,
-    File,
-    Directory,
-    /// With the number of its target.
-    Link(u32),
-    /// A device, pipe or socket, which can be written on a read-only mount.
-    Special,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Inode {
-    pub origin: Origin,
-    pub kind: Kind,
-    pub uid: Option<u32>,
-    pub gid: Option<u32>,
-    pub mode: Option<u16>,
-}
-
-impl Inode {
-    pub fn has_bit(&self, bit: u16) -> bool {
-        self.mode.is_some_and(|mode| mode & bit != 0)
-    }
-}
-
-/// Parts of the tree that have rules of their own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Zone {
-    Ordinary,
-    /// What packages install: anyone may read it, unless the evidence says otherwise.
-    System,
-    Devices,
-    Proc,
-    Sys,
-    /// A cache that its runtime does without when it cannot write it.
-    Cache,
-    /// Under `NodeId::NOWHERE`.
-    Unplaced,
-}
-
-/// What the traces did with a path. Marks last from run to run.
-#[derive(Clone, Copy)]
-pub enum Mark {
-    /// It was there before the run, and the workload relied on that.
-    Used = 1,
-    Read = 2,
-    Written = 4,
-    /// Written, and still there when a run ended.
-    Left = 8,
-    /// Read by a process that could have overridden its mode.
-    ReadWithPrivilege = 16,
-    Run = 32,
 }
 
 struct Node {
@@ -113,12 +41,6 @@ struct Node {
     marks: u8,
     is_changed: bool,
     inode: Inode,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct FileCapabilities {
-    pub permitted: CapabilitySet,
-    pub effective: bool,
 }
 
 pub struct Tree {

@@ -1,0 +1,153 @@
+//! `open` and its kin.
+
+use super::Step;
+use super::effects::Change;
+use super::names::{Named, noted_path};
+use super::operation::{FileOperation, Naming};
+use super::permissions::Access;
+use super::task::Opened;
+use crate::catalog::Capability;
+use crate::evidence::coverage::Sign;
+use crate::evidence::rules::Rule;
+use crate::evidence::strace::value::Value;
+use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, STICKY, Zone};
+
+/// What an `O_TMPFILE` file is called in its directory.
+pub const UNNAMED_FILE: &[u8] = b"(unnamed)";
+
+const O_ACCMODE: u64 = 0o3;
+const O_WRONLY: u64 = 0o1;
+const O_CREAT: u64 = 0o100;
+const O_EXCL: u64 = 0o200;
+const O_TRUNC: u64 = 0o1000;
+const O_NOFOLLOW: u64 = 0o40_0000;
+const O_NOATIME: u64 = 0o100_0000;
+const O_CLOEXEC: u64 = 0o200_0000;
+const O_PATH: u64 = 0o1000_0000;
+const O_TMPFILE: u64 = 0o2000_0000;
+
+impl Step<'_, '_> {
+    pub(super) fn open(&mut self, operation: FileOperation, naming: Naming) {
+        let how = self.argument(naming.next());
+        let (flags, mode) = match operation {
+            FileOperation::Create => (O_WRONLY | O_CREAT | O_TRUNC, how),
+            _ if how.0.starts_with(b"{") => (how.field("flags").bits(), how.field("mode")),
+            _ => (how.bits(), self.argument(naming.next() + 1)),
+        };
+        let access = match flags & O_ACCMODE {
+            _ if flags & O_PATH != 0 => Access(0),
+            0 if flags & O_TRUNC == 0 => Access::READ,
+            O_WRONLY => Access::WRITE,
+            _ => Access::READ_AND_WRITE,
+        };
+        let may_write = access.includes(Access::WRITE) || flags & O_CREAT != 0;
+        let Some(result) = self.call.result() else {
+            if may_write && let Some(named) = self.resolve(naming) {
+                self.failed_write(named.node);
+            }
+            return;
+        };
+        let follows = flags & (O_NOFOLLOW | O_EXCL) == 0;
+        let Some(mut named) = self.opened_file(Naming { follows, ..naming }, result, may_write)
+        else {
+            return result.id().into_iter().for_each(|descriptor| self.task.close(descriptor));
+        };
+        self.search(named);
+        if flags & O_TMPFILE != 0 {
+            named.node = self.machine.image.tree.child(named.node, UNNAMED_FILE, true);
+        }
+        let node = named.node;
+        if let Some(descriptor) = result.id() {
+            self.task.open(descriptor, Opened::File(node), flags & O_CLOEXEC != 0);
+        }
+        match self.machine.image.tree.zone(node) {
+            Zone::Devices | Zone::Proc | Zone::Sys => self.open_kernel_file(node, access),
+            _ if flags & O_TMPFILE != 0 => {
+                self.create(node, Kind::Unknown, mode.number());
+            }
+            _ if flags & O_CREAT != 0 && self.is_new(node, flags) => {
+                self.create(node, Kind::File, mode.number())
+            }
+            _ => self.open_existing(node, access, flags),
+        }
+    }
+
+    /// The file behind a new descriptor; none for a pipe or socket reached through a link.
+    fn opened_file(&mut self, naming: Naming, result: Value<'_>, may_write: bool) -> Option<Named> {
+        let given = self.resolve(naming);
+        let path = self.argument(naming.next() - 1);
+        let Some(real) = noted_path(result) else {
+            if self.is_unreadable(path) {
+                self.sign(if may_write { Sign::UnreadableWrite } else { Sign::UnreadablePath });
+            }
+            return given.filter(|_| result.note().is_none());
+        };
+        let tree = &mut self.machine.image.tree;
+        let is_same = path.0.get(1..path.0.len().saturating_sub(1)) == Some(&real)
+            && self.task.folders.get().root == NodeId::ROOT;
+        // What /dev/stdout leads to is the recording's business.
+        let is_from_runtime =
+            given.is_some_and(|given| matches!(tree.zone(given.node), Zone::Devices | Zone::Proc));
+        if is_same || is_from_runtime {
+            return given;
+        }
+        let node = tree.walk(NodeId::ROOT, NodeId::ROOT, &real, false);
+        let Some(given) = given else { return Some(Named { node, from: NodeId::ROOT }) };
+        // The kernel calls an O_TMPFILE file `#inode`.
+        if tree.parent(node) == given.node && tree.name(node).starts_with(b"#") {
+            return Some(given);
+        }
+        if given.node != node {
+            self.learn_link(given.node, node);
+        }
+        Some(Named { node, ..given })
+    }
+
+    /// Whether an open with `O_CREAT` made the file.
+    fn is_new(&self, node: NodeId, flags: u64) -> bool {
+        let tree = &self.machine.image.tree;
+        // Shared temporary directories start out empty.
+        let is_temporary = tree.inode(node).origin == Origin::Unknown
+            && tree.inode(tree.parent(node)).has_bit(STICKY);
+        flags & O_EXCL != 0 || tree.is_absent(node) || is_temporary
+    }
+
+    fn open_existing(&mut self, node: NodeId, access: Access, flags: u64) {
+        let inode = *self.machine.image.tree.inode(node);
+        if flags & O_CREAT != 0 && inode.origin == Origin::Unknown {
+            self.check(node, Access::WRITE, "created or opened");
+            let perhaps = Inode { origin: Origin::PerhapsMade, kind: Kind::File, ..inode };
+            self.machine.image.tree.set(node, perhaps);
+            return self.note_write(node, Change::Entry);
+        }
+        let writes = access.includes(Access::WRITE);
+        self.check(
+            node,
+            access,
+            if writes { "opened {} for writing" } else { "opened {} for reading" },
+        );
+        if flags & O_NOATIME != 0 {
+            self.check_owner(node, Rule::ActAsOwner, "opened {} with O_NOATIME");
+        }
+        // A file that it would make again and never reads is not missed under an empty mount.
+        if flags & O_CREAT == 0 || (access.includes(Access::READ) && flags & O_TRUNC == 0) {
+            self.note_use(node);
+        }
+        let tree = &mut self.machine.image.tree;
+        if access.includes(Access::READ) {
+            tree.mark(node, Mark::Read);
+            if inode.mode.is_none() && self.task.credentials.get().holds(Capability::DacOverride) {
+                tree.mark(node, Mark::ReadWithPrivilege);
+            }
+            let signs = &mut self.machine.ledger.signs;
+            signs.has_opened_library =
+                signs.has_opened_library || tree.name(node).starts_with(b"libc.so");
+        }
+        if writes && inode.kind != Kind::Special {
+            self.note_write(
+                node,
+                if flags & O_CREAT == 0 { Change::Content } else { Change::Entry },
+            );
+        }
+    }
+}

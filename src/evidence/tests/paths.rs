@@ -1,0 +1,141 @@
+use super::*;
+use crate::testing::path;
+
+fn written(behavior: &Behavior) -> String {
+    joined(behavior.writes.keys())
+}
+
+#[test]
+fn each_change_needs_its_narrowest_directory() {
+    for (calls, expected) in [
+        (r#"open("/own/app.conf", O_RDONLY|O_CREAT, 0644) = 3"#, ""),
+        (r#"open("/own/fifo", O_WRONLY) = 3"#, ""),
+        (
+            r#"openat2(AT_FDCWD, "/own/sub/f", {flags=O_WRONLY|O_CREAT, mode=0600}, 24) = 3"#,
+            "/own/sub",
+        ),
+        (r#"open("/own/sub", O_RDWR|O_TMPFILE, 0600) = 3</own/sub/#77>(deleted)"#, "/own/sub"),
+        (r#"truncate("/own/app.conf", 0) = 0"#, "/own"),
+        (r#"symlinkat("/etc/x", 3</own/sub>, "l") = 0"#, "/own/sub"),
+        (r#"bind(3, {sa_family=AF_UNIX, sun_path="/var/run/app.sock"}, 20) = 0"#, "/run"),
+        (r#"bind(3, {sa_family=AF_UNIX, sun_path=@"/own/abstract"}, 20) = 0"#, ""),
+        (r#"chmod("/own/sub", 0700) = 0"#, "/own/sub"),
+        (r#"rmdir("/own/sub") = 0"#, "/own"),
+        (r#"mkdir("/own/sub", 0777) = -1 EEXIST (File exists)"#, ""),
+        (r#"removexattr("/own/app.conf", "user.x") = 0"#, "/own"),
+        (
+            "open(\"/own/app.conf\", O_RDONLY) = 3\nfcntl(3, F_DUPFD, 10) = 10\nclose(3) = 0\nfchmod(10, 0600) = 0",
+            "/own",
+        ),
+        ("open(\"/own/sub\", O_PATH) = 3\nchmod(\"/proc/self/fd/3\", 0700) = 0", "/own/sub"),
+        (
+            "mkdir(\"/own/a\", 0777) = 0\nmkdir(\"/own/a/b\", 0777) = 0\ncreat(\"/own/a/b/c\", 0644) = 3",
+            "/own",
+        ),
+        ("creat(\"/own/sub/a\", 0644) = 3\ncreat(\"/own/b\", 0644) = 4", "/own"),
+        ("chroot(\"/own\") = 0\ncreat(\"/../sub/f\", 0644) = 3", "/own/sub"),
+        ("open(\"/own\", O_RDONLY) = 3\nfchdir(3) = 0\nmkdir(\"sub/d\", 0777) = 0", "/own/sub"),
+        ("symlink(\"/own/sub\", \"/run/l\") = 0\ncreat(\"/run/l/f\", 0644) = 3", "/own/sub /run"),
+        (r#"creat("/own/tmp.Xk3fj2LqPz/f", 0644) = 3"#, "/own"),
+        (r#"creat("/own/caf\351/f", 0644) = 3"#, "/own"),
+        ("creat(\"/dev/null\", 0666) = 3\nopen(\"/proc/self/comm\", O_WRONLY) = 4", ""),
+        (r#"creat("/dev/stdout", 0666) = 3</own/recorder.log>"#, ""),
+        (r#"creat("/own/link-to-stderr", 0666) = 3<pipe:[5]>"#, ""),
+        (r#"creat("/dev/shm/x", 0600) = 3"#, "/dev/shm"),
+        (r#"mkdir("/own/__pycache__", 0777) = 0"#, ""),
+    ] {
+        assert_eq!(written(&listed(calls)), expected, "{calls}");
+    }
+}
+
+#[test]
+fn a_descriptor_is_forgotten_on_exec_if_it_says_so() {
+    let after_exec = |flags| {
+        let calls = format!(
+            "open(\"/own\", {flags}) = 3\nexecve(\"/usr/bin/x\", [], 0x1) = 0\nmkdirat(3, \"d\", 0777) = 0"
+        );
+        written(&listed(&calls))
+    };
+    assert_eq!([after_exec("O_RDONLY"), after_exec("O_RDONLY|O_CLOEXEC")], ["/own", ""]);
+}
+
+#[test]
+fn a_move_takes_the_common_parent() {
+    let behavior = unlisted(r#"rename("/srv/in/a", "/srv/out/a") = 0"#);
+    assert_eq!(written(&behavior), "/srv");
+    assert_eq!(
+        behavior.writes["/srv"].spanning_move,
+        Some((path("/srv/in/a"), path("/srv/out/a")))
+    );
+    assert_eq!(written(&unlisted(r#"link("/srv/in/a", "/srv/out/a") = 0"#)), "/srv");
+}
+
+#[test]
+fn only_mv_is_trusted_to_copy_in_place_of_a_writable_root() {
+    let moved_by = |program| {
+        unlisted(&format!(
+            "creat(\"/tmp/a\", 0644) = 3\nexecve(\"/usr/bin/{program}\", [], 0x1) = 0\nrename(\"/tmp/a\", \"/srv/out/a\") = 0"
+        ))
+    };
+    assert_eq!([written(&moved_by("mv")), written(&moved_by("app"))], ["/srv/out /tmp", "/"]);
+    assert!(notes(&moved_by("mv")).contains("where it will copy"));
+}
+
+#[test]
+fn a_symlink_that_the_trace_reveals_counts_for_earlier_writes_too() {
+    let calls =
+        "mkdir(\"/var/run/app/d\", 0777) = 0\ncreat(\"/var/run/app/f\", 0644) = 3</run/app/f>";
+    assert_eq!(written(&unlisted(calls)), "/run/app");
+    assert_eq!(listed("").directory_links, [(path("/var/run"), path("/run"))].into());
+}
+
+#[test]
+fn what_a_directory_holds_is_reported() {
+    let writes = |calls: &str| listed(calls).writes.remove("/own").unwrap();
+    let pid_file = writes(r#"creat("/own/app.pid", 0644) = 3"#);
+    assert!(
+        pid_file.looks_optional.is_some()
+            && !pid_file.leaves_files
+            && pid_file.shipped_file.is_none()
+    );
+    assert_eq!(pid_file.ownership.map(|owner| owner.mode), Some(0o755));
+    let scratch = writes(
+        "creat(\"/own/t\", 0644) = 3\nopen(\"/own/t\", O_RDONLY) = 4\nunlink(\"/own/t\") = 0",
+    );
+    assert!(
+        scratch.looks_optional.is_none() && !scratch.leaves_files && scratch.shipped_file.is_none()
+    );
+    let data = writes(
+        "open(\"/own/app.conf\", O_RDONLY) = 3\ncreat(\"/own/t\", 0644) = 4\nrename(\"/own/t\", \"/own/u\") = 0",
+    );
+    assert!(data.leaves_files);
+    assert_eq!(
+        [data.shipped_file, data.loaded_file],
+        [(); 2].map(|()| Some(path("/own/app.conf")))
+    );
+}
+
+#[test]
+fn a_refused_write_is_a_remark() {
+    let behavior = listed(r#"creat("/own/f", 0644) = -1 EROFS (Read-only file system)"#);
+    assert_eq!(written(&behavior), "");
+    assert!(notes(&behavior).contains("A write in /own only ever failed (EROFS)"));
+}
+
+#[test]
+fn crowded_directories_fold_and_leave_the_others_alone() {
+    let many: String =
+        (0..2000).map(|n| format!("creat(\"/srv/store/{n}/f\", 0644) = 3\n")).collect();
+    let behavior = unlisted(&format!("creat(\"/var/log/app/deep/f\", 0644) = 3\n{many}"));
+    assert_eq!(written(&behavior), "/srv/store /var/log/app/deep");
+    assert_eq!(behavior.writes["/srv/store"].seen.count, 2000);
+}
+
+#[test]
+fn each_run_starts_from_the_listing() {
+    let runs = whole(r#"chmod("/theirs/public", 0666) = 0"#)
+        + &whole(r#"open("/theirs/public", O_WRONLY) = 3"#);
+    let behavior =
+        read_files(&[("t", runs.as_bytes()), ("f", FILES.as_bytes())], &Context::default());
+    assert_eq!(capabilities(&behavior.unwrap()), "DAC_OVERRIDE FOWNER");
+}
