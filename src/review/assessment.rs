@@ -34,7 +34,7 @@ impl Status {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Standing {
     pub status: Status,
     /// Nobody has judged it, and an earlier state of the profile was signed off.
@@ -48,7 +48,7 @@ pub struct Difference {
     pub removed: Vec<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Assessment {
     /// One for each of the proposal's items, in its order.
     pub standings: Vec<Standing>,
@@ -62,23 +62,45 @@ pub struct Assessment {
 
 impl Assessment {
     pub fn new(proposal: &Proposal, fingerprints: &Fingerprints, review: &Review) -> Self {
-        let sign_off = ItemId::SignOff.to_string();
-        let last_sign_off = review
-            .stances(&sign_off, None)
-            .into_iter()
-            .filter(|event| event.verb() == Some(Verb::Accept))
-            .max_by_key(|event| event.at);
-        let standing = |item: &Item, id: &str, fingerprint: &str| Standing {
-            status: status(item, id, fingerprint, review, proposal.approvals),
-            is_new: last_sign_off.is_some()
-                && review.thread(id).iter().all(|event| event.stance_on().is_none()),
-        };
-        let mut standings: Vec<_> = proposal
-            .items
-            .iter()
-            .zip(fingerprints.iter())
-            .map(|(item, (id, fingerprint))| standing(item, id, fingerprint))
+        let last_sign_off = last_sign_off(review);
+        let standings = (proposal.items.iter().zip(fingerprints.iter()))
+            .map(|(item, key)| standing(item, key, review, proposal, last_sign_off))
             .collect();
+        let gone = gone(proposal, fingerprints, review, last_sign_off);
+        Self::summing_up(standings, gone, proposal, fingerprints, review)
+    }
+
+    /// What `new` gives once `events` are in `review`, without judging the other items again.
+    /// None for events that bear on more than their own items.
+    pub fn after(
+        &self,
+        events: &[Event],
+        proposal: &Proposal,
+        fingerprints: &Fingerprints,
+        review: &Review,
+    ) -> Option<Self> {
+        let last_sign_off = last_sign_off(review);
+        let mut standings = self.standings.get(..fingerprints.iter().count())?.to_vec();
+        for event in events {
+            event.verb()?;
+            let position = proposal.position(&event.item.parse().ok()?)?;
+            // The sign-off is not among the fingerprints.
+            let key = fingerprints.get(position).filter(|(id, _)| *id == event.item)?;
+            standings[position] =
+                standing(&proposal.items[position], key, review, proposal, last_sign_off);
+        }
+        Some(Self::summing_up(standings, self.gone.clone(), proposal, fingerprints, review))
+    }
+
+    /// Adds what depends on all of the items: the risk and the sign-off.
+    fn summing_up(
+        mut standings: Vec<Standing>,
+        gone: Vec<String>,
+        proposal: &Proposal,
+        fingerprints: &Fingerprints,
+        review: &Review,
+    ) -> Self {
+        let last_sign_off = last_sign_off(review);
         let risk = residual_risk(proposal, &granted(proposal, &standings));
         let sign_off_facts = fingerprint::sign_off_facts(
             proposal,
@@ -87,23 +109,15 @@ impl Assessment {
             risk.level,
         );
         if let Some(item) = proposal.item(&ItemId::SignOff) {
-            standings.push(standing(
-                item,
-                &sign_off,
-                &fingerprint::of_facts(&item.id, &sign_off_facts),
-            ));
+            let (id, fingerprint) =
+                (item.id.to_string(), fingerprint::of_facts(&item.id, &sign_off_facts));
+            standings.push(standing(item, (&id, &fingerprint), review, proposal, last_sign_off));
         }
         let findings = last_sign_off
             .and_then(|last| old_evidence(judged(last)?, &sign_off_facts))
             .into_iter()
             .collect();
-        Self {
-            standings,
-            risk,
-            gone: gone(proposal, fingerprints, review, last_sign_off),
-            findings,
-            sign_off_facts,
-        }
+        Self { standings, risk, gone, findings, sign_off_facts }
     }
 
     pub fn granted<'a>(&self, proposal: &'a Proposal) -> Granted<'a> {
@@ -160,6 +174,25 @@ impl Assessment {
             added: now.difference(before).cloned().collect(),
             removed: before.difference(&now).cloned().collect(),
         })
+    }
+}
+
+fn last_sign_off(review: &Review) -> Option<&Event> {
+    let stances = review.stances(&ItemId::SignOff.to_string(), None).into_iter();
+    stances.filter(|event| event.verb() == Some(Verb::Accept)).max_by_key(|event| event.at)
+}
+
+fn standing(
+    item: &Item,
+    (id, fingerprint): (&str, &str),
+    review: &Review,
+    proposal: &Proposal,
+    last_sign_off: Option<&Event>,
+) -> Standing {
+    Standing {
+        status: status(item, id, fingerprint, review, proposal.approvals),
+        is_new: last_sign_off.is_some()
+            && review.thread(id).iter().all(|event| event.stance_on().is_none()),
     }
 }
 

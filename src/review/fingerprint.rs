@@ -24,6 +24,10 @@ impl Fingerprints {
         Self(items.map(|item| (item.id.to_string(), of_facts(&item.id, &item.facts()))).collect())
     }
 
+    pub(super) fn get(&self, position: usize) -> Option<(&str, &str)> {
+        self.0.get(position).map(|(id, fingerprint)| (id.as_str(), fingerprint.as_str()))
+    }
+
     pub(super) fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(id, fingerprint)| (id.as_str(), fingerprint.as_str()))
     }

@@ -1,7 +1,7 @@
 //! The review file on disk: read as others write it, and replaced whole under a lock.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -44,7 +44,11 @@ impl Store {
             return Ok(None);
         }
         let text = match File::open(&self.path) {
-            Ok(file) => Text::from_reader(&self.name(), file)?,
+            Ok(file) if self.is_as_known(&file) => {
+                self.stamp = stamp;
+                return Ok(None);
+            }
+            Ok(file) => self.read(&file)?,
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 Text { name: self.name(), content: String::new() }
             }
@@ -60,24 +64,49 @@ impl Store {
         let name = self.name();
         let failed = |error: io::Error| Error::writing(&name, &error);
         let (locked, real_path) = self.lock().map_err(failed)?;
-        let text = Text::from_reader(&name, &locked)?;
-        let news = self.news_in(&text)?;
+        let changed = if self.is_as_known(&locked) { None } else { Some(self.read(&locked)?) };
+        let news = changed.as_ref().map(|text| self.news_in(text)).transpose()?.flatten();
 
-        let mut content =
-            if text.content.trim().is_empty() { stored::HEADER.to_string() } else { text.content };
-        if !content.ends_with('\n') {
-            content.push('\n');
-        }
-        content.extend(events.iter().map(stored::to_line));
-        if content.len() as u64 > MOST_FILE_BYTES {
+        let old = changed.as_ref().map_or(&self.known, |text| &text.content);
+        let mut added = match old {
+            _ if old.trim().is_empty() => stored::HEADER.to_string(),
+            _ if old.ends_with('\n') => String::new(),
+            _ => "\n".to_string(),
+        };
+        added.extend(events.iter().map(stored::to_line));
+        if (old.len() + added.len()) as u64 > MOST_FILE_BYTES {
             let remedy = "commit it, then move it aside and start a new review";
             return Err(Error::new("the review file would grow past the limit of 8 MiB", remedy)
                 .in_file(name));
         }
-        replace(&real_path, &locked, &content).map_err(failed)?;
+        replace(&real_path, &locked, [old, &added]).map_err(failed)?;
+        if let Some(text) = changed {
+            self.known = text.content;
+        }
+        self.known.push_str(&added);
         // Another writer may already be ahead of this text, so the next poll must look.
-        (self.known, self.stamp) = (content, None);
+        self.stamp = None;
         Ok(news)
+    }
+
+    /// Whether the file holds the known text byte for byte, which is far cheaper to tell than to decode it.
+    fn is_as_known(&self, file: &File) -> bool {
+        let mut reader = BufReader::with_capacity(1 << 16, file);
+        let mut rest = self.known.as_bytes();
+        while let Ok(bytes) = reader.fill_buf() {
+            let size = bytes.len();
+            match rest.strip_prefix(bytes) {
+                Some(after) if size > 0 => rest = after,
+                _ => return size == 0 && rest.is_empty(),
+            }
+            reader.consume(size);
+        }
+        false
+    }
+
+    fn read(&self, mut file: &File) -> Result<Text> {
+        file.rewind().map_err(|error| Error::reading(self.name(), &error))?;
+        Text::from_reader(&self.name(), file)
     }
 
     fn name(&self) -> String {
@@ -129,14 +158,14 @@ impl Store {
 }
 
 /// The temporary name is fixed: the lock makes it ours, and one left by a killed writer is reused.
-fn replace(path: &Path, old: &File, content: &str) -> io::Result<()> {
+fn replace(path: &Path, old: &File, parts: [&str; 2]) -> io::Result<()> {
     let temporary =
         path.with_file_name(format!(".{}.tmp", path.file_name().unwrap_or_default().display()));
     let _ = fs::remove_file(&temporary);
     let write = || {
         let mut file = File::create_new(&temporary)?;
         file.set_permissions(old.metadata()?.permissions())?;
-        file.write_all(content.as_bytes())?;
+        parts.iter().try_for_each(|part| file.write_all(part.as_bytes()))?;
         file.sync_all()?;
         fs::rename(&temporary, path)
     };

@@ -116,10 +116,7 @@ impl Workspace {
     pub fn refresh(&mut self) -> Result<bool> {
         let news = self.store.poll()?;
         let has_news = news.is_some();
-        if has_news {
-            self.take_in(news);
-            self.reassess();
-        }
+        self.take_in(news);
         Ok(has_news)
     }
 
@@ -133,12 +130,10 @@ impl Workspace {
         if self.unsaved.is_empty() {
             return Ok(());
         }
-        let saved = self.store.append(&self.unsaved).map(|news| {
-            self.take_in(news);
-            self.unsaved.clear();
-        });
-        self.reassess();
-        saved
+        let news = self.store.append(&self.unsaved)?;
+        self.take_in(news);
+        self.unsaved.clear();
+        Ok(())
     }
 
     pub fn require_ready(&self) -> Result<(), Refusal> {
@@ -166,24 +161,38 @@ impl Workspace {
         })
     }
 
-    fn commit(&mut self, events: Vec<Event>, had_secret: bool) -> Recorded {
-        for mut event in events {
+    fn commit(&mut self, mut events: Vec<Event>, had_secret: bool) -> Recorded {
+        for event in &mut events {
             event.at = self.review.next_time(&event.item, event.at);
             self.review.add(event.clone());
-            self.unsaved.push(event);
         }
+        self.reassess_after(&events);
+        self.unsaved.append(&mut events);
         Recorded { had_secret, save_error: self.save().err() }
     }
 
     fn take_in(&mut self, news: Option<News>) {
         match news {
             Some(News::Added(events)) => {
-                events.into_iter().for_each(|event| self.review.add(event))
+                events.iter().for_each(|event| self.review.add(event.clone()));
+                self.reassess_after(&events);
             }
             Some(News::Replaced(events)) => {
-                self.review = events.into_iter().chain(self.unsaved.iter().cloned()).collect()
+                self.review = events.into_iter().chain(self.unsaved.iter().cloned()).collect();
+                self.reassess();
             }
             None => {}
+        }
+    }
+
+    /// A verdict on one of ten thousand items should not cost a look at them all.
+    fn reassess_after(&mut self, events: &[Event]) {
+        match self.assessment.after(events, &self.proposal, &self.fingerprints, &self.review) {
+            Some(assessment) => {
+                self.assessment = assessment;
+                self.revision += 1;
+            }
+            None => self.reassess(),
         }
     }
 }
