@@ -17,7 +17,16 @@ impl App {
         self.rows = self.model(workspace).rows(self.view, &self.lens);
         match self.rows.iter().position(|row| Some(row) == selected.as_ref()) {
             Some(at) => self.cursor.at = at,
-            None => self.select(workspace, self.cursor.at),
+            None => {
+                // A call that is folded away leaves the cursor on its family.
+                let family = if let Some(Row::Call(call)) = selected {
+                    Some(Row::Family(call.family()))
+                } else {
+                    None
+                };
+                let at = self.rows.iter().position(|row| Some(row) == family.as_ref());
+                self.select(workspace, at.unwrap_or(self.cursor.at));
+            }
         }
     }
 
@@ -155,7 +164,7 @@ impl App {
             // Where the selected row does not match, the first match takes its place.
             let selected = self.row().cloned();
             self.relist(workspace);
-            if self.row() != selected.as_ref() {
+            if self.row() != selected.as_ref() && !self.lens.filter.is_empty() {
                 self.select(workspace, 0);
             }
         }

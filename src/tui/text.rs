@@ -76,7 +76,7 @@ pub fn pad(text: &str, cells: usize) -> String {
     format!("{text}{}", " ".repeat(cells.saturating_sub(width(text))))
 }
 
-/// The first row of `text` when it wraps at `cells`, in bytes: up to a space where there is one.
+/// The first row of `text` when it wraps at `cells`, in bytes: up to a space, or else a slash.
 /// It holds at least one grapheme, and the space that ends it may hang over the edge.
 fn first_row(text: &str, cells: usize) -> usize {
     let end = bytes_that_fit(text.graphemes(true), cells);
@@ -85,8 +85,11 @@ fn first_row(text: &str, cells: usize) -> usize {
         Some(next) if next == " " || end == 0 => end + next.len(),
         Some(_) => {
             let indent = text.len() - text.trim_start_matches(' ').len();
-            let last_space = text[..end].grapheme_indices(true).rfind(|(_, one)| *one == " ");
-            last_space.filter(|(at, _)| *at > indent).map_or(end, |(at, _)| at + 1)
+            let last = |wanted: &str| {
+                let found = text[..end].grapheme_indices(true).rfind(|(_, one)| *one == wanted);
+                found.filter(|(at, _)| *at > indent).map(|(at, _)| at + 1)
+            };
+            last(" ").or_else(|| last("/")).unwrap_or(end)
         }
     }
 }

@@ -15,3 +15,8 @@ mod setup;
 #[path = "../support/mod.rs"]
 mod support;
 mod verdicts;
+
+#[cfg(unix)]
+mod terminal;
+#[cfg(unix)]
+mod terminal_driver;

@@ -17,6 +17,8 @@ pub struct Cell {
     pub mark: &'static str,
     pub name: String,
     pub note: String,
+    /// More of the note, for a wide screen.
+    pub aside: String,
     pub basis: String,
     pub state: String,
     /// Of the mark and the state.
@@ -130,6 +132,7 @@ fn of_item(item: &Item, status: Status, word: &str, model: Model<'_>) -> Cells {
     let cell = |name: &str| Cell::new(name, word).marked(mark(status), status.into());
     let proposed = |name: &str, note: String| Cell {
         basis: item.basis.to_string(),
+        aside: item.reason.clone(),
         ..cell(name).noting(note)
     };
     let today = match is_forbidden_today(item) {

@@ -13,19 +13,23 @@ use crate::tui::theme::Role;
 use crate::workspace::Workspace;
 
 const LEAST_WIDTH_FOR_TWO_SIDES: u16 = 72;
+/// On a tall screen, the list may have all the others.
+const ROWS_FOR_DETAILS: usize = 20;
 
 /// Gives the frame that is left for the details.
 pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, workspace: &Workspace) -> Rect {
     let is_stacked = area.width < LEAST_WIDTH_FOR_TWO_SIDES;
     let row_height = if is_stacked { 2 } else { 1 };
-    let most_rows = (usize::from(area.height) * 2 / 5 / row_height).max(1);
+    let height = usize::from(area.height);
+    let most_rows =
+        ((height * 2 / 5).max(height.saturating_sub(ROWS_FOR_DETAILS)) / row_height).max(1);
     let page = app.rows.len().clamp(1, most_rows);
     let (frame, rest) = split_frames(area, page * row_height);
     let inside = canvas.frame(frame, "");
     let baseline_width = (inside.width * 2 / 5).min(48);
     let [baseline_title, proposed_title] = titles(app, workspace);
     if is_stacked {
-        canvas.title(padded(frame), &format!("{baseline_title} / {proposed_title}"));
+        canvas.title(padded(frame), &proposed_title);
     } else {
         let (left, right) = split_columns(padded(frame), baseline_width);
         canvas.divider(frame, right.x);
@@ -104,8 +108,14 @@ fn draw_row(canvas: &mut Canvas<'_>, place: Rect, row: &Cells, baseline_width: O
 
 fn draw_cell(canvas: &mut Canvas<'_>, area: Rect, cell: &Cell) {
     const STATE_WIDTH: usize = 8;
-    const NAME_COLUMN: usize = 16;
+    const LEAST_WIDTH_FOR_ASIDES: u16 = 80;
     const LEAST_FOR_A_NOTE: usize = 4;
+    let (name_column, note): (usize, _) = match area.width >= LEAST_WIDTH_FOR_ASIDES {
+        true if cell.note.is_empty() => (22, cell.aside.clone()),
+        true if !cell.aside.is_empty() => (22, format!("{} · {}", cell.note, cell.aside)),
+        true => (22, cell.note.clone()),
+        false => (16, cell.note.clone()),
+    };
     let mark = if cell.mark.is_empty() { String::new() } else { format!("{} ", cell.mark) };
     let is_aligned = !cell.state.is_empty() && (!cell.mark.is_empty() || cell.share.is_some());
     let state = format!(" {:>1$}", cell.state, if is_aligned { STATE_WIDTH } else { 0 });
@@ -116,16 +126,14 @@ fn draw_cell(canvas: &mut Canvas<'_>, area: Rect, cell: &Cell) {
         .filter(|basis| !cell.basis.is_empty() && width(basis) <= room)
         .unwrap_or_default();
     let room = room - width(&basis);
-    let wanted_gap = NAME_COLUMN.saturating_sub(width(&name)) + 1;
-    let gap = if cell.share.is_none()
-        && !cell.basis.is_empty()
-        && wanted_gap + width(&cell.note) > room
-    {
-        1
+    let wanted_gap = name_column.saturating_sub(width(&name)) + 1;
+    // A short note beside a basis is worth more than its alignment.
+    let spare = if cell.basis.is_empty() || note != cell.note {
+        room
     } else {
-        wanted_gap
-    }
-    .min(room);
+        room.saturating_sub(width(&note)).max(1)
+    };
+    let gap = wanted_gap.min(spare).min(room);
     let room = room - gap;
     let mut spans =
         vec![canvas.span(cell.role, mark), canvas.span(Role::Text, name + &" ".repeat(gap))];
@@ -135,7 +143,7 @@ fn draw_cell(canvas: &mut Canvas<'_>, area: Rect, cell: &Cell) {
         None => {
             // A note beside a name is an aside; one beside a heading is the row's point.
             let role = if cell.state.is_empty() { Role::Text } else { Role::Muted };
-            spans.push(canvas.span(role, pad(&cut(&cell.note, room), room)));
+            spans.push(canvas.span(role, pad(&cut(&note, room), room)));
         }
     }
     spans.extend([canvas.span(Role::Text, basis), canvas.span(cell.role, state)]);

@@ -1,5 +1,7 @@
 //! The detail pane: all that there is to say of the selected row.
 
+use std::path::MAIN_SEPARATOR;
+
 use ratatui::layout::Rect;
 
 use super::cells::{allowing, is_covered_in_part, rest_in_words};
@@ -45,8 +47,9 @@ impl Sheet {
     /// What the baseline says, and where it says so.
     pub fn add_today(&mut self, model: Model<'_>, setting: &Setting, stance: &str) {
         let baseline = &model.workspace.proposal().baseline;
+        let origin = without_folder(&baseline.origin(setting).to_string(), model);
         match baseline.understood {
-            Some(_) => self.add("Today", format!("{stance} ({})", baseline.origin(setting))),
+            Some(_) => self.add("Today", format!("{stance} ({origin})")),
             None => self.add("Today", "unknown: no baseline is given"),
         }
     }
@@ -61,6 +64,17 @@ impl Sheet {
     pub fn into_paragraphs(self) -> Vec<Paragraph> {
         self.paragraphs
     }
+}
+
+/// The folder that the review is in goes without saying in the name of a baseline's file.
+fn without_folder(origin: &str, model: Model<'_>) -> String {
+    match model.workspace.review_path().parent().filter(|folder| folder.file_name().is_some()) {
+        Some(folder) => {
+            origin.strip_prefix(&format!("{}{MAIN_SEPARATOR}", folder.display())).unwrap_or(origin)
+        }
+        None => origin,
+    }
+    .into()
 }
 
 /// "nginx.strace:141 openat /var/log/nginx/error.log".
@@ -128,10 +142,7 @@ fn of_family(family: Family, model: Model<'_>) -> Sheet {
         .calls_in(family)
         .into_iter()
         .partition(|call| model.overview.granted_calls.contains(call));
-    let widest = granted.iter().map(|call| call.name().len()).max().unwrap_or(0);
-    granted
-        .iter()
-        .for_each(|call| sheet.add("Granted", format!("{call:widest$}  {}", call.meaning())));
+    granted.iter().for_each(|call| sheet.add(call.name(), call.meaning()));
     sheet.add_as("Dropped", Role::Dropped, list(dropped));
     sheet.add_today(model, &Setting::Axis(Axis::Seccomp), "allowed");
     sheet

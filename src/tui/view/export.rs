@@ -45,7 +45,8 @@ pub fn draw(canvas: &mut Canvas<'_>, frame: Rect, app: &mut App, workspace: &Wor
         ),
     }
     let facts = sheet.into_paragraphs();
-    let height = wrapped(&facts, padded(right).width, usize::from(right.height) / 2).len();
+    let height =
+        wrapped(&facts, padded(right).width, usize::from(right.height).saturating_sub(2)).len();
     let (top, rest) = split_rows(right, cells(height));
     canvas.paragraphs(padded(top), &facts, &mut Default::default());
 

@@ -78,48 +78,48 @@ fn joined(canvas: &Canvas<'_>, parts: Vec<(Role, String)>) -> Vec<Span<'static>>
     spans.skip(1).collect()
 }
 
+/// How much a tab says. The chosen tab always says all.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Fullness {
+    Key,
+    ShortTitle,
+    Count,
+    Title,
+}
+
 fn draw_tabs(canvas: &mut Canvas<'_>, mut area: Rect, app: &mut App) {
-    // From the fullest form to the tersest: how much of its title, and whether its count, each other tab keeps.
-    const FORMS: [(usize, bool); 4] = [(usize::MAX, true), (3, true), (3, false), (0, false)];
-    let tabs_in = |form| View::ALL.map(|view| tab(canvas, app, view, form));
-    let fits = |tabs: &[Vec<Span<'_>>; 5]| {
-        tabs.iter().flatten().map(Span::width).sum::<usize>() + 4 <= area.width.into()
-    };
-    let tabs = FORMS.into_iter().map(tabs_in).find(fits).unwrap_or_else(|| tabs_in(FORMS[3]));
+    let tabs_at = |fullness| View::ALL.map(|view| tab(canvas, app, view, fullness));
+    let tabs = [Fullness::Title, Fullness::Count, Fullness::ShortTitle]
+        .into_iter()
+        .map(tabs_at)
+        .find(|tabs| tabs.iter().flatten().map(Span::width).sum::<usize>() <= area.width.into())
+        .unwrap_or_else(|| tabs_at(Fullness::Key));
     for (view, spans) in View::ALL.into_iter().zip(tabs) {
         let (place, rest) = split_columns(area, cells(spans.iter().map(Span::width).sum()));
         canvas.line(place, spans);
         app.targets.tabs.push((place, view));
-        if view != View::Summary {
-            canvas.line(rest, vec![canvas.span(Role::Border, "│")]);
-        }
-        area = split_columns(rest, 1).1;
+        area = rest;
     }
 }
 
-fn tab(
-    canvas: &Canvas<'_>,
-    app: &App,
-    view: View,
-    (letters, has_count): (usize, bool),
-) -> Vec<Span<'static>> {
+fn tab(canvas: &Canvas<'_>, app: &App, view: View, fullness: Fullness) -> Vec<Span<'static>> {
     let tally = app.overview.tally(view);
     let key = keys::name(Action::ShowView(view.place()));
-    let count = match view {
-        View::Axis(_) if has_count => format!("{}/{} ", tally.settled(), tally.total),
-        _ => String::new(),
+    let fullness = if view == app.view { Fullness::Title } else { fullness };
+    let title = match fullness {
+        Fullness::Key => String::new(),
+        Fullness::Title => format!(" {}", view.title()),
+        _ => format!(" {}", ["Calls", "Caps", "Egress", "Files", "Summary"][view.place()]),
     };
+    let has_count = view != View::Summary && fullness >= Fullness::Count;
+    let count =
+        if has_count { format!(" {}/{}", tally.settled(), tally.total) } else { String::new() };
     if view == app.view {
-        return vec![canvas.span(
-            Role::Selection,
-            format!("[{key} {}]", format!("{} {count}", view.title()).trim_end()),
-        )];
+        return vec![canvas.span(Role::Selection, format!("[{key}{title}{count}]"))];
     }
-    let title: String =
-        view.title().chars().take(letters).chain((letters > 0).then_some(' ')).collect();
     vec![
-        canvas.span(Role::Key, format!(" {key} ")),
+        canvas.span(Role::Key, format!(" {key}")),
         canvas.span(Role::Text, title),
-        canvas.span(if tally.open > 0 { Role::Pending } else { Role::Accepted }, count),
+        canvas.span(if tally.open > 0 { Role::Pending } else { Role::Accepted }, count + " "),
     ]
 }

@@ -4,10 +4,11 @@ use super::cells::{allowing, mark};
 use super::details::Sheet;
 use crate::baseline::Setting;
 use crate::derive::phrases::{count, short_list};
-use crate::derive::{Item, ItemId};
+use crate::derive::{Conflict, Item, ItemId};
 use crate::review::{Event, Status};
 use crate::tui::form::storage_meaning;
 use crate::tui::rows::{Model, is_forbidden_today, setting_of};
+use crate::tui::text::cut;
 use crate::tui::theme::Role;
 
 pub fn sheet(position: usize, model: Model<'_>) -> Sheet {
@@ -31,12 +32,14 @@ pub fn sheet(position: usize, model: Model<'_>) -> Sheet {
         },
     );
     sheet.add_as("Status", status.into(), standing);
-    if let Some(conflict) = &item.conflict {
-        sheet.add_as("Status", Role::Widened, conflict.to_string());
+    match &item.conflict {
+        Some(Conflict::Baseline(_)) => add_baseline(&mut sheet, item, model),
+        Some(conflict) => sheet.add_as("Status", Role::Widened, conflict.to_string()),
+        None => {}
     }
     let is_left_out = !status.is_granted();
     if is_left_out {
-        sheet.add_as("Breaks", Role::Danger, format!("without it, {}", item.breaks));
+        sheet.add_as("Breaks", Role::Rejected, format!("without it, {}", item.breaks));
     }
     if status.is_open() {
         add_difference(&mut sheet, item, model);
@@ -49,6 +52,8 @@ pub fn sheet(position: usize, model: Model<'_>) -> Sheet {
         add_sign_off(&mut sheet, item, model);
     } else {
         add_case(&mut sheet, item, is_left_out);
+    }
+    if !is_forbidden_today(item) {
         add_baseline(&mut sheet, item, model);
     }
     add_thread(&mut sheet, thread);
@@ -67,6 +72,9 @@ fn stances(item: &Item, status: Status, model: Model<'_>) -> String {
         (Status::Disputed, _) => format!(": {each}"),
         _ if !status.is_open() => format!(" by {names}"),
         (_, 1) => String::new(),
+        (Status::Withheld, approvals) if stances.is_empty() => {
+            format!(": relaxing it takes {}", count(approvals, "reviewer"))
+        }
         (_, approvals) if stances.is_empty() => format!(": needs {}", count(approvals, "reviewer")),
         (_, approvals) => format!(": {each}; {} of {approvals} approvals", stances.len()),
     }
@@ -84,7 +92,7 @@ fn add_case(sheet: &mut Sheet, item: &Item, is_left_out: bool) {
     if !is_left_out {
         sheet.add("Breaks", format!("if rejected, {}", item.breaks));
     }
-    if let Some((_, grant)) = item.host() {
+    if let Some((_, grant)) = item.host().filter(|(to, _)| to.host.single_address().is_none()) {
         sheet.add("Address", short_list(&grant.addresses));
     }
 }
@@ -93,7 +101,8 @@ fn add_baseline(sheet: &mut Sheet, item: &Item, model: Model<'_>) {
     let mount = item.path().and_then(|(_, grant)| grant.mount.as_ref());
     let setting =
         mount.map(|mount| Setting::Path(mount.target.clone())).or_else(|| setting_of(&item.id));
-    let stance = if is_forbidden_today(item) { "forbidden" } else { allowing(item.id.axis()) };
+    let stance =
+        if is_forbidden_today(item) { "the baseline forbids it" } else { allowing(item.id.axis()) };
     if let Some(setting) = setting {
         sheet.add_today(model, &setting, stance);
     }
@@ -113,6 +122,14 @@ fn add_sign_off(sheet: &mut Sheet, item: &Item, model: Model<'_>) {
         Role::Rejected,
         short_list(rejected.map(|(other, _)| Label(&other.id))),
     );
+    let remarks = [
+        (model.findings().count(), "finding"),
+        (proposal.conflicts.len(), "conflict"),
+        (assessment.gone.len(), "gone item"),
+    ];
+    let remarks =
+        remarks.into_iter().filter(|(size, _)| *size > 0).map(|(size, noun)| count(size, noun));
+    sheet.add("Below", short_list(remarks));
     sheet.add("Means", &item.reason);
 }
 
@@ -160,11 +177,7 @@ fn with_short_hashes(fact: &str) -> String {
 fn add_latest_note(sheet: &mut Sheet, event: &Event) {
     const MOST_CELLS: usize = 130;
     let note = event.note.as_deref().unwrap_or_default().replace('\n', " ");
-    sheet.add_as(
-        "Note",
-        Role::Heading,
-        crate::tui::text::cut(&format!("{}: {note}", event.reviewer), MOST_CELLS),
-    );
+    sheet.add_as("Note", Role::Heading, cut(&format!("{}: {note}", event.reviewer), MOST_CELLS));
 }
 
 pub fn add_thread(sheet: &mut Sheet, thread: &[Event]) {

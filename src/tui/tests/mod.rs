@@ -1,0 +1,187 @@
+//! Drives the workbench with real key events, on a virtual terminal and real files.
+
+mod exporting;
+mod manual;
+mod pairing;
+mod reviewing;
+mod robustness;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use ratatui::backend::TestBackend;
+use ratatui::buffer::Buffer;
+use ratatui::style::Style;
+use tempfile::TempDir;
+
+use super::app::Control;
+use super::effects::Workbench;
+use super::{Theme, view};
+use crate::review::Status;
+use crate::workspace::samples::Sample;
+use crate::workspace::{Location, Workspace};
+
+/// Stated needs, so that it does not move with the trace reader. The baseline withholds `CAP_NET_ADMIN`.
+const SHOP: &str = r#"
+workload: {skill_ref: example/shop@1.0, class: batch job}
+threat_context: processes untrusted uploads
+baseline: docker default seccomp, default caps, open egress, writable root
+needs:
+  capabilities: [{name: CHOWN, reason: hands files over}, {name: NET_ADMIN, reason: sets a route}]
+  syscalls: [{name: ptrace, reason: dumps its workers}]
+  hosts: [{name: "192.0.2.20:9000/tcp", reason: order service}]
+  writable_paths: [{name: /srv/shop, reason: orders}, {name: /var/cache/shop, reason: thumbnails}]
+"#;
+
+/// A request in a scratch folder.
+struct Desk {
+    folder: TempDir,
+    request: PathBuf,
+}
+
+impl Desk {
+    fn with_sample(name: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let request = Sample::named(name).unwrap().unpack(folder.path()).unwrap();
+        Self { folder, request }
+    }
+
+    fn with_request(text: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let request = folder.path().join("shop.yaml");
+        fs::write(&request, text).unwrap();
+        Self { folder, request }
+    }
+
+    fn beside_request(&self, name: &str) -> PathBuf {
+        self.request.with_file_name(name)
+    }
+
+    fn open(&self, reviewer: &str) -> Driver {
+        let location = Location { request: Some(self.request.clone()), ..Location::default() };
+        let workspace = Workspace::open(location, &mut |_, _| {}).unwrap();
+        Driver {
+            workbench: Workbench::new(workspace, reviewer.into()),
+            theme: Theme::load("default").unwrap(),
+            size: (80, 24),
+            control: None,
+        }
+    }
+}
+
+struct Driver {
+    workbench: Workbench,
+    theme: Theme,
+    size: (u16, u16),
+    /// What the last event asked of the terminal.
+    control: Option<Control>,
+}
+
+impl Driver {
+    fn send(&mut self, event: Event) -> &mut Self {
+        self.control = self
+            .workbench
+            .handle(event, SystemTime::UNIX_EPOCH + Duration::from_secs(1_800_000_000));
+        self
+    }
+
+    /// Each character is a key: a line feed is Enter, and `^s` is Ctrl-S.
+    fn press(&mut self, keys: &str) -> &mut Self {
+        let mut characters = keys.chars();
+        while let Some(character) = characters.next() {
+            self.send(Event::Key(match character {
+                '^' => {
+                    KeyEvent::new(KeyCode::Char(characters.next().unwrap()), KeyModifiers::CONTROL)
+                }
+                '\n' => KeyCode::Enter.into(),
+                '\t' => KeyCode::Tab.into(),
+                '\x1b' => KeyCode::Esc.into(),
+                _ => KeyCode::Char(character).into(),
+            }));
+        }
+        self
+    }
+
+    /// Accepts what is open, rejects what is withheld, and signs off.
+    fn approve(&mut self) -> &mut Self {
+        for _ in 0..self.workbench.app.overview.whole.open {
+            self.press("1");
+            if !self.selected().1.is_open() {
+                self.press("]");
+            }
+            let is_withheld = self.selected().1 == Status::Withheld;
+            self.press(if is_withheld { "r" } else { "a" });
+        }
+        self.shows("approved")
+    }
+
+    fn selected(&self) -> (String, Status) {
+        let (item, status) = self.workbench.app.item(&self.workbench.workspace).unwrap();
+        (item.id.to_string(), status)
+    }
+
+    fn status(&self, id: &str) -> Option<Status> {
+        let workspace = &self.workbench.workspace;
+        Some(workspace.item_at(workspace.proposal().position(&id.parse().unwrap())?)?.1)
+    }
+
+    fn frame(&mut self) -> Buffer {
+        let mut terminal =
+            ratatui::Terminal::new(TestBackend::new(self.size.0, self.size.1)).unwrap();
+        self.workbench.prepare_frame();
+        let Workbench { app, workspace } = &mut self.workbench;
+        terminal
+            .draw(|frame| view::draw(frame, app, workspace, &self.theme))
+            .unwrap()
+            .buffer
+            .clone()
+    }
+
+    fn screen(&mut self) -> String {
+        let frame = self.frame();
+        let row = |cells: &[ratatui::buffer::Cell]| {
+            cells.iter().map(|cell| cell.symbol()).collect::<String>()
+        };
+        frame
+            .content
+            .chunks(frame.area.width.into())
+            .map(|cells| format!("{}\n", row(cells).trim_end()))
+            .collect()
+    }
+
+    #[track_caller]
+    fn shows(&mut self, text: &str) -> &mut Self {
+        let screen = self.screen();
+        assert!(screen.contains(text), "the screen lacks `{text}`:\n{screen}");
+        self
+    }
+
+    #[track_caller]
+    fn lacks(&mut self, text: &str) -> &mut Self {
+        let screen = self.screen();
+        assert!(!screen.contains(text), "the screen has `{text}`:\n{screen}");
+        self
+    }
+
+    /// The column and row where the text first stands.
+    #[track_caller]
+    fn place_of(&mut self, text: &str) -> (u16, u16) {
+        let screen = self.shows(text).screen();
+        let place = (0..)
+            .zip(screen.lines())
+            .find_map(|(y, row)| Some((row[..row.find(text)?].chars().count() as u16, y)));
+        place.unwrap()
+    }
+
+    #[track_caller]
+    fn style_of(&mut self, text: &str) -> Style {
+        let place = self.place_of(text);
+        self.frame()[place].style()
+    }
+}
+
+fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}

@@ -1,0 +1,96 @@
+//! Two reviewers, at one keyboard or at two.
+
+use std::fs;
+
+use proptest::prelude::*;
+
+use super::{Desk, SHOP};
+use crate::review::Status::{Accepted, Disputed, Pending};
+
+const CHOWN: &str = "capability:CAP_CHOWN";
+
+#[test]
+fn two_approvals_take_two_names_at_one_keyboard() {
+    let desk = Desk::with_request(&format!("{SHOP}review: {{approvals: 2}}\n"));
+    let mut driver = desk.open("reviewer-a");
+    driver.press("2a").shows("1 of 2 approvals");
+    assert_ne!(
+        driver.press("2").selected().0,
+        CHOWN,
+        "the view opens on what this reviewer has yet to judge"
+    );
+    assert_eq!(driver.press("kpREVIEWER-A\na").status(CHOWN), Some(Pending));
+    driver.press("previewer-b\nu").shows("Nothing to undo");
+    assert_eq!(driver.press("a").status(CHOWN), Some(Accepted));
+    driver.press("p\n").shows("REVIEWER-A has the keyboard");
+}
+
+#[test]
+fn a_dispute_shows_on_both_screens_with_its_thread() {
+    let desk = Desk::with_request(SHOP);
+    let (mut first, mut second) = (desk.open("reviewer-a"), desk.open("reviewer-b"));
+    first.press("2anneeded for uploads^s");
+    second
+        .press("2rnnot since the last release^s")
+        .shows("reviewer-a accepted and reviewer-b rejected");
+    assert!(first.workbench.refresh() && !first.workbench.refresh());
+    assert_eq!(first.selected(), (CHOWN.into(), Disputed));
+    first.press("\nG").shows("needed for uploads").shows("not since the last release");
+}
+
+#[test]
+fn the_cursor_stays_on_its_item_when_another_reviewer_adds_one() {
+    let desk = Desk::with_request(SHOP);
+    let (mut first, mut second) = (desk.open("reviewer-a"), desk.open("reviewer-b"));
+    first.press("4j");
+    second.press("4+/data\nexports^s");
+    first.workbench.refresh();
+    assert_eq!(first.shows("/data").selected().0, "path:/var/cache/shop");
+}
+
+#[test]
+fn redo_does_not_accept_an_item_that_has_changed() {
+    let desk = Desk::with_request(SHOP);
+    let (mut first, mut second) = (desk.open("reviewer-a"), desk.open("reviewer-b"));
+    first.press("4au");
+    second.press("4sa spool^s");
+    first.workbench.refresh();
+    assert_eq!(first.press("U").shows("has changed").selected().1, Pending);
+}
+
+#[test]
+fn conflict_markers_are_reported_until_they_are_gone() {
+    let desk = Desk::with_request(SHOP);
+    let mut driver = desk.open("reviewer-a");
+    driver.press("2a");
+    let file = desk.beside_request("shop.review.yaml");
+    let whole = fs::read_to_string(&file).unwrap();
+    fs::write(&file, format!("{whole}<<<<<<< HEAD\n")).unwrap();
+    assert!(driver.workbench.refresh() && !driver.workbench.refresh());
+    assert_eq!(driver.shows("conflict").status(CHOWN), Some(Accepted));
+    fs::write(&file, whole).unwrap();
+    assert!(driver.workbench.refresh());
+    driver.lacks("conflict");
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded(12))]
+
+    /// The workspace follows each event without judging every item again.
+    #[test]
+    fn after_any_keys_both_screens_stand_as_a_fresh_start_does(
+        turns in prop::collection::vec((0..2_usize, "[1-5]?[\\]j]?([arwuU]|Ay|xwhy\\^s|swhy\\^s)"), 1..25),
+    ) {
+        let desk = Desk::with_request(SHOP);
+        let mut drivers = [desk.open("reviewer-a"), desk.open("reviewer-b")];
+        drivers[0].approve();
+        for (who, keys) in turns {
+            drivers[who].press(&keys).press("\x1b").frame();
+        }
+        let fresh = desk.open("reviewer-c");
+        for driver in &mut drivers {
+            driver.workbench.refresh();
+            prop_assert_eq!(driver.workbench.workspace.assessment(), fresh.workbench.workspace.assessment());
+        }
+    }
+}

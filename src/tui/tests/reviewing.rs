@@ -1,0 +1,184 @@
+//! One reviewer: judging, looking and amending.
+
+use std::fs;
+
+use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::style::{Color, Modifier};
+
+use super::{Control, Desk, SHOP};
+use crate::review::Status::{Accepted, Pending, Rejected, Relaxed, Stale, Withheld};
+
+const CHOWN: &str = "capability:CAP_CHOWN";
+const NET_ADMIN: &str = "capability:CAP_NET_ADMIN";
+
+#[test]
+fn nginx_is_reviewed_in_two_sittings_and_exported() {
+    let desk = Desk::with_sample("nginx");
+    let mut first = desk.open("reviewer-a");
+    first.press("a]a]nlogs belong to www-data\nuntil the next image^sa");
+    insta::assert_snapshot!("nginx_half_way_80x24", first.screen());
+    assert_eq!(first.style_of("✓ CAP_CHOWN").fg, Some(Color::Green));
+    assert_eq!(first.style_of("? CAP_SETUID").fg, Some(Color::Yellow));
+    assert!(first.style_of("> CAP_DAC_OVERRIDE").add_modifier.contains(Modifier::REVERSED));
+    assert_eq!(first.press("q").control, Some(Control::Quit));
+
+    let mut second = desk.open("reviewer-a");
+    second.size = (160, 48);
+    assert_eq!(second.shows(" 3/").selected().1, Pending);
+    insta::assert_snapshot!("nginx_signed_off_160x48", second.approve().screen());
+    second.press("e\n").shows("Wrote ");
+    let packet = fs::read_to_string(desk.beside_request("nginx.hardened/profile.yaml")).unwrap();
+    assert!(packet.contains("/var/log/nginx") && !packet.contains("DRAFT"), "{packet}");
+    assert!(packet.contains("reviewer-a") && packet.contains("www-data"), "{packet}");
+}
+
+#[test]
+fn the_evidence_screen_shows_each_citation_among_its_lines() {
+    let desk = Desk::with_sample("nginx");
+    let mut driver = desk.open("reviewer-a");
+    driver.press("2/SETUID\nv").shows("Evidence for CAP_SETUID: 1 of");
+    let screen = driver.press("j").shows(": 2 of").screen();
+    let cited = screen.lines().find(|row| row.starts_with("│ > ")).unwrap();
+    assert!(cited.contains("setuid("), "{screen}");
+}
+
+#[test]
+fn a_stop_says_what_to_do_next() {
+    Desk::with_sample("needs-agent")
+        .open("reviewer-a")
+        .shows("needs_agent")
+        .shows("Do next")
+        .press("ae")
+        .lacks("Export");
+    Desk::with_sample("needs-more-evidence").open("reviewer-a").shows("strace -f");
+}
+
+#[test]
+fn a_held_accept_judges_one_item_once() {
+    let desk = Desk::with_request(SHOP);
+    let mut driver = desk.open("reviewer-a");
+    driver.press("2aaaaaa").shows("1/8 settled");
+    assert_eq!(driver.workbench.workspace.review().thread(CHOWN).len(), 1);
+}
+
+#[test]
+fn next_open_goes_round_in_screen_order_with_sensitive_calls_first() {
+    let desk = Desk::with_request(SHOP);
+    let mut driver = desk.open("reviewer-a");
+    assert_eq!(driver.selected().0, "syscall:ptrace");
+    assert_eq!(driver.press("]").selected().0, "seccomp:allowlist");
+    assert_eq!(driver.press("]a[]").selected().0, NET_ADMIN);
+    assert_eq!(driver.press("5]").selected().0, "syscall:ptrace");
+    assert_eq!(driver.press("[").selected().0, "signoff:profile");
+    assert_eq!(driver.press("\t\t").selected().0, NET_ADMIN);
+    driver.press("5a").shows("the sign-off waits for");
+}
+
+#[test]
+fn undo_restores_the_earlier_stance_and_redo_the_later() {
+    let desk = Desk::with_request(SHOP);
+    let mut driver = desk.open("reviewer-a");
+    driver.press("2ar").shows("Without it, the stated need fails");
+    for (keys, status) in
+        [("4u", Accepted), ("u", Pending), ("U", Accepted), ("^r", Rejected), ("w", Pending)]
+    {
+        assert_eq!(driver.press(keys).selected(), (CHOWN.into(), status), "{keys}");
+        assert_eq!(desk.open("reviewer-b").status(CHOWN), Some(status), "{keys}");
+    }
+}
+
+#[test]
+fn a_withheld_item_is_relaxed_only_with_a_reason() {
+    let desk = Desk::with_request(SHOP);
+    let mut driver = desk.open("reviewer-a");
+    driver
+        .press("2j")
+        .shows("forbidden")
+        .shows("(shop.yaml:4)")
+        .shows("x relax")
+        .shows("risk MEDIUM");
+    assert_eq!(driver.press("a").shows("Withheld:").status(NET_ADMIN), Some(Withheld));
+    driver.press("x^s").shows("takes a reason").press("agreed with the network team^s");
+    assert_eq!(driver.shows("risk HIGH").status(NET_ADMIN), Some(Relaxed));
+    assert_eq!(driver.press("ru").status(NET_ADMIN), Some(Relaxed));
+    driver.press("u").shows("risk MEDIUM");
+}
+
+#[test]
+fn bulk_accept_asks_and_leaves_out_what_needs_a_look() {
+    let desk = Desk::with_request(SHOP);
+    let mut driver = desk.open("reviewer-a");
+    driver.press("5A").shows("Accept 4 items as reviewer-a?").press("A\nn").shows("0/8 settled");
+    driver.press("Ay").shows("4/8 settled");
+    for id in ["syscall:ptrace", "seccomp:allowlist", NET_ADMIN, "signoff:profile"] {
+        assert!(driver.status(id).unwrap().is_open(), "{id}");
+    }
+    driver.press("u").shows("0/8 settled").press("4/cache\nAy").shows("1/8 settled");
+}
+
+#[test]
+fn filter_differences_and_folds_narrow_the_list() {
+    let desk = Desk::with_request(SHOP);
+    let mut driver = desk.open("reviewer-a");
+    driver.press("2/kill").shows("> CAP_KILL").lacks("CAP_CHOWN");
+    driver.press("zq\n").shows("No row matches the filter").press("a\x1b").shows("CAP_CHOWN");
+    driver.press("d").lacks("CAP_CHOWN").shows("CAP_FOWNER").press("1]").shows("> CAP_CHOWN");
+    driver.press("1/brk\n\x1b").shows("> ▸ memory").press("\n").shows("▾ memory");
+    driver.press("j").shows(">   brk").shows("Does").press("r").shows("judged as one allowlist");
+    driver.press("h").shows("> ▸ memory").shows("0/8 settled");
+}
+
+#[test]
+fn amendments_are_made_and_taken_back() {
+    let desk = Desk::with_request(SHOP);
+    let mut driver = desk.open("reviewer-a");
+    driver.press("4min\n/etc\tonly these^s").shows("/etc is not inside /srv/shop");
+    driver.press("\t^u/srv/shop/out^s");
+    assert_eq!(driver.selected().0, "path:/srv/shop/in");
+    assert_eq!(driver.status("path:/srv/shop/out"), Some(Pending));
+    driver.shows("as data").press("sa spool^s").shows("as scratch").press("uu");
+    assert_eq!(
+        (driver.selected().0.as_str(), driver.status("path:/srv/shop/in")),
+        ("path:/srv/shop", None)
+    );
+
+    driver.press("2/kill\n+\nstops its workers^s");
+    assert_eq!(driver.selected(), ("capability:CAP_KILL".into(), Pending));
+}
+
+#[test]
+fn an_address_is_given_a_name() {
+    let desk = Desk::with_sample("nginx");
+    let mut driver = desk.open("reviewer-a");
+    driver.press("3morders.shop.test\nfrom its settings^s");
+    assert_eq!(driver.selected().0, "host:orders.shop.test:9000/tcp");
+}
+
+#[test]
+fn a_re_review_opens_on_what_changed_and_shows_how() {
+    let desk = Desk::with_request(SHOP);
+    desk.open("reviewer-a").approve();
+    let changed = SHOP
+        .replace("hands files over", "fixes owners")
+        .replace("/var/cache/shop", "/var/spool/shop");
+    fs::write(&desk.request, changed).unwrap();
+    let mut driver = desk.open("reviewer-a");
+    assert_eq!(driver.selected(), (CHOWN.into(), Stale));
+    driver.shows("Since the last review: 1 new, 2 stale, 1 gone");
+    driver.shows("+ cause stated: fixes owners").shows("- cause stated: hands files over");
+    assert_eq!(driver.press("a]").shows("? new").selected().0, "path:/var/spool/shop");
+    assert_eq!(driver.press("a]").selected().0, "signoff:profile");
+    driver.shows("path:/var/cache/shop").press("a").shows("approved");
+}
+
+#[test]
+fn the_mouse_picks_tabs_and_rows() {
+    let desk = Desk::with_request(SHOP);
+    let mut driver = desk.open("reviewer-a");
+    for text in ["Filesystem", "/var/cache/shop"] {
+        let (column, row) = driver.place_of(text);
+        let kind = MouseEventKind::Down(MouseButton::Left);
+        driver.send(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }));
+    }
+    assert_eq!(driver.selected().0, "path:/var/cache/shop");
+}
