@@ -7,7 +7,7 @@ use super::{
     Amendment, Basis, Change, Conflict, Finding, Grant, Inputs, Item, ItemId, PathGrant, Storage,
     gates,
 };
-use crate::baseline::{Baseline, MountKind, Setting};
+use crate::baseline::{Baseline, Mount, MountKind, Setting};
 use crate::catalog::WorkloadClass;
 use crate::evidence::{Behavior, Sightings, Writes};
 use crate::posture::{AbsPath, Axis, Filesystem, RiskLevel};
@@ -89,8 +89,10 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
             narrow(&mut items, path, to, amendment, findings);
         }
     }
+    let mounts: BTreeMap<_, _> =
+        inputs.baseline.mounts.iter().map(|mount| (mount.target.as_str(), mount)).collect();
     for (path, item) in &mut items {
-        place(path, item, inputs);
+        place(path, item, path.ancestors().find_map(|above| mounts.get(above).copied()), inputs);
     }
     if items.contains_key("/") {
         findings.push(Finding::on(Axis::Filesystem, "The workload writes directly under /, so the root cannot be read-only. Move those files into a directory."));
@@ -264,10 +266,9 @@ fn is_system(path: &AbsPath) -> bool {
 }
 
 /// Fits the item to the baseline's mounts and the reviewers' choice of storage, and rates it.
-fn place(path: &AbsPath, item: &mut Item, inputs: &Inputs<'_>) {
+fn place(path: &AbsPath, item: &mut Item, mount: Option<&Mount>, inputs: &Inputs<'_>) {
     let Grant::Path(grant) = &mut item.grant else { return };
-    let holding = inputs.baseline.mounts.iter().filter(|mount| path.is_within(&mount.target));
-    grant.mount = holding.max_by_key(|mount| mount.target.as_str().len()).cloned();
+    grant.mount = mount.cloned();
     if let Some(mount) = &grant.mount {
         grant.storage =
             if mount.kind == MountKind::Tmpfs { Storage::Scratch } else { Storage::Data };

@@ -1,5 +1,7 @@
 //! Which mounts give the approved writable paths, starting from those that the baseline has.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use crate::baseline::{Mount, MountKind};
 use crate::derive::phrases::list;
 use crate::derive::{Item, PathGrant, Storage};
@@ -70,19 +72,26 @@ pub fn plan<'a>(profile: &Profile<'a>, limits: &mut Limits) -> Result<MountPlan<
     let granted = profile.granted.mount_points(baseline);
     let targets = baseline.mounts.iter().map(|mount| &mount.target);
     refuse_control_characters(granted.keys().copied().chain(targets))?;
-    let grants_on = |mount: &Mount| -> Vec<_> {
-        granted.iter().filter(|(_, (_, grant))| grant.mount.as_ref() == Some(mount)).collect()
-    };
+    let mut grants_on: BTreeMap<&AbsPath, Vec<_>> = BTreeMap::new();
+    for (path, (item, grant)) in &granted {
+        if let Some(mount) = &grant.mount {
+            grants_on.entry(&mount.target).or_default().push((*path, *item));
+        }
+    }
     let existing = baseline.mounts.iter().map(|mount| {
-        let grants: Vec<_> =
-            grants_on(mount).into_iter().map(|(path, (item, _))| (*path, *item)).collect();
-        existing_mount(profile, mount, &grants, limits)
+        existing_mount(
+            profile,
+            mount,
+            grants_on.get(&mount.target).map_or(&[], Vec::as_slice),
+            limits,
+        )
     });
     let existing: Vec<_> = existing.collect();
+    let writable: BTreeSet<_> =
+        existing.iter().filter(|kept| !kept.readonly).map(|kept| &kept.mount.target).collect();
     let mut new = Vec::new();
     for (path, (item, grant)) in granted {
-        let is_served =
-            existing.iter().any(|kept| !kept.readonly && grant.mount.as_ref() == Some(kept.mount));
+        let is_served = grant.mount.as_ref().is_some_and(|mount| writable.contains(&mount.target));
         if is_served || path.is_root() || path.is_within(SHARED_MEMORY) {
             continue;
         }

@@ -1,5 +1,7 @@
 //! What every deployable export says in words: each grant's reason, and what its target cannot enforce.
 
+use indexmap::IndexSet;
+
 use super::bundle::how_to_apply;
 use super::yaml_writer::comment;
 use super::{Format, Rendered, Subject};
@@ -12,18 +14,15 @@ use crate::review::Profile;
 
 /// The approved rules that a target cannot enforce, and what else it takes to deploy the file.
 #[derive(Default)]
-pub struct Limits(Vec<String>);
+pub struct Limits(IndexSet<String>);
 
 impl Limits {
     pub fn add(&mut self, limit: impl Into<String>) {
-        let limit = limit.into();
-        if !self.0.contains(&limit) {
-            self.0.push(limit);
-        }
+        self.0.insert(limit.into());
     }
 
-    pub fn sentences(&self) -> &[String] {
-        &self.0
+    pub fn sentences(&self) -> Vec<String> {
+        self.0.iter().cloned().collect()
     }
 
     /// Says in plain words that egress is whatever it was, and what was approved in its place.
@@ -73,7 +72,7 @@ impl Limits {
             header += "#\n# Limits:\n";
             header.extend(self.0.iter().map(|limit| comment(&format!("- {limit}"), "")));
         }
-        Rendered { text: format!("{header}\n{body}"), limits: self.0 }
+        Rendered { text: format!("{header}\n{body}"), limits: self.sentences() }
     }
 }
 

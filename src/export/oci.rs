@@ -34,11 +34,9 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
         limits.add("Data paths are bound from the bundle's rootfs folder, which keeps their files; change the source if the root has another name.");
     }
     limits.add("This holds the security parts of config.json only; merge it in, replacing mounts by destination.");
-    let notes: Vec<_> = profile
-        .warning()
-        .into_iter()
-        .chain(limits.sentences().iter().map(String::as_str))
-        .collect();
+    let limits = limits.sentences();
+    let notes: Vec<_> =
+        profile.warning().into_iter().chain(limits.iter().map(String::as_str)).collect();
     let config = json!({
         "ociVersion": "1.1.0",
         "annotations": {"sandbox-harden.notes": notes.join(" "), "sandbox-harden.apply": how_to_apply(Format::Oci)},
@@ -51,7 +49,7 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
         "mounts": mounts,
         "linux": {"seccomp": seccomp::to_json(&posture.seccomp, proposal.arch)},
     });
-    Ok(Rendered { text: pretty_json(&config), limits: limits.sentences().to_vec() })
+    Ok(Rendered { text: pretty_json(&config), limits })
 }
 
 fn existing_mount(existing: &ExistingMount<'_>, limits: &mut Limits) -> Option<Value> {

@@ -1,27 +1,14 @@
 //! YAML and JSON to typed values. The one place that calls `serde_yaml`.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::marker::PhantomData;
 use std::str::FromStr;
 
-use saphyr_parser::{Event, Parser};
 use serde::Deserialize;
 use serde::de::{self, DeserializeOwned, Deserializer, Visitor};
 
-use super::{Error, Result, Text, is_hidden};
+use super::{Error, Result, Text, document, is_hidden};
 use crate::catalog::closest;
-
-const MOST_DEPTH: usize = 64;
-
-/// What aliases may add to a file, in bytes of text.
-const MOST_EXPANSION: usize = 16 << 20;
-
-/// Roughly what an empty node costs in memory.
-const NODE_WEIGHT: usize = 16;
-
-const SYNTAX_REMEDY: &str =
-    "check the indentation, brackets and quotes here; quote a value that holds `: ` or ` #`";
 
 pub fn parse<T: DeserializeOwned>(text: &Text) -> Result<T> {
     if serde_json::from_str::<de::IgnoredAny>(&text.content).is_ok() {
@@ -29,77 +16,12 @@ pub fn parse<T: DeserializeOwned>(text: &Text) -> Result<T> {
             explain(&error.to_string()).in_file(&text.name).at_line(error.line() as u64)
         });
     }
-    check_limits(text)?;
+    // That reader refuses deep nesting and alias growth at once, and names the cause of a syntax error.
+    document::documents(text)?;
     serde_yaml::from_str(&text.content).map_err(|error| {
         let line = error.location().map_or(1, |place| place.line() as u64);
         explain(&error.to_string()).in_file(&text.name).at_line(line)
     })
-}
-
-/// Checks the syntax, the nesting and the growth by aliases in one pass that builds nothing.
-pub fn check_limits(text: &Text) -> Result<()> {
-    let mut anchor_weights = HashMap::new();
-    let mut open_nodes = Vec::new();
-    let (mut weight, mut expansion) = (0, 0);
-    for event in Parser::new_from_str(&text.content) {
-        let (event, span) =
-            event.map_err(|error| syntax_error(text, error.marker().line(), error.info()))?;
-        match event {
-            Event::Scalar(value, _, anchor, _) => {
-                weight += NODE_WEIGHT + value.len();
-                anchor_weights.insert(anchor, NODE_WEIGHT + value.len());
-            }
-            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
-                open_nodes.push((anchor, weight));
-                weight += NODE_WEIGHT;
-            }
-            Event::SequenceEnd | Event::MappingEnd => {
-                anchor_weights
-                    .extend(open_nodes.pop().map(|(anchor, before)| (anchor, weight - before)));
-            }
-            Event::Alias(anchor) => {
-                // An alias inside its own anchor has no weight yet, and no end.
-                let repeated = anchor_weights.get(&anchor).copied().unwrap_or(MOST_EXPANSION + 1);
-                weight += repeated;
-                expansion += repeated;
-            }
-            _ => {}
-        }
-        let line = span.start.line() as u64;
-        if open_nodes.len() > MOST_DEPTH {
-            return Err(too_deep(text).at_line(line));
-        }
-        if expansion > MOST_EXPANSION {
-            return Err(text
-                .error("aliases expand to over the limit of 16 MiB", "write the values out")
-                .at_line(line));
-        }
-    }
-    Ok(())
-}
-
-fn too_deep(text: &Text) -> Error {
-    text.error(format!("nesting is over the limit of {MOST_DEPTH} levels"), "flatten the file")
-}
-
-fn syntax_error(text: &Text, line: usize, problem: &str) -> Error {
-    let lines = || (1..).zip(text.content.lines());
-    let first_with =
-        |is_cause: &dyn Fn(&str) -> bool| lines().take(line + 1).find(|(_, row)| is_cause(row));
-    let indented_with = |blank: char| {
-        move |row: &str| row.trim_start_matches(' ').starts_with(blank) && !row.trim().is_empty()
-    };
-    if let Some((line, _)) = first_with(&|row| row.starts_with("<<<<<<<")) {
-        text.error("a merge conflict marker is left in the file", "finish the merge").at_line(line)
-    } else if let Some((line, _)) = first_with(&indented_with('\t')) {
-        text.error("the line is indented with a tab, which YAML forbids", "indent with spaces")
-            .at_line(line)
-    } else if problem.contains("recursion limit") {
-        too_deep(text).at_line(line as u64)
-    } else {
-        let line = line.min(lines().count()).max(1);
-        text.error(format!("not valid YAML or JSON: {problem}"), SYNTAX_REMEDY).at_line(line as u64)
-    }
 }
 
 /// Rewords serde's message, and leaves out a misplaced value, which may be a secret.
@@ -186,7 +108,9 @@ mod tests {
     use super::*;
 
     fn refusal(content: &str) -> String {
-        check_limits(&Text { name: "f".into(), content: content.into() }).unwrap_err().to_string()
+        parse::<de::IgnoredAny>(&Text { name: "f".into(), content: content.into() })
+            .unwrap_err()
+            .to_string()
     }
 
     #[test]

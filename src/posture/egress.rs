@@ -62,6 +62,10 @@ impl Host {
         match (self, other) {
             (Self::Any, _) => true,
             (Self::Network(wide), Self::Network(narrow)) => wide.contains(narrow),
+            // Every IPv4 address is how a policy says "anywhere".
+            (Self::Network(IpNet::V4(all)), Self::Name(_) | Self::Pattern(_)) => {
+                all.prefix_len() == 0
+            }
             (Self::Pattern(pattern), Self::Name(name) | Self::Pattern(name)) => {
                 pattern_covers(pattern, name)
             }
@@ -324,6 +328,7 @@ mod tests {
                 && !covers("*.a.test", "x.y.a.test")
         );
         assert!(covers("**.a.test", "x.y.a.test") && !covers("*.a.test", "**.a.test"));
+        assert!(covers("0.0.0.0/0:443", "a.test:443") && !covers("0.0.0.0/1", "a.test"));
         assert!(covers("*a.test", "evila.test"));
     }
 }

@@ -64,7 +64,9 @@ def main() -> None:
             # Everything referred to is in the store, so nothing is fetched.
             store = {**siblings, schema.get("$id", ""): schema}
             handlers = dict.fromkeys(("http", "https"), lambda url: sys.exit(f"no schema {url}"))
-            resolver = jsonschema.RefResolver(schema.get("$id", ""), schema, store, handlers=handlers)
+            resolver = jsonschema.RefResolver(
+                schema.get("$id", ""), schema, store, handlers=handlers
+            )
             validator = jsonschema.validators.validator_for(schema, jsonschema.Draft7Validator)
             for error in validator(schema, resolver=resolver).iter_errors(document):
                 sys.exit(f"{file}: {list(error.absolute_path)}: {error.message}")
