@@ -3,7 +3,7 @@
 use strum::IntoEnumIterator;
 
 use super::markdown::{bullets, escape, table};
-use super::{Format, Rendered, Subject, oci, render};
+use super::{Format, Rendered, Subject, kubernetes, oci, render};
 use crate::baseline::Platform;
 use crate::input::Result;
 
@@ -55,7 +55,7 @@ fn instructions_for(subject: &Subject<'_>, renderings: &Renderings) -> Rendered 
         }
         blocks.extend(bullets(format.file_name(), own_limits.into_iter()));
         blocks.extend(
-            how_to_apply(*format)
+            how_to_apply(*format, subject)
                 .filter(|_| rendering.is_ok())
                 .map(|command| format!("```sh\n{command}\n```")),
         );
@@ -77,7 +77,7 @@ fn is_likely_target(format: Format, subject: &Subject<'_>) -> bool {
     }
 }
 
-pub fn how_to_apply(format: Format) -> Option<String> {
+pub fn how_to_apply(format: Format, subject: &Subject<'_>) -> Option<String> {
     let file = format.file_name();
     Some(match format {
         Format::Docker => {
@@ -88,9 +88,7 @@ pub fn how_to_apply(format: Format) -> Option<String> {
             "{} config.json {file} > hardened.json && mv hardened.json config.json",
             oci::MERGE
         ),
-        Format::Kubernetes => format!(
-            "kubectl apply --server-side --force-conflicts --field-manager=sandbox-harden -f {file}"
-        ),
+        Format::Kubernetes => kubernetes::commands(subject),
         Format::Cilium | Format::Spo => format!("kubectl apply -f {file}"),
         Format::Systemd => format!(
             "install -D -m 644 {file} /etc/systemd/system/UNIT.service.d/{file} && systemctl daemon-reload && systemctl restart UNIT"

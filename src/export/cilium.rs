@@ -59,7 +59,7 @@ pub fn render(subject: &Subject<'_>) -> Rendered {
         ("endpointSelector", json!({"matchLabels": target.pod.labels}).into()),
         ("egress", Node::list(rules)),
     ]);
-    let document = object("cilium.io/v2", KIND, target.metadata(&target.policy_name()), spec);
+    let document = object("cilium.io/v2", KIND, target.own_metadata(&target.policy_name()), spec);
     limits.above(&document, subject, Format::Cilium)
 }
 

@@ -4,11 +4,11 @@ use serde_json::json;
 
 use super::mounts::{self, MountPlan, NewMount};
 use super::notes::{self, Limits};
-use super::pod::{Target, object};
+use super::pod::{MANAGER, MANAGER_LABEL, Target, object};
 use super::yaml_writer::Node;
 use super::{Format, Rendered, Subject, network_policy, spo};
 use crate::derive::phrases::list;
-use crate::input::{Error, Result};
+use crate::input::{Error, Result, visible};
 
 /// A starting point; nothing in the evidence tells how much room the data takes.
 const CLAIM_SIZE: &str = "1Gi";
@@ -38,6 +38,24 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
     limits.add("The runtime keeps /dev/shm and any VOLUME of the image writable.");
     limits.add("The seccomp profile is an object of its own: apply `--format spo` first, or put `--format seccomp` on every node at the localhostProfile path.");
     Ok(limits.above(&documents.join("---\n"), subject, Format::Kubernetes))
+}
+
+/// `patch` reads the first document alone, and the label keeps `apply` off it. Applying a part of an
+/// object, even on the server's side, can remove the fields that it leaves out.
+pub fn commands(subject: &Subject<'_>) -> String {
+    let (target, file) =
+        (Target::new(subject, &mut Limits::default()), Format::Kubernetes.file_name());
+    let word = |text: &str| shell_words::quote(&visible(text)).into_owned();
+    let namespace = target
+        .pod
+        .namespace
+        .as_ref()
+        .map(|namespace| format!(" -n {}", word(namespace)))
+        .unwrap_or_default();
+    let object = word(&format!("{}/{}", target.pod.kind.to_lowercase(), target.name));
+    format!(
+        "kubectl apply -f {file} -l {MANAGER_LABEL}={MANAGER} && kubectl patch {object}{namespace} --patch-file {file}"
+    )
 }
 
 fn patch(
@@ -147,7 +165,7 @@ fn claim(new: &NewMount<'_>, target: &Target) -> String {
     object(
         "v1",
         "PersistentVolumeClaim",
-        target.metadata(&new.volume_name(&target.name)),
+        target.own_metadata(&new.volume_name(&target.name)),
         spec.into(),
     )
 }

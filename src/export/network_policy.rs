@@ -41,7 +41,7 @@ pub fn document(profile: &Profile<'_>, target: &Target, limits: &mut Limits) -> 
         ("policyTypes", json!(["Egress"]).into()),
         ("egress", Node::list(rules)),
     ]);
-    object("networking.k8s.io/v1", KIND, target.metadata(&target.policy_name()), spec)
+    object("networking.k8s.io/v1", KIND, target.own_metadata(&target.policy_name()), spec)
 }
 
 /// None where it would have no peers: an empty `to` means every destination.

@@ -66,8 +66,9 @@ impl Limits {
             ),
             "",
         );
-        header
-            .extend(how_to_apply(format).map(|command| format!("#\n# To apply:\n#   {command}\n")));
+        header.extend(
+            how_to_apply(format, subject).map(|command| format!("#\n# To apply:\n#   {command}\n")),
+        );
         if !self.0.is_empty() {
             header += "#\n# Limits:\n";
             header.extend(self.0.iter().map(|limit| comment(&format!("- {limit}"), "")));

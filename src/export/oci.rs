@@ -39,7 +39,7 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
         profile.warning().into_iter().chain(limits.iter().map(String::as_str)).collect();
     let config = json!({
         "ociVersion": "1.1.0",
-        "annotations": {"sandbox-harden.notes": notes.join(" "), "sandbox-harden.apply": how_to_apply(Format::Oci)},
+        "annotations": {"sandbox-harden.notes": notes.join(" "), "sandbox-harden.apply": how_to_apply(Format::Oci, subject)},
         "process": {
             "cwd": proposal.baseline.working_directory.as_ref().map_or("/", |directory| directory.as_str()),
             "noNewPrivileges": profile.granted.no_new_privileges(),

@@ -16,6 +16,8 @@ use crate::review::Profile;
 pub const DNS_NAMESPACE: &str = "kube-system";
 pub const NAMESPACE_LABEL: &str = "kubernetes.io/metadata.name";
 
+pub const MANAGER_LABEL: &str = "app.kubernetes.io/managed-by";
+pub const MANAGER: &str = "sandbox-harden";
 const OWN_LABEL: &str = "sandbox-harden/workload";
 
 pub struct Target {
@@ -64,6 +66,13 @@ impl Target {
         if let Some(namespace) = &self.pod.namespace {
             metadata["namespace"] = namespace.as_str().into();
         }
+        metadata
+    }
+
+    /// For an object that the export creates.
+    pub fn own_metadata(&self, name: &str) -> Value {
+        let mut metadata = self.metadata(name);
+        metadata["labels"] = json!({MANAGER_LABEL: MANAGER});
         metadata
     }
 
