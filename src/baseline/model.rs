@@ -148,8 +148,8 @@ pub struct Pod {
     /// The pod's other containers, which a network policy binds too.
     pub other_containers: Vec<String>,
     pub volume_names: Vec<String>,
-    /// The name of the volume at each of the container's mounts.
-    pub mount_names: BTreeMap<AbsPath, String>,
+    /// For each of the container's mounts, the volume's name and the `mountPath` as written, which a patch merges by.
+    pub mount_keys: BTreeMap<AbsPath, (String, String)>,
     /// The fields of the object's `spec` that its schema requires, such as the selector.
     pub required_fields: BTreeMap<String, serde_json::Value>,
     /// The policies that select the pod for egress today, by kind and name. Policies only add up.

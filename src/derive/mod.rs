@@ -139,6 +139,7 @@ pub fn derive(
         approvals: request.approvals.unwrap_or(1),
         threat: request.threat.clone(),
         baseline,
+        directory_links: behavior.directory_links.clone(),
         statements: statements(request),
     }
 }

@@ -41,14 +41,7 @@ const ENGINE_SOCKETS: [&str; 4] =
 /// The baseline with its paths resolved through the image's symlinks, as the trace's are,
 /// and with the shared memory that every engine provides.
 pub fn as_the_workload_sees_it(baseline: &Baseline, behavior: &Behavior) -> Baseline {
-    let resolved = |path: &AbsPath| {
-        let link =
-            path.ancestors().find_map(|above| Some((above, behavior.directory_links.get(above)?)));
-        link.map_or_else(
-            || path.clone(),
-            |(link, target)| target.join(path.as_str()[link.len()..].trim_start_matches('/')),
-        )
-    };
+    let resolved = |path: &AbsPath| path.through(&behavior.directory_links);
     let mut baseline = baseline.clone();
     let filesystem = &mut baseline.posture.filesystem;
     filesystem.writable_paths = filesystem.writable_paths.iter().map(resolved).collect();
@@ -60,9 +53,6 @@ pub fn as_the_workload_sees_it(baseline: &Baseline, behavior: &Behavior) -> Base
         && !filesystem.readonly_paths.iter().any(|path| shared_memory.is_within(path))
     {
         filesystem.writable_paths.insert(shared_memory);
-    }
-    for mount in &mut baseline.mounts {
-        mount.target = resolved(&mount.target);
     }
     baseline
 }
@@ -89,8 +79,12 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
             narrow(&mut items, path, to, amendment, findings);
         }
     }
-    let mounts: BTreeMap<_, _> =
-        inputs.baseline.mounts.iter().map(|mount| (mount.target.as_str(), mount)).collect();
+    let mounts: BTreeMap<_, _> = inputs
+        .baseline
+        .mounts
+        .iter()
+        .map(|mount| (mount.target.through(&inputs.behavior.directory_links), mount))
+        .collect();
     for (path, item) in &mut items {
         place(path, item, path.ancestors().find_map(|above| mounts.get(above).copied()), inputs);
     }

@@ -1,11 +1,13 @@
 //! What `derive` answers.
 
+use std::collections::BTreeMap;
+
 use super::{Item, ItemId};
 use crate::baseline::Baseline;
 use crate::catalog::Arch;
 use crate::evidence::{Citation, Source};
 use crate::input::ThreatContext;
-use crate::posture::{Axis, Decision, Destination, Workload};
+use crate::posture::{AbsPath, Axis, Decision, Destination, Workload};
 
 #[derive(Clone, Debug)]
 pub struct Proposal {
@@ -30,6 +32,8 @@ pub struct Proposal {
     pub approvals: usize,
     pub threat: Option<ThreatContext>,
     pub baseline: Baseline,
+    /// The image's symlinks to directories. A baseline's mounts keep their targets as written.
+    pub directory_links: BTreeMap<AbsPath, AbsPath>,
     /// What the request says in prose or under `runtime`, by key, for the sign-off to cover.
     pub statements: Vec<(&'static str, String)>,
 }

@@ -72,7 +72,13 @@ fn security_options(profile: &Profile<'_>) -> Node {
         Node::text(format!("seccomp=./{}", Format::Seccomp.file_name()))
             .because(notes::seccomp_reasons(profile)),
     ];
-    Node::list(ours.into_iter().chain(engine::other_security_options(profile).iter().map(literal)))
+    // A Compose file's own options keep their variables.
+    let is_own = profile.proposal.baseline.deployment.platform == Platform::Compose;
+    let others = engine::other_security_options(profile).iter();
+    Node::list(
+        ours.into_iter()
+            .chain(others.map(|option| if is_own { Node::text(option) } else { literal(option) })),
+    )
 }
 
 /// The `tmpfs` and `volumes` keys, and the named volumes to declare.

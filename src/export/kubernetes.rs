@@ -70,9 +70,9 @@ fn patch(
     let (mut volume_mounts, mut volumes) = (Vec::new(), Vec::new());
     let is_over_its_own_pod = subject.profile.proposal.baseline.deployment.pod.is_some();
     for existing in &plan.existing {
-        match pod.mount_names.get(&existing.mount.target) {
-            Some(name) if existing.changes() => {
-                let mount = json!({"name": name, "mountPath": existing.mount.target.as_str(), "readOnly": existing.readonly});
+        match pod.mount_keys.get(&existing.mount.target) {
+            Some((name, path)) if existing.changes() => {
+                let mount = json!({"name": name, "mountPath": path, "readOnly": existing.readonly});
                 volume_mounts.push(Node::from(mount).because(&existing.comment));
             }
             None if !is_over_its_own_pod && !existing.readonly => {

@@ -118,7 +118,8 @@ fn existing_mount<'a>(
     grants: &[(&AbsPath, &Item)],
     limits: &mut Limits,
 ) -> ExistingMount<'a> {
-    let is_approved_whole = profile.posture.filesystem.allows(&mount.target);
+    let is_approved_whole =
+        profile.posture.filesystem.allows(&mount.target.through(&profile.proposal.directory_links));
     let is_writable = mount.kind != MountKind::Config
         && (is_approved_whole || (!mount.readonly && !grants.is_empty()));
     if is_writable && !is_approved_whole {

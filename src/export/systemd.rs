@@ -127,11 +127,10 @@ fn paths(profile: &Profile<'_>, unit: &mut Unit, limits: &mut Limits) -> Result<
         let is_managed = |mount: &&crate::baseline::Mount| {
             mount.kind != MountKind::Bind || mount.source.as_deref() != Some(mount.target.as_str())
         };
-        let managed = baseline
-            .mounts
-            .iter()
-            .filter(is_managed)
-            .filter(|mount| !mount.readonly && !filesystem.allows(&mount.target));
+        let managed = baseline.mounts.iter().filter(is_managed).filter(|mount| {
+            !mount.readonly
+                && !filesystem.allows(&mount.target.through(&profile.proposal.directory_links))
+        });
         let managed = list(managed.map(|mount| &mount.target));
         if !managed.is_empty() {
             limits.add(format!(

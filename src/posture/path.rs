@@ -1,6 +1,7 @@
 //! A path inside the sandbox. It is a Linux path wherever the reviewer sits, so not a `PathBuf`.
 
 use std::borrow::Borrow;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -54,6 +55,15 @@ impl AbsPath {
                 .0
                 .strip_prefix(directory)
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
+    /// The path with the deepest of these symlinks above it followed; their targets are resolved already.
+    pub fn through(&self, links: &BTreeMap<Self, Self>) -> Self {
+        let link = self.ancestors().find_map(|above| Some((above, links.get(above)?)));
+        link.map_or_else(
+            || self.clone(),
+            |(link, target)| target.join(self.0[link.len()..].trim_start_matches('/')),
+        )
     }
 
     pub fn common_parent(&self, other: &Self) -> Self {

@@ -7,6 +7,7 @@ mod baseline_docker;
 mod baseline_kubernetes;
 mod baseline_systemd;
 mod evidence;
+mod exports;
 mod gate;
 mod procedure;
 mod requests;

@@ -261,10 +261,11 @@ impl Target<'_> {
         }
         let labels = self.template.at("metadata.labels").entries()?;
         let claims = names(self.object.root.at("spec.volumeClaimTemplates"), "metadata.name")?;
-        let mut mount_names = BTreeMap::new();
+        let mut mount_keys = BTreeMap::new();
         for mount in self.container.get("volumeMounts").items()? {
-            let target = AbsPath::root().join(mount.get("mountPath").text()?);
-            mount_names.extend(mount.get("name").optional_text()?.map(|name| (target, name)));
+            let (name, written) =
+                (mount.get("name").optional_text()?, mount.get("mountPath").text()?.to_string());
+            mount_keys.extend(name.map(|name| (AbsPath::root().join(&written), (name, written))));
         }
         let spec = self.object.root.get("spec");
         let required_fields = ["selector", "serviceName", "schedule"]
@@ -283,7 +284,7 @@ impl Target<'_> {
             container_list: self.list.into(),
             other_containers,
             volume_names: [names(self.spec("volumes"), "name")?, claims].concat(),
-            mount_names,
+            mount_keys,
             required_fields: required_fields.collect(),
             ..Pod::default()
         })
