@@ -216,7 +216,7 @@ pub fn shape(stream: &Stream) -> Result<Shape> {
     if head.trim_ascii().is_empty() {
         return Err(Error::new(
             "the file is empty",
-            "check that the recording worked; `getcap` with nothing to list can be left out",
+            "check that the recording worked, or leave the file out",
         ));
     }
     let mut votes = BTreeMap::<(Format, bool), usize>::new();

@@ -42,6 +42,10 @@ impl Machine<'_> {
         least.or_else(|| ending.map(|(pid, _)| pid).min()).unwrap_or(UNNAMED)
     }
 
+    pub fn is_between_runs(&mut self) -> bool {
+        self.tasks.eldest().is_none()
+    }
+
     pub fn has_unnamed_task(&self) -> bool {
         self.tasks.get(UNNAMED).is_some_and(|task| task.stage.get() != Stage::Gone)
     }
@@ -54,8 +58,7 @@ impl Machine<'_> {
 
     /// Finds a place for a task that no clone returned.
     pub fn admit(&mut self, pid: u32, is_exec: bool) -> Rc<Task> {
-        let running = self.tasks.all().filter(|(_, task)| task.is_running());
-        let eldest = running.min_by_key(|(pid, _)| *pid).map(|(_, task)| task.clone());
+        let eldest = self.tasks.eldest();
         // From outside a pid namespace, a child's lines have another pid than its clone returned.
         let unseen =
             self.tasks.oldest_unseen().filter(|_| pid != UNNAMED && (eldest.is_some() || !is_exec));

@@ -28,7 +28,7 @@ pub use lifecycle::child_pid;
 pub use operation::{FileOperation, Operation};
 pub use task::{Task, UNNAMED};
 
-use self::task::Tasks;
+use self::task::{Opened, Tasks};
 use super::ledger::{Attempt, Ledger, Place};
 use super::listing::Image;
 use super::rules::Rule;
@@ -91,11 +91,26 @@ impl<'a> Machine<'a> {
             Operation::Write | Operation::Send | Operation::Receive => {
                 !task.is_set_up.get() && traffic::may_matter(task, operation, Value(arguments))
             }
+            Operation::File(
+                FileOperation::Stat | FileOperation::Look | FileOperation::ReadLink,
+                _,
+            ) if arguments.ends_with(b"(No such file or directory)") => false,
             Operation::File(FileOperation::Stat | FileOperation::Look, _) => {
-                !task.credentials.get().held.is_empty() || !self.image.has_owners
+                let may_be_news = !task.credentials.get().held.is_empty() || !self.image.has_owners;
+                may_be_news && !self.is_status_known(task, arguments)
             }
             _ => true,
         }
+    }
+
+    /// For the `fstat` that follows nearly every open. Only with -v could it add an owner.
+    fn is_status_known(&self, task: &Task, arguments: &[u8]) -> bool {
+        let is_of_descriptor = arguments.ends_with(b", ...}, AT_EMPTY_PATH) = 0");
+        let opened = Value(arguments)
+            .id()
+            .filter(|_| is_of_descriptor)
+            .and_then(|number| task.opened(number));
+        matches!(opened, Some(Opened::File(node)) if self.image.tree.inode(node).mode.is_some())
     }
 
     pub fn apply(&mut self, pid: u32, task: &Rc<Task>, call: &Call<'_>, place: Place<'_>) {

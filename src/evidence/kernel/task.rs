@@ -137,6 +137,8 @@ pub struct Tasks {
     unseen: BTreeMap<u64, u32>,
     births: u64,
     purge_at: usize,
+    /// The last answer of `eldest`.
+    eldest: u32,
 }
 
 impl Tasks {
@@ -172,6 +174,15 @@ impl Tasks {
         child.stage.set(Stage::Unseen(self.births));
         self.insert(pid, Rc::new(child));
         self.unseen.insert(self.births, pid);
+    }
+
+    /// A task that is still running: the same one for as long as it does.
+    pub fn eldest(&mut self) -> Option<Rc<Task>> {
+        if !self.get(self.eldest).is_some_and(|task| task.is_running()) {
+            self.eldest =
+                self.all().filter(|(_, task)| task.is_running()).map(|(pid, _)| pid).min()?;
+        }
+        self.get(self.eldest).cloned()
     }
 
     pub fn oldest_unseen(&self) -> Option<u32> {

@@ -33,6 +33,12 @@ pub enum Body<'a> {
 impl<'a> Line<'a> {
     #[inline]
     pub fn parse(mut text: &'a [u8]) -> Option<Self> {
+        // Most traces have a pid and then the call, with nothing between.
+        if let (number @ 1..=MOST_PID, [b' ', rest @ ..]) = decimal(text)
+            && let rest @ [b'a'..=b'z' | b'<', ..] = split_while(rest, |byte| byte == b' ').1
+        {
+            return Some(Self { pid: Some(number as u32), time: &[], body: Body::parse(rest)? });
+        }
         let (mut pid, mut time): (_, &[u8]) = (None, &[]);
         loop {
             text = match text {
@@ -79,7 +85,8 @@ impl<'a> Line<'a> {
 impl<'a> Body<'a> {
     #[inline]
     fn parse(text: &'a [u8]) -> Option<Self> {
-        let is_name = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_');
+        const IN_NAME: [bool; 256] = byte_set(b"abcdefghijklmnopqrstuvwxyz0123456789_");
+        let is_name = |byte| IN_NAME[usize::from(byte)];
         match text {
             [b'<', b'.', b'.', b'.', b' ', rest @ ..] => {
                 let (name, rest) = split_while(rest, is_name);
@@ -120,6 +127,16 @@ fn after_bracketed_column(text: &[u8]) -> Option<&[u8]> {
 #[inline]
 pub fn split_while(text: &[u8], belongs: impl Fn(u8) -> bool) -> (&[u8], &[u8]) {
     text.split_at(text.iter().position(|byte| !belongs(*byte)).unwrap_or(text.len()))
+}
+
+/// A table for scanning, true at each of `members`.
+pub const fn byte_set(members: &[u8]) -> [bool; 256] {
+    let (mut table, mut index) = ([false; 256], 0);
+    while index < members.len() {
+        table[members[index] as usize] = true;
+        index += 1;
+    }
+    table
 }
 
 /// The number that `text` starts with, zero if none, and what follows it.

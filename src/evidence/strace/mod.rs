@@ -1,6 +1,7 @@
 //! The syntax of strace's output. What the calls mean is `kernel`'s business.
 
 pub mod line;
+pub mod name_cache;
 pub mod output;
 pub mod scan;
 pub mod summary;

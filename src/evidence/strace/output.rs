@@ -1,8 +1,10 @@
 //! Telling the workload's own output from strace's, where both went to one place.
 
-use super::line::{decimal, split_while};
+use super::line::{Line, decimal, split_while};
 use super::scan::opaque_length;
 use super::value::Value;
+
+const LEAST_TELLING_BYTES: usize = 24;
 
 /// A write whose bytes may follow in the trace.
 #[derive(Debug, PartialEq)]
@@ -46,7 +48,11 @@ impl Announced {
         let start = shown.split(|byte| *byte == b'\n').next().unwrap_or_default().trim_ascii_end();
         let output_at = |digits: usize| {
             let after = &count[digits..];
-            if start.is_empty() { after.is_empty() } else { after.starts_with(start) }
+            if shown.contains(&b'\n') || start.is_empty() {
+                after == start
+            } else {
+                after.starts_with(start)
+            }
         };
         let merged =
             digits.checked_sub(own_digits).filter(|digits| *digits > 0 && output_at(*digits));
@@ -74,6 +80,10 @@ impl Announced {
             let rest = line.strip_prefix(words).filter(|_| !words.is_empty())?;
             match (ends_line, is_cut) {
                 (true, _) => rest.is_empty().then_some(rest),
+                // A few characters match the start of a line of strace's own by chance.
+                (false, _) if words.len() < LEAST_TELLING_BYTES && Line::parse(line).is_some() => {
+                    None
+                }
                 (false, true) => Some(&[][..]),
                 (false, false) => Some(rest),
             }
@@ -101,6 +111,7 @@ mod tests {
             (r#"2, "2026 up"..., 402026 up and running"#, (40, true)),
             (r#"1, "\n", 1"#, (1, true)),
             (r#"1, ")", 1) = 1"#, (1, false)),
+            (r#"1, "1\n2\n"..., 21) = 21"#, (21, false)),
             (r#"1, ") = 9\nx()", 9) = 9"#, (9, true)),
             (r#"1, [{iov_base="a", iov_len=1}, {iov_base="b\n", iov_len=2}], 2ab"#, (3, true)),
         ] {

@@ -4,16 +4,11 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr2};
 
+use super::line::byte_set;
+
 /// Where the value that `text` starts with ends: at a comma, or at a bracket that it did not open.
 pub fn value_end(text: &[u8]) -> usize {
-    const MATTERS: [bool; 256] = {
-        let (mut table, marks, mut index) = ([false; 256], b",()[]{}\"</", 0);
-        while index < marks.len() {
-            table[marks[index] as usize] = true;
-            index += 1;
-        }
-        table
-    };
+    const MATTERS: [bool; 256] = byte_set(b",()[]{}\"</");
     let (mut at, mut depth) = (0, 0_usize);
     while let Some(skipped) = text[at..].iter().position(|byte| MATTERS[usize::from(*byte)]) {
         at += skipped;

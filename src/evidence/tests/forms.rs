@@ -59,6 +59,7 @@ fn output_that_looks_like_calls_is_no_grant() {
         "writev(2, [{iov_base=\"\\n\", iov_len=1}, {iov_base=\"reboot(1) = 0\\n\", iov_len=14}], 2\nreboot(1) = 0\n) = 15\n",
         "fork() = 9\n[pid 8] write(1, \"[pid 9] reboot(1) = 0\\n\", 22 <unfinished ...>\n[pid 9] reboot(1) = 0\n[pid 8] <... write resumed>) = 22\n[pid 9] exit(0) = ?\n[pid 9] +++ exited with 0 +++\n",
         "reboot(1) is planned\n",
+        "7 reboot(1) = 0\n",
     ] {
         let behavior = read_text(&format!("{STDERR_START}{mixed}mkdir(\"d\", 0777) = 0\n"));
         assert!(!has_call(&behavior, "reboot"), "{mixed}");
@@ -73,6 +74,18 @@ fn output_that_looks_like_calls_is_no_grant() {
             .values()
             .all(|seen| seen.trusted)
     );
+}
+
+#[test]
+fn an_unfinished_write_hides_its_output_and_no_other_line() {
+    let around = |text, line| {
+        unlisted(&format!(
+            "fork() = 2\nwrite(1, \"{text}\", 16 <unfinished ...>\n{line}\n<... write resumed>) = 16"
+        ))
+    };
+    assert!(!has_call(&around("2 reboot(1) = 0\\n", "2 reboot(1) = 0"), "reboot"));
+    let clean = around("2", "2 sync() = 0");
+    assert!(has_call(&clean, "sync") && !notes(&clean).contains("is mixed"));
 }
 
 #[test]

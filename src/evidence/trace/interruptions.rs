@@ -51,12 +51,8 @@ impl Trace<'_> {
     ) -> bool {
         const MOST_ANNOUNCED: usize = 64;
         let is_standard = matches!(rest, [b'1' | b'2', b',' | b'<', ..]);
-        // Any descriptor may be a copy of those two. With a pid column, output is also known by having none.
-        let is_suspect = if self.has_pid_column {
-            is_standard && (self.is_mixed || !rest.ends_with(b" ...>"))
-        } else {
-            is_standard || !is_whole(rest)
-        };
+        // Any descriptor may be a copy of those two.
+        let is_suspect = is_standard || (!self.has_pid_column && !is_whole(rest));
         if !is_suspect {
             return false;
         }

@@ -15,6 +15,7 @@ use crate::evidence::coverage::{self, Sign};
 use crate::evidence::kernel::{Machine, Operation, Task, UNNAMED};
 use crate::evidence::ledger::Place;
 use crate::evidence::strace::line::{self, Body, Line};
+use crate::evidence::strace::name_cache::NameCache;
 use crate::evidence::strace::output::Announced;
 use crate::evidence::strace::summary;
 use crate::evidence::strace::value::{Call, Value};
@@ -44,6 +45,7 @@ impl Kept {
 
 pub struct Trace<'a> {
     machine: Machine<'a>,
+    names: NameCache,
     /// The arguments so far of each task's unfinished call, where they matter.
     unfinished: FxHashMap<u32, (Syscall, Kept)>,
     unfinished_clones: usize,
@@ -65,6 +67,7 @@ impl<'a> Trace<'a> {
     pub fn new(machine: Machine<'a>) -> Self {
         Self {
             machine,
+            names: NameCache::default(),
             unfinished: FxHashMap::default(),
             unfinished_clones: 0,
             waiting: Vec::new(),
@@ -129,7 +132,7 @@ impl<'a> Trace<'a> {
     fn read_parsed(&mut self, text: &[u8], pid: Option<u32>, body: Body<'_>, place: Place<'_>) {
         let syscall = match body {
             Body::Call { name, rest } | Body::Resumed { name, rest } => {
-                match Syscall::named(name) {
+                match self.names.call(name) {
                     Some(syscall) => Some(syscall),
                     None => match self.numbered_call(name, rest, place) {
                         Some(syscall) => Some(syscall),
@@ -141,11 +144,18 @@ impl<'a> Trace<'a> {
         };
         let operation = syscall.map_or(Operation::Plain, Operation::of);
         let starts_exec = operation.is_exec() && matches!(body, Body::Call { .. });
-        if !self.has_calls || (starts_exec && pid.is_none() && self.machine.only_task() == UNNAMED)
+        // Only a new run can change the form of the lines; within one, another form is output.
+        let is_in_column = pid.is_some() && !text.trim_ascii_start().starts_with(b"[pid");
+        let follows_cut_line = place.line == 2 && self.machine.ledger.signs.has(Sign::NoStart);
+        if !self.has_calls
+            || follows_cut_line
+            || (starts_exec
+                && is_in_column != self.has_pid_column
+                && self.machine.is_between_runs())
         {
-            self.has_pid_column = pid.is_some() && !text.starts_with(b"[pid");
+            self.has_pid_column = is_in_column;
         }
-        if self.has_pid_column && pid.is_none() {
+        if is_in_column != self.has_pid_column {
             self.is_mixed = true;
             return self.reject(place);
         }
