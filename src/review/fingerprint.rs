@@ -71,8 +71,8 @@ pub fn sign_off_facts(
         );
     } else {
         // A fingerprint covers its item's id.
-        let all: String =
-            items.flat_map(|((_, fingerprint), status)| [fingerprint, status.into()]).collect();
+        let mut all = String::with_capacity(fingerprints.0.len() * 40);
+        all.extend(items.flat_map(|((_, fingerprint), status)| [fingerprint, status.into()]));
         facts.insert(format!("items {}", short_hash(&all)));
     }
     facts

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use memchr::memmem::Finder;
 use strum::IntoEnumIterator;
 
 use super::overview::Overview;
@@ -95,20 +96,22 @@ impl<'a> Model<'a> {
             rows.retain(|row| self.differs(row));
         }
         let filter = lens.filter.to_lowercase();
-        let words: Vec<_> = filter.split_whitespace().collect();
+        let words: Vec<_> = filter.split_whitespace().map(Finder::new).collect();
         if !words.is_empty() {
             let mut text = String::new();
             rows.retain(|row| {
                 self.write_search_text(row, &mut text);
-                words.iter().all(|word| text.contains(word))
+                words.iter().all(|word| word.find(text.as_bytes()).is_some())
             });
         }
         rows
     }
 
+    /// Items are in id order, so a view's are all together.
     fn item_rows(self, view: View) -> impl Iterator<Item = Row> {
-        let items = self.workspace.proposal().items.iter().enumerate();
-        items.filter(move |(_, item)| View::of(&item.id) == view).map(|(at, _)| Row::Item(at))
+        let items = &self.workspace.proposal().items;
+        let start_of = |place| items.partition_point(|item| View::of(&item.id).place() < place);
+        (start_of(view.place())..start_of(view.place() + 1)).map(Row::Item)
     }
 
     fn axis_rows(self, axis: Axis, lens: &Lens) -> Vec<Row> {
@@ -271,13 +274,8 @@ impl<'a> Model<'a> {
         let _ = match row {
             Row::Item(position) => self.item(row).map_or(Ok(()), |(item, status)| {
                 let open = if status.is_open() { "open" } else { "" };
-                write!(
-                    text,
-                    "{} {} {status} {} {open}",
-                    item.id,
-                    item.basis,
-                    self.status_word(*position)
-                )
+                text.extend([status.into(), " ", self.status_word(*position), " ", open, " "]);
+                write!(text, "{} {}", item.basis, item.id)
             }),
             Row::Family(family) => write!(text, "{family}"),
             Row::Call(call) => {

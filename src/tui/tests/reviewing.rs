@@ -120,6 +120,7 @@ fn bulk_accept_asks_and_leaves_out_what_needs_a_look() {
 fn filter_differences_and_folds_narrow_the_list() {
     let desk = Desk::with_request(SHOP);
     let mut driver = desk.open("reviewer-a");
+    driver.press("2/documented WITHHELD").shows("> CAP_NET_ADMIN").lacks("CAP_CHOWN").press("\x1b");
     driver.press("2/kill").shows("> CAP_KILL").lacks("CAP_CHOWN");
     driver.press("zq\n").shows("No row matches the filter").press("a\x1b").shows("CAP_CHOWN");
     driver.press("d").lacks("CAP_CHOWN").shows("CAP_FOWNER").press("1]").shows("> CAP_CHOWN");
