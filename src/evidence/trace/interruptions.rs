@@ -58,7 +58,11 @@ impl Trace<'_> {
         }
         let Some(announced) = Announced::by(rest) else { return false };
         if !announced.follows {
-            if line::unfinished(rest).is_some() && self.announced.len() < MOST_ANNOUNCED {
+            // Another task's output may have broken into this line, before its own.
+            let is_broken = !is_whole(rest) && (self.has_pid_column || text.starts_with(b"[pid"));
+            if (is_broken || line::unfinished(rest).is_some())
+                && self.announced.len() < MOST_ANNOUNCED
+            {
                 self.announced.push((pid, announced));
             }
             return false;
