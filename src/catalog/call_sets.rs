@@ -63,10 +63,15 @@ pub fn implied_calls(arch: Arch) -> impl Iterator<Item = ImpliedCall> {
 
 /// Each call that programs do without on ENOSYS, with the calls they use in its place.
 pub fn enosys_fallbacks(arch: Arch) -> impl Iterator<Item = (Syscall, Vec<Syscall>)> {
-    table::rows(ENOSYS).filter_map(move |[name, instead]| {
+    table::rows(ENOSYS).filter_map(move |[name, _, instead]| {
         let call = Syscall::named(name).filter(|call| call.exists_on(arch))?;
         Some((call, names(instead).filter(|call| call.exists_on(arch)).collect()))
     })
+}
+
+/// Whether every program copes when the call answers ENOSYS, and not only most.
+pub fn always_falls_back(call: Syscall) -> bool {
+    table::rows(ENOSYS).any(|[name, how_often]| name == call.name() && how_often == "always")
 }
 
 fn names(list: &'static str) -> impl Iterator<Item = Syscall> {
@@ -94,6 +99,10 @@ mod tests {
             assert_calls(call);
             assert_calls(comes_with);
         }
-        table::rows::<2>(ENOSYS).flatten().for_each(assert_calls);
+        for [call, how_often, instead] in table::rows(ENOSYS) {
+            assert!(["always", "often"].contains(&how_often), "{call}");
+            assert_calls(call);
+            assert_calls(instead);
+        }
     }
 }

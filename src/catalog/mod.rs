@@ -11,7 +11,7 @@ mod systemd;
 mod table;
 
 pub use arch::Arch;
-pub use call_sets::{CallSet, Tier, enosys_fallbacks, implied_calls};
+pub use call_sets::{CallSet, Tier, always_falls_back, enosys_fallbacks, implied_calls};
 pub use capability::{Capability, CapabilitySet};
 pub use class::WorkloadClass;
 pub use engine::Engine;

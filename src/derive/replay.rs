@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::call_limits::{describe_arguments, ordinary_filter};
 use super::phrases::short_list;
 use super::{Granted, ItemId, Proposal, call_needs};
-use crate::catalog::enosys_fallbacks;
+use crate::catalog::{always_falls_back, enosys_fallbacks};
 use crate::evidence::{Behavior, Contact, Sightings};
 use crate::posture::{AbsPath, Destination, Posture};
 
@@ -74,7 +74,8 @@ fn calls(behavior: &Behavior, proposal: &Proposal, posture: &Posture) -> Vec<Blo
     (call_needs::observed(behavior, &ordinary_filter(proposal.arch)).into_iter())
         .filter(|need| {
             need.grant.arguments.intersect(&filter.allowed(need.call)).is_empty()
-                && !falls_back(need.call)
+                && !(falls_back(need.call)
+                    && (always_falls_back(need.call) || !need.grant.seen.succeeded))
         })
         .map(|need| {
             let limits = describe_arguments(need.call, &need.grant.arguments)

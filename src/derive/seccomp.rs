@@ -7,7 +7,9 @@ use super::call_needs::{self, CallNeed};
 use super::phrases::{count, list, short_list};
 use super::{Basis, CallGrant, Conflict, Finding, Grant, Inputs, Item, ItemId};
 use crate::baseline::Setting;
-use crate::catalog::{CallSet, Family, Syscall, Tier, enosys_fallbacks, implied_calls};
+use crate::catalog::{
+    CallSet, Family, Syscall, Tier, always_falls_back, enosys_fallbacks, implied_calls,
+};
 use crate::posture::{ArgumentSet, Axis, RiskLevel, Seccomp};
 
 /// Precautions are added only while the allowlist is at most this many calls beyond those traced.
@@ -97,7 +99,7 @@ pub fn early_runtime_calls(inputs: &Inputs<'_>) -> Calls {
 impl Sorter<'_> {
     fn sort(&mut self, CallNeed { call, mut grant, is_sensitive }: CallNeed) {
         let permitted = grant.arguments.intersect(&self.floor.allowed(call));
-        if self.gets_enosys(call, grant.basis, &permitted) {
+        if self.gets_enosys(call, &grant, &permitted) {
             self.redirected.insert(call);
             self.add_fallbacks(call, grant.basis);
         } else if !permitted.is_empty() {
@@ -112,14 +114,18 @@ impl Sorter<'_> {
             self.left_out.insert(call);
         } else {
             self.withheld.insert(call);
+            self.add_fallbacks(call, grant.basis);
             merge(&mut self.separate, call, grant);
         }
     }
 
-    fn gets_enosys(&self, call: Syscall, basis: Basis, permitted: &ArgumentSet) -> bool {
+    fn gets_enosys(&self, call: Syscall, grant: &CallGrant, permitted: &ArgumentSet) -> bool {
+        let basis = grant.basis;
         let Some(fallbacks) = self.fallbacks.get(&call) else { return false };
         if call.name() != "clone3" {
-            return permitted.is_empty() && basis != Basis::Documented;
+            // A program that got an error in the trace has shown that it copes.
+            let copes = always_falls_back(call) || !grant.seen.succeeded;
+            return permitted.is_empty() && basis != Basis::Documented && copes;
         }
         // Allowing clone3 would undo the limits on clone, so it is kept only when there is no other way.
         let can_fall_back =
@@ -285,7 +291,9 @@ fn call_item(call: Syscall, grant: &CallGrant, falls_back: bool, ordinary: &Secc
     let is_sensitive =
         call.is_sensitive() || is_raw || !grant.arguments.within(&ordinary.allowed(call));
     let breaks = match grant.basis {
-        _ if falls_back => format!("{name} answers ENOSYS, and most programs then do without it"),
+        _ if falls_back => {
+            format!("{name} answers ENOSYS; many programs then do without it, and the others fail")
+        }
         Basis::Runtime => "the container runtime may fail to start the workload".into(),
         Basis::Observed if !grant.seen.succeeded => format!(
             "{name} is refused; it only ever failed in the trace, so this may change nothing"

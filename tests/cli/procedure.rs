@@ -434,3 +434,22 @@ fn the_baseline_can_name_the_image() {
         .exits(0);
     assert_eq!(run.json()["hardening_profile"]["workload"]["image_digest"], DIGEST);
 }
+
+#[test]
+fn a_forbidden_call_is_withheld_unless_the_workload_is_sure_to_fall_back() {
+    let calls = [
+        "sendfile(1, 3, NULL, 9) = 9",
+        "close_range(3, 9, 0) = 0",
+        "io_uring_setup(8, {flags=0}) = -1 EPERM (Operation not permitted)",
+    ];
+    let scratch =
+        traced("baseline: seccomp blocks sendfile, close_range and io_uring_setup", &calls);
+    let separate: Vec<_> = scratch
+        .items(REQUEST)
+        .into_iter()
+        .filter(|(id, _)| id.starts_with("syscall:"))
+        .map(|(id, item)| (id, item["status"].clone()))
+        .collect();
+    assert_eq!(separate, [("syscall:sendfile".to_string(), json!("withheld"))]);
+    assert_eq!(seccomp_rules(&scratch, "close_range")[0]["errnoRet"], 38);
+}
