@@ -98,12 +98,10 @@ impl Step<'_, '_> {
         let is_in_place = change != Change::Entry
             && directory == changed
             && matches!(inode.origin, Origin::Listed | Origin::Found);
-        if change == Change::Content {
-            // Set even when nothing changes, so that the end of the run sees the file.
-            let kind = if inode.kind == Kind::Unknown { Kind::File } else { inode.kind };
-            tree.set(node, Inode { kind, ..inode });
-        }
         if change != Change::Metadata {
+            // Set even when nothing changes, so that the end of the run sees the file.
+            let is_file = change == Change::Content && inode.kind == Kind::Unknown;
+            tree.set(node, Inode { kind: if is_file { Kind::File } else { inode.kind }, ..inode });
             tree.mark(node, Mark::Written);
         }
         tree.mark(directory, Mark::Used);
