@@ -10,7 +10,7 @@ mod rules;
 mod store;
 mod stored;
 
-pub use assessment::{Assessment, Difference, Standing, Status};
+pub use assessment::{Assessment, Status};
 pub use event::{Act, Event, Verb, reviewer_name};
 pub use fingerprint::Fingerprints;
 pub use log::Review;

@@ -1,7 +1,7 @@
-//! The review file on disk: read as others write it, and replaced whole under a lock.
+//! The review file on disk: read as others write it, and added to in one step under a lock.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::{self, BufRead, BufReader, Seek, Write};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -79,7 +79,13 @@ impl Store {
             return Err(Error::new("the review file would grow past the limit of 8 MiB", remedy)
                 .in_file(name));
         }
-        replace(&real_path, &locked, [old, &added]).map_err(failed)?;
+        // Text that was decoded on the way in, such as UTF-16, cannot be added to as it lies.
+        let is_plain = changed.is_none() && !old.is_empty();
+        if is_plain && stays_in_one_page(old.len(), added.len()) {
+            add_in_place(&locked, old.len() as u64, &added).map_err(failed)?;
+        } else {
+            replace(&real_path, &locked, [old, &added]).map_err(failed)?;
+        }
         if let Some(text) = changed {
             self.known = text.content;
         }
@@ -155,6 +161,19 @@ impl Store {
             }
         }
     }
+}
+
+/// A kill can cut a write short only between pages, so such a write lands whole or not at all.
+fn stays_in_one_page(offset: usize, size: usize) -> bool {
+    const SMALLEST_PAGE: usize = 4096;
+    offset % SMALLEST_PAGE + size <= SMALLEST_PAGE
+}
+
+/// Spares a verdict the cost of writing a long review anew.
+fn add_in_place(mut file: &File, end: u64, text: &str) -> io::Result<()> {
+    file.seek(SeekFrom::Start(end))?;
+    let written = file.write_all(text.as_bytes()).and_then(|()| file.sync_data());
+    written.inspect_err(|_| drop(file.set_len(end)))
 }
 
 /// The temporary name is fixed: the lock makes it ours, and one left by a killed writer is reused.

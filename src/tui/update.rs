@@ -7,7 +7,7 @@ use super::app::{App, Control, Effect, Popup, Question, Screen};
 use super::editor::Editor;
 use super::export_screen::ExportScreen;
 use super::form::Purpose;
-use super::keys::{self, Action, Context, ENTER, Key, Motion};
+use super::keys::{self, Action, ENTER, Key, Motion};
 use super::rows::View;
 use super::text::Paragraph;
 use super::theme::Role;
