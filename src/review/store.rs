@@ -64,7 +64,12 @@ impl Store {
         let name = self.name();
         let failed = |error: io::Error| Error::writing(&name, &error);
         let (locked, real_path) = self.lock().map_err(failed)?;
-        let changed = if self.is_as_known(&locked) { None } else { Some(self.read(&locked)?) };
+        let is_untouched = self.stamp.is_some() && self.stamp == self.read_stamp();
+        let changed = if is_untouched || self.is_as_known(&locked) {
+            None
+        } else {
+            Some(self.read(&locked)?)
+        };
         let news = changed.as_ref().map(|text| self.news_in(text)).transpose()?.flatten();
 
         let old = changed.as_ref().map_or(&self.known, |text| &text.content);
@@ -80,9 +85,15 @@ impl Store {
                 .in_file(name));
         }
         // Text that was decoded on the way in, such as UTF-16, cannot be added to as it lies.
-        let is_plain = changed.is_none() && !old.is_empty();
+        let is_plain = changed.is_none()
+            && !old.is_empty()
+            && locked.metadata().is_ok_and(|file| file.len() == old.len() as u64);
+        self.stamp = None;
         if is_plain && stays_in_one_page(old.len(), added.len()) {
             add_in_place(&locked, old.len() as u64, &added).map_err(failed)?;
+            // The lock still holds, so this is the stamp of our own text. After a replacement it
+            // does not, and the next poll must look.
+            self.stamp = self.read_stamp();
         } else {
             replace(&real_path, &locked, [old, &added]).map_err(failed)?;
         }
@@ -90,8 +101,6 @@ impl Store {
             self.known = text.content;
         }
         self.known.push_str(&added);
-        // Another writer may already be ahead of this text, so the next poll must look.
-        self.stamp = None;
         Ok(news)
     }
 
