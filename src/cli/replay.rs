@@ -1,6 +1,6 @@
 //! `replay`: what the profile would block in other evidence.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::json;
 
@@ -11,6 +11,7 @@ use crate::derive::Blocked;
 use crate::derive::phrases::{count, list};
 use crate::export::pretty_json;
 use crate::input::{Error, NamedFile};
+use crate::workspace::is_named_like_a_request;
 
 #[derive(clap::Args)]
 #[command(override_usage = "sandbox-harden replay [REQUEST] EVIDENCE... [OPTIONS]")]
@@ -26,13 +27,8 @@ pub struct Args {
 }
 
 pub fn run(mut args: Args) -> Outcome {
-    let is_request_file = |file: &Path| {
-        file.extension().is_some_and(|extension| {
-            ["yaml", "yml", "json"].iter().any(|known| extension == *known)
-        })
-    };
     let has_request = args.flags.keys.workload.is_none()
-        || args.files.first().is_some_and(|first| is_request_file(first));
+        || args.files.first().is_some_and(|first| is_named_like_a_request(first));
     let request = has_request.then(|| args.files.remove(0));
     if args.files.is_empty() {
         return Err(

@@ -1,6 +1,6 @@
 //! Reads a request and everything that it points to.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Workspace;
 use crate::baseline::{self, Baseline};
@@ -22,7 +22,28 @@ pub struct Location {
     pub review: Option<PathBuf>,
 }
 
+/// Whether a file is named as a request would be.
+pub fn is_named_like_a_request(file: &Path) -> bool {
+    file.extension()
+        .is_some_and(|extension| ["yaml", "yml", "json"].iter().any(|known| extension == *known))
+}
+
 impl Location {
+    fn load_request(&self) -> Result<Request> {
+        Request::load(self.request.as_deref(), &self.flags).map_err(|mut error| {
+            let is_about = |file: &Path| error.file.as_deref() == file.to_str() && file.is_file();
+            if self
+                .request
+                .as_deref()
+                .is_some_and(|file| is_about(file) && !is_named_like_a_request(file))
+            {
+                error.remedy +=
+                    ". If this file is evidence, and not a request, give it with --evidence";
+            }
+            error
+        })
+    }
+
     fn review_path(&self) -> PathBuf {
         let beside_request = || {
             self.request
@@ -39,7 +60,7 @@ impl Location {
 
 impl Workspace {
     pub fn open(location: Location, progress: Progress<'_>) -> Result<Self> {
-        let request = Request::load(location.request.as_deref(), &location.flags)?;
+        let request = location.load_request()?;
         // The small files first, so that a slip in one does not wait for a long trace.
         let mut store = Store::new(location.review_path());
         let review = match store.poll()? {

@@ -9,7 +9,7 @@ pub mod samples;
 mod tests;
 
 pub use exports::{Preview, Target};
-pub use loading::{Location, Progress};
+pub use loading::{Location, Progress, is_named_like_a_request};
 pub use recording::{Recorded, Verdict};
 
 use std::path::Path;

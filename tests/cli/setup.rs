@@ -74,3 +74,12 @@ fn the_man_page_and_completions_come_from_the_binary() {
         .prints("\\-\\-max\\-risk");
     scratch.run(&["completions", "bash"]).exits(0).prints("--max-risk");
 }
+
+#[test]
+fn a_trace_given_in_place_of_the_request_says_which_flag_takes_it() {
+    Scratch::new()
+        .write("a.strace", trace(&[]))
+        .run(&["derive", "a.strace"])
+        .exits(2)
+        .says("give it with --evidence");
+}
