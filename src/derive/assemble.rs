@@ -1,6 +1,6 @@
 //! From the granted items to the posture that they make.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{HostGrant, Item, ItemId, PathGrant, Storage};
 use crate::baseline::Baseline;
@@ -91,37 +91,13 @@ impl<'a> Granted<'a> {
         }
         for (call, _) in enosys_fallbacks(arch).filter(|(call, _)| !allowed.contains_key(call)) {
             // ENOSYS comes before the baseline's kill only where the workload is known to fall back.
-            let is_killed = floor.allowed(call).is_empty()
-                && floor
-                    .rules_for(call)
-                    .first()
-                    .map_or(floor.default, |rule| rule.action)
-                    .is_fatal();
-            if !is_killed || call.name() == "clone3" || self.falls_back_from(call) {
+            if !kills(floor, call) || call.name() == "clone3" || self.falls_back_from(call) {
                 filter.add(call, Rule::always(Action::ENOSYS));
             }
         }
-        for (call, rule) in floor
-            .rules()
-            .filter(|(call, rule)| {
-                rule.action.is_fatal() && rule.action != filter.default && call.exists_on(arch)
-            })
-            .collect::<Vec<_>>()
-        {
-            let killed = ArgumentSet::from_iter([rule.when]);
-            match allowed.get(&call) {
-                None => filter.add(call, rule),
-                Some(granted) => {
-                    let rest = if granted.intersect(&killed).is_empty() {
-                        killed
-                    } else {
-                        killed.minus(granted)
-                    };
-                    rest.clauses()
-                        .iter()
-                        .filter(|when| **when != Clause::ALWAYS)
-                        .for_each(|when| filter.add(call, Rule { when: *when, ..rule }));
-                }
+        for (call, rule) in floor.rules().filter(|(call, _)| call.exists_on(arch)) {
+            if rule.action != filter.default {
+                keep_refusal(&mut filter, call, rule, allowed.get(&call));
             }
         }
         filter
@@ -132,7 +108,7 @@ impl<'a> Granted<'a> {
     }
 
     fn filesystem(&self, baseline: &Baseline) -> Filesystem {
-        let writable_paths: std::collections::BTreeSet<_> =
+        let writable_paths: BTreeSet<_> =
             self.mount_points(baseline).into_keys().cloned().collect();
         let is_inside_a_grant = |path: &&AbsPath| {
             !writable_paths.contains(*path)
@@ -147,5 +123,28 @@ impl<'a> Granted<'a> {
             .cloned()
             .collect();
         Filesystem { readonly: !writable_paths.contains("/"), writable_paths, readonly_paths }
+    }
+}
+
+fn kills(floor: &Seccomp, call: Syscall) -> bool {
+    let action = floor.rules_for(call).first().map_or(floor.default, |rule| rule.action);
+    floor.allowed(call).is_empty() && action.is_fatal()
+}
+
+/// Repeats a rule of the baseline that kills, or that gives a whole call an error of its own: the
+/// workload copes with that error today, and may not with another.
+fn keep_refusal(filter: &mut Seccomp, call: Syscall, rule: Rule, granted: Option<&ArgumentSet>) {
+    let is_own_error = matches!(rule.action, Action::Errno(_)) && rule.when == Clause::ALWAYS;
+    match granted {
+        None if rule.action.is_fatal() || is_own_error => filter.add(call, rule),
+        Some(granted) if rule.action.is_fatal() => {
+            let killed = ArgumentSet::from_iter([rule.when]);
+            let overlaps = !granted.intersect(&killed).is_empty();
+            let rest = if overlaps { killed.minus(granted) } else { killed };
+            for when in rest.clauses().iter().filter(|when| **when != Clause::ALWAYS) {
+                filter.add(call, Rule { when: *when, ..rule });
+            }
+        }
+        _ => {}
     }
 }

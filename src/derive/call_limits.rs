@@ -2,7 +2,7 @@
 
 use crate::catalog::{Arch, CapabilitySet, Engine, Syscall, family_name};
 use crate::evidence::SocketKind;
-use crate::posture::{ArgumentSet, Clause, NAMESPACE_FLAGS, Test, engine_filter};
+use crate::posture::{ArgumentSet, Clause, NAMESPACE_FLAGS, Seccomp, Test, engine_filter};
 
 pub const AF_UNIX: u64 = 1;
 pub const AF_INET: u64 = 2;
@@ -28,6 +28,11 @@ pub fn of_socket(kind: SocketKind) -> ArgumentSet {
     ArgumentSet::from_iter([if is_raw_ip { family.with(1, RAW_TYPE) } else { family }])
 }
 
+/// The arguments less those that open a raw socket.
+pub fn without_raw_sockets(arguments: &ArgumentSet) -> ArgumentSet {
+    arguments.minus(&ArgumentSet::from_iter([Clause::on(1, RAW_TYPE)]))
+}
+
 /// `clone` with exactly these namespace flags.
 pub fn of_clone(namespaces: u64) -> ArgumentSet {
     ArgumentSet::from_iter([Clause::on(
@@ -41,7 +46,7 @@ pub fn of_personality(persona: u64) -> ArgumentSet {
 }
 
 /// Docker's default without capabilities: what stays within it is an ordinary use of a call.
-pub fn ordinary_filter(arch: Arch) -> crate::posture::Seccomp {
+pub fn ordinary_filter(arch: Arch) -> Seccomp {
     engine_filter(Engine::Docker, CapabilitySet::NONE, arch)
 }
 

@@ -6,6 +6,17 @@ use crate::catalog::{CallSet, Capability, CapabilitySet, Syscall, WorkloadClass}
 use crate::evidence::{Behavior, Sightings, SocketKind};
 use crate::posture::{ArgumentSet, Axis, Seccomp, engine_filter};
 
+/// The calls without which a capability does nothing.
+const CALLS_OF_CAPABILITIES: [(Capability, &[&str]); 7] = [
+    (Capability::Chown, &["chown", "fchown", "fchownat", "lchown"]),
+    (Capability::Kill, &["kill"]),
+    (Capability::Mknod, &["mknod", "mknodat"]),
+    (Capability::Setgid, &["setgid", "setgroups", "setregid", "setresgid"]),
+    (Capability::Setpcap, &["capget", "capset", "prctl"]),
+    (Capability::Setuid, &["setresuid", "setreuid", "setuid"]),
+    (Capability::SysChroot, &["chdir", "chroot"]),
+];
+
 /// One use of one call. A call can have several: `socket` has one for each family.
 pub struct CallNeed {
     pub call: Syscall,
@@ -77,9 +88,8 @@ pub fn observed(behavior: &Behavior, ordinary: &Seccomp) -> Vec<CallNeed> {
         }
     }
     // A filter cannot read clone3's flags, so namespaces are always granted through clone.
-    for (call, (flags, seen)) in
-        Syscall::named("clone").into_iter().cycle().zip(&behavior.namespace_clones)
-    {
+    let Some(call) = Syscall::named("clone") else { return needs };
+    for (flags, seen) in &behavior.namespace_clones {
         let mut need = CallNeed::usual(
             call,
             Basis::Observed,
@@ -96,9 +106,9 @@ pub fn observed(behavior: &Behavior, ordinary: &Seccomp) -> Vec<CallNeed> {
 /// From the request and the reviewers, with what their other stated grants cannot be used without.
 pub fn stated(inputs: &Inputs<'_>, others: &[Item], ordinary: &Seccomp) -> Vec<CallNeed> {
     let mut needs = Vec::new();
-    for (id, reason) in inputs.documented() {
+    for (id, reason) in inputs.documented {
         if let ItemId::Call(call) = id {
-            needs.push(CallNeed::usual(call, Basis::Documented, "stated", &reason, ordinary));
+            needs.push(CallNeed::usual(*call, Basis::Documented, "stated", reason, ordinary));
         }
     }
     let unseen = || others.iter().filter(|item| item.seen.count == 0);
@@ -111,22 +121,33 @@ pub fn stated(inputs: &Inputs<'_>, others: &[Item], ordinary: &Seccomp) -> Vec<C
             ordinary,
         ));
     }
-    if let Some(socket) = Syscall::named("socket")
-        .filter(|_| unseen().any(|item| item.id == ItemId::Capability(Capability::NetRaw)))
-    {
-        needs.extend([AF_INET, AF_INET6, AF_PACKET].map(|family| {
-            CallNeed::usual(
-                socket,
-                Basis::Implied,
-                "implied",
-                "CAP_NET_RAW is stated, and serves only to open such sockets",
-                ordinary,
-            )
-            .with_arguments(limits::of_socket(SocketKind { family, raw: true }))
-            .sensitive_if(true)
-        }));
+    for item in unseen() {
+        if let ItemId::Capability(capability) = item.id {
+            needs.extend(of_stated_capability(capability, inputs, ordinary));
+        }
     }
     needs
+}
+
+fn of_stated_capability(
+    capability: Capability,
+    inputs: &Inputs<'_>,
+    ordinary: &Seccomp,
+) -> Vec<CallNeed> {
+    let reason = format!("{capability} is stated, and is used through this call");
+    let implied = |name: &str| {
+        let call = Syscall::named(name).filter(|call| call.exists_on(inputs.arch))?;
+        Some(CallNeed::usual(call, Basis::Implied, "implied", &reason, ordinary))
+    };
+    if capability == Capability::NetRaw {
+        let raw_socket = |family| {
+            let arguments = limits::of_socket(SocketKind { family, raw: true });
+            Some(implied("socket")?.with_arguments(arguments).sensitive_if(true))
+        };
+        return [AF_INET, AF_INET6, AF_PACKET].into_iter().filter_map(raw_socket).collect();
+    }
+    let rows = CALLS_OF_CAPABILITIES.iter().filter(|(known, _)| *known == capability);
+    rows.flat_map(|(_, names)| names.iter().copied()).filter_map(implied).collect()
 }
 
 /// From `seccomp_base`, or from the class when nothing was recorded.

@@ -19,13 +19,13 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
         .map(|(capability, acts)| (capability, observed(capability, acts)))
         .collect();
     let mut new_privileges = relies_on_new_privileges(inputs);
-    for (id, reason) in inputs.documented() {
+    for (id, reason) in inputs.documented {
         match id {
             ItemId::Capability(capability) => {
-                items.entry(capability).or_insert_with(|| blank(capability)).document(&reason)
+                items.entry(*capability).or_insert_with(|| blank(*capability)).document(reason)
             }
             ItemId::NewPrivileges => {
-                new_privileges.get_or_insert_with(|| blank_new_privileges(inputs)).document(&reason)
+                new_privileges.get_or_insert_with(|| blank_new_privileges(inputs)).document(reason)
             }
             _ => {}
         }

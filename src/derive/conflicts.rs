@@ -17,10 +17,14 @@ pub fn between_inputs(inputs: &Inputs<'_>) -> Vec<String> {
         (&threat.forbids_capabilities, !floor.capabilities.is_empty(), "keeps capabilities"),
         (&threat.forbids_inbound, inputs.baseline.deployment.publishes_ports, "publishes ports"),
     ];
-    let mut conflicts: Vec<_> = (against_baseline.into_iter())
-        .filter_map(|(clause, differs, stance)| Some((clause.as_ref().filter(|_| differs && has_baseline)?, stance)))
-        .map(|(clause, stance)| format!("The threat context says \"{clause}\" and the baseline {stance}; the stricter control wins."))
-        .collect();
+    let mut conflicts = Vec::new();
+    for (clause, differs, stance) in against_baseline {
+        if let Some(clause) = clause.as_ref().filter(|_| differs && has_baseline) {
+            conflicts.push(format!(
+                "The threat context says \"{clause}\" and the baseline {stance}; the stricter control wins."
+            ));
+        }
+    }
     let listeners = inputs.behavior.listeners.keys();
     let reachable: Vec<_> = listeners
         .filter(|listener| {

@@ -8,7 +8,7 @@ use super::{Basis, Change, Conflict, Finding, Grant, HostGrant, Inputs, Item, It
 use crate::baseline::Setting;
 use crate::catalog::WorkloadClass;
 use crate::evidence::Contact;
-use crate::posture::{Axis, Destination, Egress, Host, PortRange, Protocol, RiskLevel};
+use crate::posture::{Axis, Destination, EgressIndex, Host, PortRange, Protocol, RiskLevel};
 
 pub const DNS_PORT: u16 = 53;
 
@@ -17,9 +17,9 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
     for (destination, named) in named_contacts(inputs) {
         items.insert(destination.clone(), observed(&destination, named));
     }
-    for (id, reason) in inputs.documented() {
+    for (id, reason) in inputs.documented {
         if let ItemId::Host(destination) = id {
-            let destination = with_default_protocol(destination);
+            let destination = with_default_protocol(destination.clone());
             let contact = Contact {
                 is_resolver: destination.ports == Some(PortRange::one(DNS_PORT)),
                 ..Contact::default()
@@ -27,17 +27,18 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
             items
                 .entry(destination.clone())
                 .or_insert_with(|| blank(&destination, contact))
-                .document(&reason);
+                .document(reason);
         }
     }
+    let floor = inputs.baseline.posture.egress.index();
     for (destination, item) in &mut items {
-        hold_to_the_baseline(destination, item, inputs);
+        hold_to_the_baseline(destination, item, &floor, inputs);
     }
     let has_resolver = items.values().filter_map(Item::host).any(|(_, grant)| grant.is_resolver);
     if !has_resolver
         && items.keys().any(|destination| !matches!(destination.host, Host::Network(_)))
     {
-        let text = "Hosts are granted by name and no resolver is. The Kubernetes exports add the cluster's DNS; elsewhere, state the resolver under `needs.hosts`.";
+        let text = "Hosts are granted by name and no resolver is. The Kubernetes exports add the cluster's DNS unless the pod's policies limit egress; elsewhere, state the resolver under `needs.hosts`.";
         findings.push(Finding::on(Axis::Egress, text));
     }
     if let Some(clause) = inputs.threat.needs_egress.as_ref().filter(|_| items.is_empty()) {
@@ -143,9 +144,13 @@ fn observed(destination: &Destination, Named { contact, namings }: Named) -> Ite
     item
 }
 
-fn hold_to_the_baseline(destination: &Destination, item: &mut Item, inputs: &Inputs<'_>) {
+fn hold_to_the_baseline(
+    destination: &Destination,
+    item: &mut Item,
+    floor: &EgressIndex<'_>,
+    inputs: &Inputs<'_>,
+) {
     let Grant::Host(grant) = &mut item.grant else { return };
-    let floor = &inputs.baseline.posture.egress;
     let permitted = permitted_reach(destination, grant, floor);
     item.conflict = match &permitted {
         None => {
@@ -177,7 +182,7 @@ fn hold_to_the_baseline(destination: &Destination, item: &mut Item, inputs: &Inp
 fn permitted_reach(
     destination: &Destination,
     grant: &HostGrant,
-    floor: &Egress,
+    floor: &EgressIndex<'_>,
 ) -> Option<BTreeSet<Destination>> {
     if floor.allows(destination) {
         return Some(BTreeSet::from([destination.clone()]));
@@ -193,9 +198,7 @@ fn permitted_reach(
         return Some(allowed);
     }
     // No file says which addresses a selector or an internal network stands for.
-    let peers = floor
-        .destinations()
-        .filter(|entry| matches!(entry.host, Host::Peers(_)) && entry.covers_service(destination));
+    let peers = floor.peers().filter(|entry| entry.covers_service(destination));
     let peers: BTreeSet<_> = peers.map(|entry| destination.with_host(entry.host.clone())).collect();
     (!peers.is_empty() && could_be_a_peer(destination, grant)).then_some(peers)
 }
@@ -228,7 +231,7 @@ pub fn unbounded(inputs: &Inputs<'_>) -> Option<String> {
             .map(|clause| format!("the threat context says \"{clause}\""))
     };
     let wildcard = || {
-        inputs.documented().into_iter().find_map(|(id, _)| match id {
+        inputs.documented.iter().find_map(|(id, _)| match id {
             ItemId::Host(Destination { host: Host::Pattern(pattern), .. }) => {
                 Some(format!("{pattern} stands for many hosts"))
             }

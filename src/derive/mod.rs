@@ -2,8 +2,10 @@
 
 mod amendment;
 mod assemble;
+mod baseline_view;
 mod call_limits;
 mod call_needs;
+mod call_sorter;
 mod capabilities;
 mod conflicts;
 mod egress;
@@ -11,6 +13,7 @@ mod findings;
 mod gates;
 mod item;
 mod item_id;
+mod path_placement;
 mod paths;
 pub mod phrases;
 mod proposal;
@@ -20,18 +23,23 @@ mod seccomp;
 
 pub use amendment::{Amendment, Change};
 pub use assemble::Granted;
+pub use baseline_view::SHARED_MEMORY;
 pub use call_limits::describe_arguments;
+pub use egress::DNS_PORT;
 pub use item::{Basis, CallGrant, Conflict, Grant, HostGrant, Item, PathGrant, Storage};
 pub use item_id::ItemId;
 pub use proposal::{Finding, Obstacle, Proposal};
 pub use replay::{Blocked, replay};
 pub use risk::residual_risk;
 
+use std::collections::BTreeMap;
+
+use self::baseline_view::BaselineView;
 use crate::baseline::Baseline;
 use crate::catalog::Arch;
 use crate::evidence::{Behavior, SourceKind};
 use crate::input::{BaselineSource, Request, RuntimeFacts, ThreatContext};
-use crate::posture::{Axis, Decision};
+use crate::posture::{AbsPath, Axis, Decision};
 
 /// Everything that the rules of each axis read.
 struct Inputs<'a> {
@@ -39,6 +47,9 @@ struct Inputs<'a> {
     behavior: &'a Behavior,
     baseline: &'a Baseline,
     amendments: &'a [Amendment],
+    /// The grants that the request and the reviewers state, each with its reason.
+    documented: &'a [(ItemId, String)],
+    directory_links: &'a BTreeMap<AbsPath, AbsPath>,
     threat: &'a ThreatContext,
     arch: Arch,
 }
@@ -52,34 +63,30 @@ impl Inputs<'_> {
     fn is_settled(&self, axis: Axis) -> bool {
         self.behavior.settled.contains(&axis)
     }
+}
 
-    /// The grants that the request and the reviewers state, each with its reason.
-    fn documented(&self) -> Vec<(ItemId, String)> {
-        let needs = &self.request.needs;
-        let stated = (needs.syscalls.iter().map(|need| (ItemId::Call(need.name), &need.reason)))
-            .chain(
-                needs.capabilities.iter().map(|need| (ItemId::Capability(need.name), &need.reason)),
-            )
-            .chain(
-                needs
-                    .hosts
-                    .iter()
-                    .flatten()
-                    .map(|need| (ItemId::Host(need.name.clone()), &need.reason)),
-            )
-            .chain(
-                needs
-                    .writable_paths
-                    .iter()
-                    .flatten()
-                    .map(|need| (ItemId::Path(need.name.clone()), &need.reason)),
-            );
-        let added = self.amendments.iter().filter_map(|amendment| match &amendment.change {
-            Change::Add(id) => Some((id.clone(), amendment.attributed_reason())),
-            _ => None,
-        });
-        stated.map(|(id, reason)| (id, reason.clone())).chain(added).collect()
+fn documented(request: &Request, amendments: &[Amendment]) -> Vec<(ItemId, String)> {
+    let needs = &request.needs;
+    let mut stated = Vec::new();
+    let mut add = |id: ItemId, reason: &str| stated.push((id, reason.to_string()));
+    for need in &needs.syscalls {
+        add(ItemId::Call(need.name), &need.reason);
     }
+    for need in &needs.capabilities {
+        add(ItemId::Capability(need.name), &need.reason);
+    }
+    for need in needs.hosts.iter().flatten() {
+        add(ItemId::Host(need.name.clone()), &need.reason);
+    }
+    for need in needs.writable_paths.iter().flatten() {
+        add(ItemId::Path(need.name.clone()), &need.reason);
+    }
+    for amendment in amendments {
+        if let Change::Add(id) = &amendment.change {
+            add(id.clone(), &amendment.attributed_reason());
+        }
+    }
+    stated
 }
 
 /// The architecture that the profile is for.
@@ -93,11 +100,21 @@ pub fn derive(
     baseline: &Baseline,
     amendments: &[Amendment],
 ) -> Proposal {
-    let baseline = paths::as_the_workload_sees_it(baseline, behavior);
+    let documented = documented(request, amendments);
+    let BaselineView { baseline, directory_links } =
+        baseline_view::of(baseline, behavior, &documented);
     let threat = request.threat.clone().unwrap_or_default();
     let arch = architecture(request, behavior);
-    let inputs =
-        Inputs { request, behavior, baseline: &baseline, amendments, threat: &threat, arch };
+    let inputs = Inputs {
+        request,
+        behavior,
+        baseline: &baseline,
+        amendments,
+        documented: &documented,
+        directory_links: &directory_links,
+        threat: &threat,
+        arch,
+    };
 
     let mut findings = Vec::new();
     let identity = gates::identify(&inputs, &mut findings);
@@ -111,13 +128,10 @@ pub fn derive(
 
     let (decision, obstacles) = match identity.obstacle {
         Some(obstacle) => (Decision::NeedsAgent, vec![obstacle]),
-        None => {
-            let obstacles = gates::missing_evidence(&inputs, &items);
-            (
-                if obstacles.is_empty() { Decision::Ready } else { Decision::NeedsMoreEvidence },
-                obstacles,
-            )
-        }
+        None => match gates::missing_evidence(&inputs, &items) {
+            none if none.is_empty() => (Decision::Ready, none),
+            obstacles => (Decision::NeedsMoreEvidence, obstacles),
+        },
     };
     if decision != Decision::Ready {
         items.clear();
@@ -139,7 +153,7 @@ pub fn derive(
         approvals: request.approvals.unwrap_or(1),
         threat: request.threat.clone(),
         baseline,
-        directory_links: behavior.directory_links.clone(),
+        directory_links,
         statements: statements(request),
     }
 }

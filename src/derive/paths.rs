@@ -2,60 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::baseline_view::SHARED_MEMORY;
+use super::path_placement::{self, is_system};
 use super::phrases::{list, short_list};
 use super::{
-    Amendment, Basis, Change, Conflict, Finding, Grant, Inputs, Item, ItemId, PathGrant, Storage,
-    gates,
+    Amendment, Basis, Change, Finding, Grant, Inputs, Item, ItemId, PathGrant, Storage, gates,
 };
-use crate::baseline::{Baseline, Mount, MountKind, Setting};
 use crate::catalog::WorkloadClass;
-use crate::evidence::{Behavior, Sightings, Writes};
-use crate::posture::{AbsPath, Axis, Filesystem, RiskLevel};
+use crate::evidence::{Sightings, Writes};
+use crate::posture::{AbsPath, Axis, Filesystem};
 
-const SHARED_MEMORY: &str = "/dev/shm";
 const BATCH_SCRATCH: &str = "/tmp/work";
 
 /// By convention nothing in these outlives a restart.
 const TEMPORARY: [&str; 6] = ["/tmp", "/var/tmp", "/run", "/var/run", "/var/lock", SHARED_MEMORY];
-
-/// Writing these replaces the system's programs or configuration.
-const SYSTEM: [&str; 13] = [
-    "/",
-    "/etc",
-    "/usr",
-    "/bin",
-    "/sbin",
-    "/lib",
-    "/lib64",
-    "/usr/bin",
-    "/usr/sbin",
-    "/usr/lib",
-    "/usr/lib64",
-    "/usr/local",
-    "/usr/local/bin",
-];
-const KERNEL: [&str; 2] = ["/proc", "/sys"];
-const ENGINE_SOCKETS: [&str; 4] =
-    ["/docker.sock", "/podman.sock", "/containerd.sock", "/crio.sock"];
-
-/// The baseline with its paths resolved through the image's symlinks, as the trace's are,
-/// and with the shared memory that every engine provides.
-pub fn as_the_workload_sees_it(baseline: &Baseline, behavior: &Behavior) -> Baseline {
-    let resolved = |path: &AbsPath| path.through(&behavior.directory_links);
-    let mut baseline = baseline.clone();
-    let filesystem = &mut baseline.posture.filesystem;
-    filesystem.writable_paths = filesystem.writable_paths.iter().map(resolved).collect();
-    filesystem.readonly_paths = filesystem.readonly_paths.iter().map(resolved).collect();
-    let shared_memory = AbsPath::root().join(SHARED_MEMORY);
-    let is_used = behavior.writes.keys().any(|written| written.is_within(&shared_memory));
-    if is_used
-        && filesystem.readonly
-        && !filesystem.readonly_paths.iter().any(|path| shared_memory.is_within(path))
-    {
-        filesystem.writable_paths.insert(shared_memory);
-    }
-    baseline
-}
 
 pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
     let floor = &inputs.baseline.posture.filesystem;
@@ -69,9 +29,11 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
         let path = AbsPath::root().join(BATCH_SCRATCH);
         items.insert(path.clone(), assumed_scratch(&path));
     }
-    for (id, reason) in inputs.documented() {
+    for (id, reason) in inputs.documented {
         if let ItemId::Path(path) = id {
-            items.entry(path.clone()).or_insert_with(|| blank(&path)).document(&reason);
+            // The trace's and the baseline's paths have their symlinks followed too.
+            let path = path.through(&inputs.behavior.directory_links);
+            items.entry(path.clone()).or_insert_with(|| blank(&path)).document(reason);
         }
     }
     for amendment in inputs.amendments {
@@ -79,15 +41,7 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
             narrow(&mut items, path, to, amendment, findings);
         }
     }
-    let mounts: BTreeMap<_, _> = inputs
-        .baseline
-        .mounts
-        .iter()
-        .map(|mount| (mount.target.through(&inputs.behavior.directory_links), mount))
-        .collect();
-    for (path, item) in &mut items {
-        place(path, item, path.ancestors().find_map(|above| mounts.get(above).copied()), inputs);
-    }
+    path_placement::place(&mut items, inputs);
     if items.contains_key("/") {
         findings.push(Finding::on(Axis::Filesystem, "The workload writes directly under /, so the root cannot be read-only. Move those files into a directory."));
     }
@@ -253,51 +207,4 @@ fn narrow(
         items.entry(inner.clone()).or_insert(item);
     }
     findings.extend(warnings.into_iter().map(|warning| Finding::on(Axis::Filesystem, warning)));
-}
-
-fn is_system(path: &AbsPath) -> bool {
-    SYSTEM.contains(&path.as_str()) || KERNEL.iter().any(|directory| path.is_within(directory))
-}
-
-/// Fits the item to the baseline's mounts and the reviewers' choice of storage, and rates it.
-fn place(path: &AbsPath, item: &mut Item, mount: Option<&Mount>, inputs: &Inputs<'_>) {
-    let Grant::Path(grant) = &mut item.grant else { return };
-    grant.mount = mount.cloned();
-    if let Some(mount) = &grant.mount {
-        grant.storage =
-            if mount.kind == MountKind::Tmpfs { Storage::Scratch } else { Storage::Data };
-        item.cautions.push(format!(
-            "It lies on the baseline's {} mount at {}, which the exports keep.",
-            mount.kind, mount.target
-        ));
-    }
-    let chosen = inputs.amendments.iter().rev().find_map(|amendment| match &amendment.change {
-        Change::Store { path: stored, storage } if stored == path => Some((*storage, amendment)),
-        _ => None,
-    });
-    if let Some((storage, amendment)) = chosen {
-        grant.storage = storage;
-        item.cautions.push(format!("Marked as {storage}: {}.", amendment.attributed_reason()));
-    }
-    (item.risk, item.attacker_gain) = if ENGINE_SOCKETS
-        .iter()
-        .any(|socket| path.as_str().ends_with(socket))
-    {
-        (RiskLevel::High, format!("take over the host through the engine socket {path}"))
-    } else if is_system(path) {
-        (RiskLevel::High, format!("replace the system's programs or settings under {path}"))
-    } else if grant.is_loaded_from
-        || ["/etc", "/usr"].iter().any(|directory| path.is_within(directory))
-    {
-        (RiskLevel::Medium, format!("plant code or configuration in {path}"))
-    } else {
-        (RiskLevel::Low, format!("fill {path} to its quota, and change or delete what is in it"))
-    };
-    item.conflict = if inputs.baseline.posture.filesystem.allows(path) {
-        inputs.threat.forbids_writes.clone().map(Conflict::Threat)
-    } else {
-        let setting =
-            Setting::Path(grant.mount.as_ref().map_or(path, |mount| &mount.target).clone());
-        Some(Conflict::Baseline(inputs.baseline.origin(&setting).clone()))
-    };
 }

@@ -1,13 +1,14 @@
 //! What a profile would block in evidence that it was not made from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::call_limits::{describe_arguments, ordinary_filter};
+use super::call_limits::{describe_arguments, ordinary_filter, without_raw_sockets};
+use super::call_needs::{self, CallNeed};
 use super::phrases::short_list;
-use super::{Granted, ItemId, Proposal, call_needs};
-use crate::catalog::{always_falls_back, enosys_fallbacks};
-use crate::evidence::{Behavior, Contact, Sightings};
-use crate::posture::{AbsPath, Destination, Posture};
+use super::{Granted, ItemId, Proposal, Storage};
+use crate::catalog::{Syscall, always_falls_back, enosys_fallbacks};
+use crate::evidence::{Behavior, Sightings};
+use crate::posture::{AbsPath, Action, Destination, Egress, Host, Posture, Seccomp};
 
 #[derive(Clone, Debug)]
 pub struct Blocked {
@@ -21,34 +22,22 @@ pub struct Blocked {
 
 pub fn replay(behavior: &Behavior, proposal: &Proposal, granted: &Granted<'_>) -> Vec<Blocked> {
     let posture = granted.posture(&proposal.baseline, proposal.arch);
-    let mut blocked = calls(behavior, proposal, &posture);
-    for act in
-        behavior.privileged_acts.iter().filter(|act| !posture.capabilities.contains(act.capability))
-    {
-        blocked.push(Blocked {
-            is_certain: act.doubt.is_none(),
-            ..certain(ItemId::Capability(act.capability), act.what.clone(), &act.seen)
-        });
+    let mut blocked = calls(behavior, proposal, &posture.seccomp);
+    for act in &behavior.privileged_acts {
+        if !posture.capabilities.contains(act.capability) {
+            blocked.push(Blocked {
+                is_certain: act.doubt.is_none(),
+                ..certain(ItemId::Capability(act.capability), act.what.clone(), &act.seen)
+            });
+        }
     }
     for (program, seen) in behavior.privilege_gains.iter().filter(|_| granted.no_new_privileges()) {
-        blocked.push(certain(
-            ItemId::NewPrivileges,
-            format!("{program} gains privileges on exec"),
-            seen,
-        ));
+        let what = format!("{program} gains privileges on exec");
+        blocked.push(certain(ItemId::NewPrivileges, what, seen));
     }
-    for (destination, contact) in behavior
-        .egress
-        .iter()
-        .filter(|(destination, contact)| !reaches(destination, contact, granted, &posture))
-    {
-        blocked.push(certain(
-            ItemId::Host(destination.clone()),
-            format!("traffic to {destination}"),
-            &contact.seen,
-        ));
-    }
+    blocked.extend(contacts(behavior, granted));
     blocked.extend(writes(behavior, &posture));
+    blocked.extend(uses_of_scratch(behavior, proposal, granted));
     blocked.sort_by(|a, b| (&a.id, !a.is_certain).cmp(&(&b.id, !b.is_certain)));
     blocked.dedup_by(|later, first| later.id == first.id && !matches!(first.id, ItemId::Call(_)));
     blocked
@@ -58,55 +47,93 @@ fn certain(id: ItemId, what: String, seen: &Sightings) -> Blocked {
     Blocked { id, what, is_certain: true, seen: seen.clone() }
 }
 
-fn calls(behavior: &Behavior, proposal: &Proposal, posture: &Posture) -> Vec<Blocked> {
-    let filter = &posture.seccomp;
+fn calls(behavior: &Behavior, proposal: &Proposal, filter: &Seccomp) -> Vec<Blocked> {
     let fallbacks: BTreeMap<_, _> = enosys_fallbacks(proposal.arch).collect();
-    let falls_back = |call| {
-        let gets_enosys = filter
-            .rules_for(call)
-            .first()
-            .is_some_and(|rule| rule.action == crate::posture::Action::ENOSYS);
-        gets_enosys
-            && fallbacks.get(&call).is_some_and(|instead| {
-                instead.iter().all(|other| !filter.allowed(*other).is_empty())
-            })
+    let is_allowed = |call: &Syscall| !filter.allowed(*call).is_empty();
+    let falls_back = |CallNeed { call, grant, .. }: &CallNeed| {
+        filter.rules_for(*call).first().is_some_and(|rule| rule.action == Action::ENOSYS)
+            && fallbacks.get(call).is_some_and(|instead| instead.iter().all(is_allowed))
+            && (always_falls_back(*call) || !grant.seen.succeeded)
     };
-    (call_needs::observed(behavior, &ordinary_filter(proposal.arch)).into_iter())
-        .filter(|need| {
-            need.grant.arguments.intersect(&filter.allowed(need.call)).is_empty()
-                && !(falls_back(need.call)
-                    && (always_falls_back(need.call) || !need.grant.seen.succeeded))
-        })
-        .map(|need| {
-            let limits = describe_arguments(need.call, &need.grant.arguments)
-                .filter(|_| !filter.allowed(need.call).is_empty());
-            let what = limits.map_or(format!("the call {}", need.call), |limits| {
-                format!("the call {} ({limits})", need.call)
-            });
-            certain(ItemId::Call(need.call), what, &need.grant.seen)
-        })
-        .collect()
+    let mut blocked = Vec::new();
+    for need in call_needs::observed(behavior, &ordinary_filter(proposal.arch)) {
+        if passes(&need, filter) || falls_back(&need) {
+            continue;
+        }
+        let CallNeed { call, grant, .. } = need;
+        let what = match describe_arguments(call, &grant.arguments) {
+            Some(limits) if is_allowed(&call) => format!("the call {call} ({limits})"),
+            _ => format!("the call {call}"),
+        };
+        blocked.push(certain(ItemId::Call(call), what, &grant.seen));
+    }
+    blocked
 }
 
-/// By name, or, where this recording holds no DNS answer, by an address that the name had before.
-fn reaches(
-    destination: &Destination,
-    contact: &Contact,
+fn passes(need: &CallNeed, filter: &Seccomp) -> bool {
+    let shared = need.grant.arguments.intersect(&filter.allowed(need.call));
+    // A grant of raw sockets does nothing for an ordinary socket of their family.
+    let is_ordinary_socket = need.call.name() == "socket" && !need.is_sensitive;
+    !(if is_ordinary_socket { without_raw_sockets(&shared) } else { shared }).is_empty()
+}
+
+/// A host passes by name or, where this recording holds no DNS answer, by an address that the name had before.
+fn contacts(behavior: &Behavior, granted: &Granted<'_>) -> Vec<Blocked> {
+    let (mut enforced, mut known) = (BTreeSet::new(), BTreeSet::new());
+    for (host, grant) in granted.hosts() {
+        enforced.extend(grant.reach.iter().cloned());
+        known.insert(host.clone());
+        known.extend(grant.addresses.iter().map(|address| host.with_host(Host::address(*address))));
+    }
+    known.extend(enforced.iter().cloned());
+    let (enforced, known) = (Egress::only(enforced), Egress::only(known));
+    let (enforced, known) = (enforced.index(), known.index());
+    let mut blocked = Vec::new();
+    for (destination, contact) in &behavior.egress {
+        let at = |address: &_| -> Destination { destination.with_host(Host::address(*address)) };
+        let passes_by_address = !contact.addresses.is_empty()
+            && contact.addresses.iter().all(|address| enforced.allows(&at(address)));
+        if !known.allows(destination) && !passes_by_address {
+            let what = format!("traffic to {destination}");
+            blocked.push(certain(ItemId::Host(destination.clone()), what, &contact.seen));
+        }
+    }
+    blocked
+}
+
+/// A new scratch mount starts empty, and runs no code unless the profile's own evidence loaded some.
+fn uses_of_scratch(
+    behavior: &Behavior,
+    proposal: &Proposal,
     granted: &Granted<'_>,
-    posture: &Posture,
-) -> bool {
-    let by_address = |address| {
-        posture.egress.allows(&destination.with_host(crate::posture::Host::address(address)))
+) -> Vec<Blocked> {
+    let mounts = granted.mount_points(&proposal.baseline);
+    let scratch_at = |file: &AbsPath| {
+        let holder = file.ancestors().find_map(|above| mounts.get_key_value(&file.join(above)));
+        let (path, (_, grant)) = holder?;
+        (grant.storage == Storage::Scratch && grant.mount.is_none()).then_some((*path, *grant))
     };
-    posture.egress.allows(destination)
-        || (!contact.addresses.is_empty() && contact.addresses.iter().copied().all(by_address))
-        || granted.hosts().any(|(host, grant)| {
-            let is_known_address = destination
-                .host
-                .single_address()
-                .is_some_and(|address| grant.addresses.contains(&address));
-            host.covers(destination) || (host.covers_service(destination) && is_known_address)
-        })
+    let mut blocked = Vec::new();
+    for writes in behavior.writes.values() {
+        let mut doubt = |path: &AbsPath, what| {
+            let id = ItemId::Path(path.clone());
+            blocked.push(Blocked { is_certain: false, ..certain(id, what, &writes.seen) });
+        };
+        if let Some(file) = &writes.shipped_file
+            && let Some((path, _)) = scratch_at(file)
+        {
+            doubt(
+                path,
+                format!("it uses {file}, which was there before, and scratch starts empty"),
+            );
+        } else if let Some(file) = &writes.loaded_file
+            && let Some((path, grant)) = scratch_at(file)
+            && !grant.is_loaded_from
+        {
+            doubt(path, format!("it loads {file}, and the exports mount that path noexec"));
+        }
+    }
+    blocked
 }
 
 fn writes(behavior: &Behavior, posture: &Posture) -> Vec<Blocked> {

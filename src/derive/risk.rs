@@ -1,6 +1,6 @@
 //! Residual risk: what an attacker in full control could still do with these very grants.
 
-use super::phrases::{list, short_list};
+use super::phrases::short_list;
 use super::{Basis, Granted, Item, ItemId, Proposal};
 use crate::posture::{Decision, Risk, RiskLevel};
 
@@ -84,15 +84,17 @@ fn inabilities(proposal: &Proposal, granted: &Granted<'_>) -> Option<String> {
     let has_way_out = !proposal.baseline.exposures.is_empty()
         || granted.items().any(|item| item.risk == RiskLevel::High);
     let is_offline = granted.hosts().next().is_none();
-    let holds_privileges = granted
-        .items()
-        .any(|item| matches!(item.id, ItemId::Capability(_) | ItemId::NewPrivileges));
+    // A sensitive call, such as `unshare` or `ptrace`, is a way to privileges too.
+    let holds_privileges = granted.items().any(|item| match item.id {
+        ItemId::Capability(_) | ItemId::NewPrivileges => true,
+        ItemId::Call(_) => item.risk > RiskLevel::Low,
+        _ => false,
+    });
     let network =
         if proposal.takes_inbound { "open a connection of its own" } else { "reach the network" };
     let denied: Vec<_> = [is_offline.then_some(network), (!holds_privileges).then_some("escalate")]
         .into_iter()
         .flatten()
         .collect();
-    (!has_way_out && !denied.is_empty())
-        .then(|| format!("It cannot {}.", list(denied).replace(" and ", " or ")))
+    (!has_way_out && !denied.is_empty()).then(|| format!("It cannot {}.", denied.join(" or ")))
 }

@@ -8,6 +8,8 @@ use std::str::FromStr;
 use ipnet::IpNet;
 use strum::{Display, EnumString};
 
+use super::EgressIndex;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Protocol {
@@ -277,19 +279,19 @@ impl Egress {
         .flatten()
     }
 
+    pub fn index(&self) -> EgressIndex<'_> {
+        EgressIndex::new(self)
+    }
+
+    /// For one question; `index` answers many.
     pub fn allows(&self, wanted: &Destination) -> bool {
-        match self {
-            Self::Open => true,
-            Self::None => false,
-            Self::Allowlist(entries) => {
-                entries.contains(wanted) || entries.iter().any(|entry| entry.covers(wanted))
-            }
-        }
+        *self == Self::Open || self.destinations().any(|entry| entry.covers(wanted))
     }
 
     pub fn within(&self, other: &Self) -> bool {
+        let index = other.index();
         *other == Self::Open
-            || (*self != Self::Open && self.destinations().all(|wanted| other.allows(wanted)))
+            || (*self != Self::Open && self.destinations().all(|wanted| index.allows(wanted)))
     }
 }
 
@@ -314,6 +316,26 @@ mod tests {
         }
         for text in ["", "a b", "host:0", "host:http", "300.1.1.1", "https://user:pw@host"] {
             assert!(!text.parse::<Destination>().unwrap_err().contains("pw"));
+        }
+    }
+
+    #[test]
+    fn the_index_answers_as_the_list_does() {
+        let hosts = "a.test x.a.test *.a.test **.test 192.0.2.9 192.0.2.0/29 192.0.2.0/24 0.0.0.0/0 [2001:db8::1] [2001:db8::/32]";
+        let all: Vec<Destination> = (hosts.split(' '))
+            .flat_map(|host| {
+                ["", ":80/tcp", ":80-90"].map(|rest| format!("{host}{rest}").parse().unwrap())
+            })
+            .collect();
+        for (first, second) in all.iter().zip(all.iter().cycle().skip(7)) {
+            let egress = Egress::only([first.clone(), second.clone()]);
+            for wanted in &all {
+                assert_eq!(
+                    egress.index().allows(wanted),
+                    egress.allows(wanted),
+                    "{wanted} in {egress:?}"
+                );
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 mod arguments;
 mod bit_patterns;
 mod egress;
+mod egress_index;
 mod engine_filter;
 mod filesystem;
 mod packet;
@@ -11,6 +12,7 @@ mod seccomp;
 
 pub use arguments::{ArgumentSet, Clause, Test};
 pub use egress::{Destination, Egress, Host, PortRange, Protocol};
+pub use egress_index::EgressIndex;
 pub use engine_filter::{NAMESPACE_FLAGS, engine_filter};
 pub use filesystem::Filesystem;
 pub use packet::{Decision, PACKET_SCHEMA, Packet, Risk, RiskLevel, Workload, WorkloadRef};

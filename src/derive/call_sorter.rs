@@ -1,0 +1,189 @@
+//! Sorts needs into the allowlist, items of their own, and calls that are left out.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::call_needs::CallNeed;
+use super::phrases::{list, short_list};
+use super::{Basis, CallGrant, Finding, Inputs, Item, ItemId};
+use crate::catalog::{Syscall, Tier, always_falls_back, enosys_fallbacks, implied_calls};
+use crate::posture::{ArgumentSet, Axis, Seccomp};
+
+/// Precautions are added only while the allowlist is at most this many calls beyond those traced.
+const MOST_UNTRACED_CALLS: usize = 25;
+
+pub type Calls = BTreeMap<Syscall, CallGrant>;
+
+pub struct Sorter<'a> {
+    floor: &'a Seccomp,
+    ordinary: &'a Seccomp,
+    fallbacks: BTreeMap<Syscall, Vec<Syscall>>,
+    pub allowlist: Calls,
+    pub separate: Calls,
+    pub withheld: BTreeSet<Syscall>,
+    /// The workload's own calls, which are what implies others.
+    used: BTreeSet<Syscall>,
+    /// Needed, but answered with ENOSYS.
+    pub redirected: BTreeSet<Syscall>,
+    /// Wanted on a weak basis and forbidden by the baseline.
+    left_out: BTreeSet<Syscall>,
+}
+
+impl<'a> Sorter<'a> {
+    pub fn new(inputs: &Inputs<'a>, ordinary: &'a Seccomp) -> Self {
+        Self {
+            floor: &inputs.baseline.posture.seccomp,
+            ordinary,
+            fallbacks: enosys_fallbacks(inputs.arch).collect(),
+            allowlist: Calls::new(),
+            separate: Calls::new(),
+            withheld: BTreeSet::new(),
+            used: BTreeSet::new(),
+            redirected: BTreeSet::new(),
+            left_out: BTreeSet::new(),
+        }
+    }
+
+    pub fn add(&mut self, need: CallNeed) {
+        if need.grant.basis != Basis::Runtime {
+            self.used.insert(need.call);
+        }
+        self.sort(need);
+    }
+
+    pub fn has_fallback(&self, call: Syscall) -> bool {
+        self.fallbacks.contains_key(&call)
+    }
+
+    fn imply(&mut self, call: Syscall, reason: &str) {
+        self.sort(CallNeed::usual(call, Basis::Implied, "implied", reason, self.ordinary));
+    }
+
+    fn sort(&mut self, CallNeed { call, mut grant, is_sensitive }: CallNeed) {
+        let permitted = grant.arguments.intersect(&self.floor.allowed(call));
+        if self.gets_enosys(call, &grant, &permitted) {
+            self.redirected.insert(call);
+            self.add_fallbacks(call, grant.basis);
+        } else if !permitted.is_empty() {
+            let basis = grant.basis;
+            grant.arguments = permitted;
+            merge(if is_sensitive { &mut self.separate } else { &mut self.allowlist }, call, grant);
+            if is_sensitive {
+                // A reviewer may reject it, and the workload then falls back.
+                self.add_fallbacks(call, basis);
+            }
+        } else if matches!(grant.basis, Basis::Implied | Basis::Assumed) {
+            self.left_out.insert(call);
+        } else {
+            self.withheld.insert(call);
+            self.add_fallbacks(call, grant.basis);
+            merge(&mut self.separate, call, grant);
+        }
+    }
+
+    fn gets_enosys(&self, call: Syscall, grant: &CallGrant, permitted: &ArgumentSet) -> bool {
+        let basis = grant.basis;
+        let Some(fallbacks) = self.fallbacks.get(&call) else { return false };
+        if call.name() != "clone3" {
+            // A program that got an error in the trace has shown that it copes.
+            let copes = always_falls_back(call) || !grant.seen.succeeded;
+            return permitted.is_empty() && basis != Basis::Documented && copes;
+        }
+        // Allowing clone3 would undo the limits on clone, so it is kept only when there is no other way.
+        let can_fall_back =
+            fallbacks.iter().all(|fallback| !self.floor.allowed(*fallback).is_empty());
+        permitted.is_empty() || (basis != Basis::Documented && can_fall_back)
+    }
+
+    fn add_fallbacks(&mut self, call: Syscall, basis: Basis) {
+        if basis == Basis::Runtime {
+            return;
+        }
+        for fallback in self.fallbacks.get(&call).cloned().unwrap_or_default() {
+            if !self.redirected.contains(&fallback) && !fallback.is_sensitive() {
+                self.imply(fallback, &format!("used in place of {call} when that answers ENOSYS"));
+            }
+        }
+    }
+
+    pub fn add_implied(&mut self, inputs: &Inputs<'_>, others: &[Item]) {
+        let early_runtime = others.iter().find(|item| item.id == ItemId::NewPrivileges);
+        let is_traced = inputs.is_settled(Axis::Seccomp);
+        for tier in [Tier::Required, Tier::Precaution] {
+            for row in implied_calls(inputs.arch).filter(|row| row.tier == tier) {
+                let applies = row.comes_with.is_empty()
+                    || row.comes_with.iter().any(|call| self.used.contains(call));
+                let has_room = || {
+                    tier == Tier::Required
+                        || !is_traced
+                        || self.untraced(early_runtime) < MOST_UNTRACED_CALLS
+                };
+                if applies && !self.allowlist.contains_key(&row.call) && has_room() {
+                    self.imply(row.call, row.reason);
+                }
+            }
+        }
+    }
+
+    /// How many granted calls are not the workload's own.
+    fn untraced(&self, early_runtime: Option<&Item>) -> usize {
+        let listed = self.allowlist.iter().map(|(call, grant)| (*call, grant));
+        let untraced: BTreeSet<_> = listed
+            .chain(early_runtime.into_iter().flat_map(Item::calls))
+            .filter(|(_, grant)| matches!(grant.basis, Basis::Implied | Basis::Runtime))
+            .map(|(call, _)| call)
+            .collect();
+        untraced.difference(&self.used).count()
+    }
+
+    /// Rejecting raw sockets must take them away, although the allowlist has their family.
+    pub fn keep_sensitive_uses_apart(&mut self) {
+        for (call, sensitive) in &self.separate {
+            if let Some(ordinary) = self.allowlist.get_mut(call) {
+                let overlaps = !ordinary.arguments.intersect(&sensitive.arguments).is_empty();
+                if overlaps {
+                    ordinary.arguments = ordinary.arguments.minus(&sensitive.arguments);
+                }
+            }
+        }
+        self.allowlist.retain(|_, grant| !grant.arguments.is_empty());
+    }
+
+    pub fn findings(&self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        if !self.redirected.is_empty() {
+            let text = format!(
+                "ENOSYS is the answer to {}; programs then use the older calls, which are allowed.",
+                list(&self.redirected)
+            );
+            findings.push(Finding::on(Axis::Seccomp, text));
+        }
+        let left_out: Vec<_> = self
+            .left_out
+            .iter()
+            .filter(|call| !self.allowlist.contains_key(call) && !self.separate.contains_key(call))
+            .collect();
+        if !left_out.is_empty() {
+            let text = format!(
+                "The baseline is tighter than the model and is kept: it forbids {}, for which there is no sighting.",
+                short_list(left_out)
+            );
+            findings.push(Finding::on(Axis::Seccomp, text));
+        }
+        findings
+    }
+}
+
+/// Needs arrive strongest first, and the first one explains the call.
+fn merge(calls: &mut Calls, call: Syscall, grant: CallGrant) {
+    let Some(known) = calls.get_mut(&call) else {
+        calls.insert(call, grant);
+        return;
+    };
+    if !grant.arguments.within(&known.arguments) {
+        known.arguments = known.arguments.union(&grant.arguments);
+    }
+    known.seen.merge(&grant.seen);
+    if grant.basis < known.basis {
+        (known.basis, known.set, known.reason) = (grant.basis, grant.set, grant.reason);
+    }
+}
