@@ -1,31 +1,29 @@
 //! Approved hosts for a target that filters by address alone.
 
+use std::net::IpAddr;
+
 use ipnet::IpNet;
 
 use super::notes::Limits;
 use crate::derive::HostGrant;
 use crate::derive::phrases::short_list;
-use crate::posture::{Destination, Host};
-use crate::review::Profile;
+use crate::posture::{Destination, EgressIndex, Host};
 
 /// The networks that stand for `reach`. A name stands for the addresses that it had in the trace,
-/// as far as the deployment's own egress rules allow those.
+/// as far as `floor`, the egress rules that the export replaces, allows those.
 pub fn networks(
-    profile: &Profile<'_>,
     reach: &Destination,
     grant: &HostGrant,
-    is_own_deployment: bool,
+    floor: Option<&EgressIndex<'_>>,
 ) -> Vec<IpNet> {
-    let floor = &profile.proposal.baseline.posture.egress;
-    let is_within_floor = |address: &std::net::IpAddr| {
-        !is_own_deployment
-            || !floor.allows(reach)
-            || floor.allows(&reach.with_host(Host::address(*address)))
-    };
-    match reach.host {
-        Host::Network(network) => vec![network],
-        _ => grant.addresses.iter().copied().filter(is_within_floor).map(IpNet::from).collect(),
+    if let Host::Network(network) = reach.host {
+        return vec![network];
     }
+    let floor = floor.filter(|floor| floor.allows(reach));
+    let is_within_floor = |address: &IpAddr| {
+        floor.is_none_or(|floor| floor.allows(&reach.with_host(Host::address(*address))))
+    };
+    grant.addresses.iter().copied().filter(is_within_floor).map(IpNet::from).collect()
 }
 
 /// Says what became of a host that is no network.

@@ -43,8 +43,6 @@ pub fn render(subject: &Subject<'_>) -> Rendered {
             "The cluster's DNS, through Cilium's proxy: toFQDNs matches nothing without it.",
         ));
         limits.add(format!("Port 53 of every pod in {DNS_NAMESPACE} is open too, for the cluster's DNS, and any name may be looked up."));
-    } else if has_names && !profile.granted.hosts().any(|(_, grant)| grant.is_resolver) {
-        limits.add("No resolver is approved, and toFQDNs matches nothing without a DNS rule; keep the baseline's.");
     }
     if has_names {
         limits.add("Cilium admits a name's addresses, so other sites on them are reachable; names of services inside the cluster need toEndpoints instead.");

@@ -74,7 +74,7 @@ fn security_options(profile: &Profile<'_>) -> Node {
     ];
     // A Compose file's own options keep their variables.
     let is_own = profile.proposal.baseline.deployment.platform == Platform::Compose;
-    let others = engine::other_security_options(profile).iter();
+    let others = profile.proposal.baseline.deployment.other_security_options.iter();
     Node::list(
         ours.into_iter()
             .chain(others.map(|option| if is_own { Node::text(option) } else { literal(option) })),
@@ -93,6 +93,9 @@ fn mount_keys(
         existing.changes()
             && (existing.mount.kind == MountKind::Tmpfs || existing.mount.source.is_none())
     });
+    if replaces || !is_over_its_own_file {
+        mounts::declare_unknown(&subject.profile.proposal.baseline, limits);
+    }
     let restates = |existing: &&ExistingMount<'_>| {
         existing.mount.kind != MountKind::Config
             && (replaces || !is_over_its_own_file || existing.changes())
@@ -100,10 +103,10 @@ fn mount_keys(
     let (mut tmpfs, mut volumes, mut named) = (Vec::new(), Vec::new(), Vec::new());
     for existing in plan.existing.iter().filter(restates) {
         let mount = existing.mount;
-        let access = if existing.readonly { "ro" } else { "rw" };
+        let access = existing.access();
         match (mount.kind, &mount.source) {
             (MountKind::Tmpfs, _) if !mount.target.as_str().contains(':') => {
-                let options = [access].into_iter().chain(mount.options.iter().map(String::as_str)).collect::<Vec<_>>().join(",");
+                let options = existing.tmpfs_options().join(",");
                 tmpfs.push(literal(format!("{}:{options}", mount.target)).because(&existing.comment));
             }
             (MountKind::Bind, None) => limits.add(format!("The baseline's mount at {} has no source that Compose can take; add it yourself, {access}.", mount.target)),
@@ -161,9 +164,7 @@ fn existing_volume(existing: &ExistingMount<'_>, is_over_its_own_file: bool) -> 
             (MountKind::Bind, None) if option.eq_ignore_ascii_case("z") => {
                 volume["bind"]["selinux"] = option.as_str().into()
             }
-            (MountKind::Bind, None)
-                if ["shared", "slave", "private"].contains(&option.trim_start_matches('r')) =>
-            {
+            (MountKind::Bind, None) if mounts::is_propagation(option) => {
                 volume["bind"]["propagation"] = option.as_str().into()
             }
             (MountKind::Tmpfs, Some(("size", size))) => volume["tmpfs"]["size"] = size.into(),

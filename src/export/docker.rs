@@ -1,39 +1,21 @@
 //! `docker run` flags, as a shell script that passes its own arguments on.
 
-use shell_words::quote;
-
 use super::engine::{self, Network};
-use super::mounts::{self, ExistingMount, NewMount};
+use super::mounts::{self, MountPlan};
 use super::notes::{self, Limits};
-use super::yaml_writer::comment;
-use super::{Format, Rendered, Subject};
-use crate::baseline::{MountKind, Platform};
-use crate::input::{Error, Result};
-
-/// The flags, and above them the reasons: a shell allows no comment inside a continued line.
-#[derive(Default)]
-struct Script {
-    flags: Vec<String>,
-    reasons: Vec<String>,
-}
-
-impl Script {
-    fn flag(&mut self, name: &str, value: &str) {
-        self.flags.push(format!("{name} {}", quote_value(value)));
-    }
-}
-
-/// `=` and `,` are plain to a shell, and quoting them would only make the flags harder to read.
-fn quote_value(value: &str) -> String {
-    let is_plain = !value.is_empty()
-        && value.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-./:=,".contains(&b));
-    if is_plain { value.into() } else { quote(value).into_owned() }
-}
+use super::script::Script;
+use super::{Format, Rendered, Subject, docker_mounts};
+use crate::baseline::{Baseline, ExposureKind, MountKind, Platform, User};
+use crate::derive::phrases::{list, short_list};
+use crate::derive::{ItemId, SHARED_MEMORY};
+use crate::input::Result;
+use crate::posture::Egress;
+use crate::review::Profile;
 
 pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
     let (profile, mut limits, mut script) = (subject.profile, Limits::default(), Script::default());
     let (baseline, seccomp_file) = (&profile.proposal.baseline, Format::Seccomp.file_name());
-    let is_podman = baseline.deployment.platform == Platform::Podman;
+    let platform = baseline.deployment.platform;
 
     script.flag("--cap-drop", "ALL");
     for (capability, reason) in notes::capabilities(profile) {
@@ -43,182 +25,114 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
     if profile.granted.no_new_privileges() {
         script.flag("--security-opt", "no-new-privileges");
     }
-    script.flag("--security-opt", &format!("seccomp={seccomp_file}"));
+    script.code(format!("--security-opt \"seccomp=$(dirname \"$0\")/{seccomp_file}\""));
     script.reasons.extend([notes::privileges_reason(profile), notes::seccomp_reasons(profile)]);
-    engine::other_security_options(profile)
-        .iter()
-        .for_each(|option| script.flag("--security-opt", option));
-    if let Some(user) = user(subject) {
-        script.flag("--user", &user);
+    for option in &baseline.deployment.other_security_options {
+        script.inherited("--security-opt", ["", option, ""]);
     }
-    add_network(subject, &mut script, &mut limits);
+    if let Some(user) = user(&baseline.user) {
+        script.inherited("--user", ["", &user, ""]);
+    }
+    add_network(profile, &mut script, &mut limits);
+    declare_what_is_not_repeated(baseline, &mut limits);
 
     let plan = mounts::plan(profile, &mut limits)?;
-    if profile.posture.filesystem.readonly {
-        script.flags.push("--read-only".into());
-        if is_podman {
-            script.flags.push("--read-only-tmpfs=false".into());
-        } else {
-            limits.add("Under Podman, add --read-only-tmpfs=false, or /run, /tmp and /var/tmp stay writable.");
-        }
-    }
+    add_readonly_root(profile, &plan, &mut script, &mut limits);
     for existing in &plan.existing {
-        add_existing(existing, &mut script, &mut limits)?;
+        docker_mounts::add_existing(existing, platform, &mut script, &mut limits);
     }
-    plan.new.iter().for_each(|new| add_new(new, subject, &mut script));
+    plan.new.iter().for_each(|new| docker_mounts::add_new(new, subject, &mut script));
+    if !script.unexpanded.is_empty() {
+        limits.add(format!(
+            "The `$` in {} is text here; if it stands for a variable, write the value in.",
+            list(&script.unexpanded)
+        ));
+    }
+    mounts::declare_unknown(baseline, &mut limits);
     engine::standing_limits(profile, &plan, &mut limits);
-    limits.add(format!("The seccomp profile is a file of its own: export `--format seccomp` as {seccomp_file} in the folder that you run this from."));
-
-    let reasons: String = script.reasons.iter().map(|reason| comment(reason, "")).collect();
-    let flags: String = script.flags.iter().map(|flag| format!("  {flag} \\\n")).collect();
-    let body = format!(
-        "{reasons}{} run \\\n{flags}  \"$@\"\n",
-        if is_podman { "podman" } else { "docker" }
-    );
-    Ok(limits.above(&body, subject, Format::Docker))
+    limits.add(format!("The seccomp profile is a file of its own: export `--format seccomp` as {seccomp_file} beside this script."));
+    let program = if platform == Platform::Podman { "podman" } else { "docker" };
+    Ok(limits.above(&script.text(program), subject, Format::Docker))
 }
 
 /// As the baseline writes it for an engine; the numbers from any other.
-fn user(subject: &Subject<'_>) -> Option<String> {
-    let user = &subject.profile.proposal.baseline.user;
-    let numbers =
-        user.uid.map(|uid| user.gid.map_or(uid.to_string(), |gid| format!("{uid}:{gid}")));
-    numbers
-        .filter(|_| user.written.as_ref().is_none_or(|written| !written.contains(':')))
-        .or_else(|| user.written.clone())
-}
-
-fn add_network(subject: &Subject<'_>, script: &mut Script, limits: &mut Limits) {
-    let (profile, deployment) = (subject.profile, &subject.profile.proposal.baseline.deployment);
-    script
-        .reasons
-        .extend(notes::reasons(profile, |id| matches!(id, crate::derive::ItemId::Host(_))));
-    match engine::network(profile, limits) {
-        Network::Cut => script.flag("--network", "none"),
-        // Compose gives its networks other names than its file does.
-        Network::AsInBaseline
-            if !matches!(deployment.platform, Platform::Docker | Platform::Podman) => {}
-        Network::AsInBaseline => deployment
-            .network_mode
-            .iter()
-            .chain(&deployment.networks)
-            .for_each(|network| script.flag("--network", network)),
+fn user(user: &User) -> Option<String> {
+    let names_a_group = user.written.as_ref().is_some_and(|written| written.contains(':'));
+    match (user.uid, user.gid) {
+        (Some(uid), Some(gid)) => Some(format!("{uid}:{gid}")),
+        (Some(uid), None) if !names_a_group => Some(uid.to_string()),
+        _ => user.written.clone(),
     }
 }
 
-fn add_existing(
-    existing: &ExistingMount<'_>,
+fn add_network(profile: &Profile<'_>, script: &mut Script, limits: &mut Limits) {
+    let baseline = &profile.proposal.baseline;
+    let deployment = &baseline.deployment;
+    script.reasons.extend(notes::reasons(profile, |id| matches!(id, ItemId::Host(_))));
+    let joined: Vec<_> = deployment.network_mode.iter().chain(&deployment.networks).collect();
+    // Compose gives its networks other names than its file does.
+    let is_command = matches!(deployment.platform, Platform::Docker | Platform::Podman);
+    if engine::network(profile, limits) == Network::Cut {
+        script.flag("--network", "none");
+    } else if is_command && !joined.is_empty() {
+        joined.iter().for_each(|network| script.inherited("--network", ["", network, ""]));
+    } else if baseline.posture.egress != Egress::Open {
+        script.code(
+            "--network \"${NETWORK:?name a network that limits egress as the baseline does}\"",
+        );
+        limits.add("The engine's default network would undo the baseline's limits on egress, so the script stops until you set NETWORK to one that keeps them.");
+    } else if !joined.is_empty() {
+        limits.add(format!(
+            "The baseline's network ({}) is not joined; add --network.",
+            list(joined)
+        ));
+    }
+}
+
+/// The script takes the place of the whole command line, so what it leaves out is gone.
+fn declare_what_is_not_repeated(baseline: &Baseline, limits: &mut Limits) {
+    let platform = baseline.deployment.platform;
+    if platform != Platform::Unstated {
+        limits.add("The baseline's other settings are NOT repeated. Pass them on, or lose them: limits on memory, CPU and processes, the runtime, user namespaces, sysctls, groups, ports and the environment.");
+    }
+    let is_a_flag = |kind| matches!(kind, ExposureKind::HostNamespace | ExposureKind::HostDevice);
+    let dropped = baseline.exposures.iter().filter(|exposure| is_a_flag(exposure.kind));
+    let dropped =
+        short_list(dropped.map(|exposure| &exposure.what).filter(|what| !what.contains("network")));
+    if !dropped.is_empty() {
+        limits.add(format!("The baseline {dropped}; pass that on too if the workload needs it."));
+    }
+    let has_named_volume =
+        |mount: &crate::baseline::Mount| mount.kind == MountKind::Volume && mount.source.is_some();
+    if !matches!(platform, Platform::Docker | Platform::Podman)
+        && baseline.mounts.iter().any(has_named_volume)
+    {
+        limits.add("Volumes go by the baseline's own names for them. Where the engine has another, such as Compose's PROJECT_NAME, the volume here is a new one, without the data.");
+    }
+}
+
+fn add_readonly_root(
+    profile: &Profile<'_>,
+    plan: &MountPlan<'_>,
     script: &mut Script,
     limits: &mut Limits,
-) -> Result<()> {
-    let (mount, target) = (existing.mount, existing.mount.target.as_str());
-    let access = if existing.readonly { "ro" } else { "rw" };
-    let options = [access]
-        .into_iter()
-        .chain(mount.options.iter().map(String::as_str))
-        .collect::<Vec<_>>()
-        .join(",");
-    let has_colon =
-        target.contains(':') || mount.source.as_ref().is_some_and(|source| source.contains(':'));
-    match (mount.kind, &mount.source) {
-        (MountKind::Tmpfs, _) if !target.contains(':') => {
-            script.flag("--tmpfs", &format!("{target}:{options}"))
-        }
-        (MountKind::Config, _) | (MountKind::Bind, None) => {
-            limits.add(format!("The baseline's mount at {target} has no source that the engine can take; add it yourself, {access}."));
-            return Ok(());
-        }
-        // The engine has no read-only anonymous volume, and without one the image's own files show.
-        (MountKind::Volume, None) if existing.readonly => return Ok(()),
-        (MountKind::Volume | MountKind::Bind, Some(source))
-            if !has_colon && !options.contains('=') =>
+) {
+    let filesystem = &profile.posture.filesystem;
+    if !filesystem.readonly {
+        return;
+    }
+    script.code("--read-only");
+    let platform = profile.proposal.baseline.deployment.platform;
+    if platform == Platform::Podman {
+        script.code("--read-only-tmpfs=false");
+        // That flag closes /dev/shm too.
+        let is_mounted =
+            plan.existing.iter().any(|kept| kept.mount.target.as_str() == SHARED_MEMORY);
+        if !is_mounted && filesystem.writable_paths.iter().any(|path| path.is_within(SHARED_MEMORY))
         {
-            if source.contains('$') {
-                limits.add(format!(
-                    "The source of the mount at {target} holds a variable; write its value in."
-                ));
-            }
-            script.flag("--volume", &format!("{source}:{target}:{options}"));
+            script.flag("--tmpfs", &format!("{SHARED_MEMORY}:rw,nosuid,nodev,noexec,mode=1777"));
         }
-        (kind, source) => {
-            let mut fields = vec![format!("type={kind}")];
-            fields.extend(
-                source
-                    .iter()
-                    .filter(|_| kind != MountKind::Tmpfs)
-                    .map(|source| format!("source={source}")),
-            );
-            fields.push(format!("target={target}"));
-            fields.extend(existing.readonly.then(|| "readonly".to_string()));
-            for option in &mount.options {
-                fields.extend(mount_field(kind, option).ok_or_else(|| {
-                    Error::new(
-                        format!(
-                            "`docker run` cannot give the mount at {target} the option `{option}`"
-                        ),
-                        "use the compose format",
-                    )
-                })?);
-            }
-            script.flag("--mount", &csv(&fields));
-        }
+    } else if platform == Platform::Unstated {
+        limits.add("Under Podman, add --read-only-tmpfs=false and take uid= and gid= out; a baseline that says `podman run` does both.");
     }
-    script.reasons.push(format!("Mount at {target}: {}", existing.comment));
-    Ok(())
-}
-
-/// A mount option as `--mount` spells it; inside, none where that is its default.
-fn mount_field(kind: MountKind, option: &str) -> Option<Option<String>> {
-    match (kind, option.split_once('=')) {
-        (MountKind::Tmpfs, Some((key @ ("size" | "mode"), value))) => {
-            Some(Some(format!("tmpfs-{key}={value}")))
-        }
-        (MountKind::Tmpfs, None) if ["noexec", "nosuid", "nodev"].contains(&option) => Some(None),
-        (MountKind::Volume, Some(("subpath" | "subPath", value))) => {
-            Some(Some(format!("volume-subpath={value}")))
-        }
-        (MountKind::Volume, None) if option.ends_with("nocopy") => {
-            Some(Some("volume-nocopy".into()))
-        }
-        (MountKind::Bind, None)
-            if ["shared", "slave", "private"].contains(&option.trim_start_matches('r')) =>
-        {
-            Some(Some(format!("bind-propagation={option}")))
-        }
-        (MountKind::Volume | MountKind::Bind, Some((key, _))) if key.contains('-') => {
-            Some(Some(option.into()))
-        }
-        _ => None,
-    }
-}
-
-fn add_new(new: &NewMount<'_>, subject: &Subject<'_>, script: &mut Script) {
-    let target = format!("target={}", new.path);
-    if !new.is_scratch() {
-        script.flag(
-            "--mount",
-            &csv(&[
-                "type=volume".into(),
-                format!("source={}", new.volume_name(&subject.name)),
-                target,
-            ]),
-        );
-    } else if new.path.as_str().contains(':') {
-        script.flag("--mount", &csv(&["type=tmpfs".into(), target, "tmpfs-mode=1777".into()]));
-    } else {
-        script.flag("--tmpfs", &format!("{}:{}", new.path, new.tmpfs_options().join(",")));
-    }
-    script.reasons.push(new.comment.clone());
-}
-
-/// `--mount` reads its value as one CSV record.
-fn csv(fields: &[String]) -> String {
-    let field = |field: &String| {
-        if field.contains([',', '"']) || field.ends_with(' ') {
-            format!("\"{}\"", field.replace('"', "\"\""))
-        } else {
-            field.clone()
-        }
-    };
-    fields.iter().map(field).collect::<Vec<_>>().join(",")
 }

@@ -1,8 +1,10 @@
 //! What the `docker` and `compose` formats share: the engine's networks and its standing limits.
 
-use super::mounts::{MountPlan, SHARED_MEMORY};
-use super::notes::Limits;
+use super::mounts::MountPlan;
+use super::notes::{self, Limits};
 use crate::baseline::Platform;
+use crate::catalog::Syscall;
+use crate::derive::SHARED_MEMORY;
 use crate::derive::phrases::list;
 use crate::posture::Egress;
 use crate::review::Profile;
@@ -31,9 +33,15 @@ pub fn network(profile: &Profile<'_>, limits: &mut Limits) -> Network {
         _ if has_hosts => limits.egress_is_not_enforced(profile, "the engine has no egress allowlist"),
         _ if proposal.takes_inbound => limits.egress_is_not_enforced(profile, "the engine's only control, no network, would cut the workload's clients off too (an internal network cuts outside routes)"),
         _ if shares_a_network => limits.egress_is_not_enforced(profile, "the workload shares another container's network"),
+        // Loopback is not egress, and here it leads to the host's own services.
+        Some("host") if opens_sockets(profile) => limits.egress_is_not_enforced(profile, "the workload may use the host's loopback, which no network would cut off"),
         _ => return Network::Cut,
     }
     Network::AsInBaseline
+}
+
+fn opens_sockets(profile: &Profile<'_>) -> bool {
+    Syscall::named("socket").is_some_and(|call| !profile.posture.seccomp.allowed(call).is_empty())
 }
 
 pub fn standing_limits(profile: &Profile<'_>, plan: &MountPlan<'_>, limits: &mut Limits) {
@@ -46,6 +54,11 @@ pub fn standing_limits(profile: &Profile<'_>, plan: &MountPlan<'_>, limits: &mut
     let platform = profile.proposal.baseline.deployment.platform;
     if !matches!(platform, Platform::Docker | Platform::Podman | Platform::Compose) {
         limits.add("The baseline shows no container mounts. Make any others read-only, and leave out a mount here where you have one on that path.");
+    }
+    notes::declare_privileged_mode(profile, limits);
+    limits.add("An init process (--init), a health check and `docker exec` run under this profile too, and a trace of the workload lacks their calls; record them as well.");
+    if plan.new.iter().any(|new| !new.is_scratch()) {
+        limits.add("A new volume is filled from the image once, so it hides what a later image has at that path.");
     }
     let ownerless: Vec<_> = plan
         .new
@@ -63,9 +76,4 @@ pub fn standing_limits(profile: &Profile<'_>, plan: &MountPlan<'_>, limits: &mut
     if !unlisted.is_empty() {
         limits.add(format!("A new volume takes its files and owner from the image, so the image must have {} with the workload's user as owner.", list(unlisted)));
     }
-}
-
-/// The engine's `security_opt` values besides seccomp and no-new-privileges stay as they were.
-pub fn other_security_options<'a>(profile: &Profile<'a>) -> &'a [String] {
-    &profile.proposal.baseline.deployment.other_security_options
 }

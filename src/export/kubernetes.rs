@@ -7,6 +7,7 @@ use super::notes::{self, Limits};
 use super::pod::{MANAGER, MANAGER_LABEL, Target, object};
 use super::yaml_writer::Node;
 use super::{Format, Rendered, Subject, network_policy, spo};
+use crate::baseline::Platform;
 use crate::derive::phrases::list;
 use crate::input::{Error, Result, visible};
 
@@ -65,8 +66,10 @@ fn patch(
     limits: &mut Limits,
 ) -> String {
     let pod = &target.pod;
-    let mut container =
-        vec![("name", Node::text(&pod.container)), ("securityContext", security_context(subject))];
+    let mut container = vec![
+        ("name", Node::text(&pod.container)),
+        ("securityContext", security_context(subject, limits)),
+    ];
     let (mut volume_mounts, mut volumes) = (Vec::new(), Vec::new());
     let is_over_its_own_pod = subject.profile.proposal.baseline.deployment.pod.is_some();
     for existing in &plan.existing {
@@ -140,14 +143,14 @@ fn around_pod_spec(pod_spec: Node, target: &Target) -> Node {
     )
 }
 
-fn security_context(subject: &Subject<'_>) -> Node {
+fn security_context(subject: &Subject<'_>, limits: &mut Limits) -> Node {
     let profile = subject.profile;
     // containerd adds the CAP_ prefix itself, and ignores a name that has it already.
     let kept = notes::capabilities(profile)
         .into_iter()
         .map(|(capability, reason)| Node::text(capability).because(reason));
     let seccomp = json!({"type": "Localhost", "localhostProfile": format!("operator/{}.json", spo::name(subject))});
-    Node::map([
+    let mut context = vec![
         ("privileged", json!(false).into()),
         (
             "allowPrivilegeEscalation",
@@ -157,7 +160,14 @@ fn security_context(subject: &Subject<'_>) -> Node {
         ("capabilities", Node::map([("drop", json!(["ALL"]).into()), ("add", Node::list(kept))])),
         ("readOnlyRootFilesystem", json!(profile.posture.filesystem.readonly).into()),
         ("seccompProfile", Node::from(seccomp).because(notes::seccomp_reasons(profile))),
-    ])
+    ];
+    if let Some((uid, gid)) = notes::user_ids(profile, Platform::Kubernetes, limits) {
+        context.push(("runAsUser", json!(uid).into()));
+        context.extend(gid.map(|gid| ("runAsGroup", json!(gid).into())));
+    }
+    notes::declare_security_options(profile, limits);
+    notes::declare_privileged_mode(profile, limits);
+    Node::map(context)
 }
 
 fn claim(new: &NewMount<'_>, target: &Target) -> String {

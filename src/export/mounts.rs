@@ -2,17 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::baseline::{Mount, MountKind};
+use crate::baseline::{Baseline, Mount, MountKind, Platform};
 use crate::derive::phrases::list;
-use crate::derive::{Item, PathGrant, Storage};
+use crate::derive::{Item, PathGrant, SHARED_MEMORY, Storage};
 use crate::evidence::Ownership;
 use crate::input::{Error, Result, is_hidden, sha256};
-use crate::posture::AbsPath;
+use crate::posture::{AbsPath, Axis};
 use crate::review::Profile;
 
 use super::notes::{Limits, reason};
-
-pub const SHARED_MEMORY: &str = "/dev/shm";
 
 pub struct MountPlan<'a> {
     pub existing: Vec<ExistingMount<'a>>,
@@ -36,6 +34,51 @@ pub struct NewMount<'a> {
 impl ExistingMount<'_> {
     pub fn changes(&self) -> bool {
         self.readonly != self.mount.readonly
+    }
+
+    pub fn access(&self) -> &'static str {
+        if self.readonly { "ro" } else { "rw" }
+    }
+
+    /// As the kernel takes them, which is stricter than `--mount` and Compose are.
+    pub fn tmpfs_options(&self) -> Vec<String> {
+        let for_the_kernel = |option: &String| match option.split_once('=') {
+            Some(("size", size)) => format!("size={}", kernel_size(size)),
+            Some(("mode", mode)) => format!("mode={}", mode.trim_start_matches("0o")),
+            _ => option.clone(),
+        };
+        [self.access().to_string()]
+            .into_iter()
+            .chain(self.mount.options.iter().map(for_the_kernel))
+            .collect()
+    }
+}
+
+/// "64MB", "64MiB" and "1.5g" as "64M", "64M" and a number of bytes.
+fn kernel_size(size: &str) -> String {
+    let size = size.replace(' ', "");
+    let size = size.trim_end_matches(['b', 'B']).trim_end_matches(['i', 'I']);
+    let number = size.trim_end_matches(char::is_alphabetic);
+    let power = ["", "k", "m", "g", "t"]
+        .iter()
+        .position(|unit| size[number.len()..].eq_ignore_ascii_case(unit));
+    match (number.parse::<f64>(), power) {
+        (Ok(value), Some(power)) if number.contains('.') => {
+            format!("{:.0}", value * 1024_f64.powi(power as i32))
+        }
+        _ => size.into(),
+    }
+}
+
+pub fn is_propagation(option: &str) -> bool {
+    ["shared", "slave", "private"].contains(&option.trim_start_matches('r'))
+}
+
+/// For an export that states every mount anew, and so loses those that the baseline's files hide.
+pub fn declare_unknown(baseline: &Baseline, limits: &mut Limits) {
+    for unknown in baseline.unknowns.iter().filter(|unknown| unknown.axis == Some(Axis::Filesystem))
+    {
+        limits.add(format!("{} Check this file's mounts against the deployment's.", unknown.what));
     }
 }
 
@@ -78,24 +121,24 @@ pub fn plan<'a>(profile: &Profile<'a>, limits: &mut Limits) -> Result<MountPlan<
             grants_on.entry(&mount.target).or_default().push((*path, *item));
         }
     }
-    let existing = baseline.mounts.iter().map(|mount| {
-        existing_mount(
-            profile,
-            mount,
-            grants_on.get(&mount.target).map_or(&[], Vec::as_slice),
-            limits,
-        )
-    });
-    let existing: Vec<_> = existing.collect();
+    let nesting = Nesting::of(baseline);
+    let mut existing = Vec::new();
+    for mount in &baseline.mounts {
+        let grants = grants_on.get(&mount.target).map_or(&[][..], Vec::as_slice);
+        existing.push(existing_mount(profile, mount, grants, &nesting, limits));
+    }
     let writable: BTreeSet<_> =
         existing.iter().filter(|kept| !kept.readonly).map(|kept| &kept.mount.target).collect();
     let mut new = Vec::new();
     for (path, (item, grant)) in granted {
         let is_served = grant.mount.as_ref().is_some_and(|mount| writable.contains(&mount.target));
-        if is_served || path.is_root() || path.is_within(SHARED_MEMORY) {
+        let is_shared_memory = path.is_within(SHARED_MEMORY);
+        if is_served || path.is_root() || (is_shared_memory && grant.mount.is_none()) {
             continue;
         }
-        if ["/proc", "/sys", "/dev"].iter().any(|kernel| path.is_within(kernel)) {
+        if !is_shared_memory
+            && ["/proc", "/sys", "/dev"].iter().any(|kernel| path.is_within(kernel))
+        {
             limits.add(format!("{path} belongs to the kernel, and a mount cannot grant it; pass the device or set the sysctl in the deployment."));
             continue;
         }
@@ -112,32 +155,76 @@ pub fn plan<'a>(profile: &Profile<'a>, limits: &mut Limits) -> Result<MountPlan<
     Ok(MountPlan { existing, new })
 }
 
+/// Which of the baseline's mounts lie in others.
+struct Nesting<'a> {
+    targets: BTreeSet<&'a str>,
+    /// For each directory above a mount, one such mount.
+    inner: BTreeMap<&'a str, &'a AbsPath>,
+}
+
+impl<'a> Nesting<'a> {
+    fn of(baseline: &'a Baseline) -> Self {
+        let targets = || baseline.mounts.iter().map(|mount| &mount.target);
+        let inner = targets()
+            .flat_map(|target| target.ancestors().skip(1).map(move |above| (above, target)));
+        Self { targets: targets().map(AbsPath::as_str).collect(), inner: inner.collect() }
+    }
+
+    /// Why a container would break if this writable mount were made read-only.
+    fn keeps_writable(&self, mount: &Mount, platform: Platform) -> Option<String> {
+        let is_volume = mount.kind == MountKind::Volume;
+        if is_volume
+            && mount.source.is_none()
+            && matches!(platform, Platform::Docker | Platform::Podman | Platform::Compose)
+        {
+            let outer =
+                mount.target.ancestors().skip(1).find(|above| self.targets.contains(above))?;
+            return Some(format!(
+                "an anonymous volume cannot be read-only, and without it the mount at {outer} would hide the image's files"
+            ));
+        }
+        // Only runc's own tmpfs turns read-only after the mounts in it are made.
+        let may_start_empty =
+            is_volume || (mount.kind == MountKind::Tmpfs && platform == Platform::Kubernetes);
+        let inner = self.inner.get(mount.target.as_str()).filter(|_| may_start_empty)?;
+        Some(format!("the runtime may have to create the mount point {inner} in it"))
+    }
+}
+
 fn existing_mount<'a>(
     profile: &Profile<'a>,
     mount: &'a Mount,
     grants: &[(&AbsPath, &Item)],
+    nesting: &Nesting<'_>,
     limits: &mut Limits,
 ) -> ExistingMount<'a> {
+    let (proposal, target) = (profile.proposal, &mount.target);
+    let becomes =
+        |readonly, comment: &str| ExistingMount { mount, readonly, comment: comment.into() };
+    let reasons =
+        grants.iter().map(|(_, item)| reason(profile, item)).collect::<Vec<_>>().join(" ");
     let is_approved_whole =
-        profile.posture.filesystem.allows(&mount.target.through(&profile.proposal.directory_links));
-    let is_writable = mount.kind != MountKind::Config
-        && (is_approved_whole || (!mount.readonly && !grants.is_empty()));
-    if is_writable && !is_approved_whole {
-        let approved = list(grants.iter().map(|(path, _)| path));
-        limits.add(format!(
-            "All of the existing mount at {} stays writable, although only {approved} is approved.",
-            mount.target
-        ));
+        profile.posture.filesystem.allows(&target.through(&proposal.directory_links));
+    if is_approved_whole && mount.kind != MountKind::Config {
+        let unasked = "as in the baseline: it lies inside an approved path";
+        return becomes(false, if grants.is_empty() { unasked } else { &reasons });
     }
-    let comment = match grants {
-        _ if mount.readonly && !is_writable => "read-only, as in the baseline".into(),
-        _ if !is_writable => "made read-only: no write to it is approved".into(),
-        [] => "as in the baseline: it lies inside an approved path".into(),
-        grants => {
-            grants.iter().map(|(_, item)| reason(profile, item)).collect::<Vec<_>>().join(" ")
-        }
-    };
-    ExistingMount { mount, readonly: !is_writable, comment }
+    if mount.readonly || mount.kind == MountKind::Config {
+        return becomes(true, "read-only, as in the baseline");
+    }
+    if !grants.is_empty() {
+        let approved = list(grants.iter().map(|(path, _)| path));
+        limits.add(format!("All of the existing mount at {target} stays writable, although only {approved} is approved."));
+        return becomes(false, &reasons);
+    }
+    if let Some(why) = nesting.keeps_writable(mount, proposal.baseline.deployment.platform) {
+        limits.add(format!("The existing mount at {target} stays writable, although no write to it is approved: {why}."));
+        return becomes(false, "as in the baseline, since it cannot be read-only");
+    }
+    if let (MountKind::Bind, Some(inner)) = (mount.kind, nesting.inner.get(target.as_str())) {
+        limits.add(format!("The mount at {target} becomes read-only, so its source must already hold the mount point of {inner} and any other."));
+    }
+    becomes(true, "made read-only: no write to it is approved")
 }
 
 /// The image's own owner and mode where a listing gives them. Otherwise the writer owns it as well

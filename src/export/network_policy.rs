@@ -7,20 +7,22 @@ use super::notes::{Limits, reason};
 use super::pod::{DNS_NAMESPACE, NAMESPACE_LABEL, Target, adds_cluster_dns, object};
 use super::yaml_writer::Node;
 use crate::derive::HostGrant;
-use crate::posture::{Destination, Protocol};
+use crate::posture::{Destination, EgressIndex, Protocol};
 use crate::review::Profile;
 
 const KIND: &str = "NetworkPolicy";
 
 pub fn document(profile: &Profile<'_>, target: &Target, limits: &mut Limits) -> String {
     target.add_policy_limits(profile, KIND, limits);
+    let baseline = &profile.proposal.baseline;
+    let floor = baseline.deployment.pod.as_ref().map(|_| baseline.posture.egress.index());
     let mut rules = Vec::new();
     for item in profile.granted.items() {
         let Some((_, grant)) = item.host() else { continue };
         let mut own = grant
             .reach
             .iter()
-            .filter_map(|reach| rule(profile, target, reach, grant, limits))
+            .filter_map(|reach| rule(floor.as_ref(), target, reach, grant, limits))
             .map(Node::from);
         rules.extend(
             own.next().map(|first| first.because(reason(profile, item))).into_iter().chain(own),
@@ -46,7 +48,7 @@ pub fn document(profile: &Profile<'_>, target: &Target, limits: &mut Limits) -> 
 
 /// None where it would have no peers: an empty `to` means every destination.
 fn rule(
-    profile: &Profile<'_>,
+    floor: Option<&EgressIndex<'_>>,
     target: &Target,
     reach: &Destination,
     grant: &HostGrant,
@@ -64,12 +66,7 @@ fn rule(
     let peers: Vec<_> = match own_peer {
         Some(peer) => vec![peer.clone()],
         None => {
-            let networks = addresses::networks(
-                profile,
-                reach,
-                grant,
-                profile.proposal.baseline.deployment.pod.is_some(),
-            );
+            let networks = addresses::networks(reach, grant, floor);
             addresses::declare(reach, &networks, "A NetworkPolicy", limits);
             // No policy can block loopback.
             let routed = networks.iter().filter(|network| !network.addr().is_loopback());

@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use super::bundle::how_to_apply;
 use super::yaml_writer::comment;
 use super::{Format, Rendered, Subject};
-use crate::baseline::Platform;
+use crate::baseline::{ExposureKind, Platform};
 use crate::catalog::CapabilitySet;
 use crate::derive::phrases::{list, sentence, short_list};
 use crate::derive::{Item, ItemId};
@@ -112,6 +112,43 @@ pub fn capabilities(profile: &Profile<'_>) -> Vec<(&'static str, String)> {
         _ => None,
     });
     kept.collect()
+}
+
+pub fn declare_privileged_mode(profile: &Profile<'_>, limits: &mut Limits) {
+    let exposures = &profile.proposal.baseline.exposures;
+    if exposures.iter().any(|exposure| exposure.kind == ExposureKind::Privileged) {
+        limits.add("Privileged mode is off here, so the host's devices are gone and /sys is read-only; pass each device that the workload opens.");
+    }
+}
+
+/// The baseline's user, for a target other than the baseline's own platform, which would lose it.
+/// Such a target takes numbers alone.
+pub fn user_ids(
+    profile: &Profile<'_>,
+    target: Platform,
+    limits: &mut Limits,
+) -> Option<(u32, Option<u32>)> {
+    let baseline = &profile.proposal.baseline;
+    if baseline.deployment.platform == target {
+        return None;
+    }
+    if let (None, Some(name)) = (baseline.user.uid, &baseline.user.written) {
+        limits.add(format!(
+            "The baseline runs as {name}, which this does NOT set; give that user's ids."
+        ));
+    }
+    Some((baseline.user.uid?, baseline.user.gid))
+}
+
+/// For a target that has no place for the engine's other security options.
+pub fn declare_security_options(profile: &Profile<'_>, limits: &mut Limits) {
+    let options = &profile.proposal.baseline.deployment.other_security_options;
+    if !options.is_empty() {
+        limits.add(format!(
+            "This does NOT keep the baseline's {}; set the same here.",
+            list(options)
+        ));
+    }
 }
 
 /// A user other than root keeps a capability across exec only in its ambient set. Over a baseline

@@ -10,8 +10,8 @@ use crate::baseline::{MountKind, Platform};
 use crate::input::Result;
 
 /// Keeps the bundle's root, directory and other mounts, and replaces mounts by destination.
-pub const MERGE: &str = "jq -s '.[0] as $base | (.[1] | del(.ociVersion, .root.path, .process.cwd)) as $ours | ($base * $ours) \
-| .mounts = [$base.mounts[]? | select(.destination | IN($ours.mounts[].destination) | not)] + $ours.mounts'";
+pub const MERGE: &str = "jq -s '(.[0] | del(.linux.seccomp.defaultErrnoRet)) as $base | (.[1] | del(.ociVersion, .root.path, .process.cwd)) as $ours | ($base * $ours) \
+| .mounts = [$base.mounts[]? | select(.destination | rtrimstr(\"/\") | IN($ours.mounts[].destination) | not)] + $ours.mounts'";
 
 pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
     let (profile, mut limits) = (subject.profile, Limits::default());
@@ -29,7 +29,11 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
     mounts.sort_by_key(|mount| mount["destination"].as_str().map(str::to_string));
 
     limits.egress_is_not_enforced(profile, "an OCI configuration has no egress rules");
-    limits.add("The bundle's own mounts that the baseline does not show, such as /dev/shm, stay as they are.");
+    limits.add(
+        "The bundle's own mounts that the baseline does not show, such as /dev, stay as they are.",
+    );
+    notes::declare_security_options(profile, &mut limits);
+    let user = notes::user_ids(profile, Platform::Oci, &mut limits);
     if plan.new.iter().any(|new| !new.is_scratch()) {
         limits.add("Data paths are bound from the bundle's rootfs folder, which keeps their files; change the source if the root has another name.");
     }
@@ -37,7 +41,7 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
     let limits = limits.sentences();
     let notes: Vec<_> =
         profile.warning().into_iter().chain(limits.iter().map(String::as_str)).collect();
-    let config = json!({
+    let mut config = json!({
         "ociVersion": "1.1.0",
         "annotations": {"sandbox-harden.notes": notes.join(" "), "sandbox-harden.apply": how_to_apply(Format::Oci, subject)},
         "process": {
@@ -49,16 +53,20 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
         "mounts": mounts,
         "linux": {"seccomp": seccomp::to_json(&posture.seccomp, proposal.arch)},
     });
+    if let Some((uid, gid)) = user {
+        config["process"]["user"] =
+            json!({"uid": uid, "gid": gid.or(proposal.group).unwrap_or(uid)});
+    }
     Ok(Rendered { text: pretty_json(&config), limits })
 }
 
 fn existing_mount(existing: &ExistingMount<'_>, limits: &mut Limits) -> Option<Value> {
     let mount = existing.mount;
     let mut options: Vec<_> = mount.options.iter().map(String::as_str).collect();
-    options.push(if existing.readonly { "ro" } else { "rw" });
+    options.push(existing.access());
     match (mount.kind, &mount.source) {
         (MountKind::Tmpfs, _) => Some(
-            json!({"destination": mount.target.as_str(), "type": "tmpfs", "source": "tmpfs", "options": options}),
+            json!({"destination": mount.target.as_str(), "type": "tmpfs", "source": "tmpfs", "options": existing.tmpfs_options()}),
         ),
         (MountKind::Bind, Some(source)) => {
             if !options.iter().any(|option| ["bind", "rbind"].contains(option)) {
@@ -72,7 +80,7 @@ fn existing_mount(existing: &ExistingMount<'_>, limits: &mut Limits) -> Option<V
             limits.add(format!(
                 "The baseline's mount at {} has no path on the host; add it yourself, {}.",
                 mount.target,
-                if existing.readonly { "ro" } else { "rw" }
+                existing.access()
             ));
             None
         }

@@ -9,8 +9,9 @@ use super::yaml_writer::Node;
 use super::{Subject, slug};
 use crate::baseline::Pod;
 use crate::catalog::WorkloadClass;
+use crate::derive::DNS_PORT;
 use crate::derive::phrases::list;
-use crate::posture::{Destination, Egress, Host};
+use crate::posture::{Destination, Host, PortRange, Protocol};
 use crate::review::Profile;
 
 pub const DNS_NAMESPACE: &str = "kube-system";
@@ -76,8 +77,9 @@ impl Target {
         metadata
     }
 
+    /// Unlike any name that a team would pick: applying it over their policy would drop that one's ingress rules.
     pub fn policy_name(&self) -> String {
-        format!("{}-egress", self.name)
+        format!("{}-hardened-egress", self.name)
     }
 
     /// What any egress policy for this pod cannot do.
@@ -98,6 +100,10 @@ impl Target {
             let names = list(others.iter().map(|(kind, name)| format!("{kind} {name}")));
             limits.add(format!("Policies only add up, so egress is NOT narrowed until you remove the egress rules of {names}."));
         }
+        if looks_up_names(profile) && !adds_cluster_dns(profile) && !reaches_a_resolver(profile) {
+            limits
+                .add("This does NOT let the workload look up names; keep the baseline's DNS rule.");
+        }
         if !pod.other_containers.is_empty() {
             limits.add(format!(
                 "The policy binds the whole pod, so it also cuts the egress of {}.",
@@ -116,14 +122,38 @@ impl Target {
     }
 }
 
-/// Whether to add the cluster's DNS. A pod whose policies limit egress already has what it needs.
+/// Whether to add the cluster's DNS: only where the pod's policies let it reach any resolver today.
 pub fn adds_cluster_dns(profile: &Profile<'_>) -> bool {
     let baseline = &profile.proposal.baseline;
-    let is_limited = baseline.deployment.pod.is_some() && baseline.posture.egress != Egress::Open;
-    !is_limited
-        && profile.granted.hosts().any(|(destination, grant)| {
-            grant.is_resolver || !matches!(destination.host, Host::Network(_))
+    let at_any_resolver = |protocol| {
+        let ports = Some(PortRange::one(DNS_PORT));
+        baseline.posture.egress.allows(&Destination {
+            host: Host::Any,
+            ports,
+            protocol: Some(protocol),
         })
+    };
+    let is_within_floor = baseline.deployment.pod.is_none()
+        || [Protocol::Udp, Protocol::Tcp].into_iter().all(at_any_resolver);
+    is_within_floor && looks_up_names(profile)
+}
+
+fn looks_up_names(profile: &Profile<'_>) -> bool {
+    let mut hosts = profile.granted.hosts();
+    hosts.any(|(destination, grant)| {
+        grant.is_resolver || !matches!(destination.host, Host::Network(_))
+    })
+}
+
+/// One on loopback, such as Docker's, is not there in a pod.
+fn reaches_a_resolver(profile: &Profile<'_>) -> bool {
+    let is_loopback = |reach: &Destination| {
+        reach.host.single_address().is_some_and(|address| address.is_loopback())
+    };
+    profile
+        .granted
+        .hosts()
+        .any(|(_, grant)| grant.is_resolver && !grant.reach.iter().all(is_loopback))
 }
 
 pub fn object(api_version: &str, kind: &str, metadata: Value, spec: Node) -> String {

@@ -1,5 +1,7 @@
 //! The seccomp settings of the systemd drop-in.
 
+use std::collections::BTreeSet;
+
 use super::notes::{self, Limits};
 use super::systemd::Unit;
 use crate::catalog::{Syscall, family_name, systemd_group};
@@ -44,6 +46,7 @@ pub fn write(profile: &Profile<'_>, unit: &mut Unit, limits: &mut Limits) {
     });
     let exceptions = refusals.filter_map(|(call, rule)| match rule.action {
         Action::ENOSYS if kills || call.name() == "clone3" => Some(format!("{call}:ENOSYS")),
+        Action::Errno(number) if kills => Some(format!("{call}:{number}")),
         action if action.is_fatal() && !kills => Some(format!("{call}:kill")),
         _ => None,
     });
@@ -99,7 +102,7 @@ fn limit_arguments(filter: &Seccomp, unit: &mut Unit, limits: &mut Limits) {
     let conditional = filter.rules().filter(|(call, rule)| {
         rule.action.lets_run() && rule.when != Clause::ALWAYS && !kept.contains(&call.name())
     });
-    let lost: std::collections::BTreeSet<_> = conditional.map(|(call, _)| call).collect();
+    let lost: BTreeSet<_> = conditional.map(|(call, _)| call).collect();
     if !lost.is_empty() {
         limits.add(format!(
             "systemd cannot state the approved limits on the arguments of {}.",

@@ -129,3 +129,19 @@ fn replay_reads_a_denial_log() {
     let record = "type=SECCOMP msg=audit(1700000000.100:7): auid=0 uid=0 gid=0 ses=1 pid=7 comm=\"run\" exe=\"/app/run\" sig=0 arch=c000003e syscall=73 compat=0 ip=0x7f00 code=0x50001\n";
     scratch.run_with_input(&["replay", REQUEST, "-"], record).exits(1).prints("syscall:flock");
 }
+
+#[test]
+fn replay_tells_an_ordinary_socket_from_a_raw_one() {
+    let scratch = traced("", &["socket(AF_INET, SOCK_RAW, IPPROTO_ICMP) = 5"]);
+    scratch.run(&["replay", REQUEST, "app.strace"]).exits(0);
+    scratch.write("new.strace", trace(&[CONNECT[0]]));
+    scratch.run(&["replay", REQUEST, "new.strace"]).exits(1).prints("the call socket (AF_INET)");
+}
+
+#[test]
+fn replay_notes_a_file_that_a_scratch_mount_would_hide() {
+    let write = "openat(AT_FDCWD, \"/tmp/a\", O_WRONLY|O_CREAT|O_EXCL, 0644) = 5";
+    let scratch = traced("", &[write]);
+    scratch.write("new.strace", trace(&[write, "openat(AT_FDCWD, \"/tmp/seed\", O_RDONLY) = 6"]));
+    scratch.run(&["replay", REQUEST, "new.strace"]).says("/tmp/seed, which was there before");
+}

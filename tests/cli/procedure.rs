@@ -1,41 +1,10 @@
 //! The procedure: its eight steps, two gates, three decisions and seven edge cases.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::profiles::*;
 use crate::requests::*;
 use crate::support::{DIGEST, Scratch, strings};
-
-fn rationale(profile: &Value) -> &str {
-    profile["rationale"].as_str().unwrap()
-}
-
-fn risk_reason(profile: &Value) -> &str {
-    profile["residual_risk"]["reason"].as_str().unwrap()
-}
-
-fn allows(profile: &Value, call: &str) -> bool {
-    strings(&profile["seccomp"]["allowed_syscalls"]).contains(&call)
-}
-
-fn keeps(profile: &Value, capability: &str) -> bool {
-    !strings(&profile["dropped_caps"]).contains(&capability)
-}
-
-fn draft(scratch: &Scratch) -> Value {
-    scratch.run(&["export", REQUEST, "--draft", "--format", "json"]).exits(0).json()["hardening_profile"].take()
-}
-
-fn seccomp_rules(scratch: &Scratch, call: &str) -> Vec<Value> {
-    let profile =
-        scratch.run(&["export", REQUEST, "--draft", "--format", "seccomp"]).exits(0).json();
-    profile["syscalls"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|rule| strings(&rule["names"]).contains(&call))
-        .cloned()
-        .collect()
-}
 
 #[test]
 fn an_upload_job_without_a_trace_is_ready_on_assumed_behavior() {
@@ -184,69 +153,6 @@ fn no_gain_over_the_baseline_without_evidence_is_not_worth_emitting() {
 }
 
 #[test]
-fn a_trace_gives_its_own_calls_and_no_others_of_note() {
-    let profile = traced("", &["flock(3, LOCK_EX) = 0"]).derive(REQUEST);
-    assert!(allows(&profile, "flock") && allows(&profile, "exit") && allows(&profile, "fstatfs"));
-    assert!(!allows(&profile, "socket") && !allows(&profile, "mkdir"));
-}
-
-#[test]
-fn a_named_base_gives_that_profile_with_its_limits_and_a_delta() {
-    let scratch =
-        traced("seccomp_base: docker-default", &["keyctl(KEYCTL_JOIN_SESSION_KEYRING, NULL) = 1"]);
-    let items = scratch.items(REQUEST);
-    assert!(items["seccomp:allowlist"]["reason"].as_str().unwrap().contains("Docker default"));
-    assert_eq!(
-        (&items["syscall:keyctl"]["basis"], &items["syscall:ptrace"]["basis"]),
-        (&json!("observed"), &json!("assumed"))
-    );
-    // Docker's 308 without capabilities, and keyctl.
-    assert_eq!(strings(&draft(&scratch)["seccomp"]["allowed_syscalls"]).len(), 309);
-    for call in ["clone", "socket", "personality"] {
-        assert!(seccomp_rules(&scratch, call).iter().all(|rule| rule["args"].is_array()), "{call}");
-    }
-}
-
-#[test]
-fn clone3_gets_enosys_and_brings_in_a_limited_clone() {
-    let thread = "clone3({flags=CLONE_VM|CLONE_FS|CLONE_FILES|CLONE_SIGHAND|CLONE_THREAD, exit_signal=0}, 88) = -1 EAGAIN (Resource temporarily unavailable)";
-    for baseline in ["unconfined", "docker defaults"] {
-        let scratch = traced(&format!("baseline: {baseline}"), &[thread]);
-        assert_eq!(seccomp_rules(&scratch, "clone3")[0]["errnoRet"], 38);
-        assert_eq!(
-            seccomp_rules(&scratch, "clone")[0]["args"],
-            json!([{"index": 0, "value": 0x7e02_0000, "valueTwo": 0, "op": "SCMP_CMP_MASKED_EQ"}])
-        );
-        assert!(!scratch.items(REQUEST).contains_key("syscall:clone3"));
-    }
-}
-
-#[test]
-fn sockets_are_limited_to_the_families_seen_and_raw_ones_stand_apart() {
-    let scratch = traced("", &[CONNECT[0], "socket(AF_INET, SOCK_RAW, IPPROTO_ICMP) = 5"]);
-    let admits = |family: u64, kind: u64| {
-        let passes = |test: &Value| {
-            let argument = [family, kind][test["index"].as_u64().unwrap() as usize];
-            let value = test["value"].as_u64().unwrap();
-            if test["op"] == "SCMP_CMP_EQ" {
-                argument == value
-            } else {
-                test["valueTwo"] == argument & value
-            }
-        };
-        seccomp_rules(&scratch, "socket")
-            .iter()
-            .any(|rule| rule["args"].as_array().unwrap().iter().all(passes))
-    };
-    assert_eq!([admits(2, 1), admits(2, 3), admits(10, 1)], [true, true, false]);
-    scratch.verdict(REQUEST, "syscall:socket", "reject", "reviewer-a").exits(0);
-    assert_eq!(
-        [admits(2, 1), admits(2, 0x80002), admits(2, 3), admits(2, 0x80003)],
-        [true, true, false, false]
-    );
-}
-
-#[test]
 fn a_privileged_capability_is_kept_with_its_reason_and_a_high_risk() {
     let profile = traced("baseline: docker default seccomp, all caps", &[MOUNT]).derive(REQUEST);
     assert!(keeps(&profile, "CAP_SYS_ADMIN") && allows(&profile, "mount"));
@@ -264,6 +170,7 @@ fn risk_follows_the_table() {
         ("syscalls: [{name: flock, reason: r}]", "low"),
         ("syscalls: [{name: ptrace, reason: r}]", "medium"),
         ("writable_paths: [{name: /etc/app, reason: r}]", "medium"),
+        ("writable_paths: [{name: /lib/modules, reason: r}]", "medium"),
         ("writable_paths: [{name: /etc, reason: r}]", "high"),
         ("writable_paths: [{name: /var/run/docker.sock, reason: r}]", "high"),
     ] {
@@ -436,20 +343,7 @@ fn the_baseline_can_name_the_image() {
 }
 
 #[test]
-fn a_forbidden_call_is_withheld_unless_the_workload_is_sure_to_fall_back() {
-    let calls = [
-        "sendfile(1, 3, NULL, 9) = 9",
-        "close_range(3, 9, 0) = 0",
-        "io_uring_setup(8, {flags=0}) = -1 EPERM (Operation not permitted)",
-    ];
-    let scratch =
-        traced("baseline: seccomp blocks sendfile, close_range and io_uring_setup", &calls);
-    let separate: Vec<_> = scratch
-        .items(REQUEST)
-        .into_iter()
-        .filter(|(id, _)| id.starts_with("syscall:"))
-        .map(|(id, item)| (id, item["status"].clone()))
-        .collect();
-    assert_eq!(separate, [("syscall:sendfile".to_string(), json!("withheld"))]);
-    assert_eq!(seccomp_rules(&scratch, "close_range")[0]["errnoRet"], 38);
+fn a_sensitive_call_is_not_said_to_leave_no_way_to_escalate() {
+    let profile = batch_job("needs: {syscalls: [{name: unshare, reason: r}]}").derive(REQUEST);
+    assert!(risk_reason(&profile).contains("It cannot reach the network."), "{profile}");
 }
