@@ -22,19 +22,35 @@ pub struct Word<'a> {
     /// In lower case, with "can't" and its kin as `not`.
     pub plain: String,
     pub span: Range<usize>,
+    /// A dash or a bar stands before it, which may or may not end a clause.
+    pub follows_dash: bool,
+}
+
+impl<'a> Word<'a> {
+    fn new(written: &'a str, plain: &str, span: Range<usize>) -> Self {
+        Self { written, plain: plain.into(), span, follows_dash: false }
+    }
 }
 
 pub fn words(text: &str) -> Vec<Word<'_>> {
     let is_break = |c: char| c.is_whitespace() || ",;()=\"`“”".contains(c);
     let mut words = Vec::new();
-    let mut start = 0;
+    let (mut start, mut follows_dash) = (0, false);
     for piece in text.split_inclusive(is_break) {
         let run = piece.trim_end_matches(is_break);
-        push_run(&mut words, text, start..start + run.len());
+        if matches!(run, "-" | "--" | "–" | "—" | "|") {
+            follows_dash = true;
+        } else {
+            let first = words.len();
+            push_run(&mut words, text, start..start + run.len());
+            if let Some(word) = words.get_mut(first) {
+                word.follows_dash = std::mem::take(&mut follows_dash);
+            }
+        }
         let mark = start + run.len()..start + piece.len();
         match &text[mark.clone()] {
-            "," | "(" | ")" => words.push(Word { written: ",", plain: ",".into(), span: mark }),
-            ";" | "\n" => words.push(Word { written: STOP, plain: STOP.into(), span: mark }),
+            "," | "(" | ")" => words.push(Word::new(",", ",", mark)),
+            ";" | "\n" => words.push(Word::new(STOP, STOP, mark)),
             _ => {}
         }
         start += piece.len();
@@ -60,12 +76,12 @@ fn push_run<'a>(words: &mut Vec<Word<'a>>, text: &'a str, run: Range<usize>) {
         let is_negation = lower.ends_with("n't") || lower == "cannot";
         let plain = if is_negation { "not" } else { lower.trim_end_matches("'s") };
         if !plain.is_empty() && !FILLERS.split(' ').any(|filler| filler == plain) {
-            words.push(Word { written, plain: plain.into(), span: start..start + written.len() });
+            words.push(Word::new(written, plain, start..start + written.len()));
         }
         start += part.len();
     }
     if opened.ends_with(['.', '!']) {
-        words.push(Word { written: STOP, plain: STOP.into(), span: run.end - 1..run.end });
+        words.push(Word::new(STOP, STOP, run.end - 1..run.end));
     }
 }
 
@@ -81,7 +97,7 @@ pub fn quote<'a>(text: &'a str, words: &[Word<'_>]) -> &'a str {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fit {
     pub end: usize,
-    /// Where its list of values stands.
+    /// From its first value to its last.
     pub list: Range<usize>,
 }
 
@@ -126,7 +142,7 @@ impl Vocabulary {
             return named.flat_map(|(_, inner)| self.extend(inner, words, fits.to_vec())).collect();
         }
         if let Some(list) = choice.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')) {
-            return fits.iter().flat_map(|fit| self.lists(list, words, fit.end)).collect();
+            return fits.iter().flat_map(|fit| self.lists(list, words, fit)).collect();
         }
         let after = |fit: &Fit| {
             let next = |at: usize, wanted| (words.get(at)?.plain == wanted).then_some(at + 1);
@@ -136,12 +152,14 @@ impl Vocabulary {
     }
 
     /// A list may end after any value: in "blocks ptrace, open egress" the call `open` is not in it.
-    fn lists(&self, name: &str, words: &[Word<'_>], start: usize) -> Vec<Fit> {
+    fn lists(&self, name: &str, words: &[Word<'_>], before: &Fit) -> Vec<Fit> {
+        let start = before.end;
+        let first = if before.list.is_empty() { start } else { before.list.start };
         let most = if name.ends_with('s') { usize::MAX } else { 1 };
         let mut fits = Vec::new();
         for (at, word) in words.iter().enumerate().skip(start).take(most) {
             if (self.is_value)(name, word) {
-                fits.push(Fit { end: at + 1, list: start..at + 1 });
+                fits.push(Fit { end: at + 1, list: first..at + 1 });
             } else if at == start || !matches!(word.plain.as_str(), "," | "and" | "or" | "&") {
                 break;
             }

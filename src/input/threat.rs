@@ -1,6 +1,13 @@
 //! The threat context: what its prose says of exposure and of what the workload must not do.
 
-use super::prose::{MOST_PROSE_BYTES, STOP, Vocabulary, Word, quote, words};
+mod phrases;
+
+use self::phrases::Claim::{self, *};
+use self::phrases::{
+    AFTER_A_NOUN, BEFORE_A_VERB, CONCESSIONS, EXCEPT, EXCEPTIONS, IDIOMS, NEGATION, NOUNS,
+    PROHIBITIONS, STATEMENTS, Table, UNTRUSTED, VOCABULARY,
+};
+use super::prose::{MOST_PROSE_BYTES, STOP, Word, quote, words};
 
 /// Each `Option` holds the clause that says so, for the rationale to quote.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,158 +33,16 @@ pub struct ThreatContext {
     pub forbids_capabilities: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Claim {
-    UntrustedInput,
-    TakesInbound,
-    ForbidsInbound,
-    NeedsEgress,
-    UnboundedEgress,
-    ForbidsEgress,
-    NeedsWrites,
-    ForbidsWrites,
-    ForbidsCapabilities,
-}
-
-use Claim::*;
-
-const VOCABULARY: Vocabulary = Vocabulary {
-    is_value: |_, _| false,
-    phrases: &[
-        ("subject", "there|job|service|app|application|tool|process|server?"),
-        (
-            "verb",
-            "need|needs|require|requires|make|makes|use|uses|accept|accepts|take|takes|open|opens",
-        ),
-        (
-            "verb",
-            "allow|allows|get|gets|receive|receives|send|sends|initiate|initiates|expose|exposes",
-        ),
-        ("not", "$subject can|may? not|never|neither"),
-        ("no", "$subject $verb|runs|with|runs_with? no|without|zero|neither any|need_for?"),
-        ("no", "$not $verb? any?"),
-        ("no", "deny|denies|block|blocks|forbid|forbids|disallow all|any?"),
-        ("denied", "denied|blocked|forbidden|prohibited|disabled|disallowed|none|off"),
-        ("denied", "not|never allowed|permitted|needed|required|expected"),
-        ("end", "allowed|permitted|needed|required|expected? at_all|whatsoever|ever|of_any_kind?"),
-        (
-            "traffic",
-            "network|networking|internet? access|traffic|connection|connections|connectivity|calls|requests?",
-        ),
-        ("inbound", "inbound|incoming|ingress $traffic|ports"),
-        ("inbound", "listening|open|exposed|published port|ports|socket|sockets"),
-        ("inbound", "listener|listeners"),
-        ("outbound", "outbound|outgoing|egress $traffic"),
-        ("outbound", "external network|connections|calls access?"),
-        ("network", "network|networking access|traffic|connections|connectivity|calls|use?"),
-        ("network", "two_way $traffic"),
-        ("internet", "access_to? public? internet access|connectivity|connection?"),
-        ("writes", "disk|file|filesystem|file_system? writes|write_access|writing to_disk?"),
-        ("writes", "writable paths|filesystem|storage"),
-        ("privileges", "special|extra|elevated|linux|root? privileges|capabilities|caps"),
-    ],
-};
-
-/// A prohibition withholds grants, so it counts only when it is the whole clause.
-const PROHIBITIONS: &[(&str, &[Claim])] = &[
-    ("$no $inbound $end", &[ForbidsInbound]),
-    ("all? $inbound $denied", &[ForbidsInbound]),
-    ("$not listen|listens|listening on_any_port|on_port|on_ports|on_network?", &[ForbidsInbound]),
-    ("$not accept|accepts connections", &[ForbidsInbound]),
-    ("serves nothing|no_traffic|no_requests", &[ForbidsInbound]),
-    ("$no $outbound|$internet $end", &[ForbidsEgress]),
-    ("all? $outbound|$internet $denied", &[ForbidsEgress]),
-    (
-        "$not call|calls|connect|connects|dial|dials|reach|reaches|phone|phones out|home",
-        &[ForbidsEgress],
-    ),
-    (
-        "$not reach|reaches|access|accesses|contact|contacts|connect_to|talk_to internet",
-        &[ForbidsEgress],
-    ),
-    ("$no $network $end", &[ForbidsInbound, ForbidsEgress]),
-    ("all? $network $denied", &[ForbidsInbound, ForbidsEgress]),
-    ("$not reach|reaches|access|accesses|touch|touches network", &[ForbidsInbound, ForbidsEgress]),
-    (
-        "$subject runs|works? fully|completely|entirely? offline|air_gapped|airgapped|network_isolated batch? job|tool|service?",
-        &[ForbidsInbound, ForbidsEgress],
-    ),
-    ("$no $writes $end", &[ForbidsWrites]),
-    ("all? $writes $denied", &[ForbidsWrites]),
-    ("$not write|writes files|any_files|anything? to_disk|to_filesystem?", &[ForbidsWrites]),
-    ("$subject writes nothing|no_files to_disk?", &[ForbidsWrites]),
-    ("$no $privileges $end", &[ForbidsCapabilities]),
-    ("$subject run|runs? fully? unprivileged", &[ForbidsCapabilities]),
-];
-
-/// These may stand anywhere in a clause without negation: they only keep us from assuming less.
-const STATEMENTS: &[(&str, &[Claim])] = &[
-    (
-        "untrusted|hostile|malicious|attacker_controlled|third_party_code|generated_code|public_internet",
-        &[UntrustedInput],
-    ),
-    (
-        "user|users|customer|customers uploads|uploaded|supplied|submitted|provided|input|content|code|generated",
-        &[UntrustedInput],
-    ),
-    ("internet|public facing", &[UntrustedInput, TakesInbound]),
-    (
-        "serves|serving|listens|listening|exposed_to|exposed_on|reachable_from|publicly_reachable",
-        &[TakesInbound],
-    ),
-    ("behind load_balancer|reverse_proxy|ingress", &[TakesInbound]),
-    (
-        "accepts|receives|takes|handles|needs|requires|allows $inbound|requests|connections|webhooks|http|https|traffic",
-        &[TakesInbound],
-    ),
-    ("$inbound allowed|needed|required|only|from", &[TakesInbound]),
-    (
-        "calls|contacts|fetches|downloads|connects_to|talks_to|queries|crawls|scrapes|proxies",
-        &[NeedsEgress],
-    ),
-    (
-        "uploads|pushes|publishes|posts|sends|reports|forwards results|data|metrics|files|logs|events|them? to",
-        &[NeedsEgress],
-    ),
-    ("sends|delivers email|emails|mail|notifications|webhooks", &[NeedsEgress]),
-    ("pulls_from|to_s3|from_s3", &[NeedsEgress]),
-    ("needs|requires|makes|uses|allows|opens $outbound|$internet|network", &[NeedsEgress]),
-    ("$outbound allowed|needed|required|only|to|limited|restricted", &[NeedsEgress]),
-    (
-        "arbitrary|any|unbounded|dynamic|supplied|provided|customer|user set_of? external|remote? url|urls|host|hosts|sites|websites|destinations|endpoints|domains",
-        &[NeedsEgress, UnboundedEgress],
-    ),
-    (
-        "sends|delivers|calls|fires|posts customer|user|outbound? webhooks",
-        &[NeedsEgress, UnboundedEgress],
-    ),
-    ("crawls|crawler|scrapes", &[NeedsEgress, UnboundedEgress]),
-    ("writes|stores|saves|persists|caches|stateful|keeps_state|logs_to_disk", &[NeedsWrites]),
-];
-
-/// These hold a word of a statement, in another sense.
-const FALSE_FRIENDS: [&str; 4] = [
-    "system|api|rpc|function|sql|user|customer calls|queries|contacts",
-    "writes only? to? stdout|stderr|standard_output",
-    "from any|arbitrary host|hosts",
-    "runs|run on any",
-];
-
-/// "No egress except to the database" says that there is egress.
-const EXCEPTIONS: &[(&str, &[Claim])] = &[
-    ("$no $inbound $end", &[TakesInbound]),
-    ("$no $outbound|$internet|$network $end", &[NeedsEgress]),
-    ("$no $writes $end", &[NeedsWrites]),
-];
-
-const NEGATION: &str = "no|not|never|without|neither|nor|nothing|none|zero|non|$denied|deny|denies|block|blocks|forbid|forbids";
-const EXCEPT: &str =
-    "except|unless|besides|beyond|outside|other_than|apart_from|aside_from|but_to|but_for";
-
 /// A clause, and the word that joins it to the one before.
 struct Clause<'a> {
     joint: &'a str,
     words: &'a [Word<'a>],
+}
+
+/// What one clause was taken to claim.
+struct Reading {
+    quoted: String,
+    claims: Vec<Claim>,
 }
 
 impl ThreatContext {
@@ -192,34 +57,28 @@ impl ThreatContext {
             prose.len()
         });
         let words = with_directions_joined(words(read));
+        let mut readings = Vec::new();
         for sentence in words.split(|word| word.plain == STOP) {
-            context.read_sentence(prose, &clauses(sentence));
+            read_sentence(prose, &clauses(sentence), &mut readings);
+        }
+        let is_claimed = |claim| readings.iter().any(|reading| reading.claims.contains(&claim));
+        let (calls, serves) = (is_claimed(NeedsEgress), is_claimed(TakesInbound));
+        for Reading { quoted, mut claims } in readings {
+            // Off the internet, a workload may still have a network of its own.
+            if claims.contains(&ForbidsInternet)
+                && (calls || (serves && claims.contains(&ForbidsInbound)))
+            {
+                claims.clear();
+            }
+            claims.iter().for_each(|claim| context.record(*claim, &quoted));
+            if claims.is_empty() {
+                context.not_understood.push(quoted);
+            }
         }
         context
             .not_understood
             .extend((!unread.is_empty()).then(|| "everything past the limit of 32 KiB".into()));
         context
-    }
-
-    fn read_sentence(&mut self, prose: &str, clauses: &[Clause<'_>]) {
-        let mut negation: Option<&Word<'_>> = None;
-        for (clause, is_alternative) in clauses.iter().zip(alternatives(clauses)) {
-            let own = clause.words.iter().find(|word| is_negation(word));
-            let mut meant = clause.words.to_vec();
-            let mut quoted = quote(prose, clause.words).to_string();
-            match (own, negation) {
-                (None, Some(word)) if is_alternative => {
-                    meant.insert(0, word.clone());
-                    quoted = format!("{} … {quoted}", word.written);
-                }
-                _ => negation = own,
-            }
-            let claims = claims(&meant);
-            if claims.is_empty() {
-                self.not_understood.push(quoted.clone());
-            }
-            claims.into_iter().for_each(|claim| self.record(claim, &quoted));
-        }
     }
 
     fn record(&mut self, claim: Claim, clause: &str) {
@@ -229,7 +88,9 @@ impl ThreatContext {
             ForbidsInbound => (&mut self.forbids_inbound, "no inbound connections"),
             NeedsEgress => (&mut self.needs_egress, "makes outbound connections"),
             UnboundedEgress => (&mut self.unbounded_egress, "calls hosts that no list can name"),
-            ForbidsEgress => (&mut self.forbids_egress, "no outbound connections"),
+            ForbidsEgress | ForbidsInternet => {
+                (&mut self.forbids_egress, "no outbound connections")
+            }
             NeedsWrites => (&mut self.needs_writes, "writes results or state"),
             ForbidsWrites => (&mut self.forbids_writes, "no writes"),
             ForbidsCapabilities => (&mut self.forbids_capabilities, "no capabilities"),
@@ -241,35 +102,123 @@ impl ThreatContext {
     }
 }
 
-fn is_negation(word: &Word<'_>) -> bool {
-    VOCABULARY.fits_whole(NEGATION, std::slice::from_ref(word))
-}
-
-fn claims(words: &[Word<'_>]) -> Vec<Claim> {
-    let matching = |table: &[(&str, &[Claim])], fits: &dyn Fn(&str) -> bool| {
-        table.iter().filter(|(phrase, _)| fits(phrase)).flat_map(|row| row.1.to_vec()).collect()
-    };
-    let prohibited: Vec<_> = matching(PROHIBITIONS, &|phrase| VOCABULARY.fits_whole(phrase, words));
-    if !prohibited.is_empty() {
-        prohibited
-    } else if words.iter().any(is_negation) {
-        matching(EXCEPTIONS, &|phrase| {
-            VOCABULARY.fits_inside(&format!("{phrase} ,? {EXCEPT}"), words)
-        })
-    } else {
-        let words = without_false_friends(words);
-        matching(STATEMENTS, &|phrase| VOCABULARY.fits_inside(phrase, &words))
-    }
-}
-
-fn without_false_friends<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
-    let mut kept = words.to_vec();
-    for start in 0..words.len() {
-        for fit in FALSE_FRIENDS.iter().flat_map(|phrase| VOCABULARY.fits(phrase, words, start)) {
-            kept[start..fit.end].iter_mut().for_each(|word| word.plain.clear());
+fn read_sentence(prose: &str, clauses: &[Clause<'_>], readings: &mut Vec<Reading>) {
+    // The negation that a list may share, and whether its own clause was a prohibition.
+    let mut negation: Option<(&Word<'_>, bool)> = None;
+    for (clause, is_alternative) in clauses.iter().zip(alternatives(clauses)) {
+        let quoted = quote(prose, clause.words).to_string();
+        let own = clause.words.iter().find(|word| is_negation(word));
+        let shared = negation.filter(|_| is_alternative && own.is_none());
+        if let Some((word, is_sure)) = shared {
+            let prohibited = prohibitions(&[std::slice::from_ref(word), clause.words].concat());
+            // In "no inbound, downloads from A or B" the list is not the negation's.
+            if !prohibited.is_empty() || clause.joint != "," {
+                let claims = if is_sure { prohibited } else { Vec::new() };
+                readings.push(Reading { quoted: format!("{} … {quoted}", word.written), claims });
+                continue;
+            }
+        }
+        let prohibited = prohibitions(clause.words);
+        // "Online or offline" forbids nothing.
+        let is_a_choice = clause.joint == "or" && negation.is_none();
+        negation = own.map(|word| (word, !prohibited.is_empty()));
+        if let Some(before) = readings.last_mut().filter(|before| concedes(before, clause.words)) {
+            before.quoted = format!("{} … {quoted}", before.quoted);
+            before.claims = conceded(&before.claims);
+        } else if prohibited.is_empty() {
+            readings.push(Reading { quoted, claims: claims(clause.words) });
+        } else {
+            let claims = if is_a_choice { Vec::new() } else { prohibited };
+            readings.push(Reading { quoted, claims });
         }
     }
-    kept
+}
+
+fn is_one_of(choices: &str, word: &Word<'_>) -> bool {
+    VOCABULARY.fits_whole(choices, std::slice::from_ref(word))
+}
+
+fn is_negation(word: &Word<'_>) -> bool {
+    is_one_of(NEGATION, word)
+}
+
+fn matching(table: &Table, fits: impl Fn(&str) -> bool) -> Vec<Claim> {
+    table.iter().filter(|(phrase, _)| fits(phrase)).flat_map(|row| row.1.to_vec()).collect()
+}
+
+fn prohibitions(words: &[Word<'_>]) -> Vec<Claim> {
+    matching(PROHIBITIONS, |phrase| VOCABULARY.fits_whole(phrase, words))
+}
+
+/// Whether the words take back part of the clause before them, as in "no egress; only DNS".
+fn concedes(before: &Reading, words: &[Word<'_>]) -> bool {
+    let starts_so = |phrase: &&str| !VOCABULARY.fits(phrase, words, 0).is_empty();
+    !conceded(&before.claims).is_empty() && CONCESSIONS.iter().any(starts_so)
+}
+
+/// What is left of prohibitions that have an exception.
+fn conceded(claims: &[Claim]) -> Vec<Claim> {
+    let need = |claim: &Claim| match claim {
+        ForbidsEgress | ForbidsInternet => Some(NeedsEgress),
+        ForbidsWrites => Some(NeedsWrites),
+        ForbidsInbound if claims.len() == 1 => Some(TakesInbound),
+        _ => None,
+    };
+    claims.iter().filter_map(need).collect()
+}
+
+/// What a clause claims that is no prohibition.
+fn claims(words: &[Word<'_>]) -> Vec<Claim> {
+    let excepted = matching(EXCEPTIONS, |phrase| {
+        VOCABULARY.fits_inside(&format!("{phrase} ,? {EXCEPT}"), words)
+    });
+    // What stands before "without" holds; any other negation may cover the whole clause.
+    let words = words.split(|word| word.plain == "without").next().unwrap_or_default();
+    if !excepted.is_empty() || words.iter().any(is_negation) {
+        return excepted;
+    }
+    let mut words = without_non(words);
+    let mut claims = matching(UNTRUSTED, |phrase| VOCABULARY.fits_inside(phrase, &words));
+    clear_nouns(&mut words);
+    claims.extend(take_idioms(&mut words));
+    claims.extend(matching(STATEMENTS, |phrase| VOCABULARY.fits_inside(phrase, &words)));
+    claims
+}
+
+/// "Non" negates the next word alone.
+fn without_non<'a>(words: &[Word<'a>]) -> Vec<Word<'a>> {
+    let is_non = |at: usize| words[at].plain == "non";
+    let is_kept = |at: &usize| !is_non(*at) && !at.checked_sub(1).is_some_and(is_non);
+    (0..words.len()).filter(is_kept).map(|at| words[at].clone()).collect()
+}
+
+fn clear_nouns(words: &mut [Word<'_>]) {
+    for at in 1..words.len() {
+        if !NOUNS.contains(&words[at].plain.as_str()) || is_one_of(BEFORE_A_VERB, &words[at - 1]) {
+            continue;
+        }
+        let is_owned = is_one_of("user|users|customer|customers|untrusted", &words[at - 1]);
+        let follows_a_verb = words[..at].iter().rev().take(4).any(|word| word.plain.ends_with('s'));
+        let ends_its_phrase = words.get(at + 1).is_none_or(|next| is_one_of(AFTER_A_NOUN, next));
+        if is_owned || (follows_a_verb && ends_its_phrase) {
+            words[at].plain.clear();
+        }
+    }
+}
+
+/// Clears the words of each idiom, so that no statement reads them in their other sense.
+fn take_idioms(words: &mut [Word<'_>]) -> Vec<Claim> {
+    let mut claims = Vec::new();
+    for (phrase, meant) in IDIOMS {
+        for start in 0..words.len() {
+            let ends = VOCABULARY.fits(phrase, words, start).into_iter().map(|fit| fit.end);
+            if let Some(end) = ends.min() {
+                words[start..end].iter_mut().for_each(|word| word.plain.clear());
+                claims.extend(*meant);
+            }
+        }
+    }
+    claims
 }
 
 /// "Inbound or outbound" names one thing, which a negation covers whole.
@@ -311,9 +260,18 @@ fn clauses<'a>(sentence: &'a [Word<'a>]) -> Vec<Clause<'a>> {
                 clauses.push(Clause { joint, words: &sentence[start..at] });
             }
             (start, joint) = (at + 1, plain);
+        } else if start < at && follows_a_parting_dash(&sentence[at..]) {
+            clauses.push(Clause { joint, words: &sentence[start..at] });
+            (start, joint) = (at, ",");
         }
     }
     clauses
+}
+
+/// The dash in "egress - none" parts nothing.
+fn follows_a_parting_dash(rest: &[Word<'_>]) -> bool {
+    rest.first().is_some_and(|word| word.follows_dash)
+        && VOCABULARY.fits("$denied|$wanted", rest, 0).is_empty()
 }
 
 /// For each clause, whether it stands in a list that ends in "or", as in "no A, B or C".

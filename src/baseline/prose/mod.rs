@@ -1,5 +1,6 @@
 //! A baseline in words. Every word must belong to a known phrase.
 
+mod meaning;
 mod phrases;
 mod stated;
 
@@ -11,7 +12,7 @@ use crate::input::prose::{MOST_PROSE_BYTES, STOP, Word, quote, words};
 use crate::input::{Error, Result};
 
 /// What may stand between two phrases.
-const JOINTS: [&str; 9] = [",", STOP, "and", "with", "but", "plus", "+", "&", "then"];
+const JOINTS: [&str; 10] = [",", STOP, "and", "with", "but", "plus", "+", "&", "/", "then"];
 
 /// One phrase of the prose.
 struct Statement<'a> {
@@ -38,7 +39,7 @@ pub fn read(text: &str, origin: Origin, arch: Arch) -> Result<Baseline> {
             VOCABULARY.fits(phrase, &words, at).into_iter().map(move |fit| (fit, *fact))
         });
         match fits
-            .filter(|(fit, _)| fit.end > at && is_joint(fit.end))
+            .filter(|(fit, _)| fit.end > at && (is_joint(fit.end) || words[fit.end].follows_dash))
             .max_by_key(|(fit, _)| fit.end)
         {
             Some((fit, fact)) => {
@@ -83,7 +84,7 @@ const REMEDY: &str = "use phrases such as \"docker default seccomp, drop all cap
 
 /// "No network or capabilities" is "no network, no capabilities".
 fn with_negation_repeated(words: Vec<Word<'_>>) -> Vec<Word<'_>> {
-    const SUBJECTS: &str = "$caps|$seccomp|$egress|$rw";
+    const SUBJECTS: &str = "$caps|$seccomp|$egress|$rw|$aside|ingress|inbound|host";
     let mut negation = None;
     let mut repeated = Vec::new();
     for (at, word) in words.iter().enumerate() {

@@ -5,15 +5,12 @@ use std::str::FromStr;
 
 use super::Statement;
 use super::phrases::Fact;
-use crate::baseline::{Baseline, Mount, MountKind, Origin, Platform, Setting, User};
-use crate::catalog::{Arch, Capability, CapabilitySet, Engine, Syscall};
+use crate::catalog::{Capability, Engine, Syscall};
 use crate::input::{Error, Result};
-use crate::posture::{
-    AbsPath, Action, Axis, Destination, Egress, Host, PortRange, Rule, Seccomp, engine_filter,
-};
+use crate::posture::{AbsPath, Destination, Host, PortRange};
 
 /// A setting that the prose may state many times, but only one way.
-struct Once<T>(Option<(T, String)>);
+pub struct Once<T>(Option<(T, String)>);
 
 impl<T> Default for Once<T> {
     fn default() -> Self {
@@ -39,49 +36,52 @@ impl<T: PartialEq + Clone> Once<T> {
         }
     }
 
-    fn get(&self) -> Option<T> {
+    pub fn get(&self) -> Option<T> {
         self.0.as_ref().map(|(value, _)| value.clone())
     }
 }
 
 /// What an axis starts from, before single grants are added or taken away.
 #[derive(Clone, Copy, PartialEq)]
-enum Start {
+pub enum Start {
     Everything,
     EngineDefault,
     Nothing,
 }
 
 /// Each value that is named, and whether it is granted.
-type Choices<T> = BTreeMap<T, Once<bool>>;
+pub type Choices<T> = BTreeMap<T, Once<bool>>;
 
 #[derive(Default)]
 pub struct Stated {
-    engine: Once<Engine>,
+    pub engine: Once<Engine>,
     /// Kubernetes has its runtime's capabilities, but no filter unless asked.
-    on_kubernetes: bool,
-    wants_defaults: bool,
-    privileged: Once<bool>,
-    no_new_privileges: Once<bool>,
-    filter: Once<Start>,
-    denies_by_default: Once<bool>,
-    calls: Choices<Syscall>,
-    capability_start: Once<Start>,
-    capabilities: Choices<Capability>,
-    keeps_capabilities: bool,
-    egress: Once<Reach>,
-    hosts: BTreeSet<Destination>,
-    readonly: Once<bool>,
-    has_writable_paths: Once<bool>,
-    paths: Choices<AbsPath>,
-    tmpfs: BTreeSet<AbsPath>,
-    is_root: Once<bool>,
-    user: Once<String>,
-    exposures: Vec<Fact>,
+    pub on_kubernetes: bool,
+    pub wants_defaults: bool,
+    pub is_restricted: bool,
+    pub privileged: Once<bool>,
+    pub no_new_privileges: Once<bool>,
+    pub filter: Once<Start>,
+    pub denies_by_default: Once<bool>,
+    pub calls: Choices<Syscall>,
+    pub capability_start: Once<Start>,
+    pub capabilities: Choices<Capability>,
+    pub keeps_capabilities: bool,
+    pub egress: Once<Reach>,
+    pub hosts: BTreeSet<Destination>,
+    pub readonly: Once<bool>,
+    pub has_writable_paths: Once<bool>,
+    /// It lists where the workload may write, which makes sense only under a read-only root.
+    pub lists_writable_paths: bool,
+    pub paths: Choices<AbsPath>,
+    pub tmpfs: BTreeSet<AbsPath>,
+    pub is_root: Once<bool>,
+    pub user: Once<String>,
+    pub exposures: Vec<Fact>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Reach {
+pub enum Reach {
     Anywhere,
     Listed,
     Nowhere,
@@ -102,7 +102,9 @@ fn choose<T: FromStr + Ord>(
 impl Stated {
     pub fn add(&mut self, said: &Statement<'_>) -> Result<()> {
         use Fact::*;
-        self.note_engine(said)?;
+        if !matches!(said.fact, Aside | EngineSocket) {
+            self.note_engine(said)?;
+        }
         match said.fact {
             Defaults => self.wants_defaults = true,
             NoSandbox => {
@@ -110,6 +112,13 @@ impl Stated {
                 self.capability_start.set(Start::Everything, said)?;
                 self.egress.set(Reach::Anywhere, said)?;
                 self.readonly.set(false, said)?;
+            }
+            Restricted => {
+                (self.on_kubernetes, self.is_restricted) = (true, true);
+                self.privileged.set(false, said)?;
+                self.no_new_privileges.set(true, said)?;
+                self.is_root.set(false, said)?;
+                self.filter.set(Start::EngineDefault, said)?;
             }
             Privileged(privileged) => {
                 self.privileged.set(privileged, said)?;
@@ -133,6 +142,10 @@ impl Stated {
             OnlyCalls => self.state_calls(Some(Start::Nothing), true, said)?,
             BlockedCalls => self.state_calls(None, false, said)?,
             AllowedCalls => self.state_calls(None, true, said)?,
+            DefaultFilterAndCapabilities => {
+                self.filter.set(Start::EngineDefault, said)?;
+                self.capability_start.set(Start::EngineDefault, said)?;
+            }
             DefaultCapabilities | DefaultCapabilitiesAnd => {
                 self.state_capabilities(Some(Start::EngineDefault), true, said)?
             }
@@ -152,14 +165,14 @@ impl Stated {
                     if said.values.is_empty() { Reach::Nowhere } else { Reach::Listed },
                     said,
                 )?;
-                self.hosts.extend(values::<Destination>(said).map(with_dns_as_port));
+                self.hosts.extend(destinations(said));
             }
             HostNetwork | HostProcesses | EngineSocket if !self.exposures.contains(&said.fact) => {
                 self.exposures.push(said.fact)
             }
-            HostNetwork | HostProcesses | EngineSocket | NoInbound => {}
+            HostNetwork | HostProcesses | EngineSocket | Aside => {}
             WritableRoot => self.readonly.set(false, said)?,
-            ReadonlyRoot | NothingWritable | WritablePaths | TmpfsPaths => {
+            ReadonlyRoot | NothingWritable | WritablePaths | VolumePaths | TmpfsPaths => {
                 self.state_writable(said)?
             }
             ReadonlyPaths => choose(&mut self.paths, false, said)?,
@@ -185,9 +198,8 @@ impl Stated {
                 "podman" => self.engine.set(Engine::Podman, said)?,
                 "containerd" => self.engine.set(Engine::Containerd, said)?,
                 "cri" | "crio" => self.engine.set(Engine::CriO, said)?,
-                "kubernetes" | "k8s" | "runtimedefault" | "runtime/default" => {
-                    self.on_kubernetes = true
-                }
+                "kubernetes" | "k8s" | "runtimedefault" | "runtime/default" | "securitycontext"
+                | "context" => self.on_kubernetes = true,
                 _ => {}
             }
         }
@@ -221,162 +233,20 @@ impl Stated {
         if said.fact == Fact::NothingWritable || !said.values.is_empty() {
             self.has_writable_paths.set(!said.values.is_empty(), said)?;
         }
+        self.lists_writable_paths |= said.fact == Fact::WritablePaths;
         if said.fact == Fact::TmpfsPaths {
             self.tmpfs.extend(values::<AbsPath>(said));
         }
         choose(&mut self.paths, true, said)
     }
+}
 
-    /// The engine whose defaults fill what the prose leaves out.
-    fn named_engine(&self) -> Option<Engine> {
-        let implied = if self.on_kubernetes {
-            Some(Engine::Containerd)
-        } else {
-            self.wants_defaults.then_some(Engine::Docker)
-        };
-        self.engine.get().or(implied)
-    }
-
-    pub fn into_baseline(self, origin: &Origin, arch: Arch) -> Baseline {
-        let mut baseline = Baseline::default();
-        let capabilities = self.apply_capabilities(&mut baseline);
-        let filter = self.apply_filter(&mut baseline, arch);
-        self.apply_rest(&mut baseline, origin);
-        let left_out = match self.named_engine() {
-            Some(_) if self.on_kubernetes => Origin::Default("Kubernetes".into()),
-            Some(engine) => Origin::Default(engine.to_string()),
-            None => Origin::Unstated,
-        };
-        let is_privileged = self.privileged.get() == Some(true);
-        let axes = [
-            (
-                Axis::Seccomp,
-                filter,
-                self.filter.get().is_some()
-                    || self.denies_by_default.get().is_some()
-                    || !self.calls.is_empty()
-                    || is_privileged,
-            ),
-            (
-                Axis::Capabilities,
-                capabilities,
-                self.capability_start.get().is_some() || !self.capabilities.is_empty(),
-            ),
-            (Axis::Egress, baseline.egress_in_words(), self.egress.get().is_some()),
-            (Axis::Filesystem, baseline.filesystem_in_words(), self.readonly.get().is_some()),
-        ];
-        let mut parts = Vec::new();
-        for (axis, words, is_stated) in axes {
-            parts.push(if is_stated { words } else { format!("{words} ({left_out})") });
-            baseline.set_origin(Setting::Axis(axis), if is_stated { origin } else { &left_out });
-        }
-        parts.extend(baseline.extras_in_words());
-        if self.is_root.get() == Some(false) && baseline.user.written.is_none() {
-            parts.push("a user other than root".into());
-        }
-        baseline.understood = Some(parts.join("; "));
-        baseline
-    }
-
-    fn apply_capabilities(&self, baseline: &mut Baseline) -> String {
-        let engine = self.named_engine();
-        let unstated = match engine {
-            _ if self.keeps_capabilities => Start::Nothing,
-            Some(_) => Start::EngineDefault,
-            None => Start::Everything,
-        };
-        let start = match self.capability_start.get().unwrap_or(unstated) {
-            Start::Everything => CapabilitySet::ALL,
-            Start::EngineDefault => engine.unwrap_or(Engine::Docker).default_capabilities(),
-            Start::Nothing => CapabilitySet::NONE,
-        };
-        let named = |granted| chosen(&self.capabilities, granted).copied().collect();
-        baseline.posture.capabilities = start.union(named(true)).without(named(false));
-        baseline.capabilities_in_words()
-    }
-
-    fn apply_filter(&self, baseline: &mut Baseline, arch: Arch) -> String {
-        let engine = self.named_engine();
-        let has_default =
-            engine.is_some() && !self.on_kubernetes && self.privileged.get() != Some(true);
-        let denies_by_default = self.denies_by_default.get() == Some(true);
-        let only_allows = !self.calls.is_empty() && chosen(&self.calls, false).next().is_none();
-        let unstated = match has_default {
-            _ if only_allows && (denies_by_default || !has_default) => Start::Nothing,
-            false if denies_by_default => Start::EngineDefault,
-            true => Start::EngineDefault,
-            false => Start::Everything,
-        };
-        let engine = engine.unwrap_or(Engine::Docker);
-        if denies_by_default && self.filter.get().is_none() && !only_allows {
-            let what = format!(
-                "The baseline does not say which calls its seccomp profile allows; {engine}'s default is assumed."
-            );
-            baseline.cannot_tell(Axis::Seccomp, what, "give the profile's file as the baseline");
-        }
-        let (mut filter, mut words) = match self.filter.get().unwrap_or(unstated) {
-            Start::Everything if self.calls.is_empty() => {
-                (Seccomp::new(Action::Allow), "no seccomp filter".into())
-            }
-            Start::Everything => (Seccomp::new(Action::Allow), "seccomp allows by default".into()),
-            Start::EngineDefault => (
-                engine_filter(engine, baseline.posture.capabilities, arch),
-                format!("{engine}'s default seccomp profile"),
-            ),
-            Start::Nothing => (Seccomp::new(Action::EPERM), "seccomp denies by default".into()),
-        };
-        for (granted, action, verb) in
-            [(true, Action::Allow, "allowing"), (false, Action::EPERM, "blocking")]
-        {
-            let calls: Vec<_> = chosen(&self.calls, granted).collect();
-            for call in &calls {
-                filter.clear(**call);
-                if filter.default.lets_run() != granted {
-                    filter.add(**call, Rule::always(action));
-                }
-            }
-            if !calls.is_empty() {
-                words += &format!(", {verb} {}", crate::baseline::summary::listed(calls));
-            }
-        }
-        baseline.posture.seccomp = filter;
-        words
-    }
-
-    fn apply_rest(&self, baseline: &mut Baseline, origin: &Origin) {
-        if matches!(self.egress.get(), Some(Reach::Listed | Reach::Nowhere)) {
-            baseline.posture.egress = Egress::only(self.hosts.iter().cloned());
-        }
-        let filesystem = &mut baseline.posture.filesystem;
-        filesystem.readonly = self.readonly.get().unwrap_or(false);
-        filesystem.writable_paths.extend(chosen(&self.paths, true).cloned());
-        filesystem.readonly_paths.extend(chosen(&self.paths, false).cloned());
-        for target in &self.tmpfs {
-            baseline.mount(Mount::new(target.clone(), MountKind::Tmpfs), origin);
-        }
-        baseline.no_new_privileges = self.no_new_privileges.get().unwrap_or(false);
-        baseline.user = match (self.user.get(), self.is_root.get()) {
-            (Some(user), _) => User::written(&user),
-            (None, Some(true)) => User::written("root"),
-            (None, _) => User::default(),
-        };
-        baseline.deployment.platform = match self.engine.get() {
-            _ if self.on_kubernetes => Platform::Kubernetes,
-            Some(Engine::Docker) => Platform::Docker,
-            Some(Engine::Podman) => Platform::Podman,
-            _ => Platform::Unstated,
-        };
-        if self.privileged.get() == Some(true) {
-            baseline.expose_privileged(origin);
-        }
-        for fact in &self.exposures {
-            match fact {
-                Fact::HostNetwork => baseline.expose_namespace("network", origin),
-                Fact::HostProcesses => baseline.expose_namespace("pid", origin),
-                _ => baseline.expose_engine_socket(origin),
-            }
-        }
-    }
+/// A port after the list, as in "a.test and b.test on port 443", is that of each host without one.
+fn destinations<'a>(said: &'a Statement<'_>) -> impl Iterator<Item = Destination> + 'a {
+    let port = said.values.last().and_then(|last| last.parse().ok()).map(PortRange::one);
+    let is_host = |value: &&&str| value.contains(['.', ':']) || value.eq_ignore_ascii_case("dns");
+    let hosts = said.values.iter().filter(is_host).filter_map(|host| host.parse().ok());
+    hosts.map(with_dns_as_port).map(move |host| Destination { ports: host.ports.or(port), ..host })
 }
 
 /// "DNS" in a list of hosts is port 53 of any host.
@@ -387,8 +257,4 @@ fn with_dns_as_port(destination: Destination) -> Destination {
         }
         _ => destination,
     }
-}
-
-fn chosen<T>(choices: &Choices<T>, granted: bool) -> impl Iterator<Item = &T> {
-    choices.iter().filter(move |(_, choice)| choice.get() == Some(granted)).map(|(value, _)| value)
 }
