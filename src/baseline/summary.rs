@@ -31,6 +31,9 @@ impl Baseline {
             (_, true) if filter.rules().all(|(_, rule)| rule.action.lets_run()) => {
                 "no seccomp filter".into()
             }
+            (_, true) if allowed == Syscall::on(arch).count() => {
+                "seccomp limits only the arguments of some calls".into()
+            }
             (_, true) => format!(
                 "seccomp allows by default and blocks {} calls",
                 Syscall::on(arch).count() - allowed

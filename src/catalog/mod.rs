@@ -15,7 +15,7 @@ pub use call_sets::{CallSet, Tier, always_falls_back, enosys_fallbacks, implied_
 pub use capability::{Capability, CapabilitySet};
 pub use class::WorkloadClass;
 pub use engine::Engine;
-pub use socket_family::family_name;
+pub use socket_family::{family_name, family_number, family_numbers};
 pub use syscall::{Family, Syscall};
 pub use systemd::systemd_group;
 

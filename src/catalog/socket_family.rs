@@ -5,6 +5,22 @@ const NAMES: &str = "UNSPEC UNIX INET AX25 IPX APPLETALK NETROM BRIDGE ATMPVC X2
     NETBEUI SECURITY KEY NETLINK PACKET ASH ECONET ATMSVC RDS SNA IRDA PPPOX WANPIPE LLC IB MPLS CAN \
     TIPC BLUETOOTH IUCV RXRPC ISDN PHONET IEEE802154 CAIF ALG NFC VSOCK KCM QIPCRTR SMC XDP MCTP";
 
+pub fn family_numbers() -> impl Iterator<Item = u64> {
+    0..NAMES.split(' ').count() as u64
+}
+
+/// 2 for `AF_INET`, in any case.
+pub fn family_number(name: &str) -> Option<u64> {
+    let name = name.to_uppercase();
+    let name = match name.strip_prefix("AF_")? {
+        "LOCAL" | "FILE" => "UNIX",
+        "ROUTE" => "NETLINK",
+        name => name,
+    };
+    let mut numbered = (0..).zip(NAMES.split(' '));
+    numbered.find(|(_, known)| known.eq_ignore_ascii_case(name)).map(|(number, _)| number)
+}
+
 /// `AF_INET` for 2.
 pub fn family_name(number: u64) -> Option<String> {
     NAMES.split(' ').nth(number.try_into().ok()?).map(|name| format!("AF_{name}"))

@@ -65,6 +65,7 @@ fn a_value_that_systemd_ignores_is_reported() {
     for line in [
         "ProtectSystem=strict # why",
         "protectsystem=strict",
+        "ProtectSystem=",
         "ReadOnlyPaths=/a/../",
         "IPAddressAllow=a.test:443",
     ] {
@@ -90,6 +91,25 @@ fn paths_come_from_many_keys() {
         json!([true, true])
     );
     assert_eq!(service("ProtectSystem=full")["filesystem"]["readonly"], false);
+}
+
+#[test]
+fn a_strict_system_leaves_the_home_folders_to_their_own_switch() {
+    assert_eq!(writable(&service("ProtectSystem=strict")), ["/home", "/root", "/run/user"]);
+    for (settings, expected) in [
+        ("ProtectHome=read-only | ReadWritePaths=/home/a", &["/home/a"][..]),
+        ("ProtectHome=yes | ReadWritePaths=/home/a", &[]),
+        ("ProtectHome=yes | InaccessiblePaths=/srv | ReadWritePaths=/srv/a /b", &["/b"]),
+    ] {
+        let read = service(&format!("ProtectSystem=strict | {settings}"));
+        assert_eq!(writable(&read), expected, "{settings}");
+    }
+}
+
+#[test]
+fn an_empty_value_does_not_turn_a_switch_off() {
+    let read = service("NoNewPrivileges=yes | NoNewPrivileges= | User=app | User=");
+    assert_eq!(json!([read["no_new_privileges"], read["user"]["uid"]]), json!([true, 0]));
 }
 
 #[test]

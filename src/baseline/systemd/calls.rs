@@ -6,7 +6,7 @@ use super::unit::Assignment;
 use super::{Service, inverted};
 use crate::baseline::seccomp::errno_named;
 use crate::baseline::{Origin, Setting};
-use crate::catalog::{Arch, Syscall, systemd_group};
+use crate::catalog::{Arch, Syscall, family_number, family_numbers, systemd_group};
 use crate::input::document::boolean;
 use crate::posture::{Action, ArgumentSet, Axis, Clause, Rule, Seccomp, Test};
 
@@ -23,11 +23,6 @@ const REFUSING: [(&str, &str); 6] = [
 /// Switches that limit arguments in ways that no evidence is compared with.
 const UNCOMPARED: [&str; 4] =
     ["MemoryDenyWriteExecute", "LockPersonality", "RestrictRealtime", "RestrictSUIDSGID"];
-
-/// In the kernel's order, from 0.
-const FAMILIES: &str = "UNSPEC UNIX INET AX25 IPX APPLETALK NETROM BRIDGE ATMPVC X25 INET6 ROSE DECnet \
-    NETBEUI SECURITY KEY NETLINK PACKET ASH ECONET ATMSVC RDS SNA IRDA PPPOX WANPIPE LLC IB MPLS CAN \
-    TIPC BLUETOOTH IUCV RXRPC ISDN PHONET IEEE802154 CAIF ALG NFC VSOCK KCM QIPCRTR SMC XDP MCTP";
 
 const NAMESPACES: [(&str, u64); 7] = [
     ("mnt", 0x2_0000),
@@ -47,18 +42,6 @@ fn calls_named(name: &str) -> Option<Vec<Syscall>> {
 
 fn refusal(name: &str) -> Option<Action> {
     if name == "kill" { Some(Action::KillProcess) } else { errno_named(name).map(Action::Errno) }
-}
-
-fn family_named(name: &str) -> Option<u64> {
-    let name = match name.to_uppercase().strip_prefix("AF_")? {
-        "LOCAL" | "FILE" => "UNIX".to_string(),
-        "ROUTE" => "NETLINK".to_string(),
-        name => name.to_string(),
-    };
-    (0..)
-        .zip(FAMILIES.split(' '))
-        .find(|(_, known)| known.eq_ignore_ascii_case(&name))
-        .map(|(number, _)| number)
 }
 
 impl Service {
@@ -170,10 +153,10 @@ impl Service {
                 continue;
             }
             let (is_inverted, names) = inverted(&value);
-            let every = (0..FAMILIES.split(' ').count() as u64).filter(|_| is_inverted);
+            let every = family_numbers().filter(|_| is_inverted);
             let (allowed, _) = limit.get_or_insert_with(|| (every.collect(), origin.clone()));
             for name in names.split_whitespace() {
-                match family_named(name.trim_matches('"')) {
+                match family_number(name.trim_matches('"')) {
                     Some(family) if is_inverted => drop(allowed.remove(&family)),
                     Some(family) => drop(allowed.insert(family)),
                     None => self.ignore(&origin),

@@ -26,6 +26,10 @@ const DROPPING: [(&str, &[Capability]); 4] = [
     ("ProtectClock", &[Capability::SysTime, Capability::WakeAlarm]),
 ];
 
+/// An empty value puts their default back. For a switch, it is a bad value.
+const RESETTABLE: [&str; 5] =
+    ["User", "Group", "WorkingDirectory", "SystemCallErrorNumber", "NetworkNamespacePath"];
+
 /// The settings of one service, and the baseline that they are turned into.
 struct Service {
     /// By key in lower case, so that a key in the wrong case can be pointed out.
@@ -172,12 +176,12 @@ impl Service {
         exact
     }
 
-    /// The last valid value. An empty one puts the default back.
+    /// The last valid value.
     fn last<T>(&mut self, key: &str, read: impl Fn(&str) -> Option<T>) -> Option<(T, Origin)> {
         let mut last = None;
         for Assignment { value, origin, .. } in self.all(&[key]) {
             match read(&value) {
-                _ if value.is_empty() => last = None,
+                _ if value.is_empty() && RESETTABLE.contains(&key) => last = None,
                 Some(value) => last = Some((value, origin)),
                 None => self.ignore(&origin),
             }

@@ -1,6 +1,6 @@
 //! Where a unit may write.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Service, unit};
 use crate::baseline::{Mount, MountKind, Origin};
@@ -16,6 +16,8 @@ const MANAGED: [(&str, &str); 5] = [
     ("ConfigurationDirectory", "/etc"),
 ];
 
+const HOMES: &str = "/home /root /run/user";
+
 /// The later entry for a path counts.
 type Mounts = BTreeMap<AbsPath, (Mount, Origin)>;
 
@@ -25,13 +27,17 @@ fn level(value: &str, words: &[&'static str]) -> Option<&'static str> {
     switch.or_else(|| words.iter().find(|word| **word == value).copied())
 }
 
+fn folders(list: &str) -> impl Iterator<Item = AbsPath> {
+    list.split_whitespace().map(|path| AbsPath::root().join(path))
+}
+
 fn add(mounts: &mut Mounts, mount: Mount, origin: &Origin) {
     mounts.insert(mount.target.clone(), (mount, origin.clone()));
 }
 
 impl Service {
     pub(super) fn apply_paths(&mut self) {
-        self.apply_protections();
+        let mut hidden = BTreeSet::from_iter(self.apply_protections());
         let mut mounts = Mounts::new();
         let private = self
             .last("PrivateTmp", |value| level(value, &["disconnected"]))
@@ -70,42 +76,51 @@ impl Service {
         }
         self.add_temporary(&mut mounts);
         self.add_binds(&mut mounts);
-        let mut closed = self.list(&["ReadOnlyPaths", "ReadOnlyDirectories"]);
-        closed.extend(self.list(&["InaccessiblePaths", "InaccessibleDirectories"]));
-        for (word, origin) in closed {
+        self.close(&["ReadOnlyPaths", "ReadOnlyDirectories"], &mut mounts);
+        hidden.extend(self.close(&["InaccessiblePaths", "InaccessibleDirectories"], &mut mounts));
+        // systemd mounts nothing below a folder that it hides.
+        mounts.retain(|path, _| !path.ancestors().skip(1).any(|above| hidden.contains(above)));
+        mounts.into_values().for_each(|(mount, origin)| self.baseline.mount(mount, &origin));
+    }
+
+    /// Makes the paths under `keys` read-only, and gives them.
+    fn close(&mut self, keys: &[&str], mounts: &mut Mounts) -> Vec<AbsPath> {
+        let mut closed = Vec::new();
+        for (word, origin) in self.list(keys) {
             let Some(path) = self.path(&word, &origin) else { continue };
             match mounts.get_mut(&path) {
                 Some((mount, place)) => (mount.readonly, *place) = (true, origin),
                 None => self.baseline.set_path(&path, false, &origin),
             }
+            closed.push(path);
         }
-        mounts.into_values().for_each(|(mount, origin)| self.baseline.mount(mount, &origin));
+        closed
     }
 
-    fn apply_protections(&mut self) {
+    /// Gives the folders that it hides altogether.
+    fn apply_protections(&mut self) -> Vec<AbsPath> {
         let dynamic = self.switch("DynamicUser");
         let system = self.last("ProtectSystem", |value| level(value, &["full", "strict"]));
-        let system =
-            dynamic.clone().map(|origin| ("strict", origin)).or(system).map(|(level, origin)| {
-                match level {
-                    "strict" => ("/", origin),
-                    "full" => ("/usr /boot /efi /etc", origin),
-                    "yes" => ("/usr /boot /efi", origin),
-                    _ => ("", origin),
-                }
-            });
+        let system = dynamic.clone().map(|origin| ("strict", origin)).or(system);
+        if let Some((level, origin)) = &system {
+            let closed = match *level {
+                "strict" => "/",
+                "full" => "/usr /boot /efi /etc",
+                "yes" => "/usr /boot /efi",
+                _ => "",
+            };
+            folders(closed).for_each(|path| self.baseline.set_path(&path, false, origin));
+        }
         let home = self
             .last("ProtectHome", |value| level(value, &["read-only", "tmpfs"]))
-            .filter(|(level, _)| *level != "no");
-        let home = home
-            .map(|(_, origin)| origin)
-            .or(dynamic)
-            .map(|origin| ("/home /root /run/user", origin));
-        for (paths, origin) in system.into_iter().chain(home) {
-            for path in paths.split_whitespace() {
-                self.baseline.set_path(&AbsPath::root().join(path), false, &origin);
-            }
+            .filter(|(level, _)| *level != "no")
+            .or(dynamic.map(|origin| ("read-only", origin)));
+        // Even `strict` leaves the home folders to ProtectHome=.
+        let strict = system.filter(|(level, _)| *level == "strict");
+        if let Some((_, origin)) = home.as_ref().or(strict.as_ref()) {
+            folders(HOMES).for_each(|path| self.baseline.set_path(&path, home.is_none(), origin));
         }
+        folders(if matches!(home, Some(("yes", _))) { HOMES } else { "" }).collect()
     }
 
     fn add_temporary(&mut self, mounts: &mut Mounts) {
