@@ -26,6 +26,8 @@ pub struct Variable {
     /// With its default, unless that may be a secret.
     pub written: String,
     pub is_set: bool,
+    /// A script may give it more, or another value.
+    pub is_partial: bool,
     pub has_default: bool,
     /// The text comes from an environment, or may be a secret.
     pub is_private: bool,
@@ -139,13 +141,19 @@ impl Term {
 impl Baseline {
     /// Records each variable of `term` that the files do not set.
     pub(super) fn doubt(&mut self, term: &Term) {
-        for variable in term.variables().filter(|variable| !variable.is_set) {
-            let assumed = if variable.has_default {
-                "its default is assumed"
+        for variable in term.variables() {
+            let name = &variable.name;
+            let what = if variable.is_partial {
+                format!(
+                    "What the script puts in {name} depends on how it is run; only what it always holds is read."
+                )
+            } else if variable.is_set {
+                continue;
+            } else if variable.has_default {
+                format!("The files do not set {name}; its default is assumed.")
             } else {
-                "what it would give is left out"
+                format!("The files do not set {name}; what it would give is left out.")
             };
-            let what = format!("The files do not set {}; {assumed}.", variable.name);
             let remedy = format!(
                 "add a file of NAME=value lines to the baseline, or write the value in place at {}",
                 term.origin

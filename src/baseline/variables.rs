@@ -1,12 +1,12 @@
 //! `$NAME` and `${NAME:-default}`, from the baseline's own files and never from our environment.
 
 use std::cell::Cell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::Origin;
 use super::term::{Piece, Term, Variable};
-use crate::input::{Result, Text};
+use crate::input::{Result, Text, scrub};
 
 const MOST_NESTING: usize = 16;
 const LONGEST_REFERENCE: usize = 4096;
@@ -14,11 +14,14 @@ const LONGEST_REFERENCE: usize = 4096;
 /// What variables may add to the files, in bytes.
 const MOST_EXPANSION: usize = 16 << 20;
 
-const SECRET_NAMES: [&str; 6] = ["PASS", "SECRET", "TOKEN", "KEY", "CREDENTIAL", "AUTH"];
+const SECRET_NAMES: [&str; 9] =
+    ["PASS", "_PW", "SECRET", "TOKEN", "KEY", "CREDENTIAL", "AUTH", "SALT", "DSN"];
 
 #[derive(Default)]
 pub struct Variables {
     values: HashMap<String, String>,
+    /// A script changes these in a way that is not followed, such as under a condition.
+    partial: HashSet<String>,
     /// Its values win over these.
     outer: Option<Rc<Variables>>,
     expanded: Cell<usize>,
@@ -35,6 +38,14 @@ pub fn assignment(line: &str) -> Option<(&str, &str)> {
 
 fn name_length(text: &str) -> usize {
     text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count()
+}
+
+/// Whether a default may be a secret. A folder is none, and an export must repeat it.
+fn may_be_secret(name: &str, default: &str) -> bool {
+    let name = name.to_uppercase();
+    let is_folder = ["./", "../", "~/"].iter().any(|start| default.starts_with(start))
+        || ["_DIR", "_FOLDER", "_HOME"].iter().any(|end| name.ends_with(end));
+    scrub(default) != default || (!is_folder && SECRET_NAMES.iter().any(|part| name.contains(part)))
 }
 
 /// The length of `text` up to and with the bracket that closes its first character.
@@ -64,6 +75,18 @@ impl Variables {
         } else {
             self.values.remove(name);
         }
+    }
+
+    /// As the shell's `+=` does.
+    pub fn append(&mut self, name: &str, value: &Term) {
+        self.values.entry(name.into()).or_default().push_str(&value.value());
+        if !value.is_known() {
+            self.doubt(name);
+        }
+    }
+
+    pub fn doubt(&mut self, name: &str) {
+        self.partial.insert(name.into());
     }
 
     /// Reads a `.env` file.
@@ -161,23 +184,33 @@ impl Variables {
         // The shell's own operators, such as `${A%.*}`, are not followed.
         let value =
             value.filter(|_| operator.is_empty() || operator.starts_with(['-', '=', '+', '?']));
-        let capitals = inner.split(['-', '=', '+', '?']).next().unwrap_or(name).to_uppercase();
-        let is_secret = SECRET_NAMES.iter().any(|part| capitals.contains(part));
-        let is_plain = !is_secret && !operator.contains('$');
+        let is_secret = may_be_secret(name, operator.get(1..).unwrap_or_default());
+        let nested =
+            operator.split_once('$').map_or(String::new(), |(_, rest)| rest.to_uppercase());
+        let is_given = self.outer.as_ref().is_some_and(|outer| outer.get(name).is_some());
         let variable = Variable {
             name: if name.is_empty() { "the script's arguments".into() } else { name.into() },
-            written: if is_plain { text[..=length].into() } else { format!("${{{name}}}") },
+            written: match is_secret || SECRET_NAMES.iter().any(|part| nested.contains(part)) {
+                true => format!("${{{name}}}"),
+                false => text[..=length].into(),
+            },
             is_set: value.is_some(),
+            is_partial: self.partial.contains(name) && !is_given,
             has_default: stand_in.as_ref().is_some_and(Term::is_known),
             is_private: stand_in.as_ref().is_none_or(|term| is_secret || term.public().is_none()),
         };
         let text = stand_in.map(|term| term.value()).or(value.cloned()).unwrap_or_default();
-        self.expanded.set(self.expanded.get() + text.len());
+        self.count_growth(text.len(), origin)?;
+        Ok(Some((Piece { text, variable: Some(Rc::new(variable)) }, length + 1)))
+    }
+
+    pub fn count_growth(&self, bytes: usize, origin: &Origin) -> Result<()> {
+        self.expanded.set(self.expanded.get() + bytes);
         if self.expanded.get() > MOST_EXPANSION {
             return Err(origin
                 .error("variables expand to over the limit of 16 MiB", "write the values out"));
         }
-        Ok(Some((Piece { text, variable: Some(Rc::new(variable)) }, length + 1)))
+        Ok(())
     }
 }
 

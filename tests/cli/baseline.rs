@@ -141,6 +141,11 @@ fn a_value_from_the_environment_is_not_shown_in_a_field_or_an_error() {
         "volumes: ['/a:/b:$V']",
         "tmpfs: ['/a:size=$V', '/b/${NONE:-$V}']",
         "volumes: ['${SECRET_PATH:-/canary}:/${SECRET_PATH:-canary}']",
+        "volumes: ['${A:-${DB_PW:-/canary}}:/a']",
+        "user: ${A:-ghp_canary0123456789}",
+        "cap_add: [A=canary]",
+        "networks: [A=canary]",
+        "volumes: ['URL=http://canary/a']",
         "cap_add: [$V]",
         "read_only: $V",
         "user: $V",
@@ -169,10 +174,73 @@ fn a_value_from_the_environment_is_not_shown_in_a_field_or_an_error() {
         "A=canary\ndocker run --$A x",
         "A=canary\ndocker run --cap-add $A -u $A x",
         "docker run -e A='canary",
+        "docker run --name -e A=canary x",
+        "docker run --mount target=/avolume-opt=o=password=canary x",
         "docker run --name 'web -e A=canary' x",
     ] {
         let run = scratch.write("other.txt", content).run(&["baseline", "other.txt"]).exits(2);
         assert!(!run.stderr.contains("canary"), "{}", run.stderr);
+    }
+}
+
+#[test]
+fn a_folder_keeps_its_default_for_an_export_to_repeat() {
+    for source in ["${KEYS:-./keys}", "${AUTH_DIR:-/srv/auth}", "${A:-${B:-/srv}}"] {
+        let read = posture_of(&format!("services:\n  a:\n    volumes: ['{source}:/a']"));
+        assert_eq!(read["mounts"][0]["source"], source);
+    }
+}
+
+#[test]
+fn a_scripts_flags_are_followed_through_arrays_and_redirections() {
+    for script in [
+        "A=(\n  --read-only # why\n  --tmpfs '/tmp'\n)\nA+=(--net none)\ndocker run \"${A[@]}\" app",
+        "A=--read-only\nA+=' --net none'\ndocker run $A --tmpfs /tmp app",
+        "docker \\\n run 2>&1 > log --read-only --tmpfs /tmp --net none app",
+        "run:\n\t@docker run --read-only --tmpfs /tmp --net none app",
+    ] {
+        let read = posture_of(script);
+        assert_eq!(
+            json!([
+                read["filesystem"]["readonly"],
+                writable(&read),
+                read["egress"]["mode"],
+                read["unknowns"]
+            ]),
+            json!([true, ["/tmp"], "none", []]),
+            "{script}"
+        );
+    }
+    refuses(
+        &format!("A=(a)\n{}docker run app", "A+=(${A[@]})\n".repeat(64)),
+        "over the limit of 16 MiB",
+    );
+}
+
+#[test]
+fn a_value_set_under_a_condition_is_reported_and_not_taken() {
+    for script in [
+        "A=none\nif [ $1 ]; then A=host; fi\ndocker run --net $A app",
+        "A='--net none'\n[ $1 ] && A+=' --net host'\ndocker run $A app",
+        "A=(--net none)\ncase $1 in\n  a) A+=(--net host) ;;\nesac\ndocker run \"${A[@]}\" app",
+    ] {
+        let read = posture_of(script);
+        assert!(
+            read["egress"]["mode"] == "none" && mentions(&read["unknowns"], "puts in A"),
+            "{script}"
+        );
+    }
+}
+
+#[test]
+fn a_volume_that_binds_a_host_folder_is_an_exposure() {
+    for content in [
+        "docker run --mount dst=/a,volume-opt=o=bind,volume-opt=device=/etc,canary app",
+        "services: {a: {volumes: ['v:/a']}}\nvolumes: {v: {driver_opts: {o: bind, device: /etc}}}",
+    ] {
+        let read = posture_of(content);
+        assert!(mentions(&read["exposures"], "the host's /etc writable"), "{content}");
+        assert_eq!(read["mounts"][0]["options"], json!([]));
     }
 }
 
@@ -217,6 +285,7 @@ fn a_bad_file_gets_its_cause_and_a_remedy() {
     refuses("kind: Pod\nspec:\n  {{- toYaml .Values | nindent 2 }}\n", "helm template");
     refuses("{\"name\": 1}", "no kind of baseline");
     refuses("[]", "the list is empty");
+    refuses("kind: GlobalNetworkPolicy\nspec: {types: [Egress]}", "it may limit egress");
     fixtures().run(&["baseline", "app.service.d"]).exits(2).says("name a file inside it");
     fixtures()
         .run(&["baseline", "compose.yaml", "app.service"])

@@ -176,11 +176,18 @@ fn add_volumes(
         }
     }
     for (item, layer) in service.items("volumes")? {
-        container.mounts.push(if item.is_map() {
+        let mut mount = if item.is_map() {
             long_volume(&item, layer)?
         } else {
             MountFlag::volume(&layer.expand(&item)?)?
-        });
+        };
+        let name = mount.source.as_ref().map(Term::value).unwrap_or_default();
+        if let Some((options, layer)) = project.stack("volumes", &name).values("driver_opts").pop()
+        {
+            let (flags, device) = (options.get("o"), options.get("device"));
+            mount.set_driver_options(Some(&layer.expand(&flags)?), Some(&layer.expand(&device)?));
+        }
+        container.mounts.push(mount);
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use crate::baseline::reading::{MOST_FILES, Reading, beside};
 use crate::baseline::term::Term;
-use crate::baseline::variables::Variables;
+use crate::baseline::variables::{Variables, assignment};
 use crate::input::document::{Node, Tag};
 use crate::input::{NamedFile, Result};
 
@@ -24,7 +24,14 @@ pub struct Layer {
 
 impl Layer {
     pub fn expand(&self, node: &Node) -> Result<Term> {
-        self.variables.expand(node.text()?, &node.into())
+        let text = node.text()?;
+        if assignment(text).is_some_and(|(name, _)| name == name.to_uppercase()) {
+            return Err(node.error(
+                format!("a NAME=value entry stands under `{}`", node.key),
+                "move it under `environment`",
+            ));
+        }
+        self.variables.expand(text, &node.into())
     }
 
     /// The file that `node` names, which has to be there.

@@ -49,7 +49,8 @@ const SHORT: [(char, &str); 15] = [
 type Words = std::iter::Peekable<std::vec::IntoIter<Term>>;
 
 fn engine_named(program: &str) -> Option<Engine> {
-    match file_name(program).trim_end_matches(".exe") {
+    // A Makefile's recipe may start with `@`.
+    match file_name(program).trim_start_matches('@').trim_end_matches(".exe") {
         "docker" | "nerdctl" => Some(Engine::Docker),
         "podman" => Some(Engine::Podman),
         _ => None,
@@ -82,6 +83,7 @@ fn run_prefix(words: &[String]) -> Option<(Engine, usize)> {
 
 /// Whether the text holds a command that runs a container, or starts with a flag.
 pub fn is_command(text: &str) -> bool {
+    let text = text.replace("\\\n", " ");
     let mut rows =
         text.lines().map(str::trim).filter(|row| !row.is_empty() && !row.starts_with('#'));
     let runs = |row: &str| {
@@ -174,6 +176,9 @@ impl Container {
     fn read_flags(&mut self, words: &mut Words, file: &NamedFile) -> Result<Option<Term>> {
         while let Some(word) = words.next() {
             let value = word.value();
+            if word.variables().any(|variable| variable.is_partial) {
+                self.flags.push((Flag::Unread, word.clone()));
+            }
             if value.starts_with(['–', '—', '“', '‘']) {
                 return Err(word.error(
                     "a typographic dash or quote stands where a plain one belongs",
@@ -190,6 +195,11 @@ impl Container {
                 self.read_short_flags(&word, words, file)?;
             } else if value.is_empty() && !word.written().to_uppercase().contains("IM") {
                 self.flags.push((Flag::Unread, word));
+            } else if value.contains('=') {
+                return Err(word.error(
+                    "a NAME=value word stands where the image belongs",
+                    "look for a flag before it that lacks its value, or a missing -e",
+                ));
             } else {
                 return Ok(Some(word));
             }

@@ -12,6 +12,17 @@ pub struct MountFlag {
     pub target: Term,
     /// With `ro` and `rw`, of which the last counts.
     pub options: Vec<Term>,
+    /// The host's folder that a volume's driver binds.
+    pub device: Option<Term>,
+}
+
+/// Options of `--volume`, and those of `--mount` that stand without a value.
+const OPTIONS: &str = "ro rw z Z U O nocopy copy consistent cached delegated shared slave private \
+    rshared rslave rprivate unbindable runbindable bind rbind exec noexec suid nosuid dev nodev idmap \
+    upperdir workdir subpath no-dereference volume-nocopy bind-nonrecursive tmpcopyup notmpcopyup noswap";
+
+fn is_option(name: &str) -> bool {
+    OPTIONS.split(' ').any(|known| known == name)
 }
 
 impl MountFlag {
@@ -21,6 +32,7 @@ impl MountFlag {
             source: source.filter(|source| !source.written().is_empty()),
             target,
             options: Vec::new(),
+            device: None,
         }
     }
 
@@ -70,12 +82,9 @@ impl MountFlag {
         };
         let kind = if source.is_some_and(is_path) { MountKind::Bind } else { MountKind::Volume };
         let options = options.map(|options| options.split(',')).unwrap_or_default();
-        const KNOWN: &str = "ro rw z Z U O nocopy copy consistent cached delegated shared slave private rshared rslave rprivate unbindable runbindable bind rbind exec noexec suid nosuid dev nodev idmap upperdir workdir subpath no-dereference";
         let is_known = |option: &Term| {
-            option.value().is_empty()
-                || KNOWN
-                    .split(' ')
-                    .any(|name| option.value().trim().split('=').next() == Some(name))
+            let option = option.value();
+            option.is_empty() || option.trim().split('=').next().is_some_and(is_option)
         };
         if !options.iter().all(is_known) {
             return Err(written.error(
@@ -110,9 +119,22 @@ impl MountFlag {
     pub fn long(written: &Term) -> Result<Self> {
         let blank = Term::literal("", written.origin.clone());
         let mut mount = Self::new(MountKind::Volume, None, blank);
+        let mut driver_options = Vec::new();
         for field in csv_fields(written) {
             let (key, value) = field.split_once('=').unzip();
-            match (key.as_ref().unwrap_or(&field).value().trim().to_lowercase().as_str(), value) {
+            let key = key.as_ref().unwrap_or(&field).value().trim().to_lowercase();
+            // A driver's options may hold a password, which a lost comma would leave in a path.
+            if ["volume-opt", "volume-label"].contains(&key.as_str()) {
+                driver_options.extend(value.and_then(|option| option.split_once('=')));
+                continue;
+            }
+            if value.as_ref().is_some_and(|value| value.value().contains('=')) && key != "idmap" {
+                return Err(written.error(
+                    "a field of the mount holds a second `=`",
+                    "put a comma between fields; for a path that holds `=`, use --volume",
+                ));
+            }
+            match (key.as_str(), value) {
                 ("type", Some(kind)) => mount.kind = kind_named(&kind)?,
                 ("source" | "src", Some(source)) => mount.source = Some(source),
                 ("target" | "dst" | "dest" | "destination", Some(target)) => mount.target = target,
@@ -129,18 +151,26 @@ impl MountFlag {
                         "write `readonly`",
                     ));
                 }
-                // A driver's options may hold a password.
-                ("volume-opt" | "volume-label", _) => {}
-                (key, None) if key.bytes().all(|b| b.is_ascii_alphabetic() || b == b'-') => {
-                    mount.options.push(field)
-                }
+                (_, None) if is_option(field.value().trim()) => mount.options.push(field),
                 ("bind-propagation", Some(propagation)) => mount.options.push(propagation),
                 ("volume-subpath" | "subpath" | "relabel", _) => mount.options.push(field),
                 _ => {}
             }
         }
+        let option = |name| {
+            driver_options.iter().rfind(|(key, _)| key.value() == name).map(|(_, value)| value)
+        };
+        mount.set_driver_options(option("o"), option("device"));
         mount.add_tmpfs_defaults();
         Ok(mount)
+    }
+
+    /// With `o=bind`, a volume of the local driver is the host's folder `device`.
+    pub fn set_driver_options(&mut self, flags: Option<&Term>, device: Option<&Term>) {
+        let binds =
+            |flags: &Term| flags.value().split(',').any(|flag| flag.trim().ends_with("bind"));
+        let is_path = |device: &&Term| !device.value().contains('=');
+        self.device = device.filter(is_path).filter(|_| flags.is_some_and(binds)).cloned();
     }
 
     pub fn apply(self, baseline: &mut Baseline) -> Result<()> {
@@ -155,7 +185,8 @@ impl MountFlag {
             self.options.iter().filter(is_mode).map(Term::value).rfind(|mode| !mode.is_empty());
         let readonly =
             self.kind == MountKind::Config || last_mode.is_some_and(|mode| mode.trim() == "ro");
-        if let (MountKind::Bind, Some(source)) = (self.kind, &self.source) {
+        let bound = self.source.as_ref().filter(|_| self.kind == MountKind::Bind);
+        if let Some(source) = bound.or(self.device.as_ref()) {
             let path = if source.is_known() { source.value() } else { source.written() };
             baseline.expose_host_path(&path, &source.shown(), readonly, origin);
         }

@@ -1,5 +1,6 @@
 //! A shell script as commands of words. Nothing is run: a substitution is an unset variable.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::baseline::Origin;
@@ -13,6 +14,31 @@ pub fn is_current_folder(variable: &str) -> bool {
     variable == CURRENT_FOLDER
 }
 
+const BEFORE_A_COMMAND: [&str; 8] =
+    ["then", "else", "do", "{", "export", "readonly", "local", "declare"];
+
+/// The name, with any `+`, and the value of `NAME=value` or `NAME+=value`.
+fn assigned(word: &Term) -> Option<(String, Term)> {
+    let (name, value) = word.split_once('=')?;
+    let name = name.value();
+    assignment(&format!("{}=", name.strip_suffix('+').unwrap_or(&name)))?;
+    Some((name, value))
+}
+
+/// `2>/dev/null` may stand anywhere in a command, and is no word of it.
+fn without_redirections(command: Vec<Term>) -> Vec<Term> {
+    let mut words = command.into_iter();
+    let mut kept = Vec::new();
+    while let Some(word) = words.next() {
+        match word.written().trim_start_matches(['1', '2']) {
+            ">" | ">>" | "<" => drop(words.next()),
+            text if text.starts_with('>') => {}
+            _ => kept.push(word),
+        }
+    }
+    kept
+}
+
 struct Lexer<'a> {
     rest: &'a str,
     file: &'a str,
@@ -21,6 +47,13 @@ struct Lexer<'a> {
     word: Option<Term>,
     command: Vec<Term>,
     commands: Vec<Vec<Term>>,
+    arrays: HashMap<String, Vec<Term>>,
+    /// The name of the array whose items are being read.
+    array: Option<String>,
+    /// How many `if` and `case` blocks it stands in.
+    open_conditions: usize,
+    /// The command follows `&&` or `||`.
+    is_chained: bool,
 }
 
 /// `first_line` is the line of the file on which the text starts.
@@ -33,6 +66,10 @@ pub fn commands(text: &Text, first_line: u64, variables: Variables) -> Result<Ve
         word: None,
         command: Vec::new(),
         commands: Vec::new(),
+        arrays: HashMap::new(),
+        array: None,
+        open_conditions: 0,
+        is_chained: false,
     };
     while let Some(character) = lexer.rest.chars().next() {
         lexer.step(character)?;
@@ -65,8 +102,18 @@ impl<'a> Lexer<'a> {
             '"' => self.double_quoted()?,
             '$' | '`' => self.substitution(false)?,
             '<' if after.starts_with('<') => self.skip_here_document(),
-            '\n' | ';' | '&' | '|' | '(' | ')' => {
+            '(' if self.opens_array() => drop(self.take(1)),
+            ')' if self.array.is_some() => {
+                self.end_array();
+                self.take(1);
+            }
+            // The `&` of `2>&1`.
+            '&' if self.word.as_ref().is_some_and(|word| word.written().ends_with('>')) => {
+                self.take_character()
+            }
+            '\n' | ';' | '&' | '|' | '(' | ')' if self.array.is_none() => {
                 self.end_command();
+                self.is_chained |= self.rest.starts_with("&&") || self.rest.starts_with("||");
                 self.take(1);
             }
             _ if character.is_whitespace() => {
@@ -116,6 +163,7 @@ impl<'a> Lexer<'a> {
             name: name.into(),
             written: written.into(),
             is_set: false,
+            is_partial: false,
             has_default: false,
             is_private: true,
         };
@@ -128,7 +176,11 @@ impl<'a> Lexer<'a> {
             self.take_character();
             return Ok(());
         };
-        let is_assigned = self.command.is_empty() && self.word.is_some();
+        self.take(length);
+        if piece.variable.as_ref().map_or(Ok(false), |variable| self.splice_array(variable))? {
+            return Ok(());
+        }
+        let is_assigned = self.command.is_empty() && self.word.is_some() && self.array.is_none();
         let splits = |character: char| character.is_whitespace() && !is_quoted && !is_assigned;
         for (index, text) in piece.text.split(splits).enumerate() {
             if index > 0 {
@@ -138,7 +190,6 @@ impl<'a> Lexer<'a> {
                 self.word().pieces.push(piece.part(text));
             }
         }
-        self.take(length);
         Ok(())
     }
 
@@ -186,17 +237,82 @@ impl<'a> Lexer<'a> {
 
     fn end_command(&mut self) {
         self.end_word();
-        let command = std::mem::take(&mut self.command);
-        let mut words = command
-            .iter()
-            .skip_while(|word| ["export", "readonly", "local"].contains(&word.value().as_str()));
-        if words.clone().all(|word| assignment(&word.value()).is_some()) {
-            for (name, value) in words.by_ref().filter_map(|word| word.split_once('=')) {
-                self.variables.set(&name.value(), &value);
-            }
-        } else {
-            self.commands.push(command);
+        let mut command = std::mem::take(&mut self.command);
+        let is_keyword = |word: &&Term| BEFORE_A_COMMAND.contains(&word.value().as_str());
+        command.drain(..command.iter().take_while(is_keyword).count());
+        match command.first().map(Term::value).as_deref() {
+            None => return,
+            Some("if" | "case") => self.open_conditions += 1,
+            Some("fi" | "esac") => self.open_conditions = self.open_conditions.saturating_sub(1),
+            _ => {}
         }
+        if command.iter().all(|word| assigned(word).is_some()) {
+            command
+                .iter()
+                .filter_map(assigned)
+                .for_each(|(name, value)| self.assign(&name, &value));
+        } else {
+            self.commands.push(without_redirections(command));
+        }
+        self.is_chained = false;
+    }
+
+    /// Whether the command in hand may never run.
+    fn is_conditional(&self) -> bool {
+        self.open_conditions > 0 || self.is_chained
+    }
+
+    /// `name` ends in `+` to append.
+    fn assign(&mut self, name: &str, value: &Term) {
+        let bare = name.trim_end_matches('+');
+        if self.is_conditional() {
+            self.variables.doubt(bare);
+        } else if bare != name {
+            self.variables.append(bare, value);
+        } else {
+            self.variables.set(bare, value);
+        }
+    }
+
+    /// At `(`: whether it follows `NAME=`, and so opens an array.
+    fn opens_array(&mut self) -> bool {
+        let name =
+            self.word.as_ref().and_then(assigned).filter(|(_, rest)| rest.written().is_empty());
+        let Some((name, _)) = name else { return false };
+        (self.array, self.word) = (Some(name), None);
+        self.command.clear();
+        true
+    }
+
+    fn end_array(&mut self) {
+        self.end_word();
+        let (name, items) =
+            (self.array.take().unwrap_or_default(), std::mem::take(&mut self.command));
+        let bare = name.trim_end_matches('+');
+        if self.is_conditional() {
+            self.variables.doubt(bare);
+        } else if bare != name {
+            self.arrays.entry(bare.into()).or_default().extend(items);
+        } else {
+            self.arrays.insert(name, items);
+        }
+        self.is_chained = false;
+    }
+
+    /// Puts the items in place of `${NAME[@]}`, and says whether they are all that it can hold.
+    fn splice_array(&mut self, variable: &Variable) -> Result<bool> {
+        const PIECE_WEIGHT: usize = 256;
+        let is_whole = ["[@]", "[*]"].iter().any(|index| variable.written.contains(index));
+        let Some(items) = self.arrays.get(&variable.name).filter(|_| is_whole) else {
+            return Ok(false);
+        };
+        let pieces = items.iter().flat_map(|item| &item.pieces);
+        let weight = pieces.map(|piece| PIECE_WEIGHT + piece.text.len()).sum::<usize>();
+        self.variables.count_growth(weight + items.len() * PIECE_WEIGHT, &self.origin())?;
+        self.command.extend(items.iter().cloned());
+        // The quotes around an array make no word of their own.
+        self.word = None;
+        Ok(!variable.is_partial)
     }
 
     fn origin(&self) -> Origin {

@@ -59,6 +59,14 @@ impl Object {
         template.is_map().then_some(template)
     }
 
+    /// Such as Calico's GlobalNetworkPolicy, or an AdminNetworkPolicy.
+    fn is_foreign_policy(&self) -> bool {
+        let types = self.root.at("spec.types").texts().unwrap_or_default();
+        let bears_on_egress =
+            self.root.get("spec").has("egress") || types.iter().any(|kind| kind == "Egress");
+        self.kind.ends_with("NetworkPolicy") && !self.is_policy() && bears_on_egress
+    }
+
     fn is_policy(&self) -> bool {
         POLICY_KINDS.contains(&self.kind.as_str())
     }
@@ -89,6 +97,11 @@ impl Cluster {
                     is_operators: true,
                     stands_alone,
                 });
+            } else if object.is_foreign_policy() {
+                return Err(object.root.error(
+                    format!("a {} is not read, and it may limit egress", object.kind),
+                    "leave it out, or give the same rules as a Kubernetes NetworkPolicy",
+                ));
             } else {
                 self.insert(object)?;
             }
