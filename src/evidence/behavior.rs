@@ -75,11 +75,13 @@ pub struct CitedFile {
     pub path: Option<PathBuf>,
     /// Some line numbers with their byte offsets, so that an excerpt need not read from the top.
     pub(super) landmarks: OnceLock<Vec<(u64, u64)>>,
+    /// Whether the workload's own output may stand anywhere in its lines.
+    pub(super) is_mixed: OnceLock<bool>,
 }
 
 impl CitedFile {
     pub fn new(name: impl Into<String>, path: Option<PathBuf>) -> Self {
-        Self { name: name.into(), path, landmarks: OnceLock::new() }
+        Self { name: name.into(), path, ..Self::default() }
     }
 }
 

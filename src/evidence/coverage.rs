@@ -35,6 +35,12 @@ pub enum Sign {
     GuessedOrder,
     Ring,
     CopiedMove,
+    ManyTasks,
+    ManyArguments,
+    ManyListeners,
+    ManyGains,
+    ManyObjects,
+    ManyFindings,
     NoMemoryCalls,
     StillRunning,
     Killed,
@@ -159,6 +165,7 @@ fn explain(sign: Sign) -> (&'static str, &'static str, &'static [Axis]) {
     const GIVE_PTRACE: &str = "Give strace CAP_SYS_PTRACE (`docker run --cap-add SYS_PTRACE`) and record again with RECORD.";
     const UNFILTERED: &str = "Record every call, without -e, -P, -z or -Z: RECORD.";
     const STOP_IT: &str = "Record with RECORD, then stop the workload as its runtime would (`kill -TERM PID`) and let strace end by itself.";
+    const SHORTER: &str = "Record smaller runs, each into a file of its own: RECORD.";
     match sign {
         Sign::NoStart => (
             "lacks the start-up: it does not begin with execve, so strace was attached later or the file's head is cut",
@@ -249,6 +256,28 @@ fn explain(sign: Sign) -> (&'static str, &'static str, &'static [Axis]) {
             "Record with those directories mounted apart (`docker run --tmpfs /tmp`): RECORD.",
             &[],
         ),
+        Sign::ManyTasks => (
+            "has more tasks at once than are kept, so the user and directory of some are not known",
+            SHORTER,
+            &[Axis::Capabilities, Axis::Filesystem],
+        ),
+        Sign::ManyArguments => (
+            "has more kinds of socket or personality than are kept, and the profile would deny the rest",
+            SHORTER,
+            &[Axis::Seccomp],
+        ),
+        Sign::ManyListeners => ("listens on more ports than are listed", SHORTER, &[]),
+        Sign::ManyGains => {
+            ("runs more programs that gain privileges than are listed", SHORTER, &[])
+        }
+        Sign::ManyObjects => (
+            "has more open descriptors or IPC objects than are kept, so what it did with the rest may be missed",
+            SHORTER,
+            &[],
+        ),
+        Sign::ManyFindings => {
+            ("has more failed attempts and other findings than are listed", SHORTER, &[])
+        }
         Sign::StillRunning => {
             ("lacks the shutdown: the workload was never seen to exit", STOP_IT, &[])
         }

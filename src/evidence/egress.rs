@@ -25,12 +25,22 @@ struct Names {
     /// Once they have been contacted, the next answer replaces them: two names may share an
     /// address, and the one just looked up is the one meant.
     are_used: bool,
+    /// Whether there were more than are kept.
+    are_partial: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Overflow {
+    Destinations,
+    Names,
+    Addresses,
 }
 
 #[derive(Default)]
 pub struct EgressLog {
     contacts: BTreeMap<Destination, Contact>,
-    has_overflowed: bool,
+    /// Why not all that was contacted is kept.
+    overflow: Option<Overflow>,
     /// Newer, then older.
     names: [FxHashMap<IpAddr, Names>; 2],
     inbound: [FxHashSet<SocketAddr>; 2],
@@ -50,7 +60,7 @@ impl EgressLog {
         for address in addresses {
             let names = self.names[0].entry(*address).or_default();
             if names.are_used || names.asked.len() >= MOST_NAMES_FOR_AN_ADDRESS {
-                *names = Names::default();
+                *names = Names { are_partial: !names.are_used, ..Names::default() };
             }
             names.asked.insert(name.clone(), addresses.to_vec());
         }
@@ -83,17 +93,20 @@ impl EgressLog {
         let unnamed = BTreeMap::from([(Host::address(peer.ip()), Vec::new())]);
         let hosts = names.filter(|_| !is_resolver).map_or(&unnamed, |names| {
             names.are_used = true;
+            self.overflow = self.overflow.or(names.are_partial.then_some(Overflow::Names));
             &names.asked
         });
         for (host, addresses) in hosts {
             let key = destination(host.clone(), peer.port(), protocol);
             if self.contacts.len() >= MOST_DESTINATIONS && !self.contacts.contains_key(&key) {
-                self.has_overflowed = true;
+                self.overflow = Some(Overflow::Destinations);
                 continue;
             }
             let contact = self.contacts.entry(key).or_default();
             if contact.addresses.len() < MOST_ADDRESSES_FOR_A_NAME {
                 contact.addresses.extend(addresses.iter().chain([&peer.ip()]));
+            } else if !contact.addresses.contains(&peer.ip()) {
+                self.overflow.get_or_insert(Overflow::Addresses);
             }
             contact.is_resolver = is_resolver;
             contact.seen.note(succeeded, &citation);
@@ -102,8 +115,13 @@ impl EgressLog {
 
     pub fn finish(self, behavior: &mut Behavior) {
         behavior.egress = self.contacts;
-        behavior.unbounded_egress = self.has_overflowed.then(|| {
-            format!("it contacted more than {MOST_DESTINATIONS} destinations; the first are kept")
+        behavior.unbounded_egress = self.overflow.map(|overflow| {
+            let (most, what) = match overflow {
+                Overflow::Destinations => (MOST_DESTINATIONS, "destinations"),
+                Overflow::Names => (MOST_NAMES_FOR_AN_ADDRESS, "names at one address"),
+                Overflow::Addresses => (MOST_ADDRESSES_FOR_A_NAME, "addresses of one name"),
+            };
+            format!("it contacted more than {most} {what}, and not all are kept")
         });
     }
 }

@@ -16,6 +16,8 @@ use crate::catalog::Syscall;
 use crate::input::{Error, NamedFile, Result, scrub};
 
 const NOT_SHOWN: &str = "(not shown: no part of a call)";
+/// Calls that can put output into their own line with no buffer to announce it.
+const COPYING_CALLS: [&str; 5] = ["sendfile", "splice", "tee", "vmsplice", "copy_file_range"];
 const MOST_SHOWN_BYTES: usize = 600;
 
 /// The numbered lines around a citation, with buffers, arguments of `execve` and other payloads taken out.
@@ -48,6 +50,7 @@ pub fn excerpt(citation: &Citation, around: u64) -> Result<Vec<(u64, String)>> {
         }
         None => (1, Blocks::new(stream.reader, BLOCK_BYTES)),
     };
+    let is_mixed = citation.file.is_mixed.get() == Some(&true);
     let (mut block, mut shown, mut output_left) = (Block::default(), Vec::new(), 0);
     while number <= last && blocks.fill(&mut block).map_err(unreadable)? {
         for raw in stream::lines(block.text()) {
@@ -57,7 +60,7 @@ pub fn excerpt(citation: &Citation, around: u64) -> Result<Vec<(u64, String)>> {
                 } else {
                     log_prefix::without_mark(raw).into()
                 };
-                let text = without_payload(&raw, shape.format, &mut output_left);
+                let text = without_payload(&raw, shape.format, is_mixed, &mut output_left);
                 shown.extend((number >= first).then(|| {
                     (number, text.map_or(NOT_SHOWN.into(), |text| scrub(&text).into_owned()))
                 }));
@@ -68,7 +71,12 @@ pub fn excerpt(citation: &Citation, around: u64) -> Result<Vec<(u64, String)>> {
     Ok(shown)
 }
 
-fn without_payload(raw: &[u8], format: Format, output_left: &mut u64) -> Option<String> {
+fn without_payload(
+    raw: &[u8],
+    format: Format,
+    is_mixed: bool,
+    output_left: &mut u64,
+) -> Option<String> {
     let text = raw.trim_ascii_end();
     if *output_left > 0 {
         *output_left = output_left.saturating_sub(raw.len() as u64);
@@ -83,7 +91,8 @@ fn without_payload(raw: &[u8], format: Format, output_left: &mut u64) -> Option<
         ));
     }
     let Some(line) = Line::parse(text) else {
-        return (summary::Row::parse(text).is_some() || text.starts_with(b"------"))
+        let is_rule = text.starts_with(b"-") && text.iter().all(|byte| b"- ".contains(byte));
+        return (summary::Row::parse(text).is_some() || is_rule)
             .then(|| String::from_utf8_lossy(text).into_owned());
     };
     let (rest, paths) = match line.body {
@@ -99,10 +108,11 @@ fn without_payload(raw: &[u8], format: Format, output_left: &mut u64) -> Option<
                 announced.length.saturating_sub((rest.len() - announced.arguments_end) as u64 + 1);
             shown.extend(masked(&rest[..announced.arguments_end], &paths));
         }
-        None if matches!(line.body, Body::Call { .. } | Body::Resumed { .. })
-            && line::unfinished(rest).is_none()
-            && !Value(rest).contains(" = ") =>
-        {
+        None if may_hold_output(line.body, is_mixed) => {
+            for path in paths.iter().filter(|path| path.starts_with(b"\"")) {
+                shown.extend(masked(&path[..opaque_length(path, 0)], &paths));
+                shown.extend(b", ");
+            }
             shown.extend("…".as_bytes());
         }
         None => shown.extend(masked(rest, &paths)),
@@ -110,7 +120,15 @@ fn without_payload(raw: &[u8], format: Format, output_left: &mut u64) -> Option<
     Some(String::from_utf8_lossy(&shown).into_owned())
 }
 
-/// The arguments that are file names, which are no payload.
+/// Output has no quotes around it, so it cannot be told from the arguments that it follows.
+fn may_hold_output(body: Body<'_>, is_mixed: bool) -> bool {
+    let (Body::Call { name, rest } | Body::Resumed { name, rest }) = body else { return false };
+    let is_whole = line::unfinished(rest).is_some() || Value(rest).has_result();
+    is_mixed || !is_whole || COPYING_CALLS.iter().any(|call| call.as_bytes() == name)
+}
+
+/// The arguments that are file names, which are no payload. A relative name that is no file may be
+/// any word: programs try their own arguments as files.
 fn path_arguments(syscall: Syscall, rest: &[u8]) -> Vec<&[u8]> {
     let Operation::File(operation, naming) = Operation::of(syscall) else { return Vec::new() };
     let second = match operation {
@@ -118,7 +136,8 @@ fn path_arguments(syscall: Syscall, rest: &[u8]) -> Vec<&[u8]> {
         _ => None,
     };
     let call = Call::parse(syscall, rest);
-    naming.path.into_iter().chain(second).map(|index| call.argument(index.into()).0).collect()
+    let paths = naming.path.into_iter().chain(second).map(|index| call.argument(index.into()).0);
+    paths.filter(|path| call.succeeded() || path.starts_with(b"\"/")).collect()
 }
 
 /// Every string but file names and addresses becomes `"…"`.

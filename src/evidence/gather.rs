@@ -131,6 +131,8 @@ impl Gathered {
                 count += self.add_folder(&file, depth + 1)?;
             } else if file.path.is_file() {
                 count += usize::from(self.add_file(&file, false)?);
+            } else {
+                self.passed_over.push(file.name);
             }
         }
         Ok(count)

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::coverage::Signs;
+use super::coverage::{Sign, Signs};
 use super::egress::EgressLog;
 use super::rules::Rule;
 use super::tree::Tree;
 use super::writes::WriteLog;
 use super::{Behavior, Citation, CitedFile, PrivilegedAct, Remark, Sightings};
 use crate::catalog::{Capability, Syscall};
-use crate::posture::Axis;
+use crate::posture::{AbsPath, Axis};
 
 /// For each map whose keys a trace could make up without end.
 const MOST_KEYS: usize = 200;
@@ -20,6 +20,7 @@ pub const MOST_REMARK_CITATIONS: usize = 5;
 pub const WHICH_PORTS: &str = "the sandbox's net.ipv4.ip_unprivileged_port_start: Docker sets it to 0, which lets any user bind this port";
 const WHICH_USER: &str =
     "the user that it starts as, taken to be root: state it under `runtime: {user: UID}`";
+const ROOT_IS_ASSUMED: &str = "The workload is taken to start as root: a trace does not show its user, and neither the request nor the baseline gives a uid. Its capabilities, its use of setuid programs and the owners of its writable paths rest on that. For another user, or one that the baseline only names, state `runtime: {user: UID}`.";
 
 /// A line of a file.
 #[derive(Clone, Copy)]
@@ -46,7 +47,7 @@ impl Sightings {
     }
 }
 
-/// The entry for `key`, unless the map is full without it.
+/// The entry for `key`, unless the map is full without it: the caller must then say so.
 pub fn bounded_entry<K: Ord, V: Default>(map: &mut BTreeMap<K, V>, key: K) -> Option<&mut V> {
     (map.len() < MOST_KEYS || map.contains_key(&key)).then(|| map.entry(key).or_default())
 }
@@ -54,13 +55,17 @@ pub fn bounded_entry<K: Ord, V: Default>(map: &mut BTreeMap<K, V>, key: K) -> Op
 /// Acts by capability, rule and whether they are in doubt.
 pub type Acts = FxHashMap<(Capability, Rule, bool), PrivilegedAct>;
 
-/// Something that was tried and failed.
+/// Something that was tried, and failed or changed nothing.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Attempt {
     Act(Rule),
     /// In a directory.
     Write(String),
     Contact(String),
+    /// A test that a path is writable.
+    Check(String),
+    /// Of a file that was not there, from a directory.
+    Removal(String),
 }
 
 #[derive(Default)]
@@ -92,14 +97,16 @@ impl Ledger {
     }
 
     pub fn remark(&mut self, axis: Option<Axis>, text: String, citation: Citation) {
-        if let Some(seen) = bounded_entry(&mut self.remarks, (axis, text)) {
-            seen.note(true, || citation);
+        match bounded_entry(&mut self.remarks, (axis, text)) {
+            Some(seen) => seen.note(true, || citation),
+            None => self.signs.note(Sign::ManyFindings, citation.line),
         }
     }
 
     pub fn failure(&mut self, attempt: Attempt, errno: &str, citation: Citation) {
-        if let Some(seen) = bounded_entry(&mut self.failures, (attempt, errno.to_string())) {
-            seen.note(false, || citation);
+        match bounded_entry(&mut self.failures, (attempt, errno.to_string())) {
+            Some(seen) => seen.note(false, || citation),
+            None => self.signs.note(Sign::ManyFindings, citation.line),
         }
     }
 
@@ -134,6 +141,15 @@ impl Ledger {
         }
     }
 
+    /// Says so if a grant rests on it. `setgroups` shows that it was root after all.
+    pub fn note_assumed_root(&mut self, has_run_privileged_program: bool) {
+        let matters =
+            has_run_privileged_program || !self.acts.is_empty() || !self.writes.is_empty();
+        if matters && self.acts.keys().all(|(_, rule, _)| *rule != Rule::SetGroups) {
+            self.remarks.entry((None, ROOT_IS_ASSUMED.into())).or_default();
+        }
+    }
+
     pub fn into_behavior(self, tree: &Tree) -> Behavior {
         let mut behavior = self.behavior;
         behavior.calls =
@@ -154,6 +170,18 @@ impl Ledger {
     }
 }
 
+fn is_writable(path: &str, behavior: &Behavior) -> bool {
+    let is_granted = |above: &str| behavior.writes.contains_key(above);
+    path.parse::<AbsPath>().is_ok_and(|path| path.ancestors().any(is_granted))
+}
+
+fn probe(act: String) -> (Option<Axis>, String) {
+    let text = format!(
+        "It {act}, and writes nothing there. On a read-only root that fails with EROFS: if the workload minds, state the path under `needs`."
+    );
+    (Some(Axis::Filesystem), text)
+}
+
 /// None if it also succeeded, and so has a grant.
 fn describe_failure(
     attempt: &Attempt,
@@ -169,13 +197,15 @@ fn describe_failure(
                 format!("A call that would have {} ({})", rule.act(), rule.capability()?),
             )
         }
-        Attempt::Write(directory) => {
-            let path = directory.parse::<crate::posture::AbsPath>().ok();
-            let is_granted = |above| behavior.writes.contains_key::<str>(above);
-            if path.as_ref().is_some_and(|path| path.ancestors().any(is_granted)) {
-                return None;
-            }
-            (Axis::Filesystem, format!("A write in {directory}"))
+        Attempt::Write(path) | Attempt::Check(path) | Attempt::Removal(path)
+            if is_writable(path, behavior) =>
+        {
+            return None;
+        }
+        Attempt::Write(directory) => (Axis::Filesystem, format!("A write in {directory}")),
+        Attempt::Check(path) => return Some(probe(format!("checks that {path} is writable"))),
+        Attempt::Removal(directory) => {
+            return Some(probe(format!("tries to remove a missing file from {directory}")));
         }
         Attempt::Contact(destination) => (Axis::Egress, format!("Reaching {destination}")),
         Attempt::Act(_) => return None,

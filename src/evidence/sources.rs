@@ -160,8 +160,10 @@ impl Reading<'_> {
             }
             Format::Trace => {
                 let mut trace = Trace::new(Machine::new(&mut self.image, self.context));
+                let file = text.file.clone();
                 let (lines, damage) =
                     text.each_line(|line, place| trace.read_line(line, None, place))?;
+                file.is_mixed.get_or_init(|| trace.is_mixed);
                 Ok(trace_outcome(trace, &name, lines, damage))
             }
             Format::Summary => {
@@ -215,12 +217,27 @@ impl Reading<'_> {
         writes::conclude(&mut behavior, &mut image);
         behavior.user = context.stated.user.or(behavior.user);
         behavior.group = context.stated.group.or(behavior.group);
+        let other_users = behavior.user.zip(context.deployed.user);
         let mut remark =
             |axis, text| behavior.remarks.push(Remark { axis, text, citations: Vec::new() });
+        if let Some((recorded, deployed)) = other_users
+            && recorded != deployed
+            && context.stated.user.is_none()
+        {
+            remark(
+                None,
+                format!(
+                    "The workload was recorded as uid {recorded}, and the baseline runs it as uid {deployed}. The profile is made for the first: record as the second, or state `runtime: {{user: {deployed}}}`."
+                ),
+            );
+        }
         if !passed_over.is_empty() {
             let more = if passed_over.len() > MOST_NAMED { " and more" } else { "" };
             let names = passed_over[..passed_over.len().min(MOST_NAMED)].join(", ");
-            remark(None, format!("Passed over, as they are not evidence: {names}{more}."));
+            remark(
+                None,
+                format!("Passed over, as they are not evidence or lie too deep: {names}{more}."),
+            );
         }
         if image.tree.has_folded {
             remark(

@@ -21,6 +21,8 @@ const RUNTIME_STATE: &str = "pid lock lck sock socket";
 pub struct Write {
     /// The directory that must be writable.
     pub directory: NodeId,
+    /// False if `directory` may as well be a file, whose own directory is then the one.
+    pub is_sure: bool,
     /// The least that a grant must cover: that directory, or a file changed in place.
     pub target: NodeId,
     pub file: NodeId,
@@ -35,6 +37,7 @@ struct Written {
     writers: BTreeSet<Option<u32>>,
     spanning_move: Option<(NodeId, NodeId)>,
     holds_more_than_pid_files: bool,
+    is_surely_directory: bool,
 }
 
 #[derive(Default)]
@@ -73,11 +76,17 @@ fn has_extension(name: &[u8], extensions: &str) -> bool {
     last.is_some_and(|last| extensions.split(' ').any(|extension| extension.as_bytes() == last))
 }
 
+/// A pid file, lock or socket, by its name.
+pub fn is_runtime_state(name: &[u8]) -> bool {
+    has_extension(name, RUNTIME_STATE)
+}
+
 impl WriteLog {
     pub fn add(&mut self, tree: &Tree, write: &Write, citation: impl FnOnce() -> Citation) {
         let directory = self.entry_for(tree, write.directory);
         let written = self.directories.entry(directory).or_default();
         written.seen.note(true, citation);
+        written.is_surely_directory |= write.is_sure;
         written.targets.insert(if written.targets.len() < MOST_TARGETS {
             write.target
         } else {
@@ -87,6 +96,10 @@ impl WriteLog {
             written.writers.insert(write.writer);
         }
         written.holds_more_than_pid_files |= !has_extension(tree.name(write.file), "pid");
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.directories.is_empty()
     }
 
     pub fn add_move(&mut self, tree: &Tree, parent: NodeId, from: NodeId, to: NodeId) {
@@ -146,6 +159,8 @@ impl WriteLog {
             ))
         }));
         for (directory, written) in self.directories.into_iter().collect::<BTreeMap<_, _>>() {
+            let is_file = !written.is_surely_directory && tree.children(directory).next().is_none();
+            let directory = if is_file { tree.parent(directory) } else { directory };
             let writes = Writes {
                 seen: written.seen,
                 targets: written.targets.iter().map(|target| tree.path(*target)).collect(),
@@ -207,7 +222,13 @@ pub fn conclude(behavior: &mut Behavior, image: &mut Image) {
     for (directory, writes) in &mut behavior.writes {
         let node = image.tree.locate(directory.as_str().as_bytes());
         writes.ownership = ownership(image, node);
-        describe_contents(&image.tree, node, writes);
+        let unused = describe_contents(&image.tree, node, writes);
+        if let Some(file) = unused.filter(|_| writes.shipped_file.is_none() && !writes.leaves_files)
+        {
+            behavior.remarks.push(remark(format!(
+                "No trace uses {file}, which an empty mount on {directory} would hide. If the workload needs it, mark that path as data."
+            )));
+        }
         writes.seen.citations.sort_by(|a, b| (&a.file.name, a.line).cmp(&(&b.file.name, b.line)));
         let is_cache = directory.as_str().split('/').any(|name| matches!(name, "cache" | ".cache"));
         if is_cache && writes.looks_optional.is_none() {
@@ -223,15 +244,23 @@ fn ownership(image: &Image, directory: NodeId) -> Option<Ownership> {
     Some(Ownership { uid, gid, mode: inode.mode?.into() })
 }
 
-fn describe_contents(tree: &Tree, directory: NodeId, writes: &mut Writes) {
+/// Returns a file that the listing has there and that no trace used.
+fn describe_contents(tree: &Tree, directory: NodeId, writes: &mut Writes) -> Option<AbsPath> {
     // A file says more than a directory, and the least path is the same in every recording.
     let (mut shipped, mut loaded) = (BTreeSet::new(), BTreeSet::new());
+    let mut unused = None;
     let mut waiting: Vec<_> = tree.children(directory).collect();
     while let Some(node) = waiting.pop() {
         waiting.extend(tree.children(node));
         let (name, is_used) = (tree.name(node), tree.is_marked(node, Mark::Used));
-        writes.leaves_files |=
-            tree.is_marked(node, Mark::Left) && !has_extension(name, RUNTIME_STATE);
+        // What became of the files behind a folded name is not known.
+        let is_left =
+            tree.is_marked(node, if tree.is_folded(node) { Mark::Written } else { Mark::Left });
+        writes.leaves_files |= is_left && !is_runtime_state(name);
+        let inode = tree.inode(node);
+        if (inode.origin, inode.kind) == (Origin::Listed, Kind::File) && !is_runtime_state(name) {
+            unused = Some(node);
+        }
         if is_used {
             let is_directory =
                 tree.inode(node).kind == Kind::Directory || tree.children(node).next().is_some();
@@ -245,6 +274,7 @@ fn describe_contents(tree: &Tree, directory: NodeId, writes: &mut Writes) {
     }
     writes.shipped_file = shipped.pop_first().map(|(_, path)| path);
     writes.loaded_file = loaded.pop_first().map(|(_, path)| path);
+    unused.map(|node| tree.path(node))
 }
 
 fn keep_least<T: Ord>(set: &mut BTreeSet<T>, value: T) {

@@ -4,6 +4,7 @@ use super::Step;
 use super::effects::Change;
 use super::operation::{FileOperation, Naming};
 use super::permissions::{Access, describe};
+use crate::evidence::ledger::Attempt;
 use crate::evidence::listing::Image;
 use crate::evidence::rules::Rule;
 use crate::evidence::strace::value::Value;
@@ -36,6 +37,14 @@ impl Step<'_, '_> {
                 ["st_mode", "st_uid", "st_gid"]
             };
             self.learn_status(named.node, status, names);
+        }
+        let (node, tree) = (named.node, &self.machine.image.tree);
+        let (kind, directory) = (tree.inode(node).kind, tree.parent(node));
+        if node != named.from && (kind == Kind::File || (kind == Kind::Unknown && !has_status)) {
+            self.note_presence(node);
+        }
+        if !has_status && kind != Kind::Special && self.argument(naming.next()).has("W_OK") {
+            self.note_probe(if kind == Kind::File { directory } else { node }, Attempt::Check);
         }
     }
 
@@ -150,6 +159,18 @@ impl Step<'_, '_> {
         let changed =
             Inode { origin, uid: uid.or(inode.uid), gid: gid.or(inode.gid), mode, ..inode };
         self.machine.image.tree.set(node, changed);
+    }
+
+    /// For a pipe, a socket or a file whose name is not known.
+    pub(super) fn change_owner_of_nameless(&mut self, naming: Naming) {
+        let who = self.task.credentials.get();
+        let [uid, gid] = [0, 1].map(|offset| self.argument(naming.next() + offset).id());
+        let deed = |_: &Image| (String::new(), "changed the owner of an open descriptor".into());
+        if uid.is_some_and(|uid| uid != who.user.filesystem) {
+            self.need_surely(Rule::ChangeOwner, deed);
+        } else if gid.is_some_and(|gid| !who.is_in_group(gid)) {
+            self.need(Rule::ChangeOwner, None, deed);
+        }
     }
 
     /// Whoever may write a file may set its times to now; any other time is the owner's to set.

@@ -48,7 +48,7 @@ impl Step<'_, '_> {
                 if let Some((descriptor, pid)) =
                     self.call.result().and_then(Value::id).zip(first.id())
                 {
-                    self.task.open(descriptor, Opened::Process(pid), true);
+                    self.keep_open(descriptor, Opened::Process(pid), true);
                 }
             }
         }
@@ -57,7 +57,7 @@ impl Step<'_, '_> {
     fn duplicate(&mut self, original: Value<'_>, closes_on_exec: bool) {
         let Some(copy) = self.call.result().and_then(Value::id) else { return };
         match original.id().and_then(|original| self.task.opened(original)) {
-            Some(opened) => self.task.open(copy, opened, closes_on_exec),
+            Some(opened) => self.keep_open(copy, opened, closes_on_exec),
             None => self.task.close(copy),
         }
     }

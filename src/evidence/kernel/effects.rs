@@ -4,7 +4,7 @@ use super::Step;
 use crate::evidence::coverage::Sign;
 use crate::evidence::ledger::Attempt;
 use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, Zone};
-use crate::evidence::writes::{Write, lasting_directory};
+use crate::evidence::writes::{Write, is_runtime_state, lasting_directory};
 use crate::posture::Axis;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,6 +25,23 @@ impl Step<'_, '_> {
             let attempt = Attempt::Write(tree.describe(lasting_directory(tree, tree.parent(node))));
             let citation = self.cite(tree.describe(node));
             self.machine.ledger.failure(attempt, errno, citation);
+        }
+    }
+
+    /// For a call that wrote nothing, but would answer otherwise on a read-only mount.
+    pub(super) fn note_probe(&mut self, place: NodeId, attempt: fn(String) -> Attempt) {
+        let tree = &self.machine.image.tree;
+        if matches!(tree.zone(place), Zone::Ordinary | Zone::System) {
+            let attempt = attempt(tree.describe(lasting_directory(tree, place)));
+            let citation = self.cite(tree.describe(place));
+            self.machine.ledger.failure(attempt, "", citation);
+        }
+    }
+
+    /// The workload saw that a file is there, or removed it. A stale pid file or socket is not missed.
+    pub(super) fn note_presence(&mut self, node: NodeId) {
+        if !is_runtime_state(self.machine.image.tree.name(node)) {
+            self.note_use(node);
         }
     }
 
@@ -70,6 +87,7 @@ impl Step<'_, '_> {
             self.machine.ledger.writes.add_move(tree, parent, from, to);
             self.log_write(Write {
                 directory: parent,
+                is_sure: true,
                 target: parent,
                 file: to,
                 writer: self.writer(),
@@ -88,12 +106,15 @@ impl Step<'_, '_> {
             Zone::Unplaced => return self.sign(Sign::UnplacedWrite),
             Zone::Cache => return self.note_cache_write(node),
             Zone::Proc => return,
-            Zone::Devices if change != Change::Entry => return,
+            Zone::Devices if change == Change::Entry => return self.note_device_entry(node),
+            Zone::Devices => return,
             _ => {}
         }
         let is_directory = inode.kind == Kind::Directory || tree.children(node).next().is_some();
+        // What it is may show only later, and taking a directory for a file would grant its parent.
+        let may_be_directory = is_directory || inode.kind == Kind::Unknown;
         let changed =
-            if change == Change::Metadata && is_directory { node } else { tree.parent(node) };
+            if change == Change::Metadata && may_be_directory { node } else { tree.parent(node) };
         let directory = lasting_directory(tree, changed);
         let is_in_place = change != Change::Entry
             && directory == changed
@@ -106,7 +127,8 @@ impl Step<'_, '_> {
         }
         tree.mark(directory, Mark::Used);
         let target = if is_in_place { node } else { directory };
-        self.log_write(Write { directory, target, file: node, writer: self.writer() });
+        let is_sure = directory != node || is_directory;
+        self.log_write(Write { directory, is_sure, target, file: node, writer: self.writer() });
     }
 
     fn log_write(&mut self, write: Write) {
@@ -116,6 +138,12 @@ impl Step<'_, '_> {
             .ledger
             .writes
             .add(tree, &write, || place.cite(Some(call), tree.describe(write.file)));
+    }
+
+    fn note_device_entry(&mut self, node: NodeId) {
+        let text = "It adds or removes files in /dev, which needs no grant: runtimes mount it writable, for root.";
+        let citation = self.cite(self.machine.image.tree.describe(node));
+        self.machine.ledger.remark(Some(Axis::Filesystem), text.into(), citation);
     }
 
     fn note_cache_write(&mut self, node: NodeId) {

@@ -7,6 +7,7 @@ use super::permissions::Access;
 use super::task::edit;
 use super::{Machine, Step};
 use crate::evidence::coverage::Sign;
+use crate::evidence::ledger::Attempt;
 use crate::evidence::rules::Rule;
 use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, SETGID, SETUID};
 
@@ -26,7 +27,12 @@ impl Step<'_, '_> {
 
     fn change(&mut self, operation: FileOperation, naming: Naming) {
         use FileOperation::*;
-        let Some(named) = self.resolve_for_change(naming) else { return };
+        let Some(named) = self.resolve_for_change(naming) else {
+            if operation == ChangeOwner && self.call.succeeded() {
+                self.change_owner_of_nameless(naming);
+            }
+            return;
+        };
         let (node, next) = (named.node, self.argument(naming.next()));
         if operation == MakeNode && super::attributes::is_device(next.bits()) {
             self.need_plainly(Rule::MakeDevice, None);
@@ -45,6 +51,7 @@ impl Step<'_, '_> {
             }
             Remove => {
                 self.check_removal(node);
+                self.note_presence(node);
                 self.note_write(node, Change::Entry);
                 self.machine
                     .image
@@ -82,6 +89,9 @@ impl Step<'_, '_> {
             (Some("EPERM"), ChangeMode | ChangeTimes) => self.need_plainly(Rule::ActAsOwner, None),
             (Some("EPERM"), ChangeAttribute) => self.check_attribute(node, naming),
             (Some("EEXIST"), _) => self.note_found(node),
+            (Some("ENOENT"), Remove) => {
+                self.note_probe(self.machine.image.tree.parent(node), Attempt::Removal)
+            }
             (Some("EROFS" | "EACCES" | "EPERM"), _) => self.failed_write(node),
             _ => {}
         }

@@ -32,6 +32,7 @@ impl Step<'_, '_> {
             return;
         }
         self.machine.learn_first_user(seen);
+        self.machine.run.is_root_assumed &= real != Some(0);
         let mut credentials = self.task.credentials.get();
         let old = credentials.user;
         let new = effective
@@ -125,9 +126,13 @@ impl Step<'_, '_> {
     fn settle_before_change(&mut self, wanted: u32, is_user: bool) {
         let deployed = &self.machine.context.deployed;
         let own = if is_user { deployed.user } else { deployed.group.or(deployed.user) };
-        if self.call.succeeded() {
-            self.machine
-                .settle_first_user(deployed.user.filter(|_| own == Some(wanted)).unwrap_or(0));
+        if !self.call.succeeded() {
+            return;
+        }
+        if deployed.user.is_none() || own == Some(wanted) {
+            self.machine.assume_first_user();
+        } else {
+            self.machine.settle_first_user(0);
         }
     }
 

@@ -9,7 +9,7 @@ use super::credentials::Credentials;
 use super::task::{Folders, Process, SHARE_ALL, Stage, Task, Tasks, UNNAMED, edit};
 use super::{Machine, Run, Step};
 use crate::evidence::coverage::Sign;
-use crate::evidence::ledger::{Ledger, bounded_entry};
+use crate::evidence::ledger::Ledger;
 use crate::evidence::rules::Rule;
 use crate::evidence::strace::value::{Call, Value};
 use crate::evidence::tree::NodeId;
@@ -59,6 +59,9 @@ impl Machine<'_> {
     /// Finds a place for a task that no clone returned.
     pub fn admit(&mut self, pid: u32, is_exec: bool) -> Rc<Task> {
         let eldest = self.tasks.eldest();
+        if self.tasks.has_forgotten && (eldest.is_some() || !is_exec) {
+            self.ledger.signs.note(Sign::ManyTasks, 0);
+        }
         // From outside a pid namespace, a child's lines have another pid than its clone returned.
         let unseen =
             self.tasks.oldest_unseen().filter(|_| pid != UNNAMED && (eldest.is_some() || !is_exec));
@@ -134,6 +137,13 @@ impl Machine<'_> {
         self.reassign_made_files(uid, first.group.real);
     }
 
+    /// For when the first user can wait no longer, and the trace has not shown it.
+    pub(super) fn assume_first_user(&mut self) {
+        let deployed = self.context.deployed.user;
+        self.run.is_root_assumed |= !self.run.is_first_user_known && deployed.is_none();
+        self.settle_first_user(deployed.unwrap_or(0));
+    }
+
     pub(super) fn learn_first_user(&mut self, uid: u32) {
         if !self.run.is_first_user_known {
             self.ledger.behavior.user.get_or_insert(uid);
@@ -155,7 +165,10 @@ impl Machine<'_> {
         if self.context.deployed.user.is_none() {
             self.ledger.doubt_first_user();
         }
-        self.settle_first_user(self.context.deployed.user.unwrap_or(0));
+        self.assume_first_user();
+        if self.run.is_root_assumed {
+            self.ledger.note_assumed_root(self.run.has_run_privileged_program);
+        }
         let signs = &mut self.ledger.signs;
         if self.tasks.all().any(|(_, task)| task.is_running() && !task.is_set_up.get()) {
             signs.note(Sign::StillRunning, 0);
@@ -220,15 +233,11 @@ impl Step<'_, '_> {
     pub(super) fn clone_task(&mut self) {
         let flags = self.call.field("flags");
         // strace cannot always read clone3's structure; a C library uses that call for threads.
-        let bits = if self.argument(0).is_pointer() { SHARE_ALL } else { flags.bits() };
+        let is_unreadable = self.name() == "clone3" && self.argument(0).is_pointer();
+        let bits = if is_unreadable { SHARE_ALL } else { flags.bits() };
         let namespaces = bits & NAMESPACE_FLAGS;
         if namespaces != 0 && !self.task.is_set_up.get() {
-            let (citation, succeeded) = (self.cite(String::new()), self.call.succeeded());
-            if let Some(seen) =
-                bounded_entry(&mut self.machine.ledger.behavior.namespace_clones, namespaces)
-            {
-                seen.note(succeeded, || citation);
-            }
+            self.tally(|all| &mut all.namespace_clones, namespaces, &"", Sign::ManyArguments);
             if !flags.has("CLONE_NEWUSER") {
                 self.need_plainly(Rule::Namespace, None);
             }

@@ -20,6 +20,7 @@ mod resources;
 mod task;
 mod traffic;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -29,11 +30,12 @@ pub use operation::{FileOperation, Operation};
 pub use task::{Task, UNNAMED};
 
 use self::task::{Opened, Tasks};
-use super::ledger::{Attempt, Ledger, Place};
+use super::coverage::Sign;
+use super::ledger::{Attempt, Ledger, Place, bounded_entry};
 use super::listing::Image;
 use super::rules::Rule;
 use super::strace::value::{Call, Value};
-use super::{Citation, Context, PrivilegedAct, Sightings};
+use super::{Behavior, Citation, Context, PrivilegedAct, Sightings};
 use crate::catalog::Capability;
 
 pub struct Machine<'a> {
@@ -50,6 +52,10 @@ struct Run {
     has_begun: bool,
     /// Until it is, the first user is replayed as root, and its acts are provisional.
     is_first_user_known: bool,
+    /// Whether the first user was taken for root because nothing tells.
+    is_root_assumed: bool,
+    /// Whether it ran a program that would raise the privileges of a user other than root.
+    has_run_privileged_program: bool,
     /// Whether the trace's own user differs from the one replayed; none until it has shown.
     is_recorded_as_another: Option<bool>,
     has_changed_ids: bool,
@@ -81,6 +87,7 @@ impl<'a> Machine<'a> {
     /// Calls that need no result take effect here.
     #[inline]
     pub fn begin(&mut self, task: &Task, operation: Operation, arguments: &[u8]) -> bool {
+        let arguments = Value(arguments).unnamed().0;
         match operation {
             Operation::Plain => false,
             // At once: another thread may be given the number before this call returns.
@@ -95,8 +102,10 @@ impl<'a> Machine<'a> {
                 FileOperation::Stat | FileOperation::Look | FileOperation::ReadLink,
                 _,
             ) if arguments.ends_with(b"(No such file or directory)") => false,
-            Operation::File(FileOperation::Stat | FileOperation::Look, _) => {
-                let may_be_news = !task.credentials.get().held.is_empty() || !self.image.has_owners;
+            Operation::File(FileOperation::Stat, naming) => {
+                let has_path = naming.path.is_some() && !arguments.ends_with(b"AT_EMPTY_PATH) = 0");
+                let may_be_news =
+                    has_path || !task.credentials.get().held.is_empty() || !self.image.has_owners;
                 may_be_news && !self.is_status_known(task, arguments)
             }
             _ => true,
@@ -148,8 +157,31 @@ impl<'s> Step<'s, '_> {
         self.place.cite(Some(self.call.syscall), subject)
     }
 
-    fn sign(&mut self, sign: super::coverage::Sign) {
+    fn sign(&mut self, sign: Sign) {
         self.machine.ledger.signs.note(sign, self.place.line);
+    }
+
+    /// Counts the call under `key` in one of the behavior's maps, or notes `overflow` if that is full.
+    fn tally<K: Ord>(
+        &mut self,
+        map: fn(&mut Behavior) -> &mut BTreeMap<K, Sightings>,
+        key: K,
+        subject: &dyn std::fmt::Display,
+        overflow: Sign,
+    ) {
+        let (place, call) = (self.place, self.call);
+        match bounded_entry(map(&mut self.machine.ledger.behavior), key) {
+            Some(seen) => {
+                seen.note(call.succeeded(), || place.cite(Some(call.syscall), subject.to_string()))
+            }
+            None => self.sign(overflow),
+        }
+    }
+
+    fn keep_open(&mut self, descriptor: u32, opened: Opened, closes_on_exec: bool) {
+        if !self.task.open(descriptor, opened, closes_on_exec) {
+            self.sign(Sign::ManyObjects);
+        }
     }
 
     /// Whether strace printed an address where the kernel found something to read.

@@ -73,10 +73,15 @@ impl Step<'_, '_> {
         Named { node: self.machine.image.tree.walk(folders.root, from, path, follows), from }
     }
 
-    /// `/proc/self/fd/N/rest` is `rest` within whatever N is.
+    /// `/proc/self/fd/N/rest` is `rest` within whatever N is; likewise for `cwd` and `root`.
     fn through_descriptor<'p>(&self, path: &'p [u8]) -> Option<(NodeId, &'p [u8])> {
-        let number =
-            path.strip_prefix(b"/proc/self/fd/").or_else(|| path.strip_prefix(b"/dev/fd/"))?;
+        let own = path.strip_prefix(b"/proc/self/").or_else(|| path.strip_prefix(b"/dev/"))?;
+        if let Some(rest) = own.strip_prefix(b"cwd/") {
+            return Some((self.task.folders.get().cwd, rest));
+        } else if let Some(rest) = own.strip_prefix(b"root/") {
+            return Some((self.task.folders.get().root, rest));
+        }
+        let number = own.strip_prefix(b"fd/")?;
         let rest = memchr::memchr(b'/', number).map_or(&[][..], |slash| &number[slash + 1..]);
         match self.task.opened(Value(number).id()?)? {
             Opened::File(node) => Some((node, rest)),
@@ -118,12 +123,14 @@ impl Step<'_, '_> {
 
     /// Where a path and the kernel's own name for the file part ways, there is a symlink. If the
     /// directories on both sides have one name, as with /var/run and /run, it can be told where.
-    pub(super) fn learn_link(&mut self, given: NodeId, real: NodeId) {
+    /// If the file itself is sure to be none, its directory stands for the real one.
+    pub(super) fn learn_link(&mut self, given: NodeId, real: NodeId, may_be_link: bool) {
         let tree = &mut self.machine.image.tree;
         let alike = tree.ancestors(given).zip(tree.ancestors(real));
         let top =
             alike.take_while(|(a, b)| a != b && tree.name(*a) == tree.name(*b)).skip(1).last();
-        if let Some((link, target)) = top
+        let parents = (!may_be_link).then(|| (tree.parent(given), tree.parent(real)));
+        if let Some((link, target)) = top.or(parents)
             && tree.inode(link).origin == Origin::Unknown
             && matches!(tree.zone(link), Zone::Ordinary | Zone::System)
             && !tree.ancestors(target).any(|above| above == link)
@@ -139,6 +146,7 @@ impl Step<'_, '_> {
         let Some(named) = self.resolve(naming) else { return };
         self.search(named);
         self.inspect_process(named.node);
+        self.note_presence(named.node);
         let tree = &mut self.machine.image.tree;
         let inode = *tree.inode(named.node);
         if inode.kind == Kind::Unknown

@@ -10,7 +10,7 @@ use crate::catalog::Capability;
 use crate::evidence::SocketKind;
 use crate::evidence::coverage::Sign;
 use crate::evidence::egress::{DNS_PORT, destination};
-use crate::evidence::ledger::{Attempt, WHICH_PORTS, bounded_entry};
+use crate::evidence::ledger::{Attempt, WHICH_PORTS};
 use crate::evidence::rules::Rule;
 use crate::evidence::strace::value::Value;
 use crate::evidence::tree::Kind;
@@ -100,7 +100,7 @@ impl Step<'_, '_> {
 
     fn open_socket(&mut self, socket: Socket, flags: Value<'_>) {
         if let Some(descriptor) = self.call.result().and_then(Value::id) {
-            self.task.open(
+            self.keep_open(
                 descriptor,
                 Opened::Socket(Rc::new(Cell::new(socket))),
                 flags.has("SOCK_CLOEXEC"),
@@ -128,12 +128,7 @@ impl Step<'_, '_> {
             _ if protocol.is("IPPROTO_SCTP") => Transport::Stream(Protocol::Sctp),
             _ => Transport::Stream(Protocol::Tcp),
         };
-        let (place, call) = (self.place, self.call);
-        if let Some(seen) =
-            bounded_entry(&mut self.machine.ledger.behavior.sockets, SocketKind { family, raw })
-        {
-            seen.note(call.succeeded(), || place.cite(Some(call.syscall), String::new()));
-        }
+        self.tally(|all| &mut all.sockets, SocketKind { family, raw }, &"", Sign::ManyArguments);
         if raw || family == AF_XDP {
             self.need_plainly(Rule::RawSocket, None);
         }
@@ -203,11 +198,8 @@ impl Step<'_, '_> {
         if local.port() == 0 && protocol == Protocol::Udp {
             return;
         }
-        let (place, call) = (self.place, self.call.syscall);
         let key = destination(Host::address(local.ip()), local.port(), Some(protocol));
-        if let Some(seen) = bounded_entry(&mut self.machine.ledger.behavior.listeners, key) {
-            seen.note(true, || place.cite(Some(call), local.to_string()));
-        }
+        self.tally(|all| &mut all.listeners, key, &local, Sign::ManyListeners);
     }
 
     fn connect(&mut self) {

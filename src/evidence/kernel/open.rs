@@ -58,7 +58,7 @@ impl Step<'_, '_> {
         }
         let node = named.node;
         if let Some(descriptor) = result.id() {
-            self.task.open(descriptor, Opened::File(node), flags & O_CLOEXEC != 0);
+            self.keep_open(descriptor, Opened::File(node), flags & O_CLOEXEC != 0);
         }
         match self.machine.image.tree.zone(node) {
             Zone::Devices | Zone::Proc | Zone::Sys => self.open_kernel_file(node, access),
@@ -80,7 +80,11 @@ impl Step<'_, '_> {
             if self.is_unreadable(path) {
                 self.sign(if may_write { Sign::UnreadableWrite } else { Sign::UnreadablePath });
             }
-            return given.filter(|_| result.note().is_none());
+            if result.note().is_some() {
+                given.inspect(|link| self.note_link(link.node));
+                return None;
+            }
+            return given;
         };
         let tree = &mut self.machine.image.tree;
         let is_same = path.0.get(1..path.0.len().saturating_sub(1)) == Some(&real)
@@ -97,10 +101,20 @@ impl Step<'_, '_> {
         if tree.parent(node) == given.node && tree.name(node).starts_with(b"#") {
             return Some(given);
         }
-        if given.node != node {
-            self.learn_link(given.node, node);
+        if tree.name(given.node) != tree.name(node) {
+            self.note_link(given.node);
+        } else if given.node != node {
+            self.learn_link(given.node, node, naming.follows);
         }
         Some(Named { node, ..given })
+    }
+
+    /// A name that led to another, or to a pipe, is a symlink, which an empty mount would hide.
+    fn note_link(&mut self, node: NodeId) {
+        let tree = &mut self.machine.image.tree;
+        if tree.inode(node).origin == Origin::Unknown {
+            tree.mark(node, Mark::Used);
+        }
     }
 
     /// Whether an open with `O_CREAT` made the file.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::credentials::Credentials;
 use super::task::{Opened, SHARE_ALL, edit};
 use super::{Doubt, Step};
-use crate::evidence::ledger::bounded_entry;
+use crate::evidence::coverage::Sign;
 use crate::evidence::rules::Rule;
 use crate::evidence::strace::value::Value;
 use crate::evidence::tree::{NodeId, Zone};
@@ -162,11 +162,7 @@ impl Step<'_, '_> {
     }
 
     fn personality(&mut self, persona: Value<'_>) {
-        let (citation, succeeded) = (self.cite(String::new()), self.call.succeeded());
         let persona = persona.bits() & u64::from(u32::MAX);
-        if let Some(seen) = bounded_entry(&mut self.machine.ledger.behavior.personalities, persona)
-        {
-            seen.note(succeeded, || citation);
-        }
+        self.tally(|all| &mut all.personalities, persona, &"", Sign::ManyArguments);
     }
 }

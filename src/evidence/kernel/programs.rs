@@ -7,7 +7,6 @@ use super::permissions::Access;
 use super::task::edit;
 use crate::catalog::CapabilitySet;
 use crate::evidence::coverage::Sign;
-use crate::evidence::ledger::bounded_entry;
 use crate::evidence::rules::Rule;
 use crate::evidence::tree::{Mark, NodeId, SETGID, SETUID};
 
@@ -140,7 +139,8 @@ impl Step<'_, '_> {
         if (uid.is_none() && gid.is_none()) || self.task.credentials.get().no_new_privileges {
             return;
         }
-        self.machine.settle_first_user(self.machine.context.deployed.user.unwrap_or(0));
+        self.machine.run.has_run_privileged_program = true;
+        self.machine.assume_first_user();
         let mut credentials = self.task.credentials.get();
         let (user, group) = (credentials.user, credentials.group);
         let with = |ids: Ids, id: Option<u32>| id.map_or(ids, |id| ids.with_effective(id));
@@ -157,7 +157,8 @@ impl Step<'_, '_> {
         let Some(file) = self.machine.image.tree.file_capabilities.get(&program).copied() else {
             return CapabilitySet::NONE;
         };
-        self.machine.settle_first_user(self.machine.context.deployed.user.unwrap_or(0));
+        self.machine.run.has_run_privileged_program = true;
+        self.machine.assume_first_user();
         for capability in file.permitted.iter().filter(|_| file.effective) {
             self.need_capability(capability, Rule::FileCapability, None, |image| {
                 let path = image.tree.describe(program);
@@ -175,9 +176,6 @@ impl Step<'_, '_> {
 
     pub(super) fn note_gain(&mut self, program: NodeId) {
         let path = self.machine.image.tree.path(program);
-        let citation = self.cite(path.to_string());
-        if let Some(seen) = bounded_entry(&mut self.machine.ledger.behavior.privilege_gains, path) {
-            seen.note(true, || citation);
-        }
+        self.tally(|all| &mut all.privilege_gains, path.clone(), &path, Sign::ManyGains);
     }
 }

@@ -4,6 +4,7 @@ use super::processes::may_schedule;
 use super::task::Limit;
 use super::{Doubt, Step};
 use crate::catalog::Capability;
+use crate::evidence::coverage::Sign;
 use crate::evidence::rules::Rule;
 use crate::evidence::strace::value::Value;
 
@@ -157,15 +158,13 @@ impl Step<'_, '_> {
                 self.need_plainly(Rule::LockMemory, Some("the host's vm.hugetlb_shm_group"));
             }
             let objects = &mut self.machine.run.ipc_objects;
-            if let Some(id) = self
-                .call
-                .result()
-                .and_then(Value::id)
-                .filter(|_| objects.len() < MOST_IPC_OBJECTS && flags.has("IPC_CREAT"))
-            {
-                objects
-                    .entry((kind, id))
-                    .or_insert((who.user.effective, flags.bits() as u16 & 0o777));
+            match self.call.result().and_then(Value::id).filter(|_| flags.has("IPC_CREAT")) {
+                Some(_) if objects.len() >= MOST_IPC_OBJECTS => self.sign(Sign::ManyObjects),
+                Some(id) => {
+                    let mode = flags.bits() as u16 & 0o777;
+                    objects.entry((kind, id)).or_insert((who.user.effective, mode));
+                }
+                None => {}
             }
             return;
         }

@@ -13,6 +13,8 @@ use crate::evidence::tree::NodeId;
 /// Stands for the pid of a task whose lines have none.
 pub const UNNAMED: u32 = 0;
 const MOST_DESCRIPTORS: usize = 1 << 16;
+/// A task that is killed in a trace without exit lines (`-qq`) seems to run for ever.
+const MOST_RUNNING: usize = 20_000;
 /// Children that a trace without -f starts and never shows.
 const MOST_UNSEEN: usize = 10_000;
 /// Tasks that have ended are kept this long for signals sent to them.
@@ -89,11 +91,14 @@ impl Task {
         self.descriptors.borrow().get(&descriptor).map(|found| found.opened.clone())
     }
 
-    pub fn open(&self, descriptor: u32, opened: Opened, closes_on_exec: bool) {
+    /// False if the table is full.
+    pub fn open(&self, descriptor: u32, opened: Opened, closes_on_exec: bool) -> bool {
         let mut table = self.descriptors.borrow_mut();
-        if table.len() < MOST_DESCRIPTORS {
+        let has_room = table.len() < MOST_DESCRIPTORS || table.contains_key(&descriptor);
+        if has_room {
             table.insert(descriptor, Descriptor { opened, closes_on_exec });
         }
+        has_room
     }
 
     pub fn close(&self, descriptor: u32) {
@@ -139,6 +144,8 @@ pub struct Tasks {
     purge_at: usize,
     /// The last answer of `eldest`.
     eldest: u32,
+    /// Whether some were dropped that may still have lines to come.
+    pub has_forgotten: bool,
 }
 
 impl Tasks {
@@ -153,10 +160,7 @@ impl Tasks {
 
     pub fn insert(&mut self, pid: u32, task: Rc<Task>) {
         if self.by_pid.len() >= self.purge_at {
-            self.by_pid.retain(|_, task| {
-                task.is_running() || matches!(task.stage.get(), Stage::Unseen(_))
-            });
-            self.purge_at = LEAST_BEFORE_PURGE.max(2 * self.by_pid.len());
+            self.purge();
         }
         if let Some(Stage::Unseen(birth)) = self.by_pid.insert(pid, task).map(|old| old.stage.get())
         {
@@ -164,11 +168,29 @@ impl Tasks {
         }
     }
 
+    #[cold]
+    fn purge(&mut self) {
+        self.by_pid
+            .retain(|_, task| task.is_running() || matches!(task.stage.get(), Stage::Unseen(_)));
+        let mut running: Vec<_> =
+            self.all().filter(|(_, task)| task.is_running()).map(|(pid, _)| pid).collect();
+        if running.len() > MOST_RUNNING {
+            // The first are the long-lived ones, and the last are still at work.
+            running.sort_unstable();
+            for pid in &running[MOST_RUNNING / 4..running.len() - MOST_RUNNING / 4] {
+                self.by_pid.remove(pid);
+            }
+            self.has_forgotten = true;
+        }
+        self.purge_at = self.by_pid.len() + LEAST_BEFORE_PURGE.max(self.by_pid.len() / 4);
+    }
+
     pub fn add_child(&mut self, pid: u32, child: Task) {
         if self.unseen.len() >= MOST_UNSEEN
             && let Some((_, oldest)) = self.unseen.pop_first()
         {
             self.by_pid.remove(&oldest);
+            self.has_forgotten = true;
         }
         self.births += 1;
         child.stage.set(Stage::Unseen(self.births));

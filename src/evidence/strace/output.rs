@@ -21,10 +21,11 @@ pub struct Announced {
 impl Announced {
     /// `rest` follows the opening bracket of a `write` or `writev`.
     pub fn by(rest: &[u8]) -> Option<Self> {
-        let mut at = split_while(rest, |byte| byte.is_ascii_digit()).0.len();
+        let descriptor = Value(rest).unnamed().0;
+        let mut at = rest.len() - split_while(descriptor, |byte| byte.is_ascii_digit()).1.len();
         at += opaque_length(rest, at);
-        let data = Value(rest[at..].strip_prefix(b", ")?);
-        at += 2;
+        let data = Value(rest[at..].strip_prefix(b", ")?).unnamed();
+        at = rest.len() - data.0.len();
         let (text, vector_length) = if data.0.starts_with(b"[") {
             let (mut text, mut length) = (Vec::new(), 0_u64);
             at += 1;
@@ -41,6 +42,7 @@ impl Announced {
         };
         let after = rest.get(at..)?;
         let count = after.strip_prefix(b"...").unwrap_or(after).strip_prefix(b", ")?;
+        let count = Value(count).unnamed().0;
         let digits = split_while(count, |byte| byte.is_ascii_digit()).0.len();
         // Output that starts with digits runs on from the count.
         let own_digits = split_while(&text, |byte| byte.is_ascii_digit()).0.len();
@@ -109,6 +111,7 @@ mod tests {
             (r#"1, "hi\n", 3) = 3"#, (3, false)),
             (r#"1<pipe:[7]>, "hi\n", 3hi"#, (3, true)),
             (r#"2, "2026 up"..., 402026 up and running"#, (40, true)),
+            (r#"fd=1, buf="hi\n", count=3hi"#, (3, true)),
             (r#"1, "\n", 1"#, (1, true)),
             (r#"1, ")", 1) = 1"#, (1, false)),
             (r#"1, "1\n2\n"..., 21) = 21"#, (21, false)),

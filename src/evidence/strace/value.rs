@@ -60,7 +60,7 @@ impl<'a> Call<'a> {
 
     /// Empty if the call has no such argument.
     pub fn argument(&self, index: usize) -> Value<'a> {
-        self.arguments.get(index).copied().unwrap_or_default()
+        self.arguments.get(index).copied().unwrap_or_default().unnamed()
     }
 
     /// The first field or named argument called `name`, at any depth.
@@ -114,6 +114,15 @@ impl<'a> Outcome<'a> {
 pub struct Value<'a>(pub &'a [u8]);
 
 impl<'a> Value<'a> {
+    /// Without the `name=` that `-N` puts in front of an argument.
+    #[inline]
+    pub fn unnamed(self) -> Self {
+        match self.0 {
+            [b'a'..=b'z', ..] => self.0[self.word().len()..].strip_prefix(b"=").map_or(self, Self),
+            _ => self,
+        }
+    }
+
     /// The number that it starts with, in C's notation.
     #[inline]
     pub fn number(self) -> Option<i64> {

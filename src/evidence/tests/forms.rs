@@ -184,7 +184,7 @@ fn per_task_files_are_ordered_by_joins_and_a_missing_one_stops() {
 }
 
 #[test]
-fn an_excerpt_shows_paths_and_addresses_but_no_payload() {
+fn an_excerpt_of_a_mixed_trace_shows_only_calls_and_paths() {
     let folder = tempfile::tempdir().unwrap();
     let filler = format!("1 read(3, \"{}\", 999) = 999\n", "x".repeat(999)).repeat(5000);
     let calls = r#"1 execve("/bin/sh", ["sh", "hunter2"], ["KEY=hunter2"]) = 0
@@ -201,8 +201,55 @@ hunter2
     let citation = &behavior.writes["/a"].seen.citations[0];
     assert!(citation.file.landmarks.get().is_some_and(|marks| !marks.is_empty()));
     let lines = excerpt(citation, 4).unwrap();
-    assert_eq!(lines[0], (5005, r#"1 execve("/bin/sh", ["…", "…"], ["…"]) = 0"#.into()));
-    assert_eq!(lines[4], (5009, r#"1 mkdir("/a/d", 0777) = 0"#.into()));
-    assert!(lines[5].1.contains("192.0.2.9") && lines.len() == 7);
+    assert_eq!(lines[0], (5005, r#"1 execve("/bin/sh", …"#.into()));
+    assert_eq!(lines[4], (5009, r#"1 mkdir("/a/d", …"#.into()));
+    assert_eq!(lines.len(), 7);
     assert!(lines.iter().all(|(_, line)| !line.contains("hunter2")), "{lines:?}");
+}
+
+#[test]
+fn an_excerpt_shows_paths_and_addresses_but_no_payload() {
+    let shown = |calls: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("t"), whole(calls)).unwrap();
+        let files = [NamedFile::new(folder.path(), "t")];
+        let behavior = read(&files, &Context::default(), &mut |_, _| {}).unwrap();
+        let lines = excerpt(&behavior.calls.values().next().unwrap().citations[0], 9).unwrap();
+        joined(lines.into_iter().map(|(_, line)| line))
+    };
+    for (calls, expected) in [
+        (r#"execve("/sh", ["hunter2"], ["K=hunter2"]) = 0"#, r#"execve("/sh", ["…"], ["…"]) = 0"#),
+        (r#"sendto(3, "hunter2", 7, 0, {sin_addr=inet_addr("192.0.2.9")}, 16) = 7"#, "192.0.2.9"),
+        (r#"stat("hunter2", 0x1) = -1 ENOENT (No such file or directory)"#, r#"stat("…", 0x1)"#),
+        ("sendfile(1, 3, NULL, 99hunter2) = 7", "sendfile(…"),
+        ("pause(key = hunter2\n) = 0", "pause(…"),
+        ("sync() = 0", "sync() = 0"),
+    ] {
+        let shown = shown(calls);
+        assert!(shown.contains(expected) && !shown.contains("hunter2"), "{shown}");
+    }
+}
+
+#[test]
+fn output_that_no_write_announced_still_marks_the_trace() {
+    let behavior =
+        read_text(&format!("{START}1 sendfile(1, 3, NULL, 991\n1 reboot(1) = 0\n) = 18\n{END}"));
+    assert!(behavior.calls.values().all(|seen| !seen.trusted));
+}
+
+#[test]
+fn named_arguments_mean_the_same() {
+    let behavior = listed(
+        r#"clone(child_stack=0x1, flags=SIGCHLD) = 2
+        2 chdir(path="/theirs") = 0
+        openat(dirfd=AT_FDCWD, pathname="own/f", flags=O_WRONLY|O_CREAT, mode=0644) = 3
+        socket(domain=AF_INET, type=SOCK_DGRAM, protocol=IPPROTO_IP) = 4
+        connect(sockfd=4, addr={sa_family=AF_INET, sin_port=htons(9), sin_addr=inet_addr("192.0.2.9")}, addrlen=16) = 0
+        write(fd=4, buf="x", count=1) = 1
+        setuid(uid=7) = 0"#,
+    );
+    assert_eq!(
+        [joined(behavior.writes.keys()), joined(behavior.egress.keys()), capabilities(&behavior)],
+        ["/own", "192.0.2.9:9/udp", "SETUID"]
+    );
 }

@@ -1,5 +1,6 @@
 //! Small inline traces, read as a user's files are.
 
+mod bounds;
 mod capabilities;
 mod coverage;
 mod forms;
@@ -7,6 +8,8 @@ mod listings;
 mod network;
 mod paths;
 mod robustness;
+mod storage;
+mod users;
 
 use super::{Behavior, Context, read};
 use crate::input::{NamedFile, Result};

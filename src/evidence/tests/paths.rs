@@ -41,6 +41,9 @@ fn each_change_needs_its_narrowest_directory() {
         ("creat(\"/dev/null\", 0666) = 3\nopen(\"/proc/self/comm\", O_WRONLY) = 4", ""),
         (r#"creat("/dev/stdout", 0666) = 3</own/recorder.log>"#, ""),
         (r#"creat("/own/link-to-stderr", 0666) = 3<pipe:[5]>"#, ""),
+        (r#"symlink("/proc/self/fd", "/dev/fd") = 0"#, ""),
+        ("chdir(\"/own\") = 0\ncreat(\"/proc/self/cwd/sub/f\", 0644) = 3", "/own/sub"),
+        (r#"creat("/proc/self/root/own/f", 0644) = 3"#, "/own"),
         (r#"creat("/dev/shm/x", 0600) = 3"#, "/dev/shm"),
         (r#"mkdir("/own/__pycache__", 0777) = 0"#, ""),
     ] {
@@ -86,6 +89,9 @@ fn a_symlink_that_the_trace_reveals_counts_for_earlier_writes_too() {
     let calls =
         "mkdir(\"/var/run/app/d\", 0777) = 0\ncreat(\"/var/run/app/f\", 0644) = 3</run/app/f>";
     assert_eq!(written(&unlisted(calls)), "/run/app");
+    let replaced = r#"open("/app/ln/t", O_RDWR|O_CREAT|O_EXCL, 0600) = 3</srv/real/t>
+        rename("/app/ln/t", "/app/ln/f") = 0"#;
+    assert_eq!(written(&unlisted(replaced)), "/srv/real");
     assert_eq!(listed("").directory_links, [(path("/var/run"), path("/run"))].into());
 }
 
@@ -138,4 +144,24 @@ fn each_run_starts_from_the_listing() {
     let behavior =
         read_files(&[("t", runs.as_bytes()), ("f", FILES.as_bytes())], &Context::default());
     assert_eq!(capabilities(&behavior.unwrap()), "DAC_OVERRIDE FOWNER");
+}
+
+#[test]
+fn a_change_of_mode_needs_the_parent_only_of_what_never_shows_as_a_directory() {
+    let chmod = r#"chmod("/srv/data", 0700) = 0"#;
+    assert_eq!(written(&unlisted(chmod)), "/srv");
+    let then_written = format!("{chmod}\ncreat(\"/srv/data/f\", 0644) = 3");
+    assert_eq!(written(&unlisted(&then_written)), "/srv/data");
+}
+
+#[test]
+fn a_call_that_a_read_only_root_would_answer_otherwise_is_a_remark() {
+    for (call, words) in [
+        (r#"faccessat2(AT_FDCWD, "/own", R_OK|W_OK, 0) = 0"#, "checks that /own is writable"),
+        (r#"unlink("/own/x") = -1 ENOENT (No such file or directory)"#, "missing file from /own"),
+    ] {
+        assert!(notes(&listed(call)).contains(words), "{call}");
+        let also_written = format!("{call}\ncreat(\"/own/f\", 0644) = 3");
+        assert!(!notes(&listed(&also_written)).contains(words), "{call}");
+    }
 }

@@ -50,7 +50,7 @@ impl Trace<'_> {
         place: Place<'_>,
     ) -> bool {
         const MOST_ANNOUNCED: usize = 64;
-        let is_standard = matches!(rest, [b'1' | b'2', b',' | b'<', ..]);
+        let is_standard = matches!(Value(rest).unnamed().0, [b'1' | b'2', b',' | b'<', ..]);
         // Any descriptor may be a copy of those two.
         let is_suspect = is_standard || (!self.has_pid_column && !is_whole(rest));
         if !is_suspect {
@@ -187,7 +187,7 @@ fn is_resumed_write(text: &[u8]) -> bool {
 }
 
 /// The `) = 16` or `<unfinished ...>` that closes a write, after the last of its output.
-fn ending_after_output(text: &[u8]) -> Option<&[u8]> {
+pub(super) fn ending_after_output(text: &[u8]) -> Option<&[u8]> {
     if let Some(before) = line::unfinished(text) {
         return Some(&text[before.len()..]);
     }

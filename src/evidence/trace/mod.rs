@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use self::interruptions::{Interrupted, is_whole, line_after_output};
+use self::interruptions::{Interrupted, ending_after_output, is_whole, line_after_output};
 use crate::catalog::Syscall;
 use crate::evidence::coverage::{self, Sign};
 use crate::evidence::kernel::{Machine, Operation, Task, UNNAMED};
@@ -59,7 +59,8 @@ pub struct Trace<'a> {
     /// With `-f -o`, every line starts with its pid.
     has_pid_column: bool,
     has_calls: bool,
-    is_mixed: bool,
+    /// Whether the workload's own output has turned up among the lines.
+    pub is_mixed: bool,
     pub unread: Unread,
 }
 
@@ -120,6 +121,8 @@ impl<'a> Trace<'a> {
             self.is_mixed = true;
             self.read_text(line, pid, place);
         } else if !is_own {
+            // The end of a call, left alone by output that no write announced: `sendfile`, `splice`.
+            self.is_mixed |= self.has_calls && ending_after_output(text).is_some();
             self.reject(place);
         }
     }
@@ -264,6 +267,8 @@ impl<'a> Trace<'a> {
         if self.unfinished.len() < MOST_UNFINISHED_CALLS {
             self.unfinished_clones += usize::from(Operation::of(syscall) == Operation::Clone);
             self.unfinished.insert(pid, (syscall, Kept::new(pid, arguments, place)));
+        } else {
+            self.note(Sign::ManyTasks);
         }
     }
 

@@ -22,10 +22,11 @@ impl Trace<'_> {
         place: Place<'_>,
     ) -> Option<Rc<Task>> {
         self.only_task = None;
-        let is_waiting = self.waiting.iter().any(|kept| kept.pid == pid);
+        let is_waiting = || self.waiting.iter().any(|kept| kept.pid == pid);
         let may_be_child = self.unfinished_clones > 0 && pid != UNNAMED;
-        let resumes_unnamed = matches!(body, Body::Resumed { .. }) && !is_waiting;
-        if pid != UNNAMED && self.machine.has_unnamed_task() && (resumes_unnamed || !may_be_child) {
+        let resumes_unnamed = || matches!(body, Body::Resumed { .. }) && !is_waiting();
+        if pid != UNNAMED && self.machine.has_unnamed_task() && (!may_be_child || resumes_unnamed())
+        {
             let call = self.unfinished.remove(&UNNAMED);
             self.unfinished.extend(call.map(|call| (pid, call)));
             return self.machine.name_task(pid);

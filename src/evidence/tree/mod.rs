@@ -198,8 +198,12 @@ impl Tree {
     pub fn end_run(&mut self) {
         for (id, before) in self.undo.drain(..) {
             let node = &mut self.nodes[id.0 as usize];
-            let is_there = node.inode.origin != Origin::Removed;
-            if is_there && node.inode.kind == Kind::File && node.marks & Mark::Written as u8 != 0 {
+            let holds_data = match node.inode.kind {
+                Kind::File | Kind::Link(_) => true,
+                Kind::Unknown => node.inode.origin == Origin::Found,
+                Kind::Directory | Kind::Special => false,
+            };
+            if holds_data && node.marks & Mark::Written as u8 != 0 {
                 node.marks |= Mark::Left as u8;
             }
             (node.inode, node.is_changed) = (before, false);
@@ -250,6 +254,9 @@ impl Tree {
                     match self.inode(child).kind {
                         Kind::Link(number) if (follow || !is_last) && *links_left > 0 => {
                             *links_left -= 1;
+                            if self.listed.is_some() && self.inode(child).origin != Origin::Made {
+                                self.mark(child, Mark::Used);
+                            }
                             let target = self.link_targets[number as usize].clone();
                             self.walk_within(root, at, &target, true, links_left)
                         }
