@@ -209,8 +209,9 @@ fn could_be_a_peer(destination: &Destination, grant: &HostGrant) -> bool {
         IpAddr::V6(address) => address.is_unique_local() || address.is_loopback(),
     };
     let mut addresses = grant.addresses.iter().copied().chain(destination.host.single_address());
-    addresses.any(is_internal)
-        || matches!(&destination.host, Host::Name(name) if !name.contains('.') || name.ends_with(".svc") || name.contains(".svc."))
+    let is_service =
+        |name: &str| !name.contains('.') || name.ends_with(".svc") || name.contains(".svc.");
+    addresses.any(is_internal) || matches!(&destination.host, Host::Name(name) if is_service(name))
 }
 
 /// A listener on loopback counts too: a sidecar may use it, and the address is often a setting.

@@ -33,28 +33,28 @@ pub fn identify(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Identity {
             }
             None
         }
-        Some(WorkloadRef::ImageDigest(image)) => match digest_digits(image) {
-            None => Some(unidentified(
-                format!("`{image}` is not an image digest, and a tag can move to other code."),
-                image,
-            )),
-            Some(digits) => {
-                if digits.len() < 64 {
-                    findings.push(Finding::general(
-                        "The image digest is abbreviated; give all 64 digits to pin the image.",
-                    ));
-                }
-                if let Some(other) = deployed.filter(|other| !other.contains(&format!(":{digits}")))
-                {
-                    findings.push(Finding::general(format!(
-                        "The baseline deploys another image, {other}."
-                    )));
-                }
-                None
-            }
-        },
+        Some(WorkloadRef::ImageDigest(image)) => check_image(image, deployed, findings),
     };
     Identity { workload, obstacle }
+}
+
+fn check_image(
+    image: &str,
+    deployed: Option<&String>,
+    findings: &mut Vec<Finding>,
+) -> Option<Obstacle> {
+    let Some(digits) = digest_digits(image) else {
+        let what = format!("`{image}` is not an image digest, and a tag can move to other code.");
+        return Some(unidentified(what, image));
+    };
+    if digits.len() < 64 {
+        let text = "The image digest is abbreviated; give all 64 digits to pin the image.";
+        findings.push(Finding::general(text));
+    }
+    if let Some(other) = deployed.filter(|other| !other.contains(&format!(":{digits}"))) {
+        findings.push(Finding::general(format!("The baseline deploys another image, {other}.")));
+    }
+    None
 }
 
 /// The hex digits of `[name@]sha256:…`, which may be cut short with dots.

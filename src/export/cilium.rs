@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::notes::{Limits, reason};
-use super::pod::{DNS_NAMESPACE, Target, adds_cluster_dns, object};
+use super::notes::Limits;
+use super::pod::{DNS_NAMESPACE, Target, adds_cluster_dns, host_rules, object};
 use super::yaml_writer::Node;
 use super::{Format, Rendered, Subject};
 use crate::derive::HostGrant;
@@ -17,18 +17,7 @@ pub fn render(subject: &Subject<'_>) -> Rendered {
     limits.holds_only("egress", &["calls", "capabilities", "writable paths"]);
     let target = Target::new(subject, &mut limits);
     target.add_policy_limits(profile, KIND, &mut limits);
-    let mut rules = Vec::new();
-    for item in profile.granted.items() {
-        let Some((_, grant)) = item.host() else { continue };
-        let mut own = grant
-            .reach
-            .iter()
-            .filter_map(|reach| rule(&target, reach, grant, &mut limits))
-            .map(Node::from);
-        rules.extend(
-            own.next().map(|first| first.because(reason(profile, item))).into_iter().chain(own),
-        );
-    }
+    let mut rules = host_rules(profile, |reach, grant| rule(&target, reach, grant, &mut limits));
     let has_names = profile
         .posture
         .egress

@@ -1,5 +1,7 @@
 //! A Compose override. Lists are appended across files, so those that grant something are replaced by tag.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::engine::{self, Network};
@@ -87,7 +89,7 @@ fn mount_keys(
     subject: &Subject<'_>,
     is_over_its_own_file: bool,
     limits: &mut Limits,
-) -> (Vec<(&'static str, Node)>, Vec<String>) {
+) -> (Vec<(&'static str, Node)>, BTreeSet<String>) {
     // A tmpfs may stand under either key, so changing one means stating both lists in full.
     let replaces = plan.existing.iter().any(|existing| {
         existing.changes()
@@ -100,44 +102,67 @@ fn mount_keys(
         existing.mount.kind != MountKind::Config
             && (replaces || !is_over_its_own_file || existing.changes())
     };
-    let (mut tmpfs, mut volumes, mut named) = (Vec::new(), Vec::new(), Vec::new());
+    let mut lists = MountLists::default();
     for existing in plan.existing.iter().filter(restates) {
-        let mount = existing.mount;
-        let access = existing.access();
+        lists.restate(existing, is_over_its_own_file, limits);
+    }
+    plan.new.iter().for_each(|new| lists.add(new, subject));
+    let mut keys = Vec::new();
+    for (key, entries) in [("tmpfs", lists.tmpfs), ("volumes", lists.volumes)] {
+        if replaces {
+            keys.push((key, Node::list(entries).tagged(REPLACE)));
+        } else if !entries.is_empty() {
+            keys.push((key, Node::list(entries)));
+        }
+    }
+    (keys, lists.named_volumes)
+}
+
+#[derive(Default)]
+struct MountLists {
+    tmpfs: Vec<Node>,
+    volumes: Vec<Node>,
+    named_volumes: BTreeSet<String>,
+}
+
+impl MountLists {
+    fn restate(
+        &mut self,
+        existing: &ExistingMount<'_>,
+        is_over_its_own_file: bool,
+        limits: &mut Limits,
+    ) {
+        let (mount, target) = (existing.mount, &existing.mount.target);
         match (mount.kind, &mount.source) {
-            (MountKind::Tmpfs, _) if !mount.target.as_str().contains(':') => {
-                let options = existing.tmpfs_options().join(",");
-                tmpfs.push(literal(format!("{}:{options}", mount.target)).because(&existing.comment));
+            (MountKind::Tmpfs, _) if !target.as_str().contains(':') => {
+                let entry = literal(format!("{target}:{}", existing.tmpfs_options().join(",")));
+                self.tmpfs.push(entry.because(&existing.comment));
             }
-            (MountKind::Bind, None) => limits.add(format!("The baseline's mount at {} has no source that Compose can take; add it yourself, {access}.", mount.target)),
+            (MountKind::Bind, None) => {
+                let access = existing.access();
+                limits.add(format!("The baseline's mount at {target} has no source that Compose can take; add it yourself, {access}."));
+            }
             // The engine has no read-only anonymous volume, and without one the image's own files show.
             (MountKind::Volume, None) if existing.readonly => {}
             (kind, source) => {
-                named.extend(source.clone().filter(|_| kind == MountKind::Volume && !is_over_its_own_file));
-                volumes.push(Node::from(existing_volume(existing, is_over_its_own_file)).because(&existing.comment));
+                if kind == MountKind::Volume && !is_over_its_own_file {
+                    self.named_volumes.extend(source.clone());
+                }
+                let entry = Node::from(existing_volume(existing, is_over_its_own_file));
+                self.volumes.push(entry.because(&existing.comment));
             }
         }
     }
-    for new in &plan.new {
+
+    fn add(&mut self, new: &NewMount<'_>, subject: &Subject<'_>) {
         if new.is_scratch() && !new.path.as_str().contains(':') {
-            tmpfs.push(
-                literal(format!("{}:{}", new.path, new.tmpfs_options().join(",")))
-                    .because(&new.comment),
-            );
+            let entry = literal(format!("{}:{}", new.path, new.tmpfs_options().join(",")));
+            self.tmpfs.push(entry.because(&new.comment));
         } else {
-            named.extend((!new.is_scratch()).then(|| new.volume_name(&subject.name)));
-            volumes.push(Node::from(new_volume(new, subject)).because(&new.comment));
+            self.named_volumes.extend((!new.is_scratch()).then(|| new.volume_name(&subject.name)));
+            self.volumes.push(Node::from(new_volume(new, subject)).because(&new.comment));
         }
     }
-    named.sort();
-    named.dedup();
-    let lists = [("tmpfs", tmpfs), ("volumes", volumes)]
-        .into_iter()
-        .filter(|(_, entries)| replaces || !entries.is_empty());
-    let keys = lists.map(|(key, entries)| {
-        (key, if replaces { Node::list(entries).tagged(REPLACE) } else { Node::list(entries) })
-    });
-    (keys.collect(), named)
 }
 
 fn existing_volume(existing: &ExistingMount<'_>, is_over_its_own_file: bool) -> Value {

@@ -4,8 +4,8 @@ use super::mounts::MountPlan;
 use super::notes::{self, Limits};
 use crate::baseline::Platform;
 use crate::catalog::Syscall;
-use crate::derive::SHARED_MEMORY;
-use crate::derive::phrases::list;
+use crate::derive::phrases::{list, short_list};
+use crate::derive::{Conflict, Item, SHARED_MEMORY};
 use crate::posture::Egress;
 use crate::review::Profile;
 
@@ -20,23 +20,36 @@ pub enum Network {
 pub fn network(profile: &Profile<'_>, limits: &mut Limits) -> Network {
     let (proposal, deployment) = (profile.proposal, &profile.proposal.baseline.deployment);
     let mode = deployment.network_mode.as_deref();
-    let shares_a_network =
-        mode.is_some_and(|mode| mode.starts_with("container:") || mode.starts_with("service:"));
     let has_hosts = profile.posture.egress != Egress::None;
-    match mode {
-        Some("none") => {
-            if has_hosts {
-                limits.add("The baseline has no network, so the approved hosts stay out of reach until you attach one; the engine cannot then limit egress to them.");
-            }
-            return Network::Cut;
+    if mode == Some("none") {
+        if has_hosts {
+            limits.add("The baseline has no network, so the approved hosts stay out of reach until you attach one; the engine cannot then limit egress to them.");
         }
-        _ if has_hosts => limits.egress_is_not_enforced(profile, "the engine has no egress allowlist"),
-        _ if proposal.takes_inbound => limits.egress_is_not_enforced(profile, "the engine's only control, no network, would cut the workload's clients off too (an internal network cuts outside routes)"),
-        _ if shares_a_network => limits.egress_is_not_enforced(profile, "the workload shares another container's network"),
-        // Loopback is not egress, and here it leads to the host's own services.
-        Some("host") if opens_sockets(profile) => limits.egress_is_not_enforced(profile, "the workload may use the host's loopback, which no network would cut off"),
-        _ => return Network::Cut,
+        return Network::Cut;
     }
+    let is_relaxed = |item: &&Item| {
+        item.host().is_some() && matches!(item.conflict, Some(Conflict::Baseline(_)))
+    };
+    let relaxed =
+        short_list(profile.granted.items().filter(is_relaxed).map(|item| item.id.label()));
+    if !relaxed.is_empty() {
+        limits.add(format!("The baseline's network does not lead to {relaxed}; approved hosts stay out of reach until you change it."));
+    }
+    let why_not_cut = if has_hosts {
+        "the engine has no egress allowlist"
+    } else if proposal.takes_inbound {
+        "the engine's only control, no network, would cut the workload's clients off too (an internal network cuts outside routes)"
+    } else if mode
+        .is_some_and(|mode| mode.starts_with("container:") || mode.starts_with("service:"))
+    {
+        "the workload shares another container's network"
+    } else if mode == Some("host") && opens_sockets(profile) {
+        // Loopback is not egress, and here it leads to the host's own services.
+        "the workload may use the host's loopback, which no network would cut off"
+    } else {
+        return Network::Cut;
+    };
+    limits.egress_is_not_enforced(profile, why_not_cut);
     Network::AsInBaseline
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::baseline::{Baseline, Mount, MountKind, Platform};
-use crate::derive::phrases::list;
+use crate::derive::phrases::{list, short_list};
 use crate::derive::{Item, PathGrant, SHARED_MEMORY, Storage};
 use crate::evidence::Ownership;
 use crate::input::{Error, Result, is_hidden, sha256};
@@ -152,7 +152,18 @@ pub fn plan<'a>(profile: &Profile<'a>, limits: &mut Limits) -> Result<MountPlan<
             comment: reason(profile, item),
         });
     }
+    declare_rejected(profile, limits);
     Ok(MountPlan { existing, new })
+}
+
+/// No mount closes a part of an approved path.
+pub fn declare_rejected(profile: &Profile<'_>, limits: &mut Limits) {
+    let left_out = profile.statuses().filter(|(_, status)| !status.is_granted());
+    let paths = left_out.filter_map(|(item, _)| item.path()).map(|(path, _)| path);
+    let open = short_list(paths.filter(|path| profile.posture.filesystem.allows(path)));
+    if !open.is_empty() {
+        limits.add(format!("An approved path holds {open}, which therefore stays writable although it is not approved."));
+    }
 }
 
 /// Which of the baseline's mounts lie in others.

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::addresses;
-use super::notes::{Limits, reason};
-use super::pod::{DNS_NAMESPACE, NAMESPACE_LABEL, Target, adds_cluster_dns, object};
+use super::notes::Limits;
+use super::pod::{DNS_NAMESPACE, NAMESPACE_LABEL, Target, adds_cluster_dns, host_rules, object};
 use super::yaml_writer::Node;
 use crate::derive::HostGrant;
 use crate::posture::{Destination, EgressIndex, Protocol};
@@ -16,18 +16,8 @@ pub fn document(profile: &Profile<'_>, target: &Target, limits: &mut Limits) -> 
     target.add_policy_limits(profile, KIND, limits);
     let baseline = &profile.proposal.baseline;
     let floor = baseline.deployment.pod.as_ref().map(|_| baseline.posture.egress.index());
-    let mut rules = Vec::new();
-    for item in profile.granted.items() {
-        let Some((_, grant)) = item.host() else { continue };
-        let mut own = grant
-            .reach
-            .iter()
-            .filter_map(|reach| rule(floor.as_ref(), target, reach, grant, limits))
-            .map(Node::from);
-        rules.extend(
-            own.next().map(|first| first.because(reason(profile, item))).into_iter().chain(own),
-        );
-    }
+    let mut rules =
+        host_rules(profile, |reach, grant| rule(floor.as_ref(), target, reach, grant, limits));
     if adds_cluster_dns(profile) {
         // By namespace alone: the DNS pods' labels differ between clusters.
         let dns = json!({

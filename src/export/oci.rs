@@ -7,6 +7,7 @@ use super::mounts::{self, ExistingMount, NewMount};
 use super::notes::{self, Limits};
 use super::{Format, Rendered, Subject, pretty_json, seccomp};
 use crate::baseline::{MountKind, Platform};
+use crate::derive::phrases::short_list;
 use crate::input::Result;
 
 /// Keeps the bundle's root, directory and other mounts, and replaces mounts by destination.
@@ -34,6 +35,16 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
     );
     notes::declare_security_options(profile, &mut limits);
     let user = notes::user_ids(profile, Platform::Oci, &mut limits);
+    let closed_before = &proposal.baseline.posture.filesystem.readonly_paths;
+    let is_listed = |new: &&NewMount<'_>| {
+        new.grant.mount.is_none() && new.path.ancestors().any(|above| closed_before.contains(above))
+    };
+    let reopened = short_list(plan.new.iter().filter(is_listed).map(|new| new.path));
+    if !reopened.is_empty() && proposal.baseline.deployment.platform == Platform::Oci {
+        limits.add(format!(
+            "linux.readonlyPaths or maskedPaths still closes {reopened}; take it off that list."
+        ));
+    }
     if plan.new.iter().any(|new| !new.is_scratch()) {
         limits.add("Data paths are bound from the bundle's rootfs folder, which keeps their files; change the source if the root has another name.");
     }

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::notes::Limits;
+use super::notes::{Limits, reason};
 use super::yaml_writer::Node;
 use super::{Subject, slug};
 use crate::baseline::Pod;
 use crate::catalog::WorkloadClass;
-use crate::derive::DNS_PORT;
 use crate::derive::phrases::list;
+use crate::derive::{DNS_PORT, HostGrant};
 use crate::posture::{Destination, Host, PortRange, Protocol};
 use crate::review::Profile;
 
@@ -154,6 +154,21 @@ fn reaches_a_resolver(profile: &Profile<'_>) -> bool {
         .granted
         .hosts()
         .any(|(_, grant)| grant.is_resolver && !grant.reach.iter().all(is_loopback))
+}
+
+/// A policy's rules for the approved hosts, each host's under its reason.
+pub fn host_rules(
+    profile: &Profile<'_>,
+    mut rule: impl FnMut(&Destination, &HostGrant) -> Option<Value>,
+) -> Vec<Node> {
+    let mut rules = Vec::new();
+    for item in profile.granted.items() {
+        let Some((_, grant)) = item.host() else { continue };
+        let mut own = grant.reach.iter().filter_map(|reach| rule(reach, grant)).map(Node::from);
+        rules.extend(own.next().map(|first| first.because(reason(profile, item))));
+        rules.extend(own);
+    }
+    rules
 }
 
 pub fn object(api_version: &str, kind: &str, metadata: Value, spec: Node) -> String {

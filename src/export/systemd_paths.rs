@@ -24,6 +24,7 @@ pub fn write(profile: &Profile<'_>, unit: &mut Unit, limits: &mut Limits) -> Res
     let granted = profile.granted.mount_points(baseline);
     let closed_before = &baseline.posture.filesystem.readonly_paths;
     mounts::refuse_control_characters(granted.keys().copied().chain(closed_before))?;
+    mounts::declare_rejected(profile, limits);
     close_paths(profile, unit, limits);
     unit.set("ReadWritePaths", "");
     for (path, (item, grant)) in granted {

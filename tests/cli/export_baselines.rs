@@ -22,7 +22,7 @@ fn pod(container: &str, volumes: &str) -> String {
 
 #[test]
 fn a_volume_that_cannot_be_read_only_stays_and_is_declared() {
-    export("docker run -v /srv/app:/app -v /app/vendor -v /alone app", &[], "docker")
+    export("docker run -v /srv/app:/app -v /app/vendor app", &[], "docker")
         .prints("--volume /srv/app:/app:ro")
         .prints("--mount type=volume,target=/app/vendor")
         .says("mount at /app/vendor stays writable")
@@ -151,5 +151,37 @@ fn a_policy_keeps_dns_or_says_that_it_does_not() {
             .says("NetworkPolicy app-egress");
         assert_eq!(run.stdout.contains("port: 53"), keeps_dns);
         assert_eq!(run.stderr.contains("NOT let the workload look up names"), !keeps_dns);
+    }
+}
+
+#[test]
+fn a_verdict_that_an_export_cannot_carry_out_is_declared() {
+    let service = "services:\n  app: {image: app, networks: [inside]}\nnetworks:\n  inside: {internal: true}\n";
+    let config = r#"{"ociVersion": "1.1.0", "process": {"cwd": "/"}, "linux": {"readonlyPaths": ["/srv/a"]}}"#;
+    let nested = "docker run -v inner:/srv/a/b app";
+    for (baseline, item, verdict, format, limit) in [
+        (
+            service,
+            "host:192.0.2.7:443/tcp",
+            "relax",
+            "compose",
+            "does not lead to 192.0.2.7:443/tcp",
+        ),
+        (config, "path:/srv/a", "relax", "oci", "still closes /srv/a"),
+        (
+            nested,
+            "path:/srv/a/b",
+            "reject",
+            "docker",
+            "holds /srv/a/b, which therefore stays writable",
+        ),
+    ] {
+        let calls = [CONNECT[0], CONNECT[1], &write("/srv/a/file"), &write("/srv/a/b/file")];
+        let scratch = traced("baseline: {files: [baseline.txt]}", &calls);
+        scratch.write("baseline.txt", baseline);
+        scratch
+            .run(&["verdict", REQUEST, item, verdict, "--reviewer", "reviewer-a", "--note", "why"])
+            .exits(0);
+        scratch.run(&["export", REQUEST, "--draft", "--format", format]).exits(0).says(limit);
     }
 }

@@ -1,6 +1,7 @@
-//! Real workloads on Docker's engine, under the `docker` and `compose` exports as they were written.
+//! Real workloads on Docker's engine and runc, under the `docker`, `compose` and `oci` exports as they were written.
 
 use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use serde_json::json;
@@ -47,9 +48,11 @@ impl Site {
             succeed(build.arg(workload.user).args(workload.programs).current_dir(scratch.path("")))
                 .trim()
                 .to_string();
+        static SITES: AtomicU32 = AtomicU32::new(0);
+        let number = SITES.fetch_add(1, Ordering::Relaxed);
         let site = Self {
             scratch,
-            name: format!("harden-{}-{}", workload.name, std::process::id()),
+            name: format!("harden-{}-{}-{number}", workload.name, std::process::id()),
             image,
         };
         site.docker(&["network", "create", "--internal", &site.name]);
@@ -248,27 +251,28 @@ fn redis_serves_a_client_and_saves() {
     });
 }
 
+const JOB: Workload = Workload {
+    name: "pybatch",
+    user: "0",
+    programs: &["/usr/bin/python3", "/usr/bin/gzip", "/usr/lib/python3.11"],
+    // The container ends with the job, so the job hands over to the probe.
+    command: &[
+        "/usr/bin/python3",
+        "-I",
+        "-S",
+        "-u",
+        "-c",
+        "import os, runpy; runpy.run_path('/app/job.py'); os.execv('/probe', ['probe'])",
+    ],
+    privileged_act: ("chown", "fchown"),
+};
+
 #[test]
 fn the_batch_job_does_its_work_without_a_network() {
-    let job = Workload {
-        name: "pybatch",
-        user: "0",
-        programs: &["/usr/bin/python3", "/usr/bin/gzip", "/usr/lib/python3.11"],
-        // The container ends with the job, so the job hands over to the probe.
-        command: &[
-            "/usr/bin/python3",
-            "-I",
-            "-S",
-            "-u",
-            "-c",
-            "import os, runpy; runpy.run_path('/app/job.py'); os.execv('/probe', ['probe'])",
-        ],
-        privileged_act: ("chown", "fchown"),
-    };
-    on_both_routes(&job, false, |site| {
+    on_both_routes(&JOB, false, |site| {
         let logs = site.finish();
         assert!(logs.starts_with("processed 4\n"), "{logs}");
-        site.assert_refused(&job, &logs);
+        site.assert_refused(&JOB, &logs);
         let report: serde_json::Value =
             serde_json::from_slice(&site.file("/srv/results/report.json")).unwrap();
         assert_eq!(report["upload 4.csv"], 4000 * 4001 / 2);
@@ -277,4 +281,31 @@ fn the_batch_job_does_its_work_without_a_network() {
             "none\n"
         );
     });
+}
+
+#[test]
+fn the_batch_job_does_its_work_under_runc() {
+    let site = Site::new(&JOB);
+    let shell = |script: &str| {
+        succeed(Command::new("sh").args(["-ec", script]).current_dir(site.scratch.path("")))
+    };
+    let read =
+        |name: &str| serde_json::from_str::<serde_json::Value>(&site.scratch.read(name)).unwrap();
+    shell("mv root rootfs; runc spec");
+    let (mut config, mut request) = (read("config.json"), read(REQUEST));
+    config["process"]["args"] = json!(JOB.command);
+    config["process"]["terminal"] = false.into();
+    config["root"]["readonly"] = false.into();
+    request["baseline"] = json!({"files": ["config.json"]});
+    site.scratch
+        .write("config.json", config.to_string())
+        .write(REQUEST, request.to_string())
+        .approve(REQUEST);
+    site.scratch.run(&["export", REQUEST, "--format", "oci", "--output", "oci.json"]).exits(0);
+
+    shell(read("oci.json")["annotations"]["sandbox-harden.apply"].as_str().unwrap());
+    let logs = shell(&format!("runc run {}", site.name));
+    assert!(logs.starts_with("processed 4\n"), "{logs}");
+    site.assert_refused(&JOB, &logs);
+    assert_eq!(read("rootfs/srv/results/report.json")["upload 4.csv"], 4000 * 4001 / 2);
 }
