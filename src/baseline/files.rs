@@ -4,12 +4,11 @@ use std::rc::Rc;
 
 use super::container::{self, Container, Flag, Networks};
 use super::kubernetes::Cluster;
-use super::profiles::{Profile, Wanted, profile_name};
+use super::profiles::{Profile, profile_name};
 use super::reading::{Candidate, Reading};
 use super::term::Term;
 use super::variables::{Variables, assignment};
 use super::{Baseline, Origin, compose, oci, packet, prose, systemd};
-use crate::catalog::Engine;
 use crate::input::document::{Node, documents};
 use crate::input::{Error, NamedFile, Result, Text};
 
@@ -46,7 +45,7 @@ pub struct Files {
 
 impl Files {
     pub fn add(&mut self, file: &NamedFile, reading: &mut Reading) -> Result<()> {
-        let text = without_fences(reading.text(file)?);
+        let text = reading.text(file)?.without_fences();
         let mut rows = text
             .content
             .lines()
@@ -243,23 +242,8 @@ fn described(text: &Text, reading: &Reading) -> Result<Baseline> {
 }
 
 fn with_given_profile(mut baseline: Baseline, reading: &mut Reading) -> Result<Baseline> {
-    if !reading.profiles.is_empty() {
-        reading.apply_filter(
-            Wanted::Unconfined,
-            &Origin::Unstated,
-            Engine::Docker,
-            &mut baseline,
-        )?;
+    if reading.apply_given_profile(&mut baseline)? {
         baseline.understood = None;
     }
     Ok(baseline)
-}
-
-/// A file copied from a page may keep the Markdown fences around it.
-fn without_fences(mut text: Text) -> Text {
-    if text.content.trim_start().starts_with("```") {
-        let rows = text.content.lines().map(|row| if row.starts_with("```") { "" } else { row });
-        text.content = rows.collect::<Vec<_>>().join("\n");
-    }
-    text
 }

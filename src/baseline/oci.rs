@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::container::mounts::is_option;
 use super::profiles::Wanted;
 use super::reading::Reading;
 use super::{Baseline, Mount, MountKind, Origin, Platform, Setting, User};
@@ -100,7 +101,7 @@ fn read_mounts(configs: &Configs<'_>, baseline: &mut Baseline) -> Result<()> {
         let is_mode = |option: &String| ["ro", "rw", "rro", "rrw"].contains(&option.as_str());
         let readonly =
             options.iter().rfind(|option| is_mode(option)).is_some_and(|mode| mode.ends_with("ro"));
-        let kind = match listed.get("type").text()? {
+        let kind = match listed.get("type").text()?.trim().to_lowercase().as_str() {
             kind if kind == "bind"
                 || options.iter().any(|option| option == "bind" || option == "rbind") =>
             {
@@ -111,9 +112,8 @@ fn read_mounts(configs: &Configs<'_>, baseline: &mut Baseline) -> Result<()> {
             _ => MountKind::Volume,
         };
         // A network filesystem's options may hold a password.
-        options.retain(|option| {
-            !is_mode(option) && (kind != MountKind::Volume || !option.contains('='))
-        });
+        options
+            .retain(|option| !is_mode(option) && (kind != MountKind::Volume || is_option(option)));
         let source = listed.get("source").optional_text()?.filter(|_| kind == MountKind::Bind);
         if let Some(source) = &source {
             baseline.expose_host_path(source, source, readonly, &origin);

@@ -84,6 +84,14 @@ impl Reading {
         Ok(())
     }
 
+    /// For a format that cannot name a profile. Whether one was given beside it.
+    pub fn apply_given_profile(&mut self, baseline: &mut Baseline) -> Result<bool> {
+        let Some(profile) = self.given_for(&Wanted::Unconfined, baseline)? else {
+            return Ok(false);
+        };
+        self.load_profile(&profile, Dialect::Docker, baseline).map(|()| true)
+    }
+
     /// For a baseline that states no workload: the profile asked for by name, or the only one.
     pub fn apply_lone_profile(&mut self, baseline: &mut Baseline) -> Result<()> {
         let is_only = self.profiles.len() == 1;

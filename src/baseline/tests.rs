@@ -73,7 +73,10 @@ proptest! {
         let file = NamedFile::new(folder.path(), name);
         fs::write(&file.path, String::from_iter(characters)).unwrap();
         let name = (name == "compose.yaml").then(|| "web".to_string());
-        match load(&BaselineSource::Files { files: vec![file], name }, Arch::X86_64) {
+        let read = load(&BaselineSource::Files { files: vec![file], name }, Arch::X86_64);
+        let shown = format!("{read:?}");
+        prop_assert!(!shown.contains("canary"));
+        match read {
             Ok(baseline) => prop_assert!(baseline.understood.is_some()),
             Err(error) => prop_assert!(error.file.is_some() && !error.remedy.is_empty()),
         }

@@ -88,7 +88,7 @@ impl Request {
     pub fn load(file: Option<&Path>, flags: &RequestFlags) -> Result<Self> {
         let mut request = match file {
             Some(path) => request_file::read(
-                &Text::read(&NamedFile::at(path))?,
+                &Text::read(&NamedFile::at(path))?.without_fences(),
                 path.parent().unwrap_or(Path::new("")),
             )?,
             None => Self::default(),

@@ -77,6 +77,16 @@ impl Text {
         })
     }
 
+    /// A file copied from a page may keep the Markdown fences around it.
+    pub fn without_fences(mut self) -> Self {
+        if self.content.trim_start().starts_with("```") {
+            let rows =
+                self.content.lines().map(|row| if row.starts_with("```") { "" } else { row });
+            self.content = rows.collect::<Vec<_>>().join("\n");
+        }
+        self
+    }
+
     pub fn error(&self, problem: impl Into<String>, remedy: impl Into<String>) -> Error {
         Error::new(problem, remedy).in_file(&self.name)
     }

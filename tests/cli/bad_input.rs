@@ -79,6 +79,7 @@ fn a_request_reads_the_same_however_it_was_saved() {
         format!("\u{feff}{clean}"),
         clean.replace('\n', " \t\n"),
         format!("---\n{clean}"),
+        format!("```yaml\n{clean}\n```\n"),
         clean.replace("CAP_NET_RAW", "net_raw").replace("batch job", "Batch-Job"),
         as_json,
     ];

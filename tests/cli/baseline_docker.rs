@@ -170,3 +170,65 @@ fn a_default_is_expanded_before_the_volume_is_split() {
             && mentions(&read["unknowns"], "UNSET")
     );
 }
+
+#[test]
+fn a_scripts_flags_are_followed_through_arrays_and_redirections() {
+    for script in [
+        "A=(\n  --read-only # why\n  --tmpfs '/tmp'\n)\nA+=(--net none)\ndocker run \"${A[@]}\" app",
+        "declare -x A=--read-only\nA+=' --net none'\ndocker run $A --tmpfs /tmp app",
+        "docker \\\n run 2>&1 > log --read-only --tmpfs /tmp --net none app",
+        "run:\n\t@docker run --read-only --tmpfs /tmp --net none app",
+    ] {
+        let read = posture_of(script);
+        assert_eq!(
+            json!([
+                read["filesystem"]["readonly"],
+                writable(&read),
+                read["egress"]["mode"],
+                read["unknowns"]
+            ]),
+            json!([true, ["/tmp"], "none", []]),
+            "{script}"
+        );
+    }
+    refuses(
+        &format!("A=(a)\n{}docker run app", "A+=(${A[@]})\n".repeat(64)),
+        "over the limit of 16 MiB",
+    );
+}
+
+#[test]
+fn a_value_set_under_a_condition_is_reported_and_not_taken() {
+    for script in [
+        "A=none\nif [ $1 ]; then A=host; fi\ndocker run --net $A app",
+        "A='--net none'\n[ $1 ] && A+=' --net host'\ndocker run $A app",
+        "A=(--net none)\ncase $1 in\n  a) A+=(--net host) ;;\nesac\ndocker run \"${A[@]}\" app",
+    ] {
+        let read = posture_of(script);
+        assert!(
+            read["egress"]["mode"] == "none" && mentions(&read["unknowns"], "puts in A"),
+            "{script}"
+        );
+    }
+}
+
+#[test]
+fn a_volume_that_binds_a_host_folder_is_an_exposure() {
+    for content in [
+        "docker run --mount dst=/a,volume-opt=o=bind,volume-opt=device=/etc,canary app",
+        "services: {a: {volumes: ['v:/a']}}\nvolumes: {v: {driver_opts: {o: bind, device: /etc}}}",
+    ] {
+        let read = posture_of(content);
+        assert!(mentions(&read["exposures"], "the host's /etc writable"), "{content}");
+        assert_eq!(read["mounts"][0]["options"], json!([]));
+    }
+}
+
+#[test]
+fn only_a_variable_named_as_an_image_ends_the_flags() {
+    let read = posture_of("docker run $LIMITS --read-only --mount dst=/day=1 $IMG --net none");
+    assert_eq!(
+        json!([read["filesystem"]["readonly"], writable(&read), read["egress"]["mode"]]),
+        json!([true, ["/day=1"], "open"])
+    );
+}

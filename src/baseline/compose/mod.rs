@@ -185,7 +185,7 @@ fn add_volumes(
         if let Some((options, layer)) = project.stack("volumes", &name).values("driver_opts").pop()
         {
             let (flags, device) = (options.get("o"), options.get("device"));
-            mount.set_driver_options(Some(&layer.expand(&flags)?), Some(&layer.expand(&device)?));
+            mount.set_driver_options(Some(&Term::of(&flags)?), Some(&layer.expand(&device)?));
         }
         container.mounts.push(mount);
     }

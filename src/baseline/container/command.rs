@@ -193,7 +193,7 @@ impl Container {
                 self.read_flag(&name.value()[2..], &name, attached, words, file)?;
             } else if value.starts_with('-') {
                 self.read_short_flags(&word, words, file)?;
-            } else if value.is_empty() && !word.written().to_uppercase().contains("IM") {
+            } else if value.is_empty() && !is_named_as_an_image(&word) {
                 self.flags.push((Flag::Unread, word));
             } else if value.contains('=') {
                 return Err(word.error(
@@ -278,6 +278,12 @@ impl Container {
         }
         Ok(())
     }
+}
+
+/// An unset `$IMAGE` ends the flags; any other unset variable may hold more of them.
+fn is_named_as_an_image(word: &Term) -> bool {
+    let name = word.written().to_uppercase();
+    name.contains("IMAGE") || name.contains("IMG")
 }
 
 /// After a stray quote, one value holds the flags that follow, environment values among them.

@@ -2,7 +2,7 @@
 
 use crate::baseline::term::Term;
 use crate::baseline::{Baseline, Mount, MountKind};
-use crate::input::Result;
+use crate::input::{Result, scrub};
 use crate::posture::{AbsPath, Axis};
 
 #[derive(Clone)]
@@ -19,9 +19,10 @@ pub struct MountFlag {
 /// Options of `--volume`, and those of `--mount` that stand without a value.
 const OPTIONS: &str = "ro rw z Z U O nocopy copy consistent cached delegated shared slave private \
     rshared rslave rprivate unbindable runbindable bind rbind exec noexec suid nosuid dev nodev idmap \
-    upperdir workdir subpath no-dereference volume-nocopy bind-nonrecursive tmpcopyup notmpcopyup noswap";
+    upperdir workdir subpath no-dereference volume-nocopy bind-nonrecursive tmpcopyup notmpcopyup \
+    noswap noatime relatime nosymfollow";
 
-fn is_option(name: &str) -> bool {
+pub fn is_option(name: &str) -> bool {
     OPTIONS.split(' ').any(|known| known == name)
 }
 
@@ -128,10 +129,10 @@ impl MountFlag {
                 driver_options.extend(value.and_then(|option| option.split_once('=')));
                 continue;
             }
-            if value.as_ref().is_some_and(|value| value.value().contains('=')) && key != "idmap" {
+            if value.as_ref().is_some_and(runs_on) && key != "idmap" {
                 return Err(written.error(
-                    "a field of the mount holds a second `=`",
-                    "put a comma between fields; for a path that holds `=`, use --volume",
+                    "a field of the mount runs on into the next",
+                    "put a comma between them",
                 ));
             }
             match (key.as_str(), value) {
@@ -226,6 +227,13 @@ pub fn kind_named(kind: &Term) -> Result<MountKind> {
         "image" | "artifact" => Ok(MountKind::Config),
         _ => Err(kind.error("the mount's type is not known", "write bind, volume or tmpfs")),
     }
+}
+
+/// Whether a field's value holds another field, and is not just a path such as `/day=1`.
+fn runs_on(value: &Term) -> bool {
+    let value = value.value();
+    let Some((before, after)) = value.split_once('=') else { return false };
+    before.contains("volume-") || after.contains('=') || scrub(&value) != value
 }
 
 /// A field in double quotes may hold commas, and doubled quotes.

@@ -239,7 +239,10 @@ impl<'a> Lexer<'a> {
         self.end_word();
         let mut command = std::mem::take(&mut self.command);
         let is_keyword = |word: &&Term| BEFORE_A_COMMAND.contains(&word.value().as_str());
-        command.drain(..command.iter().take_while(is_keyword).count());
+        let keywords = command.iter().take_while(is_keyword).count();
+        // The `-r` of `declare -r`.
+        let is_option = |word: &&Term| keywords > 0 && word.value().starts_with('-');
+        command.drain(..keywords + command[keywords..].iter().take_while(is_option).count());
         match command.first().map(Term::value).as_deref() {
             None => return,
             Some("if" | "case") => self.open_conditions += 1,

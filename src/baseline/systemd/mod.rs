@@ -10,10 +10,9 @@ use std::collections::{BTreeMap, HashMap};
 use self::unit::Assignment;
 pub use self::unit::is_unit;
 use super::container::is_command;
-use super::profiles::Wanted;
 use super::reading::{Candidate, Reading, beside, file_name};
 use super::{Baseline, ExposureKind, Origin, Platform, Setting, User};
-use crate::catalog::{Capability, CapabilitySet, Engine};
+use crate::catalog::{Capability, CapabilitySet};
 use crate::input::document::boolean;
 use crate::input::{NamedFile, Result, Text};
 use crate::posture::{Axis, RiskLevel};
@@ -58,14 +57,7 @@ pub fn read(files: &[(NamedFile, Text)], reading: &mut Reading) -> Result<Baseli
     let Service { mut baseline, name, .. } = service;
     baseline.deployment.platform = Platform::Systemd;
     baseline.deployment.name = name;
-    if !reading.profiles.is_empty() {
-        reading.apply_filter(
-            Wanted::Unconfined,
-            &Origin::Unstated,
-            Engine::Docker,
-            &mut baseline,
-        )?;
-    }
+    reading.apply_given_profile(&mut baseline)?;
     Ok(baseline)
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use granit_parser::{Event, Parser, ScalarStyle};
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::{Entries, Node, Tag, Value};
 use crate::input::{Error, Result, Text};
@@ -19,7 +19,9 @@ const NODE_WEIGHT: usize = 16;
 
 const TEMPLATE_REMEDY: &str = "if the file is a template, render it first, as with `helm template`";
 
-static SURROGATE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\\u[dD][89a-fA-F]").ok());
+/// Surrogates, one or a pair. An escaped backslash matches too, so that what follows it does not.
+static SURROGATES: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"\\\\|(?i-u:\\ud[89a-f][0-9a-f]{2}){1,2}").ok());
 
 /// A list or mapping that has not ended yet.
 struct Open {
@@ -156,10 +158,14 @@ fn syntax_error(text: &Text, line: usize, problem: &str) -> Error {
 /// JSON may be indented with tabs and may hold surrogate pairs; YAML may not.
 fn as_yaml(text: &Text) -> Text {
     let mut text = text.clone();
-    if let (true, Some(surrogate)) =
-        (text.content.trim_start().starts_with(['{', '[']), &*SURROGATE)
+    if let (true, Some(surrogates)) =
+        (text.content.trim_start().starts_with(['{', '[']), &*SURROGATES)
     {
-        text.content = surrogate.replace_all(&text.content, r"\u25").replace('\t', " ");
+        let decoded = |found: &Captures<'_>| match &found[0] {
+            r"\\" => found[0].to_string(),
+            escapes => serde_json::from_str(&format!("\"{escapes}\"")).unwrap_or("\u{fffd}".into()),
+        };
+        text.content = surrogates.replace_all(&text.content, decoded).replace('\t', " ");
     }
     text
 }
