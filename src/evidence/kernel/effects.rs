@@ -112,7 +112,8 @@ impl Step<'_, '_> {
         }
         let is_directory = inode.kind == Kind::Directory || tree.children(node).next().is_some();
         // What it is may show only later, and taking a directory for a file would grant its parent.
-        let may_be_directory = is_directory || inode.kind == Kind::Unknown;
+        let may_be_directory =
+            is_directory || (inode.kind, inode.origin) == (Kind::Unknown, Origin::Found);
         let changed =
             if change == Change::Metadata && may_be_directory { node } else { tree.parent(node) };
         let directory = lasting_directory(tree, changed);

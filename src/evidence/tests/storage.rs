@@ -32,6 +32,7 @@ fn whatever_it_finds_there_is_shipped() {
         (r#"creat("/own/f", 0644) = 3</dev/pts/0<char 136:0>>"#, "/own/f"),
         (r#"stat("/own/f", 0x1) = -1 ENOENT (No such file or directory)"#, ""),
         (r#"unlink("/own/stale.pid") = 0"#, ""),
+        ("fchmod(7</own/t (deleted)>, 0400) = 0", ""),
         ("creat(\"/own/f\", 0644) = 3\naccess(\"/own/f\", F_OK) = 0", ""),
         ("symlink(\"/dev/null\", \"/own/f\") = 0\ncreat(\"/own/f\", 0644) = 3</dev/null>", ""),
     ] {
