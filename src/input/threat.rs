@@ -200,7 +200,8 @@ fn clear_nouns(words: &mut [Word<'_>]) {
         let is_owned = is_one_of("user|users|customer|customers|untrusted", &words[at - 1]);
         let follows_a_verb = words[..at].iter().rev().take(4).any(|word| word.plain.ends_with('s'));
         let ends_its_phrase = words.get(at + 1).is_none_or(|next| is_one_of(AFTER_A_NOUN, next));
-        if is_owned || (follows_a_verb && ends_its_phrase) {
+        let is_an_object = at == 1 && words[0].plain.ends_with('s');
+        if is_owned || is_an_object || (follows_a_verb && ends_its_phrase) {
             words[at].plain.clear();
         }
     }

@@ -106,7 +106,10 @@ pub const PROHIBITIONS: &Table = &[
     ),
     ("$no $network $end", &[ForbidsInbound, ForbidsEgress]),
     ("all? $network $denied|no|isolated", &[ForbidsInbound, ForbidsEgress]),
-    ("$not reach|reaches|access|accesses|touch|touches network", &[ForbidsInbound, ForbidsEgress]),
+    (
+        "$not reach|reaches|access|accesses|touch|touches|talk_to|talks_to network",
+        &[ForbidsInbound, ForbidsEgress],
+    ),
     ("$subject fully? isolated|cut_off from network", &[ForbidsInbound, ForbidsEgress]),
     (
         "$subject runs|works? fully|completely|entirely? offline|air_gapped|airgapped batch? job|tool|service?",
@@ -141,7 +144,7 @@ pub const IDIOMS: &Table = &[
     ),
     ("makes|sends outbound|outgoing? api|http|https|rpc|grpc calls|requests", &[NeedsEgress]),
     ("$store $some to|in|on|under|into $disk", &[NeedsWrites]),
-    ("$store $some to|in|on stdout|stderr|standard_output|console|memory", &[]),
+    ("$store|sends|reports $some to|in|on stdout|stderr|standard_output|console|memory", &[]),
     ("writes only? stdout|stderr", &[]),
     ("$store $some to|in|into <word>? <word>? $remote", &[NeedsEgress]),
     ("reads|loads|uses|queries $some sqlite|local_database|local_db", &[]),
@@ -210,7 +213,7 @@ pub const NOUNS: [&str; 10] = [
 
 /// What stands before such a word when it is a verb after all.
 pub const BEFORE_A_VERB: &str = "job|service|app|application|tool|process|server|worker|script|cli|\
-    only|api|http|https|outbound|outgoing|network";
+    only|always|sometimes|api|http|https|outbound|outgoing|network";
 
 /// What follows it when it is a noun, other than the end of the clause.
 pub const AFTER_A_NOUN: &str = "from|for|of|in|into";

@@ -74,6 +74,8 @@ fn a_clause_that_is_only_partly_known_is_kept_and_claims_nothing() {
         "makes many system calls",
         "writes to stdout",
         "writes logs to stdout",
+        "sends results to stdout",
+        "converts reports to PDF",
         "caches results in memory",
         "scans downloads for malware",
         "transcribes phone calls",
