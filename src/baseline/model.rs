@@ -120,6 +120,8 @@ pub struct Deployment {
     pub network_mode: Option<String>,
     pub networks: Vec<String>,
     pub publishes_ports: bool,
+    /// Whether the engine starts its own init process in front of the workload.
+    pub has_init: bool,
     pub pod: Option<Pod>,
 }
 

@@ -15,6 +15,8 @@ pub enum CallSet {
     Runtime,
     /// What it calls besides, when no-new-privileges is off.
     RuntimeNewPrivileges,
+    /// What the engine's init process calls, which no trace of the workload shows.
+    Init,
     /// What it takes to reach a host that the request names and no trace shows.
     NetworkClient,
     WebService,

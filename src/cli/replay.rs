@@ -53,6 +53,9 @@ pub fn run(mut args: Args) -> Outcome {
         ))
     });
     behavior.gaps.iter().for_each(|gap| output::tell(&format!("note: {}", gap.what)));
+    behavior
+        .unbounded_egress
+        .inspect(|why| output::tell(&format!("note: not every host may be listed: {why}")));
     if blocked.is_empty() {
         output::tell("The profile blocks nothing in this evidence.");
     } else {

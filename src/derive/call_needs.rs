@@ -186,6 +186,13 @@ pub fn assumed(inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
     [Some(class), also_serves].into_iter().flatten().flat_map(of_class).collect()
 }
 
+pub fn of_init(inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
+    if !inputs.baseline.deployment.has_init {
+        return Vec::new();
+    }
+    of_set(CallSet::Init, Basis::Runtime, "init", inputs, ordinary)
+}
+
 pub fn of_set(
     set: CallSet,
     basis: Basis,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use super::phrases::short_list;
-use super::{Basis, Change, Conflict, Finding, Grant, HostGrant, Inputs, Item, ItemId};
+use super::{Amendment, Basis, Change, Conflict, Finding, Grant, HostGrant, Inputs, Item, ItemId};
 use crate::baseline::Setting;
 use crate::catalog::WorkloadClass;
 use crate::evidence::Contact;
@@ -14,13 +14,17 @@ pub const DNS_PORT: u16 = 53;
 
 pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
     let mut items = BTreeMap::new();
-    for (destination, named) in named_contacts(inputs) {
+    let names = given_names(inputs);
+    for (destination, named) in named_contacts(inputs, &names) {
         items.insert(destination.clone(), observed(&destination, named));
     }
     for (id, reason) in inputs.documented {
         if let ItemId::Host(destination) = id {
-            let destination = with_default_protocol(destination.clone());
+            let stated = with_default_protocol(destination.clone());
+            let name = names.get(&stated).map(|(name, _)| name.clone());
+            let destination = stated.with_host(name.unwrap_or_else(|| stated.host.clone()));
             let contact = Contact {
+                addresses: stated.host.single_address().into_iter().collect(),
                 is_resolver: destination.ports == Some(PortRange::one(DNS_PORT)),
                 ..Contact::default()
             };
@@ -66,13 +70,19 @@ struct Named {
     namings: Vec<String>,
 }
 
-fn named_contacts(inputs: &Inputs<'_>) -> BTreeMap<Destination, Named> {
+type Names<'a> = BTreeMap<&'a Destination, (Host, &'a Amendment)>;
+
+fn given_names<'a>(inputs: &Inputs<'a>) -> Names<'a> {
     let mut names = BTreeMap::new();
     for amendment in inputs.amendments {
         if let Change::NameHost { host, name } = &amendment.change {
             names.insert(host, (Host::Name(name.trim_end_matches('.').to_lowercase()), amendment));
         }
     }
+    names
+}
+
+fn named_contacts(inputs: &Inputs<'_>, names: &Names<'_>) -> BTreeMap<Destination, Named> {
     let mut contacts: BTreeMap<Destination, Named> = BTreeMap::new();
     for (destination, contact) in &inputs.behavior.egress {
         let naming = names.get(destination);

@@ -124,7 +124,6 @@ pub fn derive(
     items.extend(seccomp::items(&inputs, &items, &mut findings));
     items.push(Item::sign_off());
     items.sort_by(|a, b| a.id.cmp(&b.id));
-    findings.extend(findings::of_inputs(&inputs));
 
     let (decision, obstacles) = match identity.obstacle {
         Some(obstacle) => (Decision::NeedsAgent, vec![obstacle]),
@@ -135,7 +134,10 @@ pub fn derive(
     };
     if decision != Decision::Ready {
         items.clear();
+        // What the axes found is about grants that there will not be.
+        findings.retain(|finding| finding.axis.is_none());
     }
+    findings.extend(findings::of_inputs(&inputs));
     Proposal {
         decision,
         obstacles,

@@ -17,6 +17,7 @@ pub fn items(inputs: &Inputs<'_>, others: &[Item], findings: &mut Vec<Finding>) 
     let needs = (call_needs::observed(inputs.behavior, &ordinary).into_iter())
         .chain(call_needs::stated(inputs, others, &ordinary))
         .chain(call_needs::of_set(CallSet::Runtime, Basis::Runtime, "runtime", inputs, &ordinary))
+        .chain(call_needs::of_init(inputs, &ordinary))
         .chain(call_needs::assumed(inputs, &ordinary));
     for need in needs {
         if need.call.exists_on(inputs.arch) {
@@ -70,6 +71,7 @@ fn allowlist_item(calls: Calls, inputs: &Inputs<'_>) -> Item {
     }
     let describe = |((basis, set), size): (&(Basis, &str), &usize)| match basis {
         Basis::Assumed => format!("{size} assumed from the {set} set"),
+        Basis::Runtime if *set == "init" => format!("{size} for the init process"),
         Basis::Runtime => format!("{size} for the container runtime"),
         Basis::Implied if *set != "implied" => format!("{size} for a {set}"),
         _ => format!("{size} {set}"),

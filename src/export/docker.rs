@@ -33,6 +33,9 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
     if let Some(user) = user(&baseline.user) {
         script.inherited("--user", ["", &user, ""]);
     }
+    if baseline.deployment.has_init {
+        script.code("--init");
+    }
     add_network(profile, &mut script, &mut limits);
     declare_what_is_not_repeated(baseline, &mut limits);
 

@@ -69,7 +69,7 @@ pub fn standing_limits(profile: &Profile<'_>, plan: &MountPlan<'_>, limits: &mut
         limits.add("The baseline shows no container mounts. Make any others read-only, and leave out a mount here where you have one on that path.");
     }
     notes::declare_privileged_mode(profile, limits);
-    limits.add("An init process (--init), a health check and `docker exec` run under this profile too, and a trace of the workload lacks their calls; record them as well.");
+    limits.add("A health check and `docker exec` run under this profile too, and a trace of the workload lacks their calls; record them as well.");
     if plan.new.iter().any(|new| !new.is_scratch()) {
         limits.add("A new volume is filled from the image once, so it hides what a later image has at that path.");
     }

@@ -124,6 +124,11 @@ fn entry(profile: &Profile<'_>, item: &Item, status: Status) -> String {
         {
             parts.push("Not granted, yet writable, since it lies inside a granted path".into());
         }
+        (None, false)
+            if item.host().is_some_and(|(host, _)| profile.posture.egress.allows(host)) =>
+        {
+            parts.push("Not granted, yet reachable, since a granted host covers it".into());
+        }
         (None, false) => parts.push(format!("Left out, so {}", item.breaks)),
         (None, true) => parts.extend(item.cautions.iter().cloned()),
     }

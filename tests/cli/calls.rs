@@ -126,3 +126,15 @@ fn a_call_that_the_baseline_refuses_with_an_error_keeps_that_error() {
     assert_eq!(seccomp_rules(&scratch, "flock")[0]["errnoRet"], 13);
     scratch.run(&["derive", REQUEST, "--format", "systemd"]).prints("flock:13");
 }
+
+#[test]
+fn the_engines_init_process_gets_its_calls() {
+    for (baseline, has_init) in [("docker run --init app", true), ("docker run app", false)] {
+        let scratch = traced(&format!("baseline: {baseline}"), &[]);
+        assert_eq!(allows(&scratch.derive(REQUEST), "rt_sigtimedwait"), has_init);
+        assert_eq!(
+            scratch.run(&["derive", REQUEST, "--format", "docker"]).stdout.contains("--init"),
+            has_init
+        );
+    }
+}

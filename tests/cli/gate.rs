@@ -145,3 +145,11 @@ fn replay_notes_a_file_that_a_scratch_mount_would_hide() {
     scratch.write("new.strace", trace(&[write, "openat(AT_FDCWD, \"/tmp/seed\", O_RDONLY) = 6"]));
     scratch.run(&["replay", REQUEST, "new.strace"]).says("/tmp/seed, which was there before");
 }
+
+#[test]
+fn a_bundle_passes_from_any_working_directory() {
+    let scratch = traced("baseline: no egress", &CONNECT);
+    scratch.approve(REQUEST);
+    scratch.run(&["export", REQUEST, "--format", "all", "--output", "out"]).exits(0);
+    scratch.run(&["check", scratch.path(REQUEST).to_str().unwrap(), "--exported", "out"]).exits(0);
+}

@@ -212,3 +212,18 @@ fn an_amendment_cannot_get_round_the_baseline_and_a_change_of_storage_is_judged_
         .exits(0)
         .prints("type=volume,source=app-tmp-work,target=/tmp/work");
 }
+
+#[test]
+fn a_stated_address_can_be_named_and_a_covered_host_is_not_called_cut_off() {
+    let scratch = traced(
+        "needs: {hosts: [{name: '198.51.100.4:5432', reason: db}, {name: 192.0.2.0/24, reason: peers}]}",
+        &CONNECT,
+    );
+    amend(&scratch, REQUEST, &["name", "198.51.100.4:5432/tcp", "db.shop.test"]).exits(0);
+    assert_eq!(
+        scratch.derive(REQUEST)["egress"]["hosts"],
+        json!(["192.0.2.0/24", "192.0.2.7", "db.shop.test"])
+    );
+    scratch.verdict(REQUEST, "host:192.0.2.7:443/tcp", "reject", "reviewer-a").exits(0);
+    scratch.run(&["export", REQUEST, "--draft"]).prints("Not granted, yet reachable");
+}

@@ -18,7 +18,8 @@ use crate::input::document::{Node, Tag};
 use crate::input::{NamedFile, Result};
 use crate::posture::{Destination, Egress};
 
-const SCALARS: [(&str, Flag); 10] = [
+const SCALARS: [(&str, Flag); 11] = [
+    ("init", Flag::Init),
     ("privileged", Flag::Privileged),
     ("read_only", Flag::ReadOnly),
     ("pid", Flag::Pid),

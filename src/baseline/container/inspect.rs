@@ -9,7 +9,8 @@ use crate::input::document::Node;
 use crate::input::{NamedFile, Result};
 
 /// The cgroup namespace is left out: on cgroup v1 every container shows `host`.
-const FIELDS: [(&str, Flag); 10] = [
+const FIELDS: [(&str, Flag); 11] = [
+    ("HostConfig.Init", Flag::Init),
     ("HostConfig.SecurityOpt", Flag::SecurityOpt),
     ("HostConfig.Privileged", Flag::Privileged),
     ("HostConfig.ReadonlyRootfs", Flag::ReadOnly),

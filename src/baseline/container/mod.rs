@@ -42,6 +42,7 @@ pub enum Flag {
     Device,
     VolumesFrom,
     UseApiSocket,
+    Init,
     #[strum(serialize = "publish", serialize = "publish-all")]
     Publish,
     User,
@@ -98,6 +99,7 @@ impl Container {
         self.apply_mounts(&mut baseline)?;
         self.apply_exposures(&mut baseline)?;
         self.apply_identity(&mut baseline);
+        baseline.deployment.has_init = self.switch(Flag::Init)?.is_some();
         Ok(baseline)
     }
 
