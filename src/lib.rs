@@ -1,7 +1,6 @@
 //! A terminal workbench that derives, reviews and exports least-privilege sandbox profiles.
 //!
 //! The product's interface is its command line. The library exposes only the entry point.
-#![allow(dead_code, unused_imports)]
 
 // Each module imports only those above it.
 mod catalog;

@@ -146,7 +146,6 @@ pub fn derive(
         items,
         findings,
         conflicts: conflicts::between_inputs(&inputs),
-        listeners: behavior.listeners.keys().cloned().collect(),
         takes_inbound: egress::takes_inbound(&inputs),
         unbounded_egress: egress::unbounded(&inputs),
         sources: behavior.sources.clone(),

@@ -7,7 +7,7 @@ use crate::baseline::Baseline;
 use crate::catalog::Arch;
 use crate::evidence::{Citation, Source};
 use crate::input::ThreatContext;
-use crate::posture::{AbsPath, Axis, Decision, Destination, Workload};
+use crate::posture::{AbsPath, Axis, Decision, Workload};
 
 #[derive(Clone, Debug)]
 pub struct Proposal {
@@ -21,7 +21,6 @@ pub struct Proposal {
     pub findings: Vec<Finding>,
     /// Where threat context, baseline and evidence disagree, each a sentence.
     pub conflicts: Vec<String>,
-    pub listeners: Vec<Destination>,
     /// Whether others connect to the workload, so that no export may cut inbound traffic.
     pub takes_inbound: bool,
     /// Why the workload's hosts are an open-ended set, if so.

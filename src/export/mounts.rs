@@ -44,7 +44,6 @@ impl ExistingMount<'_> {
     pub fn tmpfs_options(&self) -> Vec<String> {
         let for_the_kernel = |option: &String| match option.split_once('=') {
             Some(("size", size)) => format!("size={}", kernel_size(size)),
-            Some(("mode", mode)) => format!("mode={}", mode.trim_start_matches("0o")),
             _ => option.clone(),
         };
         [self.access().to_string()]

@@ -10,8 +10,6 @@ use crate::posture::{AbsPath, Destination, Workload, WorkloadRef};
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
-    /// The request file's name; none when flags say it all.
-    pub file_name: Option<String>,
     pub workload: Workload,
     pub threat: Option<ThreatContext>,
     pub baseline: Option<BaselineSource>,

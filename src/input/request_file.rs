@@ -116,8 +116,9 @@ pub fn read(text: &Text, folder: &Path) -> Result<Request> {
     let files =
         |names: Vec<String>| names.iter().map(|name| NamedFile::new(folder, name)).collect();
     let (audit, runtime) = (keys.audit.unwrap_or_default(), keys.runtime.unwrap_or_default());
+    // Exports cite it, and they must not depend on the working directory.
+    let file_name = Path::new(&text.name).file_name().unwrap_or_default().display().to_string();
     let mut request = Request {
-        file_name: Some(text.name.clone()),
         workload: match keys.workload {
             None => Workload::default(),
             Some(Loose::Text(name)) => {
@@ -131,7 +132,7 @@ pub fn read(text: &Text, folder: &Path) -> Result<Request> {
             Loose::Text(prose) => BaselineSource::of_text(
                 &prose,
                 folder,
-                Some((text.name.clone(), line_of_key(text, "baseline"))),
+                Some((file_name.clone(), line_of_key(text, "baseline"))),
             ),
             Loose::Keys(keys) => {
                 Some(BaselineSource::Files { files: files(keys.files.0), name: keys.name })

@@ -65,12 +65,6 @@ impl AbsPath {
             |(link, target)| target.join(self.0[link.len()..].trim_start_matches('/')),
         )
     }
-
-    pub fn common_parent(&self, other: &Self) -> Self {
-        self.ancestors()
-            .find(|ancestor| other.is_within(ancestor))
-            .map_or_else(Self::root, |found| Self(found.into()))
-    }
 }
 
 impl FromStr for AbsPath {
@@ -113,7 +107,6 @@ mod tests {
         assert!(
             path("/var/log/a").is_within("/var/log") && !path("/var/logs").is_within("/var/log")
         );
-        assert_eq!(path("/srv/data/a").common_parent(&path("/srv/database")), path("/srv"));
         assert_eq!(path("/a/b").ancestors().collect::<Vec<_>>(), ["/a/b", "/a", "/"]);
     }
 }

@@ -196,3 +196,14 @@ fn a_compose_override_keeps_the_variables_of_its_base() {
         .prints("source: \"${FOLDER}/a\"")
         .prints("\"apparmor=${PROFILE}\"");
 }
+
+#[test]
+fn a_restated_mount_keeps_its_mode_or_says_what_it_cannot_keep() {
+    let scratch = batch_job("baseline: compose.yaml");
+    let volumes = "[{type: tmpfs, target: /a, tmpfs: {mode: 1023}}, {type: tmpfs, target: /b, tmpfs: {mode: 0o750}}, '/srv/$$c:/c']";
+    scratch.write("compose.yaml", format!("services: {{app: {{image: app, volumes: {volumes}}}}}"));
+    draft(&scratch, REQUEST, "compose").exits(0).prints("/a:ro,mode=1777").prints("/b:ro,mode=750");
+    draft(&scratch, REQUEST, "yaml").prints("The mount at /c has driver settings or a dollar sign");
+    let nfs = batch_job("baseline: docker run --mount src=v,dst=/d,volume-opt=type=nfs app");
+    draft(&nfs, REQUEST, "yaml").prints("The mount at /d has driver settings");
+}

@@ -13,6 +13,7 @@ mod exports;
 mod gate;
 mod procedure;
 mod profiles;
+mod project;
 mod requests;
 mod review_file;
 mod setup;

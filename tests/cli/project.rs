@@ -14,13 +14,29 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 fn a_module_imports_only_those_above_it() {
     let page = fs::read_to_string(project("docs/architecture.md")).unwrap();
     let named = page.lines().filter_map(|line| line.strip_prefix("| `")?.split_once('`'));
-    let order: Vec<_> = named.map(|(name, _)| name).filter(|name| name.bytes().all(|b| b.is_ascii_lowercase())).collect();
-    assert_eq!(order.len(), fs::read_dir(project("src")).unwrap().filter(|entry| entry.as_ref().unwrap().path().is_dir()).count());
+    let order: Vec<_> = named
+        .map(|(name, _)| name)
+        .filter(|name| name.bytes().all(|b| b.is_ascii_lowercase()))
+        .collect();
+    assert_eq!(
+        order.len(),
+        fs::read_dir(project("src"))
+            .unwrap()
+            .filter(|entry| entry.as_ref().unwrap().path().is_dir())
+            .count()
+    );
     for (position, module) in order.iter().enumerate() {
-        for file in files_under(&project("src").join(module)).iter().filter(|file| file.extension().is_some_and(|kind| kind == "rs")) {
+        for file in files_under(&project("src").join(module))
+            .iter()
+            .filter(|file| file.extension().is_some_and(|kind| kind == "rs"))
+        {
             let source = fs::read_to_string(file).unwrap();
             for below in &order[position + 1..] {
-                assert!(!source.contains(&format!("crate::{below}")), "{} imports {below}", file.display());
+                assert!(
+                    !source.contains(&format!("crate::{below}")),
+                    "{} imports {below}",
+                    file.display()
+                );
             }
         }
     }
@@ -31,30 +47,66 @@ fn a_module_imports_only_those_above_it() {
 #[test]
 fn the_commands_of_the_readme_work() {
     let readme = fs::read_to_string(project("README.md")).unwrap();
-    let blocks: Vec<_> = readme.split("```").filter_map(|block| block.strip_prefix("sh\n")).filter(|block| !block.starts_with("cargo ")).collect();
+    let blocks: Vec<_> = readme
+        .split("```")
+        .filter_map(|block| block.strip_prefix("sh\n"))
+        .filter(|block| !block.starts_with("cargo "))
+        .collect();
     let scratch = Scratch::new();
     std::os::unix::fs::symlink(project("samples"), scratch.path("samples")).unwrap();
-    let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
-    let output = std::process::Command::new("sh").args(["-ec", &blocks.concat()]).env("PATH", path).current_dir(scratch.path("")).output().unwrap();
+    let path = format!(
+        "{}:{}",
+        Path::new(BINARY).parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
+    let output = std::process::Command::new("sh")
+        .args(["-ec", &blocks.concat()])
+        .env("PATH", path)
+        .current_dir(scratch.path(""))
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     assert!(String::from_utf8_lossy(&output.stdout).contains("passed: "));
 }
 
 #[test]
 fn files_that_each_release_stored_open_whole() {
-    let releases = fs::read_dir(project("tests/fixtures/stored")).unwrap().map(|entry| entry.unwrap().file_name());
+    let releases = fs::read_dir(project("tests/fixtures/stored"))
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name());
     for release in releases {
-        let scratch = Scratch::with_copy_of(&format!("tests/fixtures/stored/{}", release.display()));
-        let stored_items: serde_json::Value = serde_json::from_str(&scratch.read("items.json")).unwrap();
+        let scratch =
+            Scratch::with_copy_of(&format!("tests/fixtures/stored/{}", release.display()));
+        let stored_items: serde_json::Value =
+            serde_json::from_str(&scratch.read("items.json")).unwrap();
         let items = scratch.items("app.yaml");
-        for stored in stored_items.as_array().unwrap() {
-            let item = &items[stored["id"].as_str().unwrap()];
-            assert_eq!((&item["status"], &item["verdicts"]), (&stored["status"], &stored["verdicts"]), "{}", stored["id"]);
-        }
-        scratch.run(&["check", "app.yaml"]).exits(0);
         let floor = scratch.run(&["baseline", "profile.yaml", "--format", "json"]).exits(0).json();
-        let profile = scratch.run(&["export", "app.yaml", "--format", "json"]).exits(0).json()["hardening_profile"].take();
-        assert_eq!(floor["seccomp"]["allowed_syscalls"], profile["seccomp"]["allowed_syscalls"]);
+        let profile = scratch
+            .run(&["export", "app.yaml", "--draft", "--format", "json"])
+            .exits(0)
+            .json()["hardening_profile"]
+            .take();
         assert_eq!(floor["filesystem"]["writable_paths"], profile["filesystem"]["writable_paths"]);
+        // A release may correct the call list, which then rightly asks for these two again.
+        let has_other_calls =
+            floor["seccomp"]["allowed_syscalls"] != profile["seccomp"]["allowed_syscalls"];
+        for stored in stored_items.as_array().unwrap() {
+            let id = stored["id"].as_str().unwrap();
+            let is_reopened =
+                has_other_calls && ["seccomp:allowlist", "signoff:profile"].contains(&id);
+            assert_eq!(
+                items[id]["status"],
+                if is_reopened { "stale" } else { stored["status"].as_str().unwrap() },
+                "{id}"
+            );
+            assert_eq!(thread(&items[id]), thread(stored), "{id}");
+        }
     }
+}
+
+fn thread(item: &serde_json::Value) -> Vec<[&serde_json::Value; 4]> {
+    let verdicts = item["verdicts"].as_array().unwrap().iter();
+    verdicts
+        .map(|verdict| ["reviewer", "verdict", "note", "time"].map(|key| &verdict[key]))
+        .collect()
 }

@@ -205,15 +205,28 @@ fn long_volume(volume: &Node, layer: &Layer) -> Result<MountFlag> {
         ("bind.selinux", ""),
         ("bind.propagation", ""),
         ("tmpfs.size", "size="),
-        ("tmpfs.mode", "mode="),
         ("volume.subpath", "volume-subpath="),
     ] {
         if !volume.at(path).is_null() {
             mount.add_option(format!("{prefix}{}", field(path)?.shown()));
         }
     }
+    if !volume.at("tmpfs.mode").is_null() {
+        mount.add_option(format!("mode={}", octal(&field("tmpfs.mode")?.shown())));
+    }
+    if !volume.at("volume.nocopy").is_null() && field("volume.nocopy")?.is_true()? {
+        mount.add_option("nocopy");
+    }
     mount.add_tmpfs_defaults();
     Ok(mount)
+}
+
+/// Compose takes a mode as a YAML number, which is decimal unless it starts with 0.
+fn octal(mode: &str) -> String {
+    match mode.parse::<u32>() {
+        Ok(decimal) if !mode.starts_with('0') => format!("{decimal:o}"),
+        _ => mode.trim_start_matches("0o").to_string(),
+    }
 }
 
 /// The service's network mode, or the networks that it joins.

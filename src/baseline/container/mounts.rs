@@ -12,6 +12,8 @@ pub struct MountFlag {
     pub target: Term,
     /// With `ro` and `rw`, of which the last counts.
     pub options: Vec<Term>,
+    /// It has settings that are not kept, such as a volume driver's.
+    pub has_other_settings: bool,
     /// The host's folder that a volume's driver binds.
     pub device: Option<Term>,
 }
@@ -33,6 +35,7 @@ impl MountFlag {
             source: source.filter(|source| !source.written().is_empty()),
             target,
             options: Vec::new(),
+            has_other_settings: false,
             device: None,
         }
     }
@@ -126,6 +129,7 @@ impl MountFlag {
             let key = key.as_ref().unwrap_or(&field).value().trim().to_lowercase();
             // A driver's options may hold a password, which a lost comma would leave in a path.
             if ["volume-opt", "volume-label"].contains(&key.as_str()) {
+                mount.has_other_settings |= key == "volume-opt";
                 driver_options.extend(value.and_then(|option| option.split_once('=')));
                 continue;
             }
@@ -155,6 +159,9 @@ impl MountFlag {
                 (_, None) if is_option(field.value().trim()) => mount.options.push(field),
                 ("bind-propagation", Some(propagation)) => mount.options.push(propagation),
                 ("volume-subpath" | "subpath" | "relabel", _) => mount.options.push(field),
+                ("volume-driver" | "bind-recursive" | "bind-nonrecursive", _) => {
+                    mount.has_other_settings = true
+                }
                 _ => {}
             }
         }
@@ -211,6 +218,20 @@ impl MountFlag {
                 "give it a target that starts with /",
             )
         })?;
+        // An export would take a literal dollar sign in the source for a variable's.
+        let mut pieces = self.source.iter().flat_map(|source| &source.pieces);
+        if self.has_other_settings
+            || pieces.any(|piece| piece.variable.is_none() && piece.text.contains('$'))
+        {
+            let what = format!(
+                "The mount at {target} has driver settings or a dollar sign that an export does not repeat as written."
+            );
+            baseline.cannot_tell(
+                Axis::Filesystem,
+                what,
+                format!("compare the exported mount with {origin}"),
+            );
+        }
         let options =
             self.options.iter().filter(|option| !is_mode(option)).map(Term::shown).collect();
         let source = self.source.as_ref().map(Term::written);
