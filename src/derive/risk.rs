@@ -2,7 +2,38 @@
 
 use super::phrases::short_list;
 use super::{Basis, Granted, Item, ItemId, Proposal};
-use crate::posture::{Decision, Risk, RiskLevel};
+use crate::posture::{AbsPath, Decision, Destination, Risk, RiskLevel};
+
+/// The grants by how the reason speaks of them. One pass sorts them, since every verdict comes here.
+#[derive(Default)]
+struct Sorted<'a> {
+    hosts: Vec<&'a Destination>,
+    plain_paths: Vec<&'a AbsPath>,
+    /// Those that get a clause of their own, the worst first.
+    singles: Vec<&'a Item>,
+    assumed: Vec<&'a ItemId>,
+    relaxed: Vec<&'a ItemId>,
+    highest: Option<RiskLevel>,
+}
+
+impl<'a> Sorted<'a> {
+    fn new(granted: &Granted<'a>) -> Self {
+        let mut sorted = Self::default();
+        for item in granted.items() {
+            match &item.id {
+                ItemId::Allowlist => {}
+                ItemId::Host(destination) => sorted.hosts.push(destination),
+                ItemId::Path(path) if item.risk == RiskLevel::Low => sorted.plain_paths.push(path),
+                _ => sorted.singles.push(item),
+            }
+            sorted.assumed.extend((item.basis == Basis::Assumed).then_some(&item.id));
+            sorted.relaxed.extend(item.conflict.as_ref().map(|_| &item.id));
+            sorted.highest = sorted.highest.max(Some(item.risk));
+        }
+        sorted.singles.sort_by_key(|item| std::cmp::Reverse(item.risk));
+        sorted
+    }
+}
 
 pub fn residual_risk(proposal: &Proposal, granted: &Granted<'_>) -> Risk {
     if proposal.decision != Decision::Ready {
@@ -10,10 +41,8 @@ pub fn residual_risk(proposal: &Proposal, granted: &Granted<'_>) -> Risk {
         return Risk { level: RiskLevel::High, reason: reason.into() };
     }
     let exposures = &proposal.baseline.exposures;
-    let levels = granted
-        .items()
-        .map(|item| item.risk)
-        .chain(exposures.iter().map(|exposure| exposure.level));
+    let granted = &Sorted::new(granted);
+    let levels = exposures.iter().map(|exposure| exposure.level).chain(granted.highest);
     let unbounded = proposal.unbounded_egress.as_ref().map(|_| RiskLevel::Medium);
     let mut level = levels.chain(unbounded).max().unwrap_or(RiskLevel::Low);
 
@@ -29,14 +58,12 @@ pub fn residual_risk(proposal: &Proposal, granted: &Granted<'_>) -> Risk {
     if let Some(why) = &proposal.unbounded_egress {
         sentences.push(format!("The set of hosts is unbounded ({why}): the allowlist holds the known ones, and the remainder is refused."));
     }
-    let labels = |wanted: fn(&Item) -> bool| {
-        short_list(granted.items().filter(|item| wanted(item)).map(|item| item.id.label()))
-    };
-    let assumed = labels(|item| item.basis == Basis::Assumed);
+    let labels = |ids: &[&ItemId]| short_list(ids.iter().map(|id| id.label()));
+    let assumed = labels(&granted.assumed);
     if !assumed.is_empty() {
         sentences.push(format!("Built on assumed behavior: {assumed}."));
     }
-    let relaxed = labels(|item| item.conflict.is_some());
+    let relaxed = labels(&granted.relaxed);
     if !relaxed.is_empty() {
         level = level.raised();
         sentences
@@ -45,17 +72,9 @@ pub fn residual_risk(proposal: &Proposal, granted: &Granted<'_>) -> Risk {
     Risk { level, reason: sentences.join(" ") }
 }
 
-/// The worst first.
-fn abilities(granted: &Granted<'_>) -> Vec<String> {
+fn abilities(granted: &Sorted<'_>) -> Vec<String> {
     const MOST: usize = 10;
-    let is_plain_path = |item: &Item| item.path().is_some() && item.risk == RiskLevel::Low;
-    let mut singles: Vec<_> = granted
-        .items()
-        .filter(|item| {
-            item.id != ItemId::Allowlist && item.host().is_none() && !is_plain_path(item)
-        })
-        .collect();
-    singles.sort_by_key(|item| std::cmp::Reverse(item.risk));
+    let singles = &granted.singles;
     let describe = |item: &&Item| match item.id {
         ItemId::Capability(capability) => format!("{} ({capability})", item.attacker_gain),
         _ => item.attacker_gain.clone(),
@@ -64,15 +83,9 @@ fn abilities(granted: &Granted<'_>) -> Vec<String> {
     if let Some(rest) = singles.get(MOST..).filter(|rest| !rest.is_empty()) {
         abilities.push(format!("misuse {}", short_list(rest.iter().map(|item| item.id.label()))));
     }
-    let hosts = short_list(granted.hosts().map(|(destination, _)| destination));
+    let hosts = short_list(&granted.hosts);
     abilities.extend((!hosts.is_empty()).then(|| format!("send data to {hosts}")));
-    let paths = short_list(
-        granted
-            .items()
-            .filter(|item| is_plain_path(item))
-            .filter_map(Item::path)
-            .map(|(path, _)| path),
-    );
+    let paths = short_list(&granted.plain_paths);
     abilities.extend(
         (!paths.is_empty()).then(|| format!("fill {paths} to the quota and change what is there")),
     );
@@ -80,12 +93,12 @@ fn abilities(granted: &Granted<'_>) -> Vec<String> {
     abilities
 }
 
-fn inabilities(proposal: &Proposal, granted: &Granted<'_>) -> Option<String> {
-    let has_way_out = !proposal.baseline.exposures.is_empty()
-        || granted.items().any(|item| item.risk == RiskLevel::High);
-    let is_offline = granted.hosts().next().is_none();
+fn inabilities(proposal: &Proposal, granted: &Sorted<'_>) -> Option<String> {
+    let has_way_out =
+        !proposal.baseline.exposures.is_empty() || granted.highest == Some(RiskLevel::High);
+    let is_offline = granted.hosts.is_empty();
     // A sensitive call, such as `unshare` or `ptrace`, is a way to privileges too.
-    let holds_privileges = granted.items().any(|item| match item.id {
+    let holds_privileges = granted.singles.iter().any(|item| match item.id {
         ItemId::Capability(_) | ItemId::NewPrivileges => true,
         ItemId::Call(_) => item.risk > RiskLevel::Low,
         _ => false,

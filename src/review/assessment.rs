@@ -197,13 +197,10 @@ fn standing(
 }
 
 fn granted<'a>(proposal: &'a Proposal, standings: &[Standing]) -> Granted<'a> {
-    let items = proposal.items.iter().zip(standings);
-    Granted::new(
-        items
-            .filter(|(item, standing)| standing.status.is_granted() && item.id != ItemId::SignOff)
-            .map(|(item, _)| item)
-            .collect(),
-    )
+    // The sign-off is last, and grants nothing.
+    let grants = proposal.items.split_last().map_or(&[][..], |(_, grants)| grants);
+    let granted = grants.iter().zip(standings).filter(|(_, standing)| standing.status.is_granted());
+    Granted::new(granted.map(|(item, _)| item).collect())
 }
 
 fn status(item: &Item, id: &str, fingerprint: &str, review: &Review, approvals: usize) -> Status {

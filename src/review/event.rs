@@ -60,7 +60,7 @@ impl Event {
         }
     }
 
-    /// What tells reviewers apart: "Ana" and "ana" are one approval.
+    /// What tells reviewers apart: names that differ only in case are one approval.
     pub fn reviewer_key(&self) -> String {
         self.reviewer.to_lowercase()
     }

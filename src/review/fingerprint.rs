@@ -16,20 +16,29 @@ pub const ITEM_FACT: &str = "item ";
 
 /// Each item's id and fingerprint, in the proposal's order. The sign-off's changes with the verdicts.
 #[derive(Clone, Debug)]
-pub struct Fingerprints(Vec<(String, String)>);
+pub struct Fingerprints {
+    each: Vec<(String, String)>,
+    /// A fingerprint covers its item's id, so this covers the ids too.
+    of_all: String,
+}
 
 impl Fingerprints {
     pub fn new(proposal: &Proposal) -> Self {
         let items = proposal.items.iter().filter(|item| item.id != ItemId::SignOff);
-        Self(items.map(|item| (item.id.to_string(), of_facts(&item.id, &item.facts()))).collect())
+        let each: Vec<_> =
+            items.map(|item| (item.id.to_string(), of_facts(&item.id, &item.facts()))).collect();
+        let of_all = short_hash(
+            &each.iter().map(|(_, fingerprint)| fingerprint.as_str()).collect::<String>(),
+        );
+        Self { each, of_all }
     }
 
     pub(super) fn get(&self, position: usize) -> Option<(&str, &str)> {
-        self.0.get(position).map(|(id, fingerprint)| (id.as_str(), fingerprint.as_str()))
+        self.each.get(position).map(|(id, fingerprint)| (id.as_str(), fingerprint.as_str()))
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(id, fingerprint)| (id.as_str(), fingerprint.as_str()))
+        self.each.iter().map(|(id, fingerprint)| (id.as_str(), fingerprint.as_str()))
     }
 }
 
@@ -62,18 +71,16 @@ pub fn sign_off_facts(
     facts.extend(
         proposal.statements.iter().map(|(key, text)| format!("{key} {}", short_hash(text))),
     );
-    let items = fingerprints.iter().zip(statuses);
-    if fingerprints.0.len() <= MOST_LISTED_ITEMS {
+    if fingerprints.each.len() <= MOST_LISTED_ITEMS {
+        let items = fingerprints.iter().zip(statuses);
         facts.extend(
             items.map(|((id, fingerprint), status)| {
                 format!("{ITEM_FACT}{id} {status} {fingerprint}")
             }),
         );
     } else {
-        // A fingerprint covers its item's id.
-        let mut all = String::with_capacity(fingerprints.0.len() * 40);
-        all.extend(items.flat_map(|((_, fingerprint), status)| [fingerprint, status.into()]));
-        facts.insert(format!("items {}", short_hash(&all)));
+        let statuses: String = statuses.map(<&str>::from).collect();
+        facts.insert(format!("items {} {}", fingerprints.of_all, short_hash(&statuses)));
     }
     facts
 }

@@ -68,7 +68,7 @@ impl<'a> Profile<'a> {
         stances.map(|event| event.reviewer.as_str()).collect()
     }
 
-    /// Who judged the item and what they wrote, such as `accepted by ana; ana: "checked"`; empty if nobody did.
+    /// Who judged the item and what they wrote, such as `accepted by NAME; NAME: "checked"`; empty if nobody did.
     pub fn judgement(&self, item: &Item) -> String {
         rationale::judgement(self, item)
     }
