@@ -103,6 +103,7 @@ impl Signal {
 }
 
 /// What a signal asks for.
+#[cfg_attr(not(unix), allow(dead_code, reason = "only Unix has these signals"))]
 pub enum Request {
     End(Signal),
     Suspend,
