@@ -5,7 +5,7 @@ mod call_sets;
 mod capability;
 mod class;
 mod engine;
-mod socket_family;
+pub mod socket_family;
 mod syscall;
 mod systemd;
 mod table;
@@ -17,7 +17,7 @@ pub use class::WorkloadClass;
 pub use engine::Engine;
 pub use socket_family::{family_name, family_number, family_numbers};
 pub use syscall::{Family, Syscall};
-pub use systemd::systemd_group;
+pub use systemd::{SYSTEMD_HOMES, systemd_group};
 
 /// The candidate that `word` most likely misspells.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

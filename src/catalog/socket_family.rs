@@ -1,5 +1,14 @@
 //! The address families of `socket`.
 
+pub const AF_UNIX: u64 = 1;
+pub const AF_INET: u64 = 2;
+pub const AF_INET6: u64 = 10;
+pub const AF_NETLINK: u64 = 16;
+pub const AF_PACKET: u64 = 17;
+pub const AF_ALG: u64 = 38;
+pub const AF_VSOCK: u64 = 40;
+pub const AF_XDP: u64 = 44;
+
 /// In the kernel's order, from 0.
 const NAMES: &str = "UNSPEC UNIX INET AX25 IPX APPLETALK NETROM BRIDGE ATMPVC X25 INET6 ROSE DECnet \
     NETBEUI SECURITY KEY NETLINK PACKET ASH ECONET ATMSVC RDS SNA IRDA PPPOX WANPIPE LLC IB MPLS CAN \

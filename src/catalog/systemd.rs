@@ -5,6 +5,9 @@ use std::sync::LazyLock;
 
 use super::{Syscall, table};
 
+/// What ProtectHome= covers, and ProtectSystem=strict leaves to it.
+pub const SYSTEMD_HOMES: [&str; 3] = ["/home", "/root", "/run/user"];
+
 const TABLE: &str = include_str!("data/systemd_groups.tsv");
 
 static GROUPS: LazyLock<BTreeMap<&str, Vec<Syscall>>> = LazyLock::new(|| {

@@ -1,14 +1,9 @@
 //! The argument limits that a profile puts on `socket`, `clone` and `personality`.
 
+use crate::catalog::socket_family::{AF_INET, AF_INET6, AF_NETLINK, AF_PACKET, AF_UNIX};
 use crate::catalog::{Arch, CapabilitySet, Engine, Syscall, family_name};
 use crate::evidence::SocketKind;
 use crate::posture::{ArgumentSet, Clause, NAMESPACE_FLAGS, Seccomp, Test, engine_filter};
-
-pub const AF_UNIX: u64 = 1;
-pub const AF_INET: u64 = 2;
-pub const AF_INET6: u64 = 10;
-pub const AF_NETLINK: u64 = 16;
-pub const AF_PACKET: u64 = 17;
 
 /// SOCK_RAW, whatever flags the type carries.
 const RAW_TYPE: Test = Test::Masked { mask: 0xf, value: 3 };

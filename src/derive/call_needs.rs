@@ -1,7 +1,8 @@
 //! Which calls the workload needs, and on what basis, before the baseline has its say.
 
-use super::call_limits::{self as limits, AF_INET, AF_INET6, AF_PACKET, AF_UNIX};
+use super::call_limits as limits;
 use super::{Basis, CallGrant, Inputs, Item, ItemId};
+use crate::catalog::socket_family::{AF_INET, AF_INET6, AF_PACKET, AF_UNIX};
 use crate::catalog::{CallSet, Capability, CapabilitySet, Syscall, WorkloadClass};
 use crate::evidence::{Behavior, Sightings, SocketKind};
 use crate::posture::{ArgumentSet, Axis, Seccomp, engine_filter};

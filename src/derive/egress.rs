@@ -8,9 +8,9 @@ use super::{Amendment, Basis, Change, Conflict, Finding, Grant, HostGrant, Input
 use crate::baseline::Setting;
 use crate::catalog::WorkloadClass;
 use crate::evidence::Contact;
-use crate::posture::{Axis, Destination, EgressIndex, Host, PortRange, Protocol, RiskLevel};
-
-pub const DNS_PORT: u16 = 53;
+use crate::posture::{
+    Axis, DNS_PORT, Destination, EgressIndex, Host, PortRange, Protocol, RiskLevel,
+};
 
 pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
     let mut items = BTreeMap::new();

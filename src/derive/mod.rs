@@ -25,7 +25,6 @@ pub use amendment::{Amendment, Change};
 pub use assemble::Granted;
 pub use baseline_view::SHARED_MEMORY;
 pub use call_limits::describe_arguments;
-pub use egress::DNS_PORT;
 pub use item::{Basis, CallGrant, Conflict, Grant, HostGrant, Item, PathGrant, Storage};
 pub use item_id::ItemId;
 pub use proposal::{Finding, Obstacle, Proposal};

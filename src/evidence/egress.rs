@@ -6,7 +6,7 @@ use std::net::{IpAddr, SocketAddr};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Behavior, Citation, Contact};
-use crate::posture::{Destination, Host, PortRange, Protocol};
+use crate::posture::{DNS_PORT, Destination, Host, PortRange, Protocol};
 
 /// More destinations than this look like a sample of an open-ended set.
 const MOST_FIXED_DESTINATIONS: usize = 50;
@@ -15,7 +15,6 @@ const MOST_DESTINATIONS: usize = 1000;
 const MOST_REMEMBERED: usize = 8192;
 const MOST_NAMES_FOR_AN_ADDRESS: usize = 16;
 const MOST_ADDRESSES_FOR_A_NAME: usize = 64;
-pub const DNS_PORT: u16 = 53;
 
 /// The names that an address stands for at present.
 #[derive(Default)]

@@ -9,9 +9,9 @@ use super::yaml_writer::Node;
 use super::{Subject, slug};
 use crate::baseline::Pod;
 use crate::catalog::WorkloadClass;
+use crate::derive::HostGrant;
 use crate::derive::phrases::list;
-use crate::derive::{DNS_PORT, HostGrant};
-use crate::posture::{Destination, Host, PortRange, Protocol};
+use crate::posture::{DNS_PORT, Destination, Host, PortRange, Protocol};
 use crate::review::Profile;
 
 pub const DNS_NAMESPACE: &str = "kube-system";

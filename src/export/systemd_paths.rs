@@ -9,14 +9,12 @@ use super::mounts;
 use super::notes::{Limits, reason};
 use super::systemd::Unit;
 use crate::baseline::{Mount, MountKind, Platform};
+use crate::catalog::SYSTEMD_HOMES;
 use crate::derive::phrases::list;
 use crate::derive::{PathGrant, Storage};
 use crate::input::Result;
 use crate::posture::AbsPath;
 use crate::review::Profile;
-
-/// ProtectSystem=strict leaves these to ProtectHome=.
-const HOMES: [&str; 3] = ["/home", "/root", "/run/user"];
 
 pub fn write(profile: &Profile<'_>, unit: &mut Unit, limits: &mut Limits) -> Result<()> {
     let baseline = &profile.proposal.baseline;
@@ -70,7 +68,7 @@ fn close_paths(profile: &Profile<'_>, unit: &mut Unit, limits: &mut Limits) {
     if reopens {
         unit.set("ReadOnlyPaths", "");
         limits.add("A path that InaccessiblePaths=, BindReadOnlyPaths=, a tmpfs or a Protect setting closes stays closed, although it is approved.");
-        if HOMES.iter().any(|home| closed_before.contains(*home)) {
+        if SYSTEMD_HOMES.iter().any(|home| closed_before.contains(*home)) {
             limits.add("With ProtectHome=tmpfs, remove the ReadOnlyPaths= lines for /home, /root and /run/user, which would show the real ones.");
         }
     }
@@ -89,7 +87,7 @@ fn close_paths(profile: &Profile<'_>, unit: &mut Unit, limits: &mut Limits) {
     }
     if filesystem.readonly {
         unit.set("ProtectSystem", "strict");
-        for home in HOMES {
+        for home in SYSTEMD_HOMES {
             let is_closed = is_own_unit && closed_before.contains(home);
             if !is_closed && !filesystem.allows(&AbsPath::root().join(home)) {
                 unit.set("ReadOnlyPaths", format!("-{home}"));

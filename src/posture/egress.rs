@@ -10,6 +10,8 @@ use strum::{Display, EnumString};
 
 use super::EgressIndex;
 
+pub const DNS_PORT: u16 = 53;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Protocol {

@@ -1,14 +1,12 @@
 //! The engines' default seccomp profiles, with their argument conditions.
 
 use super::{Action, ArgumentSet, Clause, Rule, Seccomp, Test};
+use crate::catalog::socket_family::{AF_ALG, AF_NETLINK, AF_VSOCK};
 use crate::catalog::{Arch, Capability, CapabilitySet, Engine, Syscall};
 
 /// CLONE_NEWNS, NEWCGROUP, NEWUTS, NEWIPC, NEWUSER, NEWPID and NEWNET.
 pub const NAMESPACE_FLAGS: u64 = 0x7e02_0000;
 
-const AF_NETLINK: u64 = 16;
-const AF_ALG: u64 = 38;
-const AF_VSOCK: u64 = 40;
 const NETLINK_AUDIT: u64 = 9;
 
 /// PER_LINUX and PER_LINUX32, each with and without UNAME26, and the query.

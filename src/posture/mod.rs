@@ -11,7 +11,7 @@ mod path;
 mod seccomp;
 
 pub use arguments::{ArgumentSet, Clause, Test};
-pub use egress::{Destination, Egress, Host, PortRange, Protocol};
+pub use egress::{DNS_PORT, Destination, Egress, Host, PortRange, Protocol};
 pub use egress_index::EgressIndex;
 pub use engine_filter::{NAMESPACE_FLAGS, engine_filter};
 pub use filesystem::Filesystem;

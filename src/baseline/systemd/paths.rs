@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Service, unit};
 use crate::baseline::{Mount, MountKind, Origin};
+use crate::catalog::SYSTEMD_HOMES;
 use crate::input::document::boolean;
 use crate::posture::{AbsPath, Axis};
 
@@ -15,8 +16,6 @@ const MANAGED: [(&str, &str); 5] = [
     ("LogsDirectory", "/var/log"),
     ("ConfigurationDirectory", "/etc"),
 ];
-
-const HOMES: &str = "/home /root /run/user";
 
 /// The later entry for a path counts.
 type Mounts = BTreeMap<AbsPath, (Mount, Origin)>;
@@ -115,12 +114,13 @@ impl Service {
             .last("ProtectHome", |value| level(value, &["read-only", "tmpfs"]))
             .filter(|(level, _)| *level != "no")
             .or(dynamic.map(|origin| ("read-only", origin)));
+        let homes = SYSTEMD_HOMES.map(|folder| AbsPath::root().join(folder));
         // Even `strict` leaves the home folders to ProtectHome=.
         let strict = system.filter(|(level, _)| *level == "strict");
         if let Some((_, origin)) = home.as_ref().or(strict.as_ref()) {
-            folders(HOMES).for_each(|path| self.baseline.set_path(&path, home.is_none(), origin));
+            homes.iter().for_each(|path| self.baseline.set_path(path, home.is_none(), origin));
         }
-        folders(if matches!(home, Some(("yes", _))) { HOMES } else { "" }).collect()
+        if matches!(home, Some(("yes", _))) { homes.into() } else { Vec::new() }
     }
 
     fn add_temporary(&mut self, mounts: &mut Mounts) {

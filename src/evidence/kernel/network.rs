@@ -7,20 +7,16 @@ use std::rc::Rc;
 use super::task::{Opened, edit};
 use super::{Step, address};
 use crate::catalog::Capability;
+use crate::catalog::socket_family::{AF_INET, AF_INET6, AF_NETLINK, AF_PACKET, AF_XDP};
 use crate::evidence::SocketKind;
 use crate::evidence::coverage::Sign;
-use crate::evidence::egress::{DNS_PORT, destination};
+use crate::evidence::egress::destination;
 use crate::evidence::ledger::{Attempt, WHICH_PORTS};
 use crate::evidence::rules::Rule;
 use crate::evidence::strace::value::Value;
 use crate::evidence::tree::Kind;
-use crate::posture::{Host, Protocol};
+use crate::posture::{DNS_PORT, Host, Protocol};
 
-const AF_INET: u64 = 2;
-const AF_INET6: u64 = 10;
-const AF_NETLINK: u64 = 16;
-const AF_PACKET: u64 = 17;
-const AF_XDP: u64 = 44;
 /// For a family that strace names and the table of constants does not.
 const AF_MAX: u64 = 46;
 const SOCK_TYPE_MASK: u64 = 0xf;

@@ -6,10 +6,9 @@ use super::task::{Opened, Task, edit};
 use super::{Step, address};
 use crate::evidence::coverage::Sign;
 use crate::evidence::dns;
-use crate::evidence::egress::DNS_PORT;
 use crate::evidence::rules::Rule;
 use crate::evidence::strace::value::Value;
-use crate::posture::Protocol;
+use crate::posture::{DNS_PORT, Protocol};
 
 /// Whether a read or write that starts with `descriptor` could show egress or a DNS answer.
 #[inline]
