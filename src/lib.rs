@@ -19,7 +19,13 @@ mod review;
 
 mod export;
 
+mod recorder;
+
 mod workspace;
+
+mod gate;
+
+mod project;
 
 mod tui;
 

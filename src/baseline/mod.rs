@@ -40,7 +40,8 @@ pub fn load(source: &BaselineSource, arch: Arch) -> Result<Baseline> {
             let mut sorted = Files::default();
             files.iter().try_for_each(|file| sorted.add(file, &mut reading))?;
             let first = files.first().map_or("the baseline", |file| &file.name);
-            finish(sorted, reading).map_err(|error| error.in_file(first))
+            let baseline = finish(sorted, reading).map_err(|error| error.in_file(first))?;
+            Ok(Baseline { files: files.clone(), ..baseline })
         }
     }
 }

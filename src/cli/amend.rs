@@ -56,6 +56,11 @@ enum ChangeArgs {
         /// The name that the workload knows it by
         host_name: String,
     },
+    /// Take one set of calls out of the margin
+    Drop {
+        /// The name of the set
+        set: String,
+    },
     /// Mark a path as scratch: it starts empty on every run
     Scratch {
         /// The granted path
@@ -81,6 +86,7 @@ fn destination(text: &str) -> Result<Destination, String> {
 pub fn run(args: Args) -> Outcome {
     let change = match args.change {
         ChangeArgs::Add { item } => Change::Add(parse_item(&item)?),
+        ChangeArgs::Drop { set } => Change::DropSet(set),
         ChangeArgs::Narrow { path, to } => Change::Narrow { path, to },
         ChangeArgs::Name { address, host_name } => {
             Change::NameHost { host: address, name: host_name }

@@ -7,7 +7,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::request_args::RequestArgs;
 use super::{Answer, Outcome, output};
-use crate::export::Format;
+use crate::export::{Format, Mode};
 use crate::input::Error;
 use crate::workspace::Target;
 
@@ -19,6 +19,9 @@ pub struct Args {
     /// The file to write, or for `all` the folder [default: standard output]
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
+    /// Whether the export enforces the profile, or only logs what it would refuse
+    #[arg(long, default_value = "enforce")]
+    mode: Mode,
     /// Export although items are open, and mark the output as a draft
     #[arg(long)]
     draft: bool,
@@ -40,7 +43,8 @@ pub fn run(args: Args) -> Outcome {
     if args.format == Target::Bundle && path.is_none() {
         return Err(Error::new("the bundle is a folder of files", "add --output DIR").into());
     }
-    let workspace = args.request.open()?;
+    let mut workspace = args.request.open()?;
+    workspace.set_mode(args.mode);
     let is_stopped = !workspace.proposal().obstacles.is_empty();
     let limits = match (args.format, &path) {
         (Target::One(format), None) if is_stopped && format.can_state_a_stop() => {

@@ -5,15 +5,19 @@ mod baseline;
 mod check;
 mod demo;
 mod derive;
+mod diff;
+mod distill;
 mod export;
 mod init;
 mod items;
 mod manual;
 mod output;
+mod recorder;
 mod replay;
 mod request_args;
 mod review;
 mod sarif;
+mod status;
 mod verdict;
 
 use std::process::ExitCode;
@@ -58,6 +62,14 @@ enum Command {
     Check(check::Args),
     /// List what the profile would block in other evidence
     Replay(replay::Args),
+    /// Write the scripts that record each workload
+    Recorder(recorder::Args),
+    /// Summarize raw evidence in a small file without secrets, to commit
+    Distill(distill::Args),
+    /// List a project's workloads with their open items and risk
+    Status(status::Args),
+    /// Say what changed since a bundle was exported
+    Diff(diff::Args),
     /// Print the posture that a deployment's files mean
     Baseline(baseline::Args),
     /// Print a completion script for a shell
@@ -94,6 +106,10 @@ pub fn run() -> ExitCode {
         Command::Export(args) => export::run(args),
         Command::Check(args) => check::run(args),
         Command::Replay(args) => replay::run(args),
+        Command::Recorder(args) => recorder::run(args),
+        Command::Distill(args) => distill::run(args),
+        Command::Status(args) => status::run(args),
+        Command::Diff(args) => diff::run(args),
         Command::Baseline(args) => baseline::run(args),
         Command::Completions(args) => manual::completions(args),
         Command::Man => manual::man_page(),

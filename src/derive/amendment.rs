@@ -37,6 +37,8 @@ pub enum Change {
         path: AbsPath,
         storage: Storage,
     },
+    /// Takes the set with this name out of the margin.
+    DropSet(String),
 }
 
 impl Change {
@@ -44,6 +46,7 @@ impl Change {
     pub fn subject(&self) -> ItemId {
         match self {
             Self::Add(id) => id.clone(),
+            Self::DropSet(_) => ItemId::Margin,
             Self::Narrow { path, .. } | Self::Store { path, .. } => ItemId::Path(path.clone()),
             Self::NameHost { host, .. } => ItemId::Host(host.clone()),
         }
@@ -55,6 +58,11 @@ impl Change {
             Self::Add(id @ (ItemId::Allowlist | ItemId::SignOff)) => Err(format!(
                 "{id} is always there; add a capability:, host:, path: or syscall: item"
             )),
+            Self::Add(id @ (ItemId::Margin | ItemId::Unrecorded(_) | ItemId::Gap(_))) => {
+                Err(format!(
+                    "{id} is only ever derived; add a capability:, host:, path: or syscall: item"
+                ))
+            }
             Self::Add(ItemId::Host(destination)) => destination.check_is_bounded(),
             Self::Narrow { to, .. } if to.is_empty() => {
                 Err("no narrower path is given; name at least one".into())
@@ -74,7 +82,7 @@ impl Change {
                 }
                 _ => Err(format!("{host} has a name already; only an address can be named")),
             },
-            Self::Add(_) | Self::Store { .. } => Ok(()),
+            Self::Add(_) | Self::Store { .. } | Self::DropSet(_) => Ok(()),
         }
     }
 }
@@ -82,6 +90,7 @@ impl Change {
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::DropSet(set) => write!(f, "dropped the set {set} from the margin"),
             Self::Add(id) => write!(f, "added {id}"),
             Self::Narrow { path, to } => write!(f, "narrowed {path} to {}", list(to)),
             Self::NameHost { host, name } => write!(f, "named {host} {name}"),

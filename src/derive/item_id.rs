@@ -11,6 +11,8 @@ use crate::posture::{AbsPath, Axis, Destination};
 pub enum ItemId {
     /// All the ordinary calls.
     Allowlist,
+    /// Sets of calls for the life that the recording lacks.
+    Margin,
     /// One sensitive or withheld call.
     Call(Syscall),
     Capability(Capability),
@@ -18,18 +20,23 @@ pub enum ItemId {
     NewPrivileges,
     Host(Destination),
     Path(AbsPath),
+    /// A command that the baseline declares and no recording holds.
+    Unrecorded(String),
+    /// An axis that the target does not enforce in full.
+    Gap(Axis),
     SignOff,
 }
 
 impl ItemId {
-    /// None for the sign-off.
+    /// None for what concerns the whole profile.
     pub fn axis(&self) -> Option<Axis> {
         match self {
-            Self::Allowlist | Self::Call(_) => Some(Axis::Seccomp),
+            Self::Allowlist | Self::Margin | Self::Call(_) => Some(Axis::Seccomp),
             Self::Capability(_) | Self::NewPrivileges => Some(Axis::Capabilities),
             Self::Host(_) => Some(Axis::Egress),
             Self::Path(_) => Some(Axis::Filesystem),
-            Self::SignOff => None,
+            Self::Gap(axis) => Some(*axis),
+            Self::Unrecorded(_) | Self::SignOff => None,
         }
     }
 
@@ -42,6 +49,9 @@ impl ItemId {
             Self::NewPrivileges => "new privileges".into(),
             Self::Host(destination) => destination.to_string(),
             Self::Path(path) => path.to_string(),
+            Self::Margin => "the margin".into(),
+            Self::Unrecorded(name) => format!("the unrecorded {name}"),
+            Self::Gap(axis) => format!("the gap in {axis}"),
             Self::SignOff => "the sign-off".into(),
         }
     }
@@ -56,6 +66,9 @@ impl fmt::Display for ItemId {
             Self::NewPrivileges => f.write_str("privilege:new-privileges"),
             Self::Host(destination) => write!(f, "host:{destination}"),
             Self::Path(path) => write!(f, "path:{path}"),
+            Self::Margin => f.write_str("seccomp:margin"),
+            Self::Unrecorded(name) => write!(f, "unrecorded:{name}"),
+            Self::Gap(axis) => write!(f, "gap:{axis}"),
             Self::SignOff => f.write_str("signoff:profile"),
         }
     }
@@ -72,6 +85,13 @@ impl FromStr for ItemId {
             Some(("privilege", "new-privileges")) => Ok(Self::NewPrivileges),
             Some(("host", name)) => name.parse().map(Self::Host),
             Some(("path", name)) => name.parse().map(Self::Path),
+            Some(("seccomp", "margin")) => Ok(Self::Margin),
+            Some(("unrecorded", name)) if !name.is_empty() => Ok(Self::Unrecorded(name.into())),
+            Some(("gap", axis)) => axis.parse().map(Self::Gap).map_err(|_| {
+                format!(
+                    "`{axis}` is not an axis; write seccomp, capabilities, egress or filesystem"
+                )
+            }),
             Some(("signoff", "profile")) => Ok(Self::SignOff),
             _ => Err(format!(
                 "`{text}` is not an item id; write one such as capability:CAP_CHOWN, host:NAME:443/tcp, path:/DIR or syscall:NAME"

@@ -9,6 +9,7 @@ mod call_sorter;
 mod capabilities;
 mod conflicts;
 mod egress;
+pub mod enforcement;
 mod findings;
 mod gates;
 mod item;
@@ -16,6 +17,7 @@ mod item_id;
 mod path_placement;
 mod paths;
 pub mod phrases;
+mod policy;
 mod proposal;
 mod replay;
 mod risk;
@@ -27,6 +29,7 @@ pub use baseline_view::SHARED_MEMORY;
 pub use call_limits::describe_arguments;
 pub use item::{Basis, CallGrant, Conflict, Grant, HostGrant, Item, PathGrant, Storage};
 pub use item_id::ItemId;
+pub use policy::Policy;
 pub use proposal::{Finding, Obstacle, Proposal};
 pub use replay::{Blocked, replay};
 pub use risk::residual_risk;
@@ -38,7 +41,7 @@ use crate::baseline::Baseline;
 use crate::catalog::Arch;
 use crate::evidence::{Behavior, SourceKind};
 use crate::input::{BaselineSource, Request, RuntimeFacts, ThreatContext};
-use crate::posture::{AbsPath, Axis, Decision};
+use crate::posture::{AbsPath, Axis, Decision, Target};
 
 /// Everything that the rules of each axis read.
 struct Inputs<'a> {
@@ -51,6 +54,8 @@ struct Inputs<'a> {
     directory_links: &'a BTreeMap<AbsPath, AbsPath>,
     threat: &'a ThreatContext,
     arch: Arch,
+    policy: Policy,
+    target: Target,
 }
 
 impl Inputs<'_> {
@@ -104,7 +109,11 @@ pub fn derive(
         baseline_view::of(baseline, behavior, &documented);
     let threat = request.threat.clone().unwrap_or_default();
     let arch = architecture(request, behavior);
+    let policy = Policy::of(request.edition);
+    let target = request.target.unwrap_or(baseline.deployment.platform.default_target());
     let inputs = Inputs {
+        policy,
+        target,
         request,
         behavior,
         baseline: &baseline,
@@ -137,7 +146,10 @@ pub fn derive(
         findings.retain(|finding| finding.axis.is_none());
     }
     findings.extend(findings::of_inputs(&inputs));
-    Proposal {
+    let mut proposal = Proposal {
+        policy,
+        target,
+        cluster: request.cluster.clone(),
         decision,
         obstacles,
         workload: identity.workload,
@@ -155,7 +167,9 @@ pub fn derive(
         baseline,
         directory_links,
         statements: statements(request),
-    }
+    };
+    enforcement::add_gaps(&mut proposal);
+    proposal
 }
 
 fn statements(request: &Request) -> Vec<(&'static str, String)> {

@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::{Item, ItemId};
+use super::{Item, ItemId, Policy};
 use crate::baseline::Baseline;
 use crate::catalog::Arch;
 use crate::evidence::{Citation, Source};
-use crate::input::ThreatContext;
-use crate::posture::{AbsPath, Axis, Decision, Workload};
+use crate::input::{Cluster, ThreatContext};
+use crate::posture::{AbsPath, Axis, Decision, Target, Workload};
 
 #[derive(Clone, Debug)]
 pub struct Proposal {
+    pub policy: Policy,
+    pub target: Target,
+    pub cluster: Cluster,
     pub decision: Decision,
     /// Why it stopped; empty when ready.
     pub obstacles: Vec<Obstacle>,

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use super::{Code, Life, Source};
 use crate::catalog::{Arch, Capability, Syscall};
 use crate::posture::{AbsPath, Axis, Destination};
 
@@ -40,31 +41,11 @@ pub struct Behavior {
     pub directory_links: BTreeMap<AbsPath, AbsPath>,
     /// The axes that at least one source covers from start to end.
     pub settled: BTreeSet<Axis>,
+    pub life: Life,
+    pub code: Code,
     pub gaps: Vec<Gap>,
     /// What a reviewer should know but need not judge: refused acts, writes left out, unread lines.
     pub remarks: Vec<Remark>,
-}
-
-/// One file, or one folder of `-ff` files.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Source {
-    pub name: String,
-    pub kind: SourceKind,
-    pub sha256: String,
-    pub lines: u64,
-    pub unread_lines: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-pub enum SourceKind {
-    #[strum(to_string = "strace")]
-    Trace,
-    #[strum(to_string = "strace summary")]
-    Summary,
-    #[strum(to_string = "audit log")]
-    Audit,
-    #[strum(to_string = "file listing")]
-    Listing,
 }
 
 /// A file that citations point into.

@@ -2,6 +2,7 @@
 
 mod audit;
 mod behavior;
+mod code;
 mod coverage;
 mod dns;
 mod egress;
@@ -9,6 +10,7 @@ mod excerpt;
 mod gather;
 mod kernel;
 mod ledger;
+mod life;
 mod listing;
 mod log_prefix;
 mod merge;
@@ -16,6 +18,7 @@ mod names_only;
 mod numbers;
 mod per_task;
 mod rules;
+mod source;
 mod sources;
 mod strace;
 mod stream;
@@ -28,10 +31,13 @@ mod writes;
 mod tests;
 
 pub use behavior::*;
+pub use code::*;
 pub use excerpt::excerpt;
+pub use life::*;
+pub use source::*;
 pub use sources::read;
 
-use crate::input::{AuditFilter, RuntimeFacts};
+use crate::input::{AuditFilter, Edition, RuntimeFacts};
 
 /// What the request and the baseline say about the recording.
 #[derive(Clone, Debug, Default)]
@@ -41,4 +47,5 @@ pub struct Context {
     /// From the baseline: counts where the request and the trace are silent.
     pub deployed: RuntimeFacts,
     pub audit: AuditFilter,
+    pub edition: Edition,
 }

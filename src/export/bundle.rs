@@ -2,8 +2,8 @@
 
 use strum::IntoEnumIterator;
 
-use super::markdown::{bullets, escape, table};
-use super::{Format, Rendered, Subject, kubernetes, oci, render};
+use super::report::markdown::{bullets, escape, table};
+use super::{Format, Rendered, Subject, how_to_apply, render};
 use crate::baseline::Platform;
 use crate::input::Result;
 
@@ -12,7 +12,7 @@ pub const INSTRUCTIONS: &str = "APPLY.md";
 
 pub struct Bundle {
     /// A file has no text where its format cannot say this profile.
-    pub files: Vec<(&'static str, Option<String>)>,
+    pub files: Vec<(String, Option<String>)>,
     pub limits: Vec<String>,
 }
 
@@ -20,11 +20,15 @@ type Renderings = Vec<(Format, Result<Rendered>)>;
 
 pub fn bundle(subject: &Subject<'_>) -> Bundle {
     let renderings = render_all(subject);
-    let Rendered { text, limits } = instructions_for(subject, &renderings);
-    let files = renderings.into_iter().map(|(format, rendered)| {
-        (format.file_name(), rendered.ok().map(|rendered| rendered.text))
-    });
-    Bundle { files: files.chain([(INSTRUCTIONS, Some(text))]).collect(), limits }
+    let Rendered { text, limits, .. } = instructions_for(subject, &renderings);
+    let mut files = vec![(INSTRUCTIONS.to_string(), Some(text))];
+    for (format, rendered) in renderings {
+        let (text, companions) = rendered
+            .map_or((None, Vec::new()), |rendered| (Some(rendered.text), rendered.companions));
+        files.push((format.file_name().into(), text));
+        files.extend(companions.into_iter().map(|(name, text)| (name, Some(text))));
+    }
+    Bundle { files, limits }
 }
 
 pub fn instructions(subject: &Subject<'_>) -> Rendered {
@@ -63,7 +67,7 @@ fn instructions_for(subject: &Subject<'_>, renderings: &Renderings) -> Rendered 
     limits.push(format!(
         "{INSTRUCTIONS} says how to apply each file, and what each target cannot enforce."
     ));
-    Rendered { text: blocks.join("\n\n") + "\n", limits }
+    Rendered::new(blocks.join("\n\n") + "\n", limits)
 }
 
 /// The limits of all seven targets would bury those of the one in use.
@@ -75,26 +79,4 @@ fn is_likely_target(format: Format, subject: &Subject<'_>) -> bool {
         Platform::Kubernetes => format == Format::Kubernetes,
         Platform::Systemd => format == Format::Systemd,
     }
-}
-
-pub fn how_to_apply(format: Format, subject: &Subject<'_>) -> Option<String> {
-    let file = format.file_name();
-    Some(match format {
-        Format::Docker => {
-            format!("sh {file} [your other flags: ports, environment, limits] IMAGE [COMMAND]")
-        }
-        Format::Compose => format!("docker compose -f compose.yaml -f {file} up -d"),
-        Format::Oci => format!(
-            "{} config.json {file} > hardened.json && mv hardened.json config.json",
-            oci::MERGE
-        ),
-        Format::Kubernetes => kubernetes::commands(subject),
-        Format::Cilium | Format::Spo => format!("kubectl apply -f {file}"),
-        Format::Systemd => format!(
-            "install -D -m 644 {file} /etc/systemd/system/UNIT.service.d/{file} && systemctl daemon-reload && systemctl restart UNIT"
-        ),
-        Format::Yaml | Format::Json | Format::Receipt | Format::Markdown | Format::Seccomp => {
-            return None;
-        }
-    })
 }

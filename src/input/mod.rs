@@ -1,7 +1,9 @@
 //! Bytes to text to values: encodings, limits, YAML, secret scrubbing and the request.
 
+mod cluster;
 mod digest;
 pub mod document;
+mod edition;
 mod error;
 pub mod prose;
 mod request;
@@ -12,9 +14,13 @@ mod threat;
 mod visible;
 pub mod yaml;
 
+pub use cluster::*;
 pub use digest::{hex, sha256};
+pub use edition::Edition;
 pub use error::{Error, Result};
-pub use request::{AuditFilter, BaselineSource, Need, Needs, Request, RequestFlags, RuntimeFacts};
+pub use request::{
+    AuditFilter, BaselineSource, Margin, Need, Needs, Request, RequestFlags, RuntimeFacts,
+};
 pub use secrets::scrub;
 pub use text::{MOST_FILE_BYTES, NamedFile, Text};
 pub use threat::ThreatContext;

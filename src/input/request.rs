@@ -4,12 +4,17 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use super::request_file::{self, WorkloadKeys};
-use super::{Error, NamedFile, Result, Text, ThreatContext, scrub, yaml};
+use super::{Cluster, Edition, Error, NamedFile, Result, Text, ThreatContext, scrub, yaml};
 use crate::catalog::{Arch, Capability, Engine, Syscall, WorkloadClass};
-use crate::posture::{AbsPath, Destination, Workload, WorkloadRef};
+use crate::posture::{AbsPath, Destination, Target, Workload, WorkloadRef};
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
+    pub edition: Edition,
+    /// None means the platform of the baseline.
+    pub target: Option<Target>,
+    pub margin: Margin,
+    pub cluster: Cluster,
     pub workload: Workload,
     pub threat: Option<ThreatContext>,
     pub baseline: Option<BaselineSource>,
@@ -22,6 +27,15 @@ pub struct Request {
     pub approvals: Option<usize>,
     /// Whether a token-shaped value was replaced in its prose.
     pub had_secret: bool,
+}
+
+/// Whether to propose calls beyond those recorded, for the rest of the workload's life.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Margin {
+    #[default]
+    Default,
+    None,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -12,13 +12,11 @@ use serde::de::{self, Deserializer, IntoDeserializer, MapAccess, SeqAccess, Visi
 use super::request::reference_of_text;
 use super::yaml::{self, Parsed};
 use super::{
-    AuditFilter, BaselineSource, Error, NamedFile, Need, Needs, Request, Result, RuntimeFacts,
-    Text, scrub,
+    AuditFilter, BaselineSource, Cluster, Edition, Error, Margin, NamedFile, Need, Needs, Request,
+    Result, RuntimeFacts, Text, scrub,
 };
 use crate::catalog::{Arch, Capability, Engine, Syscall, WorkloadClass};
-use crate::posture::{AbsPath, Destination, Workload, WorkloadRef};
-
-const VERSION: u32 = 1;
+use crate::posture::{AbsPath, Destination, Target, Workload, WorkloadRef};
 
 #[derive(Deserialize)]
 #[serde(expecting = "a request: keys such as `workload:`, `baseline:` and `evidence:`")]
@@ -40,6 +38,9 @@ struct RequestKeys {
     seccomp_base: Option<Parsed<SeccompBase>>,
     needs: Option<NeedsKeys>,
     review: Option<ReviewKeys>,
+    target: Option<Target>,
+    margin: Option<Margin>,
+    cluster: Option<Cluster>,
 }
 
 #[derive(Deserialize)]
@@ -104,14 +105,11 @@ struct ReviewKeys {
 }
 
 pub fn read(text: &Text, folder: &Path) -> Result<Request> {
-    if let Some(version) =
-        yaml::parse::<VersionKey>(text)?.version.filter(|version| *version > VERSION)
-    {
+    let version = yaml::parse::<VersionKey>(text)?.version.unwrap_or(1);
+    let edition = Edition::of_version(version).ok_or_else(|| {
         let problem = format!("the request has version {version}, from a newer sandbox-harden");
-        return Err(text
-            .error(problem, "upgrade sandbox-harden")
-            .at_line(line_of_key(text, "version")));
-    }
+        text.error(problem, "upgrade sandbox-harden").at_line(line_of_key(text, "version"))
+    })?;
     let keys: RequestKeys = yaml::parse(text)?;
     let files =
         |names: Vec<String>| names.iter().map(|name| NamedFile::new(folder, name)).collect();
@@ -119,6 +117,10 @@ pub fn read(text: &Text, folder: &Path) -> Result<Request> {
     // Exports cite it, and they must not depend on the working directory.
     let file_name = Path::new(&text.name).file_name().unwrap_or_default().display().to_string();
     let mut request = Request {
+        edition,
+        target: keys.target,
+        margin: keys.margin.unwrap_or_default(),
+        cluster: keys.cluster.unwrap_or_default(),
         workload: match keys.workload {
             None => Workload::default(),
             Some(Loose::Text(name)) => {

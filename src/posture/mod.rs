@@ -9,6 +9,7 @@ mod filesystem;
 mod packet;
 mod path;
 mod seccomp;
+mod target;
 
 pub use arguments::{ArgumentSet, Clause, Test};
 pub use egress::{DNS_PORT, Destination, Egress, Host, PortRange, Protocol};
@@ -18,12 +19,15 @@ pub use filesystem::Filesystem;
 pub use packet::{Decision, PACKET_SCHEMA, Packet, Risk, RiskLevel, Workload, WorkloadRef};
 pub use path::AbsPath;
 pub use seccomp::{Action, Rule, Seccomp};
+pub use target::Target;
 
 use strum::{Display, EnumIter};
 
 use crate::catalog::{Arch, CapabilitySet};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumIter)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumIter, strum::EnumString,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum Axis {
     Seccomp,

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Assessment, Review, Status, rationale};
+use crate::derive::enforcement::Enforcement;
 use crate::derive::{Granted, Item, Proposal};
 use crate::posture::{Egress, Packet, Posture};
 
@@ -55,6 +56,11 @@ impl<'a> Profile<'a> {
                 Some("UNREVIEWED: this is the proposal as derived. Review it before you deploy it.")
             }
         }
+    }
+
+    /// What the target enforces of it.
+    pub fn enforcement(&self) -> Enforcement {
+        Enforcement::new(self.proposal.target, self.proposal, &self.granted)
     }
 
     pub fn statuses(&self) -> impl Iterator<Item = (&'a Item, Status)> {

@@ -46,6 +46,7 @@ enum StoredChange {
     Narrow { to: Vec<String> },
     Name { name: String },
     Store { storage: String },
+    Drop { set: String },
 }
 
 pub fn to_line(event: &Event) -> String {
@@ -160,6 +161,7 @@ impl From<&Change> for StoredChange {
     fn from(change: &Change) -> Self {
         match change {
             Change::Add(_) => Self::Add,
+            Change::DropSet(set) => Self::Drop { set: set.clone() },
             Change::Narrow { to, .. } => {
                 Self::Narrow { to: to.iter().map(ToString::to_string).collect() }
             }
@@ -172,6 +174,7 @@ impl From<&Change> for StoredChange {
 impl StoredChange {
     fn checked(&self, item: ItemId) -> Result<Change, String> {
         let change = match (self, item) {
+            (Self::Drop { set }, ItemId::Margin) => Change::DropSet(set.clone()),
             (Self::Add, id) => Change::Add(id),
             (Self::Narrow { to }, ItemId::Path(path)) => Change::Narrow {
                 path,

@@ -259,7 +259,7 @@ fn item_to_show(step: &Step, direction: Direction) -> Option<ItemId> {
             Change::NameHost { host, name } => {
                 Some(ItemId::Host(host.with_host(name.parse().ok()?)))
             }
-            Change::Add(_) | Change::Store { .. } => Some(change.subject()),
+            Change::Add(_) | Change::Store { .. } | Change::DropSet(_) => Some(change.subject()),
         },
     }
 }

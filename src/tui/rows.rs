@@ -236,7 +236,11 @@ impl<'a> Model<'a> {
             ItemId::NewPrivileges => !baseline.no_new_privileges,
             ItemId::Host(host) => baseline.posture.egress.destinations().any(|known| known == host),
             ItemId::Path(path) => baseline.posture.filesystem.writable_paths.contains(path),
-            ItemId::Allowlist | ItemId::SignOff => false,
+            ItemId::Allowlist
+            | ItemId::Margin
+            | ItemId::Unrecorded(_)
+            | ItemId::Gap(_)
+            | ItemId::SignOff => false,
         }
     }
 
@@ -299,12 +303,13 @@ pub fn is_forbidden_today(item: &Item) -> bool {
 /// The baseline's row for an item.
 pub fn setting_of(id: &ItemId) -> Option<Setting> {
     Some(match id {
-        ItemId::Allowlist => Setting::Axis(Axis::Seccomp),
+        ItemId::Allowlist | ItemId::Margin => Setting::Axis(Axis::Seccomp),
+        ItemId::Gap(axis) => Setting::Axis(*axis),
         ItemId::Call(call) => Setting::Call(*call),
         ItemId::Capability(capability) => Setting::Capability(*capability),
         ItemId::NewPrivileges => Setting::NoNewPrivileges,
         ItemId::Host(host) => Setting::Destination(host.clone()),
         ItemId::Path(path) => Setting::Path(path.clone()),
-        ItemId::SignOff => return None,
+        ItemId::Unrecorded(_) | ItemId::SignOff => return None,
     })
 }

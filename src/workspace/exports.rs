@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::Workspace;
 use crate::derive::phrases::{count, short_list};
-use crate::export::{self, Format, Rendered, Subject};
+use crate::export::{self, Format, Mode, Rendered, Subject};
 use crate::input::{Error, NamedFile, Result, Text};
 use crate::review::{Approval, Assessment, Profile, Refusal, Review};
 
@@ -29,10 +29,15 @@ pub struct Preview {
 }
 
 impl Workspace {
+    /// Whether exports from now on enforce the profile or only log against it.
+    pub fn set_mode(&mut self, mode: Mode) {
+        self.mode = mode;
+    }
+
     pub fn preview(&self, target: Target) -> Result<Preview> {
         let profile = self.profile();
-        let subject = self.subject(&profile);
-        let Rendered { text, limits } = match target {
+        let subject = self.subject(&profile, None);
+        let Rendered { text, limits, .. } = match target {
             Target::One(format) => export::render(format, &subject)?,
             Target::Bundle => export::instructions(&subject),
         };
@@ -69,7 +74,7 @@ impl Workspace {
             approval: Approval::Unreviewed,
             ..Profile::new(&self.proposal, &assessment, &no_verdicts)
         };
-        Ok(export::render(format, &self.subject(&profile))?)
+        Ok(export::render(format, &self.subject(&profile, None))?)
     }
 
     /// Says why not, while the review is unfinished.
@@ -108,7 +113,7 @@ impl Workspace {
         } else {
             self.require_approval()?
         }
-        Ok(export::render(format, &self.subject(&self.profile()))?)
+        Ok(export::render(format, &self.subject(&self.profile(), None))?)
     }
 
     /// Writes the file or the bundle, and gives what the targets cannot enforce.
@@ -118,18 +123,22 @@ impl Workspace {
         output: &Path,
         draft: bool,
     ) -> Result<Vec<String>, Refusal> {
-        let (files, limits) = match target {
+        if draft {
+            self.require_ready()?
+        } else {
+            self.require_approval()?
+        }
+        let (files, limits): (Vec<_>, _) = match target {
             Target::One(format) => {
-                let rendered = self.render(format, draft)?;
-                (vec![(output.to_path_buf(), Some(rendered.text))], rendered.limits)
+                let Rendered { text, limits, companions } =
+                    export::render(format, &self.subject(&self.profile(), output.parent()))?;
+                let companions = companions
+                    .into_iter()
+                    .map(|(name, text)| (output.with_file_name(name), Some(text)));
+                (companions.chain([(output.to_path_buf(), Some(text))]).collect(), limits)
             }
             Target::Bundle => {
-                if draft {
-                    self.require_ready()?
-                } else {
-                    self.require_approval()?
-                }
-                let bundle = export::bundle(&self.subject(&self.profile()));
+                let bundle = export::bundle(&self.subject(&self.profile(), Some(output)));
                 (
                     bundle
                         .files
@@ -150,7 +159,7 @@ impl Workspace {
     /// The files in `folder` that are not what the bundle would hold, each with how it differs.
     pub fn compare_bundle(&self, folder: &Path) -> Result<Vec<(PathBuf, String)>> {
         fs::read_dir(folder).map_err(|error| Error::reading(folder.display(), &error))?;
-        let bundle = export::bundle(&self.subject(&self.profile()));
+        let bundle = export::bundle(&self.subject(&self.profile(), Some(folder)));
         let differences = bundle.files.into_iter().filter_map(|(name, expected)| {
             let path = folder.join(name);
             let difference = match (expected, fs::read(&path)) {
@@ -168,9 +177,11 @@ impl Workspace {
         Ok(differences.collect())
     }
 
-    fn subject<'a>(&self, profile: &'a Profile<'a>) -> Subject<'a> {
+    pub fn subject<'a>(&self, profile: &'a Profile<'a>, folder: Option<&Path>) -> Subject<'a> {
         Subject {
             profile,
+            mode: self.mode,
+            folder: folder.map(Path::to_path_buf),
             name: self.baseline.deployment.name.clone().unwrap_or_else(|| self.name()),
         }
     }

@@ -92,6 +92,7 @@ impl Workspace {
             fingerprints,
             assessment,
             revision: 0,
+            mode: crate::export::Mode::default(),
         })
     }
 
@@ -156,7 +157,12 @@ fn read_evidence(
     };
     evidence::read(
         files,
-        &Context { stated: request.runtime.clone(), deployed, audit: request.audit.clone() },
+        &Context {
+            stated: request.runtime.clone(),
+            deployed,
+            audit: request.audit.clone(),
+            edition: request.edition,
+        },
         progress,
     )
 }

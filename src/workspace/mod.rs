@@ -1,5 +1,6 @@
 //! One request with its files: load it, record verdicts, export. The one door for `tui` and `cli`.
 
+mod distill;
 mod exports;
 mod guidance;
 mod loading;
@@ -36,6 +37,7 @@ pub struct Workspace {
     fingerprints: Fingerprints,
     assessment: Assessment,
     revision: u64,
+    mode: crate::export::Mode,
 }
 
 impl Workspace {

@@ -1,25 +1,34 @@
 //! The real binary, as a user runs it. Needs no root, Docker or shared material.
 #![cfg(test)]
 
+mod approval;
 mod bad_input;
 mod baseline;
 mod baseline_docker;
 mod baseline_kubernetes;
 mod baseline_systemd;
 mod calls;
+mod containers;
 mod evidence;
 mod export_baselines;
 mod exports;
 mod gate;
+mod kernel;
+mod kubernetes;
+mod life;
 mod procedure;
 mod profiles;
 mod project;
+mod readers;
 mod requests;
 mod review_file;
 mod setup;
+mod stack;
 #[path = "../support/mod.rs"]
 mod support;
+mod systemd;
 mod verdicts;
+mod workbench;
 
 #[cfg(unix)]
 mod terminal;

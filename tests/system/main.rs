@@ -1,12 +1,21 @@
 //! Checks that need root, Docker or `../shared`. A missing tool fails them; nothing is skipped.
 #![cfg(test)]
 
+mod approval;
+mod containers;
 mod docker;
 mod docker_baseline;
 mod exports;
+mod kernel;
+mod kubernetes;
+mod lab;
+mod lives;
+mod readers;
 mod rig;
+mod stack;
 #[path = "../support/mod.rs"]
 mod support;
+mod systemd;
 mod traces;
 mod wild;
 

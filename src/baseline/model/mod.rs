@@ -1,0 +1,227 @@
+//! The sandbox that a workload has today.
+
+mod pod;
+mod unit;
+
+pub use pod::*;
+pub use unit::*;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use crate::catalog::{Capability, CapabilitySet, Syscall};
+use crate::input::NamedFile;
+use crate::posture::{AbsPath, Axis, Destination, Posture, RiskLevel, Target};
+
+#[derive(Clone, Debug)]
+pub struct Baseline {
+    pub posture: Posture,
+    /// What it was taken to mean, in one line of our own words; none when no baseline was given.
+    pub understood: Option<String>,
+    /// Each file read, by name, with the SHA-256 of its text.
+    pub inputs: Vec<(String, String)>,
+    /// The files that the request names, in its order.
+    pub files: Vec<NamedFile>,
+    pub deployment: Deployment,
+    pub commands: Vec<DeclaredCommand>,
+    pub no_new_privileges: bool,
+    /// What a user other than root holds, where the format says.
+    pub ambient_capabilities: CapabilitySet,
+    pub user: User,
+    pub working_directory: Option<AbsPath>,
+    /// `sha256:…`, where the image is pinned.
+    pub image_digest: Option<String>,
+    pub mounts: Vec<Mount>,
+    pub origins: BTreeMap<Setting, Origin>,
+    pub exposures: Vec<Exposure>,
+    pub unknowns: Vec<Unknown>,
+}
+
+impl Default for Baseline {
+    /// No baseline given: it forbids nothing.
+    fn default() -> Self {
+        Self {
+            posture: Posture::open(),
+            understood: None,
+            inputs: Vec::new(),
+            deployment: Deployment::default(),
+            files: Vec::new(),
+            commands: Vec::new(),
+            no_new_privileges: false,
+            ambient_capabilities: CapabilitySet::NONE,
+            user: User::default(),
+            working_directory: None,
+            image_digest: None,
+            mounts: Vec::new(),
+            origins: BTreeMap::new(),
+            exposures: Vec::new(),
+            unknowns: Vec::new(),
+        }
+    }
+}
+
+impl Baseline {
+    /// What decided this setting: its own line, or else what decided its axis.
+    pub fn origin(&self, setting: &Setting) -> &Origin {
+        let of_axis = || self.origins.get(&Setting::Axis(setting.axis()));
+        self.origins.get(setting).or_else(of_axis).unwrap_or(&Origin::Unstated)
+    }
+}
+
+/// One row of a baseline.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Setting {
+    Axis(Axis),
+    Call(Syscall),
+    Capability(Capability),
+    NoNewPrivileges,
+    Destination(Destination),
+    Path(AbsPath),
+}
+
+impl Setting {
+    pub fn axis(&self) -> Axis {
+        match self {
+            Self::Axis(axis) => *axis,
+            Self::Call(_) => Axis::Seccomp,
+            Self::Capability(_) | Self::NoNewPrivileges => Axis::Capabilities,
+            Self::Destination(_) => Axis::Egress,
+            Self::Path(_) => Axis::Filesystem,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Origin {
+    Line {
+        file: String,
+        line: u64,
+    },
+    /// The default of the engine or format with this name.
+    Default(String),
+    Unstated,
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Line { file, line } => write!(f, "{file}:{line}"),
+            Self::Default(engine) => write!(f, "{engine}'s default"),
+            Self::Unstated => f.write_str("not stated"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct User {
+    pub uid: Option<u32>,
+    pub gid: Option<u32>,
+    /// As the baseline writes it, such as `redis` or `999:999`.
+    pub written: Option<String>,
+}
+
+/// What an export needs in order to fit the deployment that it changes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Deployment {
+    pub platform: Platform,
+    /// The Compose service, container, Kubernetes object or unit (without `.service`).
+    pub name: Option<String>,
+    /// `security_opt` entries other than seccomp and no-new-privileges, such as an AppArmor profile.
+    pub other_security_options: Vec<String>,
+    /// A network mode, or the networks joined; empty for the default network.
+    pub network_mode: Option<String>,
+    pub networks: Vec<String>,
+    pub publishes_ports: bool,
+    /// Whether the engine starts its own init process in front of the workload.
+    pub has_init: bool,
+    pub pod: Option<Pod>,
+    pub service: Option<Service>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Platform {
+    #[default]
+    Unstated,
+    Docker,
+    Podman,
+    Compose,
+    Oci,
+    Kubernetes,
+    Systemd,
+}
+
+impl Platform {
+    /// The target of a request that names none.
+    pub fn default_target(self) -> Target {
+        match self {
+            Self::Unstated | Self::Docker => Target::Docker,
+            Self::Podman => Target::Podman,
+            Self::Compose => Target::Compose,
+            Self::Oci => Target::Oci,
+            Self::Kubernetes => Target::Kubernetes,
+            Self::Systemd => Target::Systemd,
+        }
+    }
+}
+
+/// A health check, probe, hook or `Exec…=` line, which runs in the workload's sandbox.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DeclaredCommand {
+    /// As the baseline names it: `healthcheck`, `livenessProbe`, `ExecStop`.
+    pub name: String,
+    /// The program and its arguments; a shell form starts `/bin/sh -c`. Arguments may be secrets, so none is ever shown.
+    pub words: Vec<String>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mount {
+    pub target: AbsPath,
+    pub kind: MountKind,
+    /// The volume's name or the host's path; none when anonymous or unknown. Variables stay unexpanded.
+    pub source: Option<String>,
+    pub readonly: bool,
+    /// Other options as written, such as `noexec`, `size=64m` or `z`.
+    pub options: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum MountKind {
+    /// A tmpfs, an emptyDir or a private /tmp.
+    Tmpfs,
+    Volume,
+    /// A path of the host.
+    Bind,
+    /// A config map, a secret or the like.
+    Config,
+}
+
+/// A way out of the sandbox that the four axes do not describe.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Exposure {
+    pub kind: ExposureKind,
+    /// Completes "the deployment …".
+    pub what: String,
+    pub level: RiskLevel,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExposureKind {
+    Privileged,
+    HostNamespace,
+    HostMount,
+    HostDevice,
+    EngineSocket,
+}
+
+/// What the files cannot tell.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unknown {
+    pub axis: Option<Axis>,
+    /// A sentence: what is unknown, and what was assumed in its place.
+    pub what: String,
+    /// How to supply it.
+    pub remedy: String,
+}

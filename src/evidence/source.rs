@@ -1,0 +1,23 @@
+//! What a piece of evidence is.
+
+/// One file, or one folder of `-ff` files.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Source {
+    pub name: String,
+    pub kind: SourceKind,
+    pub sha256: String,
+    pub lines: u64,
+    pub unread_lines: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum SourceKind {
+    #[strum(to_string = "strace")]
+    Trace,
+    #[strum(to_string = "strace summary")]
+    Summary,
+    #[strum(to_string = "audit log")]
+    Audit,
+    #[strum(to_string = "file listing")]
+    Listing,
+}

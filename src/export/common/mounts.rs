@@ -1,0 +1,268 @@
+//! Which mounts give the approved writable paths, starting from those that the baseline has.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::baseline::{Baseline, Mount, MountKind, Platform};
+use crate::derive::phrases::{list, short_list};
+use crate::derive::{Item, PathGrant, SHARED_MEMORY, Storage};
+use crate::evidence::Ownership;
+use crate::input::{Error, Result, is_hidden, sha256};
+use crate::posture::{AbsPath, Axis};
+use crate::review::Profile;
+
+use super::notes::{Limits, reason};
+
+pub struct MountPlan<'a> {
+    pub existing: Vec<ExistingMount<'a>>,
+    pub new: Vec<NewMount<'a>>,
+}
+
+pub struct ExistingMount<'a> {
+    pub mount: &'a Mount,
+    pub readonly: bool,
+    pub comment: String,
+}
+
+pub struct NewMount<'a> {
+    pub path: &'a AbsPath,
+    pub grant: &'a PathGrant,
+    /// Who a fresh tmpfs must belong to for the workload to write it; none if nothing tells.
+    pub owner: Option<Ownership>,
+    pub comment: String,
+}
+
+impl ExistingMount<'_> {
+    pub fn changes(&self) -> bool {
+        self.readonly != self.mount.readonly
+    }
+
+    pub fn access(&self) -> &'static str {
+        if self.readonly { "ro" } else { "rw" }
+    }
+
+    /// As the kernel takes them, which is stricter than `--mount` and Compose are.
+    pub fn tmpfs_options(&self) -> Vec<String> {
+        let for_the_kernel = |option: &String| match option.split_once('=') {
+            Some(("size", size)) => format!("size={}", kernel_size(size)),
+            _ => option.clone(),
+        };
+        [self.access().to_string()]
+            .into_iter()
+            .chain(self.mount.options.iter().map(for_the_kernel))
+            .collect()
+    }
+}
+
+/// "64MB", "64MiB" and "1.5g" as "64M", "64M" and a number of bytes.
+fn kernel_size(size: &str) -> String {
+    let size = size.replace(' ', "");
+    let size = size.trim_end_matches(['b', 'B']).trim_end_matches(['i', 'I']);
+    let number = size.trim_end_matches(char::is_alphabetic);
+    let power = ["", "k", "m", "g", "t"]
+        .iter()
+        .position(|unit| size[number.len()..].eq_ignore_ascii_case(unit));
+    match (number.parse::<f64>(), power) {
+        (Ok(value), Some(power)) if number.contains('.') => {
+            format!("{:.0}", value * 1024_f64.powi(power as i32))
+        }
+        _ => size.into(),
+    }
+}
+
+pub fn is_propagation(option: &str) -> bool {
+    ["shared", "slave", "private"].contains(&option.trim_start_matches('r'))
+}
+
+/// For an export that states every mount anew, and so loses those that the baseline's files hide.
+pub fn declare_unknown(baseline: &Baseline, limits: &mut Limits) {
+    for unknown in baseline.unknowns.iter().filter(|unknown| unknown.axis == Some(Axis::Filesystem))
+    {
+        limits.add(format!("{} Check this file's mounts against the deployment's.", unknown.what));
+    }
+}
+
+impl NewMount<'_> {
+    pub fn is_scratch(&self) -> bool {
+        self.grant.storage == Storage::Scratch
+    }
+
+    pub fn tmpfs_options(&self) -> Vec<String> {
+        tmpfs_options(self.grant, self.owner)
+    }
+
+    /// A DNS label that tells paths apart, for a volume's name.
+    pub fn volume_name(&self, prefix: &str) -> String {
+        const LONGEST: usize = 54;
+        let full = format!("{prefix}{}", self.path);
+        let mut name = super::text::slug(&full);
+        let is_faithful = self
+            .path
+            .as_str()
+            .bytes()
+            .all(|b| b == b'/' || b.is_ascii_lowercase() || b.is_ascii_digit());
+        if !is_faithful || name.len() > LONGEST {
+            name.truncate(LONGEST);
+            name = format!("{}-{}", name.trim_end_matches('-'), &sha256(full)[..8]);
+        }
+        name
+    }
+}
+
+/// Refuses a path that no mount can name.
+pub fn plan<'a>(profile: &Profile<'a>, limits: &mut Limits) -> Result<MountPlan<'a>> {
+    let baseline = &profile.proposal.baseline;
+    let granted = profile.granted.mount_points(baseline);
+    let targets = baseline.mounts.iter().map(|mount| &mount.target);
+    refuse_control_characters(granted.keys().copied().chain(targets))?;
+    let mut grants_on: BTreeMap<&AbsPath, Vec<_>> = BTreeMap::new();
+    for (path, (item, grant)) in &granted {
+        if let Some(mount) = &grant.mount {
+            grants_on.entry(&mount.target).or_default().push((*path, *item));
+        }
+    }
+    let nesting = Nesting::of(baseline);
+    let mut existing = Vec::new();
+    for mount in &baseline.mounts {
+        let grants = grants_on.get(&mount.target).map_or(&[][..], Vec::as_slice);
+        existing.push(existing_mount(profile, mount, grants, &nesting, limits));
+    }
+    let writable: BTreeSet<_> =
+        existing.iter().filter(|kept| !kept.readonly).map(|kept| &kept.mount.target).collect();
+    let mut new = Vec::new();
+    for (path, (item, grant)) in granted {
+        let is_served = grant.mount.as_ref().is_some_and(|mount| writable.contains(&mount.target));
+        let is_shared_memory = path.is_within(SHARED_MEMORY);
+        if is_served || path.is_root() || (is_shared_memory && grant.mount.is_none()) {
+            continue;
+        }
+        if !is_shared_memory
+            && ["/proc", "/sys", "/dev"].iter().any(|kernel| path.is_within(kernel))
+        {
+            limits.add(format!("{path} belongs to the kernel, and a mount cannot grant it; pass the device or set the sysctl in the deployment."));
+            continue;
+        }
+        if let Some(mount) = &grant.mount {
+            limits.add(format!("{path} is a new mount inside the read-only mount at {}, and hides what that has there; copy those files in.", mount.target));
+        }
+        new.push(NewMount {
+            path,
+            grant,
+            owner: tmpfs_owner(profile, grant),
+            comment: reason(profile, item),
+        });
+    }
+    declare_rejected(profile, limits);
+    Ok(MountPlan { existing, new })
+}
+
+/// No mount closes a part of an approved path.
+pub fn declare_rejected(profile: &Profile<'_>, limits: &mut Limits) {
+    let left_out = profile.statuses().filter(|(_, status)| !status.is_granted());
+    let paths = left_out.filter_map(|(item, _)| item.path()).map(|(path, _)| path);
+    let open = short_list(paths.filter(|path| profile.posture.filesystem.allows(path)));
+    if !open.is_empty() {
+        limits.add(format!("An approved path holds {open}, which therefore stays writable although it is not approved."));
+    }
+}
+
+/// Which of the baseline's mounts lie in others.
+struct Nesting<'a> {
+    targets: BTreeSet<&'a str>,
+    /// For each directory above a mount, one such mount.
+    inner: BTreeMap<&'a str, &'a AbsPath>,
+}
+
+impl<'a> Nesting<'a> {
+    fn of(baseline: &'a Baseline) -> Self {
+        let targets = || baseline.mounts.iter().map(|mount| &mount.target);
+        let inner = targets()
+            .flat_map(|target| target.ancestors().skip(1).map(move |above| (above, target)));
+        Self { targets: targets().map(AbsPath::as_str).collect(), inner: inner.collect() }
+    }
+
+    /// Why a container would break if this writable mount were made read-only.
+    fn keeps_writable(&self, mount: &Mount, platform: Platform) -> Option<String> {
+        let is_volume = mount.kind == MountKind::Volume;
+        if is_volume
+            && mount.source.is_none()
+            && matches!(platform, Platform::Docker | Platform::Podman | Platform::Compose)
+        {
+            let outer =
+                mount.target.ancestors().skip(1).find(|above| self.targets.contains(above))?;
+            return Some(format!(
+                "an anonymous volume cannot be read-only, and without it the mount at {outer} would hide the image's files"
+            ));
+        }
+        // Only runc's own tmpfs turns read-only after the mounts in it are made.
+        let may_start_empty =
+            is_volume || (mount.kind == MountKind::Tmpfs && platform == Platform::Kubernetes);
+        let inner = self.inner.get(mount.target.as_str()).filter(|_| may_start_empty)?;
+        Some(format!("the runtime may have to create the mount point {inner} in it"))
+    }
+}
+
+fn existing_mount<'a>(
+    profile: &Profile<'a>,
+    mount: &'a Mount,
+    grants: &[(&AbsPath, &Item)],
+    nesting: &Nesting<'_>,
+    limits: &mut Limits,
+) -> ExistingMount<'a> {
+    let (proposal, target) = (profile.proposal, &mount.target);
+    let becomes =
+        |readonly, comment: &str| ExistingMount { mount, readonly, comment: comment.into() };
+    let reasons =
+        grants.iter().map(|(_, item)| reason(profile, item)).collect::<Vec<_>>().join(" ");
+    let is_approved_whole =
+        profile.posture.filesystem.allows(&target.through(&proposal.directory_links));
+    if is_approved_whole && mount.kind != MountKind::Config {
+        let unasked = "as in the baseline: it lies inside an approved path";
+        return becomes(false, if grants.is_empty() { unasked } else { &reasons });
+    }
+    if mount.readonly || mount.kind == MountKind::Config {
+        return becomes(true, "read-only, as in the baseline");
+    }
+    if !grants.is_empty() {
+        let approved = list(grants.iter().map(|(path, _)| path));
+        limits.add(format!("All of the existing mount at {target} stays writable, although only {approved} is approved."));
+        return becomes(false, &reasons);
+    }
+    if let Some(why) = nesting.keeps_writable(mount, proposal.baseline.deployment.platform) {
+        limits.add(format!("The existing mount at {target} stays writable, although no write to it is approved: {why}."));
+        return becomes(false, "as in the baseline, since it cannot be read-only");
+    }
+    if let (MountKind::Bind, Some(inner)) = (mount.kind, nesting.inner.get(target.as_str())) {
+        limits.add(format!("The mount at {target} becomes read-only, so its source must already hold the mount point of {inner} and any other."));
+    }
+    becomes(true, "made read-only: no write to it is approved")
+}
+
+/// The image's own owner and mode where a listing gives them. Otherwise the writer owns it as well
+/// as all may write it, since older runc replaces a tmpfs's mode with that of the directory under it.
+pub fn tmpfs_owner(profile: &Profile<'_>, grant: &PathGrant) -> Option<Ownership> {
+    let proposal = profile.proposal;
+    grant.ownership.or_else(|| {
+        let uid = grant.writers.first().copied().or(proposal.user)?;
+        let gid = proposal.group.filter(|_| proposal.user == Some(uid)).unwrap_or(uid);
+        Some(Ownership { uid, gid, mode: 0o1777 })
+    })
+}
+
+/// As `mount -o` takes them.
+pub fn tmpfs_options(grant: &PathGrant, owner: Option<Ownership>) -> Vec<String> {
+    let execution = if grant.is_loaded_from { "exec" } else { "noexec" };
+    let mut options: Vec<_> = ["rw", "nosuid", "nodev", execution].map(str::to_string).into();
+    options.push(format!("mode={:o}", owner.map_or(0o1777, |owner| owner.mode & 0o7777)));
+    options.extend(
+        owner.iter().flat_map(|owner| [format!("uid={}", owner.uid), format!("gid={}", owner.gid)]),
+    );
+    options
+}
+
+pub fn refuse_control_characters<'a>(mut paths: impl Iterator<Item = &'a AbsPath>) -> Result<()> {
+    paths.find(|path| path.as_str().chars().any(is_hidden)).map_or(Ok(()), |path| {
+        let problem =
+            format!("this format cannot name the path {path}, which holds a control character");
+        Err(Error::new(problem, "reject that item and add its parent directory with `amend`"))
+    })
+}

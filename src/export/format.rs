@@ -1,0 +1,61 @@
+//! The formats, and their names in a bundle.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display, strum::EnumIter)]
+#[strum(serialize_all = "lowercase")]
+pub enum Format {
+    Yaml,
+    Json,
+    Receipt,
+    Markdown,
+    Seccomp,
+    Docker,
+    Compose,
+    Oci,
+    Kubernetes,
+    Cilium,
+    Spo,
+    Systemd,
+}
+
+impl Format {
+    pub fn about(self) -> &'static str {
+        match self {
+            Self::Yaml => "the runx.hardening.v1 packet",
+            Self::Json => "the packet as JSON",
+            Self::Receipt => "what was approved and by whom, with hashes",
+            Self::Markdown => "a report for people",
+            Self::Seccomp => "a seccomp profile for Docker, Podman and Kubernetes",
+            Self::Docker => "run flags for Docker or Podman, as a script",
+            Self::Compose => "a Compose override file",
+            Self::Oci => "the security parts of an OCI config.json",
+            Self::Kubernetes => "a container patch and a NetworkPolicy",
+            Self::Cilium => "a CiliumNetworkPolicy, with host names",
+            Self::Spo => "a Security Profiles Operator profile",
+            Self::Systemd => "a drop-in for a service unit",
+        }
+    }
+
+    /// Its name in the bundle.
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Self::Yaml => "profile.yaml",
+            Self::Json => "profile.json",
+            Self::Receipt => "receipt.json",
+            Self::Markdown => "report.md",
+            Self::Seccomp => "seccomp.json",
+            Self::Docker => "docker-run.sh",
+            Self::Compose => "compose.hardened.yaml",
+            Self::Oci => "oci.json",
+            Self::Kubernetes => "kubernetes.yaml",
+            Self::Cilium => "cilium.yaml",
+            Self::Spo => "spo.yaml",
+            // Drop-ins apply in name order, and this one must come after override.conf.
+            Self::Systemd => "zz-hardening.conf",
+        }
+    }
+
+    /// The others would print a closed profile that looks ready to deploy.
+    pub fn can_state_a_stop(self) -> bool {
+        matches!(self, Self::Yaml | Self::Json | Self::Receipt | Self::Markdown)
+    }
+}

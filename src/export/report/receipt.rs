@@ -1,0 +1,48 @@
+//! The receipt: what was approved, from which inputs and by whom.
+
+use serde_json::json;
+
+use super::packet;
+use crate::export::common::text::pretty_json;
+use crate::input::sha256;
+use crate::posture::PACKET_SCHEMA;
+use crate::review::Profile;
+
+const QUALITY_PROFILE: &str = include_str!("texts/quality.txt");
+const VOICE_PROFILE: &str = include_str!("texts/voice.txt");
+
+pub fn render(profile: &Profile<'_>) -> String {
+    let (proposal, body) = (profile.proposal, profile.packet().hardening_profile);
+    let request = proposal
+        .statements
+        .iter()
+        .map(|(key, text)| json!({"kind": "request", "name": key, "sha256": sha256(text)}));
+    let baseline = proposal
+        .baseline
+        .inputs
+        .iter()
+        .map(|(name, hash)| json!({"kind": "baseline", "name": name, "sha256": hash}));
+    let evidence = proposal
+        .sources
+        .iter()
+        .map(|source| json!({"kind": "evidence", "name": source.name, "sha256": source.sha256}));
+    // A checkout on Windows may have changed the built-in texts' line ends.
+    let hash_of_text = |text: &str| sha256(text.replace('\r', ""));
+    pretty_json(&json!({
+        "packet": PACKET_SCHEMA,
+        "decision": body.decision,
+        "status": profile.approval.to_string(),
+        "workload": body.workload,
+        "seccomp": body.seccomp,
+        "dropped_caps": body.dropped_caps,
+        "egress": body.egress,
+        "filesystem": body.filesystem,
+        "residual_risk": {"level": body.residual_risk.level},
+        "quality_profile_sha256": hash_of_text(QUALITY_PROFILE),
+        "voice_profile_sha256": hash_of_text(VOICE_PROFILE),
+        "inputs": request.chain(baseline).chain(evidence).collect::<Vec<_>>(),
+        "packet_sha256": sha256(packet::yaml(profile)),
+        "approvals": proposal.approvals,
+        "reviewers": profile.reviewers(),
+    }))
+}

@@ -1,0 +1,46 @@
+//! What goes into an export, and what comes out.
+
+use std::path::PathBuf;
+
+use crate::review::Profile;
+
+/// A profile, and what to call the things that an export creates.
+pub struct Subject<'a> {
+    pub profile: &'a Profile<'a>,
+    pub name: String,
+    pub mode: Mode,
+    /// The folder that the export will lie in, where it is written to one.
+    pub folder: Option<PathBuf>,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, strum::Display, strum::EnumString,
+)]
+#[strum(serialize_all = "lowercase")]
+pub enum Mode {
+    /// Refuse what the profile does not grant
+    #[default]
+    Enforce,
+    /// Log what the profile would refuse, and refuse only what the baseline does
+    Audit,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rendered {
+    pub text: String,
+    /// The approved rules that the target cannot enforce, each a sentence.
+    pub limits: Vec<String>,
+    /// Further files that must lie beside it: each one's relative path and text.
+    pub companions: Vec<(String, String)>,
+}
+
+impl Rendered {
+    pub fn new(text: String, limits: Vec<String>) -> Self {
+        Self { text, limits, companions: Vec::new() }
+    }
+
+    /// For a format that describes the profile and enforces nothing.
+    pub fn description(text: String) -> Self {
+        Self::new(text, Vec::new())
+    }
+}

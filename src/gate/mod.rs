@@ -1,0 +1,1 @@
+//! What `check` asks of a review, its bundle and its deployment.

@@ -1,0 +1,1 @@
+//! A folder of requests that are reviewed, exported and checked as one.

@@ -1,0 +1,1 @@
+//! Scripts that record a workload on its platform. They are written, never run.

@@ -1,0 +1,1 @@
+//! Writes what a request's evidence shows as a summary.

@@ -1,0 +1,1 @@
+//! Profiles that hold for a workload's whole life.

@@ -1,0 +1,1 @@
+//! Summaries, code and other tools' recordings.

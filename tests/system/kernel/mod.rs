@@ -1,0 +1,1 @@
+//! The kernel's rules for capabilities and paths.

@@ -1,0 +1,1 @@
+//! Real programs' whole lives, under the profile from a short recording.
