@@ -41,6 +41,8 @@ impl Behavior {
         for (directory, written) in other.writes {
             writes::add(&mut self.writes, directory, written);
         }
+        self.life.merge(&other.life);
+        self.code.merge(other.code);
         self.settled.extend(other.settled);
         self.gaps.extend(other.gaps);
         for remark in other.remarks {

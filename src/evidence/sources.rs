@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::audit::AuditLog;
+use super::code::Members;
 use super::coverage::{self, gap};
 use super::gather::{self, Files, Format, Input, Shape, WHAT_IS_EVIDENCE};
 use super::kernel::Machine;
@@ -36,6 +37,7 @@ pub fn read(
     let mut reading = Reading {
         context,
         image: Image::default(),
+        members: Members::default(),
         behavior: Behavior::default(),
         traced: BTreeSet::new(),
         passed_over: gathered.passed_over,
@@ -65,6 +67,7 @@ impl Progress<'_> {
 struct Reading<'a> {
     context: &'a Context,
     image: Image,
+    members: Members,
     behavior: Behavior,
     /// The calls whose arguments some trace shows.
     traced: BTreeSet<Syscall>,
@@ -191,7 +194,9 @@ impl Reading<'_> {
         const EXPORT: &str = "make it with `docker export $(docker create IMAGE) > image.tar`";
         let Text { stream: Stream { mut reader, meter, .. }, file, progress, .. } = text;
         // The reader's own message may quote bytes of the archive.
-        let lines = self.image.read_archive(&mut reader, &mut || progress.at(meter.bytes()));
+        let lines = self
+            .image
+            .read_archive(&mut reader, &mut self.members, &mut || progress.at(meter.bytes()));
         let lines = lines.map_err(|_| {
             Error::new("the tar archive is truncated or damaged", EXPORT).in_file(&file.name)
         })?;
@@ -212,7 +217,7 @@ impl Reading<'_> {
 
     fn finish(self) -> Behavior {
         const MOST_NAMED: usize = 5;
-        let Self { context, mut image, mut behavior, traced, passed_over } = self;
+        let Self { context, mut image, members, mut behavior, traced, passed_over } = self;
         egress::conclude(&mut behavior);
         writes::conclude(&mut behavior, &mut image);
         behavior.user = context.stated.user.or(behavior.user);

@@ -6,6 +6,7 @@ use tar::{Archive, Entry, EntryType};
 
 use super::Image;
 use crate::catalog::CapabilitySet;
+use crate::evidence::code::Members;
 use crate::evidence::tree::{FileCapabilities, Kind};
 
 const MOST_ACCOUNT_FILE_BYTES: u64 = 1 << 20;
@@ -15,11 +16,12 @@ impl Image {
     pub fn read_archive(
         &mut self,
         reader: &mut impl Read,
+        members: &mut Members,
         tick: &mut dyn FnMut(),
     ) -> io::Result<u64> {
         let mut count = 0;
         for entry in Archive::new(&mut *reader).entries()? {
-            self.add_member(entry?)?;
+            self.add_member(entry?, members)?;
             count += 1;
             tick();
         }
@@ -36,7 +38,11 @@ impl Image {
             && !top().any(|name| name == b"etc")
     }
 
-    fn add_member(&mut self, mut entry: Entry<'_, impl Read>) -> io::Result<()> {
+    fn add_member(
+        &mut self,
+        mut entry: Entry<'_, impl Read>,
+        members: &mut Members,
+    ) -> io::Result<()> {
         let path = entry.path_bytes().into_owned();
         let target = entry.link_name_bytes().unwrap_or_default().into_owned();
         let header = entry.header();
@@ -53,6 +59,7 @@ impl Image {
         let node = self.add(&path, kind, owner, (header.mode()? & 0o7777) as u16);
         if entry_type == EntryType::Link {
             self.share(node, &target);
+            members.add_hard_link(node, self.tree.locate(&target));
         }
         for extension in entry.pax_extensions()?.into_iter().flatten().flatten() {
             if extension.key_bytes() == b"SCHILY.xattr.security.capability" {
@@ -65,6 +72,9 @@ impl Image {
             let mut content = Vec::new();
             entry.take(MOST_ACCOUNT_FILE_BYTES).read_to_end(&mut content)?;
             self.add_accounts(&String::from_utf8_lossy(&content), name == b"etc/passwd");
+        } else if entry_type.is_file() {
+            let size = entry.size();
+            members.add(node, entry, size)?;
         }
         Ok(())
     }
