@@ -59,6 +59,10 @@ pub struct AuditFilter {
     pub exe: Vec<String>,
     pub comm: Vec<String>,
     pub pid: Vec<u32>,
+    /// In Kubescape's and Inspektor Gadget's recordings.
+    pub container: Vec<String>,
+    /// In AppArmor's records.
+    pub profile: Vec<String>,
 }
 
 /// How the workload starts, where a trace may not show it.

@@ -64,6 +64,8 @@ struct AuditKeys {
     exe: Option<List<String>>,
     comm: Option<List<String>>,
     pid: Option<List<u32>>,
+    container: Option<List<String>>,
+    profile: Option<List<String>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -145,6 +147,8 @@ pub fn read(text: &Text, folder: &Path) -> Result<Request> {
             exe: List::entries(audit.exe),
             comm: List::entries(audit.comm),
             pid: List::entries(audit.pid),
+            container: List::entries(audit.container),
+            profile: List::entries(audit.profile),
         },
         runtime: RuntimeFacts {
             user: runtime.user.map(|id| id.0.0),

@@ -1,10 +1,10 @@
 //! Renders the profile and writes it out.
 
 use std::fs;
-use std::io::Write;
+
 use std::path::{Path, PathBuf};
 
-use super::Workspace;
+use super::{Workspace, write_all};
 use crate::derive::phrases::{count, short_list};
 use crate::export::{self, Format, Mode, Rendered, Subject};
 use crate::input::{Error, NamedFile, Result, Text};
@@ -186,7 +186,7 @@ impl Workspace {
         }
     }
 
-    fn refuse_to_overwrite_an_input(&self, output: &Path) -> Result<()> {
+    pub fn refuse_to_overwrite_an_input(&self, output: &Path) -> Result<()> {
         let baseline_files = match &self.request.baseline {
             Some(crate::input::BaselineSource::Files { files, .. }) => files.as_slice(),
             _ => &[],
@@ -206,43 +206,4 @@ fn first_difference(expected: &str, found: &str) -> Option<String> {
     let same_lines = expected.lines().zip(found.lines()).take_while(|(a, b)| a == b).count();
     (expected != found)
         .then(|| format!("differs from what was approved, from line {}", same_lines + 1))
-}
-
-/// Every file is written in full before any replaces its predecessor, so a full disk changes nothing.
-/// A file without text is one that an earlier bundle may have left.
-fn write_all(files: &[(PathBuf, Option<String>)]) -> Result<()> {
-    let mut staged = Vec::new();
-    for (path, text) in files {
-        let Some(text) = text else { continue };
-        let failed = |error| Error::writing(path.display(), &error);
-        // Renaming over a device or a pipe would replace it.
-        if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
-            fs::write(path, text).map_err(failed)?;
-        } else {
-            let real_path = fs::canonicalize(path).unwrap_or_else(|_| path.clone());
-            staged.push((stage(&real_path, text).map_err(failed)?, real_path));
-        }
-    }
-    for (file, path) in staged {
-        file.persist(&path).map_err(|error| Error::writing(path.display(), &error.error))?;
-    }
-    for (path, _) in files.iter().filter(|(path, text)| text.is_none() && path.exists()) {
-        fs::remove_file(path).map_err(|error| Error::writing(path.display(), &error))?;
-    }
-    Ok(())
-}
-
-fn stage(path: &Path, text: &str) -> std::io::Result<tempfile::NamedTempFile> {
-    let folder =
-        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    // Made like any new file, so the umask decides who reads it.
-    let mut file =
-        tempfile::Builder::new().make_in(folder, |temporary| fs::File::create_new(temporary))?;
-    if let Ok(old) = fs::metadata(path) {
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    Ok(file)
 }

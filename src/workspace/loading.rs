@@ -29,7 +29,7 @@ pub fn is_named_like_a_request(file: &Path) -> bool {
 }
 
 impl Location {
-    fn load_request(&self) -> Result<Request> {
+    pub(super) fn load_request(&self) -> Result<Request> {
         Request::load(self.request.as_deref(), &self.flags).map_err(|mut error| {
             let is_about = |file: &Path| error.file.as_deref() == file.to_str() && file.is_file();
             if self
@@ -91,6 +91,7 @@ impl Workspace {
             proposal,
             fingerprints,
             assessment,
+            news: Vec::new(),
             revision: 0,
             mode: crate::export::Mode::default(),
         })
@@ -133,7 +134,7 @@ impl Workspace {
     }
 }
 
-fn load_baseline(request: &Request, arch: Arch) -> Result<Baseline> {
+pub(super) fn load_baseline(request: &Request, arch: Arch) -> Result<Baseline> {
     request
         .baseline
         .as_ref()
@@ -149,20 +150,20 @@ fn read_evidence(
     if files.is_empty() {
         return Ok(Behavior::default());
     }
+    evidence::read(files, &evidence_context(request, baseline), progress)
+}
+
+pub(super) fn evidence_context(request: &Request, baseline: &Baseline) -> Context {
     let deployed = RuntimeFacts {
         user: baseline.user.uid,
         group: baseline.user.gid,
         cwd: baseline.working_directory.clone(),
         arch: None,
     };
-    evidence::read(
-        files,
-        &Context {
-            stated: request.runtime.clone(),
-            deployed,
-            audit: request.audit.clone(),
-            edition: request.edition,
-        },
-        progress,
-    )
+    Context {
+        stated: request.runtime.clone(),
+        deployed,
+        audit: request.audit.clone(),
+        edition: request.edition,
+    }
 }

@@ -1,6 +1,6 @@
 //! One request with its files: load it, record verdicts, export. The one door for `tui` and `cli`.
 
-mod distill;
+pub mod distill;
 mod exports;
 mod guidance;
 mod loading;
@@ -8,10 +8,12 @@ mod recording;
 pub mod samples;
 #[cfg(test)]
 mod tests;
+mod writing;
 
 pub use exports::{Preview, Target};
 pub use loading::{Location, Progress, is_named_like_a_request};
 pub use recording::{Recorded, Verdict};
+pub use writing::write_all;
 
 use std::path::Path;
 
@@ -36,6 +38,8 @@ pub struct Workspace {
     proposal: Proposal,
     fingerprints: Fingerprints,
     assessment: Assessment,
+    /// What others recorded since `take_news` was last called.
+    news: Vec<Event>,
     revision: u64,
     mode: crate::export::Mode,
 }
@@ -57,6 +61,18 @@ impl Workspace {
     /// Whether a token-shaped value in the request's prose was replaced.
     pub fn request_had_secret(&self) -> bool {
         self.request.had_secret
+    }
+
+    pub fn location(&self) -> &Location {
+        &self.location
+    }
+
+    pub fn request(&self) -> &Request {
+        &self.request
+    }
+
+    pub fn behavior(&self) -> &Behavior {
+        &self.behavior
     }
 
     pub fn proposal(&self) -> &Proposal {

@@ -120,6 +120,11 @@ impl Workspace {
         Ok(has_news)
     }
 
+    /// What others recorded since the last call.
+    pub fn take_news(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.news)
+    }
+
     /// How many events a failed save has kept out of the file.
     pub fn unsaved(&self) -> usize {
         self.unsaved.len()
@@ -172,6 +177,11 @@ impl Workspace {
     }
 
     fn take_in(&mut self, news: Option<News>) {
+        if let Some(News::Added(events) | News::Replaced(events)) = &news {
+            let unknown =
+                events.iter().filter(|event| !self.review.thread(&event.item).contains(event));
+            self.news.extend(unknown.cloned());
+        }
         match news {
             Some(News::Added(events)) => {
                 events.iter().for_each(|event| self.review.add(event.clone()));
