@@ -9,7 +9,7 @@ use super::{
     Amendment, Basis, Change, Finding, Grant, Inputs, Item, ItemId, PathGrant, Storage, gates,
 };
 use crate::catalog::WorkloadClass;
-use crate::evidence::{Sightings, Writes};
+use crate::evidence::{Optional, Sightings, Writes};
 use crate::posture::{AbsPath, Axis, Filesystem};
 
 const BATCH_SCRATCH: &str = "/tmp/work";
@@ -125,8 +125,10 @@ fn observed(path: &AbsPath, targets: BTreeSet<AbsPath>, writes: &Writes, is_whol
         format!("It uses {file}, which was there before; an empty mount would hide it.")
     }));
     item.cautions.extend(loaded.as_ref().map(|file| format!("It loads {file} from here.")));
-    item.cautions
-        .extend(writes.looks_optional.as_ref().map(|why| format!("Looks optional: {why}.")));
+    item.cautions.extend(writes.looks_optional.map(|why| match why {
+        Optional::PidFiles => "Looks optional: it holds only a pid file.".into(),
+        Optional::Cache => "Looks optional: its name says that it is a cache.".into(),
+    }));
     let keeps_contents = shipped.is_some() || (writes.leaves_files && !is_temporary(path));
     item.grant = Grant::Path(PathGrant {
         storage: if keeps_contents { Storage::Data } else { Storage::Scratch },

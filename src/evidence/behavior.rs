@@ -19,6 +19,8 @@ pub struct Behavior {
     pub group: Option<u32>,
     /// Every call made, failed ones included.
     pub calls: BTreeMap<Syscall, Sightings>,
+    /// Calls that a recorder lists whether or not it saw them, so that the workload may not make them.
+    pub padded_calls: BTreeMap<Syscall, Sightings>,
     /// The arguments of `socket`. Empty, with `socket` among the calls, when only names were recorded.
     pub sockets: BTreeMap<SocketKind, Sightings>,
     /// `clone` and `clone3` calls with namespace flags, by those flags.
@@ -26,6 +28,9 @@ pub struct Behavior {
     /// The arguments of `personality`.
     pub personalities: BTreeMap<u64, Sightings>,
     pub privileged_acts: Vec<PrivilegedAct>,
+    /// Acts that take a capability, by a user who is not known to hold it. Either the deployment
+    /// gives it as an ambient one, or a group or access list that no evidence shows lets them through.
+    pub ambient_acts: Vec<PrivilegedAct>,
     /// Programs that gained ids or capabilities on exec, which no-new-privileges would prevent.
     pub privilege_gains: BTreeMap<AbsPath, Sightings>,
     /// Keyed by name where the trace's DNS answers give one, else by address.
@@ -140,6 +145,8 @@ pub struct Writes {
     /// The directories and files written, random names folded to their parent: what a narrower
     /// grant would have to cover. Bounded; holds the directory itself once it overflows.
     pub targets: BTreeSet<AbsPath>,
+    /// Its direct children that were written at or under. None if they are many, or one has a random name.
+    pub entries: Option<BTreeMap<AbsPath, Entry>>,
     /// Whether files that it wrote were still there at the end, pid files, locks and sockets aside.
     pub leaves_files: bool,
     /// Something that was there before and that the workload used, which an empty mount would hide.
@@ -148,12 +155,37 @@ pub struct Writes {
     pub loaded_file: Option<AbsPath>,
     /// A rename or link that made this a common parent: from, to.
     pub spanning_move: Option<(AbsPath, AbsPath)>,
-    /// Why the workload may well run without it, if so: "it holds only a pid file".
-    pub looks_optional: Option<String>,
+    /// Whether that move is all that makes the directory itself a target.
+    pub only_spans: bool,
+    /// A rename that ends here, of a file that a program can copy if the two ends are mounted apart.
+    pub copied_move: Option<(AbsPath, AbsPath)>,
+    /// Why the workload may well run without it, if so.
+    pub looks_optional: Option<Optional>,
     /// The uids that wrote.
     pub writers: BTreeSet<u32>,
     /// The directory's own uid, gid and mode, from a listing.
     pub ownership: Option<Ownership>,
+}
+
+/// How a name in a directory was written, from the least demanding way to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Entry {
+    /// A regular file that was only opened without `O_EXCL`, changed or removed.
+    InPlace,
+    /// It made that directory, or wrote below it.
+    Directory,
+    /// `O_EXCL`, either end of a rename or link, a symlink, a socket or a pipe.
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Optional {
+    /// It holds nothing else.
+    PidFiles,
+    /// By its name.
+    Cache,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,8 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::coverage::{Sign, Signs};
 use super::egress::EgressLog;
+use super::life::log::LifeLog;
+use super::listing::Image;
 use super::rules::Rule;
-use super::tree::Tree;
 use super::writes::WriteLog;
 use super::{Behavior, Citation, CitedFile, PrivilegedAct, Remark, Sightings};
 use crate::catalog::{Capability, Syscall};
@@ -81,6 +82,7 @@ pub struct Ledger {
     pub has_doubtful_write: bool,
     pub egress: EgressLog,
     pub writes: WriteLog,
+    pub life: LifeLog,
     pub signs: Signs,
     /// With the errno.
     failures: BTreeMap<(Attempt, String), Sightings>,
@@ -150,14 +152,15 @@ impl Ledger {
         }
     }
 
-    pub fn into_behavior(self, tree: &Tree) -> Behavior {
+    pub fn into_behavior(self, image: &Image) -> Behavior {
         let mut behavior = self.behavior;
         behavior.calls =
             Syscall::all().zip(self.calls).filter(|(_, seen)| seen.count > 0).collect();
         behavior.privileged_acts = self.acts.into_values().collect();
         behavior.privileged_acts.sort_by_key(|act| (act.capability, act.rule, act.doubt.is_some()));
         self.egress.finish(&mut behavior);
-        self.writes.finish(tree, &mut behavior);
+        self.writes.finish(&image.tree, &mut behavior);
+        self.life.finish(image, &mut behavior.life);
         let failures = self.failures.into_iter().filter_map(|((attempt, errno), seen)| {
             Some((describe_failure(&attempt, &errno, &behavior)?, seen))
         });

@@ -6,12 +6,13 @@ use rustc_hash::FxHashMap;
 
 use super::listing::Image;
 use super::tree::{Kind, Mark, NodeId, Origin, Tree};
-use super::{Behavior, Citation, Ownership, Remark, Sightings, Writes};
+use super::{Behavior, Citation, Entry, Optional, Remark, Sightings, Writes};
 use crate::posture::{AbsPath, Axis};
 
 /// Beyond this, the most crowded directories give way to their parent.
 const MOST_DIRECTORIES: usize = 500;
 const MOST_TARGETS: usize = 64;
+const MOST_ENTRIES: usize = 16;
 const MOST_WRITERS: usize = 64;
 
 const CODE: &str = "so py pyc js mjs cjs node jar class war rb php pl pm lua sh wasm dll";
@@ -34,6 +35,8 @@ pub struct Write {
 struct Written {
     seen: Sightings,
     targets: BTreeSet<NodeId>,
+    /// Each direct child, and whether it is a directory. One more than is kept stands for many.
+    entries: BTreeMap<NodeId, bool>,
     writers: BTreeSet<Option<u32>>,
     spanning_move: Option<(NodeId, NodeId)>,
     holds_more_than_pid_files: bool,
@@ -92,6 +95,12 @@ impl WriteLog {
         } else {
             directory
         });
+        if written.entries.len() <= MOST_ENTRIES {
+            let child = tree.ancestors(write.file).find(|id| tree.parent(*id) == directory);
+            let child = child.unwrap_or(directory);
+            *written.entries.entry(child).or_default() |=
+                child != write.file || tree.inode(child).kind == Kind::Directory;
+        }
         if written.writers.len() < MOST_WRITERS {
             written.writers.insert(write.writer);
         }
@@ -133,7 +142,11 @@ impl WriteLog {
             .directories
             .extract_if(|directory, _| tree.ancestors(*directory).any(|above| above == parent))
             .collect();
-        let mut merged = Written { targets: [parent].into(), ..Written::default() };
+        let mut merged = Written {
+            targets: [parent].into(),
+            entries: [(parent, true)].into(),
+            ..Written::default()
+        };
         for written in under.into_values() {
             merged.seen.merge(&written.seen);
             merged.writers.extend(written.writers);
@@ -162,19 +175,36 @@ impl WriteLog {
             let is_file = !written.is_surely_directory && tree.children(directory).next().is_none();
             let directory = if is_file { tree.parent(directory) } else { directory };
             let writes = Writes {
+                entries: entries(tree, directory, &written.entries),
                 seen: written.seen,
                 targets: written.targets.iter().map(|target| tree.path(*target)).collect(),
                 spanning_move: written
                     .spanning_move
                     .map(|(from, to)| (tree.path(from), tree.path(to))),
-                looks_optional: (!written.holds_more_than_pid_files)
-                    .then(|| "it holds only a pid file".to_string()),
+                looks_optional: (!written.holds_more_than_pid_files).then_some(Optional::PidFiles),
                 writers: written.writers.into_iter().flatten().collect(),
                 ..Writes::default()
             };
             add(&mut behavior.writes, tree.path(directory), writes);
         }
     }
+}
+
+fn entries(
+    tree: &Tree,
+    directory: NodeId,
+    children: &BTreeMap<NodeId, bool>,
+) -> Option<BTreeMap<AbsPath, Entry>> {
+    let entry = |(child, is_directory): (&NodeId, &bool)| {
+        let entry = match is_directory {
+            _ if tree.is_marked(*child, Mark::Relinked) => Entry::Other,
+            true => Entry::Directory,
+            false => Entry::InPlace,
+        };
+        let is_nameable = !tree.is_folded(*child) && !looks_random(tree.name(*child));
+        (*child != directory && is_nameable).then(|| (tree.path(*child), entry))
+    };
+    children.iter().map(entry).collect::<Option<_>>().filter(|_| children.len() <= MOST_ENTRIES)
 }
 
 fn remark(text: String) -> Remark {
@@ -187,18 +217,30 @@ pub fn add(all: &mut BTreeMap<AbsPath, Writes>, directory: AbsPath, more: Writes
         return;
     };
     writes.seen.merge(&more.seen);
+    writes.entries = writes.entries.take().zip(more.entries).and_then(|(mut all, more)| {
+        for (path, entry) in more {
+            all.entry(path).and_modify(|known| *known = entry.max(*known)).or_insert(entry);
+        }
+        (all.len() <= MOST_ENTRIES).then_some(all)
+    });
     writes.targets.extend(more.targets);
     if writes.targets.len() > MOST_TARGETS {
         writes.targets = [directory].into();
     }
     writes.writers.extend(more.writers);
     writes.spanning_move = writes.spanning_move.take().or(more.spanning_move);
-    writes.looks_optional = writes.looks_optional.take().and(more.looks_optional);
+    writes.copied_move = writes.copied_move.take().or(more.copied_move);
+    writes.looks_optional = writes.looks_optional.filter(|why| Some(*why) == more.looks_optional);
+    writes.leaves_files |= more.leaves_files;
+    writes.shipped_file = writes.shipped_file.take().or(more.shipped_file);
+    writes.loaded_file = writes.loaded_file.take().or(more.loaded_file);
+    writes.ownership = writes.ownership.or(more.ownership);
 }
 
 /// Over all the sources: no entry within another, and what each directory holds.
 pub fn conclude(behavior: &mut Behavior, image: &mut Image) {
     let tree = &mut image.tree;
+    super::life::log::conclude(&mut behavior.life, tree);
     // A trace may reveal a symlink only after a write went through it.
     let mut resolved = BTreeMap::new();
     for (directory, mut writes) in std::mem::take(&mut behavior.writes) {
@@ -211,17 +253,26 @@ pub fn conclude(behavior: &mut Behavior, image: &mut Image) {
             }
         };
         writes.targets = writes.targets.iter().map(&mut resolve).collect();
-        add(&mut resolved, resolve(&directory), writes);
+        let real = resolve(&directory);
+        let moved = |(path, entry): (AbsPath, _)| {
+            (path.through(&[(directory.clone(), real.clone())].into()), entry)
+        };
+        writes.entries = writes.entries.map(|entries| entries.into_iter().map(moved).collect());
+        add(&mut resolved, real, writes);
     }
     for (directory, mut writes) in resolved {
         let outer = directory.ancestors().find_map(|above| behavior.writes.get_key_value(above));
         let outer = outer.map(|(outer, _)| outer.clone());
-        writes.spanning_move = writes.spanning_move.filter(|_| outer.is_none());
+        if let Some(outer) = &outer {
+            let child = directory.ancestors().take_while(|above| *above != outer.as_str()).last();
+            writes.entries = child.map(|child| [(outer.join(child), Entry::Directory)].into());
+            (writes.spanning_move, writes.ownership) = (None, None);
+        }
         add(&mut behavior.writes, outer.unwrap_or(directory), writes);
     }
     for (directory, writes) in &mut behavior.writes {
         let node = image.tree.locate(directory.as_str().as_bytes());
-        writes.ownership = ownership(image, node);
+        writes.ownership = image.ownership(node).or(writes.ownership);
         let unused = describe_contents(&image.tree, node, writes);
         if let Some(file) = unused.filter(|_| writes.shipped_file.is_none() && !writes.leaves_files)
         {
@@ -232,16 +283,9 @@ pub fn conclude(behavior: &mut Behavior, image: &mut Image) {
         writes.seen.citations.sort_by(|a, b| (&a.file.name, a.line).cmp(&(&b.file.name, b.line)));
         let is_cache = directory.as_str().split('/').any(|name| matches!(name, "cache" | ".cache"));
         if is_cache && writes.looks_optional.is_none() {
-            writes.looks_optional = Some("its name says that it is a cache".into());
+            writes.looks_optional = Some(Optional::Cache);
         }
     }
-}
-
-fn ownership(image: &Image, directory: NodeId) -> Option<Ownership> {
-    let inode = Some(image.tree.inode(directory)).filter(|inode| inode.origin == Origin::Listed)?;
-    let uid = inode.uid.filter(|uid| image.users.stand_in(*uid).is_none())?;
-    let gid = inode.gid.filter(|gid| image.groups.stand_in(*gid).is_none())?;
-    Some(Ownership { uid, gid, mode: inode.mode?.into() })
 }
 
 /// Returns a file that the listing has there and that no trace used.
@@ -249,9 +293,7 @@ fn describe_contents(tree: &Tree, directory: NodeId, writes: &mut Writes) -> Opt
     // A file says more than a directory, and the least path is the same in every recording.
     let (mut shipped, mut loaded) = (BTreeSet::new(), BTreeSet::new());
     let mut unused = None;
-    let mut waiting: Vec<_> = tree.children(directory).collect();
-    while let Some(node) = waiting.pop() {
-        waiting.extend(tree.children(node));
+    for node in tree.descendants(directory) {
         let (name, is_used) = (tree.name(node), tree.is_marked(node, Mark::Used));
         // What became of the files behind a folded name is not known.
         let is_left =
@@ -272,8 +314,8 @@ fn describe_contents(tree: &Tree, directory: NodeId, writes: &mut Writes) -> Opt
             keep_least(&mut loaded, (!is_used, tree.path(node)));
         }
     }
-    writes.shipped_file = shipped.pop_first().map(|(_, path)| path);
-    writes.loaded_file = loaded.pop_first().map(|(_, path)| path);
+    writes.shipped_file = shipped.pop_first().map(|(_, path)| path).or(writes.shipped_file.take());
+    writes.loaded_file = loaded.pop_first().map(|(_, path)| path).or(writes.loaded_file.take());
     unused.map(|node| tree.path(node))
 }
 

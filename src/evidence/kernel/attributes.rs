@@ -1,7 +1,7 @@
 //! Calls that read or change a file's owner, mode, times and attributes.
 
 use super::Step;
-use super::effects::Change;
+use super::effects::{Change, Intent};
 use super::operation::{FileOperation, Naming};
 use super::permissions::{Access, describe};
 use crate::evidence::ledger::Attempt;
@@ -45,6 +45,15 @@ impl Step<'_, '_> {
         }
         if !has_status && kind != Kind::Special && self.argument(naming.next()).has("W_OK") {
             self.note_probe(if kind == Kind::File { directory } else { node }, Attempt::Check);
+        } else if node != named.from {
+            self.note_check(node, Intent::Unknown);
+        }
+    }
+
+    /// A program asks how much room there is where it means to write.
+    pub(super) fn measure(&mut self) {
+        if let Some(named) = self.glance(self.argument(0), true) {
+            self.note_check(named.node, Intent::Write);
         }
     }
 

@@ -16,7 +16,28 @@ pub enum Change {
     Metadata,
 }
 
+/// What a look at a directory says of the reason for it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Intent {
+    Unknown,
+    Write,
+}
+
 impl Step<'_, '_> {
+    /// Programs look at empty folders under /etc and /usr for plug-ins and settings, not to write there.
+    pub(super) fn note_check(&mut self, node: NodeId, intent: Intent) {
+        let (place, call, tree) = (self.place, self.call.syscall, &self.machine.image.tree);
+        let inode = tree.inode(node);
+        let is_empty = (inode.origin, inode.kind) == (Origin::Listed, Kind::Directory)
+            && !tree.is_marked(node, Mark::HoldsListed);
+        let zone = tree.zone(node);
+        if is_empty && (zone == Zone::Ordinary || (zone == Zone::System && intent == Intent::Write))
+        {
+            let cite = || place.cite(Some(call), tree.describe(node));
+            self.machine.ledger.life.checked_directories.note(tree, Some(node), cite);
+        }
+    }
+
     pub(super) fn failed_write(&mut self, node: NodeId) {
         let tree = &self.machine.image.tree;
         if let Some(errno) = self.call.errno().filter(|errno| *errno != "EEXIST")
@@ -30,6 +51,7 @@ impl Step<'_, '_> {
 
     /// For a call that wrote nothing, but would answer otherwise on a read-only mount.
     pub(super) fn note_probe(&mut self, place: NodeId, attempt: fn(String) -> Attempt) {
+        self.note_check(place, Intent::Write);
         let tree = &self.machine.image.tree;
         if matches!(tree.zone(place), Zone::Ordinary | Zone::System) {
             let attempt = attempt(tree.describe(lasting_directory(tree, place)));

@@ -1,6 +1,6 @@
 //! Calls that create, move and remove files, or change directory.
 
-use super::effects::Change;
+use super::effects::{Change, Intent};
 use super::names::Named;
 use super::operation::{FileOperation, Naming};
 use super::permissions::Access;
@@ -18,8 +18,9 @@ impl Step<'_, '_> {
             Open | Create => self.open(operation, naming),
             Execute => self.execute(naming),
             ChangeRoot | ChangeDirectory => self.change_folder(naming, operation == ChangeRoot),
-            Stat | Look | ReadLink if !self.call.succeeded() => {}
+            Stat | Look | Measure | ReadLink if !self.call.succeeded() => {}
             Stat | Look => self.look(naming, operation == Stat),
+            Measure => self.measure(),
             ReadLink => self.read_link(naming),
             _ => self.change(operation, naming),
         }
@@ -61,6 +62,9 @@ impl Step<'_, '_> {
             Rename(to) | Link(to) => {
                 let Some(to) = self.resolve_for_change(to) else { return };
                 self.search(to);
+                for end in [node, to.node] {
+                    self.machine.image.tree.mark(end, Mark::Relinked);
+                }
                 if matches!(operation, Rename(_)) {
                     self.rename(node, to.node)
                 } else {
@@ -88,7 +92,10 @@ impl Step<'_, '_> {
             (Some("EPERM"), ChangeOwner) => self.need_plainly(Rule::ChangeOwner, None),
             (Some("EPERM"), ChangeMode | ChangeTimes) => self.need_plainly(Rule::ActAsOwner, None),
             (Some("EPERM"), ChangeAttribute) => self.check_attribute(node, naming),
-            (Some("EEXIST"), _) => self.note_found(node),
+            (Some("EEXIST"), _) => {
+                self.note_found(node);
+                self.note_check(node, Intent::Write);
+            }
             (Some("ENOENT"), Remove) => {
                 self.note_probe(self.machine.image.tree.parent(node), Attempt::Removal)
             }
@@ -112,6 +119,9 @@ impl Step<'_, '_> {
             mode: mode.map(|mode| mode as u16 & 0o7777 & !umask | inherited_bit),
         };
         tree.set(node, inode);
+        if !matches!(kind, Kind::File | Kind::Directory) {
+            tree.mark(node, Mark::Relinked);
+        }
         self.note_write(node, Change::Entry);
     }
 
@@ -177,6 +187,9 @@ impl Step<'_, '_> {
             self.search(named);
             self.check(named.node, Access::EXECUTE, "entered");
             self.note_use(named.node);
+        }
+        if is_root {
+            self.machine.image.tree.mark(named.node, Mark::Chroot);
         }
         self.machine.run.has_changed_cwd = true;
         edit(&self.task.folders, |folders| {

@@ -5,14 +5,16 @@ use std::rc::Rc;
 
 use memchr::memmem;
 
+use super::course::Course;
 use super::credentials::Credentials;
-use super::task::{Folders, Process, SHARE_ALL, Stage, Task, Tasks, UNNAMED, edit};
+use super::task::{CLONE_THREAD, Folders, Process, SHARE_ALL, Stage, Task, Tasks, UNNAMED, edit};
 use super::{Machine, Run, Step};
 use crate::evidence::coverage::Sign;
-use crate::evidence::ledger::Ledger;
+use crate::evidence::ledger::{Ledger, Place};
 use crate::evidence::rules::Rule;
 use crate::evidence::strace::value::{Call, Value};
 use crate::evidence::tree::NodeId;
+use crate::evidence::{Exit, Signal};
 use crate::posture::NAMESPACE_FLAGS;
 
 const USUAL_UMASK: u16 = 0o022;
@@ -83,12 +85,19 @@ impl Machine<'_> {
     fn begin_run(&mut self, has_start: bool) -> Rc<Task> {
         self.end_run();
         let stated = self.context.stated.user;
-        self.run = Run { has_begun: true, is_first_user_known: stated.is_some(), ..Run::default() };
+        self.run = Run {
+            has_begun: true,
+            is_first_user_known: stated.is_some(),
+            course: Course::new(has_start),
+            ..Run::default()
+        };
         self.ledger.behavior.user = self.ledger.behavior.user.or(stated);
         if !has_start {
             self.ledger.signs.note(Sign::NoStart, 0);
         }
-        self.first_task(has_start)
+        let task = self.first_task(has_start);
+        task.process.is_main.set(true);
+        task
     }
 
     fn first_task(&mut self, has_start: bool) -> Rc<Task> {
@@ -155,7 +164,10 @@ impl Machine<'_> {
     pub(super) fn disown_all(&mut self) {
         self.ledger = Ledger::new();
         self.run.is_first_user_known = true;
-        self.tasks.all().for_each(|(_, task)| task.is_set_up.set(true));
+        for (_, task) in self.tasks.all() {
+            task.is_set_up.set(true);
+            task.process.is_main.set(false);
+        }
     }
 
     pub fn end_run(&mut self) {
@@ -169,8 +181,13 @@ impl Machine<'_> {
         if self.run.is_root_assumed {
             self.ledger.note_assumed_root(self.run.has_run_privileged_program);
         }
+        let is_running =
+            self.tasks.all().any(|(_, task)| task.is_running() && !task.is_set_up.get());
+        if let Some(ending) = std::mem::take(&mut self.run.course).ending(is_running) {
+            self.ledger.behavior.life.add_ending(ending);
+        }
         let signs = &mut self.ledger.signs;
-        if self.tasks.all().any(|(_, task)| task.is_running() && !task.is_set_up.get()) {
+        if is_running {
             signs.note(Sign::StillRunning, 0);
         }
         if self.run.programs_run == 0 && self.tasks.all().any(|(_, task)| task.is_set_up.get()) {
@@ -184,8 +201,11 @@ impl Machine<'_> {
     }
 
     /// `text` is as in `exited with 0 +++`.
-    pub fn task_ended(&mut self, task: &Task, text: &[u8]) {
+    pub fn task_ended(&mut self, task: &Task, text: &[u8], place: Place<'_>) {
         let (was_running, is_workload) = (task.is_running(), !task.is_set_up.get());
+        if !task.process.has_ended.get() {
+            self.note_end(&task.process, text, place);
+        }
         task.stage.set(Stage::Gone);
         match text.strip_prefix(b"killed by ").map(Value) {
             Some(signal) => {
@@ -199,6 +219,22 @@ impl Machine<'_> {
         }
     }
 
+    /// A thread's end reads as a status of zero too, so that alone says nothing of its process.
+    fn note_end(&mut self, process: &Process, text: &[u8], place: Place<'_>) {
+        let signal = text.strip_prefix(b"killed by ").and_then(Signal::read);
+        let status = text.strip_prefix(b"exited with ").and_then(|status| Value(status).id());
+        let failure = status.filter(|status| *status != 0).map(|status| Exit::Status(status as u8));
+        let course = &mut self.run.course;
+        if let Some(signal) = signal.filter(|signal| signal.is_stop() || *signal == Signal::HUP)
+            && (process.is_main.get() || process.is_daemon.get())
+        {
+            course.note_stop(signal);
+        }
+        if let Some(exit) = signal.map(Exit::Killed).or(failure) {
+            course.note_exit(process, exit, place.cite(None, String::new()));
+        }
+    }
+
     /// A thread that calls `execve` takes over its leader's pid.
     pub fn supersede(&mut self, leader: u32, thread: u32) {
         if let Some(task) = self.tasks.remove(thread) {
@@ -206,8 +242,12 @@ impl Machine<'_> {
         }
     }
 
-    /// A SIGCHLD carries the child's uid.
-    pub fn signalled(&mut self, task: &Task, text: &[u8]) {
+    /// `text` is as in `SIGTERM {si_signo=SIGTERM, …} ---`.
+    pub fn signalled(&mut self, task: &Task, text: &[u8], place: Place<'_>) {
+        if let Some(signal) = Signal::read(text).filter(|_| !task.is_set_up.get()) {
+            self.receive_signal(task, signal, Value(text), place);
+        }
+        // A SIGCHLD carries the child's uid.
         let is_telling = !self.run.is_first_user_known && !task.credentials.get().has_own_users;
         if is_telling
             && text.starts_with(b"SIGCHLD ")
@@ -246,6 +286,11 @@ impl Step<'_, '_> {
             self.need_plainly(Rule::ChoosePid, None);
         }
         let Some(pid) = self.call.result().and_then(child_pid) else { return };
+        match bits & CLONE_THREAD {
+            _ if self.task.is_set_up.get() => {}
+            0 => self.note_life(|life| &mut life.processes_started),
+            _ => self.note_life(|life| &mut life.threads_started),
+        }
         let child = self.task.copy(bits);
         edit(&child.credentials, |credentials| {
             credentials.has_own_users |= flags.has("CLONE_NEWUSER")
@@ -262,6 +307,9 @@ impl Step<'_, '_> {
         }
         if self.name() == "exit_group" {
             self.task.process.has_ended.set(true);
+            let exit = Exit::Status(self.argument(0).number().unwrap_or(0) as u8);
+            let citation = self.cite(String::new());
+            self.machine.run.course.note_exit(&self.task.process, exit, citation);
         }
     }
 }

@@ -3,6 +3,7 @@
 mod address;
 mod administration;
 mod attributes;
+mod course;
 mod credentials;
 mod descriptors;
 mod effects;
@@ -29,6 +30,7 @@ pub use lifecycle::child_pid;
 pub use operation::{FileOperation, Operation};
 pub use task::{Task, UNNAMED};
 
+use self::course::Course;
 use self::task::{Opened, Tasks};
 use super::coverage::Sign;
 use super::ledger::{Attempt, Ledger, Place, bounded_entry};
@@ -37,6 +39,7 @@ use super::rules::Rule;
 use super::strace::value::{Call, Value};
 use super::{Behavior, Citation, Context, PrivilegedAct, Sightings};
 use crate::catalog::Capability;
+use crate::input::Edition;
 
 pub struct Machine<'a> {
     pub image: &'a mut Image,
@@ -62,6 +65,7 @@ struct Run {
     has_shown_cwd: bool,
     has_changed_cwd: bool,
     programs_run: u64,
+    course: Course,
     /// The maker and mode of each System V IPC object, by the second letter of its calls and its id.
     ipc_objects: FxHashMap<(u8, u32), (u32, u16)>,
 }
@@ -83,6 +87,12 @@ impl<'a> Machine<'a> {
         Self { image, context, ledger: Ledger::new(), tasks: Tasks::default(), run: Run::default() }
     }
 
+    /// Whether the rules for paths that the second edition corrected apply. They change the tree
+    /// for all that follows, so one pass cannot give both answers.
+    fn has_revised_paths(&self) -> bool {
+        self.context.edition >= Edition::Second
+    }
+
     /// Whether the call that starts with `arguments` has more to tell than its name.
     /// Calls that need no result take effect here.
     #[inline]
@@ -90,6 +100,7 @@ impl<'a> Machine<'a> {
         let arguments = Value(arguments).unnamed().0;
         match operation {
             Operation::Plain => false,
+            Operation::Map => course::maps_code(arguments),
             // At once: another thread may be given the number before this call returns.
             Operation::Close => {
                 Value(arguments).id().inspect(|descriptor| task.close(*descriptor));
@@ -131,6 +142,8 @@ impl<'a> Machine<'a> {
         match operation {
             Operation::Plain | Operation::Close => {}
             Operation::File(operation, naming) => step.file(operation, naming),
+            Operation::Map => step.map_code(),
+            Operation::Course => step.follow_course(),
             Operation::Descriptors => step.descriptors(),
             Operation::Clone => step.clone_task(),
             Operation::Exit => step.exit(),

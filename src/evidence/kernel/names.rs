@@ -73,6 +73,17 @@ impl Step<'_, '_> {
         Named { node: self.machine.image.tree.walk(folders.root, from, path, follows), from }
     }
 
+    /// For a path in a call that neither writes nor relies on what it names.
+    pub(super) fn glance(&mut self, path: Value<'_>, follows: bool) -> Option<Named> {
+        let (path, folders) =
+            (path.string().filter(|path| !path.is_empty())?, self.task.folders.get());
+        let from = if path.starts_with(b"/") { folders.root } else { folders.cwd };
+        Some(Named {
+            node: self.machine.image.tree.glance(folders.root, from, &path, follows),
+            from,
+        })
+    }
+
     /// `/proc/self/fd/N/rest` is `rest` within whatever N is; likewise for `cwd` and `root`.
     fn through_descriptor<'p>(&self, path: &'p [u8]) -> Option<(NodeId, &'p [u8])> {
         let own = path.strip_prefix(b"/proc/self/").or_else(|| path.strip_prefix(b"/dev/"))?;
@@ -85,7 +96,7 @@ impl Step<'_, '_> {
         let rest = memchr::memchr(b'/', number).map_or(&[][..], |slash| &number[slash + 1..]);
         match self.task.opened(Value(number).id()?)? {
             Opened::File(node) => Some((node, rest)),
-            Opened::Socket(_) | Opened::Process(_) => None,
+            Opened::Socket(_) | Opened::Process(_) | Opened::Signals => None,
         }
     }
 

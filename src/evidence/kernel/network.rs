@@ -14,7 +14,7 @@ use crate::evidence::egress::destination;
 use crate::evidence::ledger::{Attempt, WHICH_PORTS};
 use crate::evidence::rules::Rule;
 use crate::evidence::strace::value::Value;
-use crate::evidence::tree::Kind;
+use crate::evidence::tree::{Kind, NodeId};
 use crate::posture::{DNS_PORT, Host, Protocol};
 
 /// For a family that strace names and the table of constants does not.
@@ -84,12 +84,17 @@ impl Step<'_, '_> {
                     (socket.transport, socket.local, self.call.succeeded())
                 {
                     self.note_listener(local, protocol);
+                } else if self.call.succeeded() {
+                    self.note_life(|life| &mut life.listened);
                 }
             }
             _ => {
                 let transport = Transport::Stream(Protocol::Tcp);
                 let socket = Socket { transport, is_accepted: true, ..Socket::default() };
                 self.open_socket(socket, self.argument(3));
+                if self.call.succeeded() {
+                    self.note_client();
+                }
             }
         }
     }
@@ -169,6 +174,12 @@ impl Step<'_, '_> {
             let named = self.resolve_path(None, &path, false);
             self.search(named);
             self.create(named.node, Kind::Special, Some(0o777));
+            let citation = self.cite(String::new());
+            self.machine.ledger.life.sockets.note(
+                &self.machine.image.tree,
+                Some(named.node),
+                || citation,
+            );
         }
     }
 
@@ -194,6 +205,7 @@ impl Step<'_, '_> {
         if local.port() == 0 && protocol == Protocol::Udp {
             return;
         }
+        self.note_life(|life| &mut life.listened);
         let key = destination(Host::address(local.ip()), local.port(), Some(protocol));
         self.tally(|all| &mut all.listeners, key, &local, Sign::ManyListeners);
     }
@@ -223,7 +235,14 @@ impl Step<'_, '_> {
             self.search(named);
             self.check(named.node, super::permissions::Access::WRITE, "connected to");
             self.note_use(named.node);
+            self.note_socket_reached(named.node);
         }
+    }
+
+    pub(super) fn note_socket_reached(&mut self, socket: NodeId) {
+        let (place, call, tree) = (self.place, self.call.syscall, &self.machine.image.tree);
+        let cite = || place.cite(Some(call), String::new());
+        self.machine.ledger.life.sockets_reached.note(tree, Some(socket), cite);
     }
 
     pub(super) fn contact(&mut self, peer: SocketAddr, protocol: Option<Protocol>) {

@@ -57,6 +57,7 @@ impl Step<'_, '_> {
             named.node = self.machine.image.tree.child(named.node, UNNAMED_FILE, true);
         }
         let node = named.node;
+        self.note_opened(node);
         if let Some(descriptor) = result.id() {
             self.keep_open(descriptor, Opened::File(node), flags & O_CLOEXEC != 0);
         }
@@ -66,6 +67,9 @@ impl Step<'_, '_> {
                 self.create(node, Kind::Unknown, mode.number());
             }
             _ if flags & O_CREAT != 0 && self.is_new(node, flags) => {
+                if flags & O_EXCL != 0 {
+                    self.machine.image.tree.mark(node, Mark::Relinked);
+                }
                 self.create(node, Kind::File, mode.number())
             }
             _ => self.open_existing(node, access, flags),

@@ -48,6 +48,8 @@ pub enum FileOperation {
     Create,
     Stat,
     Look,
+    /// `statfs`.
+    Measure,
     ReadLink,
     MakeDirectory,
     MakeNode,
@@ -72,6 +74,10 @@ pub enum Operation {
     File(FileOperation, Naming),
     Close,
     Descriptors,
+    /// `mmap`.
+    Map,
+    /// Signal handlers, sessions and the host name.
+    Course,
     Clone,
     Exit,
     Identity,
@@ -105,6 +111,10 @@ impl Operation {
             "dup" | "dup2" | "dup3" | "fcntl" | "ioctl" | "close_range" | "umask" | "getcwd"
             | "pidfd_open" => Self::Descriptors,
             "clone" | "clone3" | "fork" | "vfork" => Self::Clone,
+            "mmap" => Self::Map,
+            "rt_sigaction" | "rt_sigtimedwait" | "signalfd" | "signalfd4" | "setsid" | "uname" => {
+                Self::Course
+            }
             "exit" | "exit_group" => Self::Exit,
             "setuid" | "setreuid" | "setresuid" | "setfsuid" | "setgid" | "setregid"
             | "setresgid" | "setfsgid" | "setgroups" | "getuid" | "geteuid" | "getresuid"
@@ -148,6 +158,7 @@ fn file_operation(name: &str) -> Option<(FileOperation, Naming)> {
         "statx" => (Stat, AT.flags(2)),
         "access" => (Look, PATH),
         "faccessat" | "faccessat2" => (Look, AT),
+        "statfs" => (Measure, PATH),
         "readlink" => (ReadLink, PATH.itself()),
         "readlinkat" => (ReadLink, AT.itself()),
         "mkdir" => (MakeDirectory, PATH.itself()),

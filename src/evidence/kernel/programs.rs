@@ -1,6 +1,7 @@
 //! `execve`: what a program brings with it, and where the runtime ends and the workload begins.
 
 use super::Step;
+use super::course::Course;
 use super::credentials::{Credentials, Ids};
 use super::operation::{FileOperation, Naming, Operation};
 use super::permissions::Access;
@@ -57,6 +58,7 @@ impl Step<'_, '_> {
         }
         self.machine.run.programs_run += 1;
         let program = self.resolve(naming);
+        self.note_program(naming, program.map(|program| program.node));
         self.task.process.program.set(program.map(|program| program.node));
         let mut from_file = CapabilitySet::NONE;
         if let Some(program) = program {
@@ -68,6 +70,24 @@ impl Step<'_, '_> {
             from_file = self.take_capabilities_of(program.node);
         }
         edit(&self.task.credentials, |credentials| credentials.exec(from_file));
+    }
+
+    fn note_program(&mut self, naming: Naming, file: Option<NodeId>) {
+        let named = self.resolve(Naming { follows: false, ..naming }).map(|named| named.node);
+        let (place, call, tree) = (self.place, self.call.syscall, &self.machine.image.tree);
+        self.machine
+            .ledger
+            .life
+            .programs
+            .note(tree, named, || place.cite(Some(call), String::new()));
+        self.note_code(file);
+        if self.task.process.is_main.get() {
+            let course = &mut self.machine.run.course;
+            if self.machine.run.programs_run == 1 {
+                course.program = named.map(|named| self.machine.image.tree.path(named));
+            }
+            course.start_loading();
+        }
     }
 
     /// Whether this program only prepares the workload's start.
@@ -88,6 +108,8 @@ impl Step<'_, '_> {
             self.machine.run.is_first_user_known = true;
             self.task.credentials.set(Credentials::new(0, Some(0)));
             self.task.is_set_up.set(true);
+            self.task.process.is_main.set(false);
+            self.machine.run.course = Course::new(true);
             edit(&self.task.folders, |folders| folders.is_in_container = is_recording_aid);
             return true;
         }
@@ -120,6 +142,8 @@ impl Step<'_, '_> {
         (credentials.has_own_users, credentials.no_new_privileges) = (false, false);
         self.task.credentials.set(credentials);
         self.task.is_set_up.set(false);
+        self.task.process.is_main.set(self.machine.run.programs_run == 0);
+        self.machine.note_call(self.call.syscall, self.place);
         self.task.descriptors.borrow_mut().clear();
         edit(&self.task.folders, |folders| folders.root = NodeId::ROOT);
         let ledger = &mut self.machine.ledger;

@@ -34,6 +34,8 @@ pub enum Opened {
     File(NodeId),
     Socket(Rc<Cell<Socket>>),
     Process(u32),
+    /// A signalfd.
+    Signals,
 }
 
 #[derive(Clone)]
@@ -52,6 +54,10 @@ pub struct Limit {
 #[derive(Clone, Default)]
 pub struct Process {
     pub is_first: bool,
+    /// The workload's own first process, which comes after a container runtime's.
+    pub is_main: Cell<bool>,
+    /// Whether it or an ancestor has left the first one's session.
+    pub is_daemon: Cell<bool>,
     pub has_ended: Cell<bool>,
     pub program: Cell<Option<NodeId>>,
     /// By `RLIMIT_*` number.
@@ -109,9 +115,13 @@ impl Task {
     pub fn copy(&self, flags: u64) -> Self {
         let mut copy = self.clone();
         if flags & CLONE_THREAD == 0 {
-            let locked_bytes = Cell::new(0);
-            copy.process =
-                Rc::new(Process { is_first: false, locked_bytes, ..(*self.process).clone() });
+            let (locked_bytes, is_main) = (Cell::new(0), Cell::new(false));
+            copy.process = Rc::new(Process {
+                is_first: false,
+                is_main,
+                locked_bytes,
+                ..(*self.process).clone()
+            });
         }
         if flags & CLONE_FS == 0 {
             copy.folders = Rc::new((*self.folders).clone());

@@ -15,11 +15,15 @@ use crate::posture::{DNS_PORT, Protocol};
 pub fn may_matter(task: &Task, operation: Operation, descriptor: Value<'_>) -> bool {
     let Some(number) = descriptor.id() else { return false };
     let after_number = crate::evidence::strace::line::decimal(descriptor.0).1;
+    if after_number.starts_with(b"<anon_inode:[signalfd]") {
+        return operation == Operation::Receive;
+    }
     if matches!(after_number, [b'<', b'/' | b'p' | b'a', ..] | [b'<', b'U', b'N', ..]) {
         return false;
     }
     let socket = match task.descriptors.borrow().get(&number).map(|found| &found.opened) {
         Some(Opened::Socket(socket)) => Some(socket.get()),
+        Some(Opened::Signals) => return operation == Operation::Receive,
         _ => None,
     };
     match socket {
@@ -119,6 +123,10 @@ impl Step<'_, '_> {
         if !self.call.succeeded() {
             return;
         }
+        let opened = self.argument(0).id().and_then(|number| self.task.opened(number));
+        if matches!(opened, Some(Opened::Signals)) {
+            return self.read_signal();
+        }
         let socket = self.socket_used().get();
         let is_stream = matches!(socket.transport, Transport::Stream(_));
         let (mut answers, mut callers) = (Vec::new(), Vec::new());
@@ -136,6 +144,14 @@ impl Step<'_, '_> {
         }
         for peer in callers {
             self.machine.ledger.egress.heard_from(peer);
+            // What comes back to a client's own port is an answer.
+            if !socket.has_sent
+                || socket
+                    .local
+                    .is_some_and(|local| (1..FIRST_EPHEMERAL_PORT).contains(&local.port()))
+            {
+                self.note_client();
+            }
             if let Some(local) = socket
                 .local
                 .filter(|local| !socket.has_sent && local.port() >= FIRST_EPHEMERAL_PORT)

@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 pub use text::{is_capability_line, is_entry_line};
 
-use super::tree::{Inode, Kind, NodeId, Origin, Tree};
+use super::Ownership;
+use super::tree::{Inode, Kind, Mark, NodeId, Origin, Tree};
 use crate::posture::AbsPath;
 
 /// Owners that a listing gives only by name get ids from here up, which no real user has.
@@ -68,6 +69,11 @@ impl Image {
         let inode =
             Inode { origin: Origin::Listed, kind, uid: owner.0, gid: owner.1, mode: Some(mode) };
         self.tree.set_lasting(node, inode);
+        let mut above = self.tree.parent(node);
+        while !self.tree.is_marked(above, Mark::HoldsListed) {
+            self.tree.mark(above, Mark::HoldsListed);
+            above = self.tree.parent(above);
+        }
         self.has_owners = true;
         node
     }
@@ -78,6 +84,14 @@ impl Image {
         if let Some(capabilities) = self.tree.file_capabilities.get(&original).copied() {
             self.tree.file_capabilities.insert(node, capabilities);
         }
+    }
+
+    /// None unless a listing gives it in numbers.
+    pub fn ownership(&self, node: NodeId) -> Option<Ownership> {
+        let inode = Some(self.tree.inode(node)).filter(|inode| inode.origin == Origin::Listed)?;
+        let uid = inode.uid.filter(|uid| self.users.stand_in(*uid).is_none())?;
+        let gid = inode.gid.filter(|gid| self.groups.stand_in(*gid).is_none())?;
+        Some(Ownership { uid, gid, mode: inode.mode?.into() })
     }
 
     /// Each symlink that leads to a directory, with that directory.

@@ -165,3 +165,19 @@ fn a_call_that_a_read_only_root_would_answer_otherwise_is_a_remark() {
         assert!(!notes(&listed(&also_written)).contains(words), "{call}");
     }
 }
+
+#[test]
+fn the_names_written_in_a_directory_say_how() {
+    let entries = |calls: &str| {
+        let entries = listed(calls).writes.remove("/own").unwrap().entries?;
+        Some(joined(entries.iter().map(|(path, entry)| format!("{path}:{entry}"))))
+    };
+    let calls = r#"creat("/own/a.pid", 0644) = 3
+        unlink("/own/a.pid") = 0
+        creat("/own/sub/f", 0644) = 3
+        open("/own/lock", O_WRONLY|O_CREAT|O_EXCL, 0644) = 3"#;
+    assert_eq!(entries(calls).unwrap(), "/own/a.pid:in-place /own/lock:other /own/sub:directory");
+    let many: String = (0..17).map(|n| format!("creat(\"/own/{n}\", 0644) = 3\n")).collect();
+    assert_eq!(entries(&many), None);
+    assert_eq!(entries(r#"creat("/own/tmp.Xk3fj2LqPz", 0644) = 3"#), None);
+}

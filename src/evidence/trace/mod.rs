@@ -178,8 +178,8 @@ impl<'a> Trace<'a> {
             (Body::Resumed { rest, .. }, Some(syscall)) => {
                 self.resume(pid, &task, syscall, rest, place)
             }
-            (Body::Signal(rest), _) => self.machine.signalled(&task, rest),
-            (Body::Exit(rest), _) => self.end_task(pid, &task, rest),
+            (Body::Signal(rest), _) => self.machine.signalled(&task, rest, place),
+            (Body::Exit(rest), _) => self.end_task(pid, &task, rest, place),
             (_, None) => {}
         }
     }
@@ -244,6 +244,7 @@ impl<'a> Trace<'a> {
         if !task.is_set_up.get() {
             self.machine.ledger.calls[syscall.index()]
                 .note(false, || place.cite(Some(syscall), String::new()));
+            self.machine.note_call(syscall, place);
         }
     }
 
@@ -328,7 +329,7 @@ impl<'a> Trace<'a> {
         }
     }
 
-    fn end_task(&mut self, pid: u32, task: &Task, text: &[u8]) {
+    fn end_task(&mut self, pid: u32, task: &Task, text: &[u8], place: Place<'_>) {
         self.only_task = None;
         self.announced.clear();
         self.abandon(pid);
@@ -341,7 +342,7 @@ impl<'a> Trace<'a> {
                 self.unfinished.extend(exec.map(|exec| (pid, exec)));
                 self.machine.supersede(pid, thread);
             }
-            None => self.machine.task_ended(task, text),
+            None => self.machine.task_ended(task, text, place),
         }
     }
 
@@ -362,7 +363,7 @@ impl<'a> Trace<'a> {
         }
         let gaps = coverage::gaps(name, &ledger.signs, damage);
         let is_filtered = ledger.signs.has(Sign::Filtered);
-        let mut behavior = ledger.into_behavior(&image.tree);
+        let mut behavior = ledger.into_behavior(image);
         behavior.arch = coverage::architecture(behavior.calls.keys())
             .filter(|arch| !is_filtered || *arch == Default::default());
         (behavior.settled, behavior.gaps) = (coverage::settled(&gaps), gaps);

@@ -74,6 +74,11 @@ pub enum Mark {
     /// Read by a process that could have overridden its mode.
     ReadWithPrivilege = 16,
     Run = 32,
+    /// A listing has something under it.
+    HoldsListed = 64,
+    Chroot = 128,
+    /// Its name came or went in a way that a mount on that very name would prevent.
+    Relinked = 256,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

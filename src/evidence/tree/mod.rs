@@ -38,9 +38,15 @@ struct Node {
     name_length: u8,
     depth: u8,
     zone: Zone,
-    marks: u8,
+    marks: u16,
     is_changed: bool,
     inode: Inode,
+}
+
+struct Walk {
+    root: NodeId,
+    links_left: u8,
+    uses_links: bool,
 }
 
 pub struct Tree {
@@ -133,6 +139,14 @@ impl Tree {
         })
     }
 
+    /// Everything under a directory, at any depth.
+    pub fn descendants(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        let mut waiting: Vec<_> = self.children(id).collect();
+        std::iter::from_fn(move || {
+            waiting.pop().inspect(|node| waiting.extend(self.children(*node)))
+        })
+    }
+
     pub fn name(&self, id: NodeId) -> &[u8] {
         name_in(&self.names, self.node(id))
     }
@@ -166,11 +180,11 @@ impl Tree {
     }
 
     pub fn mark(&mut self, id: NodeId, mark: Mark) {
-        self.nodes[id.0 as usize].marks |= mark as u8;
+        self.nodes[id.0 as usize].marks |= mark as u16;
     }
 
     pub fn is_marked(&self, id: NodeId, mark: Mark) -> bool {
-        self.node(id).marks & mark as u8 != 0
+        self.node(id).marks & mark as u16 != 0
     }
 
     /// For the rest of this run.
@@ -203,8 +217,8 @@ impl Tree {
                 Kind::Unknown => node.inode.origin == Origin::Found,
                 Kind::Directory | Kind::Special => false,
             };
-            if holds_data && node.marks & Mark::Written as u8 != 0 {
-                node.marks |= Mark::Left as u8;
+            if holds_data && node.marks & Mark::Written as u16 != 0 {
+                node.marks |= Mark::Left as u16;
             }
             (node.inode, node.is_changed) = (before, false);
         }
@@ -230,17 +244,18 @@ impl Tree {
 
     /// Resolves a path as the kernel does. `follow` is about a symlink in the last place.
     pub fn walk(&mut self, root: NodeId, from: NodeId, path: &[u8], follow: bool) -> NodeId {
-        self.walk_within(root, from, path, follow, &mut { MOST_LINKS_FOLLOWED })
+        let mut walk = Walk { root, links_left: MOST_LINKS_FOLLOWED, uses_links: true };
+        self.walk_within(&mut walk, from, path, follow)
     }
 
-    fn walk_within(
-        &mut self,
-        root: NodeId,
-        from: NodeId,
-        path: &[u8],
-        follow: bool,
-        links_left: &mut u8,
-    ) -> NodeId {
+    /// As `walk`, for a look that says nothing of what an empty mount would hide.
+    pub fn glance(&mut self, root: NodeId, from: NodeId, path: &[u8], follow: bool) -> NodeId {
+        let mut walk = Walk { root, links_left: MOST_LINKS_FOLLOWED, uses_links: false };
+        self.walk_within(&mut walk, from, path, follow)
+    }
+
+    fn walk_within(&mut self, walk: &mut Walk, from: NodeId, path: &[u8], follow: bool) -> NodeId {
+        let root = walk.root;
         let mut at = if path.starts_with(b"/") { root } else { from };
         let mut names = path.split(|byte| *byte == b'/').filter(|name| !name.is_empty()).peekable();
         while let Some(name) = names.next() {
@@ -252,13 +267,14 @@ impl Tree {
                 name => {
                     let child = self.child(at, name, is_last);
                     match self.inode(child).kind {
-                        Kind::Link(number) if (follow || !is_last) && *links_left > 0 => {
-                            *links_left -= 1;
-                            if self.listed.is_some() && self.inode(child).origin != Origin::Made {
+                        Kind::Link(number) if (follow || !is_last) && walk.links_left > 0 => {
+                            walk.links_left -= 1;
+                            let is_shipped = self.inode(child).origin != Origin::Made;
+                            if walk.uses_links && self.listed.is_some() && is_shipped {
                                 self.mark(child, Mark::Used);
                             }
                             let target = self.link_targets[number as usize].clone();
-                            self.walk_within(root, at, &target, true, links_left)
+                            self.walk_within(walk, at, &target, true)
                         }
                         _ => child,
                     }

@@ -1,0 +1,232 @@
+//! The course of one run: loading, serving, signals and the end.
+
+use super::task::{Process, Task};
+use super::{Machine, Step};
+use crate::catalog::Syscall;
+use crate::evidence::ledger::Place;
+use crate::evidence::strace::value::Value;
+use crate::evidence::tree::{Mark, NodeId};
+use crate::evidence::{Citation, Ending, Exit, Life, Sightings, Signal};
+use crate::posture::AbsPath;
+
+/// All that glibc's and musl's dynamic loaders call.
+const LOADER_CALLS: &str = "access arch_prctl brk close execve exit_group faccessat fcntl fstat \
+    getrandom mmap mprotect munmap newfstatat open openat pread64 prlimit64 read readlink \
+    readlinkat rseq set_robust_list set_tid_address stat writev";
+const PROT_EXEC: i64 = 4;
+
+#[derive(Default)]
+pub struct Course {
+    pub program: Option<AbsPath>,
+    has_start: bool,
+    /// The run's first line, until the main process ends.
+    citation: Option<Citation>,
+    is_loading: bool,
+    has_served: bool,
+    exit: Option<Exit>,
+    /// Of the last process to end that had left the first one's session.
+    daemon_exit: Option<Exit>,
+    stop_signal: Option<Signal>,
+    /// An operator's signal with no client served since. If the run ends, that was its meaning.
+    last_command: Option<Signal>,
+    has_asked_own_name: bool,
+    has_just_read_resolver_settings: bool,
+}
+
+impl Course {
+    pub fn new(has_start: bool) -> Self {
+        Self { has_start, ..Self::default() }
+    }
+
+    pub fn start_loading(&mut self) {
+        self.is_loading = !self.has_served;
+    }
+
+    /// The first word on how the main process ended stands: its other threads only repeat it.
+    pub fn note_exit(&mut self, process: &Process, exit: Exit, citation: Citation) {
+        if process.is_main.get() && self.exit.is_none() {
+            (self.exit, self.citation) = (Some(exit), Some(citation));
+        } else if process.is_daemon.get() && self.exit == Some(Exit::Status(0)) {
+            (self.daemon_exit, self.citation) = (Some(exit), Some(citation));
+        }
+    }
+
+    pub fn note_stop(&mut self, signal: Signal) {
+        if matches!(self.exit, None | Some(Exit::Status(0))) {
+            self.stop_signal.get_or_insert(signal);
+        }
+    }
+
+    /// None if no workload ran.
+    pub fn ending(self, is_still_running: bool) -> Option<Ending> {
+        let exit = match self.exit {
+            None | Some(Exit::Status(0)) if is_still_running => Exit::Unseen,
+            None | Some(Exit::Status(0)) => self.daemon_exit.unwrap_or(Exit::Status(0)),
+            Some(failure) => failure,
+        };
+        Some(Ending {
+            program: self.program,
+            has_start: self.has_start,
+            exit,
+            stop_signal: self.stop_signal.or(self.last_command.filter(|_| exit != Exit::Unseen)),
+            is_in_loader: self.is_loading && exit != Exit::Status(0),
+            citation: self.citation?,
+        })
+    }
+}
+
+/// Whether the arguments of an `mmap` ask for a file's code.
+#[inline]
+pub fn maps_code(arguments: &[u8]) -> bool {
+    let mut parts = arguments.split(|byte| *byte == b',').skip(2);
+    let mut next = || Value(parts.next().unwrap_or_default().trim_ascii_start()).unnamed();
+    let protection = next();
+    let may_run = match protection.number() {
+        Some(bits) => bits & PROT_EXEC != 0,
+        None => protection.flags().any(|flag| flag.0 == b"PROT_EXEC"),
+    };
+    may_run && !next().has("MAP_ANONYMOUS")
+}
+
+impl Machine<'_> {
+    /// For each call of the workload.
+    #[inline]
+    pub fn note_call(&mut self, call: Syscall, place: Place<'_>) {
+        let course = &mut self.run.course;
+        if course.is_loading {
+            course.is_loading = is_loader_call(call);
+        } else if course.citation.is_none() {
+            course.citation = Some(place.cite(Some(call), String::new()));
+        }
+    }
+
+    /// `details` is the `siginfo` structure.
+    pub(super) fn receive_signal(
+        &mut self,
+        task: &Task,
+        signal: Signal,
+        details: Value<'_>,
+        place: Place<'_>,
+    ) {
+        let seen = self.ledger.behavior.life.signals_received.entry(signal).or_default();
+        seen.note(true, || place.cite(None, signal.to_string()));
+        if !signal.is_stop() && !signal.is_command() {
+            return;
+        }
+        let sender = details.field("si_pid").id().filter(|pid| *pid != 0);
+        let is_from_outside =
+            sender.and_then(|pid| self.tasks.get(pid)).is_none_or(|sender| sender.is_set_up.get());
+        let is_for_the_whole = task.process.is_main.get() || task.process.is_daemon.get();
+        if signal.is_stop() && (is_for_the_whole || is_from_outside) {
+            self.run.course.note_stop(signal);
+        } else if signal.is_command() && is_from_outside {
+            self.run.course.last_command = Some(signal);
+        }
+    }
+}
+
+#[cold]
+fn is_loader_call(call: Syscall) -> bool {
+    LOADER_CALLS.split(' ').any(|name| name == call.name())
+}
+
+impl Step<'_, '_> {
+    pub(super) fn follow_course(&mut self) {
+        let (first, second) = (self.argument(0), self.argument(1));
+        match self.name() {
+            "rt_sigtimedwait" => {
+                self.await_signals(first);
+                if let Some(signal) = self.call.result().and_then(|number| Signal::read(number.0)) {
+                    self.machine.receive_signal(self.task, signal, second, self.place);
+                }
+            }
+            _ if !self.call.succeeded() => {}
+            "rt_sigaction" if is_handler(second.field("sa_handler")) => {
+                Signal::read(first.0).into_iter().for_each(|signal| self.note_handler(signal));
+            }
+            "signalfd" | "signalfd4" => {
+                self.await_signals(second);
+                if let Some(descriptor) = self.call.result().and_then(Value::id) {
+                    self.keep_open(descriptor, super::Opened::Signals, false);
+                }
+            }
+            "setsid" => self.task.process.is_daemon.set(true),
+            "uname" => {
+                // glibc asks after it reads resolv.conf, only to find the domain to search.
+                let course = &mut self.machine.run.course;
+                course.has_asked_own_name |=
+                    !std::mem::take(&mut course.has_just_read_resolver_settings);
+            }
+            _ => {}
+        }
+    }
+
+    /// An init that waits for all but a few (`~[…]`) only passes them on.
+    fn await_signals(&mut self, set: Value<'_>) {
+        let names = set.0.strip_prefix(b"[").unwrap_or_default().split(|byte| *byte == b' ');
+        names.filter_map(Signal::read).for_each(|signal| self.note_handler(signal));
+    }
+
+    fn note_handler(&mut self, signal: Signal) {
+        let (place, call) = (self.place, self.call.syscall);
+        let seen = self.machine.ledger.behavior.life.signals_handled.entry(signal).or_default();
+        seen.note(true, || place.cite(Some(call), signal.to_string()));
+    }
+
+    /// A read from a signalfd starts with the signal's number.
+    pub(super) fn read_signal(&mut self) {
+        let record = self.argument(1).string().unwrap_or_default();
+        if let Some(signal) = record.first().copied().and_then(Signal::numbered) {
+            self.machine.receive_signal(self.task, signal, Value::default(), self.place);
+        }
+    }
+
+    pub(super) fn note_life(&mut self, fact: fn(&mut Life) -> &mut Sightings) {
+        let (place, call) = (self.place, self.call.syscall);
+        fact(&mut self.machine.ledger.behavior.life)
+            .note(true, || place.cite(Some(call), String::new()));
+    }
+
+    pub(super) fn note_client(&mut self) {
+        let course = &mut self.machine.run.course;
+        (course.has_served, course.last_command) = (true, None);
+        self.note_life(|life| &mut life.clients);
+    }
+
+    pub(super) fn note_opened(&mut self, file: NodeId) {
+        let (tree, course) = (&self.machine.image.tree, &mut self.machine.run.course);
+        let name = tree.name(file);
+        if course.is_loading {
+            course.is_loading = Value(name).contains(".so") || name.starts_with(b"ld-musl-");
+        }
+        course.has_just_read_resolver_settings = name.ends_with(b"resolv.conf");
+        if course.has_asked_own_name && name == b"hosts" {
+            self.note_life(|life| &mut life.own_name_lookups);
+        }
+    }
+
+    pub(super) fn map_code(&mut self) {
+        let descriptor = self.argument(4);
+        let is_in_memory = descriptor.note().is_some_and(|note| note.starts_with(b"/memfd:"));
+        if !self.call.succeeded() || is_in_memory {
+            return;
+        }
+        let file = self.file_of(descriptor);
+        self.note_code(file);
+        // A library unpacked under any name fails on a `noexec` mount.
+        if let Some(file) = file.filter(|_| self.machine.has_revised_paths()) {
+            self.machine.image.tree.mark(file, Mark::Run);
+        }
+    }
+
+    pub(super) fn note_code(&mut self, file: Option<NodeId>) {
+        let (place, call, tree) = (self.place, self.call.syscall, &self.machine.image.tree);
+        let cite = || place.cite(Some(call), String::new());
+        self.machine.ledger.life.code_files.note(tree, file, cite);
+    }
+}
+
+/// With `-X raw`, `SIG_DFL` and `SIG_IGN` are 0 and 0x1.
+fn is_handler(action: Value<'_>) -> bool {
+    action.number().is_some_and(|address| address > 1)
+}
