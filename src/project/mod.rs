@@ -1,1 +1,110 @@
 //! A folder of requests that are reviewed, exported and checked as one.
+
+mod file;
+mod members;
+mod status;
+
+pub use file::Exemption;
+pub use members::Member;
+pub use status::Row;
+
+use std::path::{Path, PathBuf};
+
+use self::file::ProjectFile;
+use crate::catalog::did_you_mean;
+use crate::input::{Error, Result};
+use crate::workspace::{Progress, Workspace};
+
+const FILE_NAME: &str = "project.yaml";
+
+#[derive(Debug)]
+pub struct Project {
+    /// In order of name.
+    pub members: Vec<Member>,
+    folder: PathBuf,
+    /// None where a lone request stands for a project of one.
+    file: Option<ProjectFile>,
+    uncovered: Vec<String>,
+}
+
+/// Whether `path` is a folder, or the project file of one. A request is neither.
+pub fn is_project(path: &Path) -> bool {
+    path.is_dir() || (path.ends_with(FILE_NAME) && file::is_project_file(path))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    if path.is_dir() { path } else { path.parent().unwrap_or(Path::new("")) }
+}
+
+impl Project {
+    /// Opens a project, or a request as a project of one. A workload's bad file is that member's error.
+    pub fn open(path: &Path, progress: Progress<'_>) -> Result<Self> {
+        let folder = folder_of(path).to_path_buf();
+        if !is_project(path) {
+            let member = Member::open(path, progress);
+            member.workspace.as_ref().map_err(Clone::clone)?;
+            return Ok(Self { members: vec![member], folder, file: None, uncovered: Vec::new() });
+        }
+        let file = ProjectFile::read(&folder)?;
+        let members = members::open_all(&members::requests_in(&folder)?, progress);
+        Ok(Self { members, folder, file: Some(file), uncovered: Vec::new() })
+    }
+
+    /// A short name for titles: the folder's, or the lone request's.
+    pub fn name(&self) -> String {
+        let of_folder = || {
+            let folder = Path::new(".").join(&self.folder).canonicalize().ok()?;
+            Some(folder.file_name()?.to_string_lossy().into_owned())
+        };
+        let name = match (&self.file, self.members.first()) {
+            (None, Some(only)) => Some(only.name.clone()),
+            _ => of_folder(),
+        };
+        name.unwrap_or_else(|| "project".into())
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The baseline's workloads that have no request and no exemption.
+    pub fn uncovered(&self) -> &[String] {
+        &self.uncovered
+    }
+
+    pub fn exemptions(&self) -> &[Exemption] {
+        self.file.as_ref().map_or(&[], |file| &file.exemptions)
+    }
+
+    /// What kept members from opening, each with the workload's name.
+    pub fn errors(&self) -> Vec<Error> {
+        let named = |member: &Member| {
+            let error = member.workspace.as_ref().err()?.clone();
+            let problem = format!("workload {}: {}", member.name, error.problem);
+            Some(Error { problem, ..error }.in_file(member.request.display()))
+        };
+        self.members.iter().filter_map(named).collect()
+    }
+
+    /// The members that opened.
+    pub fn workspaces(&self) -> impl Iterator<Item = (&str, &Workspace)> {
+        (self.members.iter())
+            .filter_map(|member| Some((member.name.as_str(), member.workspace.as_ref().ok()?)))
+    }
+}
+
+/// The request file of one of a project's workloads, without opening the others.
+pub fn request_of(project: &Path, name: &str) -> Result<PathBuf> {
+    let folder = folder_of(project);
+    ProjectFile::read(folder)?;
+    let requests = members::requests_in(folder)?;
+    let names: Vec<_> = requests.iter().map(|request| members::name_of(request)).collect();
+    let position = names.iter().position(|known| known == name).ok_or_else(|| {
+        let hint = did_you_mean(name, names.iter().map(String::as_str));
+        Error::new(
+            format!("the project has no workload `{name}`{hint}"),
+            "`sandbox-harden status` lists them",
+        )
+    })?;
+    Ok(requests[position].clone())
+}

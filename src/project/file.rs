@@ -1,0 +1,78 @@
+//! project.yaml: the deployment's files, and the workloads that are left out of the review.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::FILE_NAME;
+use crate::input::document::documents;
+use crate::input::{Error, NamedFile, Result, Text, scrub, yaml};
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug)]
+pub struct ProjectFile {
+    /// Files and folders, whose every workload needs a request or an exemption.
+    pub baseline: Vec<NamedFile>,
+    pub exemptions: Vec<Exemption>,
+}
+
+/// A workload of the baseline that is not reviewed, and why.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "each exemption as `{name: …, reason: …}`")]
+pub struct Exemption {
+    pub name: String,
+    pub reason: String,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a project: the keys `version:`, `baseline:` and `exempt:`")]
+struct VersionKey {
+    version: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Keys {
+    #[serde(rename = "version")]
+    _version: u32,
+    baseline: Vec<String>,
+    exempt: Option<Vec<Exemption>>,
+}
+
+/// Before there were projects, a request could have this name too. Its baseline is never a list.
+pub fn is_project_file(path: &Path) -> bool {
+    let parsed = Text::read(&NamedFile::at(path)).and_then(|text| documents(&text));
+    let Some(root) = parsed.ok().and_then(|roots| roots.into_iter().next()) else { return false };
+    root.has("exempt") || root.get("baseline").items().is_ok_and(|files| !files.is_empty())
+}
+
+impl ProjectFile {
+    pub fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join(FILE_NAME);
+        if !path.exists() {
+            return Err(Error::new(
+                format!("this folder has no {FILE_NAME}, so it is no project"),
+                "name a request in it, or make a project: sandbox-harden init FOLDER --from FILE",
+            )
+            .in_file(folder.display()));
+        }
+        let text = Text::read(&NamedFile::at(&path))?;
+        let VersionKey { version } = yaml::parse(&text)?;
+        if version > VERSION {
+            let problem = format!("the project has version {version}, from a newer sandbox-harden");
+            return Err(text.error(problem, "upgrade sandbox-harden"));
+        }
+        let keys: Keys = yaml::parse(&text)?;
+        let mut exemptions = keys.exempt.unwrap_or_default();
+        for Exemption { name, reason } in &mut exemptions {
+            *reason = scrub(reason.trim()).into_owned();
+            if reason.is_empty() {
+                let problem = format!("the exemption of `{name}` has no reason");
+                return Err(text.error(problem, "say why the workload is not reviewed"));
+            }
+        }
+        let baseline = keys.baseline.iter().map(|name| NamedFile::new(folder, name)).collect();
+        Ok(Self { baseline, exemptions })
+    }
+}

@@ -1,0 +1,98 @@
+//! Finds a project's requests, and opens them side by side.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{fs, panic, thread};
+
+use super::FILE_NAME;
+use crate::input::document::documents;
+use crate::input::{Error, NamedFile, Result, Text};
+use crate::workspace::{Location, Progress, Workspace};
+
+/// One workload of a project.
+#[derive(Debug)]
+pub struct Member {
+    pub name: String,
+    pub request: PathBuf,
+    pub workspace: Result<Workspace>,
+}
+
+impl Member {
+    pub(super) fn open(request: &Path, progress: Progress<'_>) -> Self {
+        let location = Location { request: Some(request.into()), ..Location::default() };
+        let workspace = Workspace::open(location, progress);
+        Self { name: name_of(request), request: request.into(), workspace }
+    }
+}
+
+pub fn name_of(request: &Path) -> String {
+    request.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Each `NAME.yaml` in the folder, in order of name.
+pub fn requests_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let failed = |error| Error::reading(folder.display(), &error);
+    let mut requests = Vec::new();
+    for entry in fs::read_dir(Path::new(".").join(folder)).map_err(failed)? {
+        let file_name = entry.map_err(failed)?.file_name();
+        let path = folder.join(&file_name);
+        if is_request_name(&file_name.to_string_lossy()) && !is_of_another_kind(&path) {
+            requests.push(path);
+        }
+    }
+    requests.sort_by_cached_key(|request| name_of(request));
+    Ok(requests)
+}
+
+pub fn is_request_name(file_name: &str) -> bool {
+    let Some(stem) = file_name.strip_suffix(".yaml") else { return false };
+    let is_companion = stem.ends_with(".evidence") || stem.ends_with(".review");
+    file_name != FILE_NAME && !is_companion && !stem.starts_with('.')
+}
+
+/// A policy or a Compose file may lie beside the requests. A file too broken to tell counts as a request.
+fn is_of_another_kind(path: &Path) -> bool {
+    const REQUEST_KEYS: [&str; 3] = ["workload", "baseline", "evidence"];
+    if path.with_extension("review.yaml").exists() || path.with_extension("evidence.yaml").exists()
+    {
+        return false;
+    }
+    let roots = Text::read(&NamedFile::at(path)).and_then(|text| documents(&text));
+    roots.is_ok_and(|roots| {
+        roots
+            .first()
+            .is_some_and(|root| root.is_map() && !REQUEST_KEYS.iter().any(|key| root.has(key)))
+    })
+}
+
+/// In the order of `requests`. Only the calling thread reports its progress.
+pub fn open_all(requests: &[PathBuf], progress: Progress<'_>) -> Vec<Member> {
+    // Each thread parses the shared baseline for itself, which a handful of requests would not repay.
+    const REQUESTS_PER_THREAD: usize = 8;
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    let next = AtomicUsize::new(0);
+    let open_some = |progress: Progress<'_>| {
+        let mut opened = Vec::new();
+        loop {
+            let position = next.fetch_add(1, Ordering::Relaxed);
+            let Some(request) = requests.get(position) else { return opened };
+            opened.push((position, Member::open(request, progress)));
+        }
+    };
+    let mut opened = thread::scope(|scope| {
+        // A thread that cannot start leaves its share to the others.
+        let helpers: Vec<_> = (1..cores.min(requests.len() / REQUESTS_PER_THREAD))
+            .filter_map(|_| {
+                thread::Builder::new().spawn_scoped(scope, || open_some(&mut |_, _| {})).ok()
+            })
+            .collect();
+        let mut opened = open_some(progress);
+        for helper in helpers {
+            opened.extend(helper.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
+        }
+        opened
+    });
+    opened.sort_by_key(|(position, _)| *position);
+    opened.into_iter().map(|(_, member)| member).collect()
+}
