@@ -210,12 +210,11 @@ impl Baseline {
             "network" | "ipc" => RiskLevel::Medium,
             _ => RiskLevel::Low,
         };
-        self.expose(
-            ExposureKind::HostNamespace,
-            format!("shares the host's {namespace} namespace"),
-            level,
-            origin,
-        );
+        let kind = match namespace {
+            "network" => ExposureKind::HostNetwork,
+            _ => ExposureKind::HostNamespace,
+        };
+        self.expose(kind, format!("shares the host's {namespace} namespace"), level, origin);
     }
 
     pub(super) fn expose_device(&mut self, device: &str, origin: &Origin) {
@@ -246,7 +245,25 @@ impl Baseline {
         level: RiskLevel,
         origin: &Origin,
     ) {
-        self.exposures.push(Exposure { kind, what, level, origin: origin.clone() });
+        let (released_level, origin) = (Some(level), origin.clone());
+        self.exposures.push(Exposure { kind, what, level, released_level, origin });
+    }
+
+    /// An exposure that the rules of version 1 do not see.
+    pub(super) fn expose_newly(
+        &mut self,
+        kind: ExposureKind,
+        what: String,
+        level: RiskLevel,
+        origin: &Origin,
+    ) {
+        self.exposures.push(Exposure {
+            kind,
+            what,
+            level,
+            released_level: None,
+            origin: origin.clone(),
+        });
     }
 
     pub(super) fn cannot_tell(

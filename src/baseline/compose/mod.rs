@@ -1,5 +1,6 @@
 //! A Compose service.
 
+mod commands;
 mod project;
 
 use std::collections::BTreeSet;
@@ -86,6 +87,16 @@ pub fn read(
     Ok(baseline)
 }
 
+/// The names of a project's services, those of included files among them.
+pub fn services(
+    files: Vec<(NamedFile, Node)>,
+    variables: Option<Variables>,
+    reading: &mut Reading,
+) -> Result<Vec<String>> {
+    let project = Project::load(files, variables, reading)?;
+    Ok(project.names("services")?.iter().map(ToString::to_string).collect())
+}
+
 fn unread_override(files: &[(NamedFile, Node)]) -> Option<String> {
     let (first, _) = files.first()?;
     let (stem, _) =
@@ -103,6 +114,7 @@ fn container(service: &Stack<'_>, home: &NamedFile) -> Result<Container> {
     service.parts.iter().try_for_each(|(part, _)| part.refuse_misspelt(&keys))?;
     let mut container = Container::new(Engine::Docker, home);
     container.image = service.last("image")?;
+    container.commands = commands::read(service)?;
     for (key, flag) in SCALARS {
         container.flags.extend(service.last(key)?.map(|value| (flag, value)));
     }

@@ -3,16 +3,13 @@
 use super::mounts::MountFlag;
 use super::{Container, Flag, Networks, shell};
 use crate::baseline::reading::file_name;
+use crate::baseline::run_switches;
 use crate::baseline::term::Term;
 use crate::baseline::variables::Variables;
 use crate::catalog::{Engine, did_you_mean};
 use crate::input::{NamedFile, Result, Text};
 
-/// Both engines' flags that take no value. To find the image, every flag must be known.
-const SWITCHES: &str = "detach disable-content-trust env-host help http-proxy init interactive \
-    no-healthcheck no-hostname no-hosts oom-kill-disable passwd privileged publish-all quiet \
-    read-only read-only-tmpfs replace rm rmi rootfs sig-proxy tls-verify tty unsetenv-all use-api-socket";
-
+/// To find the image, every flag must be known.
 const WITH_VALUE: &str = "add-host annotation arch attach authfile blkio-weight blkio-weight-device \
     cap-add cap-drop cert-dir cgroup-conf cgroup-parent cgroupns cgroups chrootdirs cidfile \
     conmon-pidfile cpu-count cpu-percent cpu-period cpu-quota cpu-rt-period cpu-rt-runtime cpu-shares \
@@ -217,7 +214,7 @@ impl Container {
                     "check its spelling; a long flag starts with two dashes",
                 )
             })?;
-            if is_listed(SWITCHES, name) {
+            if is_switch(name) {
                 self.read_flag(name, word, None, words, file)?;
                 continue;
             }
@@ -243,23 +240,24 @@ impl Container {
         words: &mut Words,
         file: &NamedFile,
     ) -> Result<()> {
-        let value = if is_listed(SWITCHES, name) {
+        let value = if is_switch(name) {
             attached.unwrap_or_else(|| Term::literal("true", flag.origin.clone()))
-        } else if is_listed(WITH_VALUE, name) || name.starts_with("health") {
+        } else if WITH_VALUE.split(' ').any(|known| known == name) || name.starts_with("health") {
             attached
                 .or_else(|| words.next())
                 .ok_or_else(|| flag.error(format!("{} has no value", flag.shown()), "add it"))?
         } else {
             let hint = flag
                 .public()
-                .map(|_| did_you_mean(name, SWITCHES.split(' ').chain(WITH_VALUE.split(' '))))
+                .map(|_| did_you_mean(name, run_switches().chain(WITH_VALUE.split(' '))))
                 .unwrap_or_default();
             return Err(flag.error(
                 format!("{} is no flag of `docker run` or `podman run`{hint}", flag.shown()),
                 "correct it, or leave it out if it does not bear on the sandbox",
             ));
         };
-        let is_kept = ["volume", "tmpfs", "mount"].contains(&name) || name.parse::<Flag>().is_ok();
+        let is_kept = ["volume", "tmpfs", "mount"].contains(&name)
+            || (name.parse::<Flag>().is_ok() && !name.starts_with("health"));
         if is_kept && swallows_flags(&value) {
             return Err(
                 value.error("a quote here runs on over the flags after it", "close the quote")
@@ -293,6 +291,6 @@ fn swallows_flags(value: &Term) -> bool {
     later_words.any(|word| word.starts_with("-e") || (word.starts_with("--") && is_flag(word)))
 }
 
-fn is_listed(names: &str, name: &str) -> bool {
-    names.split(' ').any(|known| known == name)
+fn is_switch(name: &str) -> bool {
+    run_switches().any(|known| known == name)
 }

@@ -1,7 +1,7 @@
 //! The output of `docker inspect` and `podman inspect`.
 
 use super::mounts::{MountFlag, kind_named};
-use super::{Container, Flag};
+use super::{Container, Flag, health};
 use crate::baseline::MountKind;
 use crate::baseline::term::Term;
 use crate::catalog::Engine;
@@ -56,6 +56,13 @@ pub fn read(inspected: &Node, file: &NamedFile) -> Result<Container> {
     } else {
         digest
     })?);
+    for (name, path) in [
+        (health::HEALTHCHECK, "Config.Healthcheck.Test"),
+        (health::STARTUP_HEALTHCHECK, "Config.StartupHealthCheck.Test"),
+    ] {
+        let test = inspected.at(path);
+        container.commands.extend(health::check(name, &test.texts()?, (&test).into()));
+    }
     read_networks(inspected, &mut container)?;
     read_mounts(inspected, &mut container)?;
     Ok(container)

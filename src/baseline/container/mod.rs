@@ -3,6 +3,7 @@
 
 mod capabilities;
 mod command;
+pub mod health;
 mod inspect;
 pub mod mounts;
 mod network;
@@ -16,7 +17,7 @@ pub use self::inspect::read as read_inspected;
 use self::mounts::MountFlag;
 use super::reading::Reading;
 use super::term::Term;
-use super::{Baseline, MountKind, Origin, Platform, User};
+use super::{Baseline, DeclaredCommand, MountKind, Origin, Platform, User};
 use crate::catalog::Engine;
 use crate::input::{NamedFile, Result};
 use crate::posture::{AbsPath, Axis};
@@ -48,9 +49,25 @@ pub enum Flag {
     User,
     Workdir,
     Name,
+    HealthCmd,
+    HealthStartupCmd,
+    NoHealthcheck,
     /// A word that may hold further flags, or the image.
     #[strum(disabled)]
     Unread,
+}
+
+impl Flag {
+    fn bears_on_the_sandbox(self) -> bool {
+        !matches!(
+            self,
+            Self::Name
+                | Self::Publish
+                | Self::HealthCmd
+                | Self::HealthStartupCmd
+                | Self::NoHealthcheck
+        )
+    }
 }
 
 #[derive(Clone)]
@@ -61,6 +78,8 @@ pub struct Container {
     pub image: Option<Term>,
     pub flags: Vec<(Flag, Term)>,
     pub mounts: Vec<MountFlag>,
+    /// Those that a file gives word by word, and not as a flag.
+    pub commands: Vec<DeclaredCommand>,
 }
 
 /// For each network that the files define, whether it is internal.
@@ -68,7 +87,14 @@ pub type Networks = BTreeMap<String, bool>;
 
 impl Container {
     pub fn new(engine: Engine, file: &NamedFile) -> Self {
-        Self { engine, file: file.clone(), image: None, flags: Vec::new(), mounts: Vec::new() }
+        Self {
+            engine,
+            file: file.clone(),
+            image: None,
+            flags: Vec::new(),
+            mounts: Vec::new(),
+            commands: Vec::new(),
+        }
     }
 
     pub fn all(&self, flag: Flag) -> impl Iterator<Item = &Term> {
@@ -90,8 +116,7 @@ impl Container {
         baseline.start_from(self.engine);
         baseline.deployment.platform =
             if self.engine == Engine::Podman { Platform::Podman } else { Platform::Docker };
-        let bearing =
-            self.flags.iter().filter(|(flag, _)| !matches!(flag, Flag::Name | Flag::Publish));
+        let bearing = self.flags.iter().filter(|(flag, _)| flag.bears_on_the_sandbox());
         bearing.for_each(|(_, term)| baseline.doubt(term));
         self.apply_capabilities(&mut baseline)?;
         self.apply_security_options(reading, &mut baseline)?;
@@ -99,6 +124,7 @@ impl Container {
         self.apply_mounts(&mut baseline)?;
         self.apply_exposures(&mut baseline)?;
         self.apply_identity(&mut baseline);
+        baseline.commands = self.declared_commands()?;
         baseline.deployment.has_init = self.switch(Flag::Init)?.is_some();
         Ok(baseline)
     }

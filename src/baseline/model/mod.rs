@@ -1,8 +1,10 @@
 //! The sandbox that a workload has today.
 
+mod container;
 mod pod;
 mod unit;
 
+pub use container::*;
 pub use pod::*;
 pub use unit::*;
 
@@ -136,6 +138,7 @@ pub struct Deployment {
     pub has_init: bool,
     pub pod: Option<Pod>,
     pub service: Option<Service>,
+    pub quadlet: Option<Quadlet>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -204,12 +207,18 @@ pub struct Exposure {
     /// Completes "the deployment …".
     pub what: String,
     pub level: RiskLevel,
+    /// As the rules of version 1 rate it, whose approvals hash the risk; none if they do not see it.
+    pub released_level: Option<RiskLevel>,
     pub origin: Origin,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExposureKind {
     Privileged,
+    /// A part of the engine's confinement is switched off, or a command runs outside it.
+    Unconfined,
+    HostNetwork,
+    /// Any but the network's.
     HostNamespace,
     HostMount,
     HostDevice,

@@ -101,8 +101,7 @@ fn declare_what_is_not_repeated(baseline: &Baseline, limits: &mut Limits) {
     }
     let is_a_flag = |kind| matches!(kind, ExposureKind::HostNamespace | ExposureKind::HostDevice);
     let dropped = baseline.exposures.iter().filter(|exposure| is_a_flag(exposure.kind));
-    let dropped =
-        short_list(dropped.map(|exposure| &exposure.what).filter(|what| !what.contains("network")));
+    let dropped = short_list(dropped.map(|exposure| &exposure.what));
     if !dropped.is_empty() {
         limits.add(format!("The baseline {dropped}; pass that on too if the workload needs it."));
     }

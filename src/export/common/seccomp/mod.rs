@@ -1,21 +1,44 @@
 //! The seccomp profile, flattened to plain OCI form: containerd ignores Docker's `includes` and `archMap`.
 
+mod audit;
+
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
 use super::text::pretty_json;
 use crate::catalog::{Arch, Syscall};
-use crate::export::Rendered;
+use crate::export::{Mode, Rendered, Subject};
 use crate::posture::{Action, Rule, Seccomp, Test};
-use crate::review::Profile;
 
-pub fn render(profile: &Profile<'_>) -> Rendered {
-    let mut limits = vec!["A seccomp profile holds calls only; capabilities, egress and writable paths need another export.".to_string()];
-    if profile.granted.no_new_privileges() {
-        limits.push("No-new-privileges must be set, or the container runtime's own calls are refused and the workload does not start.".into());
+/// The filter that an export loads.
+pub fn filter(subject: &Subject<'_>) -> Seccomp {
+    match subject.mode {
+        Mode::Enforce => subject.profile.posture.seccomp.clone(),
+        Mode::Audit => audit::filter(subject.profile),
     }
-    let mut value = to_json(&profile.posture.seccomp, profile.proposal.arch);
+}
+
+pub fn render(profile: &crate::review::Profile<'_>) -> Rendered {
+    file(&Subject { profile, name: String::new(), mode: Mode::Enforce, folder: None })
+}
+
+/// The profile as a file of its own.
+pub fn file(subject: &Subject<'_>) -> Rendered {
+    let profile = subject.profile;
+    let mut limits = vec![
+        "A seccomp profile holds calls only; capabilities, egress and writable paths need another export.".to_string(),
+    ];
+    if subject.mode == Mode::Audit {
+        limits.insert(0, audit::NOTICE.into());
+    } else if profile.granted.no_new_privileges() {
+        limits.push(
+            "No-new-privileges must be set, or the container runtime's own calls are refused and the workload does \
+             not start."
+                .into(),
+        );
+    }
+    let mut value = to_json(&filter(subject), profile.proposal.arch);
     // Docker and Podman have room for a comment on a rule, and the other runtimes ignore it.
     if let Some(first_rule) = value.pointer_mut("/syscalls/0") {
         first_rule["comment"] = profile
