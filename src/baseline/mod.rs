@@ -46,13 +46,18 @@ pub fn load(source: &BaselineSource, arch: Arch) -> Result<Baseline> {
     }
 }
 
+/// Whether a baseline given as text is a command. "docker run" may also open a description.
+pub fn is_command_line(text: &str) -> bool {
+    let has_flag = text.split_whitespace().any(|word| word.starts_with("--"));
+    container::is_command(text)
+        && (has_flag || prose::read(text, Origin::Unstated, Arch::default()).is_err())
+}
+
 /// Prose, or a command line, that stands on `line` of a request.
 fn from_text(text: Text, line: u64, folder: &Path, arch: Arch) -> Result<Baseline> {
     let origin = Origin::Line { file: text.name.clone(), line };
-    // "docker run" may also open a description.
-    let has_flag = text.content.split_whitespace().any(|word| word.starts_with("--"));
-    let described = prose::read(&text.content, origin.clone(), arch);
-    if !container::is_command(&text.content) || (described.is_ok() && !has_flag) {
+    if !is_command_line(&text.content) {
+        let described = prose::read(&text.content, origin.clone(), arch);
         return described.map_err(|error| origin.error(error.problem, error.remedy));
     }
     let mut files = Files::default();

@@ -130,16 +130,12 @@ fn blank(destination: &Destination, contact: Contact) -> Item {
 
 fn observed(destination: &Destination, Named { contact, namings }: Named) -> Item {
     let verb = if destination.protocol == Some(Protocol::Tcp) { "connects to" } else { "sends to" };
-    let (reason, breaks) = match &destination.host {
-        _ if contact.is_resolver => {
-            (format!("it looks up names at {destination}"), "every name lookup fails".into())
-        }
-        Host::Name(_) => (
-            format!("it {verb} {destination} ({})", short_list(&contact.addresses)),
-            format!("it cannot reach {destination}"),
-        ),
-        _ => (format!("it {verb} {destination}"), format!("it cannot reach {destination}")),
+    let reason = match &destination.host {
+        _ if contact.is_resolver => format!("it looks up names at {destination}"),
+        Host::Name(_) => format!("it {verb} {destination} ({})", short_list(&contact.addresses)),
+        _ => format!("it {verb} {destination}"),
     };
+    let breaks = what_breaks(destination, &contact);
     let is_unnamed = !contact.is_resolver && matches!(destination.host, Host::Network(_));
     let mut item = Item { basis: Basis::Observed, reason, breaks, ..blank(destination, contact) };
     item.cautions.extend(namings.into_iter().map(|naming| naming + "."));
@@ -152,6 +148,21 @@ fn observed(destination: &Destination, Named { contact, namings }: Named) -> Ite
     }
     item.distrust_mixed_output();
     item
+}
+
+fn what_breaks(destination: &Destination, contact: &Contact) -> String {
+    let effect = match (&destination.host, destination.protocol) {
+        _ if contact.is_resolver => return "every name lookup fails".into(),
+        _ if !contact.seen.succeeded => {
+            return "probably nothing changes: it never got through in the recording".into();
+        }
+        (_, Some(Protocol::Udp)) => "its datagrams are dropped, often with no error that it sees",
+        (Host::Name(_), _) => {
+            "the lookup or the connection fails, and so does whatever waits on it"
+        }
+        _ => "connections are refused or time out, and so does whatever waits on them",
+    };
+    format!("it cannot reach {destination}: {effect}")
 }
 
 fn hold_to_the_baseline(

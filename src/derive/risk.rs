@@ -1,8 +1,12 @@
 //! Residual risk: what an attacker in full control could still do with these very grants.
 
+use std::collections::HashSet;
+
+use super::enforcement::{Enforcement, Shortfall};
 use super::phrases::short_list;
 use super::{Basis, Granted, Item, ItemId, Proposal};
-use crate::posture::{AbsPath, Decision, Destination, Risk, RiskLevel};
+use crate::baseline::Exposure;
+use crate::posture::{AbsPath, Axis, Decision, Destination, Risk, RiskLevel};
 
 /// The grants by how the reason speaks of them. One pass sorts them, since every verdict comes here.
 #[derive(Default)]
@@ -19,9 +23,10 @@ struct Sorted<'a> {
 impl<'a> Sorted<'a> {
     fn new(granted: &Granted<'a>) -> Self {
         let mut sorted = Self::default();
-        for item in granted.items() {
+        // A gap counts by what the verdicts leave open, not by what was proposed.
+        for item in granted.items().filter(|item| !matches!(item.id, ItemId::Gap(_))) {
             match &item.id {
-                ItemId::Allowlist => {}
+                ItemId::Allowlist | ItemId::Margin | ItemId::Unrecorded(_) => {}
                 ItemId::Host(destination) => sorted.hosts.push(destination),
                 ItemId::Path(path) if item.risk == RiskLevel::Low => sorted.plain_paths.push(path),
                 _ => sorted.singles.push(item),
@@ -41,22 +46,35 @@ pub fn residual_risk(proposal: &Proposal, granted: &Granted<'_>) -> Risk {
         return Risk { level: RiskLevel::High, reason: reason.into() };
     }
     let exposures = &proposal.baseline.exposures;
+    let enforcement = Enforcement::new(proposal.target, proposal, granted);
     let granted = &Sorted::new(granted);
-    let levels = exposures.iter().map(|exposure| exposure.level).chain(granted.highest);
+    // Stored approvals hold the level, so an exposure found later counts only in later editions.
+    let level_of = |exposure: &Exposure| {
+        if proposal.policy.judges_gaps { Some(exposure.level) } else { exposure.released_level }
+    };
+    let levels = exposures.iter().filter_map(level_of).chain(granted.highest);
     let unbounded = proposal.unbounded_egress.as_ref().map(|_| RiskLevel::Medium);
-    let mut level = levels.chain(unbounded).max().unwrap_or(RiskLevel::Low);
+    let counted_gaps = enforcement.shortfalls.iter().filter(|_| proposal.policy.judges_gaps);
+    let gaps = counted_gaps.map(|shortfall| shortfall.risk(proposal));
+    let mut level = levels.chain(unbounded).chain(gaps).max().unwrap_or(RiskLevel::Low);
 
-    let mut sentences =
-        vec![format!("An attacker in full control could still {}.", abilities(granted).join("; "))];
+    let is_egress_open = enforcement.shortfalls.iter().any(|gap| gap.leaves_any_host(proposal));
+    let abilities = abilities(granted, is_egress_open).join("; ");
+    let mut sentences = vec![format!("An attacker in full control could still {abilities}.")];
+    sentences.extend(left_open(&enforcement));
     if !exposures.is_empty() {
         sentences.push(format!(
             "The deployment {}.",
             short_list(exposures.iter().map(|exposure| &exposure.what))
         ));
     }
-    sentences.extend(inabilities(proposal, granted));
+    sentences.extend(inabilities(proposal, granted, &enforcement));
     if let Some(why) = &proposal.unbounded_egress {
-        sentences.push(format!("The set of hosts is unbounded ({why}): the allowlist holds the known ones, and the remainder is refused."));
+        let remainder = if is_egress_open { "is not approved" } else { "is refused" };
+        sentences.push(format!(
+            "The set of hosts is unbounded ({why}): the allowlist holds the known ones, and the \
+             remainder {remainder}."
+        ));
     }
     let labels = |ids: &[&ItemId]| short_list(ids.iter().map(|id| id.label()));
     let assumed = labels(&granted.assumed);
@@ -72,7 +90,16 @@ pub fn residual_risk(proposal: &Proposal, granted: &Granted<'_>) -> Risk {
     Risk { level, reason: sentences.join(" ") }
 }
 
-fn abilities(granted: &Sorted<'_>) -> Vec<String> {
+/// The first shortfall of each kind; the report and the exports list them all.
+fn left_open(enforcement: &Enforcement) -> Vec<String> {
+    let mut seen = HashSet::new();
+    let firsts = enforcement.shortfalls.iter().filter(|gap| seen.insert((gap.axis, gap.cause)));
+    let levels = format!("Enforcement on {}: {enforcement}.", enforcement.target);
+    let told: Vec<_> = firsts.map(|Shortfall { what, .. }| what.clone()).collect();
+    if told.is_empty() { told } else { [vec![levels], told].concat() }
+}
+
+fn abilities(granted: &Sorted<'_>, is_egress_open: bool) -> Vec<String> {
     const MOST: usize = 10;
     let singles = &granted.singles;
     let describe = |item: &&Item| match item.id {
@@ -83,7 +110,7 @@ fn abilities(granted: &Sorted<'_>) -> Vec<String> {
     if let Some(rest) = singles.get(MOST..).filter(|rest| !rest.is_empty()) {
         abilities.push(format!("misuse {}", short_list(rest.iter().map(|item| item.id.label()))));
     }
-    let hosts = short_list(&granted.hosts);
+    let hosts = if is_egress_open { "any host".into() } else { short_list(&granted.hosts) };
     abilities.extend((!hosts.is_empty()).then(|| format!("send data to {hosts}")));
     let paths = short_list(&granted.plain_paths);
     abilities.extend(
@@ -93,16 +120,22 @@ fn abilities(granted: &Sorted<'_>) -> Vec<String> {
     abilities
 }
 
-fn inabilities(proposal: &Proposal, granted: &Sorted<'_>) -> Option<String> {
+fn inabilities(
+    proposal: &Proposal,
+    granted: &Sorted<'_>,
+    enforcement: &Enforcement,
+) -> Option<String> {
     let has_way_out =
         !proposal.baseline.exposures.is_empty() || granted.highest == Some(RiskLevel::High);
-    let is_offline = granted.hosts.is_empty();
+    let is_held = |axis| enforcement.on(axis).all(|shortfall| shortfall.open.is_empty());
+    let is_offline = granted.hosts.is_empty() && is_held(Axis::Egress);
     // A sensitive call, such as `unshare` or `ptrace`, is a way to privileges too.
-    let holds_privileges = granted.singles.iter().any(|item| match item.id {
-        ItemId::Capability(_) | ItemId::NewPrivileges => true,
-        ItemId::Call(_) => item.risk > RiskLevel::Low,
-        _ => false,
-    });
+    let holds_privileges = !is_held(Axis::Capabilities)
+        || granted.singles.iter().any(|item| match item.id {
+            ItemId::Capability(_) | ItemId::NewPrivileges => true,
+            ItemId::Call(_) => item.risk > RiskLevel::Low,
+            _ => false,
+        });
     let network =
         if proposal.takes_inbound { "open a connection of its own" } else { "reach the network" };
     let denied: Vec<_> = [is_offline.then_some(network), (!holds_privileges).then_some("escalate")]

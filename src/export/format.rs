@@ -1,5 +1,7 @@
 //! The formats, and their names in a bundle.
 
+use crate::posture::Target;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display, strum::EnumIter)]
 #[strum(serialize_all = "lowercase")]
 pub enum Format {
@@ -52,6 +54,23 @@ impl Format {
             // Drop-ins apply in name order, and this one must come after override.conf.
             Self::Systemd => "zz-hardening.conf",
         }
+    }
+
+    /// The files that one deploys on this target, the main one first.
+    pub fn of_target(target: Target) -> &'static [Self] {
+        match target {
+            Target::Docker | Target::Podman => &[Self::Docker, Self::Seccomp],
+            Target::Compose => &[Self::Compose, Self::Seccomp],
+            Target::Oci => &[Self::Oci],
+            Target::Kubernetes => &[Self::Kubernetes, Self::Spo],
+            Target::Cilium => &[Self::Kubernetes, Self::Cilium, Self::Spo],
+            Target::Systemd => &[Self::Systemd],
+        }
+    }
+
+    /// Whether `--mode audit` changes it. The others only describe the profile.
+    pub fn has_audit_mode(self) -> bool {
+        !self.can_state_a_stop()
     }
 
     /// The others would print a closed profile that looks ready to deploy.

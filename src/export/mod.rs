@@ -14,7 +14,7 @@ pub use common::text::pretty_json;
 pub use common::yaml_writer::scalar as yaml_scalar;
 pub use format::Format;
 pub use report::sides::sides_for_diff;
-pub use subject::{Mode, Rendered, Subject};
+pub use subject::{Departure, Mode, Rendered, Subject};
 
 use crate::input::Result;
 
@@ -25,7 +25,7 @@ pub fn render(format: Format, subject: &Subject<'_>) -> Result<Rendered> {
         Format::Json => Rendered::description(report::packet::json(profile)),
         Format::Receipt => Rendered::description(report::receipt::render(profile)),
         Format::Markdown => Rendered::description(report::markdown::render(subject)),
-        Format::Seccomp => common::seccomp::render(profile),
+        Format::Seccomp => common::seccomp::file(subject),
         Format::Docker => container::docker::render(subject)?,
         Format::Compose => container::compose::render(subject)?,
         Format::Oci => container::oci::render(subject)?,

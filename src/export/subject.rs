@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::derive::enforcement::Scope;
 use crate::review::Profile;
 
 /// A profile, and what to call the things that an export creates.
@@ -23,6 +24,15 @@ pub enum Mode {
     Enforce,
     /// Log what the profile would refuse, and refuse only what the baseline does
     Audit,
+}
+
+/// How a file differs from the approved posture.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Departure {
+    /// It allows more there.
+    Looser(Scope),
+    /// It cuts off something that was approved.
+    Tighter(Scope),
 }
 
 #[derive(Clone, Debug)]

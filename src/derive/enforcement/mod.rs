@@ -1,11 +1,19 @@
 //! What the target enforces of a profile: the one answer for every screen, report and export.
 
-mod container;
-mod kubernetes;
-mod systemd;
+pub mod container;
+mod gap;
+pub mod kubernetes;
+pub mod systemd;
 
-use super::{Granted, Proposal};
-use crate::posture::{Axis, Target};
+use std::fmt;
+
+use strum::IntoEnumIterator;
+
+pub(super) use self::gap::add_gaps;
+use super::phrases::short_list;
+use super::{Granted, ItemId, Proposal};
+use crate::catalog::Syscall;
+use crate::posture::{AbsPath, Axis, Destination, Egress, RiskLevel, Target};
 
 /// From the most to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
@@ -16,7 +24,65 @@ pub enum Level {
     None,
 }
 
-/// One way in which the target allows more than the profile grants.
+/// A part of a posture.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    Axis(Axis),
+    Call(Syscall),
+    /// This path and all under it.
+    Path(AbsPath),
+    Host(Destination),
+}
+
+impl Scope {
+    fn holds(&self, id: &ItemId) -> bool {
+        match (self, id) {
+            (Self::Axis(axis), _) => id.axis() == Some(*axis),
+            (Self::Call(open), ItemId::Call(call)) => open == call,
+            (Self::Path(open), ItemId::Path(path)) => path.is_within(open),
+            (Self::Host(open), ItemId::Host(destination)) => open.covers(destination),
+            _ => false,
+        }
+    }
+}
+
+/// Review files store this spelling.
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Axis(axis) => axis.fmt(f),
+            Self::Call(call) => write!(f, "syscall:{call}"),
+            Self::Path(path) => write!(f, "path:{path}"),
+            Self::Host(destination) => write!(f, "host:{destination}"),
+        }
+    }
+}
+
+impl From<Axis> for Scope {
+    fn from(axis: Axis) -> Self {
+        Self::Axis(axis)
+    }
+}
+
+impl From<Syscall> for Scope {
+    fn from(call: Syscall) -> Self {
+        Self::Call(call)
+    }
+}
+
+impl From<&AbsPath> for Scope {
+    fn from(path: &AbsPath) -> Self {
+        Self::Path(path.clone())
+    }
+}
+
+impl From<&Destination> for Scope {
+    fn from(destination: &Destination) -> Self {
+        Self::Host(destination.clone())
+    }
+}
+
+/// One way in which the target does not hold the profile as it was approved.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shortfall {
     pub axis: Axis,
@@ -25,6 +91,58 @@ pub struct Shortfall {
     pub cause: &'static str,
     /// What stays open, as a sentence.
     pub what: String,
+    /// What gets through although it is not granted.
+    pub open: Vec<Scope>,
+}
+
+impl Shortfall {
+    pub fn none(axis: Axis, cause: &'static str, what: impl Into<String>) -> Self {
+        Self { axis, level: Level::None, cause, what: what.into(), open: vec![axis.into()] }
+    }
+
+    pub fn partial(axis: Axis, cause: &'static str, what: impl Into<String>) -> Self {
+        Self { axis, level: Level::Partial, cause, what: what.into(), open: Vec::new() }
+    }
+
+    pub fn leaving(mut self, open: impl IntoIterator<Item = impl Into<Scope>>) -> Self {
+        self.open.extend(open.into_iter().map(Into::into));
+        self
+    }
+
+    /// Egress is whatever it was. The sentence says why, and what was approved in its place.
+    pub fn open_egress(
+        cause: &'static str,
+        proposal: &Proposal,
+        granted: &Granted<'_>,
+        why: &str,
+    ) -> Self {
+        let approved = match short_list(granted.hosts().map(|(destination, _)| destination)) {
+            hosts if hosts.is_empty() => "no egress at all".into(),
+            hosts => format!("egress only to {hosts}"),
+        };
+        let today = if proposal.baseline.posture.egress == Egress::Open {
+            "stays open"
+        } else {
+            "is only as narrow as the baseline's own controls make it"
+        };
+        let what = format!(
+            "Egress is NOT enforced and {today}: {why}. Approved is {approved}; enforce that with \
+             a firewall or a proxy."
+        );
+        Self::none(Axis::Egress, cause, what)
+    }
+
+    /// Whether the workload can still send data anywhere.
+    pub(super) fn leaves_any_host(&self, proposal: &Proposal) -> bool {
+        self.axis == Axis::Egress
+            && self.level == Level::None
+            && proposal.baseline.posture.egress == Egress::Open
+    }
+
+    /// The least residual risk of a profile that is deployed with it.
+    pub(super) fn risk(&self, proposal: &Proposal) -> RiskLevel {
+        if self.leaves_any_host(proposal) { RiskLevel::High } else { RiskLevel::Medium }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,7 +172,18 @@ impl Enforcement {
     pub fn level(&self, axis: Axis) -> Level {
         self.on(axis).map(|shortfall| shortfall.level).max().unwrap_or(Level::Full)
     }
+
+    /// Whether the target refuses this, given that the profile does not grant it.
+    pub fn blocks(&self, id: &ItemId) -> bool {
+        !self.shortfalls.iter().flat_map(|shortfall| &shortfall.open).any(|open| open.holds(id))
+    }
 }
 
-/// Makes an item of each axis that the target does not enforce in full.
-pub(super) fn add_gaps(_proposal: &mut Proposal) {}
+/// "seccomp full, capabilities full, egress none, filesystem partial".
+impl fmt::Display for Enforcement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let levels: Vec<_> =
+            Axis::iter().map(|axis| format!("{axis} {}", self.level(axis))).collect();
+        f.write_str(&levels.join(", "))
+    }
+}

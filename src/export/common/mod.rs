@@ -1,6 +1,7 @@
 //! What the platforms' exports share.
 
 pub mod addresses;
+pub mod limits;
 pub mod mounts;
 pub mod notes;
 pub mod script;

@@ -1,78 +1,11 @@
-//! What every deployable export says in words: each grant's reason, and what its target cannot enforce.
+//! What every deployable export says in words: each grant's reason, and what it does not keep.
 
-use indexmap::IndexSet;
-
-use super::yaml_writer::comment;
+pub use super::limits::Limits;
 use crate::baseline::{ExposureKind, Platform};
 use crate::catalog::CapabilitySet;
-use crate::derive::phrases::{list, sentence, short_list};
+use crate::derive::phrases::{list, sentence};
 use crate::derive::{Item, ItemId};
-use crate::export::{Rendered, Subject};
-use crate::posture::Egress;
 use crate::review::Profile;
-
-/// The approved rules that a target cannot enforce, and what else it takes to deploy the file.
-#[derive(Default)]
-pub struct Limits(IndexSet<String>);
-
-impl Limits {
-    pub fn add(&mut self, limit: impl Into<String>) {
-        self.0.insert(limit.into());
-    }
-
-    pub fn sentences(&self) -> Vec<String> {
-        self.0.iter().cloned().collect()
-    }
-
-    /// Says in plain words that egress is whatever it was, and what was approved in its place.
-    pub fn egress_is_not_enforced(&mut self, profile: &Profile<'_>, why: &str) {
-        let approved = match &profile.posture.egress {
-            Egress::None => "no egress at all".into(),
-            _ => format!(
-                "egress only to {}",
-                short_list(profile.granted.hosts().map(|(destination, _)| destination))
-            ),
-        };
-        let today = if profile.proposal.baseline.posture.egress == Egress::Open {
-            "stays open"
-        } else {
-            "is only as narrow as the baseline's own controls make it"
-        };
-        self.add(format!("Egress is NOT enforced and {today}: {why}. Approved is {approved}; enforce that with a firewall or a proxy."));
-    }
-
-    /// For a format that holds one or two axes.
-    pub fn holds_only(&mut self, what: &str, others: &[&str]) {
-        self.add(format!("This holds {what} only; {} need another export.", list(others)));
-    }
-
-    /// The file: `#` comments on what it is, how to apply it and its limits, then the body.
-    pub fn above(self, body: &str, subject: &Subject<'_>, command: &str) -> Rendered {
-        let profile = subject.profile;
-        let workload = profile
-            .proposal
-            .workload
-            .reference
-            .as_ref()
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        let mut header: String =
-            profile.warning().map(|warning| comment(warning, "")).unwrap_or_default();
-        header += &comment(
-            &format!(
-                "Hardening for {} ({workload}), from sandbox-harden. Residual risk: {}.",
-                subject.name, profile.assessment.risk.level
-            ),
-            "",
-        );
-        header += &format!("#\n# To apply:\n#   {command}\n");
-        if !self.0.is_empty() {
-            header += "#\n# Limits:\n";
-            header.extend(self.0.iter().map(|limit| comment(&format!("- {limit}"), "")));
-        }
-        Rendered::new(format!("{header}\n{body}"), self.sentences())
-    }
-}
 
 /// Why the item is granted, and who said so.
 pub fn reason(profile: &Profile<'_>, item: &Item) -> String {
@@ -94,7 +27,8 @@ pub fn reasons(profile: &Profile<'_>, wanted: impl Fn(&ItemId) -> bool) -> Vec<S
 }
 
 pub fn seccomp_reasons(profile: &Profile<'_>) -> String {
-    reasons(profile, |id| matches!(id, ItemId::Allowlist | ItemId::Call(_))).join(" ")
+    reasons(profile, |id| matches!(id, ItemId::Allowlist | ItemId::Margin | ItemId::Call(_)))
+        .join(" ")
 }
 
 pub fn privileges_reason(profile: &Profile<'_>) -> String {
