@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::call_limits::{describe_arguments, ordinary_filter, without_raw_sockets};
 use super::call_needs::{self, CallNeed};
+use super::paths::moves_to;
 use super::phrases::short_list;
 use super::{Granted, ItemId, Proposal, Storage};
 use crate::catalog::{Syscall, always_falls_back, enosys_fallbacks};
@@ -142,16 +143,30 @@ fn writes(behavior: &Behavior, posture: &Posture) -> Vec<Blocked> {
         |path: &AbsPath| path.ancestors().find_map(|above| filesystem.writable_paths.get(above));
     let mut blocked = Vec::new();
     for (directory, writes) in &behavior.writes {
-        let refused: Vec<_> =
-            writes.targets.iter().filter(|target| !filesystem.allows(target)).collect();
-        let split_move =
-            writes.spanning_move.as_ref().filter(|(from, to)| mount_of(from) != mount_of(to));
-        let what = match split_move {
-            _ if !refused.is_empty() => format!("writing {}", short_list(refused)),
-            Some((from, to)) => format!("moving {from} to {to}, across two mounts"),
-            None => continue,
-        };
-        blocked.push(certain(ItemId::Path(directory.clone()), what, &writes.seen));
+        let id = || ItemId::Path(directory.clone());
+        let written =
+            writes.targets.iter().filter(|target| !writes.only_spans || *target != directory);
+        let (allowed, refused): (Vec<_>, Vec<_>) =
+            written.partition(|target| filesystem.allows(target));
+        if !refused.is_empty() {
+            let seen = if allowed.is_empty() {
+                writes.seen.clone()
+            } else {
+                writes.seen.only(|cited| cited.path().is_none_or(|file| !filesystem.allows(&file)))
+            };
+            blocked.push(certain(id(), format!("writing {}", short_list(refused)), &seen));
+        }
+        let moves = writes.spanning_move.iter().chain(&writes.copied_move);
+        for ends @ (from, to) in moves.filter(|(from, to)| mount_of(from) != mount_of(to)) {
+            let can_copy = writes.copied_move.as_ref() == Some(ends);
+            let unless =
+                if can_copy { ", fails with EXDEV, and the program may copy instead" } else { "" };
+            let what = format!("moving {from} to {to}, across two mounts{unless}");
+            blocked.push(Blocked {
+                is_certain: !can_copy,
+                ..certain(id(), what, &moves_to(to, &writes.seen))
+            });
+        }
     }
     blocked
 }

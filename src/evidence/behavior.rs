@@ -81,6 +81,13 @@ pub struct Citation {
     pub subject: String,
 }
 
+impl Citation {
+    /// The subject, if that is a path.
+    pub fn path(&self) -> Option<AbsPath> {
+        self.subject.parse().ok()
+    }
+}
+
 /// How often something was seen, and the first places.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sightings {
@@ -96,6 +103,13 @@ pub struct Sightings {
 impl Sightings {
     /// Keeps memory flat however long the trace is.
     pub const MOST_CITATIONS: usize = 100;
+
+    /// Those of the first places that are wanted. The rest are not kept, and so are not counted.
+    pub fn only(&self, is_wanted: impl Fn(&Citation) -> bool) -> Self {
+        let citations: Vec<_> =
+            self.citations.iter().filter(|cited| is_wanted(cited)).cloned().collect();
+        Self { count: citations.len() as u64, citations, ..*self }
+    }
 
     pub fn merge(&mut self, other: &Self) {
         let room = Self::MOST_CITATIONS.saturating_sub(self.citations.len());
@@ -151,6 +165,8 @@ pub struct Writes {
     pub leaves_files: bool,
     /// Something that was there before and that the workload used, which an empty mount would hide.
     pub shipped_file: Option<AbsPath>,
+    /// A file that it made and removed, which the first edition takes for shipped in place of the above.
+    pub removed_file: Option<AbsPath>,
     /// Code or configuration under it that the workload loads.
     pub loaded_file: Option<AbsPath>,
     /// A rename or link that made this a common parent: from, to.

@@ -2,6 +2,8 @@
 
 use super::Step;
 use super::effects::{Change, Intent};
+use super::names::Named;
+use super::open::UNNAMED_FILE;
 use super::operation::{FileOperation, Naming};
 use super::permissions::{Access, describe};
 use crate::evidence::ledger::Attempt;
@@ -29,6 +31,7 @@ impl Step<'_, '_> {
         let is_extended = self.name() == "statx";
         let status = self.argument(if is_extended { 4 } else { naming.next() });
         if has_status
+            && !self.has_lost_its_name(named)
             && matches!(self.machine.image.tree.zone(named.node), Zone::Ordinary | Zone::System)
         {
             let names = if is_extended {
@@ -55,6 +58,17 @@ impl Step<'_, '_> {
         if let Some(named) = self.glance(self.argument(0), true) {
             self.note_check(named.node, Intent::Write);
         }
+    }
+
+    /// The status of a descriptor does not show that a file is there by that name.
+    fn has_lost_its_name(&mut self, Named { node, from }: Named) -> bool {
+        let tree = &self.machine.image.tree;
+        let is_nameless = node == from
+            && (tree.inode(node).origin == Origin::Removed || tree.name(node) == UNNAMED_FILE);
+        if is_nameless && !self.machine.has_revised_paths() && !tree.is_marked(node, Mark::Used) {
+            self.machine.image.tree.mark(node, Mark::Nameless);
+        }
+        is_nameless && self.machine.has_revised_paths()
     }
 
     fn learn_status(

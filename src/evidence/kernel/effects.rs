@@ -1,6 +1,7 @@
 //! Notes what a call wrote or relied on, for the writable paths.
 
 use super::Step;
+use super::open::UNNAMED_FILE;
 use crate::evidence::coverage::Sign;
 use crate::evidence::ledger::Attempt;
 use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, Zone};
@@ -14,6 +15,12 @@ pub enum Change {
     Content,
     /// To the owner, mode, times or attributes.
     Metadata,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Span {
+    Rename,
+    Link,
 }
 
 /// What a look at a directory says of the reason for it.
@@ -87,7 +94,7 @@ impl Step<'_, '_> {
     }
 
     /// A rename or link works only within one mount, so both ends must lie in one grant.
-    pub(super) fn note_span(&mut self, from: NodeId, to: NodeId) {
+    pub(super) fn note_span(&mut self, from: NodeId, to: NodeId, span: Span) {
         let tree = &self.machine.image.tree;
         let ends = [from, to].map(|end| lasting_directory(tree, tree.parent(end)));
         let is_granted = |end: NodeId| matches!(tree.zone(end), Zone::Ordinary | Zone::System);
@@ -99,21 +106,30 @@ impl Step<'_, '_> {
         else {
             return;
         };
-        // A writable root is too high a price where the program copies a file that it cannot rename.
+        // A writable root or /var is too high a price where a program can copy what it cannot rename.
+        let is_from_var_tmp = tree.ancestors(ends[0]).any(|above| {
+            (tree.name(above), tree.name(parent)) == (b"tmp", b"var")
+                && tree.parent(above) == parent
+        });
+        let can_copy = (parent == NodeId::ROOT || is_from_var_tmp)
+            && !ends.contains(&parent)
+            && tree.inode(to).kind == Kind::File
+            && span == Span::Rename;
         let is_mv =
             self.task.process.program.get().is_some_and(|program| tree.name(program) == b"mv");
-        let is_file = tree.inode(to).kind == Kind::File;
-        if parent == NodeId::ROOT && !ends.contains(&parent) && is_mv && is_file {
-            self.sign(Sign::CopiedMove);
-        } else {
-            self.machine.ledger.writes.add_move(tree, parent, from, to);
-            self.log_write(Write {
-                directory: parent,
-                is_sure: true,
-                target: parent,
-                file: to,
-                writer: self.writer(),
-            });
+        let is_revised = self.machine.has_revised_paths();
+        if can_copy && is_mv && (parent == NodeId::ROOT || is_revised) {
+            return self.sign(Sign::CopiedMove);
+        }
+        let (place, call, writer) = (self.place, self.call.syscall, self.writer());
+        let writes = &mut self.machine.ledger.writes;
+        if can_copy {
+            writes.add_copied_move(tree, if is_revised { ends[1] } else { parent }, from, to);
+        }
+        if !(can_copy && is_revised) {
+            let write =
+                Write { directory: parent, is_sure: true, target: parent, file: to, writer };
+            writes.add_move(tree, &write, from, || place.cite(Some(call), tree.describe(to)));
         }
     }
 
@@ -122,6 +138,7 @@ impl Step<'_, '_> {
     }
 
     pub(super) fn note_write(&mut self, node: NodeId, change: Change) {
+        let is_revised = self.machine.has_revised_paths();
         let tree = &mut self.machine.image.tree;
         let inode = *tree.inode(node);
         match tree.zone(node) {
@@ -144,7 +161,10 @@ impl Step<'_, '_> {
             && matches!(inode.origin, Origin::Listed | Origin::Found);
         if change != Change::Metadata {
             // Set even when nothing changes, so that the end of the run sees the file.
-            let is_file = change == Change::Content && inode.kind == Kind::Unknown;
+            let is_nameless = inode.origin == Origin::Removed || tree.name(node) == UNNAMED_FILE;
+            let is_file = change == Change::Content
+                && inode.kind == Kind::Unknown
+                && !(is_nameless && is_revised);
             tree.set(node, Inode { kind: if is_file { Kind::File } else { inode.kind }, ..inode });
             tree.mark(node, Mark::Written);
         }

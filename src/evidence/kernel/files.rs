@@ -1,6 +1,6 @@
 //! Calls that create, move and remove files, or change directory.
 
-use super::effects::{Change, Intent};
+use super::effects::{Change, Intent, Span};
 use super::names::Named;
 use super::operation::{FileOperation, Naming};
 use super::permissions::Access;
@@ -54,10 +54,7 @@ impl Step<'_, '_> {
                 self.check_removal(node);
                 self.note_presence(node);
                 self.note_write(node, Change::Entry);
-                self.machine
-                    .image
-                    .tree
-                    .set(node, Inode { origin: Origin::Removed, ..Inode::default() });
+                self.machine.remove_name(node);
             }
             Rename(to) | Link(to) => {
                 let Some(to) = self.resolve_for_change(to) else { return };
@@ -145,7 +142,7 @@ impl Step<'_, '_> {
             self.machine.image.tree.set(from, replaced);
         }
         self.note_write(to, Change::Entry);
-        self.note_span(from, to);
+        self.note_span(from, to, Span::Rename);
     }
 
     fn link(&mut self, from: NodeId, to: NodeId) {
@@ -169,7 +166,7 @@ impl Step<'_, '_> {
         let kind = if inode.kind == Kind::Unknown { Kind::File } else { inode.kind };
         self.machine.image.tree.set(to, Inode { origin: Origin::Made, kind, ..inode });
         self.note_write(to, Change::Entry);
-        self.note_span(from, to);
+        self.note_span(from, to, Span::Link);
     }
 
     fn change_folder(&mut self, naming: Naming, is_root: bool) {
@@ -205,13 +202,20 @@ impl Step<'_, '_> {
 }
 
 impl Machine<'_> {
+    /// A descriptor may outlive the name, and the file keeps its owner and mode.
+    fn remove_name(&mut self, node: NodeId) {
+        let kept =
+            if self.has_revised_paths() { *self.image.tree.inode(node) } else { Inode::default() };
+        self.image.tree.set(node, Inode { origin: Origin::Removed, kind: Kind::Unknown, ..kept });
+    }
+
     fn move_files(&mut self, from: NodeId, to: NodeId) {
-        let tree = &mut self.image.tree;
-        if tree.ancestors(to).any(|above| above == from) {
+        if self.image.tree.ancestors(to).any(|above| above == from) {
             return;
         }
         let mut waiting = vec![(from, to)];
         while let Some((from, to)) = waiting.pop() {
+            let tree = &mut self.image.tree;
             let inode = *tree.inode(from);
             let is_there = |child: &NodeId| {
                 !matches!(tree.inode(*child).origin, Origin::Unknown | Origin::Removed)
@@ -224,7 +228,7 @@ impl Machine<'_> {
                 tree.mark(to, Mark::Written);
             }
             tree.set(to, Inode { origin: Origin::Made, ..inode });
-            tree.set(from, Inode { origin: Origin::Removed, ..Inode::default() });
+            self.remove_name(from);
         }
     }
 

@@ -4,6 +4,7 @@ mod bounds;
 mod capabilities;
 mod coverage;
 mod forms;
+mod life;
 mod listings;
 mod network;
 mod paths;

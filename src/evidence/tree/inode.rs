@@ -79,6 +79,8 @@ pub enum Mark {
     Chroot = 128,
     /// Its name came or went in a way that a mount on that very name would prevent.
     Relinked = 256,
+    /// It had no name any more when the first edition took a look at its descriptor for a find.
+    Nameless = 512,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,5 +1,7 @@
 //! From the files that were written to the directories that must be writable.
 
+mod contents;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
@@ -15,8 +17,6 @@ const MOST_TARGETS: usize = 64;
 const MOST_ENTRIES: usize = 16;
 const MOST_WRITERS: usize = 64;
 
-const CODE: &str = "so py pyc js mjs cjs node jar class war rb php pl pm lua sh wasm dll";
-const CONFIGURATION: &str = "conf cnf cfg ini yaml yml toml properties env";
 const RUNTIME_STATE: &str = "pid lock lck sock socket";
 
 pub struct Write {
@@ -39,6 +39,8 @@ struct Written {
     entries: BTreeMap<NodeId, bool>,
     writers: BTreeSet<Option<u32>>,
     spanning_move: Option<(NodeId, NodeId)>,
+    only_spans: bool,
+    copied_move: Option<(NodeId, NodeId)>,
     holds_more_than_pid_files: bool,
     is_surely_directory: bool,
 }
@@ -90,11 +92,9 @@ impl WriteLog {
         let written = self.directories.entry(directory).or_default();
         written.seen.note(true, citation);
         written.is_surely_directory |= write.is_sure;
-        written.targets.insert(if written.targets.len() < MOST_TARGETS {
-            write.target
-        } else {
-            directory
-        });
+        let target = if written.targets.len() < MOST_TARGETS { write.target } else { directory };
+        written.targets.insert(target);
+        written.only_spans &= target != directory;
         if written.entries.len() <= MOST_ENTRIES {
             let child = tree.ancestors(write.file).find(|id| tree.parent(*id) == directory);
             let child = child.unwrap_or(directory);
@@ -111,9 +111,27 @@ impl WriteLog {
         self.directories.is_empty()
     }
 
-    pub fn add_move(&mut self, tree: &Tree, parent: NodeId, from: NodeId, to: NodeId) {
-        let directory = self.entry_for(tree, parent);
-        self.directories.entry(directory).or_default().spanning_move.get_or_insert((from, to));
+    /// A rename or link from `from` to the write's file, which makes their common parent a target.
+    pub fn add_move(
+        &mut self,
+        tree: &Tree,
+        write: &Write,
+        from: NodeId,
+        citation: impl FnOnce() -> Citation,
+    ) {
+        let directory = self.entry_for(tree, write.directory);
+        let before = self.directories.get(&directory);
+        let only_spans =
+            before.is_none_or(|old| old.only_spans || !old.targets.contains(&directory));
+        self.add(tree, write, citation);
+        let written = self.directories.entry(directory).or_default();
+        written.only_spans = only_spans;
+        written.spanning_move.get_or_insert((from, write.file));
+    }
+
+    pub fn add_copied_move(&mut self, tree: &Tree, directory: NodeId, from: NodeId, to: NodeId) {
+        let directory = self.entry_for(tree, directory);
+        self.directories.entry(directory).or_default().copied_move.get_or_insert((from, to));
     }
 
     fn entry_for(&mut self, tree: &Tree, directory: NodeId) -> NodeId {
@@ -171,6 +189,7 @@ impl WriteLog {
                 tree.path(*parent)
             ))
         }));
+        let ends = |(from, to)| (tree.path(from), tree.path(to));
         for (directory, written) in self.directories.into_iter().collect::<BTreeMap<_, _>>() {
             let is_file = !written.is_surely_directory && tree.children(directory).next().is_none();
             let directory = if is_file { tree.parent(directory) } else { directory };
@@ -178,9 +197,9 @@ impl WriteLog {
                 entries: entries(tree, directory, &written.entries),
                 seen: written.seen,
                 targets: written.targets.iter().map(|target| tree.path(*target)).collect(),
-                spanning_move: written
-                    .spanning_move
-                    .map(|(from, to)| (tree.path(from), tree.path(to))),
+                spanning_move: written.spanning_move.map(ends),
+                only_spans: written.only_spans,
+                copied_move: written.copied_move.map(ends),
                 looks_optional: (!written.holds_more_than_pid_files).then_some(Optional::PidFiles),
                 writers: written.writers.into_iter().flatten().collect(),
                 ..Writes::default()
@@ -216,6 +235,9 @@ pub fn add(all: &mut BTreeMap<AbsPath, Writes>, directory: AbsPath, more: Writes
         all.insert(directory, more);
         return;
     };
+    let is_direct = |side: &Writes| !side.only_spans && side.targets.contains(&directory);
+    let is_only_spanned =
+        (writes.only_spans || more.only_spans) && !is_direct(writes) && !is_direct(&more);
     writes.seen.merge(&more.seen);
     writes.entries = writes.entries.take().zip(more.entries).and_then(|(mut all, more)| {
         for (path, entry) in more {
@@ -223,9 +245,10 @@ pub fn add(all: &mut BTreeMap<AbsPath, Writes>, directory: AbsPath, more: Writes
         }
         (all.len() <= MOST_ENTRIES).then_some(all)
     });
+    writes.only_spans = is_only_spanned;
     writes.targets.extend(more.targets);
     if writes.targets.len() > MOST_TARGETS {
-        writes.targets = [directory].into();
+        (writes.targets, writes.only_spans) = ([directory].into(), false);
     }
     writes.writers.extend(more.writers);
     writes.spanning_move = writes.spanning_move.take().or(more.spanning_move);
@@ -233,6 +256,7 @@ pub fn add(all: &mut BTreeMap<AbsPath, Writes>, directory: AbsPath, more: Writes
     writes.looks_optional = writes.looks_optional.filter(|why| Some(*why) == more.looks_optional);
     writes.leaves_files |= more.leaves_files;
     writes.shipped_file = writes.shipped_file.take().or(more.shipped_file);
+    writes.removed_file = writes.removed_file.take().or(more.removed_file);
     writes.loaded_file = writes.loaded_file.take().or(more.loaded_file);
     writes.ownership = writes.ownership.or(more.ownership);
 }
@@ -266,62 +290,18 @@ pub fn conclude(behavior: &mut Behavior, image: &mut Image) {
         if let Some(outer) = &outer {
             let child = directory.ancestors().take_while(|above| *above != outer.as_str()).last();
             writes.entries = child.map(|child| [(outer.join(child), Entry::Directory)].into());
-            (writes.spanning_move, writes.ownership) = (None, None);
+            (writes.spanning_move, writes.only_spans, writes.ownership) = (None, false, None);
         }
         add(&mut behavior.writes, outer.unwrap_or(directory), writes);
     }
     for (directory, writes) in &mut behavior.writes {
         let node = image.tree.locate(directory.as_str().as_bytes());
         writes.ownership = image.ownership(node).or(writes.ownership);
-        let unused = describe_contents(&image.tree, node, writes);
-        if let Some(file) = unused.filter(|_| writes.shipped_file.is_none() && !writes.leaves_files)
-        {
-            behavior.remarks.push(remark(format!(
-                "No trace uses {file}, which an empty mount on {directory} would hide. If the workload needs it, mark that path as data."
-            )));
-        }
+        behavior.remarks.extend(contents::describe(&image.tree, node, writes).map(remark));
         writes.seen.citations.sort_by(|a, b| (&a.file.name, a.line).cmp(&(&b.file.name, b.line)));
         let is_cache = directory.as_str().split('/').any(|name| matches!(name, "cache" | ".cache"));
         if is_cache && writes.looks_optional.is_none() {
             writes.looks_optional = Some(Optional::Cache);
         }
-    }
-}
-
-/// Returns a file that the listing has there and that no trace used.
-fn describe_contents(tree: &Tree, directory: NodeId, writes: &mut Writes) -> Option<AbsPath> {
-    // A file says more than a directory, and the least path is the same in every recording.
-    let (mut shipped, mut loaded) = (BTreeSet::new(), BTreeSet::new());
-    let mut unused = None;
-    for node in tree.descendants(directory) {
-        let (name, is_used) = (tree.name(node), tree.is_marked(node, Mark::Used));
-        // What became of the files behind a folded name is not known.
-        let is_left =
-            tree.is_marked(node, if tree.is_folded(node) { Mark::Written } else { Mark::Left });
-        writes.leaves_files |= is_left && !is_runtime_state(name);
-        let inode = tree.inode(node);
-        if (inode.origin, inode.kind) == (Origin::Listed, Kind::File) && !is_runtime_state(name) {
-            unused = Some(node);
-        }
-        if is_used {
-            let is_directory =
-                tree.inode(node).kind == Kind::Directory || tree.children(node).next().is_some();
-            keep_least(&mut shipped, (is_directory, tree.path(node)));
-        }
-        let is_loadable =
-            || has_extension(name, CODE) || (is_used && has_extension(name, CONFIGURATION));
-        if tree.is_marked(node, Mark::Run) || (tree.is_marked(node, Mark::Read) && is_loadable()) {
-            keep_least(&mut loaded, (!is_used, tree.path(node)));
-        }
-    }
-    writes.shipped_file = shipped.pop_first().map(|(_, path)| path).or(writes.shipped_file.take());
-    writes.loaded_file = loaded.pop_first().map(|(_, path)| path).or(writes.loaded_file.take());
-    unused.map(|node| tree.path(node))
-}
-
-fn keep_least<T: Ord>(set: &mut BTreeSet<T>, value: T) {
-    set.insert(value);
-    if set.len() > 1 {
-        set.pop_last();
     }
 }

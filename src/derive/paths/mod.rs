@@ -1,5 +1,7 @@
 //! Filesystem: a read-only root, and the directories that were written or are stated.
 
+mod foreseen;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::baseline_view::SHARED_MEMORY;
@@ -8,8 +10,9 @@ use super::phrases::{list, short_list};
 use super::{
     Amendment, Basis, Change, Finding, Grant, Inputs, Item, ItemId, PathGrant, Storage, gates,
 };
-use crate::catalog::WorkloadClass;
+use crate::catalog::{Syscall, WorkloadClass};
 use crate::evidence::{Optional, Sightings, Writes};
+use crate::input::Edition;
 use crate::posture::{AbsPath, Axis, Filesystem};
 
 const BATCH_SCRATCH: &str = "/tmp/work";
@@ -36,16 +39,64 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
             items.entry(path.clone()).or_insert_with(|| blank(&path)).document(reason);
         }
     }
+    foreseen::add(&mut items, inputs, findings);
     for amendment in inputs.amendments {
         if let Change::Narrow { path, to } = &amendment.change {
-            narrow(&mut items, path, to, amendment, findings);
+            narrow(&mut items, path, to, amendment, inputs, findings);
         }
     }
     path_placement::place(&mut items, inputs);
     if items.contains_key("/") {
-        findings.push(Finding::on(Axis::Filesystem, "The workload writes directly under /, so the root cannot be read-only. Move those files into a directory."));
+        findings.push(Finding::on(Axis::Filesystem, why_root_is_writable(inputs)));
     }
+    findings.extend(copied_moves(inputs, &items));
     items.into_values().collect()
+}
+
+fn why_root_is_writable(inputs: &Inputs<'_>) -> String {
+    let root = inputs.behavior.writes.get("/").filter(|writes| writes.only_spans);
+    match root.and_then(|writes| writes.spanning_move.as_ref()) {
+        Some((from, to)) => format!(
+            "The root is writable only because the workload moves or links {from} to {to}, which \
+             works within one mount alone. Have it keep both in one directory."
+        ),
+        None => {
+            "The workload writes directly under /, so the root cannot be read-only. Move those \
+                 files into a directory."
+                .into()
+        }
+    }
+}
+
+/// For each file that a program may have to copy, as it is renamed across the top of the tree.
+fn copied_moves(inputs: &Inputs<'_>, items: &BTreeMap<AbsPath, Item>) -> Vec<Finding> {
+    let granted = inputs.behavior.writes.iter().filter(|(path, _)| items.contains_key(*path));
+    let finding = |(directory, writes): (&AbsPath, &Writes)| {
+        let (from, to) = writes.copied_move.as_ref()?;
+        let text = if !from.is_within(directory) {
+            copying_caution(from, to)
+        } else if !inputs.policy.applies(Edition::Second) {
+            format!(
+                "Many programs copy a file that they cannot rename. If this one does so with {to}, \
+                 narrow {directory} to the directories that it writes, as `version: 2` would."
+            )
+        } else {
+            return None;
+        };
+        Some(Finding {
+            citations: moves_to(to, &writes.seen).citations,
+            ..Finding::on(Axis::Filesystem, text)
+        })
+    };
+    granted.filter_map(finding).collect()
+}
+
+fn copying_caution(from: &AbsPath, to: &AbsPath) -> String {
+    format!(
+        "It renames {from} to {to}. These become two mounts, so that fails with EXDEV, and only a \
+         program that then copies the file goes on. If this one does not, have it make the file \
+         where it belongs."
+    )
 }
 
 /// A baseline mount inside the directory decides for the writes under it, so they get an item of their own.
@@ -113,13 +164,20 @@ fn observed(path: &AbsPath, targets: BTreeSet<AbsPath>, writes: &Writes, is_whol
         basis: Basis::Observed,
         reason: format!("it writes {written}"),
         avoid: "configure the workload to write these elsewhere, such as to stdout or a directory that is granted anyway".into(),
-        breaks: format!("writing {written} fails with EROFS"),
         seen,
         ..blank(path)
     };
     if let Some((from, to)) = writes.spanning_move.as_ref().filter(|_| is_whole) {
         item.cautions.push(format!("It moves or links {from} to {to}. That fails across two mounts, so their common parent is granted."));
         item.causes.insert("spanning move".into());
+    }
+    if let Some((from, to)) = &writes.copied_move
+        && writes.spanning_move.is_none()
+        && to.is_within(path)
+        && !from.is_within(path)
+    {
+        item.cautions.push(copying_caution(from, to));
+        item.causes.insert("copied move".into());
     }
     item.cautions.extend(shipped.as_ref().map(|file| {
         format!("It uses {file}, which was there before; an empty mount would hide it.")
@@ -129,7 +187,14 @@ fn observed(path: &AbsPath, targets: BTreeSet<AbsPath>, writes: &Writes, is_whol
         Optional::PidFiles => "Looks optional: it holds only a pid file.".into(),
         Optional::Cache => "Looks optional: its name says that it is a cache.".into(),
     }));
-    let keeps_contents = shipped.is_some() || (writes.leaves_files && !is_temporary(path));
+    let was_there = writes.removed_file.as_ref().or(writes.shipped_file.as_ref());
+    let keeps_contents = was_there.is_some_and(|file| file.is_within(path))
+        || (writes.leaves_files && !is_temporary(path));
+    item.breaks = symptom(match writes.looks_optional {
+        Some(_) => "the workload probably carries on",
+        None if keeps_contents => "what it should keep is lost, or it stops",
+        None => "whatever needs a working file fails",
+    });
     item.grant = Grant::Path(PathGrant {
         storage: if keeps_contents { Storage::Data } else { Storage::Scratch },
         mount: None,
@@ -142,6 +207,10 @@ fn observed(path: &AbsPath, targets: BTreeSet<AbsPath>, writes: &Writes, is_whol
         item.distrust_mixed_output();
     }
     item
+}
+
+fn symptom(outcome: &str) -> String {
+    format!("writes there fail with EROFS (\"Read-only file system\"), and {outcome}")
 }
 
 /// "access.log and error.log in /var/log/nginx".
@@ -157,11 +226,17 @@ fn written_under(path: &AbsPath, seen: &Sightings) -> String {
 }
 
 fn sightings_under(path: &AbsPath, seen: &Sightings) -> Sightings {
-    let is_under =
-        |subject: &str| subject.parse::<AbsPath>().is_ok_and(|file| file.is_within(path));
-    let citations: Vec<_> =
-        seen.citations.iter().filter(|citation| is_under(&citation.subject)).cloned().collect();
-    Sightings { count: citations.len() as u64, citations, ..seen.clone() }
+    seen.only(|citation| citation.path().is_some_and(|file| file.is_within(path)))
+}
+
+/// The renames and links that end at `file`.
+pub(super) fn moves_to(file: &AbsPath, seen: &Sightings) -> Sightings {
+    let is_move =
+        |call: Syscall| call.name().starts_with("rename") || call.name().starts_with("link");
+    let mut moves = seen
+        .only(|citation| citation.subject == file.as_str() && citation.call.is_some_and(is_move));
+    moves.citations.dedup();
+    Sightings { count: moves.citations.len() as u64, ..moves }
 }
 
 fn narrow(
@@ -169,15 +244,21 @@ fn narrow(
     path: &AbsPath,
     to: &[AbsPath],
     amendment: &Amendment,
+    inputs: &Inputs<'_>,
     findings: &mut Vec<Finding>,
 ) {
     let Some(wide) = items.remove(path) else { return };
     let Grant::Path(grant) = &wide.grant else { return };
-    let left_out: Vec<_> = grant
+    let only_spans = inputs.behavior.writes.get(path).is_some_and(|writes| writes.only_spans);
+    let outside: Vec<_> = grant
         .targets
         .iter()
         .filter(|target| !to.iter().any(|inner| target.is_within(inner)))
         .collect();
+    let left_out: Vec<_> =
+        outside.iter().copied().filter(|target| !only_spans || *target != path).collect();
+    // The first edition's approvals count a move's common parent among the writes.
+    let causes = if inputs.policy.applies(Edition::Second) { &left_out } else { &outside };
     let mut warnings = Vec::new();
     if !left_out.is_empty() {
         warnings.push(format!(
@@ -198,14 +279,13 @@ fn narrow(
             basis: Basis::Documented,
             doubt: None,
             reason: format!("narrowed from {path}: {}", amendment.attributed_reason()),
-            breaks: format!("writing {} fails with EROFS", written_under(inner, &seen)),
             seen,
             cautions: warnings.clone(),
             grant: Grant::Path(PathGrant { targets, ownership: None, ..grant.clone() }),
             ..wide.clone()
         };
         // A later trace that writes outside the narrowed paths must come before a reviewer.
-        item.causes.extend(left_out.iter().map(|target| format!("leaves out {target}")));
+        item.causes.extend(causes.iter().map(|target| format!("leaves out {target}")));
         items.entry(inner.clone()).or_insert(item);
     }
     findings.extend(warnings.into_iter().map(|warning| Finding::on(Axis::Filesystem, warning)));

@@ -1,0 +1,97 @@
+//! Paths that a service will need later in its life, though the recording never wrote them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{blank, symptom};
+use crate::derive::phrases::short_list;
+use crate::derive::{Finding, Grant, Inputs, Item};
+use crate::evidence::{CheckedDirectory, Ownership, Sightings};
+use crate::posture::{AbsPath, Axis};
+
+const SHARED_BY_ALL: Ownership = Ownership { uid: 0, gid: 0, mode: 0o1777 };
+const OTHERS_MAY_WRITE: u32 = 0o022;
+
+pub fn add(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>, findings: &mut Vec<Finding>) {
+    let life = &inputs.behavior.life;
+    if !life.serves_clients() {
+        return;
+    }
+    let tmp = AbsPath::root().join("/tmp").through(inputs.directory_links);
+    let checked = (life.checked_directories.iter())
+        .filter(|(path, checked)| **path != tmp && could_write(inputs, checked))
+        .map(|(path, checked)| (path.clone(), checked_directory(path, checked)));
+    let mut foreseen: BTreeMap<_, _> = checked.collect();
+    foreseen.insert(tmp.clone(), temporary_files(&tmp, inputs));
+    foreseen.retain(|path, _| !path.ancestors().any(|above| items.contains_key(above)));
+    let mut tell = |text: String| findings.push(Finding::on(Axis::Filesystem, text));
+    if !inputs.policy.assumes_paths {
+        if foreseen.keys().any(|path| *path != tmp) {
+            tell(format!(
+                "Later in its life it may write {}, which `version: 2` proposes.",
+                short_list(foreseen.keys())
+            ));
+        }
+        return;
+    }
+    let holders: BTreeSet<_> =
+        items.keys().flat_map(AbsPath::ancestors).map(String::from).collect();
+    for (path, item) in foreseen {
+        let obstacle = match life.found_in_tmp.as_ref().filter(|_| path == tmp) {
+            _ if !inputs.baseline.posture.filesystem.allows(&path) => {
+                "the baseline forbids it".into()
+            }
+            _ if inputs.threat.forbids_writes.is_some() => "the threat context forbids it".into(),
+            Some(file) => format!("an empty mount would hide {file}, which it uses"),
+            None if holders.contains(path.as_str()) => "it would hide a granted path".into(),
+            None => {
+                items.insert(path, item);
+                continue;
+            }
+        };
+        tell(format!(
+            "Later in its life it may write {path}. That is not proposed, as {obstacle}."
+        ));
+    }
+}
+
+/// Its groups are not known, so only a directory that is plainly another's is ruled out.
+fn could_write(inputs: &Inputs<'_>, checked: &CheckedDirectory) -> bool {
+    let user = inputs.behavior.user.or(inputs.baseline.user.uid).filter(|uid| *uid != 0);
+    let owned = user.zip(checked.ownership);
+    owned.is_none_or(|(uid, owner)| owner.uid == uid || owner.mode & OTHERS_MAY_WRITE != 0)
+}
+
+fn temporary_files(path: &AbsPath, inputs: &Inputs<'_>) -> Item {
+    let life = &inputs.behavior.life;
+    let seen = if life.listened.count > 0 { &life.listened } else { &life.clients };
+    Item {
+        reason: "it serves clients, and libraries put a large request in a temporary file".into(),
+        breaks: symptom("large uploads and other rare work may fail"),
+        causes: BTreeSet::from(["serves clients".into()]),
+        ..assumed(path, Some(SHARED_BY_ALL), seen)
+    }
+}
+
+fn checked_directory(path: &AbsPath, checked: &CheckedDirectory) -> Item {
+    Item {
+        reason: format!(
+            "it checked {path}, which is empty in the listing, and wrote nothing there yet"
+        ),
+        breaks: symptom("a queue, cache or snapshot may be lost without a word"),
+        causes: BTreeSet::from(["checked".into()]),
+        ..assumed(path, checked.ownership, &checked.seen)
+    }
+}
+
+fn assumed(path: &AbsPath, ownership: Option<Ownership>, seen: &Sightings) -> Item {
+    let mut item = Item {
+        avoid: "reject it, if the workload never writes there".into(),
+        doubt: Some("a recording under load, with large requests and a peer that is down".into()),
+        seen: seen.clone(),
+        ..blank(path)
+    };
+    if let Grant::Path(grant) = &mut item.grant {
+        grant.ownership = ownership;
+    }
+    item
+}
