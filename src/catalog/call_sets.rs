@@ -1,5 +1,7 @@
 //! Calls that a profile needs although no recording of the workload shows them.
 
+use std::collections::BTreeSet;
+
 use strum::{Display, EnumString};
 
 use super::{Arch, Syscall, table};
@@ -15,8 +17,12 @@ pub enum CallSet {
     Runtime,
     /// What it calls besides, when no-new-privileges is off.
     RuntimeNewPrivileges,
+    /// What runc 1.5 calls besides.
+    NewerRuntime,
     /// What the engine's init process calls, which no trace of the workload shows.
     Init,
+    /// What Podman's init process calls besides.
+    PodmanInit,
     /// What it takes to reach a host that the request names and no trace shows.
     NetworkClient,
     WebService,
@@ -48,6 +54,12 @@ pub struct ImpliedCall {
     pub comes_with: Vec<Syscall>,
     pub tier: Tier,
     pub reason: &'static str,
+}
+
+impl ImpliedCall {
+    pub fn applies(&self, used: &BTreeSet<Syscall>) -> bool {
+        self.comes_with.is_empty() || self.comes_with.iter().any(|call| used.contains(call))
+    }
 }
 
 /// In order of importance.

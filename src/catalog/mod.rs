@@ -5,19 +5,23 @@ mod call_sets;
 mod capability;
 mod class;
 mod engine;
+mod margin;
 pub mod socket_family;
 mod syscall;
 mod systemd;
 mod table;
+mod wrappers;
 
 pub use arch::Arch;
 pub use call_sets::{CallSet, Tier, always_falls_back, enosys_fallbacks, implied_calls};
 pub use capability::{Capability, CapabilitySet};
 pub use class::WorkloadClass;
 pub use engine::Engine;
+pub use margin::{MarginSet, MarginSign};
 pub use socket_family::{family_name, family_number, family_numbers};
 pub use syscall::{Family, Syscall};
 pub use systemd::{SYSTEMD_HOMES, systemd_group};
+pub use wrappers::{calls_behind, reachable_calls};
 
 /// The candidate that `word` most likely misspells.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

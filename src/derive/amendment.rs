@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::phrases::list;
 use super::{ItemId, Storage};
+use crate::catalog::{MarginSet, did_you_mean};
 use crate::posture::{AbsPath, Destination, Host};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -82,6 +83,11 @@ impl Change {
                 }
                 _ => Err(format!("{host} has a name already; only an address can be named")),
             },
+            Self::DropSet(name) if MarginSet::all().iter().all(|set| set.name != name) => {
+                let names = || MarginSet::all().iter().map(|set| set.name);
+                let hint = did_you_mean(name, names());
+                Err(format!("the margin has no set `{name}`{hint}; its sets are {}", list(names())))
+            }
             Self::Add(_) | Self::Store { .. } | Self::DropSet(_) => Ok(()),
         }
     }

@@ -2,10 +2,11 @@
 
 use super::call_limits as limits;
 use super::{Basis, CallGrant, Inputs, Item, ItemId};
+use crate::baseline::Platform;
 use crate::catalog::socket_family::{AF_INET, AF_INET6, AF_PACKET, AF_UNIX};
 use crate::catalog::{CallSet, Capability, CapabilitySet, Syscall, WorkloadClass};
 use crate::evidence::{Behavior, Sightings, SocketKind};
-use crate::posture::{ArgumentSet, Axis, Seccomp, engine_filter};
+use crate::posture::{ArgumentSet, Axis, Seccomp, Target, engine_filter};
 
 /// The calls without which a capability does nothing.
 const CALLS_OF_CAPABILITIES: [(Capability, &[&str]); 7] = [
@@ -151,6 +152,19 @@ fn of_stated_capability(
     rows.flat_map(|(_, names)| names.iter().copied()).filter_map(implied).collect()
 }
 
+/// What a recorder lists whether or not it saw it.
+pub fn padded(behavior: &Behavior, ordinary: &Seccomp) -> Vec<CallNeed> {
+    const REASON: &str = "the recorder lists it in every profile, so the workload may not make it";
+    let need = |(call, seen): (&Syscall, &Sightings)| {
+        let mut need = CallNeed::usual(*call, Basis::Assumed, "recorder", REASON, ordinary);
+        need.grant.seen = seen.clone();
+        need
+    };
+    let unseen =
+        behavior.padded_calls.iter().filter(|(call, _)| !behavior.calls.contains_key(call));
+    unseen.map(need).collect()
+}
+
 /// From `seccomp_base`, or from the class when nothing was recorded.
 pub fn assumed(inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
     if let Some(engine) = inputs.request.seccomp_base {
@@ -187,11 +201,29 @@ pub fn assumed(inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
     [Some(class), also_serves].into_iter().flatten().flat_map(of_class).collect()
 }
 
-pub fn of_init(inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
-    if !inputs.baseline.deployment.has_init {
+/// What runs under the filter before the workload does: the runtime, and the engine's init process.
+pub fn of_runtime(inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
+    let mut needs = of_set(CallSet::Runtime, Basis::Runtime, "runtime", inputs, ordinary);
+    if inputs.baseline.deployment.has_init {
+        needs.extend(of_set(CallSet::Init, Basis::Runtime, "init", inputs, ordinary));
+    }
+    if inputs.policy.completes_calls {
+        let newer = of_set(CallSet::NewerRuntime, Basis::Runtime, "runtime", inputs, ordinary);
+        // The workload starts today, so its runtime does without what the baseline forbids.
+        let floor = &inputs.baseline.posture.seccomp;
+        let further = newer.into_iter().chain(of_podman_init(inputs, ordinary));
+        needs.extend(further.filter(|need| !floor.allowed(need.call).is_empty()));
+    }
+    needs
+}
+
+pub fn of_podman_init(inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
+    let deployment = &inputs.baseline.deployment;
+    let is_podman = inputs.target == Target::Podman || deployment.platform == Platform::Podman;
+    if !(deployment.has_init && is_podman) {
         return Vec::new();
     }
-    of_set(CallSet::Init, Basis::Runtime, "init", inputs, ordinary)
+    of_set(CallSet::PodmanInit, Basis::Runtime, "init", inputs, ordinary)
 }
 
 pub fn of_set(

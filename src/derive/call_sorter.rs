@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::call_needs::CallNeed;
+use super::call_needs::{self, CallNeed};
 use super::phrases::{list, short_list};
 use super::{Basis, CallGrant, Finding, Inputs, Item, ItemId};
 use crate::catalog::{Syscall, Tier, always_falls_back, enosys_fallbacks, implied_calls};
 use crate::posture::{ArgumentSet, Axis, Seccomp};
 
-/// Precautions are added only while the allowlist is at most this many calls beyond those traced.
+/// In the first edition, precautions are added only while the allowlist is at most this many calls beyond those traced.
 const MOST_UNTRACED_CALLS: usize = 25;
 
 pub type Calls = BTreeMap<Syscall, CallGrant>;
@@ -29,7 +29,40 @@ pub struct Sorter<'a> {
 }
 
 impl<'a> Sorter<'a> {
-    pub fn new(inputs: &Inputs<'a>, ordinary: &'a Seccomp) -> Self {
+    /// With every need of these inputs sorted. `others` are the items of the other axes.
+    pub fn of(
+        inputs: &Inputs<'a>,
+        others: &[Item],
+        ordinary: &'a Seccomp,
+        findings: &mut Vec<Finding>,
+    ) -> Self {
+        let mut sorter = Self::new(inputs, ordinary);
+        let needs = (call_needs::observed(inputs.behavior, ordinary).into_iter())
+            .chain(call_needs::stated(inputs, others, ordinary))
+            .chain(call_needs::of_runtime(inputs, ordinary))
+            .chain(call_needs::padded(inputs.behavior, ordinary))
+            .chain(call_needs::assumed(inputs, ordinary));
+        for need in needs {
+            if need.call.exists_on(inputs.arch) {
+                sorter.add(need);
+            } else {
+                findings.push(Finding::on(
+                    Axis::Seccomp,
+                    format!("{} does not exist on {}, so it is left out.", need.call, inputs.arch),
+                ));
+            }
+        }
+        if inputs.policy.completes_calls {
+            sorter.add_all_implied(inputs);
+        } else {
+            sorter.add_implied_within_cap(inputs, others);
+        }
+        sorter.keep_sensitive_uses_apart();
+        findings.extend(sorter.findings());
+        sorter
+    }
+
+    fn new(inputs: &Inputs<'a>, ordinary: &'a Seccomp) -> Self {
         Self {
             floor: &inputs.baseline.posture.seccomp,
             ordinary,
@@ -43,7 +76,7 @@ impl<'a> Sorter<'a> {
         }
     }
 
-    pub fn add(&mut self, need: CallNeed) {
+    fn add(&mut self, need: CallNeed) {
         if need.grant.basis != Basis::Runtime {
             self.used.insert(need.call);
         }
@@ -105,13 +138,28 @@ impl<'a> Sorter<'a> {
         }
     }
 
-    pub fn add_implied(&mut self, inputs: &Inputs<'_>, others: &[Item]) {
+    /// An implied call counts as the workload's own, and so implies further ones.
+    fn add_all_implied(&mut self, inputs: &Inputs<'_>) {
+        // glibc and Go start a process through clone, which also starts threads.
+        if inputs.behavior.life.processes_started.count > 0 {
+            self.used.extend(Syscall::named("fork"));
+        }
+        let mut waiting: Vec<_> = implied_calls(inputs.arch).collect();
+        while let Some(next) = waiting.iter().position(|row| row.applies(&self.used)) {
+            let row = waiting.remove(next);
+            if !self.allowlist.contains_key(&row.call) {
+                self.imply(row.call, row.reason);
+            }
+            self.used.insert(row.call);
+        }
+    }
+
+    fn add_implied_within_cap(&mut self, inputs: &Inputs<'_>, others: &[Item]) {
         let early_runtime = others.iter().find(|item| item.id == ItemId::NewPrivileges);
         let is_traced = inputs.is_settled(Axis::Seccomp);
         for tier in [Tier::Required, Tier::Precaution] {
             for row in implied_calls(inputs.arch).filter(|row| row.tier == tier) {
-                let applies = row.comes_with.is_empty()
-                    || row.comes_with.iter().any(|call| self.used.contains(call));
+                let applies = row.applies(&self.used);
                 let has_room = || {
                     tier == Tier::Required
                         || !is_traced
@@ -136,7 +184,7 @@ impl<'a> Sorter<'a> {
     }
 
     /// Rejecting raw sockets must take them away, although the allowlist has their family.
-    pub fn keep_sensitive_uses_apart(&mut self) {
+    fn keep_sensitive_uses_apart(&mut self) {
         for (call, sensitive) in &self.separate {
             if let Some(ordinary) = self.allowlist.get_mut(call) {
                 let overlaps = !ordinary.arguments.intersect(&sensitive.arguments).is_empty();
@@ -148,7 +196,7 @@ impl<'a> Sorter<'a> {
         self.allowlist.retain(|_, grant| !grant.arguments.is_empty());
     }
 
-    pub fn findings(&self) -> Vec<Finding> {
+    fn findings(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
         if !self.redirected.is_empty() {
             let text = format!(

@@ -1,6 +1,6 @@
 //! The gates that stop a derivation: no identity, or too little evidence.
 
-use super::{Finding, Granted, Inputs, Item, ItemId, Obstacle};
+use super::{Finding, Granted, Inputs, Item, ItemId, Obstacle, dead_runs};
 use crate::catalog::WorkloadClass;
 use crate::posture::{Axis, Relation, Workload, WorkloadRef};
 
@@ -81,7 +81,7 @@ fn unidentified(what: String, image: &str) -> Obstacle {
 }
 
 pub fn missing_evidence(inputs: &Inputs<'_>, items: &[Item]) -> Vec<Obstacle> {
-    let mut obstacles = Vec::new();
+    let mut obstacles = Vec::from_iter(dead_runs::obstacle(inputs));
     if let Some(recorded) = inputs.behavior.arch.filter(|recorded| *recorded != inputs.arch) {
         let what = format!(
             "The evidence is from {recorded} and the profile is for {}, which has other calls.",

@@ -5,8 +5,8 @@ use std::net::IpAddr;
 
 use strum::{Display, EnumString};
 
-use super::ItemId;
 use super::call_limits::describe_arguments;
+use super::{ItemId, MarginPart};
 use crate::baseline::{Mount, Origin};
 use crate::catalog::Syscall;
 use crate::evidence::{Ownership, Sightings};
@@ -50,11 +50,16 @@ pub struct Item {
     pub causes: BTreeSet<String>,
     /// For the allowlist: calls that the workload makes and that get ENOSYS, so that it falls back.
     pub redirected: BTreeSet<Syscall>,
+    /// For the allowlist: calls that its edition left out, though nothing starts without them.
+    /// They are not among its facts, so stored verdicts stand.
+    pub corrections: BTreeSet<Syscall>,
+    /// For the margin: its sets in order, dropped ones too.
+    pub parts: Vec<MarginPart>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Grant {
-    /// The allowlist, one sensitive call, or the runtime's further calls without no-new-privileges.
+    /// The allowlist, the margin, one sensitive call, or the runtime's further calls without no-new-privileges.
     Calls(BTreeMap<Syscall, CallGrant>),
     Host(HostGrant),
     Path(PathGrant),
@@ -81,7 +86,7 @@ pub struct HostGrant {
     pub is_resolver: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct PathGrant {
     pub storage: Storage,
     /// The baseline's mount that holds the path today.
@@ -94,10 +99,11 @@ pub struct PathGrant {
     pub is_loaded_from: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Storage {
     /// Starts empty on every run: a tmpfs or an emptyDir.
+    #[default]
     Scratch,
     /// Keeps its contents: a volume.
     Data,
@@ -138,6 +144,8 @@ impl Item {
             conflict: None,
             causes: BTreeSet::new(),
             redirected: BTreeSet::new(),
+            corrections: BTreeSet::new(),
+            parts: Vec::new(),
         }
     }
 
@@ -153,7 +161,7 @@ impl Item {
     pub(super) fn document(&mut self, reason: &str) {
         if self.reason.is_empty() {
             self.reason = reason.to_string();
-            self.breaks = format!("the stated need fails: {reason}");
+            self.breaks = "the workload is refused what its owners say it needs; no recording shows how it copes".into();
         } else {
             self.reason = format!("{}; stated need: {reason}", self.reason);
         }
@@ -175,7 +183,9 @@ impl Item {
 
     /// Whether it deserves a look of its own, and so stays out of a bulk accept.
     pub fn is_sensitive(&self) -> bool {
+        let is_accepted_risk = matches!(self.id, ItemId::Unrecorded(_) | ItemId::Gap(_));
         matches!(self.id, ItemId::Call(_) | ItemId::NewPrivileges | ItemId::SignOff)
+            || is_accepted_risk
             || self.risk == RiskLevel::High
     }
 
@@ -209,7 +219,8 @@ impl Item {
             Conflict::Baseline(_) => "forbidden by the baseline".to_string(),
             Conflict::Threat(_) => "forbidden by the threat context".to_string(),
         }));
-        facts.extend(self.calls().map(|(call, grant)| {
+        let judged = self.calls().filter(|(call, _)| !self.corrections.contains(call));
+        facts.extend(judged.map(|(call, grant)| {
             match describe_arguments(call, &grant.arguments) {
                 Some(limits) => format!("{call} {limits}"),
                 None => call.to_string(),

@@ -7,13 +7,18 @@ mod call_limits;
 mod call_needs;
 mod call_sorter;
 mod capabilities;
+mod command_programs;
 mod conflicts;
+mod coverage;
+mod dead_runs;
 mod egress;
 pub mod enforcement;
 mod findings;
 mod gates;
 mod item;
 mod item_id;
+mod later_calls;
+mod margin;
 mod path_placement;
 mod paths;
 pub mod phrases;
@@ -22,13 +27,16 @@ mod proposal;
 mod replay;
 mod risk;
 mod seccomp;
+mod unrecorded;
 
 pub use amendment::{Amendment, Change};
 pub use assemble::Granted;
 pub use baseline_view::SHARED_MEMORY;
 pub use call_limits::describe_arguments;
+pub use coverage::{Coverage, Phase, PhaseCoverage, Showing};
 pub use item::{Basis, CallGrant, Conflict, Grant, HostGrant, Item, PathGrant, Storage};
 pub use item_id::ItemId;
+pub use margin::MarginPart;
 pub use policy::Policy;
 pub use proposal::{Finding, Obstacle, Proposal};
 pub use replay::{Blocked, replay};
@@ -44,6 +52,7 @@ use crate::input::{BaselineSource, Request, RuntimeFacts, ThreatContext};
 use crate::posture::{AbsPath, Axis, Decision, Target};
 
 /// Everything that the rules of each axis read.
+#[derive(Clone, Copy)]
 struct Inputs<'a> {
     request: &'a Request,
     behavior: &'a Behavior,
@@ -130,6 +139,7 @@ pub fn derive(
     items.extend(egress::items(&inputs, &mut findings));
     items.extend(paths::items(&inputs, &mut findings));
     items.extend(seccomp::items(&inputs, &items, &mut findings));
+    items.extend(unrecorded::items(&inputs, &mut findings));
     items.push(Item::sign_off());
     items.sort_by(|a, b| a.id.cmp(&b.id));
 
@@ -145,6 +155,7 @@ pub fn derive(
         // What the axes found is about grants that there will not be.
         findings.retain(|finding| finding.axis.is_none());
     }
+    findings.extend(dead_runs::findings(&inputs));
     findings.extend(findings::of_inputs(&inputs));
     let mut proposal = Proposal {
         policy,
@@ -160,6 +171,9 @@ pub fn derive(
         takes_inbound: egress::takes_inbound(&inputs),
         unbounded_egress: egress::unbounded(&inputs),
         sources: behavior.sources.clone(),
+        coverage: Coverage::of(&inputs),
+        life: behavior.life.clone(),
+        unrecorded: unrecorded::commands(&inputs).cloned().collect(),
         user: behavior.user.or(request.runtime.user).or(baseline.user.uid),
         group: behavior.group.or(request.runtime.group).or(baseline.user.gid),
         approvals: request.approvals.unwrap_or(1),

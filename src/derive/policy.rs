@@ -8,6 +8,10 @@ pub struct Policy {
     edition: Edition,
     /// Whether calls are proposed for the life that the recording lacks.
     pub has_margin: bool,
+    /// Whether the allowlist holds every implied call, and those of newer runtimes.
+    pub completes_calls: bool,
+    /// Whether it is a stop that every recorded run died.
+    pub stops_on_dead_runs: bool,
     /// Whether paths are proposed for the life that the recording lacks.
     pub assumes_paths: bool,
     /// Whether exports add a guard or firewall rules where the engine has no allowlist.
@@ -22,6 +26,8 @@ impl Policy {
         Self {
             edition,
             has_margin: is_second,
+            completes_calls: is_second,
+            stops_on_dead_runs: is_second,
             assumes_paths: is_second,
             enforces_egress: is_second,
             judges_gaps: is_second,

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Item, ItemId, Policy};
-use crate::baseline::Baseline;
+use super::{Coverage, Item, ItemId, Policy};
+use crate::baseline::{Baseline, DeclaredCommand};
 use crate::catalog::Arch;
-use crate::evidence::{Citation, Source};
+use crate::evidence::{Citation, Life, Source};
 use crate::input::{Cluster, ThreatContext};
 use crate::posture::{AbsPath, Axis, Decision, Target, Workload};
 
@@ -29,6 +29,11 @@ pub struct Proposal {
     /// Why the workload's hosts are an open-ended set, if so.
     pub unbounded_egress: Option<String>,
     pub sources: Vec<Source>,
+    pub coverage: Coverage,
+    /// What the recordings show that it ran and served, for exports that name programs or sockets.
+    pub life: Life,
+    /// The baseline's commands that start a program which is in no recording.
+    pub unrecorded: Vec<DeclaredCommand>,
     pub user: Option<u32>,
     pub group: Option<u32>,
     pub approvals: usize,

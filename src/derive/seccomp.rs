@@ -1,4 +1,4 @@
-//! Seccomp: one item for the ordinary calls, and one for each sensitive or withheld call.
+//! Seccomp: one item for the ordinary calls, one for the margin, and one for each sensitive or withheld call.
 
 use std::collections::BTreeMap;
 
@@ -6,33 +6,16 @@ use super::call_limits::{describe_arguments, ordinary_filter};
 use super::call_needs::{self, CallNeed};
 use super::call_sorter::{Calls, Sorter};
 use super::phrases::{count, list};
-use super::{Basis, CallGrant, Conflict, Finding, Grant, Inputs, Item, ItemId};
+use super::{
+    Basis, CallGrant, Conflict, Finding, Grant, Inputs, Item, ItemId, later_calls, margin,
+};
 use crate::baseline::Setting;
 use crate::catalog::{CallSet, Family, Syscall};
-use crate::posture::{Axis, RiskLevel, Seccomp};
+use crate::posture::{RiskLevel, Seccomp};
 
 pub fn items(inputs: &Inputs<'_>, others: &[Item], findings: &mut Vec<Finding>) -> Vec<Item> {
     let ordinary = ordinary_filter(inputs.arch);
-    let mut sorter = Sorter::new(inputs, &ordinary);
-    let needs = (call_needs::observed(inputs.behavior, &ordinary).into_iter())
-        .chain(call_needs::stated(inputs, others, &ordinary))
-        .chain(call_needs::of_set(CallSet::Runtime, Basis::Runtime, "runtime", inputs, &ordinary))
-        .chain(call_needs::of_init(inputs, &ordinary))
-        .chain(call_needs::assumed(inputs, &ordinary));
-    for need in needs {
-        if need.call.exists_on(inputs.arch) {
-            sorter.add(need);
-        } else {
-            findings.push(Finding::on(
-                Axis::Seccomp,
-                format!("{} does not exist on {}, so it is left out.", need.call, inputs.arch),
-            ));
-        }
-    }
-    sorter.add_implied(inputs, others);
-    sorter.keep_sensitive_uses_apart();
-    findings.extend(sorter.findings());
-
+    let sorter = Sorter::of(inputs, others, &ordinary, findings);
     let separate = sorter.separate.iter().map(|(call, grant)| {
         let conflict = sorter
             .withheld
@@ -41,7 +24,17 @@ pub fn items(inputs: &Inputs<'_>, others: &[Item], findings: &mut Vec<Finding>) 
         Item { conflict, ..call_item(*call, grant, sorter.has_fallback(*call), &ordinary) }
     });
     let mut items: Vec<_> = separate.collect();
-    items.push(Item { redirected: sorter.redirected, ..allowlist_item(sorter.allowlist, inputs) });
+    items.extend(margin::items(inputs, others, &sorter.allowlist, &ordinary, findings));
+
+    let mut calls = sorter.allowlist;
+    let corrected = later_calls::corrections(inputs, &calls, &ordinary);
+    let corrections = corrected.keys().copied().collect();
+    calls.extend(corrected);
+    let allowlist =
+        Item { redirected: sorter.redirected, corrections, ..allowlist_item(calls, inputs) };
+    findings.extend(later_calls::findings(inputs, others, &allowlist, &ordinary));
+    items.push(allowlist);
+    findings.extend(margin::risky_calls(inputs, items.iter().chain(others)));
     items
 }
 
@@ -118,7 +111,7 @@ fn call_item(call: Syscall, grant: &CallGrant, falls_back: bool, ordinary: &Secc
             "{name} is refused; it only ever failed in the trace, so this may change nothing"
         ),
         Basis::Assumed => format!("{name} is refused; nothing shows that the workload uses it"),
-        _ => format!("{name} is refused, so the workload cannot {}", call.meaning()),
+        _ => format!("{name} is refused; the program stops, or carries on in silence without it"),
     };
     let avoid = match call.family() {
         Family::Debugging => "debug and profile from outside the sandbox",

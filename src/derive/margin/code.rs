@@ -1,0 +1,101 @@
+//! What the code that ran is able to call. It narrows the margin, and grants nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::catalog::{Syscall, calls_behind, reachable_calls};
+use crate::derive::command_programs::file_name;
+use crate::derive::phrases::{count, short_list};
+use crate::derive::{Finding, Inputs};
+use crate::evidence::CodeFile;
+use crate::posture::{AbsPath, Axis};
+
+/// The functions with which a C program starts a process, other than to become a daemon.
+const STARTERS: [&str; 6] = ["fork", "vfork", "posix_spawn", "posix_spawnp", "system", "popen"];
+
+/// How the names of libc and its loader begin.
+const C_LIBRARY: [&str; 6] = ["libc.so", "libc.musl", "libc-2.", "ld-linux", "ld-musl", "ld-2."];
+
+/// The functions of every program and library that ran.
+pub struct Reach<'a> {
+    files: BTreeMap<&'a AbsPath, &'a BTreeSet<String>>,
+    pub calls: BTreeSet<Syscall>,
+}
+
+impl<'a> Reach<'a> {
+    /// None unless all the code that ran was read: what is unread may call anything.
+    pub fn of(inputs: &Inputs<'a>, findings: &mut Vec<Finding>) -> Option<Self> {
+        own_code(inputs).next()?;
+        let unread = |(path, file): (_, &CodeFile)| {
+            file.functions.as_ref().err().map(|why| format!("{path} {why}"))
+        };
+        let mut reasons: Vec<_> = own_code(inputs).filter_map(unread).collect();
+        if inputs.behavior.life.has_unlisted_code {
+            reasons.push("the trace does not name every file that ran".into());
+        }
+        if !reasons.is_empty() {
+            let text = format!(
+                "The margin is not cut to what the code can call, since {}.",
+                short_list(reasons)
+            );
+            findings.push(Finding::on(Axis::Seccomp, text));
+            return None;
+        }
+        let files: BTreeMap<_, _> = readable(inputs).collect();
+        let functions = files.values().copied().flatten().map(String::as_str);
+        let calls = reachable_calls(functions, inputs.arch);
+        Some(Self { files, calls })
+    }
+
+    /// A program that can start a process, with the function. Libraries hold much that no program uses.
+    pub fn starter(&self, inputs: &Inputs<'_>) -> Option<(&'a AbsPath, &'static str)> {
+        let is_program = |path: &AbsPath| {
+            let soname = inputs.behavior.code.files.get(path).and_then(|file| file.soname.as_ref());
+            soname.is_none() && !file_name(path.as_str()).contains(".so")
+        };
+        self.files.iter().filter(|(path, _)| is_program(path)).find_map(|(path, functions)| {
+            STARTERS.into_iter().find(|name| functions.contains(*name)).map(|name| (*path, name))
+        })
+    }
+
+    /// What was cut, and what the cut cannot see.
+    pub fn account_of_cut(&self, cut: usize) -> Finding {
+        let importing = |function: &str| {
+            let files = self.files.iter().filter(|(_, functions)| functions.contains(function));
+            let names = short_list(files.map(|(path, _)| file_name(path.as_str())));
+            if names.is_empty() { names } else { format!(" ({function} is imported by {names})") }
+        };
+        let text = format!(
+            "The margin lacks {} that no function in the {} of code can make. The cut cannot see raw \
+             system calls{}, or code that is first loaded after the recording{}. For the uncut margin, \
+             give a listing in place of the image's tar.",
+            count(cut, "call"),
+            count(self.files.len(), "file"),
+            importing("syscall"),
+            importing("dlopen"),
+        );
+        Finding::on(Axis::Seccomp, text)
+    }
+}
+
+/// Each call that a function of the code stands for, with the name of the first file that has one.
+pub fn holders<'a>(inputs: &Inputs<'a>) -> BTreeMap<Syscall, &'a str> {
+    let mut held = BTreeMap::new();
+    for (path, functions) in readable(inputs) {
+        let calls = functions.iter().flat_map(|function| calls_behind(function));
+        for call in calls.filter(|call| call.exists_on(inputs.arch)) {
+            held.entry(call).or_insert(file_name(path.as_str()));
+        }
+    }
+    held
+}
+
+/// libc can make every call, so the wrappers that the other files import speak for it.
+fn own_code<'a>(inputs: &Inputs<'a>) -> impl Iterator<Item = (&'a AbsPath, &'a CodeFile)> {
+    inputs.behavior.code.files.iter().filter(|(path, _)| {
+        !C_LIBRARY.iter().any(|start| file_name(path.as_str()).starts_with(start))
+    })
+}
+
+fn readable<'a>(inputs: &Inputs<'a>) -> impl Iterator<Item = (&'a AbsPath, &'a BTreeSet<String>)> {
+    own_code(inputs).filter_map(|(path, file)| Some((path, file.functions.as_ref().ok()?)))
+}

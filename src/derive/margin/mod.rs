@@ -1,0 +1,188 @@
+//! The margin: calls for the parts of a life that no recording caught, in sets that follow from what one did.
+
+mod code;
+mod signs;
+
+use self::code::Reach;
+use super::call_needs::CallNeed;
+use super::call_sorter::Calls;
+use super::phrases::{count, list, short_list};
+use super::{Basis, CallGrant, Change, Finding, Grant, Inputs, Item, ItemId};
+use crate::catalog::{MarginSet, Syscall};
+use crate::evidence::Sightings;
+use crate::input::Margin;
+use crate::posture::{Axis, Seccomp};
+
+/// The sets that it takes to start a process.
+const STARTING_SETS: [&str; 2] = ["children", "threads"];
+
+/// One set as it applies to this workload.
+#[derive(Clone, Debug)]
+pub struct MarginPart {
+    /// What `amend drop` takes, and each call's `CallGrant::set`.
+    pub name: &'static str,
+    /// "it writes files, so it will also rename and remove them"
+    pub reason: String,
+    /// Where the evidence shows that behavior. It cites nothing for a path that is only stated.
+    pub seen: Sightings,
+    /// What it adds to the allowlist, or would add if it were not dropped.
+    pub calls: Vec<Syscall>,
+    /// Left out, since none of the code that ran can make them.
+    pub cut: Vec<Syscall>,
+    /// The reviewer's reason, if one dropped it.
+    pub dropped: Option<String>,
+}
+
+/// What a set's calls are measured against.
+struct Bounds<'a> {
+    inputs: &'a Inputs<'a>,
+    allowlist: &'a Calls,
+    ordinary: &'a Seccomp,
+    reach: Option<Reach<'a>>,
+}
+
+impl Bounds<'_> {
+    /// The set's calls that the allowlist lacks, as far as the baseline allows them.
+    fn additions(&self, set: &MarginSet, basis: Basis) -> Calls {
+        let floor = &self.inputs.baseline.posture.seccomp;
+        let within_floor = |(call, reason)| {
+            let mut grant = CallNeed::usual(call, basis, set.name, reason, self.ordinary).grant;
+            grant.arguments = grant.arguments.intersect(&floor.allowed(call));
+            let is_new = !self.allowlist.contains_key(&call);
+            (is_new && !grant.arguments.is_empty()).then_some((call, grant))
+        };
+        set.calls(self.inputs.arch).filter_map(within_floor).collect()
+    }
+
+    fn is_reachable(&self, call: Syscall) -> bool {
+        self.reach.as_ref().is_none_or(|reach| reach.calls.contains(&call))
+    }
+}
+
+/// The margin, and what the code suggests beyond it. `others` are the items of the other axes.
+pub fn items(
+    inputs: &Inputs<'_>,
+    others: &[Item],
+    allowlist: &Calls,
+    ordinary: &Seccomp,
+    findings: &mut Vec<Finding>,
+) -> Vec<Item> {
+    // A class's calls are a union over whole programs already, and there is no behavior to cite.
+    if !inputs.policy.has_margin || inputs.request.margin == Margin::None || !inputs.has_recording()
+    {
+        return Vec::new();
+    }
+    let bounds = Bounds { inputs, allowlist, ordinary, reach: Reach::of(inputs, findings) };
+    let applying = signs::applying_sets(inputs, others);
+    let starts_tasks = applying.iter().any(|(set, _)| STARTING_SETS.contains(&set.name));
+    let mut parts = Vec::new();
+    let mut granted = Calls::new();
+    for (set, seen) in applying {
+        let (kept, cut): (Calls, Calls) = (bounds.additions(set, Basis::Implied).into_iter())
+            .partition(|(call, _)| bounds.is_reachable(*call));
+        let part = MarginPart {
+            name: set.name,
+            reason: format!("it {}, so it will also {}", set.behavior, set.consequence),
+            calls: kept.keys().copied().collect(),
+            cut: cut.into_keys().collect(),
+            dropped: reason_for_dropping(set, inputs),
+            seen,
+        };
+        if part.dropped.is_none() {
+            let cited = |(call, grant)| (call, CallGrant { seen: first_of(&part.seen), ..grant });
+            granted.extend(kept.into_iter().map(cited));
+        }
+        parts.push(part);
+    }
+    if let Some(reach) = &bounds.reach {
+        findings.push(reach.account_of_cut(parts.iter().map(|part| part.cut.len()).sum()));
+    }
+    parts.retain(|part| !part.calls.is_empty());
+    let margin = (!parts.is_empty()).then(|| margin_item(granted, parts));
+    margin.into_iter().chain((!starts_tasks).then(|| starting_item(&bounds)).flatten()).collect()
+}
+
+/// Warns of the calls that the code holds and that only a recording or a stated need can grant.
+pub fn risky_calls<'a>(
+    inputs: &Inputs<'_>,
+    items: impl Iterator<Item = &'a Item>,
+) -> Option<Finding> {
+    let mut held = code::holders(inputs);
+    held.retain(|call, _| call.gives_new_power());
+    for (proposed, _) in items.flat_map(Item::calls) {
+        held.remove(&proposed);
+    }
+    let named = held.iter().map(|(call, file)| format!("{call} ({file})"));
+    (!held.is_empty()).then(|| {
+        let text = format!(
+            "The code holds risky calls that no recording shows, so they are refused: {}. \
+             If the workload needs one, record the feature that makes it.",
+            list(named)
+        );
+        Finding::on(Axis::Seccomp, text)
+    })
+}
+
+fn reason_for_dropping(set: &MarginSet, inputs: &Inputs<'_>) -> Option<String> {
+    let change = Change::DropSet(set.name.into());
+    let amendment = inputs.amendments.iter().find(|amendment| amendment.change == change)?;
+    Some(amendment.attributed_reason())
+}
+
+/// The first citation, without a count: the call that it is given for was never seen.
+fn first_of(seen: &Sightings) -> Sightings {
+    Sightings { citations: Vec::from_iter(seen.citations.first().cloned()), ..Sightings::default() }
+}
+
+fn margin_item(calls: Calls, parts: Vec<MarginPart>) -> Item {
+    let kept = || parts.iter().filter(|part| part.dropped.is_none());
+    let sizes = list(kept().map(|part| format!("{} ({})", part.name, part.calls.len())));
+    let size = count(calls.len(), "call");
+    let reason = if calls.is_empty() {
+        "every set is dropped".into()
+    } else {
+        format!("{size} that no recording shows and that its behavior calls for, by set: {sizes}")
+    };
+    let mut citations: Vec<_> = kept().flat_map(|part| first_of(&part.seen).citations).collect();
+    citations.sort_by(|a, b| (&a.file.name, a.line).cmp(&(&b.file.name, b.line)));
+    citations.dedup();
+    let dropped = |part: &MarginPart| {
+        let reason = part.dropped.as_ref()?;
+        Some(format!("The set {} is dropped, with {}: {reason}.", part.name, list(&part.calls)))
+    };
+    Item {
+        attacker_gain: format!("attack the kernel through {size} more, each akin to one it has"),
+        avoid: "record its whole life and set `margin: none`, or drop a set that it never needs".into(),
+        breaks: "only the recorded calls are left, and the first rare path (a reload, a log rotation, a \
+                 snapshot) may fail, often in silence"
+            .into(),
+        cautions: parts.iter().filter_map(dropped).collect(),
+        seen: Sightings { count: citations.len() as u64, citations, ..Sightings::default() },
+        parts,
+        ..Item::new(ItemId::Margin, Grant::Calls(calls), Basis::Implied, reason)
+    }
+}
+
+/// A question for the reviewer, where the program can start a process and nothing that it did says so.
+fn starting_item(bounds: &Bounds<'_>) -> Option<Item> {
+    let (program, function) = bounds.reach.as_ref()?.starter(bounds.inputs)?;
+    let sets = MarginSet::all().iter().filter(|set| STARTING_SETS.contains(&set.name));
+    let mut calls: Calls = sets.flat_map(|set| bounds.additions(set, Basis::Assumed)).collect();
+    calls.retain(|call, _| bounds.is_reachable(*call));
+    let clone = Syscall::named("clone").filter(|clone| calls.contains_key(clone))?;
+    let reason = format!(
+        "{program} imports {function}, so it may start a process, though no recording shows one; \
+         that takes {}",
+        short_list(calls.keys())
+    );
+    Some(Item {
+        attacker_gain: "start processes beside the workload".into(),
+        avoid:
+            "reject it if the program forks only to become a daemon, or for a feature that is off"
+                .into(),
+        breaks: "the workload cannot start a process, as for a hook or a snapshot".into(),
+        doubt: Some("a recording of the feature that starts a process".into()),
+        causes: ["imports".to_string()].into(),
+        ..Item::new(ItemId::Call(clone), Grant::Calls(calls), Basis::Assumed, reason)
+    })
+}

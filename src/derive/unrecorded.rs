@@ -1,0 +1,107 @@
+//! Health checks, probes, hooks and `Exec…=` lines that run under the profile and that nobody recorded.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::command_programs::{file_name, programs};
+use super::phrases::list;
+use super::{Basis, Finding, Grant, Inputs, Item, ItemId};
+use crate::baseline::DeclaredCommand;
+
+const REMEDY: &str = "a recording of the command; `sandbox-harden recorder` writes the scripts";
+
+/// The baseline's commands that start a program which is in no recording.
+pub fn commands<'a>(inputs: &Inputs<'a>) -> impl Iterator<Item = &'a DeclaredCommand> {
+    inputs.baseline.commands.iter().filter(|command| is_unrecorded(command, inputs))
+}
+
+/// One for each name, since a unit may have several lines of one key.
+pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
+    let mut by_name: BTreeMap<&str, Vec<&DeclaredCommand>> = BTreeMap::new();
+    for command in commands(inputs) {
+        by_name.entry(&command.name).or_default().push(command);
+    }
+    findings.extend(never_run(inputs));
+    let items = by_name.into_iter().map(|(name, commands)| item(name, &commands, inputs));
+    if inputs.policy.judges_gaps {
+        return items.collect();
+    }
+    findings.extend(items.map(|Item { reason, id, .. }| {
+        Finding::general(format!(
+            "It may fail under this profile: {reason}. Version 2 makes this the item {id}."
+        ))
+    }));
+    Vec::new()
+}
+
+fn is_unrecorded(command: &DeclaredCommand, inputs: &Inputs<'_>) -> bool {
+    // A program whose name is a variable or a whole sentence cannot be looked for.
+    let has_no_name = !command.words.is_empty() && programs(&command.words).is_empty();
+    has_no_name || missing_programs(command, inputs).next().is_some()
+}
+
+fn missing_programs(
+    command: &DeclaredCommand,
+    inputs: &Inputs<'_>,
+) -> impl Iterator<Item = String> {
+    programs(&command.words).into_iter().filter(|program| !is_recorded(program, inputs))
+}
+
+/// By file name, since PATH and links such as /bin decide where it is found.
+fn is_recorded(program: &str, inputs: &Inputs<'_>) -> bool {
+    let life = &inputs.behavior.life;
+    let mut ran = life.programs.keys().chain(life.code_files.keys());
+    ran.any(|path| file_name(path.as_str()) == file_name(program))
+}
+
+/// With one exec in all the recordings, a command that uses the service's own program was not run either.
+fn never_run(inputs: &Inputs<'_>) -> Option<Finding> {
+    let execs: u64 = inputs.behavior.life.programs.values().map(|seen| seen.count).sum();
+    let declared = inputs.baseline.commands.iter();
+    let names: BTreeSet<_> =
+        declared.filter(|command| !is_unrecorded(command, inputs)).map(|c| &c.name).collect();
+    (execs == 1 && !names.is_empty()).then(|| {
+        Finding::general(format!(
+            "The program of {} is the workload's own, which was recorded only as the service. \
+             With other arguments it may need more. To settle it: {REMEDY}.",
+            list(names)
+        ))
+    })
+}
+
+fn item(name: &str, commands: &[&DeclaredCommand], inputs: &Inputs<'_>) -> Item {
+    let missing: BTreeSet<_> =
+        commands.iter().flat_map(|command| missing_programs(command, inputs)).collect();
+    let origins: BTreeSet<_> = commands.iter().map(|command| command.origin.to_string()).collect();
+    let reason = format!(
+        "the baseline declares {name} ({}), and no recording holds {}",
+        list(origins),
+        if missing.is_empty() { "its program".into() } else { list(&missing) }
+    );
+    Item {
+        avoid: "record the command, or take it out of the deployment".into(),
+        breaks: "nobody has accepted that the command may fail, so the profile cannot be exported"
+            .into(),
+        doubt: Some(REMEDY.into()),
+        cautions: vec![format!(
+            "It grants nothing. Accepting it accepts the risk that the command fails, and then {}.",
+            consequence(name)
+        )],
+        causes: missing.iter().map(|program| format!("runs {}", file_name(program))).collect(),
+        ..Item::new(ItemId::Unrecorded(name.into()), Grant::Plain, Basis::Assumed, reason)
+    }
+}
+
+/// What the platform does when the command of this name fails.
+fn consequence(name: &str) -> &'static str {
+    match name {
+        "healthcheck" => "the container is marked unhealthy",
+        "livenessProbe" | "startupProbe" | "postStart" => {
+            "the container is restarted again and again"
+        }
+        "readinessProbe" => "the pod gets no traffic",
+        "ExecCondition" | "ExecStartPre" | "ExecStartPost" => "the unit does not start",
+        "ExecReload" => "a reload fails",
+        "ExecStop" | "preStop" | "pre_stop" => "the workload is stopped without it",
+        _ => "its work is left undone",
+    }
+}
