@@ -3,11 +3,24 @@
 use std::collections::BTreeMap;
 
 use super::coverage::{RECORD, gap};
-use super::{Behavior, Sightings, writes};
+use super::{Behavior, PrivilegedAct, Sightings, writes};
 use crate::input::{Error, Result};
 
 fn merge_sightings<K: Ord>(all: &mut BTreeMap<K, Sightings>, more: BTreeMap<K, Sightings>) {
     more.into_iter().for_each(|(key, seen)| all.entry(key).or_default().merge(&seen));
+}
+
+/// One act for each rule and capability: a proven one leaves no need for those in doubt.
+fn merge_acts(all: &mut Vec<PrivilegedAct>, more: Vec<PrivilegedAct>) {
+    all.extend(more);
+    all.sort_by_key(|act| (act.capability, act.rule, act.doubt.is_some()));
+    all.dedup_by(|later, kept| {
+        let is_same_rule = (later.capability, later.rule) == (kept.capability, kept.rule);
+        if is_same_rule && later.doubt.is_some() == kept.doubt.is_some() {
+            kept.seen.merge(&later.seen);
+        }
+        is_same_rule
+    });
 }
 
 impl Behavior {
@@ -32,8 +45,9 @@ impl Behavior {
         merge_sightings(&mut self.personalities, other.personalities);
         merge_sightings(&mut self.privilege_gains, other.privilege_gains);
         merge_sightings(&mut self.listeners, other.listeners);
-        self.privileged_acts.extend(other.privileged_acts);
-        self.merge_acts();
+        merge_sightings(&mut self.padded_calls, other.padded_calls);
+        merge_acts(&mut self.privileged_acts, other.privileged_acts);
+        merge_acts(&mut self.ambient_acts, other.ambient_acts);
         for (destination, contact) in other.egress {
             self.egress.entry(destination).or_default().merge(&contact);
         }
@@ -53,18 +67,6 @@ impl Behavior {
         Ok(())
     }
 
-    /// One act for each rule and capability: a proven one leaves no need for those in doubt.
-    fn merge_acts(&mut self) {
-        self.privileged_acts.sort_by_key(|act| (act.capability, act.rule, act.doubt.is_some()));
-        self.privileged_acts.dedup_by(|later, kept| {
-            let is_same_rule = (later.capability, later.rule) == (kept.capability, kept.rule);
-            if is_same_rule && later.doubt.is_some() == kept.doubt.is_some() {
-                kept.seen.merge(&later.seen);
-            }
-            is_same_rule
-        });
-    }
-
     /// For a trace that holds the workload's own output, which could pass for any call.
     pub(super) fn distrust(&mut self, name: &str) {
         let maps = self.calls.values_mut().chain(self.sockets.values_mut());
@@ -73,6 +75,7 @@ impl Behavior {
             .chain(self.privilege_gains.values_mut())
             .chain(self.listeners.values_mut())
             .chain(self.privileged_acts.iter_mut().map(|act| &mut act.seen))
+            .chain(self.ambient_acts.iter_mut().map(|act| &mut act.seen))
             .chain(self.egress.values_mut().map(|contact| &mut contact.seen))
             .chain(self.writes.values_mut().map(|writes| &mut writes.seen))
             .for_each(|seen| seen.trusted = false);

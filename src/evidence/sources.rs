@@ -220,6 +220,8 @@ impl Reading<'_> {
         let Self { context, mut image, members, mut behavior, traced, passed_over } = self;
         egress::conclude(&mut behavior);
         writes::conclude(&mut behavior, &mut image);
+        let life = &behavior.life;
+        behavior.code = members.code(&mut image.tree, life.programs.keys(), life.code_files.keys());
         behavior.user = context.stated.user.or(behavior.user);
         behavior.group = context.stated.group.or(behavior.group);
         let other_users = behavior.user.zip(context.deployed.user);

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) use members::Members;
 
+use crate::catalog::calls_behind;
 use crate::posture::AbsPath;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -65,13 +66,5 @@ impl Code {
 
 /// Whether a function's name says something about system calls. No other name is kept.
 fn is_telling(function: &str) -> bool {
-    const GO_PACKAGES: [&str; 6] = [
-        "syscall.",
-        "golang.org/x/sys/unix.",
-        "internal/syscall/unix.",
-        "internal/poll.",
-        "os.",
-        "runtime.",
-    ];
-    !function.contains('.') || GO_PACKAGES.iter().any(|package| function.starts_with(package))
+    matches!(function, "syscall" | "dlopen" | "dlmopen") || !calls_behind(function).is_empty()
 }
