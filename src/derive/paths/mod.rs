@@ -132,11 +132,7 @@ fn is_temporary(path: &AbsPath) -> bool {
 fn blank(path: &AbsPath) -> Item {
     let grant = PathGrant {
         storage: if is_temporary(path) { Storage::Scratch } else { Storage::Data },
-        mount: None,
-        targets: BTreeSet::new(),
-        writers: BTreeSet::new(),
-        ownership: None,
-        is_loaded_from: false,
+        ..PathGrant::default()
     };
     Item {
         avoid: "check the stated need against a trace".into(),
@@ -197,11 +193,11 @@ fn observed(path: &AbsPath, targets: BTreeSet<AbsPath>, writes: &Writes, is_whol
     });
     item.grant = Grant::Path(PathGrant {
         storage: if keeps_contents { Storage::Data } else { Storage::Scratch },
-        mount: None,
         targets,
         writers: writes.writers.clone(),
         ownership: writes.ownership.filter(|_| is_whole),
         is_loaded_from: loaded.is_some(),
+        ..PathGrant::default()
     });
     if is_system(path) {
         item.distrust_mixed_output();
