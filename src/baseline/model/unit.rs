@@ -1,4 +1,125 @@
 //! What an export needs to know of a systemd service.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Baseline, Origin, Unknown, User};
+use crate::input::Edition;
+use crate::posture::{AbsPath, Axis};
+
+/// Drop-ins apply in the order of their names, and ours must come after override.conf.
+pub const DROP_IN: &str = "zz-hardening.conf";
+
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Service {}
+pub struct Service {
+    /// Every `Exec…=` line in force, apart from the helpers of an exported drop-in.
+    pub commands: Vec<UnitCommand>,
+    /// `User=`, where a prefix on `ExecStart=` starts the service as root all the same.
+    pub overridden_user: Option<User>,
+    pub pid_file: Option<AbsPath>,
+    /// Whether its commands see other programs than the host's, even with a `+` prefix.
+    pub has_own_root: bool,
+    /// Environment files and loader paths. Whoever writes one controls each of the unit's commands.
+    pub steering_paths: BTreeSet<AbsPath>,
+    /// Whether processes may live on after the unit has stopped.
+    pub leaves_processes: bool,
+    pub manages_its_cgroup: bool,
+    /// Whether the host's disks and other devices are out of its reach.
+    pub hides_devices: bool,
+    /// Set where an exported drop-in is installed, which the next one replaces: the paths that it names.
+    pub earlier_export: Option<BTreeSet<AbsPath>>,
+    /// The drop-ins that apply after an exported one, with the axes on which each has a say.
+    pub later_drop_ins: BTreeMap<String, BTreeSet<Axis>>,
+}
+
+impl Baseline {
+    /// The first edition took `User=` at its word, and its stored approvals rest on that.
+    pub fn for_edition(mut self, edition: Edition) -> Self {
+        let named = self.deployment.service.as_ref().and_then(|unit| unit.overridden_user.clone());
+        if let Some(user) = named.filter(|_| edition < Edition::Second) {
+            self.user = user;
+            self.unknowns.push(Unknown {
+                axis: Some(Axis::Capabilities),
+                what:
+                    "A prefix on ExecStart= starts the service as root, yet it is taken to start \
+                    as User=, so it may lose a capability that it needs."
+                        .into(),
+                remedy: "set `version: 2`, or state `runtime: {user: 0}`".into(),
+            });
+        }
+        self
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct UnitCommand {
+    /// Such as `ExecStop`.
+    pub key: &'static str,
+    /// Those of `@-:+!` that stand before the program.
+    pub prefixes: String,
+    /// The rest, as written. It may hold secrets.
+    pub line: String,
+    pub words: Vec<String>,
+    /// Whether the unit's limits apply to it.
+    pub is_confined: bool,
+    /// Whether it is an exported drop-in that runs it outside them.
+    pub is_repeated: bool,
+    pub origin: Origin,
+}
+
+/// Whom a command signals, when that is all that it does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signalled {
+    /// The one that systemd names.
+    MainProcess,
+    /// The one that a file names, which the service may have written.
+    PidFile,
+}
+
+impl UnitCommand {
+    pub fn signalled(&self) -> Option<Signalled> {
+        let words: Vec<_> = self.words.iter().map(String::as_str).collect();
+        let (program, arguments) = words.split_first().filter(|_| !self.prefixes.contains('@'))?;
+        let folders = ["/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/", ""];
+        match (folders.iter().find_map(|folder| program.strip_prefix(folder))?, arguments) {
+            ("kill", [options @ .., "$MAINPID" | "${MAINPID}"]) => {
+                let names_a_signal = match options {
+                    [] => true,
+                    ["-s" | "--signal", signal] => is_signal(signal),
+                    [option] => option.strip_prefix('-').is_some_and(is_signal),
+                    _ => false,
+                };
+                names_a_signal.then_some(Signalled::MainProcess)
+            }
+            ("start-stop-daemon", options) => only_stops(options).then_some(Signalled::PidFile),
+            _ => None,
+        }
+    }
+}
+
+/// `HUP`, `SIGUSR1`, `9`, or a schedule such as `TERM/30/KILL/5`.
+fn is_signal(word: &str) -> bool {
+    let is_part = |part: &str| {
+        (1..=12).contains(&part.len()) && part.bytes().all(|b| b.is_ascii_alphanumeric())
+    };
+    word.split('/').all(is_part)
+}
+
+fn only_stops(options: &[&str]) -> bool {
+    let mut words = options.iter().flat_map(|option| option.splitn(2, '='));
+    let (mut stops, mut has_file) = (false, false);
+    while let Some(word) = words.next() {
+        match word {
+            "--stop" | "-K" => stops = true,
+            "--quiet" | "-q" | "--oknodo" | "-o" => {}
+            "--retry" | "-R" | "--signal" | "-s" if words.next().is_some_and(is_signal) => {}
+            "--pidfile" | "-p" | "--exec" | "-x" => {
+                has_file |= word.contains('p');
+                if !words.next().is_some_and(|path| path.starts_with('/')) {
+                    return false;
+                }
+            }
+            _ => return false,
+        }
+    }
+    stops && has_file
+}

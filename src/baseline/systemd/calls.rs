@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::unit::Assignment;
-use super::{Service, inverted};
+use super::{Settings, inverted};
 use crate::baseline::seccomp::errno_named;
 use crate::baseline::{Origin, Setting};
 use crate::catalog::{Arch, Syscall, family_number, family_numbers, systemd_group};
@@ -44,7 +44,7 @@ fn refusal(name: &str) -> Option<Action> {
     if name == "kill" { Some(Action::KillProcess) } else { errno_named(name).map(Action::Errno) }
 }
 
-impl Service {
+impl Settings {
     pub(super) fn apply_calls(&mut self, arch: Arch) {
         self.apply_call_filter(arch);
         for (key, names) in REFUSING {

@@ -1,6 +1,10 @@
 //! A systemd service with its drop-ins.
 
 mod calls;
+mod commands;
+pub mod firewall;
+mod fit;
+pub mod helpers;
 mod network;
 mod paths;
 mod unit;
@@ -8,14 +12,13 @@ mod unit;
 use std::collections::{BTreeMap, HashMap};
 
 use self::unit::Assignment;
-pub use self::unit::is_unit;
-use super::container::is_command;
+pub(super) use self::unit::is_unit;
 use super::reading::{Candidate, Reading, beside, file_name};
-use super::{Baseline, ExposureKind, Origin, Platform, Setting, User};
+use super::{Baseline, Origin, Platform, Service, Setting, User};
 use crate::catalog::{Capability, CapabilitySet};
 use crate::input::document::boolean;
 use crate::input::{NamedFile, Result, Text};
-use crate::posture::{Axis, RiskLevel};
+use crate::posture::Axis;
 
 /// Switches that take capabilities out of the bounding set.
 const DROPPING: [(&str, &[Capability]); 4] = [
@@ -26,20 +29,35 @@ const DROPPING: [(&str, &[Capability]); 4] = [
 ];
 
 /// An empty value puts their default back. For a switch, it is a bad value.
-const RESETTABLE: [&str; 5] =
-    ["User", "Group", "WorkingDirectory", "SystemCallErrorNumber", "NetworkNamespacePath"];
+const RESETTABLE: [&str; 9] = [
+    "User",
+    "Group",
+    "WorkingDirectory",
+    "SystemCallErrorNumber",
+    "NetworkNamespacePath",
+    "RootDirectory",
+    "RootImage",
+    "PIDFile",
+    "KillMode",
+];
 
 /// The settings of one service, and the baseline that they are turned into.
-struct Service {
+struct Settings {
     /// By key in lower case, so that a key in the wrong case can be pointed out.
     settings: HashMap<String, Vec<(usize, Assignment)>>,
     name: Option<String>,
     baseline: Baseline,
+    service: Service,
 }
 
-pub fn read(files: &[(NamedFile, Text)], reading: &mut Reading) -> Result<Baseline> {
+pub(super) fn read(files: &[(NamedFile, Text)], reading: &mut Reading) -> Result<Baseline> {
     let (name, assignments) = gather(files, reading)?;
-    let mut service = Service { settings: HashMap::new(), name, baseline: Baseline::default() };
+    let mut service = Settings {
+        settings: HashMap::new(),
+        name,
+        baseline: Baseline::default(),
+        service: Service::default(),
+    };
     for (order, assignment) in assignments.into_iter().enumerate() {
         service
             .settings
@@ -53,8 +71,12 @@ pub fn read(files: &[(NamedFile, Text)], reading: &mut Reading) -> Result<Baseli
     service.apply_network();
     service.apply_paths();
     service.apply_identity();
-    service.apply_commands();
-    let Service { mut baseline, name, .. } = service;
+    if let Some((rules, origin)) = service.apply_commands() {
+        service.apply_firewall(&rules, &origin);
+    }
+    service.apply_fit();
+    let Settings { mut baseline, name, service, .. } = service;
+    baseline.deployment.service = Some(service);
     baseline.deployment.platform = Platform::Systemd;
     baseline.deployment.name = name;
     reading.apply_given_profile(&mut baseline)?;
@@ -145,7 +167,7 @@ fn drop_ins_beside(unit: &NamedFile, name: &str) -> Vec<NamedFile> {
     by_name.into_values().collect()
 }
 
-impl Service {
+impl Settings {
     /// Every assignment to any of `keys`, in order.
     fn all(&mut self, keys: &[&str]) -> Vec<Assignment> {
         let mut found: Vec<_> = keys
@@ -288,45 +310,6 @@ impl Service {
         let user = user.unwrap_or(unstated);
         self.baseline.user =
             User::written(&group.map_or(user.clone(), |group| format!("{user}:{group}")));
-    }
-
-    fn apply_commands(&mut self) {
-        for key in [
-            "ExecStart",
-            "ExecStartPre",
-            "ExecStartPost",
-            "ExecReload",
-            "ExecStop",
-            "ExecStopPost",
-            "ExecCondition",
-        ] {
-            let commands = self.all(&[key]);
-            for Assignment { value, origin, .. } in
-                commands.rsplit(|command| command.value.is_empty()).next().unwrap_or_default()
-            {
-                if value.trim_start_matches(['@', '-', ':']).starts_with('+') {
-                    let level =
-                        if key == "ExecStart" { RiskLevel::High } else { RiskLevel::Medium };
-                    self.baseline.expose(
-                        ExposureKind::Privileged,
-                        format!("runs its {key} command outside the sandbox"),
-                        level,
-                        origin,
-                    );
-                }
-                if key == "ExecStart" && is_command(value.trim_start_matches(['@', '-', ':', '+']))
-                {
-                    let what = format!(
-                        "The command at {origin} starts a container, whose sandbox is not the unit's; the unit's is read."
-                    );
-                    self.baseline.cannot_tell(
-                        None,
-                        what,
-                        "give that command, or the container's `inspect` output, as the baseline",
-                    );
-                }
-            }
-        }
     }
 }
 

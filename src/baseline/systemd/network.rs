@@ -2,7 +2,7 @@
 
 use ipnet::IpNet;
 
-use super::Service;
+use super::Settings;
 use crate::baseline::addresses::MOST_HOLES;
 use crate::baseline::{Origin, Setting, addresses};
 use crate::posture::{Axis, Destination, Egress, Host};
@@ -10,7 +10,7 @@ use crate::posture::{Axis, Destination, Egress, Host};
 /// AF_INET, AF_INET6 and AF_PACKET.
 const OUTWARD_FAMILIES: [u64; 3] = [2, 10, 17];
 
-impl Service {
+impl Settings {
     pub(super) fn apply_network(&mut self) {
         let has_no_sockets = self
             .families()
@@ -51,6 +51,28 @@ impl Service {
                 Destination { host: Host::Network(block), ports: None, protocol: None };
             self.baseline.set_origin(Setting::Destination(destination.clone()), &origin);
             reached.push(destination);
+        }
+        self.baseline.posture.egress = Egress::only(reached);
+    }
+
+    /// The rules and the unit's other settings both apply. No file says where a name's addresses lie,
+    /// so a name stays unless those settings let nothing out.
+    pub(super) fn apply_firewall(&mut self, rules: &Egress, origin: &Origin) {
+        let others = &self.baseline.posture.egress;
+        if *rules == Egress::Open || *others == Egress::None {
+            return;
+        }
+        let within_others = |rule: &Destination| match rule.host {
+            Host::Network(_) | Host::Any if !others.allows(rule) => {
+                let narrower = others.destinations().filter(|block| rule.host.covers(&block.host));
+                narrower.map(|block| rule.with_host(block.host.clone())).collect()
+            }
+            _ => vec![rule.clone()],
+        };
+        let reached: Vec<_> = rules.destinations().flat_map(within_others).collect();
+        self.baseline.set_origin(Setting::Axis(Axis::Egress), origin);
+        for destination in &reached {
+            self.baseline.set_origin(Setting::Destination(destination.clone()), origin);
         }
         self.baseline.posture.egress = Egress::only(reached);
     }

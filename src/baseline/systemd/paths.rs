@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Service, unit};
+use super::{Settings, unit};
 use crate::baseline::{Mount, MountKind, Origin};
 use crate::catalog::SYSTEMD_HOMES;
 use crate::input::document::boolean;
@@ -34,7 +34,7 @@ fn add(mounts: &mut Mounts, mount: Mount, origin: &Origin) {
     mounts.insert(mount.target.clone(), (mount, origin.clone()));
 }
 
-impl Service {
+impl Settings {
     pub(super) fn apply_paths(&mut self) {
         let mut hidden = BTreeSet::from_iter(self.apply_protections());
         let mut mounts = Mounts::new();

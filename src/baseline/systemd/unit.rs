@@ -1,6 +1,7 @@
 //! The syntax of a unit file: the `[Service]` section's settings, their words and their specifiers.
 
-use crate::baseline::Origin;
+use crate::baseline::reading::file_name;
+use crate::baseline::{DROP_IN, Origin};
 use crate::input::{Result, Text};
 
 #[derive(Clone, Debug)]
@@ -8,6 +9,25 @@ pub struct Assignment {
     pub key: String,
     pub value: String,
     pub origin: Origin,
+    /// The name of the drop-in that holds it; none in the unit's own file.
+    pub drop_in: Option<String>,
+}
+
+impl Assignment {
+    pub fn is_exported(&self) -> bool {
+        self.drop_in.as_deref() == Some(DROP_IN)
+    }
+}
+
+/// The drop-in that starts at this comment: `systemctl cat` puts its path above each file, and an
+/// export names its maker, whatever the file is called by now.
+fn announced_drop_in(row: &str) -> Option<&str> {
+    match row.strip_prefix("# ")? {
+        path if path.starts_with('/') && path.contains(".d/") && !path.contains(' ') => {
+            Some(file_name(path)).filter(|name| name.ends_with(".conf"))
+        }
+        title => title.starts_with("Hardening for ").then_some(DROP_IN),
+    }
 }
 
 fn section(row: &str) -> Option<&str> {
@@ -30,16 +50,20 @@ pub fn is_unit(text: &str) -> bool {
 }
 
 pub fn assignments(text: &Text) -> Result<Vec<Assignment>> {
-    let mut rows =
-        (1..).zip(text.content.lines().map(str::trim)).filter(|(_, row)| !is_comment(row));
+    let mut rows = (1..).zip(text.content.lines().map(str::trim));
+    let mut drop_in = Some(file_name(&text.name)).filter(|name| name.ends_with(".conf"));
     let (mut in_service, mut has_service) = (false, false);
     let mut assignments = Vec::new();
     while let Some((line, first)) = rows.next() {
+        if is_comment(first) {
+            drop_in = announced_drop_in(first).or(drop_in);
+            continue;
+        }
         let origin = Origin::Line { file: text.name.clone(), line };
         let (mut row, mut last) = (first.to_string(), first);
         while (last.len() - last.trim_end_matches('\\').len()) % 2 == 1 {
             row.pop();
-            last = rows.next().map_or("", |(_, next)| next);
+            last = rows.find(|(_, next)| !is_comment(next)).map_or("", |(_, next)| next);
             row.extend([" ", last]);
         }
         if row.starts_with('[') {
@@ -62,6 +86,7 @@ pub fn assignments(text: &Text) -> Result<Vec<Assignment>> {
                 key: key.trim().into(),
                 value: value.trim().into(),
                 origin,
+                drop_in: drop_in.map(String::from),
             });
         }
     }

@@ -1,0 +1,91 @@
+//! The settings that decide how an exported drop-in must fit the unit.
+
+use std::collections::BTreeSet;
+
+use super::Settings;
+use super::unit::{self, Assignment};
+use crate::baseline::{DROP_IN, MountKind};
+use crate::input::document::boolean;
+use crate::posture::{AbsPath, Axis};
+
+/// The keys by which a drop-in can undo what an earlier one holds on each axis.
+const UNDOING: [(Axis, &str); 4] = [
+    (
+        Axis::Seccomp,
+        "SystemCallFilter SystemCallArchitectures RestrictAddressFamilies RestrictNamespaces",
+    ),
+    (Axis::Capabilities, "CapabilityBoundingSet AmbientCapabilities NoNewPrivileges"),
+    (Axis::Egress, "IPAddressAllow IPAddressDeny"),
+    (
+        Axis::Filesystem,
+        "ProtectSystem ProtectKernelTunables ProtectControlGroups ReadWritePaths \
+         ReadWriteDirectories ReadOnlyPaths ReadOnlyDirectories TemporaryFileSystem",
+    ),
+];
+
+impl Settings {
+    /// After the paths are read.
+    pub(super) fn apply_fit(&mut self) {
+        let mut text = |key| self.last(key, |value| Some(value.to_string())).map(|(text, _)| text);
+        let has_root =
+            ["RootDirectory", "RootImage"].map(&mut text).into_iter().flatten().count() > 0;
+        let (pid_file, kill_mode) = (text("PIDFile"), text("KillMode"));
+        let (delegate, devices) = (text("Delegate"), text("DevicePolicy"));
+        let hides_programs = self.baseline.mounts.iter().any(|mount| {
+            mount.kind == MountKind::Tmpfs && ["/", "/usr"].contains(&mount.target.as_str())
+        });
+        self.service.has_own_root = has_root || hides_programs;
+        self.service.pid_file = pid_file
+            .and_then(|path| unit::resolved(&path, self.name.as_deref()))
+            .map(|path| AbsPath::root().join("/run").join(&path));
+        self.service.leaves_processes = matches!(kill_mode.as_deref(), Some("process" | "none"))
+            || self.last("SendSIGKILL", boolean).is_some_and(|(sends, _)| !sends);
+        self.service.manages_its_cgroup =
+            delegate.is_some_and(|controllers| boolean(&controllers) != Some(false));
+        self.service.hides_devices = self.switch("PrivateDevices").is_some()
+            || matches!(devices.as_deref(), Some("closed" | "strict"));
+        self.service.steering_paths = self.steering_paths();
+        self.note_other_drop_ins();
+    }
+
+    fn steering_paths(&mut self) -> BTreeSet<AbsPath> {
+        let files = self.all(&["EnvironmentFile"]).into_iter().map(|line| line.value);
+        let lines = self.all(&["Environment"]).into_iter();
+        let variables = lines.flat_map(|line| unit::words(&line.value).unwrap_or_default());
+        let for_the_loader =
+            variables.filter(|variable| variable.starts_with("LD_")).flat_map(|variable| {
+                variable.split(['=', ':', ' ']).map(String::from).collect::<Vec<_>>()
+            });
+        let paths = files.chain(for_the_loader);
+        paths.filter_map(|word| self.quiet_path(&word)).collect()
+    }
+
+    fn quiet_path(&self, word: &str) -> Option<AbsPath> {
+        unit::resolved(word.trim_start_matches(['-', '+']), self.name.as_deref())?.parse().ok()
+    }
+
+    fn note_other_drop_ins(&mut self) {
+        let lines: Vec<_> = self.settings.values().flatten().map(|(_, line)| line).collect();
+        if lines.iter().any(|line| line.is_exported()) {
+            let closing = lines.iter().filter(|line| {
+                line.is_exported() && ["ReadOnlyPaths", "TemporaryFileSystem"].contains(&&*line.key)
+            });
+            let words = closing.flat_map(|line| unit::words(&line.value).unwrap_or_default());
+            let paths = words.filter_map(|word| self.quiet_path(word.split(':').next()?));
+            self.service.earlier_export = Some(paths.collect());
+        }
+        for line in lines {
+            if let Some(name) = line.drop_in.as_ref().filter(|name| name.as_str() > DROP_IN) {
+                self.service.later_drop_ins.entry(name.clone()).or_default().extend(undone(line));
+            }
+        }
+    }
+}
+
+fn undone(line: &Assignment) -> Option<Axis> {
+    if line.key == "ExecCondition" && line.value.is_empty() {
+        return Some(Axis::Egress);
+    }
+    let found = UNDOING.iter().find(|(_, keys)| keys.split(' ').any(|key| key == line.key));
+    found.map(|(axis, _)| *axis)
+}
