@@ -8,7 +8,7 @@ use super::profiles::{Profile, profile_name};
 use super::reading::{Candidate, Reading};
 use super::term::Term;
 use super::variables::{Variables, assignment};
-use super::{Baseline, Origin, compose, oci, packet, prose, systemd};
+use super::{Baseline, Listed, Origin, compose, oci, packet, prose, systemd};
 use crate::input::document::{Node, documents};
 use crate::input::{Error, NamedFile, Result, Text};
 
@@ -28,10 +28,22 @@ const TOP_KEYS: [&str; 9] = [
     "version",
 ];
 
-#[derive(Default)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Compose,
+    Kubernetes,
+    Unit,
+    DropIn,
+    /// Commands, `inspect` output or an OCI config.
+    Containers,
+    /// What only stands beside a deployment, such as a profile or variables.
+    Facts,
+}
+
+#[derive(Clone, Default)]
 pub struct Files {
     compose: Vec<(NamedFile, Node)>,
-    cluster: Cluster,
+    cluster: Rc<Cluster>,
     units: Vec<(NamedFile, Text)>,
     configs: Vec<Node>,
     containers: Vec<Container>,
@@ -40,12 +52,13 @@ pub struct Files {
     descriptions: Vec<Text>,
     packets: Vec<Node>,
     networks: Networks,
-    variables: Option<Variables>,
+    /// Files of `NAME=value` lines.
+    assignments: Vec<Text>,
 }
 
 impl Files {
-    pub fn add(&mut self, file: &NamedFile, reading: &mut Reading) -> Result<()> {
-        let text = reading.text(file)?.without_fences();
+    pub fn add(&mut self, file: &NamedFile, text: Text, reading: &mut Reading) -> Result<()> {
+        let text = text.without_fences();
         let mut rows = text
             .content
             .lines()
@@ -70,7 +83,8 @@ impl Files {
         } else if assignment(first)
             .is_some_and(|(name, _)| name == name.to_uppercase() || file.name.ends_with("env"))
         {
-            self.variables.get_or_insert_default().read(&text)?;
+            Variables::default().read(&text)?;
+            self.assignments.push(text);
         } else {
             self.descriptions.push(text);
         }
@@ -81,7 +95,7 @@ impl Files {
         self.scripts.push((file, text, first_line));
     }
 
-    fn add_documents(
+    pub fn add_documents(
         &mut self,
         file: &NamedFile,
         documents: Vec<Node>,
@@ -133,7 +147,58 @@ impl Files {
                 }
             }
         }
-        self.cluster.add(objects, reading)
+        Rc::make_mut(&mut self.cluster).add(file, objects, reading)
+    }
+
+    fn variables(&self) -> Result<Option<Variables>> {
+        let mut variables = Variables::default();
+        self.assignments.iter().try_for_each(|text| variables.read(text))?;
+        Ok((!self.assignments.is_empty()).then_some(variables))
+    }
+
+    /// What the files are, if they are all of one kind.
+    pub fn kind(&self) -> Kind {
+        let is_drop_in = |(file, _): &(NamedFile, Text)| file.name.ends_with(".conf");
+        if !self.compose.is_empty() {
+            Kind::Compose
+        } else if !self.cluster.is_empty() {
+            Kind::Kubernetes
+        } else if !self.units.is_empty() {
+            if self.units.iter().all(is_drop_in) { Kind::DropIn } else { Kind::Unit }
+        } else if self.containers.len() + self.scripts.len() + self.configs.len() > 0 {
+            Kind::Containers
+        } else {
+            Kind::Facts
+        }
+    }
+
+    /// Any text passes for a description until it is read as one.
+    pub fn check_descriptions(&self, reading: &Reading) -> Result<()> {
+        self.descriptions.iter().try_for_each(|text| described(text, reading).map(drop))
+    }
+
+    pub fn list(mut self, reading: &mut Reading) -> Result<Vec<Listed>> {
+        let named = |name: String| Listed { names: vec![name.clone()], pick: Some(name) };
+        Ok(match self.kind() {
+            Kind::Compose => {
+                let variables = self.variables()?;
+                compose::services(self.compose, variables, reading)?
+                    .into_iter()
+                    .map(named)
+                    .collect()
+            }
+            Kind::Kubernetes => self.cluster.list()?,
+            Kind::Containers if self.configs.is_empty() => {
+                let listed =
+                    |Candidate { names, .. }| Listed { pick: names.first().cloned(), names };
+                self.container_candidates()?.into_iter().map(listed).collect()
+            }
+            Kind::Unit | Kind::Containers => {
+                let name = self.into_baseline(reading)?.deployment.name;
+                vec![Listed { names: name.into_iter().collect(), pick: None }]
+            }
+            Kind::DropIn | Kind::Facts => Vec::new(),
+        })
     }
 
     pub fn into_baseline(mut self, reading: &mut Reading) -> Result<Baseline> {
@@ -191,9 +256,10 @@ impl Files {
             ));
         }
         Ok(Some(if !self.compose.is_empty() {
-            compose::read(self.compose, self.variables, self.networks, reading)?
+            let variables = self.variables()?;
+            compose::read(self.compose, variables, self.networks, reading)?
         } else if !self.cluster.is_empty() {
-            self.cluster.into_baseline(reading)?
+            self.cluster.baseline(reading)?
         } else if !self.units.is_empty() {
             systemd::read(&self.units, reading)?
         } else if !self.configs.is_empty() {
@@ -206,7 +272,12 @@ impl Files {
     }
 
     fn container(mut self, reading: &mut Reading) -> Result<Baseline> {
-        let given = Rc::new(self.variables.unwrap_or_default());
+        let container = reading.choose("containers", self.container_candidates()?)?;
+        container.into_baseline(&self.networks, reading)
+    }
+
+    fn container_candidates(&mut self) -> Result<Vec<Candidate<Container>>> {
+        let given = Rc::new(self.variables()?.unwrap_or_default());
         for (file, text, first_line) in &self.scripts {
             container::read_command(
                 text,
@@ -224,9 +295,7 @@ impl Files {
                 container.image.as_ref().filter(|_| name.is_some() || !is_only).map(Term::shown);
             Candidate { names: name.into_iter().chain(image).collect(), workload: container }
         };
-        let container =
-            reading.choose("containers", self.containers.into_iter().map(candidate).collect())?;
-        container.into_baseline(&self.networks, reading)
+        Ok(self.containers.drain(..).map(candidate).collect())
     }
 }
 

@@ -14,9 +14,10 @@ mod reading;
 mod record;
 mod seccomp;
 mod summary;
-mod systemd;
+pub mod systemd;
 mod term;
 mod variables;
+mod workloads;
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -24,12 +25,27 @@ use std::path::Path;
 pub use model::*;
 
 use self::files::Files;
+pub use self::kubernetes::{CILIUM_NAMESPACE, CILIUM_NAMESPACE_LABELS, is_of_a_release};
 use self::reading::Reading;
+pub use self::workloads::{Cache, Workload, workloads};
 use crate::catalog::Arch;
 use crate::input::{BaselineSource, NamedFile, Result, Text};
 
+/// One of the workloads in some files.
+struct Listed {
+    /// What to call it, the shortest first; none where the files give it no name.
+    names: Vec<String>,
+    /// What picks it from among the others.
+    pick: Option<String>,
+}
+
 /// Reads a baseline, with its seccomp profile resolved for `arch`.
 pub fn load(source: &BaselineSource, arch: Arch) -> Result<Baseline> {
+    load_with(&mut Cache::default(), source, arch)
+}
+
+/// As `load`, for many baselines in the same files.
+pub fn load_with(cache: &mut Cache, source: &BaselineSource, arch: Arch) -> Result<Baseline> {
     match source {
         BaselineSource::Prose { text, place, folder } => {
             let (file, line) = place.clone().unwrap_or(("--baseline".into(), 1));
@@ -37,8 +53,7 @@ pub fn load(source: &BaselineSource, arch: Arch) -> Result<Baseline> {
         }
         BaselineSource::Files { files, name } => {
             let mut reading = Reading::new(arch, name.clone());
-            let mut sorted = Files::default();
-            files.iter().try_for_each(|file| sorted.add(file, &mut reading))?;
+            let sorted = cache.files(files, &mut reading)?;
             let first = files.first().map_or("the baseline", |file| &file.name);
             let baseline = finish(sorted, reading).map_err(|error| error.in_file(first))?;
             Ok(Baseline { files: files.clone(), ..baseline })

@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
+use super::enforcement::kubernetes::{Place, Route, Surroundings};
 use super::phrases::short_list;
 use super::{Amendment, Basis, Change, Conflict, Finding, Grant, HostGrant, Inputs, Item, ItemId};
 use crate::baseline::Setting;
 use crate::catalog::WorkloadClass;
 use crate::evidence::Contact;
+use crate::input::Edition;
 use crate::posture::{
-    Axis, DNS_PORT, Destination, EgressIndex, Host, PortRange, Protocol, RiskLevel,
+    Axis, DNS_PORT, Destination, EgressIndex, Host, PortRange, Protocol, RiskLevel, Target,
 };
 
 pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
@@ -37,12 +39,16 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
     let floor = inputs.baseline.posture.egress.index();
     for (destination, item) in &mut items {
         hold_to_the_baseline(destination, item, &floor, inputs);
+        route_in_the_cluster(item, inputs);
     }
+    findings.extend(withheld_services(items.values(), inputs));
     let has_resolver = items.values().filter_map(Item::host).any(|(_, grant)| grant.is_resolver);
     if !has_resolver
         && items.keys().any(|destination| !matches!(destination.host, Host::Network(_)))
     {
-        let text = "Hosts are granted by name and no resolver is. The Kubernetes exports add the cluster's DNS unless the pod's policies limit egress; elsewhere, state the resolver under `needs.hosts`.";
+        let text = "Hosts are granted by name and no resolver is. The Kubernetes exports add the \
+            cluster's DNS unless the pod's policies limit egress; elsewhere, state the resolver \
+            under `needs.hosts`.";
         findings.push(Finding::on(Axis::Egress, text));
     }
     if let Some(clause) = inputs.threat.needs_egress.as_ref().filter(|_| items.is_empty()) {
@@ -140,7 +146,9 @@ fn observed(destination: &Destination, Named { contact, namings }: Named) -> Ite
     let mut item = Item { basis: Basis::Observed, reason, breaks, ..blank(destination, contact) };
     item.cautions.extend(namings.into_iter().map(|naming| naming + "."));
     if is_unnamed {
-        item.cautions.push("No DNS answer in the trace names this address. Name the host if its address can change.".into());
+        let caution = "No DNS answer in the trace names this address. Name the host if its \
+            address can change.";
+        item.cautions.push(caution.into());
     }
     if !item.seen.succeeded {
         item.cautions
@@ -172,7 +180,15 @@ fn hold_to_the_baseline(
     inputs: &Inputs<'_>,
 ) {
     let Grant::Host(grant) = &mut item.grant else { return };
-    let permitted = permitted_reach(destination, grant, floor);
+    let follows_services = inputs.policy.applies(Edition::Second) && !floor.allows(destination);
+    let carriers = follows_services.then(|| surroundings(inputs).carriers(destination, grant));
+    let carriers = carriers.filter(|carriers| !carriers.is_empty());
+    if carriers.is_some() {
+        let caution = "This is a Service's address, and a policy sees the pods and the port behind \
+            it; the baseline's rules that may lead there are kept.";
+        item.cautions.push(caution.into());
+    }
+    let permitted = carriers.or_else(|| permitted_reach(destination, grant, floor));
     item.conflict = match &permitted {
         None => {
             Some(Conflict::Baseline(inputs.baseline.origin(&Setting::Axis(Axis::Egress)).clone()))
@@ -181,8 +197,11 @@ fn hold_to_the_baseline(
     };
     grant.reach = permitted.unwrap_or_else(|| BTreeSet::from([destination.clone()]));
     if !grant.reach.contains(destination) {
-        let kept = short_list(grant.reach.iter().map(|reach| &reach.host));
-        item.cautions.push(format!("The baseline does not name this host, so the grant stays as the baseline has it: {kept}. Check that the host is among them."));
+        item.cautions.push(format!(
+            "The baseline does not name this host, so the grant stays as the baseline has it: {}. \
+             Check that the host is among them.",
+            short_list(&grant.reach)
+        ));
     }
     if grant.is_resolver && destination.protocol == Some(Protocol::Udp) {
         // A resolver repeats the question over TCP when the answer is too long.
@@ -197,6 +216,50 @@ fn hold_to_the_baseline(
         );
         grant.reach.extend(over_tcp);
     }
+}
+
+fn surroundings<'a>(inputs: &Inputs<'a>) -> Surroundings<'a> {
+    Surroundings {
+        baseline: inputs.baseline,
+        cluster: &inputs.request.cluster,
+        target: inputs.target,
+    }
+}
+
+/// Shows the reviewer the pods that a Service stands for, and ties the verdict to them.
+fn route_in_the_cluster(item: &mut Item, inputs: &Inputs<'_>) {
+    let around = surroundings(inputs);
+    let is_in_a_cluster = matches!(inputs.target, Target::Kubernetes | Target::Cilium);
+    let Some(host @ (destination, grant)) = item.host().filter(|_| is_in_a_cluster) else { return };
+    if matches!(around.place(destination, grant), Place::Outside) {
+        return;
+    }
+    let routes = grant.reach.iter().flat_map(|reach| around.routing(host, reach, None).routes);
+    let is_new = |route: &Route| route.destination().is_none_or(|to| !grant.reach.contains(&to));
+    let routes: BTreeSet<_> = routes.filter(is_new).map(|route| route.to_string()).collect();
+    if !routes.is_empty() {
+        item.cautions.push(format!("In the cluster, that is {}.", short_list(&routes)));
+    }
+    if inputs.policy.applies(Edition::Second) {
+        item.causes.extend(routes.iter().map(|route| format!("through {route}")));
+    }
+}
+
+fn withheld_services<'a>(
+    items: impl Iterator<Item = &'a Item>,
+    inputs: &Inputs<'_>,
+) -> Option<Finding> {
+    let withheld = items.filter(|item| matches!(item.conflict, Some(Conflict::Baseline(_))));
+    let carried = withheld.filter_map(Item::host).filter(|(destination, grant)| {
+        !surroundings(inputs).carriers(destination, grant).is_empty()
+    });
+    let hosts = short_list(carried.map(|(destination, _)| destination));
+    let text = format!(
+        "The files cannot tell that the baseline forbids {hosts}: the trace shows a Service's \
+         address and port, and a policy names the pods and the port behind it. With `version: 2` \
+         the baseline's rules that may carry each are kept, and it is not withheld."
+    );
+    (!hosts.is_empty()).then(|| Finding::on(Axis::Egress, text))
 }
 
 /// The destination in terms that stay inside the baseline; none if the baseline forbids it.

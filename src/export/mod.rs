@@ -13,6 +13,7 @@ pub use bundle::{INSTRUCTIONS, bundle, instructions};
 pub use common::text::pretty_json;
 pub use common::yaml_writer::scalar as yaml_scalar;
 pub use format::Format;
+pub use kubernetes::overlay;
 pub use report::sides::sides_for_diff;
 pub use subject::{Departure, Mode, Rendered, Subject};
 
@@ -29,7 +30,7 @@ pub fn render(format: Format, subject: &Subject<'_>) -> Result<Rendered> {
         Format::Docker => container::docker::render(subject)?,
         Format::Compose => container::compose::render(subject)?,
         Format::Oci => container::oci::render(subject)?,
-        Format::Kubernetes => kubernetes::patch::render(subject)?,
+        Format::Kubernetes => kubernetes::manifest::render(subject)?,
         Format::Cilium => kubernetes::cilium::render(subject),
         Format::Spo => kubernetes::spo::render(subject)?,
         Format::Systemd => systemd::drop_in::render(subject)?,
@@ -42,8 +43,9 @@ fn how_to_apply(format: Format, subject: &Subject<'_>) -> Option<String> {
         Format::Docker => container::docker::how_to_apply(subject),
         Format::Compose => container::compose::how_to_apply(subject),
         Format::Oci => container::oci::how_to_apply(subject),
-        Format::Kubernetes => kubernetes::patch::commands(subject),
-        Format::Cilium | Format::Spo => kubernetes::pod::how_to_apply(format),
+        Format::Kubernetes => kubernetes::manifest::commands(subject)?,
+        Format::Cilium => kubernetes::cilium::commands(),
+        Format::Spo => kubernetes::spo::commands(),
         Format::Systemd => systemd::drop_in::how_to_apply(subject),
         Format::Yaml | Format::Json | Format::Receipt | Format::Markdown | Format::Seccomp => {
             return None;

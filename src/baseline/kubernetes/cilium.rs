@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::policy::{OWN_NAMESPACE, Reach, Service, blocks, check_count, extend};
-use super::selector::{NAMESPACE_LABEL, Selector};
-use crate::baseline::{Origin, addresses};
+use super::reach::{Reach, Service, blocks, check_count, extend};
+use super::selector;
+use crate::baseline::{Origin, Peer, addresses};
 use crate::input::Result;
 use crate::input::document::Node;
 use crate::posture::{Axis, Destination, Host, Protocol};
@@ -13,7 +13,7 @@ use crate::posture::{Axis, Destination, Host, Protocol};
 const MOST_DENIALS: usize = 256;
 
 /// Whether the spec bears on egress.
-pub fn add(spec: &Node, reach: &mut Reach<'_>) -> Result<bool> {
+pub fn add(spec: &Node, is_clusterwide: bool, reach: &mut Reach<'_>) -> Result<bool> {
     let (allowing, denying) = (spec.get("egress").items()?, spec.get("egressDeny").items()?);
     if allowing.is_empty() && denying.is_empty() {
         return Ok(false);
@@ -23,7 +23,7 @@ pub fn add(spec: &Node, reach: &mut Reach<'_>) -> Result<bool> {
     }
     for (rules, allows) in [(allowing, true), (denying, false)] {
         for rule in rules {
-            let (hosts, services) = (hosts(&rule, reach)?, services(&rule, reach)?);
+            let (hosts, services) = (hosts(&rule, is_clusterwide, reach)?, services(&rule, reach)?);
             extend(
                 if allows { &mut reach.allowed } else { &mut reach.denied },
                 &hosts,
@@ -42,7 +42,7 @@ pub fn add(spec: &Node, reach: &mut Reach<'_>) -> Result<bool> {
 }
 
 /// An empty rule allows nothing, the reverse of a NetworkPolicy's.
-fn hosts(rule: &Node, reach: &mut Reach<'_>) -> Result<Vec<Host>> {
+fn hosts(rule: &Node, is_clusterwide: bool, reach: &mut Reach<'_>) -> Result<Vec<Host>> {
     let (services, peers): (Vec<_>, Vec<_>) = rule
         .entries()?
         .into_iter()
@@ -55,7 +55,6 @@ fn hosts(rule: &Node, reach: &mut Reach<'_>) -> Result<Vec<Host>> {
     for field in peers {
         for peer in field.items()? {
             check_count(hosts.len(), &peer)?;
-            let written = json!({ &*field.key: [peer.to_json()] });
             match &*field.key {
                 "toFQDNs" => {
                     let name =
@@ -76,26 +75,23 @@ fn hosts(rule: &Node, reach: &mut Reach<'_>) -> Result<Vec<Host>> {
                             .chain([Host::Pattern("*".into())]),
                     ),
                     "none" => {}
-                    entity => hosts.push(reach.peer(format!("the entity {entity}"), written)),
+                    entity => hosts.push(reach.peer(Peer::cilium_entity(entity))),
                 },
                 "toEndpoints" => {
-                    let mut selector = Selector::read(&peer)?;
-                    let namespace = selector.take(NAMESPACE_LABEL).unwrap_or(OWN_NAMESPACE.into());
-                    hosts.push(reach.peer(selector.pods_in(&namespace), written));
+                    let pods = selector::cilium_peer(selector::read(&peer)?, is_clusterwide);
+                    hosts.push(reach.peer(pods));
                 }
                 "toServices" if peer.has("k8sService") => {
-                    let namespace = peer
-                        .at("k8sService.namespace")
-                        .optional_text()?
-                        .unwrap_or(OWN_NAMESPACE.into());
-                    let words = format!(
-                        "the service {} in {namespace}",
-                        peer.at("k8sService.serviceName").text()?
-                    );
-                    hosts.push(reach.peer(words, written));
+                    let name = peer.at("k8sService.serviceName");
+                    let namespace = peer.at("k8sService.namespace").optional_text()?;
+                    hosts
+                        .push(reach.peer(Peer::cilium_service(name.text()?, namespace.as_deref())));
                 }
                 "toServices" | "toCIDRSet" | "toGroups" | "toNodes" => {
-                    hosts.push(reach.peer(format!("{} {}", field.key, peer.to_json()), written))
+                    hosts.push(reach.peer(Peer::Cilium {
+                        words: format!("{} {}", field.key, peer.to_json()),
+                        rule: json!({ &*field.key: [peer.to_json()] }),
+                    }));
                 }
                 "toRequires" => {}
                 key => {

@@ -1,82 +1,61 @@
 //! Kubernetes objects: one container of one workload, and the policies that select its pod.
 
 mod cilium;
+mod object;
 mod patch;
 mod pod;
 mod policy;
+mod reach;
+mod restricted;
 mod selector;
+mod services;
+mod workload;
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use self::pod::Target;
+use self::object::{CONTAINER_LISTS, Object};
+pub use self::selector::{CILIUM_NAMESPACE, CILIUM_NAMESPACE_LABELS, is_of_a_release};
+use self::workload::Target;
 use super::profiles::Profile;
 use super::reading::{Candidate, Reading};
-use super::{Baseline, Origin, Platform};
+use super::{Baseline, ClusterService, Listed, Manifest, Origin, Platform};
 use crate::catalog::Engine;
-use crate::input::Result;
 use crate::input::document::{Node, Value};
-
-const CONTAINER_LISTS: [&str; 3] = ["containers", "initContainers", "ephemeralContainers"];
-const POLICY_KINDS: [&str; 3] =
-    ["NetworkPolicy", "CiliumNetworkPolicy", "CiliumClusterwideNetworkPolicy"];
+use crate::input::{NamedFile, Result};
 
 /// How often one object may be given again.
 const MOST_PATCHES: usize = 32;
 
-#[derive(Clone)]
-pub struct Object {
-    kind: String,
-    name: String,
-    namespace: Option<String>,
-    root: Node,
-}
-
-impl Object {
-    fn new(root: Node) -> Result<Self> {
-        let name = root
-            .at("metadata.name")
-            .optional_text()?
-            .or(root.at("metadata.generateName").optional_text()?);
-        let namespace = root.at("metadata.namespace").optional_text()?;
-        Ok(Self {
-            kind: root.get("kind").text()?.into(),
-            name: name.unwrap_or_default(),
-            namespace,
-            root,
-        })
-    }
-
-    /// What holds the pod's `metadata` and `spec`, in a kind that has a pod.
-    fn template(&self) -> Option<Node> {
-        let template = match self.kind.as_str() {
-            "Pod" => self.root.clone(),
-            "PodTemplate" => self.root.get("template"),
-            "CronJob" => self.root.at("spec.jobTemplate.spec.template"),
-            _ => self.root.at("spec.template"),
-        };
-        template.is_map().then_some(template)
-    }
-
-    /// Such as Calico's GlobalNetworkPolicy, or an AdminNetworkPolicy.
-    fn is_foreign_policy(&self) -> bool {
-        let types = self.root.at("spec.types").texts().unwrap_or_default();
-        let bears_on_egress =
-            self.root.get("spec").has("egress") || types.iter().any(|kind| kind == "Egress");
-        self.kind.ends_with("NetworkPolicy") && !self.is_policy() && bears_on_egress
-    }
-
-    fn is_policy(&self) -> bool {
-        POLICY_KINDS.contains(&self.kind.as_str())
-    }
-}
-
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Cluster {
     /// By kind and name; those of one name differ in their namespace.
     objects: IndexMap<(String, String, Option<String>), Object>,
     latest: HashMap<(String, String), (Option<String>, usize)>,
+    manifests: Vec<Manifest>,
+    /// Worked out once for all the workloads of a project.
+    shared: OnceCell<(Arc<[ClusterService]>, Arc<[Manifest]>)>,
+}
+
+/// What a container can be asked for by.
+struct ContainerNames {
+    workload: String,
+    container: String,
+    kind: String,
+    namespace: String,
+}
+
+impl ContainerNames {
+    fn short(&self) -> String {
+        format!("{}/{}", self.workload, self.container)
+    }
+
+    fn full(&self) -> String {
+        format!("{}/{}/{}", self.namespace, self.kind, self.short())
+    }
 }
 
 impl Cluster {
@@ -85,10 +64,17 @@ impl Cluster {
     }
 
     /// Adds one file's documents. Seccomp profiles go to `reading`.
-    pub fn add(&mut self, documents: Vec<Node>, reading: &mut Reading) -> Result<()> {
+    pub fn add(
+        &mut self,
+        file: &NamedFile,
+        documents: Vec<Node>,
+        reading: &mut Reading,
+    ) -> Result<()> {
         let mut objects = Vec::new();
-        documents.into_iter().try_for_each(|document| flatten(document, &mut objects))?;
-        let stands_alone = objects.iter().all(|object| object.template().is_none());
+        documents.into_iter().try_for_each(|document| object::flatten(document, &mut objects))?;
+        let stands_alone = objects.iter().all(|object| object.template.is_none());
+        let is_deployable = objects.iter().any(|object| !object.name.is_empty());
+        let known = (self.objects.len(), reading.profiles.len());
         for object in objects {
             if object.kind == "SeccompProfile" {
                 reading.profiles.push(Profile {
@@ -106,12 +92,17 @@ impl Cluster {
                 self.insert(object)?;
             }
         }
+        let is_patch = known == (self.objects.len(), reading.profiles.len());
+        self.manifests.extend(is_deployable.then(|| Manifest { file: file.clone(), is_patch }));
         Ok(())
     }
 
     /// A workload given again is a patch; anything else given again replaces the first.
     fn insert(&mut self, mut object: Object) -> Result<()> {
-        let identity = (object.kind.clone(), object.name.clone());
+        // Knative's Service is not the core one of the same name.
+        let is_knative = object.kind == "Service" && object.template.is_some();
+        let kind = if is_knative { "KnativeService" } else { &object.kind };
+        let identity = (kind.to_string(), object.name.clone());
         let (mut namespace, mut repeats) = (object.namespace.clone(), 0);
         if let Some((earlier, count)) = self.latest.get(&identity)
             && (earlier.is_none() || namespace.is_none() || *earlier == namespace)
@@ -126,8 +117,8 @@ impl Cluster {
         }
         self.latest.insert(identity.clone(), (namespace.clone(), repeats));
         let key = (identity.0, identity.1, namespace);
-        let earlier = self.objects.get(&key).filter(|earlier| earlier.template().is_some());
-        if earlier.is_some() || object.template().is_some() {
+        let earlier = self.objects.get(&key).filter(|earlier| earlier.template.is_some());
+        if earlier.is_some() || object.template.is_some() {
             let base = earlier
                 .map_or_else(|| object.root.with(Value::Null), |earlier| earlier.root.clone());
             object = Object::new(patch::apply(&base, &object.root)?)?;
@@ -136,16 +127,24 @@ impl Cluster {
         Ok(())
     }
 
-    pub fn into_baseline(self, reading: &mut Reading) -> Result<Baseline> {
+    pub fn baseline(&self, reading: &mut Reading) -> Result<Baseline> {
+        let objects: Vec<_> = self.objects.values().collect();
         let policies: Vec<_> = self.objects.values().filter(|object| object.is_policy()).collect();
         let mut baseline = Baseline::default();
         baseline.deployment.platform = Platform::Kubernetes;
         baseline.set_every_axis(&Origin::Default("Kubernetes".into()));
         baseline.posture.capabilities = Engine::Containerd.default_capabilities();
-        let candidates = self.containers(reading.name.as_deref())?;
+        let candidates = self.candidates(reading.name.as_deref())?;
         if !candidates.is_empty() || (policies.is_empty() && reading.profiles.is_empty()) {
             let target = reading.choose("containers", candidates)?;
-            target.apply(&policies, reading, &mut baseline)?;
+            target.apply(reading, &mut baseline)?;
+            let mut pod = target.pod(&objects)?;
+            let shared = || (services::read(&objects).into(), self.manifests.as_slice().into());
+            (pod.services, pod.manifests) = self.shared.get_or_init(shared).clone();
+            if !pod.has_host_network {
+                policy::apply(&policies, &mut pod, &mut baseline)?;
+            }
+            pod::attach(pod, reading, &mut baseline);
             return Ok(baseline);
         }
         if !policies.is_empty() {
@@ -158,71 +157,108 @@ impl Cluster {
         Ok(baseline)
     }
 
-    /// Containers that only start or debug a pod are offered when one is asked for by name.
-    fn containers(&self, wanted: Option<&str>) -> Result<Vec<Candidate<Target<'_>>>> {
-        let mut candidates = Vec::new();
-        let mut namesakes: HashMap<&str, usize> = HashMap::new();
-        let workloads: Vec<_> =
-            self.objects.values().filter_map(|object| Some((object, object.template()?))).collect();
-        workloads.iter().for_each(|(object, _)| *namesakes.entry(&object.name).or_default() += 1);
-        for (object, template) in workloads {
-            let Object { kind, name, .. } = object;
-            if name.len() > 253
-                || kind.len() > 253
-                || object.namespace.as_ref().is_some_and(|namespace| namespace.len() > 253)
-            {
-                return Err(object
-                    .root
-                    .error("the object's name is too long", "use at most 253 characters"));
+    /// Each container and init container, but not those of a workload's own pods and revisions.
+    pub fn list(&self) -> Result<Vec<Listed>> {
+        let mut targets = self.targets(|list, _| list != "ephemeralContainers")?;
+        if targets.iter().any(|target| !target.object.is_controlled()) {
+            targets.retain(|target| !target.object.is_controlled());
+        }
+        let namesakes = self.namesakes();
+        let listed = |target: &Target<'_>| {
+            let own = names_of(target)?;
+            let is_only =
+                target.list == "containers" && target.spec(target.list).items()?.len() == 1;
+            let name = if is_only { own.workload.clone() } else { own.short().replace('/', "-") };
+            let (namespace, kind) = (&own.namespace, own.kind.to_lowercase());
+            let longer = [namespace, &kind, &format!("{namespace}-{kind}")]
+                .map(|prefix| format!("{prefix}-{name}"));
+            let has_namesake = namesakes.get(own.workload.as_str()) > Some(&1);
+            Ok(Listed {
+                names: [name].into_iter().chain(longer).collect(),
+                pick: Some(if has_namesake { own.full() } else { own.short() }),
+            })
+        };
+        targets.iter().map(listed).collect()
+    }
+
+    /// How many workloads have each name.
+    fn namesakes(&self) -> HashMap<&str, usize> {
+        let mut namesakes = HashMap::new();
+        for object in self.objects.values().filter(|object| object.template.is_some()) {
+            *namesakes.entry(object.name.as_str()).or_default() += 1;
+        }
+        namesakes
+    }
+
+    /// The containers in those lists that `wanted` picks, given whether the pod has any main container.
+    fn targets(&self, wanted: impl Fn(&str, bool) -> bool) -> Result<Vec<Target<'_>>> {
+        let mut targets = Vec::new();
+        for object in self.objects.values() {
+            let Some(template) = &object.template else { continue };
+            let parts = [&object.name, &object.kind].into_iter().chain(&object.namespace);
+            if parts.into_iter().any(|part| part.len() > 253) {
+                let problem = "the object's name is too long";
+                return Err(object.root.error(problem, "use at most 253 characters"));
             }
-            let namespace = object.namespace.as_deref().unwrap_or("default");
             let has_main = !template.at("spec.containers").items()?.is_empty();
-            for list in CONTAINER_LISTS
-                .into_iter()
-                .filter(|list| *list == "containers" || wanted.is_some() || !has_main)
-            {
-                for container in template.get("spec").get(list).items()? {
-                    let own = container.get("name").text()?.to_string();
-                    let (short, full) =
-                        (format!("{name}/{own}"), format!("{namespace}/{kind}/{name}/{own}"));
-                    let mut names = if namesakes.get(name.as_str()) > Some(&1) {
-                        vec![full, short]
-                    } else {
-                        vec![short, full]
-                    };
-                    let of_workload = [
-                        name.clone(),
-                        format!("{kind}/{name}"),
-                        format!("{}/{name}", kind.to_lowercase()),
-                        format!("{namespace}/{name}"),
-                    ];
-                    names.extend(
-                        of_workload
-                            .map(|name| if list == "containers" { name } else { String::new() }),
-                    );
-                    names.push(own);
-                    candidates.push(Candidate {
-                        names,
-                        workload: Target { object, template: template.clone(), list, container },
-                    });
-                }
+            for list in CONTAINER_LISTS.into_iter().filter(|list| wanted(list, has_main)) {
+                let containers = template.get("spec").get(list).items()?.into_iter();
+                targets.extend(containers.map(|container| Target {
+                    object,
+                    template,
+                    list,
+                    container,
+                }));
             }
+        }
+        Ok(targets)
+    }
+
+    /// Containers that only start or debug a pod are offered when one is asked for by name.
+    fn candidates(&self, wanted: Option<&str>) -> Result<Vec<Candidate<Target<'_>>>> {
+        let namesakes = self.namesakes();
+        let mut targets =
+            self.targets(|list, has_main| list == "containers" || wanted.is_some() || !has_main)?;
+        // A project asks for each of many workloads in turn, so the others' names are not spelled out.
+        let is_wanted = |target: &Target<'_>| {
+            wanted.is_some_and(|wanted| {
+                wanted.contains(&target.object.name)
+                    && names_of(target)
+                        .is_ok_and(|own| own.short() == wanted || own.full() == wanted)
+            })
+        };
+        if targets.iter().any(is_wanted) {
+            targets.retain(is_wanted);
+        }
+        let mut candidates = Vec::new();
+        for target in targets {
+            let own = names_of(&target)?;
+            let ContainerNames { workload: name, kind, namespace, .. } = &own;
+            let mut names = vec![own.short(), own.full()];
+            if namesakes.get(name.as_str()) > Some(&1) {
+                names.reverse();
+            }
+            let of_workload = [
+                name.clone(),
+                format!("{kind}/{name}"),
+                format!("{}/{name}", kind.to_lowercase()),
+                format!("{namespace}/{name}"),
+            ];
+            let is_main = target.list == "containers";
+            names.extend(of_workload.map(|name| if is_main { name } else { String::new() }));
+            names.push(own.container);
+            candidates.push(Candidate { names, workload: target });
         }
         Ok(candidates)
     }
 }
 
-fn flatten(document: Node, objects: &mut Vec<Object>) -> Result<()> {
-    if document.get("kind").text()?.ends_with("List") && document.has("items") {
-        return document
-            .get("items")
-            .items()?
-            .into_iter()
-            .try_for_each(|item| flatten(item, objects));
-    }
-    if document.get("kind").is_null() {
-        return Err(document.get("kind").expected("the object's kind, such as Deployment"));
-    }
-    objects.push(Object::new(document)?);
-    Ok(())
+fn names_of(target: &Target<'_>) -> Result<ContainerNames> {
+    let object = target.object;
+    Ok(ContainerNames {
+        workload: object.name.clone(),
+        container: target.container.get("name").text()?.into(),
+        kind: object.kind.clone(),
+        namespace: object.namespace.clone().unwrap_or_else(|| "default".into()),
+    })
 }

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{CONTAINER_LISTS, Object, policy};
+use super::object::HANDLERS;
+use super::workload::Target;
 use crate::baseline::profiles::Wanted;
 use crate::baseline::reading::Reading;
 use crate::baseline::summary::listed;
-use crate::baseline::{Baseline, Mount, MountKind, Origin, Pod, Setting, User};
+use crate::baseline::{Baseline, DeclaredCommand, Mount, MountKind, Origin, Pod, Setting, User};
 use crate::catalog::{Capability, CapabilitySet, Engine};
 use crate::input::Result;
 use crate::input::document::Node;
@@ -19,20 +20,20 @@ const SHARED: [&str; 3] = ["seccompProfile", "runAsUser", "runAsGroup"];
 /// The kubelet mounts these read-only, whatever the mount says.
 const CONFIG_VOLUMES: [&str; 5] = ["configMap", "secret", "downwardAPI", "projected", "image"];
 
-pub struct Target<'a> {
-    pub object: &'a Object,
-    pub template: Node,
-    pub list: &'static str,
-    pub container: Node,
+pub fn attach(pod: Pod, reading: &Reading, baseline: &mut Baseline) {
+    if !pod.other_containers.is_empty() && reading.name.is_none() {
+        let what = format!(
+            "The pod also has {}; only the container {} is read.",
+            listed(&pod.other_containers),
+            pod.container
+        );
+        baseline.cannot_tell(None, what, "name the container to read");
+    }
+    baseline.deployment.pod = Some(pod);
 }
 
 impl Target<'_> {
-    pub fn apply(
-        &self,
-        policies: &[&Object],
-        reading: &mut Reading,
-        baseline: &mut Baseline,
-    ) -> Result<()> {
+    pub fn apply(&self, reading: &mut Reading, baseline: &mut Baseline) -> Result<()> {
         self.check_keys(baseline)?;
         let privileged = self.own("privileged");
         if privileged.is_true()? {
@@ -62,37 +63,26 @@ impl Target<'_> {
                 baseline.expose_namespace(namespace, &(&self.spec(key)).into());
             }
         }
-        let mut pod = self.pod()?;
         if self.spec("hostNetwork").is_true()? {
             baseline.set_origin(Setting::Axis(Axis::Egress), &(&self.spec("hostNetwork")).into());
-        } else {
-            policy::apply(policies, &mut pod, baseline)?;
-        }
-        if !pod.other_containers.is_empty() && reading.name.is_none() {
-            let what = format!(
-                "The pod also has {}; only the container {} is read.",
-                listed(&pod.other_containers),
-                pod.container
-            );
-            baseline.cannot_tell(None, what, "name the container to read");
         }
         baseline.deployment.name = Some(self.object.name.clone());
         baseline.deployment.publishes_ports = !self.container.get("ports").items()?.is_empty();
-        baseline.deployment.pod = Some(pod);
+        self.apply_commands(baseline)
+    }
+
+    /// Probes and hooks of the other kinds run in the kubelet, outside the sandbox.
+    fn apply_commands(&self, baseline: &mut Baseline) -> Result<()> {
+        for path in HANDLERS {
+            let handler = self.container.at(path);
+            let command = handler.at("exec.command");
+            let words = command.texts()?;
+            if !words.is_empty() {
+                let (name, origin) = (handler.key.to_string(), (&command).into());
+                baseline.commands.push(DeclaredCommand { name, words, origin });
+            }
+        }
         Ok(())
-    }
-
-    fn spec(&self, key: &str) -> Node {
-        self.template.get("spec").get(key)
-    }
-
-    fn own(&self, key: &str) -> Node {
-        self.container.get("securityContext").get(key)
-    }
-
-    /// The container's value, or else the pod's.
-    fn inherited(&self, key: &str) -> Node {
-        if self.own(key).is_null() { self.spec("securityContext").get(key) } else { self.own(key) }
     }
 
     fn check_keys(&self, baseline: &mut Baseline) -> Result<()> {
@@ -246,48 +236,6 @@ impl Target<'_> {
             baseline.expose_device(device.get("devicePath").text()?, &(&device).into());
         }
         Ok(())
-    }
-
-    fn pod(&self) -> Result<Pod> {
-        let names = |list: Node, path: &str| -> Result<Vec<String>> {
-            list.items()?.iter().map(|item| Ok(item.at(path).text()?.to_string())).collect()
-        };
-        let container = self.container.get("name").text()?.to_string();
-        let mut other_containers = Vec::new();
-        for list in CONTAINER_LISTS {
-            other_containers.extend(
-                names(self.spec(list), "name")?.into_iter().filter(|name| *name != container),
-            );
-        }
-        let labels = self.template.at("metadata.labels").entries()?;
-        let claims = names(self.object.root.at("spec.volumeClaimTemplates"), "metadata.name")?;
-        let mut mount_keys = BTreeMap::new();
-        for mount in self.container.get("volumeMounts").items()? {
-            let (name, written) =
-                (mount.get("name").optional_text()?, mount.get("mountPath").text()?.to_string());
-            mount_keys.extend(name.map(|name| (AbsPath::root().join(&written), (name, written))));
-        }
-        let spec = self.object.root.get("spec");
-        let required_fields = ["selector", "serviceName", "schedule"]
-            .into_iter()
-            .filter(|key| spec.has(key))
-            .map(|key| (key.to_string(), spec.get(key).to_json()));
-        Ok(Pod {
-            api_version: self.object.root.get("apiVersion").text()?.into(),
-            kind: self.object.kind.clone(),
-            namespace: self.object.namespace.clone(),
-            labels: labels
-                .iter()
-                .map(|label| Ok((label.key.to_string(), label.text()?.to_string())))
-                .collect::<Result<_>>()?,
-            container,
-            container_list: self.list.into(),
-            other_containers,
-            volume_names: [names(self.spec("volumes"), "name")?, claims].concat(),
-            mount_keys,
-            required_fields: required_fields.collect(),
-            ..Pod::default()
-        })
     }
 }
 

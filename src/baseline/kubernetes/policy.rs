@@ -2,31 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::selector::{NAMESPACE_LABEL, Selector};
-use super::{Object, cilium};
+use super::object::Object;
+use super::reach::{Reach, blocks, check_count, extend};
+use super::selector::CILIUM_NAMESPACE;
+use super::{cilium, selector};
 use crate::baseline::reading::{Candidate, Reading};
-use crate::baseline::{Baseline, Origin, Pod, Setting, addresses};
+use crate::baseline::{Baseline, EgressPolicy, Peer, Pod, Selector, Setting};
 use crate::input::Result;
 use crate::input::document::Node;
-use crate::posture::{Axis, Destination, Egress, Host, PortRange, Protocol};
+use crate::posture::{Axis, Egress, Host, Protocol};
 
-/// Each rule gives its hosts times its ports.
-const MOST_DESTINATIONS: usize = 10_000;
-
-pub const OWN_NAMESPACE: &str = "its namespace";
-
-/// Ports and protocol; none means all.
-pub type Service = (Option<PortRange>, Option<Protocol>);
-
-/// What the policies add up to.
-pub struct Reach<'a> {
-    pub baseline: &'a mut Baseline,
-    pub peers: BTreeMap<String, serde_json::Value>,
-    /// The first policy that takes away the pod's open egress.
-    pub closed_at: Option<Origin>,
-    pub allowed: Vec<(Destination, Origin)>,
-    pub denied: Vec<(Destination, Origin)>,
-}
+const CLUSTERWIDE: &str = "CiliumClusterwideNetworkPolicy";
 
 /// A policy has one, or in Cilium several.
 fn specs(policy: &Object) -> Result<Vec<(Selector, Node)>> {
@@ -36,25 +22,25 @@ fn specs(policy: &Object) -> Result<Vec<(Selector, Node)>> {
     specs.retain(|spec| !spec.has("nodeSelector"));
     let read = |spec: Node| {
         spec.refuse_misspelt(&[key, "egress", "policyTypes"])?;
-        Ok((Selector::read(&spec.get(key))?, spec))
+        Ok((selector::read(&spec.get(key))?, spec))
     };
     specs.into_iter().map(read).collect()
 }
 
 pub fn apply(policies: &[&Object], pod: &mut Pod, baseline: &mut Baseline) -> Result<()> {
     let mut labels = pod.labels.clone();
-    labels.insert(NAMESPACE_LABEL.into(), pod.namespace.clone().unwrap_or("default".into()));
+    labels.insert(CILIUM_NAMESPACE.into(), pod.namespace.clone().unwrap_or("default".into()));
     let mut reach = Reach::new(baseline);
     for policy in policies {
-        let is_namespaced = policy.kind != "CiliumClusterwideNetworkPolicy";
+        let is_namespaced = policy.kind != CLUSTERWIDE;
         if is_namespaced
             && matches!((&policy.namespace, &pod.namespace), (Some(one), Some(other)) if one != other)
         {
             continue;
         }
-        let mut binds = false;
+        let (mut binds, earlier) = (false, reach.allowed.len());
         for (selector, spec) in specs(policy)? {
-            if selector.needs_cluster() {
+            if selector::needs_cluster(&selector) {
                 let what = format!(
                     "The policy {} selects by labels that only the cluster knows; they are assumed absent.",
                     policy.name
@@ -68,7 +54,12 @@ pub fn apply(policies: &[&Object], pod: &mut Pod, baseline: &mut Baseline) -> Re
             binds |= selector.selects(&labels) && reach.add(policy, &spec)?;
         }
         if binds {
-            pod.egress_policies.push((policy.kind.clone(), policy.name.clone()));
+            let allowed = reach.allowed[earlier..].iter().map(|(allowed, _)| allowed.clone());
+            pod.egress_policies.push(EgressPolicy {
+                kind: policy.kind.clone(),
+                name: policy.name.clone(),
+                allowed: allowed.collect(),
+            });
         }
         if binds && is_namespaced && policy.namespace.is_some() != pod.namespace.is_some() {
             let what = format!(
@@ -112,7 +103,7 @@ pub fn apply_alone(policies: &[&Object], reading: &Reading, baseline: &mut Basel
     let mut reach = Reach::new(baseline);
     for policy in policies.iter().filter(|policy| policy.namespace == chosen.0) {
         for (selector, spec) in specs(policy)? {
-            if selector.is_empty() || Some(&selector) == chosen.1.as_ref() {
+            if selector.0.is_empty() || Some(&selector) == chosen.1.as_ref() {
                 reach.add(policy, &spec)?;
             }
         }
@@ -121,21 +112,11 @@ pub fn apply_alone(policies: &[&Object], reading: &Reading, baseline: &mut Basel
     Ok(())
 }
 
-impl<'a> Reach<'a> {
-    fn new(baseline: &'a mut Baseline) -> Self {
-        Self {
-            baseline,
-            peers: BTreeMap::new(),
-            closed_at: None,
-            allowed: Vec::new(),
-            denied: Vec::new(),
-        }
-    }
-
+impl Reach<'_> {
     /// Whether the spec bears on egress.
     fn add(&mut self, policy: &Object, spec: &Node) -> Result<bool> {
         if policy.kind != "NetworkPolicy" {
-            return cilium::add(spec, self);
+            return cilium::add(spec, policy.kind == CLUSTERWIDE, self);
         }
         if policy.root.get("apiVersion").text()?.contains("projectcalico") {
             return Err(policy.root.error(
@@ -178,60 +159,14 @@ impl<'a> Reach<'a> {
         if !peer.get("ipBlock").is_null() {
             return blocks(&peer.at("ipBlock.cidr"), &peer.at("ipBlock.except").items()?);
         }
-        let mut namespaces = Selector::read(&peer.get("namespaceSelector"))?;
-        let everything = namespaces.to_string();
-        let namespace = match namespaces.take("kubernetes.io/metadata.name") {
-            _ if peer.get("namespaceSelector").is_null() => OWN_NAMESPACE.into(),
-            Some(name) if namespaces.is_empty() => name,
-            None if namespaces.is_empty() => "any namespace".into(),
-            _ => format!("namespaces {everything}"),
-        };
-        Ok(vec![
-            self.peer(
-                Selector::read(&peer.get("podSelector"))?.pods_in(&namespace),
-                peer.to_json(),
-            ),
-        ])
+        let namespaces = Some(peer.get("namespaceSelector")).filter(|selector| !selector.is_null());
+        Ok(vec![self.peer(Peer::Pods {
+            namespaces: namespaces.as_ref().map(selector::read).transpose()?,
+            pods: selector::read(&peer.get("podSelector"))?,
+        })])
     }
 
-    pub fn peer(&mut self, mut words: String, written: serde_json::Value) -> Host {
-        const LONGEST: usize = 1000;
-        if let Some((end, _)) = words.char_indices().nth(LONGEST) {
-            words = format!("{}… {}", &words[..end], crate::input::sha256(&words));
-        }
-        self.peers.insert(words.clone(), written);
-        Host::Peers(words)
-    }
-
-    pub fn services(&mut self, ports: &[Node], unstated: Option<Protocol>) -> Result<Vec<Service>> {
-        let mut services = if ports.is_empty() { vec![(None, None)] } else { Vec::new() };
-        for port in ports {
-            let read = |name: &str| {
-                if name.eq_ignore_ascii_case("any") {
-                    Some(None)
-                } else {
-                    name.parse().ok().map(Some)
-                }
-            };
-            let protocol =
-                port.get("protocol").scalar("TCP, UDP or SCTP", read)?.unwrap_or(unstated);
-            if port.get("port").text()?.contains(char::is_alphabetic) {
-                let what = format!(
-                    "The port at {} is a name that only the other pod defines; it is left out.",
-                    Origin::from(port)
-                );
-                self.baseline.cannot_tell(Axis::Egress, what, "write its number");
-                continue;
-            }
-            let first = port.get("port").number::<u16>()?.filter(|first| *first > 0);
-            let last = port.get("endPort").number::<u16>()?.unwrap_or(0);
-            services
-                .push((first.map(|first| PortRange { first, last: last.max(first) }), protocol));
-        }
-        Ok(services)
-    }
-
-    fn finish(mut self) -> BTreeMap<String, serde_json::Value> {
+    fn finish(mut self) -> BTreeMap<String, Peer> {
         cilium::subtract_denied(&mut self);
         if let Some(origin) = &self.closed_at {
             self.baseline.set_origin(Setting::Axis(Axis::Egress), origin);
@@ -243,43 +178,4 @@ impl<'a> Reach<'a> {
         }
         self.peers
     }
-}
-
-pub fn blocks(cidr: &Node, except: &[Node]) -> Result<Vec<Host>> {
-    const WANTED: &str = "a block of addresses, such as 192.0.2.0/24";
-    let block =
-        |node: &Node| node.scalar(WANTED, addresses::block)?.ok_or_else(|| node.expected(WANTED));
-    if except.len() > addresses::MOST_HOLES {
-        return Err(cidr.error(
-            format!("the block has over the limit of {} exceptions", addresses::MOST_HOLES),
-            "join them into wider blocks",
-        ));
-    }
-    let holes = except.iter().map(block).collect::<Result<Vec<_>>>()?;
-    Ok(addresses::without(block(cidr)?, &holes).into_iter().map(Host::Network).collect())
-}
-
-pub fn extend(
-    list: &mut Vec<(Destination, Origin)>,
-    hosts: &[Host],
-    services: &[Service],
-    rule: &Node,
-) -> Result<()> {
-    check_count(list.len() + hosts.len().saturating_mul(services.len()), rule)?;
-    for host in hosts {
-        list.extend(services.iter().map(|&(ports, protocol)| {
-            (Destination { host: host.clone(), ports, protocol }, rule.into())
-        }));
-    }
-    Ok(())
-}
-
-pub fn check_count(destinations: usize, rule: &Node) -> Result<()> {
-    if destinations > MOST_DESTINATIONS {
-        return Err(rule.error(
-            format!("the policies name over the limit of {MOST_DESTINATIONS} destinations"),
-            "give only the policies for this workload",
-        ));
-    }
-    Ok(())
 }

@@ -93,20 +93,33 @@ pub struct Shortfall {
     pub what: String,
     /// What gets through although it is not granted.
     pub open: Vec<Scope>,
+    /// Whether that gives a hold on the host.
+    pub is_grave: bool,
 }
 
 impl Shortfall {
     pub fn none(axis: Axis, cause: &'static str, what: impl Into<String>) -> Self {
-        Self { axis, level: Level::None, cause, what: what.into(), open: vec![axis.into()] }
+        Self { level: Level::None, ..Self::partial(axis, cause, what) }.leaving([axis])
     }
 
     pub fn partial(axis: Axis, cause: &'static str, what: impl Into<String>) -> Self {
-        Self { axis, level: Level::Partial, cause, what: what.into(), open: Vec::new() }
+        Self {
+            axis,
+            level: Level::Partial,
+            cause,
+            what: what.into(),
+            open: Vec::new(),
+            is_grave: false,
+        }
     }
 
     pub fn leaving(mut self, open: impl IntoIterator<Item = impl Into<Scope>>) -> Self {
         self.open.extend(open.into_iter().map(Into::into));
         self
+    }
+
+    pub fn grave(self) -> Self {
+        Self { is_grave: true, ..self }
     }
 
     /// Egress is whatever it was. The sentence says why, and what was approved in its place.
@@ -141,7 +154,11 @@ impl Shortfall {
 
     /// The least residual risk of a profile that is deployed with it.
     pub(super) fn risk(&self, proposal: &Proposal) -> RiskLevel {
-        if self.leaves_any_host(proposal) { RiskLevel::High } else { RiskLevel::Medium }
+        if self.is_grave || self.leaves_any_host(proposal) {
+            RiskLevel::High
+        } else {
+            RiskLevel::Medium
+        }
     }
 }
 

@@ -1,11 +1,10 @@
 //! Approved hosts for a target that filters by address alone.
 
-use std::net::IpAddr;
-
 use ipnet::IpNet;
 
 use super::notes::Limits;
 use crate::derive::HostGrant;
+use crate::derive::enforcement::kubernetes::pinned_addresses;
 use crate::derive::phrases::short_list;
 use crate::posture::{Destination, EgressIndex, Host};
 
@@ -19,11 +18,7 @@ pub fn networks(
     if let Host::Network(network) = reach.host {
         return vec![network];
     }
-    let floor = floor.filter(|floor| floor.allows(reach));
-    let is_within_floor = |address: &IpAddr| {
-        floor.is_none_or(|floor| floor.allows(&reach.with_host(Host::address(*address))))
-    };
-    grant.addresses.iter().copied().filter(is_within_floor).map(IpNet::from).collect()
+    pinned_addresses(reach, grant, floor).into_iter().map(IpNet::from).collect()
 }
 
 /// Says what became of a host that is no network.

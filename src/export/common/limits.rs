@@ -18,19 +18,26 @@ const AUDIT_BANNER: &str = "AUDIT MODE: this does NOT enforce the profile. It lo
 /// Sentences for the top of a file, each with the departures that it owns up to. A note has none.
 #[derive(Default)]
 pub struct Limits {
-    enforcement: Option<Enforcement>,
+    /// What enforces the file, and how far.
+    enforcement: Option<(String, Enforcement)>,
     entries: IndexMap<String, BTreeSet<Departure>>,
 }
 
 impl Limits {
-    /// Starts from what `target` leaves open. In audit mode it enforces nothing, so none of that applies.
+    /// Starts from what `target` leaves open.
     pub fn on(target: Target, subject: &Subject<'_>) -> Self {
+        let profile = subject.profile;
+        let enforcement = Enforcement::new(target, profile.proposal, &profile.granted);
+        Self::of(&format!("on {target}"), enforcement.shortfalls, subject)
+    }
+
+    /// `place` completes "Enforcement …". In audit mode nothing is enforced, so no shortfall applies.
+    pub fn of(place: &str, shortfalls: Vec<Shortfall>, subject: &Subject<'_>) -> Self {
         let mut limits = Self::default();
         if subject.mode == Mode::Enforce {
-            let profile = subject.profile;
-            let enforcement = Enforcement::new(target, profile.proposal, &profile.granted);
-            enforcement.shortfalls.iter().for_each(|shortfall| limits.add_shortfall(shortfall));
-            limits.enforcement = Some(enforcement);
+            shortfalls.iter().for_each(|shortfall| limits.add_shortfall(shortfall));
+            let target = subject.profile.proposal.target;
+            limits.enforcement = Some((place.into(), Enforcement { target, shortfalls }));
         }
         limits
     }
@@ -96,13 +103,14 @@ impl Limits {
         if subject.mode == Mode::Audit {
             return Some(AUDIT_BANNER.into());
         }
-        let (enforcement, reviewed) = (self.enforcement.as_ref()?, subject.profile.proposal.target);
-        let aside = if enforcement.target == reviewed {
+        let (place, enforcement) = self.enforcement.as_ref()?;
+        let reviewed = format!("on {}", enforcement.target);
+        let aside = if *place == reviewed {
             String::new()
         } else {
-            format!(" The review and its risk are for {reviewed}.")
+            format!(" The review and its risk assume enforcement {reviewed}.")
         };
-        Some(format!("Enforcement on {}: {enforcement}.{aside}", enforcement.target))
+        Some(format!("Enforcement {place}: {enforcement}.{aside}"))
     }
 
     /// For a format that carries the sentences in its own way.

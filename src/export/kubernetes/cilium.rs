@@ -1,96 +1,134 @@
-//! A CiliumNetworkPolicy, the one target that can enforce host names.
+//! A CiliumNetworkPolicy, which can enforce host names.
 
 use serde_json::{Value, json};
 
-use super::pod::{DNS_NAMESPACE, Target, adds_cluster_dns, host_rules, object};
-use crate::derive::HostGrant;
-use crate::export::common::notes::Limits;
+use super::pod::{Workload, how_to_apply, object};
+use super::policy::{self, Rule};
+use crate::baseline::{
+    CILIUM_NAMESPACE, CILIUM_NAMESPACE_LABELS, NAMESPACE_NAME_LABEL, Peer, Requirement, Selector,
+};
+use crate::derive::enforcement::kubernetes::{Ports, Route, To, policy_kind, policy_name};
+use crate::export::common::limits::Limits;
 use crate::export::common::yaml_writer::Node;
-use crate::export::{Format, Rendered, Subject};
-use crate::posture::{Destination, Host, PortRange, Protocol};
-
-const KIND: &str = "CiliumNetworkPolicy";
-const NAMESPACE_LABEL: &str = "k8s:io.kubernetes.pod.namespace";
+use crate::export::{Format, Mode, Rendered, Subject};
+use crate::posture::{Host, PortRange, Protocol, Target};
+use crate::review::Profile;
 
 pub fn render(subject: &Subject<'_>) -> Rendered {
-    let (profile, mut limits) = (subject.profile, Limits::default());
+    let mut limits = Limits::on(Target::Cilium, subject);
     limits.holds_only("egress", &["calls", "capabilities", "writable paths"]);
-    let target = Target::new(subject, &mut limits);
-    target.add_policy_limits(profile, KIND, &mut limits);
-    let mut rules = host_rules(profile, |reach, grant| rule(&target, reach, grant, &mut limits));
-    let has_names = profile
-        .posture
-        .egress
-        .destinations()
-        .any(|reach| matches!(reach.host, Host::Name(_) | Host::Pattern(_)));
-    if adds_cluster_dns(profile) {
-        let dns = json!({
-            "toEndpoints": [{"matchLabels": {NAMESPACE_LABEL: DNS_NAMESPACE}}],
-            "toPorts": [{"ports": [{"port": "53", "protocol": "ANY"}], "rules": dns_proxy()}],
-        });
-        rules.push(Node::from(dns).because(
-            "The cluster's DNS, through Cilium's proxy: toFQDNs matches nothing without it.",
-        ));
-        limits.add(format!("Port 53 of every pod in {DNS_NAMESPACE} is open too, for the cluster's DNS, and any name may be looked up."));
-    }
-    if has_names {
-        limits.add("Cilium admits a name's addresses, so other sites on them are reachable; names of services inside the cluster need toEndpoints instead.");
+    let workload = Workload::new(subject, &mut limits);
+    let document = document(subject.profile, subject.mode, &workload, &mut limits);
+    limits.above(&document, subject, &commands())
+}
+
+pub fn commands() -> String {
+    how_to_apply(Format::Cilium.file_name())
+}
+
+pub fn document(
+    profile: &Profile<'_>,
+    mode: Mode,
+    workload: &Workload,
+    limits: &mut Limits,
+) -> String {
+    let plan = policy::plan(Target::Cilium, profile, workload, limits);
+    let mut rules = policy::rules(profile, &plan, rules);
+    let mut routes = plan.routes.iter().flat_map(|(_, routes)| routes);
+    if routes.any(|route| matches!(route.to, To::Host(Host::Name(_) | Host::Pattern(_)))) {
+        limits.add(
+            "Cilium admits a name's addresses, so other sites on them are reachable. It learns \
+             them from the DNS rule's proxy: toFQDNs matches nothing without that rule.",
+        );
     }
     if rules.is_empty() {
-        rules
-            .push(Node::from(json!({})).because(
-                "One empty rule denies all egress; an empty list would restrict nothing.",
-            ));
+        let why = "One empty rule denies all egress; an empty list would restrict nothing.";
+        rules.push(Node::from(json!({})).because(why));
     }
-    let spec = Node::map([
-        ("endpointSelector", json!({"matchLabels": target.pod.labels}).into()),
-        ("egress", Node::list(rules)),
-    ]);
-    let document = object("cilium.io/v2", KIND, target.own_metadata(&target.policy_name()), spec);
-    limits.above(&document, subject, &super::pod::how_to_apply(Format::Cilium))
+    let mut spec = vec![("endpointSelector", policy::selector(&workload.pod.selector).into())];
+    if mode == Mode::Audit {
+        spec.push(("enableDefaultDeny", json!({"egress": false}).into()));
+        limits.add(
+            "This denies nothing (Cilium 1.16 or later). Cilium has no log for one policy: read \
+             the pod's lookups and connections with `hubble observe --from-pod`. The enforcing \
+             policy has the same name, and replaces this one.",
+        );
+    }
+    spec.push(("egress", Node::list(rules)));
+    let metadata = workload.own_metadata(&policy_name(&profile.proposal.baseline, &workload.name));
+    object("cilium.io/v2", policy_kind(Target::Cilium), metadata, Node::map(spec))
 }
 
-/// Every name, since a narrower list would also have to cover the search domains.
-fn dns_proxy() -> Value {
-    json!({"dns": [{"matchPattern": "*"}]})
-}
-
-fn rule(
-    target: &Target,
-    reach: &Destination,
-    grant: &HostGrant,
-    limits: &mut Limits,
-) -> Option<Value> {
-    let mut rule = match &reach.host {
-        Host::Name(name) => json!({"toFQDNs": [{"matchName": name}]}),
-        Host::Pattern(pattern) => json!({"toFQDNs": [{"matchPattern": pattern}]}),
-        // No policy can block loopback.
-        Host::Network(network) if network.addr().is_loopback() => return None,
-        Host::Network(network) => json!({"toCIDR": [network.to_string()]}),
-        Host::Any | Host::Peers(_) => {
-            let own = target.peer(reach).filter(|peer| {
-                peer.as_object().is_some_and(|keys| keys.keys().all(|key| key.starts_with("to")))
-            });
-            if own.is_none() {
-                limits.add(format!("This does NOT let the workload reach {reach}, which only the baseline's own rule can name; keep that rule."));
-            }
-            own?.clone()
+fn peer(to: &To) -> Option<Value> {
+    Some(match to {
+        To::Host(Host::Name(name)) => json!({"toFQDNs": [{"matchName": name}]}),
+        To::Host(Host::Pattern(pattern)) => json!({"toFQDNs": [{"matchPattern": pattern}]}),
+        To::Host(Host::Network(network)) => json!({"toCIDR": [network.to_string()]}),
+        To::Host(Host::Any | Host::Peers(_)) => return None,
+        To::Peer(Peer::Cilium { rule, .. }) => rule.clone(),
+        To::Peer(Peer::Pods { namespaces, pods }) => {
+            let mut requirements = namespaces.as_ref().map(in_namespaces).unwrap_or_default();
+            requirements.extend(pods.0.iter().cloned());
+            json!({"toEndpoints": [policy::selector(&Selector(requirements))]})
         }
+    })
+}
+
+/// Cilium keeps a selector to the policy's own namespace unless it asks about the namespace label.
+fn in_namespaces(Selector(requirements): &Selector) -> Vec<Requirement> {
+    let renamed = |requirement: &Requirement| {
+        let key = match requirement.key.as_str() {
+            NAMESPACE_NAME_LABEL => format!("k8s:{CILIUM_NAMESPACE}"),
+            label => format!("k8s:{CILIUM_NAMESPACE_LABELS}{label}"),
+        };
+        Requirement { key, ..requirement.clone() }
     };
-    if reach.protocol == Some(Protocol::Icmp) {
-        rule["icmps"] =
-            json!([{"fields": [{"type": 8, "family": "IPv4"}, {"type": 128, "family": "IPv6"}]}]);
-    } else if reach.ports.is_some() || reach.protocol.is_some() {
-        let ports = reach.ports.unwrap_or(PortRange { first: 1, last: u16::MAX });
-        let protocol =
-            reach.protocol.map_or("ANY".into(), |protocol| protocol.to_string().to_uppercase());
-        rule["toPorts"] =
-            json!([{"ports": [{"port": ports.first.to_string(), "protocol": protocol}]}]);
-        if ports.last != ports.first {
-            rule["toPorts"][0]["ports"][0]["endPort"] = ports.last.into();
-        } else if grant.is_resolver {
-            rule["toPorts"][0]["rules"] = dns_proxy();
-        }
+    let any = Requirement { key: NAMESPACE_NAME_LABEL.into(), values: None, is_negated: false };
+    let names_one = requirements.iter().any(|one| one.key == NAMESPACE_NAME_LABEL);
+    requirements.iter().chain((!names_one).then_some(&any)).map(renamed).collect()
+}
+
+/// A rule may hold ports or ICMP, but not both.
+fn rules(rule: &Rule<'_>) -> Vec<Value> {
+    let Some(peer) = peer(rule.to) else { return Vec::new() };
+    if rule.routes.iter().any(|route| route.ports.is_none() && route.protocol.is_none()) {
+        return vec![peer];
     }
-    Some(rule)
+    let with = |key: &str, value: Value| {
+        let mut rule = peer.clone();
+        rule[key] = json!([value]);
+        rule
+    };
+    let (pings, others): (Vec<&Route>, Vec<_>) =
+        rule.routes.iter().partition(|route| route.protocol == Some(Protocol::Icmp));
+    let mut written = Vec::new();
+    if !pings.is_empty() {
+        let echoes = json!([{"type": 8, "family": "IPv4"}, {"type": 128, "family": "IPv6"}]);
+        written.push(with("icmps", json!({"fields": echoes})));
+    }
+    if !others.is_empty() {
+        let ports: Vec<_> = others.into_iter().map(port).collect();
+        let takes_proxy = rule.is_dns && ports.iter().all(|port| port.get("endPort").is_none());
+        let mut group = json!({"ports": ports});
+        if takes_proxy {
+            // Every name, since a narrower list would also have to cover the search domains.
+            group["rules"] = json!({"dns": [{"matchPattern": "*"}]});
+        }
+        written.push(with("toPorts", group));
+    }
+    written
+}
+
+fn port(route: &Route) -> Value {
+    let protocol = route.protocol.map_or("ANY".into(), |one| one.to_string().to_uppercase());
+    let range = match &route.ports {
+        Some(Ports::Named(name)) => return json!({"port": name, "protocol": protocol}),
+        Some(Ports::Range(range)) => *range,
+        None => PortRange { first: 1, last: u16::MAX },
+    };
+    let mut port = json!({"port": range.first.to_string(), "protocol": protocol});
+    if range.last != range.first {
+        port["endPort"] = range.last.into();
+    }
+    port
 }

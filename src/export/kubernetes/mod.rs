@@ -1,7 +1,13 @@
 //! Kubernetes, with Cilium and the Security Profiles Operator.
 
 pub mod cilium;
-pub mod network_policy;
-pub mod patch;
-pub mod pod;
+mod json_patch;
+pub mod manifest;
+mod network_policy;
+pub mod overlay;
+mod patch;
+mod pod;
+mod policy;
+mod security;
 pub mod spo;
+mod volumes;

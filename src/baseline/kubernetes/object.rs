@@ -1,0 +1,85 @@
+//! One Kubernetes object.
+
+use super::selector;
+use crate::baseline::Labels;
+use crate::input::Result;
+use crate::input::document::Node;
+
+pub const CONTAINER_LISTS: [&str; 3] = ["containers", "initContainers", "ephemeralContainers"];
+/// A container's probes and hooks.
+pub const HANDLERS: [&str; 5] =
+    ["livenessProbe", "readinessProbe", "startupProbe", "lifecycle.postStart", "lifecycle.preStop"];
+const POLICY_KINDS: [&str; 3] =
+    ["NetworkPolicy", "CiliumNetworkPolicy", "CiliumClusterwideNetworkPolicy"];
+
+#[derive(Clone)]
+pub struct Object {
+    pub kind: String,
+    pub name: String,
+    pub namespace: Option<String>,
+    pub root: Node,
+    /// What holds the pod's `metadata` and `spec`, in a kind that has a pod.
+    pub template: Option<Node>,
+    pub pod_labels: Labels,
+}
+
+impl Object {
+    pub fn new(root: Node) -> Result<Self> {
+        let name = root
+            .at("metadata.name")
+            .optional_text()?
+            .or(root.at("metadata.generateName").optional_text()?);
+        let kind = root.get("kind").text()?.to_string();
+        let template = match kind.as_str() {
+            "Pod" => root.clone(),
+            "PodTemplate" => root.get("template"),
+            "CronJob" => root.at("spec.jobTemplate.spec.template"),
+            _ => root.at("spec.template"),
+        };
+        Ok(Self {
+            kind,
+            name: name.unwrap_or_default(),
+            namespace: root.at("metadata.namespace").optional_text()?,
+            // Bad labels are an error only in the workload that is read.
+            pod_labels: selector::labels(&template.at("metadata.labels")).unwrap_or_default(),
+            template: template.is_map().then_some(template),
+            root,
+        })
+    }
+
+    /// Such as Calico's GlobalNetworkPolicy, or an AdminNetworkPolicy.
+    pub fn is_foreign_policy(&self) -> bool {
+        let types = self.root.at("spec.types").texts().unwrap_or_default();
+        let bears_on_egress =
+            self.root.get("spec").has("egress") || types.iter().any(|kind| kind == "Egress");
+        self.kind.ends_with("NetworkPolicy") && !self.is_policy() && bears_on_egress
+    }
+
+    pub fn is_policy(&self) -> bool {
+        POLICY_KINDS.contains(&self.kind.as_str())
+    }
+
+    /// An object that states no namespace may be applied to any.
+    pub fn may_share_namespace(&self, other: &Self) -> bool {
+        self.namespace.is_none() || other.namespace.is_none() || self.namespace == other.namespace
+    }
+
+    /// Whether a controller made it from another object, as it does a Deployment's pods.
+    pub fn is_controlled(&self) -> bool {
+        let owners = self.root.at("metadata.ownerReferences").items().unwrap_or_default();
+        owners.iter().any(|owner| owner.get("controller").is_true().unwrap_or(false))
+    }
+}
+
+/// Adds the document's objects, those of a List among them.
+pub fn flatten(document: Node, objects: &mut Vec<Object>) -> Result<()> {
+    if document.get("kind").text()?.ends_with("List") && document.has("items") {
+        let items = document.get("items").items()?;
+        return items.into_iter().try_for_each(|item| flatten(item, objects));
+    }
+    if document.get("kind").is_null() {
+        return Err(document.get("kind").expected("the object's kind, such as Deployment"));
+    }
+    objects.push(Object::new(document)?);
+    Ok(())
+}

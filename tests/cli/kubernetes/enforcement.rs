@@ -1,0 +1,83 @@
+//! What a target leaves open: an item and a risk level in version 2, and words in both.
+
+use serde_json::{Value, json};
+
+use super::{call, cluster, connect, deployment, draft, policy};
+use crate::requests::REQUEST;
+use crate::support::Scratch;
+
+fn risk(scratch: &Scratch) -> (String, String) {
+    let risk = scratch.derive(REQUEST)["residual_risk"].take();
+    (risk["level"].as_str().unwrap().into(), risk["reason"].as_str().unwrap().into())
+}
+
+fn gaps(scratch: &Scratch) -> Vec<String> {
+    scratch.items(REQUEST).into_keys().filter(|id| id.starts_with("gap:")).collect()
+}
+
+#[test]
+fn the_hosts_network_leaves_egress_open_and_only_version_2_rates_it() {
+    let (pod, calls) = ([deployment(json!({"hostNetwork": true}))], [connect("192.0.2.9", 443)]);
+    for (keys, level, items) in [("", "medium", vec![]), ("version: 2", "high", vec!["gap:egress"])]
+    {
+        let scratch = cluster(keys, &pod, &calls);
+        for format in ["kubernetes", "cilium"] {
+            draft(&scratch, format)
+                .says("Egress is NOT enforced and stays open")
+                .prints("egress none");
+        }
+        let (rated, reason) = risk(&scratch);
+        assert!(rated == level && reason.contains("send data to any host"), "{rated}: {reason}");
+        assert_eq!(gaps(&scratch), items);
+    }
+    draft(&cluster("", &pod, &calls), "markdown").prints("version: 2");
+}
+
+#[test]
+fn an_attacker_is_not_called_offline_where_nothing_stops_it() {
+    let wide_open = [deployment(json!({})), policy("wide", json!([{}]))];
+    assert!(!risk(&cluster("", &wide_open, &[])).1.contains("cannot reach the network"));
+    assert!(risk(&cluster("", &wide_open[..1], &[])).1.contains("cannot reach the network"));
+}
+
+#[test]
+fn another_policy_is_a_gap_only_where_it_allows_more() {
+    let to =
+        |block: &str| json!([{"to": [{"ipBlock": {"cidr": block}}], "ports": [{"port": 443}]}]);
+    let header = |policies: &[Value]| {
+        let objects = [&[deployment(json!({})), policy("deny", json!([]))], policies].concat();
+        let scratch = cluster("version: 2", &objects, &[connect("192.0.2.9", 443)]);
+        (draft(&scratch, "kubernetes"), gaps(&scratch))
+    };
+    let (run, items) = header(&[policy("old", to("192.0.2.0/24"))]);
+    run.prints("egress partial")
+        .says("the egress rules of NetworkPolicy old: they also allow 192.0.2.0/24");
+    assert_eq!(items, ["gap:egress"]);
+    for same in
+        [policy("old", to("192.0.2.9/32")), policy("app-hardened-egress", to("192.0.2.0/24"))]
+    {
+        let (run, items) = header(&[same]);
+        assert!(run.prints("egress full").stderr.find("add up").is_none() && items.is_empty());
+    }
+}
+
+#[test]
+fn a_name_is_a_gap_under_a_network_policy_and_none_under_cilium() {
+    let calls = [call("10.96.0.10", "api.example.com", "192.0.2.9", 443)];
+    let on = |target| {
+        cluster(&format!("version: 2\ntarget: {target}"), &[deployment(json!({}))], &calls)
+    };
+    assert_eq!((gaps(&on("kubernetes")), gaps(&on("cilium"))), (vec!["gap:egress".into()], vec![]));
+    draft(&on("kubernetes"), "cilium")
+        .prints("Enforcement on cilium: seccomp full, capabilities full, egress full");
+}
+
+#[test]
+fn a_verdict_on_a_gap_ends_when_the_gap_widens() {
+    let rule = json!([{"to": [{"ipBlock": {"cidr": "192.0.2.0/25"}}]}]);
+    let scratch = cluster("version: 2", &[deployment(json!({})), policy("old", rule)], &[]);
+    scratch.approve(REQUEST);
+    scratch.run(&["check", REQUEST]).exits(0);
+    scratch.edit("all.json", "/25", "/24");
+    assert_eq!(scratch.items(REQUEST)["gap:egress"]["status"], "stale");
+}
