@@ -9,7 +9,7 @@ use super::call_limits::describe_arguments;
 use super::{ItemId, MarginPart};
 use crate::baseline::{Mount, Origin};
 use crate::catalog::Syscall;
-use crate::evidence::{Ownership, Sightings};
+use crate::evidence::{Entry, Ownership, Sightings};
 use crate::posture::{AbsPath, ArgumentSet, Destination, RiskLevel};
 
 /// From the strongest to the weakest.
@@ -97,6 +97,9 @@ pub struct PathGrant {
     pub ownership: Option<Ownership>,
     /// Whether the workload loads code or configuration from it.
     pub is_loaded_from: bool,
+    /// The direct children that were written at or under; none where they are many or not known.
+    pub entries: Option<BTreeMap<AbsPath, Entry>>,
+    pub holds_only_pid_files: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString)]
