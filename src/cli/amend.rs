@@ -3,11 +3,13 @@
 use std::time::SystemTime;
 
 use super::request_args::RequestArgs;
+use super::signing::KeyArgs;
 use super::verdict::parse_item;
 use super::{Answer, Outcome, output};
-use crate::derive::{Change, Storage};
+use crate::derive::{Change, Finding, Storage};
 use crate::input::{Error, Result};
 use crate::posture::{AbsPath, Destination};
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 #[command(
@@ -27,6 +29,8 @@ pub struct Args {
     /// Take back the amendment that made this change
     #[arg(long, global = true)]
     retract: bool,
+    #[command(flatten)]
+    key: KeyArgs,
     #[command(flatten)]
     request: RequestArgs,
 }
@@ -100,8 +104,12 @@ pub fn run(args: Args) -> Outcome {
     if !args.retract && args.reason.is_none() {
         return Err(Error::new("an amendment takes a reason", "add --reason TEXT").into());
     }
+    let signer = args.key.signer()?;
     let mut workspace = args.request.open()?;
-    let known_findings = workspace.proposal().findings.clone();
+    if let Some(signer) = signer {
+        workspace.sign_as(&reviewer, signer);
+    }
+    let known_findings = findings(&workspace);
     let done = format!("{}{change}", if args.retract { "took back: " } else { "" });
     output::confirm_saved(if args.retract {
         workspace.retract(&reviewer, change, SystemTime::now())?
@@ -110,7 +118,12 @@ pub fn run(args: Args) -> Outcome {
     })?;
     let proposal = workspace.proposal();
     output::tell(&format!("{done}; {} open", workspace.assessment().open_items(proposal).count()));
-    let new_findings = proposal.findings.iter().filter(|finding| !known_findings.contains(finding));
-    new_findings.for_each(|finding| output::tell(&format!("finding: {}", finding.text)));
+    for finding in findings(&workspace).iter().filter(|finding| !known_findings.contains(finding)) {
+        output::tell(&format!("finding: {}", finding.text));
+    }
     Ok(Answer::Yes)
+}
+
+fn findings(workspace: &Workspace) -> Vec<Finding> {
+    [workspace.proposal().findings.as_slice(), &workspace.assessment().findings].concat()
 }

@@ -64,7 +64,7 @@ fn to_json(item: &Item, status: Status, workspace: &Workspace) -> Value {
     let verdict = |event: &Event| {
         let verb = event.verb()?;
         Some(
-            json!({"reviewer": event.reviewer, "verdict": verb.to_string(), "note": event.note, "time": event.time(), "counts": stances.contains(&event)}),
+            json!({"reviewer": event.reviewer, "verdict": verb.to_string(), "note": event.note, "time": event.time(), "until": event.until().map(|day| day.to_string()), "counts": stances.contains(&event)}),
         )
     };
     json!({

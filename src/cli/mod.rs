@@ -17,6 +17,7 @@ mod replay;
 mod request_args;
 mod review;
 mod sarif;
+mod signing;
 mod status;
 mod verdict;
 

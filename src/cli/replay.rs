@@ -1,5 +1,6 @@
 //! `replay`: what the profile would block in other evidence.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde_json::json;
@@ -9,8 +10,10 @@ use super::request_args::WorkspaceFlags;
 use super::{Answer, Outcome};
 use crate::derive::Blocked;
 use crate::derive::phrases::{count, list};
+use crate::evidence::{Behavior, SourceKind};
 use crate::export::pretty_json;
 use crate::input::{Error, NamedFile};
+use crate::posture::Axis;
 use crate::workspace::is_named_like_a_request;
 
 #[derive(clap::Args)]
@@ -52,20 +55,38 @@ pub fn run(mut args: Args) -> Outcome {
             entry.id, entry.what
         ))
     });
-    behavior.gaps.iter().for_each(|gap| output::tell(&format!("note: {}", gap.what)));
+    behavior
+        .gaps
+        .iter()
+        .for_each(|gap| output::tell(&format!("note: {} {}", gap.what, gap.remedy)));
     behavior
         .unbounded_egress
+        .as_ref()
         .inspect(|why| output::tell(&format!("note: not every host may be listed: {why}")));
-    if blocked.is_empty() {
+    let unjudged = unjudged_axes(&behavior);
+    if !unjudged.is_empty() {
+        output::tell(&format!(
+            "This evidence is incomplete, so it cannot show that the profile blocks nothing: it leaves {} unjudged. Record again, as the notes say.",
+            list(&unjudged)
+        ));
+    }
+    if blocked.is_empty() && unjudged.is_empty() {
         output::tell("The profile blocks nothing in this evidence.");
-    } else {
+    } else if !blocked.is_empty() {
         let names = list(files.iter().map(|file| &file.name));
         output::tell(&format!(
             "{} would be blocked. If the workload should do this, add {names} to `evidence` in the request and review the new items, or grant one with `amend REQUEST add ITEM`.",
             count(blocked.len(), "thing")
         ));
     }
-    Ok(Answer::yes_if(blocked.is_empty()))
+    Ok(Answer::yes_if(blocked.is_empty() && unjudged.is_empty()))
+}
+
+/// The axes that a damaged or partial trace should have shown. A log of denials is partial by nature.
+fn unjudged_axes(behavior: &Behavior) -> BTreeSet<Axis> {
+    let has_trace = behavior.sources.iter().any(|source| source.kind == SourceKind::Trace);
+    let unsettled = behavior.gaps.iter().filter(|_| has_trace).flat_map(|gap| &gap.unsettles);
+    unsettled.copied().collect()
 }
 
 fn to_lines(entry: &Blocked) -> Vec<String> {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::output;
 use crate::catalog::WorkloadClass;
 use crate::input::{RequestFlags, Result};
+use crate::project;
 use crate::workspace::{Location, Workspace};
 
 #[derive(clap::Args)]
@@ -22,9 +23,9 @@ pub struct KeyFlags {
     /// Today's sandbox: in words, as a `docker run` line, or a file (repeat for several files)
     #[arg(long, global = true, value_name = "TEXT|FILE", allow_hyphen_values = true)]
     baseline: Vec<String>,
-    /// The workload to take from baseline files that hold several
+    /// The workload to take from baseline files that hold several, or from a project
     #[arg(long, global = true)]
-    name: Option<String>,
+    pub name: Option<String>,
     /// A trace, audit log, file listing or folder; - for standard input (repeat for several)
     #[arg(long, global = true, value_name = "FILE", value_hint = clap::ValueHint::AnyPath)]
     evidence: Vec<String>,
@@ -46,7 +47,12 @@ pub struct WorkspaceFlags {
 }
 
 impl WorkspaceFlags {
-    pub fn open(self, request: Option<PathBuf>) -> Result<Workspace> {
+    pub fn open(mut self, mut request: Option<PathBuf>) -> Result<Workspace> {
+        if let Some(folder) = request.as_deref().filter(|path| project::is_project(path))
+            && let Some(name) = self.keys.name.take()
+        {
+            request = Some(project::request_of(folder, &name)?);
+        }
         open(Location { request, flags: self.keys.into(), review: self.review_file })
     }
 }
@@ -64,7 +70,7 @@ pub struct RequestArgs {
     /// The request file, YAML or JSON; optional when flags say it all
     pub request: Option<PathBuf>,
     #[command(flatten)]
-    flags: WorkspaceFlags,
+    pub flags: WorkspaceFlags,
 }
 
 impl RequestArgs {

@@ -3,14 +3,16 @@
 use std::time::SystemTime;
 
 use super::request_args::WorkspaceFlags;
+use super::signing::KeyArgs;
 use super::{Answer, Outcome, output};
 use crate::derive::ItemId;
 use crate::input::{Error, Result};
-use crate::workspace::Verdict;
+use crate::review::{Day, Signer, Status};
+use crate::workspace::{Verdict, Workspace};
 
 #[derive(clap::Args)]
 #[command(
-    override_usage = "sandbox-harden verdict [REQUEST] ITEM accept|reject|relax|withdraw|note --reviewer NAME [--note TEXT]"
+    override_usage = "sandbox-harden verdict [REQUEST] ITEM accept|reject|relax|overrule|withdraw|note --reviewer NAME [--note TEXT]"
 )]
 pub struct Args {
     /// The request file, the item's id as `items` lists it, and the verdict
@@ -19,9 +21,14 @@ pub struct Args {
     /// Who gives the verdict
     #[arg(long, value_name = "NAME")]
     reviewer: String,
-    /// A note for the item's thread; for relax, the reason
+    /// A note for the item's thread; for relax and overrule, the reason
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     note: Option<String>,
+    /// The last day on which an accept, relax or overrule counts; after it the item reopens
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    until: Option<Day>,
+    #[command(flatten)]
+    key: KeyArgs,
     #[command(flatten)]
     flags: WorkspaceFlags,
 }
@@ -41,14 +48,28 @@ pub fn run(args: Args) -> Outcome {
     let verb = verb.parse().map_err(|_| {
         Error::new(
             format!("`{verb}` is not a verdict"),
-            "write accept, reject, relax, withdraw or note",
+            "write accept, reject, relax, overrule, withdraw or note",
         )
     })?;
     let verdict = Verdict { item: parse_item(item)?, verb, note: args.note };
-    let mut workspace = args.flags.open(request)?;
-    output::confirm_saved(workspace.record(
-        &args.reviewer,
-        std::slice::from_ref(&verdict),
+    let signer = args.key.signer()?;
+    record(&mut args.flags.open(request)?, (&args.reviewer, signer), &verdict, args.until)
+}
+
+/// Records the verdict, and says where the item stands.
+pub fn record(
+    workspace: &mut Workspace,
+    (reviewer, signer): (&str, Option<Signer>),
+    verdict: &Verdict,
+    until: Option<Day>,
+) -> Outcome {
+    if let Some(signer) = signer {
+        workspace.sign_as(reviewer, signer);
+    }
+    output::confirm_saved(workspace.record_until(
+        reviewer,
+        std::slice::from_ref(verdict),
+        until,
         SystemTime::now(),
     )?)?;
     let (proposal, assessment) = (workspace.proposal(), workspace.assessment());
@@ -60,8 +81,20 @@ pub fn run(args: Args) -> Outcome {
             "{} is {status}; {open} open; risk {}",
             item.id, assessment.risk.level
         ));
-        if status == crate::review::Status::Rejected {
-            output::tell(&format!("without it, {}", item.breaks));
+        match status {
+            Status::Rejected => {
+                output::tell(&format!("without it, {}", assessment.consequence(item, proposal)))
+            }
+            Status::Disputed => output::tell(
+                "a reject stands until its author lifts it, or a full quorum gives `overrule --note REASON`",
+            ),
+            _ => {}
+        }
+        if status.is_open() {
+            assessment
+                .objections(item, workspace.review())
+                .iter()
+                .for_each(|objection| output::tell(objection));
         }
     }
     Ok(Answer::Yes)

@@ -2,7 +2,7 @@
 
 use strum::IntoEnumIterator;
 
-use super::report::markdown::{bullets, escape, table};
+use super::report::markup::{bullets, escape, table};
 use super::{Format, Rendered, Subject, how_to_apply, render};
 use crate::baseline::Platform;
 use crate::input::Result;

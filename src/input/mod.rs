@@ -5,7 +5,9 @@ mod digest;
 pub mod document;
 mod edition;
 mod error;
+mod pattern;
 pub mod prose;
+mod replacement;
 mod request;
 mod request_file;
 mod secrets;
@@ -18,6 +20,8 @@ pub use cluster::*;
 pub use digest::{hex, sha256};
 pub use edition::Edition;
 pub use error::{Error, Result};
+pub use pattern::matches_pattern;
+pub use replacement::take_the_place_of;
 pub use request::{
     AuditFilter, BaselineSource, Margin, Need, Needs, Request, RequestFlags, RuntimeFacts,
 };

@@ -1,36 +1,30 @@
 //! Where each item stands, given the verdicts so far.
 
-use std::collections::BTreeSet;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::SystemTime;
 
-use strum::{Display, IntoStaticStr};
-
-use super::fingerprint::{self, EVIDENCE_FACT, ITEM_FACT, WORKLOAD_FACT};
-use super::{Act, Event, Fingerprints, Review, Verb};
+use super::event::{Judged, Links};
+use super::facts::{self, released};
+use super::stances::{Scale, Stances};
+use super::{
+    Act, Day, Deed, Difference, Event, Facts, Fingerprints, Review, ReviewerKey, Status, Verb,
+    history,
+};
 use crate::derive::{Finding, Granted, Item, ItemId, Proposal, residual_risk};
-use crate::posture::Risk;
+use crate::posture::{Risk, RiskLevel};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
-pub enum Status {
-    Pending,
-    /// Pending, and it was judged before it changed.
-    Stale,
-    /// The baseline or the threat context forbids it, and too few have a stance.
-    Withheld,
-    Disputed,
-    Accepted,
-    Relaxed,
-    Rejected,
+/// What a review is judged by, apart from its request.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Terms {
+    /// Counts where the request asks for fewer.
+    pub least_approvals: usize,
+    pub today: Day,
 }
 
-impl Status {
-    pub fn is_open(self) -> bool {
-        matches!(self, Self::Pending | Self::Stale | Self::Withheld | Self::Disputed)
-    }
-
-    /// Pending and stale items are granted too, since only a draft can have them.
-    pub fn is_granted(self) -> bool {
-        matches!(self, Self::Pending | Self::Stale | Self::Accepted | Self::Relaxed)
+impl Default for Terms {
+    fn default() -> Self {
+        Self { least_approvals: 1, today: Day::of(SystemTime::now()) }
     }
 }
 
@@ -39,13 +33,10 @@ pub struct Standing {
     pub status: Status,
     /// Nobody has judged it, and an earlier state of the profile was signed off.
     pub is_new: bool,
-}
-
-/// How an item's facts differ from when it was last judged.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Difference {
-    pub added: Vec<String>,
-    pub removed: Vec<String>,
+    /// Those who have had their say on the item as it is.
+    pub judges: BTreeSet<ReviewerKey>,
+    /// For an open item, the last day of a grant that has run out.
+    pub expired: Option<Day>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,71 +48,138 @@ pub struct Assessment {
     pub gone: Vec<String>,
     /// Findings that come from the review's history.
     pub findings: Vec<Finding>,
-    sign_off_facts: BTreeSet<String>,
+    pub terms: Terms,
+    approvals: usize,
+    forebears: BTreeMap<ItemId, Vec<String>>,
+    sign_off: Facts,
+    /// Empty unless the review holds a sign-off of version 1.
+    released_sign_off: BTreeSet<String>,
 }
 
 impl Assessment {
     pub fn new(proposal: &Proposal, fingerprints: &Fingerprints, review: &Review) -> Self {
-        let last_sign_off = last_sign_off(review);
-        let standings = (proposal.items.iter().zip(fingerprints.iter()))
-            .map(|(item, key)| standing(item, key, review, proposal, last_sign_off))
-            .collect();
-        let gone = gone(proposal, fingerprints, review, last_sign_off);
-        Self::summing_up(standings, gone, proposal, fingerprints, review)
+        Self::under(Terms::default(), proposal, fingerprints, review)
     }
 
-    /// What `new` gives once `events` are in `review`, without judging the other items again.
-    /// None for events that bear on more than their own items.
-    pub fn after(
-        &self,
-        events: &[Event],
-        proposal: &Proposal,
-        fingerprints: &Fingerprints,
-        review: &Review,
-    ) -> Option<Self> {
-        let last_sign_off = last_sign_off(review);
-        let mut standings = self.standings.get(..fingerprints.iter().count())?.to_vec();
-        for event in events {
-            event.verb()?;
-            let position = proposal.position(&event.item.parse().ok()?)?;
-            // The sign-off is not among the fingerprints.
-            let key = fingerprints.get(position).filter(|(id, _)| *id == event.item)?;
-            standings[position] =
-                standing(&proposal.items[position], key, review, proposal, last_sign_off);
-        }
-        Some(Self::summing_up(standings, self.gone.clone(), proposal, fingerprints, review))
-    }
-
-    /// Adds what depends on all of the items: the risk and the sign-off.
-    fn summing_up(
-        mut standings: Vec<Standing>,
-        gone: Vec<String>,
+    pub fn under(
+        terms: Terms,
         proposal: &Proposal,
         fingerprints: &Fingerprints,
         review: &Review,
     ) -> Self {
-        let last_sign_off = last_sign_off(review);
-        let risk = residual_risk(proposal, &granted(proposal, &standings));
-        let sign_off_facts = fingerprint::sign_off_facts(
-            proposal,
-            fingerprints,
-            standings.iter().map(|standing| standing.status),
-            risk.level,
-        );
-        if let Some(item) = proposal.item(&ItemId::SignOff) {
-            let (id, fingerprint) =
-                (item.id.to_string(), fingerprint::of_facts(&item.id, &sign_off_facts));
-            standings.push(standing(item, (&id, &fingerprint), review, proposal, last_sign_off));
+        let mut assessment = Self {
+            standings: Vec::new(),
+            risk: Risk { level: RiskLevel::High, reason: String::new() },
+            gone: history::gone(proposal, review),
+            findings: history::findings(proposal, review),
+            terms,
+            approvals: proposal.approvals.max(terms.least_approvals),
+            forebears: history::forebears(proposal, review),
+            sign_off: Facts::default(),
+            released_sign_off: BTreeSet::new(),
+        };
+        let was_signed = review.sign_offs().next().is_some();
+        let grants = &proposal.items[..fingerprints.each.len()];
+        assessment.standings =
+            grants.iter().map(|item| assessment.standing(item, review, was_signed)).collect();
+        assessment.sum_up(proposal, fingerprints, review);
+        assessment
+    }
+
+    /// Takes in `events`, which `review` has, without judging the other items again. False, and
+    /// nothing is changed, for events that bear on more than their own items.
+    pub fn follow(
+        &mut self,
+        events: &[Event],
+        proposal: &Proposal,
+        fingerprints: &Fingerprints,
+        review: &Review,
+    ) -> bool {
+        let position = |event: &Event| {
+            let position = proposal.position(&event.verb().and(event.item.parse().ok())?)?;
+            fingerprints.at(position).and(Some(position))
+        };
+        let Some(positions) = events.iter().map(position).collect::<Option<Vec<_>>>() else {
+            return false;
+        };
+        let was_signed = review.sign_offs().next().is_some();
+        for position in positions {
+            self.standings[position] = self.standing(&proposal.items[position], review, was_signed);
         }
-        let findings = last_sign_off
-            .and_then(|last| old_evidence(judged(last)?, &sign_off_facts))
-            .into_iter()
+        self.sum_up(proposal, fingerprints, review);
+        true
+    }
+
+    /// Works out what depends on all of the items: the risk and the sign-off.
+    fn sum_up(&mut self, proposal: &Proposal, fingerprints: &Fingerprints, review: &Review) {
+        self.standings.truncate(fingerprints.each.len());
+        self.risk = residual_risk(proposal, &self.granted(proposal));
+        let statuses = || self.standings.iter().map(|standing| standing.status);
+        let items = (fingerprints.each.as_slice(), fingerprints.of_all.as_str());
+        self.sign_off =
+            facts::of_verdicts(items, statuses(), self.risk.level).with(&fingerprints.inputs);
+        if review.sign_offs().any(Event::is_released) {
+            self.released_sign_off = released::of_sign_off(
+                proposal,
+                fingerprints.released(proposal),
+                statuses(),
+                self.risk.level,
+            );
+        }
+        if let Some(item) = proposal.item(&ItemId::SignOff) {
+            self.standings.push(self.standing(item, review, false));
+        }
+    }
+
+    fn standing(&self, item: &Item, review: &Review, was_signed: bool) -> Standing {
+        let stances = self.weigh(item, review);
+        let status = stances.status(item, self.approvals);
+        Standing {
+            status,
+            is_new: was_signed
+                && review
+                    .thread(&item.id.to_string())
+                    .iter()
+                    .all(|event| event.stance_on().is_none()),
+            judges: stances.judges(),
+            expired: stances
+                .expired
+                .iter()
+                .filter_map(|event| event.until())
+                .max()
+                .filter(|_| status.is_open()),
+        }
+    }
+
+    /// Each reviewer's latest word on the item.
+    pub fn weigh<'a>(&self, item: &Item, review: &'a Review) -> Stances<'a> {
+        let current = LazyCell::new(|| self.fingerprint(item));
+        let as_released =
+            LazyCell::new(|| released::fingerprint(&item.id, &self.released_facts(item)));
+        let is_current = |event: &Event| {
+            event.stance_on()
+                == Some(if event.is_released() { as_released.as_str() } else { current.as_str() })
+        };
+        let forebears = self.forebears.get(&item.id).into_iter().flatten();
+        let inherited: Vec<_> = forebears
+            .flat_map(|id| review.latest_words(id))
+            .filter(|word| word.rejects())
             .collect();
-        Self { standings, risk, gone, findings, sign_off_facts }
+        let scale =
+            Scale { approvals: self.approvals, today: self.terms.today, is_current: &is_current };
+        Stances::new(&item.id, review, &inherited, &scale)
+    }
+
+    /// The grants and rejects that count for the item as it is now.
+    pub fn stances<'a>(&self, item: &Item, review: &'a Review) -> Vec<&'a Event> {
+        self.weigh(item, review).counting()
     }
 
     pub fn granted<'a>(&self, proposal: &'a Proposal) -> Granted<'a> {
-        granted(proposal, &self.standings)
+        let items = proposal.items.iter().zip(&self.standings);
+        let granted = items
+            .filter(|(item, standing)| standing.status.is_granted() && item.id != ItemId::SignOff);
+        Granted::new(granted.map(|(item, _)| item).collect())
     }
 
     pub fn statuses<'a>(
@@ -138,138 +196,120 @@ impl Assessment {
         self.statuses(proposal).filter(|(_, status)| status.is_open())
     }
 
-    /// The open items, and a rejected allowlist or sign-off: what stands in the way of an export.
+    /// What stands in the way of an export: the open items, and the rejected ones that no profile can do without.
     pub fn blockers<'a>(
         &'a self,
         proposal: &'a Proposal,
     ) -> impl Iterator<Item = (&'a Item, Status)> {
-        let is_vital = |item: &Item| matches!(item.id, ItemId::Allowlist | ItemId::SignOff);
-        self.statuses(proposal).filter(move |(item, status)| {
-            status.is_open() || (*status == Status::Rejected && is_vital(item))
+        self.statuses(proposal).filter(|(item, status)| {
+            status.is_open()
+                || (*status == Status::Rejected && super::consequence::is_vital(&item.id))
         })
     }
 
-    pub fn facts(&self, item: &Item) -> BTreeSet<String> {
-        if item.id == ItemId::SignOff { self.sign_off_facts.clone() } else { item.facts() }
+    pub fn facts(&self, item: &Item) -> Facts {
+        if item.id == ItemId::SignOff { self.sign_off.clone() } else { facts::of_item(item) }
+    }
+
+    fn released_facts(&self, item: &Item) -> BTreeSet<String> {
+        if item.id == ItemId::SignOff {
+            self.released_sign_off.clone()
+        } else {
+            released::of_item(item)
+        }
     }
 
     pub fn fingerprint(&self, item: &Item) -> String {
-        fingerprint::of_facts(&item.id, &self.facts(item))
+        self.facts(item).fingerprint(&item.id.to_string())
     }
 
-    /// The stances that count for the item as it is now.
-    pub fn stances<'a>(&self, item: &Item, review: &'a Review) -> Vec<&'a Event> {
-        review.stances(&item.id.to_string(), Some(&self.fingerprint(item)))
-    }
-
-    /// None unless it was judged in another state.
+    /// Why a grant of the item no longer counts. None unless there is such a grant.
     pub fn difference(&self, item: &Item, review: &Review) -> Option<Difference> {
-        let now = self.facts(item);
-        let earlier = review
-            .stances(&item.id.to_string(), None)
-            .into_iter()
-            .filter(|event| judged(event) != Some(&now));
-        let before = judged(earlier.max_by_key(|event| event.at)?)?;
-        Some(Difference {
-            added: now.difference(before).cloned().collect(),
-            removed: before.difference(&now).cloned().collect(),
+        let stances = self.weigh(item, review);
+        let Some(last) = stances.outdated.iter().max_by_key(|event| event.place()) else {
+            let day = stances.expired.iter().filter_map(|event| event.until()).max()?;
+            return Some(Difference::of_one_change(format!("it was granted only until {day}")));
+        };
+        let difference = match last.judged()? {
+            Judged::Released(before) => Difference::of_released(before, &self.released_facts(item)),
+            Judged::Facts { facts, .. } => Difference::between(facts, &self.facts(item)),
+        };
+        let superseded =
+            "a later amendment or sign-off superseded it, though the profile is again as it was";
+        Some(if difference.is_empty() {
+            Difference::of_one_change(superseded.into())
+        } else {
+            difference
         })
     }
-}
 
-fn last_sign_off(review: &Review) -> Option<&Event> {
-    let stances = review.stances(&ItemId::SignOff.to_string(), None).into_iter();
-    stances.filter(|event| event.verb() == Some(Verb::Accept)).max_by_key(|event| event.at)
-}
-
-fn standing(
-    item: &Item,
-    (id, fingerprint): (&str, &str),
-    review: &Review,
-    proposal: &Proposal,
-    last_sign_off: Option<&Event>,
-) -> Standing {
-    Standing {
-        status: status(item, id, fingerprint, review, proposal.approvals),
-        is_new: last_sign_off.is_some()
-            && review.thread(id).iter().all(|event| event.stance_on().is_none()),
+    /// Why an item is not settled, beyond a lack of verdicts: who rejects it, and what has changed. Each is a clause.
+    pub fn objections(&self, item: &Item, review: &Review) -> Vec<String> {
+        let tell = |reject: &&Event| {
+            let what = if reject.item == item.id.to_string() { "it" } else { &reject.item };
+            let note = reject.note.as_ref().map(|note| format!(": \"{note}\"")).unwrap_or_default();
+            format!("{} rejected {what} on {}{note}", reject.reviewer, reject.day())
+        };
+        let changes = self
+            .difference(item, review)
+            .map(|difference| difference.clauses())
+            .unwrap_or_default();
+        self.weigh(item, review).rejects.iter().map(tell).chain(changes).collect()
     }
-}
 
-fn granted<'a>(proposal: &'a Proposal, standings: &[Standing]) -> Granted<'a> {
-    // The sign-off is last, and grants nothing.
-    let grants = proposal.items.split_last().map_or(&[][..], |(_, grants)| grants);
-    let granted = grants.iter().zip(standings).filter(|(_, standing)| standing.status.is_granted());
-    Granted::new(granted.map(|(item, _)| item).collect())
-}
-
-fn status(item: &Item, id: &str, fingerprint: &str, review: &Review, approvals: usize) -> Status {
-    let stances = review.stances(id, Some(fingerprint));
-    let count = |verb: Verb| stances.iter().filter(|event| event.verb() == Some(verb)).count();
-    match count(Verb::Reject) {
-        0 if item.conflict.is_some() && count(Verb::Relax) >= approvals => Status::Relaxed,
-        0 if item.conflict.is_some() => Status::Withheld,
-        0 if count(Verb::Accept) >= approvals => Status::Accepted,
-        0 if was_judged_otherwise(id, fingerprint, review) => Status::Stale,
-        0 => Status::Pending,
-        rejections if rejections == stances.len() => Status::Rejected,
-        _ => Status::Disputed,
+    /// The workload of the last sign-off, if the request now names another.
+    pub fn other_signed_workload(&self, review: &Review) -> Option<String> {
+        let signed = history::signed_workload(review.sign_offs().next_back()?)?;
+        self.sign_off
+            .of_kind(facts::Kind::Workload)
+            .all(|now| now != [signed.as_str()])
+            .then_some(signed)
     }
-}
 
-fn was_judged_otherwise(id: &str, fingerprint: &str, review: &Review) -> bool {
-    let earlier: BTreeSet<_> = review
-        .thread(id)
-        .iter()
-        .filter_map(Event::stance_on)
-        .filter(|judged| *judged != fingerprint)
-        .collect();
-    earlier.into_iter().any(|judged| !review.stances(id, Some(judged)).is_empty())
-}
-
-fn judged(event: &Event) -> Option<&BTreeSet<String>> {
-    if let Act::Verdict { judged, .. } = &event.act { Some(judged) } else { None }
-}
-
-fn gone(
-    proposal: &Proposal,
-    fingerprints: &Fingerprints,
-    review: &Review,
-    last_sign_off: Option<&Event>,
-) -> Vec<String> {
-    if proposal.items.is_empty() {
-        return Vec::new();
+    /// A verdict, tied to the item as it is now.
+    pub fn verdict(&self, item: &Item, verb: Verb, until: Option<Day>, proposal: &Proposal) -> Act {
+        let facts = if matches!(verb, Verb::Note | Verb::Withdraw) {
+            Facts::default()
+        } else {
+            self.facts(item)
+        };
+        let is_sign_off = item.id == ItemId::SignOff && verb.grants();
+        let recordings = if is_sign_off { facts::recordings(proposal) } else { BTreeSet::new() };
+        Act::Verdict {
+            verb,
+            fingerprint: self.fingerprint(item),
+            judged: Judged::Facts { facts, recordings },
+            until,
+        }
     }
-    let present: rustc_hash::FxHashSet<_> = fingerprints.iter().map(|(id, _)| id).collect();
-    let sign_off = ItemId::SignOff.to_string();
-    let amended: BTreeSet<_> = review
-        .amendments()
-        .iter()
-        .map(|amendment| amendment.change.subject().to_string())
-        .collect();
-    // What went before the last sign-off was dealt with then.
-    let is_recent = |id: &str, stances: &[&Event]| {
-        last_sign_off.is_none_or(|last| {
-            let listed = format!("{ITEM_FACT}{id} ");
-            let was_signed = judged(last)
-                .is_some_and(|facts| facts.iter().any(|fact| fact.starts_with(&listed)));
-            was_signed || stances.iter().any(|event| event.at > last.at)
-        })
-    };
-    let absent = review
-        .item_ids()
-        .filter(|id| !present.contains(id) && *id != sign_off && !amended.contains(*id));
-    let gone = absent.filter(|id| {
-        let stances = review.stances(id, None);
-        !stances.is_empty() && is_recent(id, &stances)
-    });
-    gone.map(str::to_string).collect::<BTreeSet<_>>().into_iter().collect()
-}
 
-fn old_evidence(before: &BTreeSet<String>, now: &BTreeSet<String>) -> Option<Finding> {
-    let differs = |kind: &str| before.symmetric_difference(now).any(|fact| fact.starts_with(kind));
-    let has_evidence = now.iter().any(|fact| fact.starts_with(EVIDENCE_FACT));
-    (has_evidence && differs(WORKLOAD_FACT) && !differs(EVIDENCE_FACT)).then(|| {
-        Finding::general("The workload's digest is new since the last sign-off and the evidence is the old image's. Record the new image.")
-    })
+    /// What a deed comes after, replaces and overrules.
+    pub fn links(&self, deed: &Deed, proposal: &Proposal, review: &Review) -> Links {
+        let (author, mut links) = (ReviewerKey::of(&deed.reviewer), review.next_links());
+        let ids = |events: &mut dyn Iterator<Item = &Event>| {
+            events.map(|event| event.id.clone()).collect::<BTreeSet<_>>().into_iter().collect()
+        };
+        let item = deed.item.parse().ok().and_then(|id| proposal.item(&id));
+        let live_sign_offs =
+            || review.sign_offs().filter(|sign_off| !review.is_superseded(sign_off));
+        match (&deed.act, item) {
+            (Act::Amend(_) | Act::Retract(_), _) => links.replaces = ids(&mut live_sign_offs()),
+            (Act::Verdict { verb, .. }, Some(item)) if *verb != Verb::Note => {
+                let stances = self.weigh(item, review);
+                let rejects = || stances.rejects.iter().chain(&stances.overruled).copied();
+                // Old rejects are named again, since a policy may not count the event that first lifted them.
+                let old_rejects = review.thread(&deed.item).iter().filter(|event| event.rejects());
+                let own =
+                    review.latest_words(&deed.item).into_iter().chain(rejects()).chain(old_rejects);
+                let supersedes = item.id == ItemId::SignOff && verb.grants();
+                let others = stances.outdated.iter().copied().filter(|_| supersedes);
+                links.replaces = ids(&mut own.filter(|event| event.author == author).chain(others));
+                if *verb == Verb::Overrule {
+                    links.overrules = ids(&mut rejects().filter(|event| event.author != author));
+                }
+            }
+            (Act::Verdict { .. }, _) => {}
+        }
+        links
+    }
 }

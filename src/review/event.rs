@@ -5,31 +5,77 @@ use std::time::SystemTime;
 
 use strum::{Display, EnumString};
 
+use super::{Day, Facts, ReviewerKey};
 use crate::derive::Change;
-use crate::input::{Error, Result, scrub, visible};
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Event {
+/// What a reviewer does, before it has a place among the other events.
+#[derive(Clone, Debug)]
+pub struct Deed {
     pub at: SystemTime,
     pub reviewer: String,
-    /// As text, since it may name an item that is gone.
     pub item: String,
     pub act: Act,
-    /// For an amendment or a relaxation, the reason.
     pub note: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    /// A hash of all that it says.
+    pub id: String,
+    /// By its author's clock, so it orders nothing but events of version 1.
+    pub at: SystemTime,
+    pub reviewer: String,
+    pub author: ReviewerKey,
+    /// As text, since it may name an item that is gone.
+    pub item: String,
+    pub act: Act,
+    /// For an amendment, a relaxation or an overrule, the reason.
+    pub note: Option<String>,
+    /// None in version 1.
+    pub links: Option<Links>,
+    /// Its line without the signature: what the id hashes and the signature covers.
+    pub text: String,
+    /// An SSH signature, in base64.
+    pub signature: Option<String>,
+}
+
+/// What the author had seen, by event id. This orders events without a clock.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Links {
+    /// One more than the highest that the author had seen.
+    pub order: u64,
+    /// The newest events, through which it covers all the earlier ones.
+    pub after: Vec<String>,
+    /// The author's earlier words on the item, and the sign-offs that it supersedes.
+    pub replaces: Vec<String>,
+    /// The rejects that it votes to overrule.
+    pub overrules: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub enum Act {
-    /// `judged` holds the facts behind the fingerprint, to show what changed when it goes stale.
     Verdict {
         verb: Verb,
         fingerprint: String,
-        judged: BTreeSet<String>,
+        judged: Judged,
+        /// The last day on which it counts.
+        until: Option<Day>,
     },
     Amend(Change),
     /// Takes back every earlier amendment that made this change.
     Retract(Change),
+}
+
+/// The facts behind a fingerprint, kept to show what changed when it goes stale.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Judged {
+    /// As version 1 spelled them.
+    Released(BTreeSet<String>),
+    Facts {
+        facts: Facts,
+        /// For a sign-off, the hashes of the recordings. They are no part of what it approves.
+        recordings: BTreeSet<String>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, clap::ValueEnum)]
@@ -41,15 +87,35 @@ pub enum Verb {
     Reject,
     /// Grant a withheld item against the baseline or threat context; needs a reason
     Relax,
+    /// Grant the item against another reviewer's reject; needs a reason, and a full quorum
+    Overrule,
     /// Take back your stance
     Withdraw,
     /// Add to the item's thread without taking a stance
     Note,
 }
 
+impl Verb {
+    pub fn grants(self) -> bool {
+        matches!(self, Self::Accept | Self::Relax | Self::Overrule)
+    }
+
+    pub fn needs_reason(self) -> bool {
+        matches!(self, Self::Relax | Self::Overrule)
+    }
+}
+
 impl Event {
     pub fn verb(&self) -> Option<Verb> {
         if let Act::Verdict { verb, .. } = self.act { Some(verb) } else { None }
+    }
+
+    pub fn grants(&self) -> bool {
+        self.verb().is_some_and(Verb::grants)
+    }
+
+    pub fn rejects(&self) -> bool {
+        self.verb() == Some(Verb::Reject)
     }
 
     /// The fingerprint that it takes or withdraws a stance on. A note is no stance.
@@ -60,42 +126,47 @@ impl Event {
         }
     }
 
-    /// What tells reviewers apart: names that differ only in case are one approval.
-    pub fn reviewer_key(&self) -> String {
-        self.reviewer.to_lowercase()
+    pub fn judged(&self) -> Option<&Judged> {
+        if let Act::Verdict { judged, .. } = &self.act { Some(judged) } else { None }
+    }
+
+    pub fn until(&self) -> Option<Day> {
+        if let Act::Verdict { until, .. } = self.act { until } else { None }
+    }
+
+    pub fn is_released(&self) -> bool {
+        self.links.is_none()
+    }
+
+    /// Sorts an event after all that its author had seen. Those of version 1 come first, by time.
+    pub fn place(&self) -> (u64, SystemTime, &str) {
+        match &self.links {
+            Some(links) => (links.order, SystemTime::UNIX_EPOCH, &self.id),
+            None => (0, self.at, &self.reviewer),
+        }
     }
 
     /// "accepted", "noted", "narrowed /a to /a/b".
     pub fn describe(&self) -> String {
-        match &self.act {
+        let done = match &self.act {
             Act::Verdict { verb: Verb::Accept, .. } => "accepted".into(),
             Act::Verdict { verb: Verb::Reject, .. } => "rejected".into(),
             Act::Verdict { verb: Verb::Relax, .. } => "relaxed".into(),
+            Act::Verdict { verb: Verb::Overrule, .. } => "overruled the reject".into(),
             Act::Verdict { verb: Verb::Withdraw, .. } => "withdrew".into(),
             Act::Verdict { verb: Verb::Note, .. } => "noted".into(),
             Act::Amend(change) => change.to_string(),
             Act::Retract(change) => format!("took back: {change}"),
-        }
+        };
+        self.until().map_or(done.clone(), |day| format!("{done} until {day}"))
     }
 
     /// RFC 3339, in UTC, to the second.
     pub fn time(&self) -> String {
         humantime::format_rfc3339_seconds(self.at).to_string()
     }
-}
 
-/// A name as it is stored. Hidden characters are refused, since they would make one person count as two.
-pub fn reviewer_name(typed: &str) -> Result<String> {
-    const LONGEST: usize = 100;
-    let name = typed.split_whitespace().collect::<Vec<_>>().join(" ");
-    if name.is_empty() {
-        return Err(Error::new("the reviewer has no name", "give one with --reviewer NAME"));
+    pub fn day(&self) -> Day {
+        Day::of(self.at)
     }
-    if name.chars().count() > LONGEST || visible(&name) != name || scrub(&name) != name {
-        return Err(Error::new(
-            "this cannot be a reviewer's name",
-            format!("give a plain name of at most {LONGEST} characters"),
-        ));
-    }
-    Ok(name)
 }

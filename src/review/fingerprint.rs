@@ -1,86 +1,53 @@
-//! What a verdict is tied to. Review files store these, so how they are made is part of that format.
+//! What verdicts are tied to, worked out once for a proposal.
 
-use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
-use super::Status;
-use crate::derive::{ItemId, Proposal};
-use crate::input::sha256;
-use crate::posture::RiskLevel;
+use super::facts::{self, Facts, released, short_hash};
+use crate::derive::{Item, ItemId, Proposal};
+use crate::evidence::Behavior;
 
-/// Past this many items the sign-off records one hash for all, to keep its line short.
-const MOST_LISTED_ITEMS: usize = 200;
-
-pub const WORKLOAD_FACT: &str = "workload ";
-pub const EVIDENCE_FACT: &str = "evidence ";
-pub const ITEM_FACT: &str = "item ";
-
-/// Each item's id and fingerprint, in the proposal's order. The sign-off's changes with the verdicts.
 #[derive(Clone, Debug)]
 pub struct Fingerprints {
-    each: Vec<(String, String)>,
+    /// Each item's id and fingerprint, in the proposal's order. The sign-off's changes with the verdicts.
+    pub(super) each: Vec<(String, String)>,
     /// A fingerprint covers its item's id, so this covers the ids too.
-    of_all: String,
+    pub(super) of_all: String,
+    /// The sign-off's facts that no verdict changes.
+    pub(super) inputs: Facts,
+    /// Only a review with events of version 1 needs these.
+    released: OnceLock<Vec<String>>,
 }
 
 impl Fingerprints {
-    pub fn new(proposal: &Proposal) -> Self {
-        let items = proposal.items.iter().filter(|item| item.id != ItemId::SignOff);
-        let each: Vec<_> =
-            items.map(|item| (item.id.to_string(), of_facts(&item.id, &item.facts()))).collect();
+    pub fn new(proposal: &Proposal, behavior: &Behavior) -> Self {
+        let of_item = |item: &Item| {
+            let id = item.id.to_string();
+            let fingerprint = facts::of_item(item).fingerprint(&id);
+            (id, fingerprint)
+        };
+        let each: Vec<_> = grants(proposal).map(of_item).collect();
         let of_all = short_hash(
             &each.iter().map(|(_, fingerprint)| fingerprint.as_str()).collect::<String>(),
         );
-        Self { each, of_all }
+        Self {
+            each,
+            of_all,
+            inputs: facts::of_inputs(proposal, behavior),
+            released: OnceLock::new(),
+        }
     }
 
-    pub(super) fn get(&self, position: usize) -> Option<(&str, &str)> {
-        self.each.get(position).map(|(id, fingerprint)| (id.as_str(), fingerprint.as_str()))
+    /// None for the sign-off.
+    pub fn at(&self, position: usize) -> Option<&str> {
+        self.each.get(position).map(|(_, fingerprint)| fingerprint.as_str())
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.each.iter().map(|(id, fingerprint)| (id.as_str(), fingerprint.as_str()))
+    pub(super) fn released(&self, proposal: &Proposal) -> &[String] {
+        let of_item = |item: &Item| released::fingerprint(&item.id, &released::of_item(item));
+        self.released.get_or_init(|| grants(proposal).map(of_item).collect())
     }
 }
 
-pub fn of_facts(id: &ItemId, facts: &BTreeSet<String>) -> String {
-    short_hash(&serde_json::json!([id.to_string(), facts]).to_string())
-}
-
-fn short_hash(text: &str) -> String {
-    sha256(text)[..32].to_string()
-}
-
-/// The workload, the inputs' content, the approvals rule, the risk and all grants.
-pub fn sign_off_facts(
-    proposal: &Proposal,
-    fingerprints: &Fingerprints,
-    statuses: impl Iterator<Item = Status>,
-    risk: RiskLevel,
-) -> BTreeSet<String> {
-    let mut facts = BTreeSet::from([
-        format!("approvals {}", proposal.approvals),
-        format!("risk {risk}"),
-        format!("architecture {}", proposal.arch),
-    ]);
-    facts.extend(
-        proposal.workload.reference.iter().map(|reference| format!("{WORKLOAD_FACT}{reference}")),
-    );
-    facts.extend(proposal.workload.class.map(|class| format!("class {class}")));
-    facts.extend(proposal.sources.iter().map(|source| format!("{EVIDENCE_FACT}{}", source.sha256)));
-    facts.extend(proposal.baseline.inputs.iter().map(|(_, hash)| format!("baseline {hash}")));
-    facts.extend(
-        proposal.statements.iter().map(|(key, text)| format!("{key} {}", short_hash(text))),
-    );
-    if fingerprints.each.len() <= MOST_LISTED_ITEMS {
-        let items = fingerprints.iter().zip(statuses);
-        facts.extend(
-            items.map(|((id, fingerprint), status)| {
-                format!("{ITEM_FACT}{id} {status} {fingerprint}")
-            }),
-        );
-    } else {
-        let statuses: String = statuses.map(<&str>::from).collect();
-        facts.insert(format!("items {} {}", fingerprints.of_all, short_hash(&statuses)));
-    }
-    facts
+fn grants(proposal: &Proposal) -> impl Iterator<Item = &Item> {
+    proposal.items.iter().filter(|item| item.id != ItemId::SignOff)
 }

@@ -1,24 +1,41 @@
-//! All the events of one review, in order of time.
+//! All the events of one review, each after those that its author had seen.
 
-use std::collections::{BTreeMap, HashMap};
-use std::time::{Duration, SystemTime};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::{Act, Event, Verb};
-use crate::derive::Amendment;
+use super::event::Links;
+use super::{Act, Event, ReviewerKey};
+use crate::derive::{Amendment, ItemId};
 
 #[derive(Clone, Debug, Default)]
 pub struct Review {
     /// A merge by union leaves lines in any order and may repeat some; a thread has each once, oldest first.
     threads: HashMap<String, Vec<Event>>,
     amending: Vec<Event>,
+    /// The ids that no event comes after, and those that one does.
+    newest: BTreeSet<String>,
+    followed: HashSet<String>,
+    /// The ids that anyone's event replaces. That ends a sign-off, whoever gave it.
+    replaced: HashSet<String>,
+    highest_order: u64,
 }
 
 impl Review {
     pub fn add(&mut self, event: Event) {
-        if event.verb().is_none() {
-            insert_by_time(&mut self.amending, event.clone());
+        if let Some(links) = &event.links {
+            for earlier in &links.after {
+                self.newest.remove(earlier);
+                self.followed.insert(earlier.clone());
+            }
+            self.replaced.extend(links.replaces.iter().cloned());
+            self.highest_order = self.highest_order.max(links.order);
         }
-        insert_by_time(self.threads.entry(event.item.clone()).or_default(), event);
+        if !self.followed.contains(&event.id) {
+            self.newest.insert(event.id.clone());
+        }
+        if event.verb().is_none() {
+            insert(&mut self.amending, event.clone());
+        }
+        insert(self.threads.entry(event.item.clone()).or_default(), event);
     }
 
     pub fn thread(&self, item: &str) -> &[Event] {
@@ -29,18 +46,16 @@ impl Review {
         self.threads.keys().map(String::as_str)
     }
 
-    /// Each reviewer's latest accept, reject or relax on one fingerprint, or on whichever they judged last.
-    pub fn stances(&self, item: &str, fingerprint: Option<&str>) -> Vec<&Event> {
-        let mut latest = BTreeMap::new();
-        for event in self.thread(item) {
-            if event
-                .stance_on()
-                .is_some_and(|judged| fingerprint.is_none_or(|wanted| judged == wanted))
-            {
-                latest.insert(event.reviewer_key(), event);
-            }
-        }
-        latest.into_values().filter(|event| event.verb() != Some(Verb::Withdraw)).collect()
+    /// Every event, oldest first.
+    pub fn events(&self) -> Vec<&Event> {
+        let mut events: Vec<_> = self.threads.values().flatten().collect();
+        events.sort_by_key(|event| (event.place(), &event.item));
+        events
+    }
+
+    /// The amendments and retractions, oldest first.
+    pub fn amending(&self) -> &[Event] {
+        &self.amending
     }
 
     /// Those in force, oldest first.
@@ -60,40 +75,114 @@ impl Review {
         amendments
     }
 
-    /// `now`, or just after the item's last event if a clock elsewhere runs ahead: what a reviewer
-    /// does after seeing an event must sort after it.
-    pub fn next_time(&self, item: &str, now: SystemTime) -> SystemTime {
-        const TICK: Duration = Duration::from_micros(1);
-        const LAST_WRITABLE: Duration = Duration::from_secs(253_402_300_799);
-        let since_epoch =
-            |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        let now = since_epoch(now);
-        let now = Duration::new(now.as_secs(), now.subsec_micros() * 1000);
-        let after_last =
-            self.thread(item).last().map_or(Duration::ZERO, |last| since_epoch(last.at) + TICK);
-        SystemTime::UNIX_EPOCH + now.max(after_last).min(LAST_WRITABLE)
+    /// Every sign-off that was ever given, oldest first.
+    pub fn sign_offs(&self) -> impl DoubleEndedIterator<Item = &Event> {
+        self.thread(&ItemId::SignOff.to_string()).iter().filter(|event| event.grants())
+    }
+
+    /// Whether a later amendment, or a sign-off on another profile, ended this sign-off for good.
+    pub fn is_superseded(&self, sign_off: &Event) -> bool {
+        let ends_it = |later: &Event| {
+            later.is_released()
+                && later.at > sign_off.at
+                && later.stance_on() != sign_off.stance_on()
+        };
+        self.replaced.contains(&sign_off.id)
+            || (sign_off.is_released() && self.sign_offs().any(ends_it))
+    }
+
+    /// The stances and withdrawals on the item that their authors have not replaced. A reviewer has
+    /// several where they spoke on two branches.
+    pub fn latest_words(&self, item: &str) -> Vec<&Event> {
+        let thread = self.thread(item);
+        let replaced = self.replaced_on(item);
+        let mut released = HashMap::<&ReviewerKey, LaterWords<'_>>::new();
+        let mut words = Vec::new();
+        for event in thread.iter().rev() {
+            let Some(fingerprint) = event.stance_on() else { continue };
+            let is_outspoken = event.is_released()
+                && released.entry(&event.author).or_default().replace(event, fingerprint);
+            if !is_outspoken && !replaced.contains(&(&event.author, &event.id)) {
+                words.push(event);
+            }
+        }
+        words.reverse();
+        words
+    }
+
+    /// Each id that an event on the item replaces, with that event's author.
+    pub fn replaced_on(&self, item: &str) -> HashSet<(&ReviewerKey, &String)> {
+        let linked = self
+            .thread(item)
+            .iter()
+            .filter_map(|event| Some((&event.author, event.links.as_ref()?)));
+        linked
+            .flat_map(|(author, links)| links.replaces.iter().map(move |id| (author, id)))
+            .collect()
+    }
+
+    /// The links of an event that comes after all of these.
+    pub fn next_links(&self) -> Links {
+        Links {
+            order: self.highest_order.saturating_add(1),
+            after: self.newest.iter().cloned().collect(),
+            ..Links::default()
+        }
+    }
+
+    /// The ids of all that came before these events: those in the file, then those that it lacks.
+    pub fn covered_by<'a>(&'a self, events: &[&'a Event]) -> (HashSet<&'a str>, BTreeSet<&'a str>) {
+        let by_id: HashMap<_, _> =
+            self.threads.values().flatten().map(|event| (event.id.as_str(), event)).collect();
+        let (mut present, mut missing, mut waiting) =
+            (HashSet::new(), BTreeSet::new(), events.to_vec());
+        while let Some(event) = waiting.pop() {
+            for id in event.links.iter().flat_map(|links| &links.after).map(String::as_str) {
+                match by_id.get(id) {
+                    Some(earlier) => waiting.extend(present.insert(id).then_some(earlier)),
+                    None => missing.extend([id]),
+                }
+            }
+        }
+        (present, missing)
+    }
+}
+
+/// What a reviewer said on an item after some point, in events of version 1, which name nothing that they replace.
+#[derive(Default)]
+struct LaterWords<'a> {
+    fingerprints: HashSet<&'a str>,
+    has_reject: bool,
+}
+
+impl<'a> LaterWords<'a> {
+    /// Whether they replace this earlier word, which joins them. Version 1 kept a grant for each state of an item,
+    /// and its sign-offs may rest on one.
+    fn replace(&mut self, event: &Event, fingerprint: &'a str) -> bool {
+        let yields_to_any = event.rejects() || event.item == ItemId::SignOff.to_string();
+        let is_replaced = self.has_reject || (yields_to_any && !self.fingerprints.is_empty());
+        self.has_reject |= event.rejects();
+        !self.fingerprints.insert(fingerprint) || is_replaced
     }
 }
 
 impl FromIterator<Event> for Review {
     fn from_iter<I: IntoIterator<Item = Event>>(events: I) -> Self {
         let mut events: Vec<_> = events.into_iter().collect();
-        events.sort_by_key(|event| event.at);
+        events.sort_by(|a, b| a.place().cmp(&b.place()));
         let mut review = Self::default();
         events.into_iter().for_each(|event| review.add(event));
         review
     }
 }
 
-fn insert_by_time(events: &mut Vec<Event>, event: Event) {
-    let key = |event: &Event| (event.at, event.reviewer.clone());
-    let position = events.partition_point(|known| key(known) <= key(&event));
-    if !events[..position]
-        .iter()
-        .rev()
-        .take_while(|known| known.at == event.at)
-        .any(|known| *known == event)
-    {
-        events.insert(position, event);
+fn insert(events: &mut Vec<Event>, event: Event) {
+    let position = events.partition_point(|known| known.place() <= event.place());
+    let mut peers =
+        events[..position].iter_mut().rev().take_while(|known| known.place() == event.place());
+    match peers.find(|known| known.id == event.id) {
+        // An event is signed as it is saved, so it may come by twice.
+        Some(known) => known.signature = known.signature.take().or(event.signature),
+        None => events.insert(position, event),
     }
 }

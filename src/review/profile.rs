@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Assessment, Review, Status, rationale};
+use super::{Assessment, Consequence, Event, Review, Status, rationale};
 use crate::derive::enforcement::Enforcement;
-use crate::derive::{Granted, Item, Proposal};
+use crate::derive::{Granted, Item, ItemId, Proposal};
 use crate::posture::{Egress, Packet, Posture};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -67,11 +67,20 @@ impl<'a> Profile<'a> {
         self.assessment.statuses(self.proposal)
     }
 
-    /// Those whose stances count, by name.
+    /// The sign-offs that count for this very profile.
+    pub fn sign_offs(&self) -> Vec<&'a Event> {
+        let sign_off = self.proposal.item(&ItemId::SignOff);
+        sign_off.map(|item| self.assessment.weigh(item, self.review).grants).unwrap_or_default()
+    }
+
+    /// Those who signed this very profile, by name.
     pub fn reviewers(&self) -> BTreeSet<&'a str> {
-        let stances =
-            self.proposal.items.iter().flat_map(|item| self.assessment.stances(item, self.review));
-        stances.map(|event| event.reviewer.as_str()).collect()
+        self.sign_offs().into_iter().map(|event| event.reviewer.as_str()).collect()
+    }
+
+    /// What leaving the item out does.
+    pub fn consequence(&self, item: &'a Item) -> Consequence<'a> {
+        self.assessment.consequence(item, self.proposal)
     }
 
     /// Who judged the item and what they wrote, such as `accepted by NAME; NAME: "checked"`; empty if nobody did.

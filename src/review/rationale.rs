@@ -1,9 +1,11 @@
 //! The packet's rationale: a line for each grant and each refusal, with who judged it.
 
-use super::{Act, Profile, Status, Verb};
+use indexmap::IndexMap;
+
+use super::{Profile, Status, Verb};
 use crate::catalog::CapabilitySet;
 use crate::derive::phrases::{count, list, sentence};
-use crate::derive::{Basis, Item, ItemId};
+use crate::derive::{Amendment, Basis, Item, ItemId};
 use crate::posture::{Axis, Decision};
 
 pub fn write(profile: &Profile<'_>) -> String {
@@ -21,6 +23,19 @@ pub fn write(profile: &Profile<'_>) -> String {
                     .map(|(item, status)| entry(profile, item, status)),
             );
         }
+        let others = profile
+            .statuses()
+            .filter(|(item, _)| item.id.axis().is_none() && item.id != ItemId::SignOff);
+        lines.extend(others.map(|(item, status)| entry(profile, item, status)));
+        if !proposal.life.endings.is_empty() {
+            lines.push(format!("Coverage: {}.", proposal.coverage.summary()));
+        }
+        let enforcement = profile.enforcement();
+        lines.push(format!("Enforcement on {}: {enforcement}.", enforcement.target));
+        let amendments = profile.review.amendments();
+        lines.extend(amendments.iter().map(|Amendment { change, reason, reviewer }| {
+            format!("Amendment: {reviewer} {change}: \"{reason}\".")
+        }));
         lines.extend(proposal.conflicts.iter().map(|conflict| format!("Conflict: {conflict}")));
         let findings = proposal.findings.iter().chain(&profile.assessment.findings);
         lines.extend(findings.map(|finding| format!("Finding: {}", finding.text)));
@@ -117,19 +132,11 @@ fn entry(profile: &Profile<'_>, item: &Item, status: Status) -> String {
         (Some(conflict), true) => parts.push(format!("Granted although {conflict}")),
         (Some(conflict), false) => parts.push(format!(
             "Left out, since {conflict} and the stricter control wins; so {}",
-            item.breaks
+            profile.assessment.consequence(item, profile.proposal)
         )),
-        (None, false)
-            if item.path().is_some_and(|(path, _)| profile.posture.filesystem.allows(path)) =>
-        {
-            parts.push("Not granted, yet writable, since it lies inside a granted path".into());
+        (None, false) => {
+            parts.push(profile.assessment.consequence(item, profile.proposal).as_outcome())
         }
-        (None, false)
-            if item.host().is_some_and(|(host, _)| profile.posture.egress.allows(host)) =>
-        {
-            parts.push("Not granted, yet reachable, since a granted host covers it".into());
-        }
-        (None, false) => parts.push(format!("Left out, so {}", item.breaks)),
         (None, true) => parts.extend(item.cautions.iter().cloned()),
     }
     parts.extend(
@@ -141,26 +148,31 @@ fn entry(profile: &Profile<'_>, item: &Item, status: Status) -> String {
 }
 
 pub fn judgement(profile: &Profile<'_>, item: &Item) -> String {
-    let thread = profile.review.thread(&item.id.to_string());
-    if thread.is_empty() {
-        return String::new();
-    }
-    let stances = profile.assessment.stances(item, profile.review);
-    let mut parts = Vec::new();
-    for verb in [Verb::Accept, Verb::Relax, Verb::Reject] {
-        let holders: Vec<_> = stances.iter().filter(|event| event.verb() == Some(verb)).collect();
-        parts.extend(holders.first().map(|first| {
-            format!("{} by {}", first.describe(), list(holders.iter().map(|event| &event.reviewer)))
-        }));
+    let stances = profile.assessment.weigh(item, profile.review);
+    let overruled = stances
+        .overruled
+        .iter()
+        .map(|event| ("rejected, and since overruled,".to_string(), *event));
+    let counting =
+        stances.grants.iter().chain(&stances.rejects).map(|event| (event.describe(), *event));
+    let (mut holders, mut speaking) = (IndexMap::<_, Vec<_>>::new(), Vec::new());
+    for (done, event) in overruled.chain(counting) {
+        let done = if event.verb() == Some(Verb::Overrule) { done + "," } else { done };
+        holders.entry(done).or_default().push(&event.reviewer);
+        speaking.push(event);
     }
     // The reason of a stance that was since changed no longer speaks for the item.
-    let still_speaks = |event: &&super::Event| {
-        matches!(event.act, Act::Verdict { verb: Verb::Note, .. }) || stances.contains(event)
-    };
-    let notes = thread
+    speaking.extend(
+        profile
+            .review
+            .thread(&item.id.to_string())
+            .iter()
+            .filter(|event| event.verb() == Some(Verb::Note)),
+    );
+    speaking.sort_by_key(|event| event.place());
+    let notes = speaking
         .iter()
-        .filter(still_speaks)
         .filter_map(|event| Some(format!("{}: \"{}\"", event.reviewer, event.note.as_ref()?)));
-    parts.extend(notes);
-    parts.join("; ")
+    let stances = holders.into_iter().map(|(done, names)| format!("{done} by {}", list(names)));
+    stances.chain(notes).collect::<Vec<_>>().join("; ")
 }

@@ -1,6 +1,6 @@
 //! Which verdicts may be given.
 
-use super::{Assessment, Verb};
+use super::{Assessment, Review, ReviewerKey, Verb};
 use crate::derive::phrases::{count, short_list};
 use crate::derive::{Item, ItemId, Proposal};
 use crate::input::Error;
@@ -24,15 +24,26 @@ impl Refusal {
 
 pub fn check_verdict(
     item: &Item,
-    verb: Verb,
+    (reviewer, verb): (&str, Verb),
     has_note: bool,
     proposal: &Proposal,
-    assessment: &Assessment,
+    (assessment, review): (&Assessment, &Review),
 ) -> Result<(), Refusal> {
     let invalid =
         |problem: String, remedy: &str| Err(Refusal::Invalid(Error::new(problem, remedy)));
     let id = &item.id;
+    let has_others_reject = || {
+        let (stances, author) = (assessment.weigh(item, review), ReviewerKey::of(reviewer));
+        stances.rejects.iter().chain(&stances.overruled).any(|reject| reject.author != author)
+    };
     match (verb, &item.conflict) {
+        (Verb::Overrule, _) if !has_others_reject() => invalid(
+            format!("nobody else rejects {id}, so there is nothing to overrule"),
+            "accept it",
+        ),
+        (Verb::Overrule, _) if !has_note => {
+            invalid(format!("overruling the reject of {id} takes a reason"), "give one as a note")
+        }
         (Verb::Accept, Some(conflict)) => invalid(
             format!("{id} is withheld: {conflict}"),
             "reject it to confirm that, or relax it with a reason",
@@ -44,7 +55,7 @@ pub fn check_verdict(
             invalid(format!("relaxing {id} takes a reason"), "give one as a note")
         }
         (Verb::Note, _) if !has_note => invalid("the note is empty".into(), "give its text"),
-        (Verb::Accept, None) if *id == ItemId::SignOff => {
+        (Verb::Accept | Verb::Overrule, None) if *id == ItemId::SignOff => {
             let waiting: Vec<_> = assessment
                 .blockers(proposal)
                 .map(|(item, _)| &item.id)

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 use same_file::Handle;
 
 use super::{Event, stored};
-use crate::input::{Error, MOST_FILE_BYTES, Result, Text};
+use crate::input::{Error, MOST_FILE_BYTES, Result, Text, take_the_place_of};
 
 const LONGEST_WAIT_FOR_LOCK: Duration = Duration::from_secs(10);
 
@@ -43,6 +43,7 @@ impl Store {
         if stamp == self.stamp && stamp.is_some() {
             return Ok(None);
         }
+        self.require_regular_file()?;
         let text = match File::open(&self.path) {
             Ok(file) if self.is_as_known(&file) => {
                 self.stamp = stamp;
@@ -63,6 +64,7 @@ impl Store {
     pub fn append(&mut self, events: &[Event]) -> Result<Option<News>> {
         let name = self.name();
         let failed = |error: io::Error| Error::writing(&name, &error);
+        self.require_regular_file()?;
         let (locked, real_path) = self.lock().map_err(failed)?;
         let is_untouched = self.stamp.is_some() && self.stamp == self.read_stamp();
         let changed = if is_untouched || self.is_as_known(&locked) {
@@ -89,13 +91,14 @@ impl Store {
             && !old.is_empty()
             && locked.metadata().is_ok_and(|file| file.len() == old.len() as u64);
         self.stamp = None;
-        if is_plain && stays_in_one_page(old.len(), added.len()) {
-            add_in_place(&locked, old.len() as u64, &added).map_err(failed)?;
+        let is_cheap = is_plain && stays_in_one_page(old.len(), added.len());
+        if is_cheap || !replace(&real_path, &locked, [old, &added]).map_err(failed)? {
+            let (start, text) =
+                if is_plain { (old.len(), added.clone()) } else { (0, format!("{old}{added}")) };
+            write_in_place(&locked, start as u64, &text).map_err(failed)?;
             // The lock still holds, so this is the stamp of our own text. After a replacement it
             // does not, and the next poll must look.
             self.stamp = self.read_stamp();
-        } else {
-            replace(&real_path, &locked, [old, &added]).map_err(failed)?;
         }
         if let Some(text) = changed {
             self.known = text.content;
@@ -122,6 +125,18 @@ impl Store {
     fn read(&self, mut file: &File) -> Result<Text> {
         file.rewind().map_err(|error| Error::reading(self.name(), &error))?;
         Text::from_reader(&self.name(), file)
+    }
+
+    /// A device or a pipe would be replaced by a save, or never end.
+    fn require_regular_file(&self) -> Result<()> {
+        if fs::metadata(&self.path).is_ok_and(|found| !found.is_file()) {
+            return Err(Error::new(
+                "a review file must be a regular file",
+                "name one with --review-file",
+            )
+            .in_file(self.name()));
+        }
+        Ok(())
     }
 
     fn name(&self) -> String {
@@ -178,27 +193,38 @@ fn stays_in_one_page(offset: usize, size: usize) -> bool {
     offset % SMALLEST_PAGE + size <= SMALLEST_PAGE
 }
 
-/// Spares a verdict the cost of writing a long review anew.
-fn add_in_place(mut file: &File, end: u64, text: &str) -> io::Result<()> {
-    file.seek(SeekFrom::Start(end))?;
-    let written = file.write_all(text.as_bytes()).and_then(|()| file.sync_data());
-    written.inspect_err(|_| drop(file.set_len(end)))
+/// Spares a verdict the cost of writing a long review anew, and keeps the file the same file.
+fn write_in_place(mut file: &File, start: u64, text: &str) -> io::Result<()> {
+    let old_end = file.metadata()?.len();
+    file.seek(SeekFrom::Start(start))?;
+    let written =
+        file.write_all(text.as_bytes()).and_then(|()| file.set_len(start + text.len() as u64));
+    written.and_then(|()| file.sync_data()).inspect_err(|_| drop(file.set_len(old_end)))
 }
 
+/// False, with nothing changed, where no new file can take the old one's place in full.
 /// The temporary name is fixed: the lock makes it ours, and one left by a killed writer is reused.
-fn replace(path: &Path, old: &File, parts: [&str; 2]) -> io::Result<()> {
+fn replace(path: &Path, old: &File, parts: [&str; 2]) -> io::Result<bool> {
     let temporary =
         path.with_file_name(format!(".{}.tmp", path.file_name().unwrap_or_default().display()));
     let _ = fs::remove_file(&temporary);
     let write = || {
-        let mut file = File::create_new(&temporary)?;
-        file.set_permissions(old.metadata()?.permissions())?;
+        let mut file = match File::create_new(&temporary) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Ok(false),
+            created => created?,
+        };
+        if !take_the_place_of(&file, &old.metadata()?) {
+            return Ok(false);
+        }
         parts.iter().try_for_each(|part| file.write_all(part.as_bytes()))?;
         file.sync_all()?;
-        fs::rename(&temporary, path)
+        fs::rename(&temporary, path).map(|()| true)
     };
-    write().inspect_err(|_| drop(fs::remove_file(&temporary)))?;
+    let outcome = write();
+    if !matches!(outcome, Ok(true)) {
+        let _ = fs::remove_file(&temporary);
+    }
     // Makes the rename survive a power cut; not every system can open a folder.
     let _ = path.parent().map(|folder| File::open(folder).and_then(|folder| folder.sync_all()));
-    Ok(())
+    outcome
 }

@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Act, Event, Verb};
+use super::event::{Judged, Links};
+use super::{Act, Deed, Event, Facts, ReviewerKey, Verb};
 use crate::derive::{Change, ItemId};
-use crate::input::{Error, Result, Text, scrub, visible, yaml};
+use crate::input::{Error, Result, Text, scrub, sha256, visible, yaml};
 
 /// On every line, since a merge can join lines that different releases wrote.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
+const ID_DIGITS: usize = 32;
 
 pub const HEADER: &str = "\
 # A sandbox-harden review: one event a line, only ever added to.
@@ -21,6 +23,7 @@ struct Versioned {
     version: u32,
 }
 
+/// Ids and signatures are made from this, so the order and the spelling of its keys are frozen.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Line {
@@ -37,6 +40,22 @@ struct Line {
     fingerprint: Option<String>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     judged: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Facts::is_empty")]
+    facts: Facts,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    recordings: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    until: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    order: Option<u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    after: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    replaces: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    overrules: Vec<String>,
+    #[serde(default, skip_serializing)]
+    signature: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,26 +68,44 @@ enum StoredChange {
     Drop { set: String },
 }
 
-pub fn to_line(event: &Event) -> String {
+/// The event as it will be read back, so far unsigned.
+pub fn new_event(deed: Deed, links: Links) -> Result<Event> {
+    let Links { order, after, replaces, overrules } = links;
     let mut line = Line {
         version: VERSION,
-        time: humantime::format_rfc3339_micros(event.at).to_string(),
-        reviewer: event.reviewer.clone(),
-        item: event.item.clone(),
-        note: event.note.clone(),
+        time: humantime::format_rfc3339_micros(deed.at).to_string(),
+        reviewer: deed.reviewer,
+        item: deed.item,
+        note: deed.note,
+        order: Some(order),
+        after,
+        replaces,
+        overrules,
         ..Line::default()
     };
-    match &event.act {
-        Act::Verdict { verb, fingerprint, judged } => {
-            (line.action, line.fingerprint, line.judged) =
-                (verb.to_string(), Some(fingerprint.clone()), judged.clone());
+    match deed.act {
+        Act::Verdict { verb, fingerprint, judged, until } => {
+            (line.action, line.fingerprint) = (verb.to_string(), Some(fingerprint));
+            line.until = until.map(|day| day.to_string());
+            if let Judged::Facts { facts, recordings } = judged {
+                (line.facts, line.recordings) = (facts, recordings);
+            }
         }
-        Act::Amend(change) => (line.action, line.change) = ("amend".into(), Some(change.into())),
+        Act::Amend(change) => (line.action, line.change) = ("amend".into(), Some((&change).into())),
         Act::Retract(change) => {
-            (line.action, line.change) = ("retract".into(), Some(change.into()))
+            (line.action, line.change) = ("retract".into(), Some((&change).into()))
         }
     }
-    format!("- {}\n", yaml::flow(&serde_json::json!(line)))
+    line.checked()
+        .map_err(|why| Error::new(format!("this cannot be recorded: {why}"), "correct it"))
+}
+
+/// The signature comes last, so that cutting it off leaves the text that was signed.
+pub fn to_line(event: &Event) -> String {
+    match (&event.signature, event.text.strip_suffix('}')) {
+        (Some(signature), Some(open)) => format!("- {open},\"signature\":\"{signature}\"}}\n"),
+        _ => format!("- {}\n", event.text),
+    }
 }
 
 /// `first_line` is the number of the text's first line in the file.
@@ -126,12 +163,14 @@ fn parse_reformatted(text: &Text) -> Option<Vec<Event>> {
     let lines: Vec<Line> = yaml::parse(text).ok().filter(|_| is_block_list)?;
     lines
         .into_iter()
-        .map(|line| if line.version == VERSION { line.checked().ok() } else { None })
+        .map(|line| if line.version <= VERSION { line.checked().ok() } else { None })
         .collect()
 }
 
 impl Line {
     fn checked(self) -> Result<Event, String> {
+        let text = yaml::flow(&serde_json::json!(self));
+        let is_released = self.version < 2;
         let at =
             humantime::parse_rfc3339_weak(&self.time).map_err(|_| "its time is not RFC 3339")?;
         let change =
@@ -144,16 +183,52 @@ impl Line {
                     .parse()
                     .map_err(|_| format!("`{}` is not an action", visible(other)))?,
                 fingerprint: self.fingerprint.ok_or("it has no `fingerprint`")?,
-                judged: self.judged,
+                judged: if is_released {
+                    Judged::Released(self.judged)
+                } else {
+                    Judged::Facts { facts: self.facts, recordings: self.recordings }
+                },
+                until: self
+                    .until
+                    .map(|day| day.parse())
+                    .transpose()
+                    .map_err(|_| "its `until` is not a date")?,
             },
         };
         let note =
             self.note.map(|note| scrub(note.trim()).into_owned()).filter(|note| !note.is_empty());
-        if note.is_none() && matches!(act, Act::Amend(_) | Act::Verdict { verb: Verb::Relax, .. }) {
+        let needs_reason = matches!(act, Act::Amend(_))
+            || matches!(act, Act::Verdict { verb, .. } if Verb::needs_reason(verb));
+        if note.is_none() && needs_reason {
             return Err("it has no reason in `note`".into());
         }
         let reviewer = super::reviewer_name(&self.reviewer).map_err(|error| error.problem)?;
-        Ok(Event { at, reviewer, item: self.item, act, note })
+        let links = match self.order {
+            _ if is_released => None,
+            None => return Err("it has no `order`".into()),
+            Some(order) => {
+                // Only a verdict that gives its reason overrules.
+                let overrules = if matches!(act, Act::Verdict { verb: Verb::Overrule, .. }) {
+                    self.overrules
+                } else {
+                    Vec::new()
+                };
+                Some(Links { order, after: self.after, replaces: self.replaces, overrules })
+            }
+        };
+        let (id, author) = (sha256(&text)[..ID_DIGITS].to_string(), ReviewerKey::of(&reviewer));
+        Ok(Event {
+            id,
+            at,
+            reviewer,
+            author,
+            item: self.item,
+            act,
+            note,
+            links,
+            text,
+            signature: self.signature,
+        })
     }
 }
 

@@ -130,7 +130,7 @@ impl Workspace {
         }
         let (files, limits): (Vec<_>, _) = match target {
             Target::One(format) => {
-                let Rendered { text, limits, companions } =
+                let Rendered { text, limits, companions, .. } =
                     export::render(format, &self.subject(&self.profile(), output.parent()))?;
                 let companions = companions
                     .into_iter()

@@ -14,9 +14,9 @@ impl Workspace {
     pub fn stance_of(&self, reviewer: &str, item: &Item) -> Option<&Event> {
         // Most items have no thread, and need no fingerprint.
         self.review.thread(&item.id.to_string()).first()?;
-        let key = reviewer.to_lowercase();
+        let key = crate::review::ReviewerKey::of(reviewer);
         let stances = self.assessment.stances(item, &self.review);
-        stances.into_iter().find(|stance| stance.reviewer_key() == key)
+        stances.into_iter().find(|stance| stance.author == key)
     }
 
     /// Whether the item is open and this reviewer has yet to judge it.

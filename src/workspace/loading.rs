@@ -76,7 +76,7 @@ impl Workspace {
         }
         let amendments = review.amendments();
         let proposal = derive::derive(&request, &behavior, &baseline, &amendments);
-        let fingerprints = Fingerprints::new(&proposal);
+        let fingerprints = Fingerprints::new(&proposal, &behavior);
         let assessment = Assessment::new(&proposal, &fingerprints, &review);
         let unsaved = Vec::new();
         Ok(Self {
@@ -92,6 +92,7 @@ impl Workspace {
             fingerprints,
             assessment,
             news: Vec::new(),
+            signers: Default::default(),
             revision: 0,
             mode: crate::export::Mode::default(),
         })

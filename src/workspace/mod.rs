@@ -2,26 +2,29 @@
 
 pub mod distill;
 mod exports;
-mod guidance;
+pub mod guidance;
 mod loading;
-mod recording;
 pub mod samples;
 #[cfg(test)]
 mod tests;
+mod verdicts;
 mod writing;
 
 pub use exports::{Preview, Target};
 pub use loading::{Location, Progress, is_named_like_a_request};
-pub use recording::{Recorded, Verdict};
+pub use verdicts::{Recorded, Verdict};
 pub use writing::write_all;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::baseline::Baseline;
 use crate::derive::{self, Amendment, Proposal};
 use crate::evidence::Behavior;
 use crate::input::Request;
-use crate::review::{Assessment, Event, Fingerprints, Profile, Review, Store};
+use crate::review::{
+    Assessment, Day, Event, Fingerprints, Profile, Review, ReviewerKey, Signer, Store, Terms,
+};
 
 #[derive(Debug)]
 pub struct Workspace {
@@ -40,6 +43,8 @@ pub struct Workspace {
     assessment: Assessment,
     /// What others recorded since `take_news` was last called.
     news: Vec<Event>,
+    /// The keys that sign events, by reviewer.
+    signers: BTreeMap<ReviewerKey, Signer>,
     revision: u64,
     mode: crate::export::Mode,
 }
@@ -101,15 +106,36 @@ impl Workspace {
         self.revision
     }
 
+    /// The fingerprint of the item at this position; none for the sign-off.
+    pub fn fingerprint_at(&self, position: usize) -> Option<&str> {
+        self.fingerprints.at(position)
+    }
+
+    /// Judges the verdicts as of this day, in place of the clock's.
+    pub fn set_today(&mut self, today: Day) {
+        self.assessment.terms.today = today;
+        self.reassess();
+    }
+
+    /// How the proposal would stand with these events, under these terms.
+    pub fn assess(&self, review: &Review, terms: Terms) -> Assessment {
+        Assessment::under(terms, &self.proposal, &self.fingerprints, review)
+    }
+
     fn reassess(&mut self) {
         let amendments = self.review.amendments();
         if amendments != self.amendments {
             self.proposal =
                 derive::derive(&self.request, &self.behavior, &self.baseline, &amendments);
-            self.fingerprints = Fingerprints::new(&self.proposal);
+            self.fingerprints = Fingerprints::new(&self.proposal, &self.behavior);
             self.amendments = amendments;
         }
-        self.assessment = Assessment::new(&self.proposal, &self.fingerprints, &self.review);
+        self.assessment = Assessment::under(
+            self.assessment.terms,
+            &self.proposal,
+            &self.fingerprints,
+            &self.review,
+        );
         self.revision += 1;
     }
 }

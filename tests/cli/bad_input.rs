@@ -23,7 +23,7 @@ fn a_malformed_request_names_the_file_the_line_and_the_remedy() {
         ("needs:\n  writable_paths: [{name: tmp, reason: r}]", "app.yaml:4:", "start it with /"),
         ("review: {approvals: 0}", "app.yaml:3:", "write 1 or more"),
         ("\nbaseline: docker defaults, purple caps", "app.yaml:4:", "purple caps"),
-        ("version: 2\nmood: calm", "app.yaml:3: the request has version 2", "upgrade"),
+        ("version: 3\nmood: calm", "app.yaml:3: the request has version 3", "upgrade"),
         ("evidence: [absent.strace]", "absent.strace: cannot read it", "check the path"),
     ] {
         for command in ["derive", "review"] {

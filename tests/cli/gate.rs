@@ -61,7 +61,7 @@ fn a_stale_review_and_too_high_a_risk_are_caught() {
         .exits(1)
         .prints("risk is medium, above low");
     scratch.run(&["check", REQUEST, "--max-risk", "medium"]).exits(0);
-    scratch.edit("app.strace", "geteuid() = 0", "geteuid() = 0\n7 brk(NULL) = 0x55d000");
+    scratch.edit("app.strace", "geteuid() = 0", "geteuid() = 0\n7 getppid() = 1");
     check(&scratch).exits(1).prints("signoff:profile is stale");
 }
 

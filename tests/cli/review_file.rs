@@ -105,8 +105,8 @@ fn a_file_that_cannot_be_read_whole_is_refused_and_left_untouched() {
             "app.review.yaml:4: a merge conflict marker",
         ),
         (
-            good.replace("\"version\":1", "\"version\":2,\"mood\":1"),
-            "app.review.yaml:3: this event has version 2, from a newer",
+            good.replace("\"version\":2", "\"version\":3,\"mood\":1"),
+            "app.review.yaml:3: this event has version 3, from a newer",
         ),
         (
             good.replace("\"accept\"", "\"bless\""),

@@ -4,13 +4,18 @@ use std::collections::BTreeMap;
 
 use strum::IntoEnumIterator;
 
+use super::markup::{bullets, escape, table};
 use crate::catalog::Arch;
+use crate::derive::enforcement::{Enforcement, Level};
 use crate::derive::phrases::{count, list, sentence};
-use crate::derive::{Item, ItemId, describe_arguments};
+use crate::derive::{Item, ItemId, MarginPart, describe_arguments};
+use crate::evidence::Citation;
 use crate::export::Subject;
-use crate::input::visible;
+
 use crate::posture::{Axis, Posture};
 use crate::review::{Profile, Status};
+
+const ITEM_HEADS: [&str; 6] = ["Item", "Basis", "Status", "Why", "Seen", "Review"];
 
 pub fn render(subject: &Subject<'_>) -> String {
     let (profile, proposal) = (subject.profile, subject.profile.proposal);
@@ -23,7 +28,11 @@ pub fn render(subject: &Subject<'_>) -> String {
     );
     blocks.push(summary(profile));
     if proposal.obstacles.is_empty() {
-        blocks.extend(["## Against the baseline".into(), comparison(profile)]);
+        let enforcement = profile.enforcement();
+        blocks.extend(["## Against the baseline".into(), comparison(profile, &enforcement)]);
+        let shortfalls = enforcement.shortfalls.iter().map(|shortfall| shortfall.what.clone());
+        blocks
+            .extend(bullets(&format!("What {} does not enforce", enforcement.target), shortfalls));
         blocks.extend([
             "## Residual risk".into(),
             format!(
@@ -33,6 +42,7 @@ pub fn render(subject: &Subject<'_>) -> String {
             ),
         ]);
         blocks.extend(Axis::iter().flat_map(|axis| axis_section(profile, axis)));
+        blocks.extend(coverage(profile));
     }
     let obstacles = proposal
         .obstacles
@@ -48,49 +58,8 @@ pub fn render(subject: &Subject<'_>) -> String {
             .chain(&profile.assessment.findings)
             .map(|finding| finding.text.clone()),
     ));
+    blocks.extend(record(profile));
     blocks.join("\n\n") + "\n"
-}
-
-/// Text as itself in a paragraph, a list or a table cell: no markup, link or HTML.
-pub fn escape(text: &str) -> String {
-    let text = visible(text);
-    let mut escaped = String::with_capacity(text.len());
-    let mut characters = text.chars().peekable();
-    let mut previous = ' ';
-    while let Some(character) = characters.next() {
-        let is_inside_a_word = previous.is_alphanumeric()
-            && characters.peek().is_some_and(|next| next.is_alphanumeric());
-        match character {
-            '<' => escaped.push_str("&lt;"),
-            '>' => escaped.push_str("&gt;"),
-            '&' => escaped.push_str("&amp;"),
-            '_' if is_inside_a_word => escaped.push(character),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' => {
-                escaped.extend(['\\', character])
-            }
-            '-' | '+' | '=' if escaped.is_empty() => escaped.extend(['\\', character]),
-            _ => escaped.push(character),
-        }
-        previous = character;
-    }
-    escaped
-}
-
-pub fn table<const N: usize>(
-    heads: [&str; N],
-    rows: impl IntoIterator<Item = [String; N]>,
-) -> String {
-    let line = |cells: [String; N]| format!("| {} |", cells.join(" | "));
-    let head = [line(heads.map(str::to_string)), line(heads.map(|_| "---".into()))];
-    head.into_iter()
-        .chain(rows.into_iter().map(|row| line(row.map(|cell| escape(&cell)))))
-        .collect::<Vec<_>>()
-        .join("\n")
-}
-
-pub fn bullets(heading: &str, entries: impl Iterator<Item = String>) -> Option<String> {
-    let lines: Vec<_> = entries.map(|entry| format!("- {}", escape(&entry))).collect();
-    (!lines.is_empty()).then(|| format!("## {heading}\n\n{}", lines.join("\n")))
 }
 
 fn summary(profile: &Profile<'_>) -> String {
@@ -108,6 +77,7 @@ fn summary(profile: &Profile<'_>) -> String {
         ),
         ("Baseline", proposal.baseline.understood.clone()),
         ("Threat context", proposal.threat.as_ref().map(|threat| threat.text.clone())),
+        ("Target", Some(proposal.target.to_string())),
         ("Reviewers", Some(list(profile.reviewers()))),
         ("Sign-off", proposal.item(&ItemId::SignOff).map(|item| profile.judgement(item))),
     ];
@@ -119,20 +89,24 @@ fn summary(profile: &Profile<'_>) -> String {
     )
 }
 
-fn comparison(profile: &Profile<'_>) -> String {
+fn comparison(profile: &Profile<'_>, enforcement: &Enforcement) -> String {
     let (floor, arch) = (&profile.proposal.baseline.posture, profile.proposal.arch);
     let row = |axis: Axis| {
         [
             axis.to_string(),
             size(floor, axis, arch),
             size(&profile.posture, axis, arch),
-            profile.posture.relation(floor, axis, arch).to_string(),
+            match enforcement.level(axis) {
+                Level::None => "not enforced".into(),
+                _ => profile.posture.relation(floor, axis, arch).to_string(),
+            },
+            enforcement.level(axis).to_string(),
         ]
     };
-    table(["Axis", "Baseline", "Profile", "Relation"], Axis::iter().map(row))
+    table(["Axis", "Baseline", "Profile", "Relation", "Enforcement"], Axis::iter().map(row))
 }
 
-fn size(posture: &Posture, axis: Axis, arch: Arch) -> String {
+pub fn size(posture: &Posture, axis: Axis, arch: Arch) -> String {
     match axis {
         Axis::Seccomp => count(posture.seccomp.allowed_calls(arch).count(), "call"),
         Axis::Capabilities => count(posture.capabilities.len(), "capability"),
@@ -160,14 +134,13 @@ fn axis_section(profile: &Profile<'_>, axis: Axis) -> Vec<String> {
         .filter(|(item, _)| item.id.axis() == Some(axis))
         .map(|(item, status)| item_row(profile, item, status))
         .collect();
-    let body = if rows.is_empty() {
-        nothing.into()
-    } else {
-        table(["Item", "Basis", "Status", "Why", "Seen", "Review"], rows)
-    };
+    let body = if rows.is_empty() { nothing.into() } else { table(ITEM_HEADS, rows) };
     let mut blocks = vec![format!("## {heading}"), body];
     match axis {
-        Axis::Seccomp => blocks.extend(profile.proposal.item(&ItemId::Allowlist).map(call_sets)),
+        Axis::Seccomp => {
+            blocks.extend(profile.proposal.item(&ItemId::Allowlist).map(call_sets));
+            blocks.extend(profile.proposal.item(&ItemId::Margin).map(margin_sets));
+        }
         Axis::Capabilities if profile.granted.no_new_privileges() => {
             blocks.push("No-new-privileges must be set.".into())
         }
@@ -176,7 +149,7 @@ fn axis_section(profile: &Profile<'_>, axis: Axis) -> Vec<String> {
     blocks
 }
 
-fn item_row(profile: &Profile<'_>, item: &Item, status: Status) -> [String; 6] {
+fn item_row<'a>(profile: &Profile<'a>, item: &'a Item, status: Status) -> [String; 6] {
     let mut why = vec![sentence(&item.reason)];
     why.extend(
         item.path()
@@ -186,18 +159,13 @@ fn item_row(profile: &Profile<'_>, item: &Item, status: Status) -> [String; 6] {
     why.extend(item.cautions.iter().cloned());
     why.extend(item.doubt.iter().map(|doubt| sentence(&format!("What would settle it: {doubt}"))));
     why.extend(item.conflict.iter().map(|conflict| format!("Conflict: {conflict}.")));
-    why.extend((!status.is_granted()).then(|| sentence(&format!("Left out, so {}", item.breaks))));
-    let seen = item
-        .seen
-        .citations
-        .first()
-        .map(|citation| format!("{}:{}", citation.file.name, citation.line));
+    why.extend((!status.is_granted()).then(|| sentence(&profile.consequence(item).as_outcome())));
     [
         item.id.label(),
         item.basis.to_string(),
         status.to_string(),
         why.join(" "),
-        seen.unwrap_or_default(),
+        first_place(&item.seen.citations),
         profile.judgement(item),
     ]
 }
@@ -214,4 +182,70 @@ fn call_sets(allowlist: &Item) -> String {
         sets.into_iter()
             .map(|((basis, set), calls)| [set.clone(), basis.to_string(), calls.join(", ")]),
     )
+}
+
+fn margin_sets(margin: &Item) -> String {
+    let row = |part: &MarginPart| {
+        let calls = match &part.dropped {
+            Some(reason) => format!("none, since it was dropped: {reason}"),
+            None => list(&part.calls),
+        };
+        [
+            part.name.into(),
+            sentence(&part.reason),
+            first_place(&part.seen.citations),
+            calls,
+            list(&part.cut),
+        ]
+    };
+    table(["Margin", "Why", "Seen", "Calls", "Not in the code"], margin.parts.iter().map(row))
+}
+
+fn first_place(citations: &[Citation]) -> String {
+    citations
+        .first()
+        .map(|citation| format!("{}:{}", citation.file.name, citation.line))
+        .unwrap_or_default()
+}
+
+fn coverage(profile: &Profile<'_>) -> Vec<String> {
+    let phases = profile.proposal.coverage.phases.iter().map(|phase| {
+        let remedy = phase.remedy.as_deref().map(sentence).unwrap_or_default();
+        [
+            phase.phase.to_string(),
+            phase.showing.to_string(),
+            sentence(&phase.what),
+            first_place(&phase.citations),
+            remedy,
+        ]
+    });
+    let mut blocks = vec![
+        "## Coverage".into(),
+        table(["Phase", "Recorded", "What", "Seen", "To record it"], phases),
+    ];
+    let unrecorded =
+        profile.statuses().filter(|(item, _)| matches!(item.id, ItemId::Unrecorded(_)));
+    let rows: Vec<_> = unrecorded.map(|(item, status)| item_row(profile, item, status)).collect();
+    blocks.extend((!rows.is_empty()).then(|| table(ITEM_HEADS, rows)));
+    blocks
+}
+
+/// Every reject, overrule, amendment, reason and sign-off, whether or not it still counts.
+fn record(profile: &Profile<'_>) -> Option<String> {
+    let entries: Vec<_> =
+        profile.record().into_iter().filter(|entry| !entry.is_routine()).collect();
+    let rows = entries.iter().map(|entry| {
+        let event = entry.event;
+        [
+            event.day().to_string(),
+            event.reviewer.clone(),
+            event.item.clone(),
+            event.describe(),
+            event.note.clone().unwrap_or_default(),
+            entry.force.to_string(),
+            event.signing_key().unwrap_or_default(),
+        ]
+    });
+    let heads = ["Date", "Reviewer", "Item", "Did", "Reason", "Now", "Signed with"];
+    (!entries.is_empty()).then(|| format!("## Record\n\n{}", table(heads, rows)))
 }

@@ -1,12 +1,14 @@
 //! The receipt: what was approved, from which inputs and by whom.
 
-use serde_json::json;
+use serde_json::{Value, json};
+use strum::IntoEnumIterator;
 
 use super::packet;
+use crate::derive::enforcement::Level;
 use crate::export::common::text::pretty_json;
 use crate::input::sha256;
-use crate::posture::PACKET_SCHEMA;
-use crate::review::Profile;
+use crate::posture::{Axis, PACKET_SCHEMA};
+use crate::review::{Event, Profile};
 
 const QUALITY_PROFILE: &str = include_str!("texts/quality.txt");
 const VOICE_PROFILE: &str = include_str!("texts/voice.txt");
@@ -44,5 +46,21 @@ pub fn render(profile: &Profile<'_>) -> String {
         "packet_sha256": sha256(packet::yaml(profile)),
         "approvals": proposal.approvals,
         "reviewers": profile.reviewers(),
+        "sign_offs": profile.sign_offs().into_iter().map(sign_off).collect::<Vec<_>>(),
+        "target": proposal.target.to_string(),
+        "enforcement": enforcement(profile),
     }))
+}
+
+fn sign_off(event: &Event) -> Value {
+    json!({"reviewer": event.reviewer, "time": event.time(), "key": event.signing_key()})
+}
+
+/// How much of each axis the target enforces. After a stop there is nothing to enforce.
+pub fn enforcement(profile: &Profile<'_>) -> Value {
+    let enforcement = profile.enforcement();
+    let level = |axis| {
+        if profile.proposal.items.is_empty() { Level::None } else { enforcement.level(axis) }
+    };
+    Axis::iter().map(|axis| (axis.to_string(), level(axis).to_string())).collect()
 }

@@ -1,7 +1,7 @@
 //! Records verdicts and amendments, and takes in what other reviewers recorded.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+
 use std::time::SystemTime;
 
 use super::Workspace;
@@ -9,7 +9,10 @@ use crate::catalog::did_you_mean;
 use crate::derive::{Change, Item, ItemId};
 use crate::input::{Error, Result, scrub};
 use crate::posture::Decision;
-use crate::review::{Act, Event, News, Refusal, Verb, check_verdict, reviewer_name};
+use crate::review::{
+    Act, Day, Deed, Event, News, Refusal, ReviewerKey, Signer, Verb, check_verdict, new_event,
+    reviewer_name,
+};
 
 const LONGEST_NOTE: usize = 10_000;
 
@@ -31,30 +34,50 @@ pub struct Recorded {
 }
 
 impl Workspace {
-    /// All of the verdicts, in one write, or none. Each is tied to its item as this workspace shows it.
+    /// Signs this reviewer's events from now on. Whoever else takes the keyboard does not get the key.
+    pub fn sign_as(&mut self, reviewer: &str, signer: Signer) {
+        self.signers.insert(ReviewerKey::of(reviewer), signer);
+    }
+
+    /// As `record_until`, with no end.
     pub fn record(
         &mut self,
         reviewer: &str,
         verdicts: &[Verdict],
         now: SystemTime,
     ) -> Result<Recorded, Refusal> {
+        self.record_until(reviewer, verdicts, None, now)
+    }
+
+    /// All of the verdicts, in one write, or none. Each is tied to its item as this workspace shows it.
+    pub fn record_until(
+        &mut self,
+        reviewer: &str,
+        verdicts: &[Verdict],
+        until: Option<Day>,
+        now: SystemTime,
+    ) -> Result<Recorded, Refusal> {
         let reviewer = reviewer_name(reviewer)?;
-        let (mut events, mut had_secret) = (Vec::new(), false);
+        let (mut deeds, mut had_secret) = (Vec::new(), false);
         for Verdict { item, verb, note } in verdicts {
             let item = self.find(item)?;
             let note = clean_note(note.as_deref(), &mut had_secret)?;
-            check_verdict(item, *verb, note.is_some(), &self.proposal, &self.assessment)?;
-            let judged = if matches!(verb, Verb::Note | Verb::Withdraw) {
-                BTreeSet::new()
-            } else {
-                self.assessment.facts(item)
-            };
-            let act = Act::Verdict {
-                verb: *verb,
-                fingerprint: self.assessment.fingerprint(item),
-                judged,
-            };
-            events.push(Event {
+            check_verdict(
+                item,
+                (&reviewer, *verb),
+                note.is_some(),
+                &self.proposal,
+                (&self.assessment, &self.review),
+            )?;
+            if until.is_some() && !verb.grants() {
+                return Err(Error::new(
+                    format!("a {verb} has no end date"),
+                    "give one only to accept, relax or overrule",
+                )
+                .into());
+            }
+            let act = self.assessment.verdict(item, *verb, until, &self.proposal);
+            deeds.push(Deed {
                 at: now,
                 reviewer: reviewer.clone(),
                 item: item.id.to_string(),
@@ -62,7 +85,7 @@ impl Workspace {
                 note,
             });
         }
-        Ok(self.commit(events, had_secret))
+        Ok(self.commit(deeds, had_secret)?)
     }
 
     pub fn amend(
@@ -80,14 +103,14 @@ impl Workspace {
         let mut had_secret = false;
         let note = clean_note(Some(reason), &mut had_secret)?
             .ok_or_else(|| Error::new("an amendment takes a reason", "say why"))?;
-        let event = Event {
+        let deed = Deed {
             at: now,
             reviewer: reviewer_name(reviewer)?,
             item: change.subject().to_string(),
             act: Act::Amend(change),
             note: Some(note),
         };
-        Ok(self.commit(vec![event], had_secret))
+        Ok(self.commit(vec![deed], had_secret)?)
     }
 
     /// Takes an amendment back.
@@ -102,14 +125,14 @@ impl Workspace {
                 Error::new(format!("no amendment has {change}"), "name it as it was made").into()
             );
         }
-        let event = Event {
+        let deed = Deed {
             at: now,
             reviewer: reviewer_name(reviewer)?,
             item: change.subject().to_string(),
             act: Act::Retract(change),
             note: None,
         };
-        Ok(self.commit(vec![event], false))
+        Ok(self.commit(vec![deed], false)?)
     }
 
     /// Takes in what others wrote, and says whether there was any. Cheap enough to call several times a second.
@@ -134,6 +157,13 @@ impl Workspace {
     pub fn save(&mut self) -> Result<()> {
         if self.unsaved.is_empty() {
             return Ok(());
+        }
+        // Signing here keeps a verdict that the agent fails to sign, as any other failed save does.
+        for event in self.unsaved.iter_mut().filter(|event| event.signature.is_none()) {
+            if let Some(signer) = self.signers.get(&event.author) {
+                signer.sign(event)?;
+                self.review.add(event.clone());
+            }
         }
         let news = self.store.append(&self.unsaved)?;
         self.take_in(news);
@@ -166,20 +196,24 @@ impl Workspace {
         })
     }
 
-    fn commit(&mut self, mut events: Vec<Event>, had_secret: bool) -> Recorded {
-        for event in &mut events {
-            event.at = self.review.next_time(&event.item, event.at);
+    fn commit(&mut self, deeds: Vec<Deed>, had_secret: bool) -> Result<Recorded> {
+        let mut events = Vec::new();
+        for deed in deeds {
+            let links = self.assessment.links(&deed, &self.proposal, &self.review);
+            let event = new_event(deed, links)?;
             self.review.add(event.clone());
+            events.push(event);
         }
         self.reassess_after(&events);
         self.unsaved.append(&mut events);
-        Recorded { had_secret, save_error: self.save().err() }
+        Ok(Recorded { had_secret, save_error: self.save().err() })
     }
 
     fn take_in(&mut self, news: Option<News>) {
         if let Some(News::Added(events) | News::Replaced(events)) = &news {
-            let unknown =
-                events.iter().filter(|event| !self.review.thread(&event.item).contains(event));
+            let unknown = events.iter().filter(|event| {
+                self.review.thread(&event.item).iter().all(|known| known.id != event.id)
+            });
             self.news.extend(unknown.cloned());
         }
         match news {
@@ -197,12 +231,10 @@ impl Workspace {
 
     /// A verdict on one of ten thousand items should not cost a look at them all.
     fn reassess_after(&mut self, events: &[Event]) {
-        match self.assessment.after(events, &self.proposal, &self.fingerprints, &self.review) {
-            Some(assessment) => {
-                self.assessment = assessment;
-                self.revision += 1;
-            }
-            None => self.reassess(),
+        if self.assessment.follow(events, &self.proposal, &self.fingerprints, &self.review) {
+            self.revision += 1;
+        } else {
+            self.reassess();
         }
     }
 }

@@ -1,0 +1,1 @@
+//! A page for an auditor.

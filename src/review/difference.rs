@@ -1,0 +1,184 @@
+//! How two sets of facts differ, in words. Hashes are compared and never shown.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::facts::{Facts, Kind, decode_clause};
+use crate::catalog::Syscall;
+use crate::derive::describe_arguments;
+use crate::derive::phrases::list;
+use crate::posture::ArgumentSet;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Difference {
+    /// Each a thing, such as "call fsync".
+    pub added: Vec<String>,
+    pub removed: Vec<String>,
+    /// Each a clause, such as "the risk was low and is medium".
+    pub changed: Vec<String>,
+}
+
+/// Each thing that facts speak of, with what they say of it.
+type Things = BTreeMap<String, State>;
+
+#[derive(Default, PartialEq)]
+struct State {
+    shown: String,
+    hash: String,
+}
+
+impl Difference {
+    pub fn between(before: &Facts, now: &Facts) -> Self {
+        Self::of_things(&things(before), &things(now))
+    }
+
+    pub(super) fn of_released(before: &BTreeSet<String>, now: &BTreeSet<String>) -> Self {
+        Self::of_things(&released_things(before), &released_things(now))
+    }
+
+    pub(super) fn of_one_change(change: String) -> Self {
+        Self { changed: vec![change], ..Self::default() }
+    }
+
+    fn of_things(before: &Things, now: &Things) -> Self {
+        let only_in = |these: &Things, those: &Things| {
+            let own = these.iter().filter(|(name, _)| !those.contains_key(*name));
+            let tell = |(name, State { shown, .. }): (&String, &State)| {
+                if shown.is_empty() { name.clone() } else { format!("{name} ({shown})") }
+            };
+            own.map(tell).collect()
+        };
+        let change = |(name, is): (&String, &State)| match before
+            .get(name)
+            .filter(|was| *was != is)?
+        {
+            was if was.shown == is.shown => Some(format!("{name} changed")),
+            was => Some(format!("{name} was {} and is {}", or_any(&was.shown), or_any(&is.shown))),
+        };
+        Self {
+            added: only_in(now, before),
+            removed: only_in(before, now),
+            changed: now.iter().filter_map(change).collect(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// All of it, as clauses. Long lists are cut short.
+    pub fn clauses(&self) -> Vec<String> {
+        const MOST: usize = 12;
+        let cut = |all: &[String]| {
+            let more = all.len().saturating_sub(MOST);
+            all.iter()
+                .take(MOST)
+                .cloned()
+                .chain((more > 0).then(|| format!("{more} more")))
+                .collect::<Vec<_>>()
+        };
+        let labelled = [("new", &self.added), ("gone", &self.removed)];
+        let lists = labelled.into_iter().filter(|(_, things)| !things.is_empty());
+        cut(&self.changed)
+            .into_iter()
+            .chain(lists.map(|(label, things)| format!("{label}: {}", list(cut(things)))))
+            .collect()
+    }
+}
+
+fn things(facts: &Facts) -> Things {
+    let mut things = Things::new();
+    for (kind, values) in facts.iter() {
+        let (first, rest) =
+            values.split_first().map_or(("", &[][..]), |(first, rest)| (first.as_str(), rest));
+        let mut put = |name: String, shown: String, hash: &[String]| {
+            things.insert(name, State { shown, hash: hash.concat() })
+        };
+        let mut each = |noun: &str| {
+            values.iter().for_each(|value| drop(put(format!("{noun} {value}"), String::new(), &[])))
+        };
+        match kind {
+            Kind::Cause => each("cause"),
+            Kind::Calls => each("call"),
+            Kind::Reaches => each("reach to"),
+            Kind::SeenCalls => each("recorded call"),
+            Kind::SeenHosts => each("recorded contact with"),
+            Kind::SeenListeners => each("recorded listener on"),
+            Kind::SeenWrites => each("recorded write in"),
+            Kind::ForbiddenBy => {
+                drop(put(format!("a ban by the {}", first.replace('_', " ")), String::new(), &[]))
+            }
+            Kind::LoadedFrom => {
+                drop(put("code or configuration loaded from it".into(), String::new(), &[]))
+            }
+            Kind::LimitedCall => drop(put(format!("call {first}"), limits(first, rest), rest)),
+            Kind::Item => drop(put(first.into(), rest.first().cloned().unwrap_or_default(), rest)),
+            Kind::Items => drop(put("an item or its status".into(), String::new(), values)),
+            Kind::Statement => {
+                drop(put(format!("the {}", first.replace(['_', '-'], " ")), String::new(), rest))
+            }
+            Kind::Filter => {
+                drop(put("the baseline's seccomp filter".into(), String::new(), values))
+            }
+            Kind::Setting => drop(put(format!("the baseline's {first}"), rest.join(" "), rest)),
+            Kind::Mount => {
+                drop(put(format!("the mount at {first}"), rest.join(" ").replace("  ", " "), rest))
+            }
+            Kind::Exposure => drop(put(
+                format!("the exposure {}", values.join(" ").trim_end()),
+                String::new(),
+                &[],
+            )),
+            Kind::Command => {
+                drop(put(format!("the command {}", values.join(": ")), String::new(), &[]))
+            }
+            Kind::Approvals => drop(put("the number of approvals".into(), first.into(), &[])),
+            Kind::Basis
+            | Kind::Storage
+            | Kind::Workload
+            | Kind::Class
+            | Kind::Architecture
+            | Kind::Target
+            | Kind::Risk => {
+                put(format!("the {}", <&str>::from(kind)), first.into(), &[]);
+            }
+        }
+    }
+    things
+}
+
+/// Of things that have states, only a call without limits shows none.
+fn or_any(shown: &str) -> &str {
+    if shown.is_empty() { "unlimited" } else { shown }
+}
+
+fn limits(call: &str, clauses: &[String]) -> String {
+    let arguments: ArgumentSet =
+        clauses.iter().filter_map(|clause| decode_clause(clause)).collect();
+    Syscall::named(call).and_then(|call| describe_arguments(call, &arguments)).unwrap_or_default()
+}
+
+fn released_things(facts: &BTreeSet<String>) -> Things {
+    let mut things = Things::new();
+    for fact in facts {
+        let (kind, rest) = fact.split_once(' ').unwrap_or((fact, ""));
+        let (name, shown) = match (kind, rest.rsplitn(3, ' ').collect::<Vec<_>>().as_slice()) {
+            ("item", [_, status, id]) => (id.to_string(), *status),
+            ("items", _) => ("an item or its status".into(), ""),
+            ("baseline" | "evidence" | "threat_context", _) => {
+                (format!("the text of the {}", kind.replace('_', " ")), "")
+            }
+            ("approvals", _) => ("the number of approvals".into(), rest),
+            (
+                "basis" | "storage" | "workload" | "class" | "architecture" | "target" | "risk",
+                _,
+            ) => (format!("the {kind}"), rest),
+            _ if kind.starts_with("runtime.") || kind == "cluster" => (format!("the {kind}"), ""),
+            _ if Syscall::named(kind).is_some() => (format!("call {kind}"), rest),
+            _ => (fact.clone(), ""),
+        };
+        let state = things.entry(name).or_default();
+        state.shown = shown.into();
+        state.hash.push_str(rest);
+    }
+    things
+}

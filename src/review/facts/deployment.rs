@@ -1,0 +1,126 @@
+//! The facts of the resolved deployment: which workload it is, and the sandbox that it has today.
+
+use super::item::encode_clause;
+use super::{Facts, Kind, short_hash, sorted};
+use crate::baseline::{Baseline, ExposureKind, MountKind, Platform};
+use crate::catalog::Arch;
+use crate::derive::Proposal;
+use crate::posture::{Action, Host, Posture, Seccomp};
+
+pub fn of(proposal: &Proposal) -> Facts {
+    let baseline = &proposal.baseline;
+    let mut facts = Facts::default();
+    facts.setting("first user", proposal.user);
+    facts.setting("first group", proposal.group);
+    add_identity(&mut facts, baseline);
+    add_posture(&mut facts, baseline, proposal.arch);
+    for mount in &baseline.mounts {
+        let kind = match mount.kind {
+            MountKind::Tmpfs => "tmpfs",
+            MountKind::Volume => "volume",
+            MountKind::Bind => "bind",
+            MountKind::Config => "config",
+        };
+        let source = mount.source.clone().unwrap_or_default();
+        let head = [
+            mount.target.to_string(),
+            kind.into(),
+            source,
+            if mount.readonly { "ro" } else { "rw" }.into(),
+        ];
+        facts.add(Kind::Mount, head.into_iter().chain(sorted(&mount.options)));
+    }
+    for exposure in &baseline.exposures {
+        let kind = match exposure.kind {
+            ExposureKind::Privileged => "privileged",
+            ExposureKind::Unconfined => "unconfined",
+            ExposureKind::HostNetwork => "host-network",
+            ExposureKind::HostNamespace => "host-namespace",
+            ExposureKind::HostMount => "host-mount",
+            ExposureKind::HostDevice => "host-device",
+            ExposureKind::EngineSocket => "engine-socket",
+        };
+        facts.add(Kind::Exposure, [kind]);
+    }
+    // Arguments may be secrets, and a short secret can be found from its hash.
+    for command in &baseline.commands {
+        facts.add(Kind::Command, [&command.name].into_iter().chain(command.words.first()));
+    }
+    facts
+}
+
+impl Facts {
+    fn setting<T: ToString>(&mut self, name: &str, values: impl IntoIterator<Item = T>) {
+        let values = sorted(values);
+        if !values.is_empty() {
+            self.add(Kind::Setting, [name.to_string()].into_iter().chain(values));
+        }
+    }
+
+    fn switch(&mut self, name: &str, is_on: bool) {
+        self.setting(name, is_on.then_some("on"));
+    }
+}
+
+fn add_identity(facts: &mut Facts, baseline: &Baseline) {
+    let deployment = &baseline.deployment;
+    facts.setting(
+        "platform",
+        (deployment.platform != Platform::Unstated).then(|| deployment.platform.default_target()),
+    );
+    facts.setting("name", &deployment.name);
+    facts.setting("image digest", &baseline.image_digest);
+    facts.setting("user", &baseline.user.written);
+    facts.setting("uid", baseline.user.uid);
+    facts.setting("gid", baseline.user.gid);
+    facts.setting("working directory", &baseline.working_directory);
+    facts.setting("security options", &deployment.other_security_options);
+    facts.setting("network mode", &deployment.network_mode);
+    facts.setting("networks", &deployment.networks);
+    facts.switch("published ports", deployment.publishes_ports);
+    facts.switch("init", deployment.has_init);
+    if let Some(pod) = &deployment.pod {
+        facts.setting("kind", [&pod.kind]);
+        facts.setting("namespace", &pod.namespace);
+        facts.setting("container", [&pod.container]);
+        facts.setting("other containers", &pod.other_containers);
+    }
+}
+
+fn add_posture(facts: &mut Facts, baseline: &Baseline, arch: Arch) {
+    let Posture { seccomp, capabilities, egress, filesystem } = &baseline.posture;
+    facts.add(Kind::Filter, [filter_hash(seccomp, arch)]);
+    facts.setting("capabilities", capabilities.iter());
+    facts.setting("ambient capabilities", baseline.ambient_capabilities.iter());
+    facts.switch("no-new-privileges", baseline.no_new_privileges);
+    facts.setting("egress", [egress.mode()]);
+    // On Compose these are the other services, whose edits are none of this one's business.
+    if baseline.deployment.platform != Platform::Compose {
+        // Peers are described in our words. The items that reach them hold what matters.
+        facts.setting(
+            "hosts",
+            egress.destinations().filter(|entry| !matches!(entry.host, Host::Peers(_))),
+        );
+    }
+    facts.switch("read-only root", filesystem.readonly);
+    facts.setting("writable paths", &filesystem.writable_paths);
+    facts.setting("read-only paths", &filesystem.readonly_paths);
+}
+
+fn filter_hash(filter: &Seccomp, arch: Arch) -> String {
+    let action = |action: Action| match action {
+        Action::Allow => "allow".into(),
+        Action::Log => "log".into(),
+        Action::Trace => "trace".into(),
+        Action::Notify => "notify".into(),
+        Action::Errno(number) => number.to_string(),
+        Action::Trap => "trap".into(),
+        Action::KillThread => "kill-thread".into(),
+        Action::KillProcess => "kill-process".to_string(),
+    };
+    let rules = filter.rules().filter(|(call, _)| call.exists_on(arch));
+    let rules = sorted(rules.map(|(call, rule)| {
+        format!("{call} {} {}", action(rule.action), encode_clause(&rule.when))
+    }));
+    short_hash(&serde_json::json!([action(filter.default), rules]).to_string())
+}

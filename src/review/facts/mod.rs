@@ -1,0 +1,140 @@
+//! What a verdict is about, as typed facts.
+//!
+//! Review files and bundles store facts and their hash, so the encoding is frozen: a fact is its kind's name and
+//! a list of values. A value is an id, a number, a keyword or the user's own text, and never one of our sentences.
+
+mod deployment;
+mod item;
+pub mod released;
+mod sign_off;
+
+pub use item::{decode_clause, of_item};
+pub use sign_off::{of_inputs, of_verdicts, recordings, workload};
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use strum::{EnumString, IntoStaticStr};
+
+use crate::catalog::Syscall;
+use crate::derive::{CallGrant, Item};
+use crate::input::sha256;
+
+/// In the order in which differences are told. The encoding sorts by name, so this order is free.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Kind {
+    // Of an item
+    Basis,
+    Cause,
+    ForbiddenBy,
+    /// The calls that it allows with any arguments.
+    Calls,
+    /// A call, then each alternative of its arguments.
+    LimitedCall,
+    Reaches,
+    Storage,
+    LoadedFrom,
+    // Of a sign-off
+    Workload,
+    Class,
+    Architecture,
+    Target,
+    Approvals,
+    Risk,
+    /// An id, its status and its fingerprint.
+    Item,
+    /// The hashes of all items and of their statuses, where there are too many to list.
+    Items,
+    /// A key of the request, and the hash of what it says.
+    Statement,
+    /// The name of one of the deployment's settings, and its values.
+    Setting,
+    /// The hash of the baseline's seccomp filter.
+    Filter,
+    Mount,
+    Exposure,
+    Command,
+    SeenCalls,
+    SeenHosts,
+    SeenListeners,
+    SeenWrites,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "BTreeSet<Vec<String>>", try_from = "BTreeSet<Vec<String>>")]
+pub struct Facts(BTreeSet<(Kind, Vec<String>)>);
+
+impl Facts {
+    /// Without values there is no fact.
+    fn add<T: ToString>(&mut self, kind: Kind, values: impl IntoIterator<Item = T>) {
+        let values: Vec<_> = values.into_iter().map(|value| value.to_string()).collect();
+        if !values.is_empty() {
+            self.0.insert((kind, values));
+        }
+    }
+
+    /// For values whose order means nothing.
+    fn add_set<T: ToString>(&mut self, kind: Kind, values: impl IntoIterator<Item = T>) {
+        self.add(kind, sorted(values));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Kind, &[String])> {
+        self.0.iter().map(|(kind, values)| (*kind, values.as_slice()))
+    }
+
+    pub fn of_kind(&self, wanted: Kind) -> impl Iterator<Item = &[String]> {
+        self.iter().filter(move |(kind, _)| *kind == wanted).map(|(_, values)| values)
+    }
+
+    pub fn with(mut self, other: &Self) -> Self {
+        self.0.extend(other.0.iter().cloned());
+        self
+    }
+
+    /// The hash of these facts about the item with this id.
+    pub fn fingerprint(&self, id: &str) -> String {
+        short_hash(&serde_json::json!([id, self]).to_string())
+    }
+}
+
+impl From<Facts> for BTreeSet<Vec<String>> {
+    fn from(facts: Facts) -> Self {
+        let row =
+            |(kind, values): (Kind, _)| [vec![<&str>::from(kind).to_string()], values].concat();
+        facts.0.into_iter().map(row).collect()
+    }
+}
+
+impl TryFrom<BTreeSet<Vec<String>>> for Facts {
+    type Error = &'static str;
+
+    fn try_from(rows: BTreeSet<Vec<String>>) -> Result<Self, Self::Error> {
+        let fact = |row: Vec<String>| {
+            let (kind, values) = row.split_first()?;
+            Some((kind.parse().ok()?, values.to_vec()))
+        };
+        rows.into_iter()
+            .map(fact)
+            .collect::<Option<_>>()
+            .map(Self)
+            .ok_or("a fact is of no known kind")
+    }
+}
+
+/// A call that a later release adds, since nothing starts without it, reopens no verdict.
+fn judged_calls(item: &Item) -> impl Iterator<Item = (Syscall, &CallGrant)> {
+    item.calls().filter(|(call, _)| !item.corrections.contains(call))
+}
+
+fn sorted<T: ToString>(values: impl IntoIterator<Item = T>) -> BTreeSet<String> {
+    values.into_iter().map(|value| value.to_string()).collect()
+}
+
+pub fn short_hash(text: &str) -> String {
+    sha256(text)[..32].to_string()
+}

@@ -1,0 +1,173 @@
+//! What the review's past says of the present proposal.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::event::Judged;
+use super::facts::{Kind, released};
+use super::{Act, Event, Review};
+use crate::derive::{Change, Finding, ItemId, Proposal};
+use crate::posture::Host;
+
+/// For each item that took the place of rejected ones, their ids. A reject is not shed by narrowing a path,
+/// naming a host, taking that back, or widening the grant until it holds the rejected one.
+pub fn forebears(proposal: &Proposal, review: &Review) -> BTreeMap<ItemId, Vec<String>> {
+    let has_new_amendment = review.amending().iter().any(|event| !event.is_released());
+    let steps: Vec<_> = review.amending().iter().flat_map(steps).collect();
+    let mut forebears = BTreeMap::<ItemId, Vec<String>>::new();
+    for text in review.item_ids().filter(|id| review.thread(id).iter().any(Event::rejects)) {
+        // Version 1 let a reject go with its item, and its sign-offs may rest on that.
+        let binds = |word: &&Event| word.rejects() && (has_new_amendment || !word.is_released());
+        let Ok(id) = text.parse::<ItemId>() else { continue };
+        if proposal.item(&id).is_some() || !review.latest_words(text).iter().any(binds) {
+            continue;
+        }
+        let later = reachable(&id, steps.iter().map(|(from, to)| (from, to)));
+        let earlier = reachable(&id, steps.iter().map(|(from, to)| (to, from)));
+        let heirs = proposal.items.iter().map(|item| &item.id);
+        for heir in
+            heirs.filter(|heir| later.contains(heir) || earlier.contains(heir) || holds(heir, &id))
+        {
+            forebears.entry(heir.clone()).or_default().push(text.to_string());
+        }
+    }
+    forebears.values_mut().for_each(|ids| ids.sort());
+    forebears
+}
+
+fn steps(event: &Event) -> Vec<(ItemId, ItemId)> {
+    let Act::Amend(change) = &event.act else { return Vec::new() };
+    results(change).into_iter().map(|result| (change.subject(), result)).collect()
+}
+
+/// The items that a change puts in the place of its subject.
+fn results(change: &Change) -> Vec<ItemId> {
+    match change {
+        Change::Narrow { to, .. } => to.iter().cloned().map(ItemId::Path).collect(),
+        Change::NameHost { host, name } => name
+            .parse::<Host>()
+            .map(|name| ItemId::Host(host.with_host(name)))
+            .into_iter()
+            .collect(),
+        Change::Add(_) | Change::Store { .. } | Change::DropSet(_) => Vec::new(),
+    }
+}
+
+fn reachable<'a>(
+    start: &'a ItemId,
+    steps: impl Iterator<Item = (&'a ItemId, &'a ItemId)> + Clone,
+) -> BTreeSet<&'a ItemId> {
+    let (mut found, mut waiting) = (BTreeSet::new(), vec![start]);
+    while let Some(id) = waiting.pop() {
+        waiting.extend(
+            steps.clone().filter(|(from, to)| *from == id && found.insert(*to)).map(|(_, to)| to),
+        );
+    }
+    found
+}
+
+fn holds(wide: &ItemId, narrow: &ItemId) -> bool {
+    match (wide, narrow) {
+        (ItemId::Path(wide), ItemId::Path(narrow)) => narrow.is_within(wide),
+        (ItemId::Host(wide), ItemId::Host(narrow)) => wide.covers(narrow),
+        _ => false,
+    }
+}
+
+/// Items of the last review that the proposal no longer has.
+pub fn gone(proposal: &Proposal, review: &Review) -> Vec<String> {
+    if proposal.items.is_empty() {
+        return Vec::new();
+    }
+    let present: rustc_hash::FxHashSet<_> =
+        proposal.items.iter().map(|item| item.id.to_string()).collect();
+    let amended: BTreeSet<_> = review
+        .amendments()
+        .iter()
+        .map(|amendment| amendment.change.subject().to_string())
+        .collect();
+    let last_sign_off = review.sign_offs().next_back();
+    let is_news = |id: &&str| {
+        let words = review.latest_words(id);
+        let mut stances = words.iter().filter(|word| word.grants() || word.rejects());
+        // What went before the last sign-off was dealt with then.
+        stances.any(|word| {
+            last_sign_off.is_none_or(|last| lists(last, id) || word.place() > last.place())
+        })
+    };
+    let absent = review.item_ids().filter(|id| !present.contains(*id) && !amended.contains(*id));
+    absent.filter(is_news).map(str::to_string).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+fn lists(sign_off: &Event, id: &str) -> bool {
+    match sign_off.judged() {
+        Some(Judged::Released(facts)) => {
+            released::values(facts, "item").any(|fact| fact.starts_with(&format!("{id} ")))
+        }
+        Some(Judged::Facts { facts, .. }) => {
+            facts.of_kind(Kind::Item).any(|values| values.first().is_some_and(|first| first == id))
+        }
+        None => false,
+    }
+}
+
+/// The workload that a sign-off approved, as `facts::workload` names it.
+pub fn signed_workload(sign_off: &Event) -> Option<String> {
+    match sign_off.judged()? {
+        Judged::Released(facts) => {
+            released::values(facts, "workload").next().map(super::facts::workload)
+        }
+        Judged::Facts { facts, .. } => facts.of_kind(Kind::Workload).next()?.first().cloned(),
+    }
+}
+
+pub fn findings(proposal: &Proposal, review: &Review) -> Vec<Finding> {
+    old_evidence(proposal, review).into_iter().chain(idle_amendments(proposal, review)).collect()
+}
+
+/// The first sign-off on these recordings says whose they are, so signing again does not end the finding.
+fn old_evidence(proposal: &Proposal, review: &Review) -> Option<Finding> {
+    let now = super::facts::recordings(proposal);
+    let rests_on_them = |sign_off: &&Event| match sign_off.judged() {
+        Some(Judged::Released(facts)) => {
+            now.iter().all(|hash| facts.contains(&format!("evidence {hash}")))
+        }
+        Some(Judged::Facts { recordings, .. }) => now.is_subset(recordings),
+        None => false,
+    };
+    let signed =
+        signed_workload(review.sign_offs().find(rests_on_them).filter(|_| !now.is_empty())?)?;
+    let workload = super::facts::workload(&proposal.workload.reference.as_ref()?.to_string());
+    (signed != workload).then(|| {
+        Finding::general(format!(
+            "The workload is new, and the evidence is the old image's: it was first signed off for {signed}. \
+             Record the new image."
+        ))
+    })
+}
+
+fn idle_amendments(proposal: &Proposal, review: &Review) -> Vec<Finding> {
+    let amendments = if proposal.items.is_empty() { Vec::new() } else { review.amendments() };
+    let has = |id: &ItemId| proposal.item(id).is_some();
+    let mut findings = Vec::new();
+    for (position, amendment) in amendments.iter().enumerate() {
+        let is_carried_on = |id: &ItemId| {
+            let mut later = amendments[position + 1..].iter().map(|later| &later.change);
+            has(id) || later.any(|change| change.subject() == *id && !results(change).is_empty())
+        };
+        let is_applied = match &amendment.change {
+            Change::Add(_) => true,
+            change @ (Change::Store { .. } | Change::DropSet(_)) => {
+                is_carried_on(&change.subject())
+            }
+            change => results(change).iter().any(is_carried_on),
+        };
+        findings.extend((!is_applied).then(|| {
+            Finding::general(format!(
+                "An amendment by {} has no effect, since there is no such item at that point: {}. \
+                 Retract it, and make it again if it is still wanted.",
+                amendment.reviewer, amendment.change
+            ))
+        }));
+    }
+    findings
+}

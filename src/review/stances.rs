@@ -1,0 +1,138 @@
+//! Whose word counts on one item, and the status that this gives it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use strum::{Display, IntoStaticStr};
+
+use super::{Day, Event, Review, ReviewerKey, Verb};
+use crate::derive::{Item, ItemId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    Pending,
+    /// Pending, and it was granted before it changed or ran out.
+    Stale,
+    /// The baseline or the threat context forbids it, and too few have a stance.
+    Withheld,
+    Disputed,
+    Accepted,
+    Relaxed,
+    Rejected,
+}
+
+impl Status {
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Pending | Self::Stale | Self::Withheld | Self::Disputed)
+    }
+
+    /// Pending and stale items are granted too, since only a draft can have them.
+    pub fn is_granted(self) -> bool {
+        matches!(self, Self::Pending | Self::Stale | Self::Accepted | Self::Relaxed)
+    }
+}
+
+/// Each reviewer's latest word on an item, sorted by what it comes to.
+#[derive(Debug, Default)]
+pub struct Stances<'a> {
+    /// Grants of the item as it is, one for each reviewer.
+    pub grants: Vec<&'a Event>,
+    /// A reject stands whatever the item has become.
+    pub rejects: Vec<&'a Event>,
+    pub overruled: Vec<&'a Event>,
+    /// Grants of another state of the item, and superseded sign-offs.
+    pub outdated: Vec<&'a Event>,
+    pub expired: Vec<&'a Event>,
+}
+
+/// What the words on an item are weighed against.
+pub struct Scale<'a> {
+    pub approvals: usize,
+    pub today: Day,
+    /// Whether an event is about the item as it is.
+    pub is_current: &'a dyn Fn(&Event) -> bool,
+}
+
+impl<'a> Stances<'a> {
+    /// `inherited` are the rejects of items that this one took the place of.
+    pub fn new(
+        id: &ItemId,
+        review: &'a Review,
+        inherited: &[&'a Event],
+        scale: &Scale<'_>,
+    ) -> Self {
+        let text = id.to_string();
+        let lifted = review.replaced_on(&text);
+        let inherited = inherited
+            .iter()
+            .copied()
+            .filter(|reject| !lifted.contains(&(&reject.author, &reject.id)));
+        let mut by_author = BTreeMap::<&ReviewerKey, Vec<&Event>>::new();
+        for word in inherited.chain(review.latest_words(&text)) {
+            by_author.entry(&word.author).or_default().push(word);
+        }
+        let counts = |word: &Event| {
+            (scale.is_current)(word) && !(*id == ItemId::SignOff && review.is_superseded(word))
+        };
+        let mut stances = Self::default();
+        // Of words from two branches neither is the later, so the more cautious one counts.
+        for words in by_author.into_values() {
+            let withdraws =
+                |word: &&Event| word.verb() == Some(Verb::Withdraw) && !word.is_released();
+            let grants = words.iter().copied().filter(|word| word.grants());
+            let soonest_to_end = grants
+                .clone()
+                .filter(|word| counts(word))
+                .min_by_key(|word| (word.until().is_none(), word.until()));
+            match soonest_to_end {
+                _ if words.iter().any(|word| word.rejects()) => {
+                    stances.rejects.extend(words.iter().filter(|word| word.rejects()));
+                }
+                _ if words.iter().any(withdraws) => {}
+                Some(word) if word.until().is_some_and(|last| last < scale.today) => {
+                    stances.expired.push(word)
+                }
+                Some(word) => stances.grants.push(word),
+                None => stances.outdated.extend(grants.last()),
+            }
+        }
+        let is_overruled = |reject: &&Event| {
+            let links = stances.grants.iter().filter_map(|grant| grant.links.as_ref());
+            links.filter(|links| links.overrules.contains(&reject.id)).count() >= scale.approvals
+        };
+        (stances.overruled, stances.rejects) =
+            stances.rejects.iter().copied().partition(is_overruled);
+        stances
+    }
+
+    pub fn status(&self, item: &Item, approvals: usize) -> Status {
+        let with_reason =
+            self.grants.iter().filter(|grant| grant.verb().is_some_and(Verb::needs_reason));
+        match (self.rejects.is_empty(), &item.conflict) {
+            (false, _) if self.grants.is_empty() => Status::Rejected,
+            (false, _) => Status::Disputed,
+            (true, Some(_)) if with_reason.count() >= approvals => Status::Relaxed,
+            (true, Some(_)) => Status::Withheld,
+            (true, None) if self.grants.len() >= approvals => Status::Accepted,
+            (true, None) if self.outdated.is_empty() && self.expired.is_empty() => Status::Pending,
+            (true, None) => Status::Stale,
+        }
+    }
+
+    /// The grants and rejects, in the order of their authors' names.
+    pub fn counting(&self) -> Vec<&'a Event> {
+        let mut counting = [self.grants.as_slice(), &self.rejects].concat();
+        counting.sort_by_key(|event| &event.author);
+        counting
+    }
+
+    /// Those who have nothing more to say on it.
+    pub fn judges(&self) -> BTreeSet<ReviewerKey> {
+        self.grants
+            .iter()
+            .chain(&self.rejects)
+            .chain(&self.overruled)
+            .map(|event| event.author.clone())
+            .collect()
+    }
+}
