@@ -1,11 +1,41 @@
-//! `recorder`.
+//! `recorder`: scripts that record a project's workloads.
 
-use super::Outcome;
-use crate::input::Error;
+use std::path::PathBuf;
+
+use super::status::fail_with_each;
+use super::{Answer, Outcome, output};
+use crate::derive::phrases::short_list;
+use crate::project;
+use crate::recorder::Runner;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The project's folder, or a request
+    project: PathBuf,
+    /// The folder for the scripts and the raw recordings, which ignores itself in git
+    #[arg(long, short, value_name = "DIR", default_value = "recorder")]
+    output: PathBuf,
+}
 
-pub fn run(_args: Args) -> Outcome {
-    Err(Error::new("this command is not built", "use another").into())
+pub fn run(args: Args) -> Outcome {
+    let program = std::env::current_exe().unwrap_or_default();
+    let written = project::write_recorder(&args.project, &args.output, &program)?;
+    let (runner, names) = (written.runner, short_list(&written.workloads));
+    output::tell(&format!("wrote {}, which records {names} on {runner}", args.output.display()));
+    let script = |name| shell_words::quote(&args.output.join(name).to_string_lossy()).into_owned();
+    let (before, after) = match runner {
+        Runner::Compose => ("", ""),
+        Runner::Docker => ("", " [docker run --detach FLAGS IMAGE]"),
+        Runner::Podman => ("", " [podman run --detach FLAGS IMAGE]"),
+        Runner::Kubernetes => ("TRACER_IMAGE=IMAGE ", ""),
+        Runner::Systemd => ("sudo ", ""),
+    };
+    output::print_lines([
+        "It restarts the workloads, so run it outside production, with test data:".into(),
+        format!("  {before}sh {}{after}", script("start")),
+        "Exercise them, and then:".into(),
+        format!("  {}sh {}", if runner == Runner::Systemd { before } else { "" }, script("stop")),
+    ])?;
+    fail_with_each(written.errors)?;
+    Ok(Answer::Yes)
 }

@@ -9,7 +9,7 @@ use super::output::{self, ListFormat};
 use super::{Answer, Outcome};
 use crate::derive::phrases::{count, list};
 use crate::export::pretty_json;
-use crate::input::Result;
+use crate::input::{Error, Result};
 use crate::posture::Decision;
 use crate::project::{Member, Project, Row};
 use crate::review::reviewer_name;
@@ -42,7 +42,7 @@ pub fn run(args: Args) -> Outcome {
         ListFormat::Text => output::print_lines(table(&rows, reviewer.as_deref()))?,
     }
     tell_the_rest(&project);
-    require_readable(&project)?;
+    fail_with_each(project.errors())?;
     Ok(Answer::Yes)
 }
 
@@ -113,9 +113,8 @@ fn tell_the_rest(project: &Project) {
     }
 }
 
-/// Names each workload that did not open, and fails with the last.
-pub fn require_readable(project: &Project) -> Result<()> {
-    let mut errors = project.errors();
+/// One workload's error does not hide another's.
+pub fn fail_with_each(mut errors: Vec<Error>) -> Result<()> {
     let Some(last) = errors.pop() else { return Ok(()) };
     errors.iter().for_each(|error| output::tell_verbatim(&format!("error: {error}")));
     Err(last)

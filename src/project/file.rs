@@ -8,7 +8,7 @@ use super::FILE_NAME;
 use crate::input::document::documents;
 use crate::input::{Error, NamedFile, Result, Text, scrub, yaml};
 
-const VERSION: u32 = 1;
+pub const VERSION: u32 = 1;
 
 #[derive(Clone, Debug)]
 pub struct ProjectFile {
@@ -64,6 +64,11 @@ impl ProjectFile {
             return Err(text.error(problem, "upgrade sandbox-harden"));
         }
         let keys: Keys = yaml::parse(&text)?;
+        if keys.baseline.is_empty() {
+            let remedy =
+                "list the deployment's files, so that a workload with no request is noticed";
+            return Err(text.error("`baseline` names no file", remedy));
+        }
         let mut exemptions = keys.exempt.unwrap_or_default();
         for Exemption { name, reason } in &mut exemptions {
             *reason = scrub(reason.trim()).into_owned();

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fs, panic, thread};
 
 use super::FILE_NAME;
+use crate::baseline::Cache;
 use crate::input::document::documents;
 use crate::input::{Error, NamedFile, Result, Text};
 use crate::workspace::{Location, Progress, Workspace};
@@ -19,15 +20,20 @@ pub struct Member {
 }
 
 impl Member {
-    pub(super) fn open(request: &Path, progress: Progress<'_>) -> Self {
-        let location = Location { request: Some(request.into()), ..Location::default() };
-        let workspace = Workspace::open(location, progress);
+    pub(super) fn open(request: &Path, cache: &mut Cache, progress: Progress<'_>) -> Self {
+        let workspace = Workspace::open_with(Location::of(request), cache, progress);
         Self { name: name_of(request), request: request.into(), workspace }
     }
 }
 
 pub fn name_of(request: &Path) -> String {
     request.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The error with its workload's name, since it may be about a file that many share.
+pub fn named(request: &Path, error: Error) -> Error {
+    let problem = format!("workload {}: {}", name_of(request), error.problem);
+    Error { problem, ..error }.in_file(request.display())
 }
 
 /// Each `NAME.yaml` in the folder, in order of name.
@@ -67,27 +73,29 @@ fn is_of_another_kind(path: &Path) -> bool {
 }
 
 /// In the order of `requests`. Only the calling thread reports its progress.
-pub fn open_all(requests: &[PathBuf], progress: Progress<'_>) -> Vec<Member> {
+pub fn open_all(requests: &[PathBuf], cache: &mut Cache, progress: Progress<'_>) -> Vec<Member> {
     // Each thread parses the shared baseline for itself, which a handful of requests would not repay.
     const REQUESTS_PER_THREAD: usize = 8;
     let cores = thread::available_parallelism().map_or(1, NonZero::get);
     let next = AtomicUsize::new(0);
-    let open_some = |progress: Progress<'_>| {
+    let open_some = |cache: &mut Cache, progress: Progress<'_>| {
         let mut opened = Vec::new();
         loop {
             let position = next.fetch_add(1, Ordering::Relaxed);
             let Some(request) = requests.get(position) else { return opened };
-            opened.push((position, Member::open(request, progress)));
+            opened.push((position, Member::open(request, cache, progress)));
         }
     };
     let mut opened = thread::scope(|scope| {
         // A thread that cannot start leaves its share to the others.
         let helpers: Vec<_> = (1..cores.min(requests.len() / REQUESTS_PER_THREAD))
             .filter_map(|_| {
-                thread::Builder::new().spawn_scoped(scope, || open_some(&mut |_, _| {})).ok()
+                thread::Builder::new()
+                    .spawn_scoped(scope, || open_some(&mut Cache::default(), &mut |_, _| {}))
+                    .ok()
             })
             .collect();
-        let mut opened = open_some(progress);
+        let mut opened = open_some(cache, progress);
         for helper in helpers {
             opened.extend(helper.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
         }

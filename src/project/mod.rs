@@ -1,23 +1,30 @@
 //! A folder of requests that are reviewed, exported and checked as one.
 
+mod coverage;
 mod file;
+pub mod keys;
 mod members;
+mod recorder;
+mod setup;
 mod status;
 
 pub use file::Exemption;
 pub use members::Member;
+pub use recorder::write_recorder;
+pub use setup::set_up;
 pub use status::Row;
 
 use std::path::{Path, PathBuf};
 
 use self::file::ProjectFile;
+use crate::baseline::{self, Cache};
 use crate::catalog::did_you_mean;
 use crate::input::{Error, Result};
 use crate::workspace::{Progress, Workspace};
 
 const FILE_NAME: &str = "project.yaml";
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Project {
     /// In order of name.
     pub members: Vec<Member>,
@@ -25,6 +32,8 @@ pub struct Project {
     /// None where a lone request stands for a project of one.
     file: Option<ProjectFile>,
     uncovered: Vec<String>,
+    /// The files of the baseline that could not be read, which may hide a workload.
+    unread: Vec<Error>,
 }
 
 /// Whether `path` is a folder, or the project file of one. A request is neither.
@@ -39,15 +48,18 @@ fn folder_of(path: &Path) -> &Path {
 impl Project {
     /// Opens a project, or a request as a project of one. A workload's bad file is that member's error.
     pub fn open(path: &Path, progress: Progress<'_>) -> Result<Self> {
-        let folder = folder_of(path).to_path_buf();
+        let (folder, mut cache) = (folder_of(path).to_path_buf(), Cache::default());
         if !is_project(path) {
-            let member = Member::open(path, progress);
+            let member = Member::open(path, &mut cache, progress);
             member.workspace.as_ref().map_err(Clone::clone)?;
-            return Ok(Self { members: vec![member], folder, file: None, uncovered: Vec::new() });
+            return Ok(Self { members: vec![member], folder, ..Self::default() });
         }
         let file = ProjectFile::read(&folder)?;
-        let members = members::open_all(&members::requests_in(&folder)?, progress);
-        Ok(Self { members, folder, file: Some(file), uncovered: Vec::new() })
+        let members = members::open_all(&members::requests_in(&folder)?, &mut cache, progress);
+        let (listed, unread) = baseline::workloads(&mut cache, &file.baseline);
+        let uncovered = coverage::uncovered(listed, &members, &file.exemptions, &mut cache);
+        let uncovered = uncovered.iter().map(coverage::file_stem).collect();
+        Ok(Self { members, folder, file: Some(file), uncovered, unread })
     }
 
     /// A short name for titles: the folder's, or the lone request's.
@@ -76,14 +88,22 @@ impl Project {
         self.file.as_ref().map_or(&[], |file| &file.exemptions)
     }
 
-    /// What kept members from opening, each with the workload's name.
+    /// What kept members from opening, each with the workload's name; then the baseline's bad files.
     pub fn errors(&self) -> Vec<Error> {
-        let named = |member: &Member| {
-            let error = member.workspace.as_ref().err()?.clone();
-            let problem = format!("workload {}: {}", member.name, error.problem);
-            Some(Error { problem, ..error }.in_file(member.request.display()))
+        let of_members = self.members.iter().filter_map(|member| {
+            Some(members::named(&member.request, member.workspace.as_ref().err()?.clone()))
+        });
+        let mut errors: Vec<_> = of_members.collect();
+        // A baseline file that members read too is named once, with them.
+        let is_told = |unread: &Error| {
+            errors
+                .iter()
+                .any(|error| error.line == unread.line && error.problem.ends_with(&unread.problem))
         };
-        self.members.iter().filter_map(named).collect()
+        let untold: Vec<_> =
+            self.unread.iter().filter(|unread| !is_told(unread)).cloned().collect();
+        errors.extend(untold);
+        errors
     }
 
     /// The members that opened.
@@ -93,11 +113,18 @@ impl Project {
     }
 }
 
+/// The request files of a project, or the lone request.
+fn requests_of(path: &Path) -> Result<Vec<PathBuf>> {
+    if !is_project(path) {
+        return Ok(vec![path.into()]);
+    }
+    ProjectFile::read(folder_of(path))?;
+    members::requests_in(folder_of(path))
+}
+
 /// The request file of one of a project's workloads, without opening the others.
 pub fn request_of(project: &Path, name: &str) -> Result<PathBuf> {
-    let folder = folder_of(project);
-    ProjectFile::read(folder)?;
-    let requests = members::requests_in(folder)?;
+    let requests = requests_of(project)?;
     let names: Vec<_> = requests.iter().map(|request| members::name_of(request)).collect();
     let position = names.iter().position(|known| known == name).ok_or_else(|| {
         let hint = did_you_mean(name, names.iter().map(String::as_str));

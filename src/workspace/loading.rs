@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Workspace;
-use crate::baseline::{self, Baseline};
+use crate::baseline::{self, Baseline, Cache};
 use crate::catalog::Arch;
 use crate::derive::{self, Blocked};
 use crate::evidence::{self, Behavior, Context, SourceKind};
@@ -29,6 +29,30 @@ pub fn is_named_like_a_request(file: &Path) -> bool {
 }
 
 impl Location {
+    pub fn of(request: &Path) -> Self {
+        Self { request: Some(request.into()), ..Self::default() }
+    }
+
+    /// The request and its baseline, without the evidence.
+    pub fn deployment(&self, cache: &mut Cache) -> Result<(Request, Baseline)> {
+        let request = self.load_request()?;
+        let baseline = cached_baseline(&request, request.runtime.arch.unwrap_or_default(), cache)?;
+        Ok((request, baseline))
+    }
+
+    /// Where the request's own summary of evidence lies.
+    pub fn summary_path(&self) -> Option<PathBuf> {
+        Some(self.request.as_ref()?.with_extension("evidence.yaml"))
+    }
+
+    /// A project's request names its summary before anything is recorded.
+    fn recorded_evidence(&self, request: &Request) -> Vec<NamedFile> {
+        let summary = self.summary_path();
+        let is_awaited =
+            |file: &NamedFile| summary.as_ref() == Some(&file.path) && !file.path.exists();
+        request.evidence.iter().filter(|file| !is_awaited(file)).cloned().collect()
+    }
+
     pub(super) fn load_request(&self) -> Result<Request> {
         Request::load(self.request.as_deref(), &self.flags).map_err(|mut error| {
             let is_about = |file: &Path| error.file.as_deref() == file.to_str() && file.is_file();
@@ -60,6 +84,15 @@ impl Location {
 
 impl Workspace {
     pub fn open(location: Location, progress: Progress<'_>) -> Result<Self> {
+        Self::open_with(location, &mut Cache::default(), progress)
+    }
+
+    /// `cache` spares the requests of one project from parsing the files that they share again.
+    pub fn open_with(
+        location: Location,
+        cache: &mut Cache,
+        progress: Progress<'_>,
+    ) -> Result<Self> {
         let request = location.load_request()?;
         // The small files first, so that a slip in one does not wait for a long trace.
         let mut store = Store::new(location.review_path());
@@ -68,11 +101,12 @@ impl Workspace {
             None => Review::default(),
         };
         let presumed_arch = request.runtime.arch.unwrap_or_default();
-        let mut baseline = load_baseline(&request, presumed_arch)?;
-        let behavior = read_evidence(&request.evidence, &request, &baseline, progress)?;
+        let mut baseline = cached_baseline(&request, presumed_arch, cache)?;
+        let behavior =
+            read_evidence(&location.recorded_evidence(&request), &request, &baseline, progress)?;
         let arch = derive::architecture(&request, &behavior);
         if arch != presumed_arch {
-            baseline = load_baseline(&request, arch)?;
+            baseline = cached_baseline(&request, arch, cache)?;
         }
         let amendments = review.amendments();
         let proposal = derive::derive(&request, &behavior, &baseline, &amendments);
@@ -136,10 +170,12 @@ impl Workspace {
 }
 
 pub(super) fn load_baseline(request: &Request, arch: Arch) -> Result<Baseline> {
-    request
-        .baseline
-        .as_ref()
-        .map_or_else(|| Ok(Baseline::default()), |source| baseline::load(source, arch))
+    cached_baseline(request, arch, &mut Cache::default())
+}
+
+fn cached_baseline(request: &Request, arch: Arch, cache: &mut Cache) -> Result<Baseline> {
+    let Some(source) = &request.baseline else { return Ok(Baseline::default()) };
+    Ok(baseline::load_with(cache, source, arch)?.for_edition(request.edition))
 }
 
 fn read_evidence(

@@ -23,6 +23,8 @@ fn init_writes_a_request_that_means_what_its_flags_did() {
     let seccomp = |arguments: &[&str]| {
         scratch.run(&[&["derive", "--format", "seccomp"], arguments].concat()).exits(0).stdout
     };
+    // Flags alone are version 1.
+    scratch.edit("reviews/app.yaml", "version: 2", "version: 1");
     assert_eq!(seccomp(&["reviews/app.yaml"]), seccomp(&flags));
     scratch.run(&["init", "reviews/app.yaml"]).exits(2).says("exists already");
 }
@@ -61,6 +63,19 @@ fn init_leaves_environment_values_out() {
         .exits(0);
     let text = scratch.read("sandbox-harden.yaml");
     assert!(text.contains("--read-only app") && !text.contains("canary"), "{text}");
+}
+
+#[test]
+fn init_leaves_the_command_out_and_keeps_a_description_whole() {
+    for (baseline, kept) in [
+        ("docker run mysql mysqldump -uroot -pcanary", "\"docker run mysql\"\n"),
+        ("docker run with default seccomp, read-only root", "seccomp, read-only root\"\n"),
+    ] {
+        let scratch = Scratch::new();
+        scratch.run(&["init", "--baseline", baseline]).exits(0);
+        let text = scratch.read("sandbox-harden.yaml");
+        assert!(text.contains(kept) && text.contains("\nversion: 2\n"), "{text}");
+    }
 }
 
 #[test]

@@ -1,0 +1,116 @@
+//! Which of the baseline's workloads have a request or an exemption.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use super::members::is_request_name;
+use super::{Exemption, Member};
+use crate::baseline::{self, Baseline, Cache, Workload};
+use crate::input::BaselineSource;
+use crate::workspace::Workspace;
+
+/// What a workload's files in a project are called. A service may be named `project`, and an image `a/b:1`.
+pub fn file_stem(workload: &Workload) -> String {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
+    let stem = workload.name.replace(|letter| !is_plain(letter), "-");
+    let stem = stem.trim_matches(['-', '.']);
+    if is_request_name(&format!("{stem}.yaml")) && !stem.is_empty() {
+        return stem.into();
+    }
+    format!("workload-{}", stem.replace('.', "-"))
+}
+
+/// A baseline's files, each under one name however it was written, and the workload picked from them.
+#[derive(PartialEq, Eq, Hash)]
+struct Choice {
+    files: Vec<PathBuf>,
+    pick: Option<String>,
+}
+
+impl Choice {
+    /// A stack names the same few files over and over, so `real` remembers where each one is.
+    fn of(source: &BaselineSource, real: &mut HashMap<PathBuf, PathBuf>) -> Option<Self> {
+        let BaselineSource::Files { files, name } = source else { return None };
+        let find =
+            |path: &PathBuf| Path::new(".").join(path).canonicalize().unwrap_or(path.clone());
+        let files =
+            files.iter().map(|file| real.entry(file.path.clone()).or_insert_with_key(find).clone());
+        Some(Self { files: files.collect(), pick: name.clone() })
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        let is_shared = |own: &PathBuf| {
+            other.files.iter().any(|file| file.starts_with(own) || own.starts_with(file))
+        };
+        self.files.iter().any(is_shared)
+    }
+}
+
+/// A request that does not open fails the gate itself, so it stands for the workload of its name.
+pub fn uncovered(
+    workloads: Vec<Workload>,
+    members: &[Member],
+    exemptions: &[Exemption],
+    cache: &mut Cache,
+) -> Vec<Workload> {
+    let mut excused: BTreeSet<_> =
+        exemptions.iter().map(|exemption| exemption.name.as_str()).collect();
+    let (mut real, mut requests) = (HashMap::new(), HashMap::new());
+    for member in members {
+        match &member.workspace {
+            Ok(workspace) => {
+                let source = workspace.request().baseline.as_ref();
+                requests.extend(
+                    source.and_then(|source| Some((Choice::of(source, &mut real)?, workspace))),
+                );
+            }
+            Err(_) => drop(excused.insert(&member.name)),
+        }
+    }
+    let mut by_deployed_name = HashMap::<_, Vec<_>>::new();
+    for (choice, workspace) in &requests {
+        by_deployed_name
+            .entry(&workspace.proposal().baseline.deployment.name)
+            .or_default()
+            .push((choice, *workspace));
+    }
+    let mut is_covered = |workload: &Workload| {
+        let Some(wanted) = Choice::of(&workload.source, &mut real) else { return false };
+        if requests.contains_key(&wanted) {
+            return true;
+        }
+        // A request may come to the same workload by another name, or through fewer files.
+        let mut load = |arch| baseline::load_with(cache, &workload.source, arch).ok();
+        let Some(name) = load(Default::default()).map(|listed| listed.deployment.name) else {
+            return false;
+        };
+        by_deployed_name.get(&name).into_iter().flatten().any(|(choice, workspace)| {
+            choice.overlaps(&wanted)
+                && load(workspace.proposal().arch).is_some_and(|listed| sees(workspace, &listed))
+        })
+    };
+    let is_excused = |workload: &Workload| {
+        excused.contains(workload.name.as_str()) || excused.contains(file_stem(workload).as_str())
+    };
+    workloads
+        .into_iter()
+        .filter(|workload| !is_excused(workload) && !is_covered(workload))
+        .collect()
+}
+
+/// Whether the request reviews the sandbox that the project's files give this workload.
+fn sees(workspace: &Workspace, listed: &Baseline) -> bool {
+    let own = &workspace.proposal().baseline;
+    let container = |baseline: &Baseline| {
+        let pod = baseline.deployment.pod.as_ref()?;
+        Some((pod.kind.clone(), pod.namespace.clone(), pod.container.clone()))
+    };
+    let exposures = |baseline: &Baseline| {
+        Vec::from_iter(baseline.exposures.iter().map(|exposure| exposure.kind))
+    };
+    container(own) == container(listed)
+        && exposures(own) == exposures(listed)
+        && (&own.posture, &own.mounts, &own.user) == (&listed.posture, &listed.mounts, &listed.user)
+        && (own.no_new_privileges, &own.image_digest)
+            == (listed.no_new_privileges, &listed.image_digest)
+}

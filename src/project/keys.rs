@@ -1,0 +1,119 @@
+//! Changes a few keys of a YAML file that people also edit, and leaves its other lines as they are.
+
+use std::ops::Range;
+use std::path::Path;
+
+use crate::export::yaml_scalar;
+use crate::input::NamedFile;
+use crate::posture::{Workload, WorkloadRef};
+
+/// The lines of a top-level key and its value, without the comments that follow it.
+fn lines_of(lines: &[&str], key: &str) -> Option<Range<usize>> {
+    let is_key =
+        |line: &str| line.strip_prefix(key).is_some_and(|rest| rest.trim_start().starts_with(':'));
+    let start = lines.iter().position(|line| is_key(line))?;
+    let is_inside = |line: &str| line.starts_with([' ', '-', ']', '}']) && !line.starts_with("---");
+    let is_filler = |line: &str| line.trim().is_empty() || line.starts_with('#');
+    let length =
+        lines[start + 1..].iter().take_while(|line| is_inside(line) || is_filler(line)).count();
+    let last = (start + 1..=start + length).rfind(|position| !is_filler(lines[*position]));
+    Some(start..last.unwrap_or(start) + 1)
+}
+
+/// `value` is YAML on one line.
+pub fn with_key(text: &str, key: &str, value: &str) -> String {
+    let (mut lines, line): (Vec<_>, _) = (text.lines().collect(), format!("{key}: {value}"));
+    let old = lines_of(&lines, key).unwrap_or(lines.len()..lines.len());
+    lines.splice(old, [line.as_str()]);
+    lines.join("\n") + "\n"
+}
+
+pub fn reference_key(reference: &WorkloadRef) -> String {
+    match reference {
+        WorkloadRef::ImageDigest(digest) => format!("image_digest: {}", yaml_scalar(digest)),
+        WorkloadRef::SkillRef(skill) => format!("skill_ref: {}", yaml_scalar(skill)),
+    }
+}
+
+/// Where the reference has a line of its own, or a commented one, only that line changes.
+pub fn with_reference(text: &str, old: &Workload, reference: &WorkloadRef) -> String {
+    let mut lines: Vec<_> = text.lines().collect();
+    let block = lines_of(&lines, "workload").filter(|block| !lines[block.start].contains('{'));
+    let line_after = |mark: &str| {
+        block.clone()?.find(|position| {
+            let rest = lines[*position].trim_start().strip_prefix(mark);
+            rest.is_some_and(|rest| {
+                rest.starts_with("image_digest:") || rest.starts_with("skill_ref:")
+            })
+        })
+    };
+    let Some(position) = line_after("").or_else(|| line_after("# ")) else {
+        let class = old.class.map(|class| format!(", class: {class}")).unwrap_or_default();
+        return with_key(text, "workload", &format!("{{{}{class}}}", reference_key(reference)));
+    };
+    let indent = lines[position].len() - lines[position].trim_start().len();
+    let line = format!("{:indent$}{}", "", reference_key(reference));
+    lines[position] = &line;
+    lines.join("\n") + "\n"
+}
+
+pub fn flow_list<T: AsRef<str>>(entries: impl IntoIterator<Item = T>) -> String {
+    let entries: Vec<_> = entries.into_iter().map(|entry| yaml_scalar(entry.as_ref())).collect();
+    format!("[{}]", entries.join(", "))
+}
+
+/// Flags name files from the working directory, and a request names them from its own folder.
+pub fn relative_to(file: &NamedFile, folder: &Path) -> String {
+    if file.is_stdin() || Path::new(&file.name).is_absolute() {
+        return file.name.clone();
+    }
+    // `..` leads out of where a linked folder really is.
+    let absolute = |path: &Path| {
+        let path = Path::new(".").join(path);
+        path.canonicalize().or_else(|_| std::path::absolute(&path)).ok()
+    };
+    let of_file = match (file.path.parent(), file.path.file_name()) {
+        (Some(parent), Some(name)) => absolute(parent).map(|parent| parent.join(name)),
+        _ => absolute(&file.path),
+    };
+    let relative = (of_file.zip(absolute(folder)))
+        .and_then(|(file, folder)| pathdiff::diff_paths(&file, folder).or(Some(file)));
+    match relative.map(|path| path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")) {
+        Some(name) if name.is_empty() => ".".into(),
+        name => name.unwrap_or_else(|| file.name.clone()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_key_changes() {
+        let text = "a: 1\nevidence:\n- one\n# between\n- two\n\n# About b.\nb: 2";
+        assert_eq!(with_key(text, "evidence", "[x]"), "a: 1\nevidence: [x]\n\n# About b.\nb: 2\n");
+        assert_eq!(with_key("ab: 1", "a", "2"), "ab: 1\na: 2\n");
+    }
+
+    #[test]
+    fn a_reference_keeps_its_place_and_the_class() {
+        let (reference, key) = (WorkloadRef::SkillRef("app".into()), "skill_ref: app");
+        let old = Workload { reference: None, class: "cli".parse().ok() };
+        for (text, expected) in [
+            (
+                "workload:\n  # why\n  # image_digest: …\nb: 2",
+                format!("workload:\n  # why\n  {key}\nb: 2\n"),
+            ),
+            (
+                "workload:\n    class: cli\n    skill_ref: a",
+                format!("workload:\n    class: cli\n    {key}\n"),
+            ),
+            (
+                "workload: {class: cli,\n  skill_ref: a}",
+                format!("workload: {{{key}, class: cli}}\n"),
+            ),
+        ] {
+            assert_eq!(with_reference(text, &old, &reference), expected);
+        }
+    }
+}

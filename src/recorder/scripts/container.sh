@@ -1,0 +1,77 @@
+# Records containers from `docker run` or `podman run`. Your command runs as it is, with run.sh
+# standing in for the engine's client.
+
+# shellcheck source=volume.sh
+. "$(dirname "$0")/volume.sh"
+
+count() { echo "$#"; }
+
+check_host() {
+    [ "$(with_deployment count "$@")" -gt 0 ] ||
+        fail "the project keeps no command line, since one may hold secrets" \
+            "give yours: sh $(dirname "$0")/start $usual_engine run --detach FLAGS IMAGE"
+    check_engine
+}
+
+run_scripts() {
+    for script; do
+        if [ -x "$script" ]; then "$script"; else sh "$script"; fi || return
+    done
+}
+
+begin() {
+    fetch_tracer
+    mkdir "$state/bin"
+    for client in docker podman; do
+        # shellcheck disable=SC2016 # The stand-in expands these.
+        printf '#!/bin/sh\nPATH=$RECORDER_PATH exec sh "$RECORDER/run.sh" %s "$@"\n' "$client" \
+            > "$state/bin/$client"
+        chmod +x "$state/bin/$client"
+    done
+    (
+        export RECORDER="$here" RECORDER_PATH="$PATH" PATH="$state/bin:$PATH"
+        hash -r
+        if [ $# -gt 0 ]; then "$@"; else with_deployment run_scripts; fi
+    ) || fail "the command failed" "check that it works without the recorder"
+    [ -s "$state/recorded" ] || fail "the command started none of: $workloads" \
+        "call the client as plain docker or podman, with no sudo or path, and keep each --name"
+    for name in $(recorded); do await "$name"; done
+}
+
+# No flag can put a program before a health check that has no shell, so it is run once more, traced.
+trace_health_check() {
+    name=$1 id=$2
+    check=$(inspect "$id" '{{with .Config.Healthcheck}}{{range .Test}}{{json . | println}}{{end}}{{end}}')
+    case $check in
+    '"CMD"'*) set -- ;;
+    '"CMD-SHELL"'*) set -- /bin/sh -c ;;
+    *) return 0 ;;
+    esac
+    at=1
+    while [ "$at" -lt "$(printf '%s\n' "$check" | grep -c .)" ]; do
+        set -- "$@" "$(inspect "$id" "{{index .Config.Healthcheck.Test $at}}")"
+        at=$((at + 1))
+    done
+    # shellcheck disable=SC2046 # The tracer is several words.
+    engine exec "$id" $(tracer /.recording healthcheck) "$@" > /dev/null ||
+        say "warning: the health check of $name failed"
+}
+
+finish() {
+    check_engine
+    for name in $(recorded); do
+        for id in $(containers_of "$name"); do
+            [ "$(inspect "$id" '{{.State.Running}}')" = true ] || continue
+            trace_health_check "$name" "$id"
+            engine stop "$id" > /dev/null
+        done
+        collect "$name"
+    done
+}
+
+restore() {
+    for name in $(recorded); do
+        for id in $(containers_of "$name"); do engine rm --force --volumes "$id" > /dev/null 2>&1 || :; done
+    done
+    remove_volumes
+}
