@@ -7,7 +7,7 @@ mod fit;
 pub mod helpers;
 mod network;
 mod paths;
-mod unit;
+pub(super) mod unit;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -128,7 +128,7 @@ fn gather(
     let (file, name, mut assignments) = reading.choose("units", units)?;
     let found = file
         .zip(name.as_deref())
-        .map(|(file, name)| drop_ins_beside(file, name))
+        .map(|(file, name)| drop_ins_beside(file, name, "service"))
         .unwrap_or_default();
     for drop_in in &found {
         if let Some(text) = reading.referred_text(drop_in)? {
@@ -149,12 +149,12 @@ fn gather(
 }
 
 /// In the order of their names. Of two with one name, the one in the more specific folder counts.
-fn drop_ins_beside(unit: &NamedFile, name: &str) -> Vec<NamedFile> {
+pub(super) fn drop_ins_beside(unit: &NamedFile, name: &str, kind: &str) -> Vec<NamedFile> {
     let prefixes =
-        name.match_indices(['-', '@']).map(|(end, _)| format!("{}.service.d", &name[..=end]));
+        name.match_indices(['-', '@']).map(|(end, _)| format!("{}.{kind}.d", &name[..=end]));
     let mut by_name = BTreeMap::new();
     for folder in
-        ["service.d".to_string()].into_iter().chain(prefixes).chain([format!("{name}.service.d")])
+        [format!("{kind}.d")].into_iter().chain(prefixes).chain([format!("{name}.{kind}.d")])
     {
         let entries = std::fs::read_dir(beside(unit, &folder).path).into_iter().flatten().flatten();
         for entry in entries

@@ -1,4 +1,4 @@
-//! The syntax of a unit file: the `[Service]` section's settings, their words and their specifiers.
+//! The syntax of a unit file: its sections' settings, their words and their specifiers.
 
 use crate::baseline::reading::file_name;
 use crate::baseline::{DROP_IN, Origin};
@@ -49,11 +49,11 @@ pub fn is_unit(text: &str) -> bool {
     rows.next().is_some_and(is_section) || (!text.starts_with("#!") && rows.take(3).any(is_section))
 }
 
-pub fn assignments(text: &Text) -> Result<Vec<Assignment>> {
+/// Each section in order, by name.
+pub fn sections(text: &Text) -> Result<Vec<(String, Vec<Assignment>)>> {
     let mut rows = (1..).zip(text.content.lines().map(str::trim));
     let mut drop_in = Some(file_name(&text.name)).filter(|name| name.ends_with(".conf"));
-    let (mut in_service, mut has_service) = (false, false);
-    let mut assignments = Vec::new();
+    let mut sections: Vec<(String, Vec<Assignment>)> = Vec::new();
     while let Some((line, first)) = rows.next() {
         if is_comment(first) {
             drop_in = announced_drop_in(first).or(drop_in);
@@ -73,32 +73,34 @@ pub fn assignments(text: &Text) -> Result<Vec<Assignment>> {
                     "write it alone on its line, as [Service]",
                 )
             })?;
-            if name == "Container" {
-                return Err(origin.error(
-                    "this is a Quadlet file, which is not read",
-                    "give the output of `podman inspect` for its container",
-                ));
-            }
-            in_service = name == "Service";
-            has_service |= in_service;
-        } else if let Some((key, value)) = row.split_once('=').filter(|_| in_service) {
-            assignments.push(Assignment {
-                key: key.trim().into(),
-                value: value.trim().into(),
-                origin,
-                drop_in: drop_in.map(String::from),
-            });
+            sections.push((name.to_string(), Vec::new()));
+        } else if let Some(((key, value), (_, settings))) =
+            row.split_once('=').zip(sections.last_mut())
+        {
+            let (key, value) = (key.trim().into(), value.trim().into());
+            settings.push(Assignment { key, value, origin, drop_in: drop_in.map(String::from) });
         }
     }
-    if !has_service && text.name.ends_with(".conf") {
-        return Ok(Vec::new());
+    Ok(sections)
+}
+
+/// Those of the `[Service]` sections.
+pub fn assignments(text: &Text) -> Result<Vec<Assignment>> {
+    let mut sections = sections(text)?;
+    if sections.iter().any(|(name, _)| name == "Container") {
+        return Err(text.error(
+            "this is a Quadlet file, and no service unit",
+            "give it as NAME.container, or give the output of `podman inspect` for its container",
+        ));
     }
-    has_service.then_some(assignments).ok_or_else(|| {
-        text.error(
+    sections.retain(|(name, _)| name == "Service");
+    if sections.is_empty() && !text.name.ends_with(".conf") {
+        return Err(text.error(
             "the unit has no [Service] section",
             "give the .service file; the section's name has a capital S",
-        )
-    })
+        ));
+    }
+    Ok(sections.into_iter().flat_map(|(_, settings)| settings).collect())
 }
 
 /// Splits at blanks outside quotes. None when a quote is left open.
