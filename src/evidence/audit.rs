@@ -1,6 +1,6 @@
 //! Audit SECCOMP records: from audit.log, the kernel log or `ausearch -i`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use memchr::memmem::{self, Finder};
@@ -11,11 +11,15 @@ use super::numbers::Abi;
 use super::unread::Unread;
 use super::{Behavior, Gap, Remark};
 use crate::catalog::{Arch, Syscall};
-use crate::input::{AuditFilter, Error, Result};
+use crate::input::{AuditFilter, Edition, Error, Result};
 use crate::posture::Axis;
 
 const MOST_NAMED_PROGRAMS: usize = 8;
 const PICK: &str = "`audit: {exe: PATH}` in the request (or `comm`, or `pid`)";
+
+/// The calls that libaudit's tables name otherwise than the kernel does.
+const RENAMED: [(&str, &str); 3] =
+    [("pread", "pread64"), ("pwrite", "pwrite64"), ("newfstat", "fstat")];
 
 static MARK: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(" syscall="));
 
@@ -31,6 +35,8 @@ pub struct Record {
     uid: Option<u32>,
     abi: Option<Abi>,
     pub call: Option<Syscall>,
+    /// Whether `ausearch -i` gave the call a name of its own.
+    is_renamed: bool,
     /// Whether the filter only logged the call and let it run.
     pub ran: bool,
 }
@@ -58,13 +64,18 @@ impl Record {
         let is_raw = number.is_ok();
         let uid = word(ids, " uid=")
             .and_then(|uid| if uid == "root" { Some(0) } else { uid.parse().ok() });
+        let renamed = RENAMED.iter().find(|(theirs, _)| *theirs == call).map(|(_, name)| *name);
         Some(Self {
             pid: word(ids, " pid=").and_then(|pid| pid.parse().ok()),
             comm: name(comm, is_raw),
             exe: name(exe, is_raw),
             uid,
             abi,
-            call: number.map_or_else(|_| Syscall::named(&call), |number| abi?.call(number)),
+            call: number.map_or_else(
+                |_| Syscall::named(renamed.unwrap_or(&call)),
+                |number| abi?.call(number),
+            ),
+            is_renamed: renamed.is_some(),
             // A pasted enriched record runs on as `0x7ffc0000AUID=`, so only its start is read.
             ran: ["0x7ffc", "0x7fff", "log", "allow"].iter().any(|action| code.starts_with(action)),
         })
@@ -76,7 +87,7 @@ impl Record {
             *comm == self.comm || (self.comm.len() == 15 && comm.starts_with(&self.comm))
         };
         let is_exe = |exe: &String| self.exe == *exe || self.exe.rsplit('/').next() == Some(exe);
-        *filter == AuditFilter::default()
+        !picks_programs(filter)
             || filter.exe.iter().any(is_exe)
             || filter.comm.iter().any(is_comm)
             || self.pid.is_some_and(|pid| filter.pid.contains(&pid))
@@ -88,8 +99,12 @@ impl Record {
     }
 }
 
+fn picks_programs(filter: &AuditFilter) -> bool {
+    !(filter.exe.is_empty() && filter.comm.is_empty() && filter.pid.is_empty())
+}
+
 /// Quoted, or in a raw record hexadecimal if it holds a space or a quote.
-fn name(value: &str, is_raw: bool) -> String {
+pub fn name(value: &str, is_raw: bool) -> String {
     let value = value.trim();
     let bytes: Option<Vec<u8>> = (0..value.len())
         .step_by(2)
@@ -106,15 +121,22 @@ pub struct AuditLog {
     behavior: Behavior,
     /// How many records each program has, picked or not.
     programs: BTreeMap<String, u64>,
-    arches: std::collections::BTreeSet<Arch>,
+    arches: BTreeSet<Arch>,
     runtime_records: u64,
     has_denials: bool,
     has_narrow_calls: bool,
     has_lost_records: bool,
+    /// Version 1 did not know libaudit's own names, and keeps its grants.
+    reads_renamed_calls: bool,
+    unread_calls: BTreeSet<Syscall>,
     pub unread: Unread,
 }
 
 impl AuditLog {
+    pub fn new(edition: Edition) -> Self {
+        Self { reads_renamed_calls: edition > Edition::First, ..Self::default() }
+    }
+
     pub fn read_line(&mut self, line: &[u8], filter: &AuditFilter, place: Place<'_>) {
         if !is_record(line) {
             let has = |mark: &str| memmem::find(line, mark.as_bytes()).is_some();
@@ -139,6 +161,10 @@ impl AuditLog {
         let (Some(call), Some(abi)) = (record.call, record.abi) else {
             return self.unread.note(place, false);
         };
+        if record.is_renamed && !self.reads_renamed_calls {
+            self.unread_calls.insert(call);
+            return self.unread.note(place, false);
+        }
         let (Abi::Native(arch) | Abi::Narrow(arch)) = abi;
         self.arches.insert(arch);
         self.has_narrow_calls |= abi != Abi::Native(arch);
@@ -158,7 +184,7 @@ impl AuditLog {
         if self.programs.is_empty() && self.runtime_records == 0 && self.unread.count == 0 {
             return Ok(None);
         }
-        let is_filtered = *filter != AuditFilter::default();
+        let is_filtered = picks_programs(filter);
         if self.behavior.calls.is_empty() && is_filtered && !self.programs.is_empty() {
             let remedy = format!("pick among its programs: {}", self.program_list());
             return Err(
@@ -253,7 +279,22 @@ impl AuditLog {
                 CALLS,
             ));
         } else if !is_all_logged {
-            gaps.push(gap(format!("{name} lacks calls that every program starts with, so its profile logged only some calls."), &trace_it, CALLS));
+            let what = format!(
+                "{name} lacks calls that every program starts with, so its profile logged only some calls."
+            );
+            gaps.push(gap(what, &trace_it, CALLS));
+        }
+        if !self.unread_calls.is_empty() {
+            let calls: Vec<_> = self.unread_calls.iter().map(|call| call.name()).collect();
+            let what = format!(
+                "{name} has {} under the names that `ausearch -i` gives them, which version 1 does not read.",
+                calls.join(" and ")
+            );
+            gaps.push(gap(
+                what,
+                "Set `version: 2` in the request, or give the records without -i.",
+                &[],
+            ));
         }
         if self.has_narrow_calls {
             let what = format!("{name} holds 32-bit calls, which a 64-bit profile does not allow.");

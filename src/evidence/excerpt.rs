@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::io::{Seek, SeekFrom};
 
-use super::gather::{self, Format};
+use super::gather;
+use super::gather::shape::{Format, Shape};
 use super::kernel::{FileOperation, Operation};
 use super::strace::line::{self, Body, Line, split_while};
 use super::strace::output::Announced;
@@ -25,14 +26,14 @@ pub fn excerpt(citation: &Citation, around: u64) -> Result<Vec<(u64, String)>> {
     let name = &citation.file.name;
     let Some(path) = &citation.file.path else {
         return Err(Error::new(
-            "it cannot be read a second time",
-            "save the evidence to a file to see its lines",
+            "its lines are not at hand: it was standard input, or only its summary is given",
+            "name the raw file under `evidence` to see them",
         )
         .in_file(name));
     };
     let unreadable = |error| Error::reading(name, &error);
     let stream = gather::open(&NamedFile { name: name.clone(), path: path.clone() })?;
-    let shape = gather::shape(&stream).map_err(|error| error.in_file(name))?;
+    let shape = Shape::of(&stream).map_err(|error| error.in_file(name))?;
     let (first, last) =
         (citation.line.saturating_sub(around), citation.line.saturating_add(around));
     // A few lines more tell whether the first is the workload's output.
@@ -61,6 +62,12 @@ pub fn excerpt(citation: &Citation, around: u64) -> Result<Vec<(u64, String)>> {
                     log_prefix::without_mark(raw).into()
                 };
                 let text = without_payload(&raw, shape.format, is_mixed, &mut output_left);
+                // Another tool's lines hold arguments, so only what was read from the cited one is shown.
+                let read =
+                    || format!("{}{}", citation.call.map_or("", Syscall::name), citation.subject);
+                let text = text.or_else(|| {
+                    (number == citation.line && shape.format > Format::Summary).then(read)
+                });
                 shown.extend((number >= first).then(|| {
                     (number, text.map_or(NOT_SHOWN.into(), |text| scrub(&text).into_owned()))
                 }));
@@ -82,7 +89,7 @@ fn without_payload(
         *output_left = output_left.saturating_sub(raw.len() as u64);
         return None;
     }
-    if matches!(format, Format::Audit | Format::Unknown) {
+    if format > Format::Summary {
         let record = audit::Record::parse(text).filter(|_| audit::is_record(text))?;
         let (pid, action) = (record.pid?, if record.ran { "logged" } else { "denied" });
         return Some(format!(

@@ -3,11 +3,19 @@
 use std::collections::BTreeMap;
 
 use super::coverage::{RECORD, gap};
-use super::{Behavior, PrivilegedAct, Sightings, writes};
+use super::{Behavior, Gap, PrivilegedAct, Sightings, writes};
 use crate::input::{Error, Result};
 
 fn merge_sightings<K: Ord>(all: &mut BTreeMap<K, Sightings>, more: BTreeMap<K, Sightings>) {
     more.into_iter().for_each(|(key, seen)| all.entry(key).or_default().merge(&seen));
+}
+
+fn add_new<T>(all: &mut Vec<T>, more: Vec<T>, is_same: impl Fn(&T, &T) -> bool) {
+    for value in more {
+        if !all.iter().any(|known| is_same(known, &value)) {
+            all.push(value);
+        }
+    }
 }
 
 /// One act for each rule and capability: a proven one leaves no need for those in doubt.
@@ -58,12 +66,12 @@ impl Behavior {
         self.life.merge(&other.life);
         self.code.merge(other.code);
         self.settled.extend(other.settled);
-        self.gaps.extend(other.gaps);
-        for remark in other.remarks {
-            if self.remarks.iter().all(|earlier| earlier.text != remark.text) {
-                self.remarks.push(remark);
-            }
-        }
+        // A summary may hold what is given again beside it.
+        add_new(&mut self.sources, other.sources, |a, b| {
+            (&a.name, &a.sha256) == (&b.name, &b.sha256)
+        });
+        add_new(&mut self.gaps, other.gaps, Gap::eq);
+        add_new(&mut self.remarks, other.remarks, |a, b| a.text == b.text);
         Ok(())
     }
 

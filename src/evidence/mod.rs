@@ -1,4 +1,4 @@
-//! strace output, audit records and file listings to `Behavior`.
+//! Traces, logs, file listings, other tools' recordings and summaries to `Behavior`.
 
 mod audit;
 mod behavior;
@@ -17,11 +17,13 @@ mod merge;
 mod names_only;
 mod numbers;
 mod per_task;
+mod readers;
 mod rules;
 mod source;
 mod sources;
 mod strace;
 mod stream;
+mod summary;
 mod trace;
 mod tree;
 mod unread;
@@ -34,8 +36,9 @@ pub use behavior::*;
 pub use code::*;
 pub use excerpt::excerpt;
 pub use life::*;
-pub use source::*;
-pub use sources::read;
+pub use source::{Source, SourceKind};
+pub use sources::{distill, read};
+pub use summary::is_summary;
 
 use crate::input::{AuditFilter, Edition, RuntimeFacts};
 

@@ -12,13 +12,14 @@ use super::{Behavior, PrivilegedAct, Sightings};
 use crate::catalog::Syscall;
 use crate::posture::Axis;
 
+/// The table of `strace -c`.
 #[derive(Default)]
-pub struct Summary {
+pub struct CallTable {
     calls: BTreeMap<Syscall, Sightings>,
     pub unread: Unread,
 }
 
-impl Summary {
+impl CallTable {
     pub fn read_line(&mut self, text: &[u8], place: Place<'_>) {
         if let Some(Row { syscall, calls, errors }) = Row::parse(text) {
             let seen = self.calls.entry(syscall).or_default();
@@ -70,9 +71,8 @@ impl Summary {
 
 /// The capabilities that calls suggest by name, for those whose arguments no trace has shown.
 pub fn suggest(behavior: &mut Behavior, traced: &BTreeSet<Syscall>, user: Option<u32>) {
-    for (call, seen) in
-        behavior.calls.iter().filter(|(call, seen)| seen.succeeded && !traced.contains(call))
-    {
+    let calls = behavior.calls.iter().chain(&behavior.padded_calls);
+    for (call, seen) in calls.filter(|(call, seen)| seen.succeeded && !traced.contains(call)) {
         let Some(rule) = Rule::suggested_by(*call) else { continue };
         // Another user holds no capabilities for everyday calls to have used.
         let is_everyday = !rule.is_self_evident()

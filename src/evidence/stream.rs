@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 use memchr::{memchr, memchr_iter, memchr2, memrchr};
 use sha2::{Digest, Sha256};
 
+use super::source::packing::{Packing, Reader};
 use crate::input::hex;
 
 /// What a line holds beyond this is dropped.
@@ -16,8 +16,6 @@ pub const MOST_LINE_BYTES: usize = 4 << 20;
 /// Small enough to stay in the processor's cache between reading, hashing and parsing.
 pub const BLOCK_BYTES: usize = 256 << 10;
 const ESCAPE: u8 = 0x1b;
-
-type Reader = Box<dyn Read + Send>;
 
 /// The size and digest of the bytes read so far, as they are on disk.
 #[derive(Default)]
@@ -74,8 +72,8 @@ impl Stream {
         let reader = Box::new(Metered(file, meter.clone()));
         let mut stream = Self { reader, head: Arc::default(), meter, is_plain: true };
         stream = stream.peek(head_bytes)?;
-        if stream.head.starts_with(&[0x1f, 0x8b]) {
-            stream = stream.through(MultiGzDecoder::new).peek(head_bytes)?;
+        if let Some(packing) = Packing::of(&stream.head) {
+            stream = stream.through(|packed| packing.unpack(packed)).peek(head_bytes)?;
         }
         if let Some(mark) = utf16_mark(&stream.head).filter(|_| !stream.is_tar()) {
             let decode = |reader| DecodeReaderBytesBuilder::new().build(mark.chain(reader));

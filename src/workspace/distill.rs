@@ -1,1 +1,52 @@
 //! Writes what a request's evidence shows as a summary.
+
+use std::path::Path;
+
+use super::loading::{evidence_context, load_baseline};
+use super::{Location, Progress, write_all};
+use crate::evidence;
+use crate::input::{Error, NamedFile, Result, RuntimeFacts};
+
+/// The summary of `files`, or of the request's own evidence if there are none. A summary may be among them.
+/// What `runtime` states wins over the request.
+pub fn distill(
+    location: &Location,
+    files: &[NamedFile],
+    runtime: &RuntimeFacts,
+    progress: Progress<'_>,
+) -> Result<String> {
+    let request = location.load_request()?;
+    let files = if files.is_empty() { &request.evidence } else { files };
+    if files.is_empty() {
+        let remedy =
+            "list the recordings under `evidence` in the request, or give them with --from";
+        return Err(Error::new("there is no evidence to distill", remedy));
+    }
+    let baseline = load_baseline(&request, request.runtime.arch.unwrap_or_default())?;
+    let mut context = evidence_context(&request, &baseline);
+    let stated = &mut context.stated;
+    (stated.user, stated.group) = (runtime.user.or(stated.user), runtime.group.or(stated.group));
+    stated.cwd = runtime.cwd.clone().or(stated.cwd.take());
+    evidence::distill(files, &context, progress)
+}
+
+/// The request's evidence, for a caller that adds more to it.
+pub fn evidence_of(location: &Location) -> Result<Vec<NamedFile>> {
+    Ok(location.load_request()?.evidence)
+}
+
+/// A summary replaces only another: the raw recording may be all that there is.
+pub fn check_output(output: &Path) -> Result<()> {
+    let is_taken = output.metadata().is_ok_and(|found| !found.is_file() || found.len() > 0);
+    if is_taken && !evidence::is_summary(&NamedFile::at(output)) {
+        let remedy = "name another file, such as NAME.evidence.yaml, or leave --output out to print the summary";
+        return Err(Error::new("this is there already, and is not a summary", remedy)
+            .in_file(output.display()));
+    }
+    Ok(())
+}
+
+pub fn save(output: &Path, summary: String) -> Result<()> {
+    check_output(output)?;
+    write_all(&[(output.to_path_buf(), Some(summary))])
+}

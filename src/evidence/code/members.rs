@@ -46,19 +46,24 @@ impl Members {
         self.0.extend(self.0.get(&original).cloned().map(|member| (node, member)));
     }
 
-    /// The code of the programs that ran and the libraries that were mapped, and of what those need.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn holds(&self, tree: &mut Tree, path: &AbsPath) -> bool {
+        self.0.contains_key(&tree.locate(path.as_str().as_bytes()))
+    }
+
+    /// The code of `files` and of what they need. Those that are among `programs` were run.
     pub fn code<'a>(
         &self,
         tree: &mut Tree,
+        files: Vec<&AbsPath>,
         programs: impl Iterator<Item = &'a AbsPath>,
-        libraries: impl Iterator<Item = &'a AbsPath>,
     ) -> Code {
-        if self.0.is_empty() {
-            return Code::default();
-        }
         let mut locate = |path: &AbsPath| tree.locate(path.as_str().as_bytes());
         let mut programs: BTreeSet<_> = programs.map(&mut locate).collect();
-        let mut waiting: Vec<_> = libraries.map(locate).chain(programs.iter().copied()).collect();
+        let mut waiting: Vec<_> = files.into_iter().map(locate).collect();
         let shelves = self.libraries_by_name(tree);
         let mut reached: BTreeSet<_> = waiting.iter().copied().collect();
         while let Some(node) = waiting.pop() {

@@ -1,45 +1,26 @@
 //! From the files and folders named to sources of known kinds, in the order to read them.
 
+pub mod shape;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::strace::line::{Body, Line};
-use super::strace::summary;
-use super::stream::{self, Stream};
-use super::{CitedFile, audit, listing, log_prefix};
-use crate::catalog::Syscall;
-use crate::input::{Error, NamedFile, Result};
+use self::shape::{Format, Shape, WHAT_IS_EVIDENCE};
+use super::source::packing::{Packing, without_ending};
+use super::stream::Stream;
+use super::{CitedFile, readers};
+use crate::input::{Edition, Error, NamedFile, Result};
 
 /// How much of a file tells its kind.
 const HEAD_BYTES: usize = 256 << 10;
-const ENOUGH_LINES: usize = 50;
 const MOST_FOLDER_DEPTH: usize = 8;
-pub const WHAT_IS_EVIDENCE: &str = "give strace output (`strace -f -yy -s 256 -o app.strace COMMAND`), audit SECCOMP records, or a listing from `tar -tv` or `getcap -r /`";
-
-/// In the order of reading: an archive has the names of owners, and traces need the listings.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Format {
-    Archive,
-    Listing,
-    Capabilities,
-    Trace,
-    Summary,
-    Audit,
-    /// Text with nothing known in its head. Audit records may still come later.
-    Unknown,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Shape {
-    pub format: Format,
-    pub has_log_prefix: bool,
-    has_pids: bool,
-}
+const READ_BY_VERSION_2: &str = "(which is read if it is named, or with `version: 2`)";
 
 pub enum Files {
-    /// With its stream, if it cannot be opened a second time.
+    /// With its stream, if it cannot be opened a second time or is a summary, which is small.
     One(NamedFile, Option<Stream>),
     /// The files of `strace -ff`, by pid.
     PerTask(BTreeMap<u32, NamedFile>),
@@ -51,6 +32,8 @@ pub struct Input {
     pub files: Files,
     /// A file that only lay in a folder may be passed over.
     pub is_named: bool,
+    /// Version 1 passed over other tools' files in a folder, and keeps its grants.
+    pub is_open_to_tools: bool,
 }
 
 #[derive(Default)]
@@ -59,6 +42,7 @@ pub struct Gathered {
     pub passed_over: Vec<String>,
     /// None if some input's size is unknown.
     pub bytes: Option<u64>,
+    reads_every_kind_in_folders: bool,
     seen: BTreeSet<PathBuf>,
     /// Which input holds the `-ff` files with each prefix.
     groups: BTreeMap<PathBuf, usize>,
@@ -86,8 +70,12 @@ pub fn open(file: &NamedFile) -> Result<Stream> {
     stream.map_err(|error| Error::reading(name_of(file), &error))
 }
 
-pub fn gather(files: &[NamedFile]) -> Result<Gathered> {
-    let mut gathered = Gathered { bytes: Some(0), ..Gathered::default() };
+pub fn gather(files: &[NamedFile], edition: Edition) -> Result<Gathered> {
+    let mut gathered = Gathered {
+        bytes: Some(0),
+        reads_every_kind_in_folders: edition > Edition::First,
+        ..Gathered::default()
+    };
     for file in files {
         if !file.is_stdin() && file.path.is_dir() {
             if gathered.add_folder(file, 0)? == 0 {
@@ -143,13 +131,23 @@ impl Gathered {
         if !self.seen.insert(file.path.canonicalize().unwrap_or_else(|_| file.path.clone())) {
             return Ok(true);
         }
+        let is_open_to_tools = is_named || self.reads_every_kind_in_folders;
+        if !is_open_to_tools && matches!(packing(&file.path), Some(Packing::Xz | Packing::Zstd)) {
+            self.passed_over.push(format!("{} {READ_BY_VERSION_2}", file.name));
+            return Ok(false);
+        }
         let stream = open(file)?;
+        let head = stream.head.clone();
         let size = fs::metadata(&file.path)
             .ok()
             .filter(|found| found.is_file() && !file.is_stdin())
             .map(|found| found.len());
         let task = task_file(&file.path).filter(|_| size.is_some());
-        let shape = match shape(&stream) {
+        let shape = match Shape::of(&stream) {
+            Ok(Shape { format: Format::Tool(_), .. }) if !is_open_to_tools => {
+                self.passed_over.push(format!("{} {READ_BY_VERSION_2}", file.name));
+                return Ok(false);
+            }
             Ok(shape) => shape,
             // A task that was killed at birth leaves an empty file.
             Err(_)
@@ -158,7 +156,7 @@ impl Gathered {
                         !is_named || self.groups.contains_key(prefix)
                     }) =>
             {
-                Shape { format: Format::Trace, has_log_prefix: false, has_pids: false }
+                Format::Trace.into()
             }
             Err(error) if is_named => return Err(error.in_file(name_of(file))),
             Err(_) => {
@@ -172,11 +170,18 @@ impl Gathered {
         {
             Some((prefix, pid)) => self.add_task_file(file, prefix, pid, shape, is_named),
             None => {
-                let files = Files::One(file.clone(), size.is_none().then_some(stream));
-                self.inputs.push(Input { name: name_of(file).into(), shape, files, is_named });
+                let is_kept = size.is_none() || shape.format == Format::Distilled;
+                let files = Files::One(file.clone(), is_kept.then_some(stream));
+                self.inputs.push(Input {
+                    name: name_of(file).into(),
+                    shape,
+                    files,
+                    is_named,
+                    is_open_to_tools,
+                });
             }
         }
-        Ok(shape.format != Format::Unknown)
+        Ok(shape.format != Format::Unknown || (is_open_to_tools && readers::claim_lines_of(&head)))
     }
 
     fn add_task_file(
@@ -189,10 +194,15 @@ impl Gathered {
     ) {
         let index = *self.groups.entry(prefix).or_insert(self.inputs.len());
         if index == self.inputs.len() {
-            let stem =
-                file.name.trim_end_matches(".gz").rsplit_once('.').map_or("", |(stem, _)| stem);
+            let stem = without_ending(&file.name).rsplit_once('.').map_or("", |(stem, _)| stem);
             let files = Files::PerTask(BTreeMap::new());
-            self.inputs.push(Input { name: format!("{stem}.*"), shape, files, is_named });
+            self.inputs.push(Input {
+                name: format!("{stem}.*"),
+                shape,
+                files,
+                is_named,
+                is_open_to_tools: false,
+            });
         }
         if let Files::PerTask(files) = &mut self.inputs[index].files {
             files.insert(pid, file.clone());
@@ -200,86 +210,15 @@ impl Gathered {
     }
 }
 
+fn packing(path: &Path) -> Option<Packing> {
+    let mut start = Vec::new();
+    File::open(path).ok()?.take(8).read_to_end(&mut start).ok()?;
+    Packing::of(&start)
+}
+
 /// `trace.1234` or `trace.1234.gz`, as its prefix and pid.
 fn task_file(path: &Path) -> Option<(PathBuf, u32)> {
     let name = path.file_name()?.to_str()?;
-    let (prefix, pid) = name.trim_end_matches(".gz").rsplit_once('.')?;
+    let (prefix, pid) = without_ending(name).rsplit_once('.')?;
     Some((path.with_file_name(prefix), pid.parse().ok().filter(|pid| *pid != 0)?))
-}
-
-pub fn shape(stream: &Stream) -> Result<Shape> {
-    let plain = |format| Shape { format, has_log_prefix: false, has_pids: false };
-    if stream.is_tar() {
-        return Ok(plain(Format::Archive));
-    }
-    let mut head = stream.head.to_vec();
-    let length = stream::tidy(&mut head);
-    let head = log_prefix::without_mark(&head[..length]);
-    if head.trim_ascii().is_empty() {
-        return Err(Error::new(
-            "the file is empty",
-            "check that the recording worked, or leave the file out",
-        ));
-    }
-    let mut votes = BTreeMap::<(Format, bool), usize>::new();
-    let mut has_pids = false;
-    for line in stream::lines(head).map(<[u8]>::trim_ascii_end) {
-        let found = line_format(line).map(|format| (format, false));
-        let found =
-            found.or_else(|| line_format(&log_prefix::strip(line)).map(|format| (format, true)));
-        has_pids |= Line::parse(line).is_some_and(|line| line.pid.is_some());
-        let count = found
-            .map_or(0, |found| *votes.entry(found).and_modify(|count| *count += 1).or_insert(1));
-        if count >= ENOUGH_LINES && found.is_some_and(|(format, _)| format != Format::Capabilities)
-        {
-            break;
-        }
-    }
-    // `strace -C` ends a trace with a summary, and a listing may have `getcap` lines added.
-    let has = |format| votes.keys().any(|(found, _)| *found == format);
-    let is_outranked = |format| {
-        (format == Format::Summary && has(Format::Trace))
-            || (format == Format::Capabilities && has(Format::Listing))
-    };
-    match votes
-        .iter()
-        .filter(|((format, _), _)| !is_outranked(*format))
-        .max_by_key(|(_, count)| **count)
-    {
-        Some((&(format, has_log_prefix), _)) => Ok(Shape { format, has_log_prefix, has_pids }),
-        None if head.contains(&0) => Err(binary(head)),
-        None => Ok(plain(Format::Unknown)),
-    }
-}
-
-fn line_format(line: &[u8]) -> Option<Format> {
-    let line = line.trim_ascii_end();
-    match Line::parse(line).map(|line| line.body) {
-        Some(Body::Call { name, rest } | Body::Resumed { name, rest }) => {
-            let is_like_strace =
-                rest.ends_with(b"...>") || memchr::memmem::find(rest, b" = ").is_some();
-            (Syscall::named(name).is_some() && is_like_strace).then_some(Format::Trace)
-        }
-        Some(_) => Some(Format::Trace),
-        None if audit::is_record(line) => Some(Format::Audit),
-        None if listing::is_entry_line(line) => Some(Format::Listing),
-        None if listing::is_capability_line(line) => Some(Format::Capabilities),
-        None => summary::is_heading(line).then_some(Format::Summary),
-    }
-}
-
-fn binary(head: &[u8]) -> Error {
-    let packers: [(&[u8], _); 4] = [
-        (b"PK\x03\x04", "unzip"),
-        (b"\xfd7zXZ", "unxz"),
-        (b"\x28\xb5\x2f\xfd", "unzstd"),
-        (b"BZh", "bunzip2"),
-    ];
-    match packers.iter().find(|(magic, _)| head.starts_with(magic)) {
-        Some((_, tool)) => Error::new(
-            "the file is compressed, and not with gzip",
-            format!("unpack it with {tool} first"),
-        ),
-        None => Error::new("this is a binary file, not evidence", WHAT_IS_EVIDENCE),
-    }
 }

@@ -1,0 +1,169 @@
+//! All the sources read so far, and what can only be said once the last is in.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::catalog::Syscall;
+use crate::evidence::code::Members;
+use crate::evidence::coverage::{EVERY_AXIS, RECORD, gap};
+use crate::evidence::listing::Image;
+use crate::evidence::readers::Answers;
+use crate::evidence::summary::{Premises, Summary};
+use crate::evidence::tree::{Inode, MOST_TRACED_PATHS, NodeId, Origin};
+use crate::evidence::{Behavior, Context, Gap, Remark, SourceKind, egress, writes};
+use crate::input::Result;
+use crate::posture::{AbsPath, Axis};
+
+pub struct Whole<'a> {
+    pub context: &'a Context,
+    pub image: Image,
+    pub members: Members,
+    pub answers: Answers,
+    pub behavior: Behavior,
+    pub premises: Premises,
+    /// The calls whose arguments some trace shows.
+    pub traced: BTreeSet<Syscall>,
+    /// Whether a trace itself was read, and not only its summary.
+    pub has_raw_trace: bool,
+    pub passed_over: Vec<String>,
+    /// The symlinks that summaries know of.
+    links: BTreeMap<AbsPath, AbsPath>,
+    /// The programs and libraries for which a summary holds the code.
+    described: BTreeSet<AbsPath>,
+    /// Where a summary's premises are not the request's.
+    outdated: Vec<Gap>,
+}
+
+impl<'a> Whole<'a> {
+    pub fn new(context: &'a Context, passed_over: Vec<String>) -> Self {
+        Self {
+            context,
+            image: Image::default(),
+            members: Members::default(),
+            answers: Answers::default(),
+            behavior: Behavior::default(),
+            premises: Premises::default(),
+            traced: BTreeSet::new(),
+            has_raw_trace: false,
+            passed_over,
+            links: BTreeMap::new(),
+            described: BTreeSet::new(),
+            outdated: Vec::new(),
+        }
+    }
+
+    pub fn add_summary(&mut self, summary: Summary, name: String) -> Result<()> {
+        let Summary { mut behavior, premises } = summary;
+        if behavior.sources.iter().any(|source| source.kind == SourceKind::Trace) {
+            self.traced.extend(behavior.calls.keys());
+        }
+        if !behavior.code.files.is_empty() {
+            self.described.extend(behavior.life.code_files.keys().cloned());
+        }
+        self.links.append(&mut behavior.directory_links);
+        self.outdated.extend(premises.gaps(&name, self.context));
+        self.premises.merge(premises);
+        self.behavior.merge(behavior, &name)
+    }
+
+    /// A summary's symlinks stand in for its listing when more recordings are read beside it.
+    pub fn end_listings(&mut self, has_recordings: bool) {
+        let mut links = std::mem::take(&mut self.links);
+        let listed = self.image.directory_links();
+        let tree = &mut self.image.tree;
+        for (link, target) in links.iter().filter(|_| has_recordings) {
+            let node = tree.walk(NodeId::ROOT, NodeId::ROOT, link.as_str().as_bytes(), false);
+            if tree.inode(node).origin == Origin::Unknown {
+                let kind = tree.link_to(target.as_str().as_bytes());
+                tree.set_lasting(node, Inode { origin: Origin::Listed, kind, ..Inode::default() });
+            }
+        }
+        tree.seal();
+        links.extend(listed);
+        self.behavior.directory_links = links;
+    }
+
+    /// Without what rests on the request, which is said when the summary is read.
+    pub fn into_summary(mut self) -> Summary {
+        self.conclude();
+        self.behavior.user = self.behavior.user.or(self.context.stated.user);
+        self.behavior.group = self.behavior.group.or(self.context.stated.group);
+        Summary { behavior: self.behavior, premises: self.premises }
+    }
+
+    pub fn into_behavior(mut self) -> Behavior {
+        self.conclude();
+        let Self { context: Context { stated, deployed, .. }, mut behavior, outdated, .. } = self;
+        if let Some((recorded, deployed)) = behavior.user.zip(deployed.user)
+            && recorded != deployed
+            && stated.user.is_none()
+        {
+            let text = format!(
+                "The workload was recorded as uid {recorded}, and the baseline runs it as uid {deployed}. \
+                The profile is made for the first: record as the second, or state `runtime: {{user: {deployed}}}`."
+            );
+            behavior.remark(None, text);
+        }
+        behavior.user = stated.user.or(behavior.user);
+        behavior.group = stated.group.or(behavior.group);
+        if let [first, ..] = &behavior.sources[..]
+            && behavior.sources.iter().all(|source| source.kind == SourceKind::Listing)
+        {
+            let what =
+                format!("{} lists files, and no evidence shows the workload running.", first.name);
+            behavior.gaps.push(gap(what, format!("Add a trace: {RECORD}."), EVERY_AXIS));
+        }
+        behavior.settled.retain(|axis| outdated.iter().all(|gap| !gap.unsettles.contains(axis)));
+        behavior.gaps.extend(outdated);
+        behavior
+    }
+
+    fn conclude(&mut self) {
+        const MOST_NAMED: usize = 5;
+        self.answers.name_contacts(&mut self.behavior);
+        egress::conclude(&mut self.behavior);
+        writes::conclude(&mut self.behavior, &mut self.image);
+        self.add_code();
+        let Self { behavior, image, passed_over, .. } = self;
+        if !passed_over.is_empty() {
+            let more = if passed_over.len() > MOST_NAMED { " and more" } else { "" };
+            let names = passed_over[..passed_over.len().min(MOST_NAMED)].join(", ");
+            behavior.remark(
+                None,
+                format!("Passed over, as they are not evidence or lie too deep: {names}{more}."),
+            );
+        }
+        if image.tree.has_folded {
+            let text = format!(
+                "The traces name more paths than are kept ({MOST_TRACED_PATHS}), so later ones count as their directory."
+            );
+            behavior.remark(Some(Axis::Filesystem), text);
+        }
+        if self.has_raw_trace && !image.has_capabilities {
+            let text = "No evidence shows file capabilities, and a program that carries one does not start once \
+                it is dropped. Add the output of `getcap -r /`, or the tar from `docker export`.";
+            behavior.remark(Some(Axis::Capabilities), text.into());
+        }
+        let mut told = BTreeSet::new();
+        behavior.remarks.retain(|remark| told.insert(remark.text.clone()));
+    }
+
+    /// Code that some of the evidence lacks is missing, never absent: the margin must not be cut by the rest.
+    fn add_code(&mut self) {
+        let Behavior { life, code, .. } = &mut self.behavior;
+        if self.members.is_empty() && code.files.is_empty() {
+            return;
+        }
+        let tree = &mut self.image.tree;
+        // A program of an earlier image keeps what its summary says of it.
+        let is_wanted =
+            |path: &&AbsPath| self.members.holds(tree, path) || !self.described.contains(*path);
+        let files: Vec<_> = life.code_files.keys().filter(is_wanted).collect();
+        code.merge(self.members.code(tree, files, life.programs.keys()));
+    }
+}
+
+impl Behavior {
+    fn remark(&mut self, axis: Option<Axis>, text: String) {
+        self.remarks.push(Remark { axis, text, citations: Vec::new() });
+    }
+}

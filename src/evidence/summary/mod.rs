@@ -1,0 +1,164 @@
+//! The summary that `distill` writes: what raw evidence shows, small enough to commit.
+
+mod codec;
+mod fields;
+mod layout;
+mod reduce;
+
+use std::collections::BTreeSet;
+
+use serde_json::Value as Json;
+
+use self::codec::{Loader, Stored, Writer};
+use super::coverage::gap;
+use super::{Behavior, Context, Gap};
+use crate::input::document::{self, Node};
+use crate::input::{Edition, Error, NamedFile, Result, Text};
+use crate::posture::Axis;
+
+/// Raise it whenever a release writes something that the one before cannot read.
+const FORMAT: u32 = 1;
+const FORMAT_KEY: &str = "sandbox_harden_evidence";
+const HEADING: &str =
+    "# What a workload's recordings show, written by `sandbox-harden distill`. Do not edit.";
+const DISTILL_AGAIN: &str =
+    "restore it from version control, or run `sandbox-harden distill` again";
+
+pub struct Summary {
+    pub behavior: Behavior,
+    pub premises: Premises,
+}
+
+/// What the request said when the raw evidence was read, which reading a summary cannot redo.
+#[derive(Default)]
+pub struct Premises {
+    editions: BTreeSet<Edition>,
+    users: BTreeSet<u32>,
+    directories: BTreeSet<crate::posture::AbsPath>,
+}
+
+impl Premises {
+    /// Of a recording that was just read. A user whom nothing names is taken to be root.
+    pub fn of(recording: &Behavior, context: &Context) -> Self {
+        let user = context.stated.user.or(recording.user).or(context.deployed.user);
+        Self {
+            editions: [context.edition].into(),
+            users: [user.unwrap_or(0)].into(),
+            directories: context.stated.cwd.iter().cloned().collect(),
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.editions.extend(other.editions);
+        self.users.extend(other.users);
+        self.directories.extend(other.directories);
+    }
+
+    /// Where the request now says something else.
+    pub fn gaps(&self, name: &str, context: &Context) -> Vec<Gap> {
+        let outdated = |what: String, unsettles| {
+            let remedy =
+                "Run `sandbox-harden distill` on the raw recordings again, or record again.";
+            gap(format!("{name} was distilled {what}."), remedy, unsettles)
+        };
+        let mut gaps = Vec::new();
+        if self.editions.iter().any(|edition| *edition != context.edition) {
+            let what =
+                "for a request of another version, whose rules for a few paths and calls differ";
+            gaps.push(outdated(what.into(), &[]));
+        }
+        if let Some(user) = context.stated.user.filter(|user| !self.users.contains(user))
+            && !self.users.is_empty()
+        {
+            let what = format!("for another user than the request's, uid {user}");
+            gaps.push(outdated(what, &[Axis::Capabilities, Axis::Filesystem]));
+        }
+        if let Some(cwd) =
+            context.stated.cwd.as_ref().filter(|cwd| !self.directories.contains(*cwd))
+            && !self.users.is_empty()
+        {
+            gaps.push(outdated(format!("without the request's working directory, {cwd}"), &[]));
+        }
+        gaps
+    }
+}
+
+/// Whether a file is a summary, be it a damaged one.
+pub fn is_summary(file: &NamedFile) -> bool {
+    Text::read(file)
+        .is_ok_and(|text| starts(text.content.as_bytes()) || is_mentioned(text.content.as_bytes()))
+}
+
+/// Whether a file starts as a summary does.
+pub fn starts(head: &[u8]) -> bool {
+    head.starts_with(HEADING.as_bytes()) || head.starts_with(FORMAT_KEY.as_bytes())
+}
+
+/// Whether text of no other kind is a summary that was reformatted or has lost its first lines.
+pub fn is_mentioned(head: &[u8]) -> bool {
+    memchr::memmem::find(head, FORMAT_KEY.as_bytes()).is_some()
+}
+
+impl Summary {
+    pub fn write(mut self) -> Result<String> {
+        reduce::prepare(&mut self.behavior);
+        let mut writer = Writer::default();
+        let mut sections = serde_json::Map::from_iter([(FORMAT_KEY.into(), FORMAT.into())]);
+        sections.insert("read_as".into(), self.premises.store(&mut writer));
+        if let Json::Object(facts) = self.behavior.store(&mut writer) {
+            sections.extend(facts);
+        }
+        // Counts and line numbers change with every recording, so they stand apart from the facts.
+        sections.insert(codec::CITATIONS.into(), writer.into_citations());
+        let content = format!("{HEADING}\n{}", layout::yaml(&sections));
+        let text = Text::from_reader("the summary", content.as_bytes())?;
+        Ok(format!("{content}{}: \"{}\"\n", layout::CHECKSUM, layout::checksum(&parse(&text)?)))
+    }
+
+    pub fn read(text: &Text) -> Result<Self> {
+        let damaged = |error: Error| Error {
+            problem: format!("the evidence summary is damaged: {}", error.problem),
+            remedy: DISTILL_AGAIN.into(),
+            ..error
+        };
+        let root = parse(text).map_err(damaged)?;
+        let (format, checksum) = (root.get(FORMAT_KEY), root.get(layout::CHECKSUM));
+        let newer =
+            |problem: String| Error::new(problem, "update sandbox-harden").in_file(&text.name);
+        match format.number::<u32>().map_err(damaged)? {
+            Some(FORMAT) => {}
+            Some(number) if number > FORMAT => {
+                return Err(newer(format!(
+                    "the evidence summary has the newer format {number}; this release reads format {FORMAT}"
+                )));
+            }
+            _ => return Err(damaged(format.expected("its format"))),
+        }
+        if checksum.as_text() != Some(&layout::checksum(&root)) {
+            let cause = if checksum.is_null() {
+                "it is cut short"
+            } else {
+                "it does not match its checksum"
+            };
+            return Err(damaged(text.error(cause, "")));
+        }
+        // A file that is as it was written can only fail on a name that a later release added.
+        Self::load(&root).map_err(|error| Error {
+            line: error.line,
+            ..newer(format!("the evidence summary is from a newer release: {}", error.problem))
+        })
+    }
+
+    fn load(root: &Node) -> Result<Self> {
+        let mut loader = Loader::new(root)?;
+        let premises = Premises::load(&root.get("read_as"), &mut loader)?;
+        Ok(Self { behavior: Behavior::load(root, &mut loader)?, premises })
+    }
+}
+
+fn parse(text: &Text) -> Result<Node> {
+    let [root] = document::documents(text)?
+        .try_into()
+        .map_err(|_| text.error("it is not one YAML document", DISTILL_AGAIN))?;
+    Ok(root)
+}
