@@ -1,5 +1,7 @@
 //! A folder of requests that are reviewed, exported and checked as one.
 
+mod approval;
+mod bundle;
 mod coverage;
 mod file;
 pub mod keys;
@@ -8,6 +10,7 @@ mod recorder;
 mod setup;
 mod status;
 
+pub use bundle::Bundle;
 pub use file::Exemption;
 pub use members::Member;
 pub use recorder::write_recorder;

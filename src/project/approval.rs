@@ -1,0 +1,78 @@
+//! What must hold before anything of a project is exported.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::{FILE_NAME, Project};
+use crate::derive::phrases::short_list;
+use crate::input::{Error, Result};
+use crate::review::Refusal;
+use crate::workspace::Workspace;
+
+impl Project {
+    /// Says why not, while any workload is unreadable, stopped, uncovered or still in review.
+    pub fn require_approval(&self) -> Result<(), Refusal> {
+        self.require_ready()?;
+        if !self.uncovered.is_empty() {
+            return Err(Refusal::Gate(Error::new(
+                format!("no request covers {}", short_list(&self.uncovered)),
+                "run `init` on the project again, or state an exemption in project.yaml",
+            )));
+        }
+        self.require_of_each(Workspace::require_approval)
+    }
+
+    pub fn require_exportable(&self, draft: bool) -> Result<(), Refusal> {
+        if draft { self.require_ready() } else { self.require_approval() }
+    }
+
+    fn require_ready(&self) -> Result<(), Refusal> {
+        self.errors().into_iter().next().map_or(Ok(()), Err)?;
+        if self.members.is_empty() {
+            return Err(Error::new("the project has no request", "run `init` on it").into());
+        }
+        self.require_of_each(Workspace::require_ready)
+    }
+
+    /// The first refusal in full, and the names of the other workloads that have one.
+    fn require_of_each(&self, rule: fn(&Workspace) -> Result<(), Refusal>) -> Result<(), Refusal> {
+        let mut refusals =
+            self.workspaces().filter_map(|(name, workspace)| Some((name, rule(workspace).err()?)));
+        let Some((name, mut refusal)) = refusals.next() else { return Ok(()) };
+        let others: Vec<_> = refusals.map(|(name, _)| name).collect();
+        let (Refusal::Gate(error) | Refusal::Invalid(error)) = &mut refusal;
+        let also = if others.is_empty() {
+            String::new()
+        } else {
+            format!(" (and {})", short_list(&others))
+        };
+        error.problem = format!("workload {name}{also}: {}", error.problem);
+        Err(refusal)
+    }
+
+    pub fn refuse_to_overwrite_inputs<'a>(
+        &self,
+        mut outputs: impl Iterator<Item = &'a Path>,
+    ) -> Result<()> {
+        let mut inputs = HashSet::from([self.folder.join(FILE_NAME)]);
+        for member in &self.members {
+            inputs.insert(member.request.clone());
+            let Ok(workspace) = &member.workspace else { continue };
+            let named =
+                workspace.request().evidence.iter().chain(&workspace.proposal().baseline.files);
+            inputs.extend(
+                named.map(|file| file.path.clone()).chain([workspace.review_path().into()]),
+            );
+        }
+        let inputs: HashSet<_> =
+            inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
+        match outputs.find(|output| output.canonicalize().is_ok_and(|real| inputs.contains(&real)))
+        {
+            Some(output) => {
+                Err(Error::new("this is one of the project's inputs", "export to another path")
+                    .in_file(output.display()))
+            }
+            None => Ok(()),
+        }
+    }
+}
