@@ -4,8 +4,8 @@ use strum::IntoEnumIterator;
 
 use super::{Baseline, Exposure, ExposureKind, Mount, MountKind, Origin, Setting, Unknown, User};
 use crate::catalog::{Capability, Engine};
-use crate::input::Error;
 use crate::input::document::Node;
+use crate::input::{Error, scrub};
 use crate::posture::{AbsPath, Axis, RiskLevel};
 
 /// Every engine mounts these writable, so they are no grant of the deployment's.
@@ -104,13 +104,14 @@ impl Baseline {
         self.set_origin(Setting::NoNewPrivileges, origin);
     }
 
-    /// Keeps the digest of `image`, if it has one.
+    /// Keeps `image`, and its digest if it has one.
     pub(super) fn pin_image(&mut self, image: &str) {
         let is_digest = |text: &&str| {
             text.strip_prefix("sha256:").is_some_and(|hex| {
                 hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit())
             })
         };
+        self.image = Some(scrub(image).into_owned()).filter(|image| !image.is_empty());
         self.image_digest = image.rsplit('@').next().filter(is_digest).map(String::from);
     }
 
@@ -192,6 +193,20 @@ impl Baseline {
             level,
             origin,
         );
+        self.name_exposure(format!("{shown}:{}", if readonly { "ro" } else { "rw" }));
+    }
+
+    /// Call it after `expose_host_path`. What is mounted where a client looks for the engine is taken
+    /// to be the engine's socket, whatever its source is called.
+    pub(super) fn rate_by_target(&mut self, target: &str, shown_source: &str) {
+        let is_socket = ENGINE_SOCKETS.iter().any(|name| target.ends_with(name));
+        let mount = self.exposures.last_mut().filter(|last| last.kind == ExposureKind::HostMount);
+        if let Some(exposure) = mount.filter(|_| is_socket) {
+            (exposure.kind, exposure.level) = (ExposureKind::EngineSocket, RiskLevel::High);
+            exposure.what = format!(
+                "mounts {shown_source} as the container engine's socket, which gives control of the host"
+            );
+        }
     }
 
     pub(super) fn expose_engine_socket(&mut self, origin: &Origin) {
@@ -215,6 +230,7 @@ impl Baseline {
             _ => ExposureKind::HostNamespace,
         };
         self.expose(kind, format!("shares the host's {namespace} namespace"), level, origin);
+        self.name_exposure(namespace);
     }
 
     pub(super) fn expose_device(&mut self, device: &str, origin: &Origin) {
@@ -236,6 +252,7 @@ impl Baseline {
             level,
             origin,
         );
+        self.name_exposure(device);
     }
 
     pub(super) fn expose(
@@ -246,7 +263,14 @@ impl Baseline {
         origin: &Origin,
     ) {
         let (released_level, origin) = (Some(level), origin.clone());
-        self.exposures.push(Exposure { kind, what, level, released_level, origin });
+        self.exposures.push(Exposure {
+            kind,
+            subject: String::new(),
+            what,
+            level,
+            released_level,
+            origin,
+        });
     }
 
     /// An exposure that the rules of version 1 do not see.
@@ -257,13 +281,15 @@ impl Baseline {
         level: RiskLevel,
         origin: &Origin,
     ) {
-        self.exposures.push(Exposure {
-            kind,
-            what,
-            level,
-            released_level: None,
-            origin: origin.clone(),
-        });
+        let (subject, origin) = (String::new(), origin.clone());
+        self.exposures.push(Exposure { kind, subject, what, level, released_level: None, origin });
+    }
+
+    /// Says what the exposure just recorded is about.
+    pub(super) fn name_exposure(&mut self, subject: impl Into<String>) {
+        if let Some(exposure) = self.exposures.last_mut() {
+            exposure.subject = subject.into();
+        }
     }
 
     pub(super) fn cannot_tell(

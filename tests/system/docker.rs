@@ -2,11 +2,34 @@
 //! No registry is used: an image is made of this machine's own programs.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::process::{Command, Output, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 pub fn docker(arguments: &[&str]) -> Output {
     Command::new("docker").args(arguments).output().expect("docker is not installed")
+}
+
+/// Compose 2 or later, which `COMPOSE` names.
+pub fn compose() -> Command {
+    Command::new(std::env::var("COMPOSE").expect("COMPOSE names the Compose 2 program"))
+}
+
+/// What an egress guard's image needs.
+pub const GUARD_PROGRAMS: [&str; 4] =
+    ["/bin/sh", "/bin/sleep", "/usr/sbin/nft", "/usr/sbin/dnsmasq"];
+
+/// `tar`, to print these programs with the libraries that they load.
+pub fn tar_of_programs(programs: &[impl AsRef<Path>]) -> Command {
+    let programs: Vec<_> =
+        programs.iter().map(|program| program.as_ref().to_str().unwrap()).collect();
+    let libraries = stdout_of(Command::new("ldd").args(&programs).output().unwrap());
+    let paths =
+        libraries.split_whitespace().filter(|word| word.starts_with('/') && !word.ends_with(':'));
+    let paths: BTreeSet<_> = paths.chain(programs).map(|path| &path[1..]).collect();
+    let mut tar = Command::new("tar");
+    tar.args(["-chC", "/"]).args(paths);
+    tar
 }
 
 #[track_caller]
@@ -32,26 +55,39 @@ impl Owned {
         Self { name, removal }
     }
 
+    /// The guard that `docker-run.sh` starts for this container.
+    pub fn its_guard(&self) -> Self {
+        Self { name: format!("{}-guard", self.name), removal: self.removal }
+    }
+
     /// A name for a container that the caller starts.
     pub fn container() -> Self {
         Self::new(&["rm", "--force", "--volumes"])
     }
 
     pub fn internal_network() -> Self {
+        Self::network(&["--internal"])
+    }
+
+    pub fn network(flags: &[&str]) -> Self {
         let network = Self::new(&["network", "rm"]);
-        stdout_of(docker(&["network", "create", "--internal", &network.name]));
+        stdout_of(docker(&[&["network", "create"], flags, &[&network.name]].concat()));
         network
     }
 
     /// An image of these programs, by absolute path, with the libraries that they load.
     pub fn image_of_programs(programs: &[&str]) -> Self {
-        let libraries = stdout_of(Command::new("ldd").args(programs).output().unwrap());
-        let paths = libraries
-            .split_whitespace()
-            .filter(|word| word.starts_with('/') && !word.ends_with(':'));
-        let paths: BTreeSet<_> =
-            paths.chain(programs.iter().copied()).map(|path| &path[1..]).collect();
-        Self::image_of_tar(Command::new("tar").args(["-chC", "/"]).args(paths))
+        Self::image_of_tar(&mut tar_of_programs(programs))
+    }
+
+    /// An image that the caller has made.
+    pub fn image(name: &str) -> Self {
+        Self { name: name.into(), removal: &["rmi"] }
+    }
+
+    /// For `SANDBOX_GUARD_IMAGE`.
+    pub fn guard_image() -> Self {
+        Self::image_of_programs(&GUARD_PROGRAMS)
     }
 
     /// An image of the archive that `tar` prints.

@@ -9,7 +9,7 @@ use crate::baseline::reading::{MOST_FILES, Reading, beside};
 use crate::baseline::term::Term;
 use crate::baseline::variables::{Variables, assignment};
 use crate::input::document::{Node, Tag};
-use crate::input::{NamedFile, Result};
+use crate::input::{Error, NamedFile, Result};
 
 const MOST_EXTENDS: usize = 32;
 
@@ -53,6 +53,10 @@ impl Layer {
 
 pub struct Project {
     pub layers: Vec<Layer>,
+    /// The first file, whose folder the paths of an override start from.
+    pub home: NamedFile,
+    /// Those that the baseline names.
+    pub files: Vec<NamedFile>,
 }
 
 /// Every definition of one service or network, the weakest first.
@@ -99,8 +103,12 @@ impl Project {
         given: Option<Variables>,
         reading: &mut Reading,
     ) -> Result<Self> {
-        let mut project = Self { layers: Vec::new() };
-        let Some((home, _)) = files.first().cloned() else { return Ok(project) };
+        let home = files.first().map(|(file, _)| file.clone());
+        let home =
+            home.ok_or_else(|| Error::new("the baseline has no Compose file", "name one"))?;
+        let mut named: Vec<_> = files.iter().map(|(file, _)| file.clone()).collect();
+        named.dedup();
+        let mut project = Self { layers: Vec::new(), home: home.clone(), files: named };
         let variables = match given {
             Some(variables) => variables,
             None => with_files(Variables::default(), &[beside(&home, ".env")], reading)?,
@@ -194,13 +202,26 @@ impl Project {
             while let Some((service, layer)) =
                 chain.last().filter(|(service, _)| !service.get("extends").is_null())
             {
-                if chain.len() > MOST_EXTENDS {
+                let (base, layer) = extended(&service.get("extends"), layer, reading)?;
+                let is_base = |(seen, from): &(Node, Cow<'_, Layer>)| {
+                    let is_same_home = || {
+                        same_file::is_same_file(&from.home.path, &layer.home.path).unwrap_or(false)
+                    };
+                    (&seen.key, seen.line) == (&base.key, base.line)
+                        && (seen.file == base.file || is_same_home())
+                };
+                if chain.iter().any(is_base) {
                     return Err(service.error(
                         "`extends` goes round in a circle",
                         "make one of the services stand alone",
                     ));
                 }
-                let (base, layer) = extended(&service.get("extends"), layer, reading)?;
+                if chain.len() > MOST_EXTENDS {
+                    return Err(service.error(
+                        format!("`extends` goes deeper than the limit of {MOST_EXTENDS} services"),
+                        "give the output of `docker compose config`",
+                    ));
+                }
                 chain.push((base, Cow::Owned(layer)));
             }
             stack.parts.extend(chain.into_iter().rev());

@@ -27,6 +27,11 @@ impl Container {
             (None, None, Some(_)) => added,
             (None, None, None) => self.engine.default_capabilities().without(dropped).union(added),
         };
+        // Podman hands what is added to a user other than root, too.
+        if self.engine == Engine::Podman {
+            let handed = if adds_all.is_some() { baseline.posture.capabilities } else { added };
+            baseline.ambient_capabilities = self.effective_capabilities.unwrap_or(handed);
+        }
         if let Some(origin) = privileged {
             baseline.origins.retain(|setting, _| !matches!(setting, Setting::Capability(_)));
             baseline.expose_privileged(origin);

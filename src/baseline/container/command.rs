@@ -129,6 +129,7 @@ pub fn read(
             let image = container.read_flags(&mut words, file)?;
             (takes_flags, found) = (image.is_none(), true);
             container.image = image.or(container.image.take());
+            container.arguments = words.collect();
         }
     }
     if !found {
@@ -137,8 +138,9 @@ pub fn read(
             "give the command with its flags, outside any quotes or `$( )`",
         ));
     }
+    super::join_guards(containers);
     // A later file's command for the same container starts it anew.
-    if let ([old], [new]) = containers.split_at(earlier)
+    if let Some(([old], [new])) = containers.split_at_checked(earlier)
         && new.replaces(old)
     {
         containers.remove(0);
@@ -257,7 +259,9 @@ impl Container {
             ));
         };
         let is_kept = ["volume", "tmpfs", "mount"].contains(&name)
-            || (name.parse::<Flag>().is_ok() && !name.starts_with("health"));
+            || (name.parse::<Flag>().is_ok()
+                && !name.starts_with("health")
+                && name != "entrypoint");
         if is_kept && swallows_flags(&value) {
             return Err(
                 value.error("a quote here runs on over the flags after it", "close the quote")

@@ -9,7 +9,7 @@ use crate::input::document::Node;
 use crate::input::{NamedFile, Result};
 
 /// The cgroup namespace is left out: on cgroup v1 every container shows `host`.
-const FIELDS: [(&str, Flag); 11] = [
+const FIELDS: [(&str, Flag); 13] = [
     ("HostConfig.Init", Flag::Init),
     ("HostConfig.SecurityOpt", Flag::SecurityOpt),
     ("HostConfig.Privileged", Flag::Privileged),
@@ -21,6 +21,8 @@ const FIELDS: [(&str, Flag); 11] = [
     ("Config.User", Flag::User),
     ("Config.WorkingDir", Flag::Workdir),
     ("Pod", Flag::Pod),
+    ("HostConfig.DeviceCgroupRules", Flag::DeviceCgroupRule),
+    ("Path", Flag::Entrypoint),
 ];
 
 pub fn read(inspected: &Node, file: &NamedFile) -> Result<Container> {
@@ -36,6 +38,9 @@ pub fn read(inspected: &Node, file: &NamedFile) -> Result<Container> {
             .flags
             .push((Flag::CapDrop, Term::literal("ALL", (&inspected.get("BoundingCaps")).into())));
         container.add_each(Flag::CapAdd, &inspected.get("BoundingCaps"))?;
+        let held = inspected.get("EffectiveCaps").texts()?;
+        container.effective_capabilities =
+            Some(held.iter().filter_map(|name| name.parse().ok()).collect());
     } else {
         container.add_each(Flag::CapAdd, &host.get("CapAdd"))?;
         container.add_each(Flag::CapDrop, &host.get("CapDrop"))?;
@@ -43,6 +48,27 @@ pub fn read(inspected: &Node, file: &NamedFile) -> Result<Container> {
     for device in host.get("Devices").items()? {
         container.add_each(Flag::Device, &device.get("PathOnHost"))?;
     }
+    if let Some(request) = host.get("DeviceRequests").items()?.first() {
+        container.flags.push((Flag::Gpus, Term::literal("", request.into())));
+    }
+    // Docker keeps `systempaths=unconfined` as an empty list, and has none for a privileged container.
+    let masked = host.get("MaskedPaths");
+    if !masked.is_null() && masked.items()?.is_empty() {
+        container
+            .flags
+            .push((Flag::SecurityOpt, Term::literal("systempaths=unconfined", (&masked).into())));
+    }
+    container.service =
+        inspected.at("Config.Labels").get("com.docker.compose.service").optional_text()?;
+    for path in ["Image", "ImageManifestDescriptor.digest"] {
+        let id = inspected.at(path).optional_text()?;
+        container
+            .image_ids
+            .extend(id.map(|id| format!("sha256:{}", id.trim_start_matches("sha256:"))));
+    }
+    container.id = Some(Term::of(&inspected.get("Id"))?);
+    container.arguments =
+        inspected.get("Args").items()?.iter().map(Term::of).collect::<Result<_>>()?;
     let name = inspected.get("Name");
     container
         .flags
@@ -50,12 +76,12 @@ pub fn read(inspected: &Node, file: &NamedFile) -> Result<Container> {
     if host.get("PublishAllPorts").is_true()? || !host.get("PortBindings").entries()?.is_empty() {
         container.flags.push((Flag::Publish, Term::literal("", (&host).into())));
     }
-    let digest = inspected.get("ImageDigest");
-    container.image = Some(Term::of(&if digest.text()?.is_empty() {
-        inspected.at("Config.Image")
-    } else {
-        digest
-    })?);
+    let (image, digest) = (inspected.at("Config.Image"), inspected.get("ImageDigest"));
+    let pinned = match (image.text()?, digest.text()?) {
+        (name, "") => name.into(),
+        (name, digest) => format!("{}@{digest}", name.split('@').next().unwrap_or(name)),
+    };
+    container.image = Some(Term::literal(pinned, (&image).into()));
     for (name, path) in [
         (health::HEALTHCHECK, "Config.Healthcheck.Test"),
         (health::STARTUP_HEALTHCHECK, "Config.StartupHealthCheck.Test"),
@@ -89,16 +115,14 @@ fn read_mounts(inspected: &Node, container: &mut Container) -> Result<()> {
         mount.options = Term::of(&listed.get("Mode"))?.split(',');
         listed.get("Options").texts()?.into_iter().for_each(|option| mount.add_option(option));
         mount.add_option(if listed.get("RW").boolean()? == Some(false) { "ro" } else { "rw" });
-        mount.add_tmpfs_defaults();
         container.mounts.push(mount);
     }
     for tmpfs in inspected.at("HostConfig.Tmpfs").entries()? {
         let target = Term::literal(&*tmpfs.key, (&tmpfs).into());
-        let mut mount = MountFlag {
+        let mount = MountFlag {
             options: Term::of(&tmpfs)?.split(','),
             ..MountFlag::new(MountKind::Tmpfs, None, target)
         };
-        mount.add_tmpfs_defaults();
         container.mounts.push(mount);
     }
     let command = inspected.at("Config.CreateCommand");

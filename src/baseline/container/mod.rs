@@ -3,6 +3,8 @@
 
 mod capabilities;
 mod command;
+mod exposures;
+pub mod guard;
 pub mod health;
 mod inspect;
 pub mod mounts;
@@ -13,13 +15,14 @@ mod shell;
 use std::collections::BTreeMap;
 
 pub use self::command::{is_command, read as read_command};
+pub use self::guard::join_guards;
 pub use self::inspect::read as read_inspected;
 use self::mounts::MountFlag;
 use super::reading::Reading;
 use super::term::Term;
-use super::{Baseline, DeclaredCommand, MountKind, Origin, Platform, User};
-use crate::catalog::Engine;
-use crate::input::{NamedFile, Result};
+use super::{Baseline, DeclaredCommand, Guard, MountKind, Origin, Platform, User};
+use crate::catalog::{CapabilitySet, Engine};
+use crate::input::{NamedFile, Result, scrub};
 use crate::posture::{AbsPath, Axis};
 
 /// The flags that bear on the sandbox, other than mounts.
@@ -41,6 +44,8 @@ pub enum Flag {
     Userns,
     Cgroupns,
     Device,
+    DeviceCgroupRule,
+    Gpus,
     VolumesFrom,
     UseApiSocket,
     Init,
@@ -49,6 +54,8 @@ pub enum Flag {
     User,
     Workdir,
     Name,
+    Hostname,
+    Entrypoint,
     HealthCmd,
     HealthStartupCmd,
     NoHealthcheck,
@@ -62,6 +69,8 @@ impl Flag {
         !matches!(
             self,
             Self::Name
+                | Self::Hostname
+                | Self::Entrypoint
                 | Self::Publish
                 | Self::HealthCmd
                 | Self::HealthStartupCmd
@@ -80,6 +89,16 @@ pub struct Container {
     pub mounts: Vec<MountFlag>,
     /// Those that a file gives word by word, and not as a flag.
     pub commands: Vec<DeclaredCommand>,
+    /// What follows the entrypoint. It tells a guard from a workload, and is never shown.
+    pub arguments: Vec<Term>,
+    pub id: Option<Term>,
+    /// The Compose service that it was made for.
+    pub service: Option<String>,
+    pub image_ids: Vec<String>,
+    /// The guard whose network it has joined.
+    pub guard: Option<(Guard, Origin)>,
+    /// What its processes hold, where the engine reports that.
+    pub effective_capabilities: Option<CapabilitySet>,
 }
 
 /// For each network that the files define, whether it is internal.
@@ -94,6 +113,12 @@ impl Container {
             flags: Vec::new(),
             mounts: Vec::new(),
             commands: Vec::new(),
+            arguments: Vec::new(),
+            id: None,
+            service: None,
+            image_ids: Vec::new(),
+            guard: None,
+            effective_capabilities: None,
         }
     }
 
@@ -103,6 +128,13 @@ impl Container {
 
     pub fn last(&self, flag: Flag) -> Option<&Term> {
         self.all(flag).last()
+    }
+
+    /// What it answers to, the most telling first. One that stands alone needs no name.
+    pub fn names(&self, is_only: bool) -> Vec<String> {
+        let name = self.last(Flag::Name).map(Term::shown);
+        let image = self.image.as_ref().filter(|_| name.is_some() || !is_only).map(Term::shown);
+        name.into_iter().chain(self.service.clone()).chain(image).collect()
     }
 
     /// Where the switch was turned on, if it is on.
@@ -121,6 +153,7 @@ impl Container {
         self.apply_capabilities(&mut baseline)?;
         self.apply_security_options(reading, &mut baseline)?;
         self.apply_networks(networks, &mut baseline);
+        self.apply_guard(&mut baseline);
         self.apply_mounts(&mut baseline)?;
         self.apply_exposures(&mut baseline)?;
         self.apply_identity(&mut baseline);
@@ -150,7 +183,7 @@ impl Container {
                 if mount.target.is_known() { mount.target.value() } else { mount.target.written() };
             by_target.insert(AbsPath::root().join(&target), mount.clone());
         }
-        by_target.into_values().try_for_each(|mount| mount.apply(baseline))?;
+        by_target.into_values().try_for_each(|mount| mount.apply(self.engine, baseline))?;
         for other in self.all(Flag::VolumesFrom) {
             let what = format!(
                 "The mounts taken from {} are not in the files; they are left out.",
@@ -165,37 +198,18 @@ impl Container {
         Ok(())
     }
 
-    fn apply_exposures(&self, baseline: &mut Baseline) -> Result<()> {
-        for (flag, namespace) in [
-            (Flag::Pid, "pid"),
-            (Flag::Ipc, "ipc"),
-            (Flag::Uts, "uts"),
-            (Flag::Userns, "user"),
-            (Flag::Cgroupns, "cgroup"),
-        ] {
-            if let Some(mode) = self.last(flag).filter(|mode| mode.value() == "host") {
-                baseline.expose_namespace(namespace, &mode.origin);
-            }
-        }
-        for device in self.all(Flag::Device) {
-            let on_host = device.split_once(':').map_or(device.clone(), |(on_host, _)| on_host);
-            baseline.expose_device(&on_host.shown(), &device.origin);
-        }
-        if let Some(origin) = self.switch(Flag::UseApiSocket)? {
-            baseline.expose_engine_socket(origin);
-        }
-        Ok(())
-    }
-
     fn apply_identity(&self, baseline: &mut Baseline) {
         baseline.deployment.name = self.last(Flag::Name).and_then(Term::public);
         if let Some(user) = self.last(Flag::User) {
             let written = Some(user.shown()).filter(|written| !written.is_empty());
             baseline.user = User { written, ..User::written(&user.value()) };
         }
+        baseline.deployment.container.hostname = self.last(Flag::Hostname).map(Term::written);
         baseline.working_directory =
             self.last(Flag::Workdir).and_then(|folder| folder.public()?.parse().ok());
         let digest = self.image.as_ref().and_then(|image| image.split('@').pop()?.public());
         baseline.pin_image(&digest.unwrap_or_default());
+        baseline.image = self.image.as_ref().map(|image| scrub(&image.shown()).into_owned());
+        baseline.image_ids = self.image_ids.clone();
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::baseline::term::Term;
 use crate::baseline::{Baseline, Mount, MountKind};
+use crate::catalog::Engine;
 use crate::input::{Result, scrub};
 use crate::posture::{AbsPath, Axis};
 
@@ -16,6 +17,8 @@ pub struct MountFlag {
     pub has_other_settings: bool,
     /// The host's folder that a volume's driver binds.
     pub device: Option<Term>,
+    /// The engine refuses a missing source, and does not create it.
+    pub is_strict: bool,
 }
 
 /// Options of `--volume`, and those of `--mount` that stand without a value.
@@ -37,6 +40,7 @@ impl MountFlag {
             options: Vec::new(),
             has_other_settings: false,
             device: None,
+            is_strict: false,
         }
     }
 
@@ -105,16 +109,14 @@ impl MountFlag {
             written.split_once(':').map_or((written.clone(), Vec::new()), |(target, options)| {
                 (target, options.split(','))
             });
-        let mut mount = Self { options, ..Self::new(MountKind::Tmpfs, None, target) };
-        mount.add_tmpfs_defaults();
-        mount
+        Self { options, ..Self::new(MountKind::Tmpfs, None, target) }
     }
 
-    /// The engine forbids running programs from a tmpfs unless told otherwise.
-    pub fn add_tmpfs_defaults(&mut self) {
+    /// Docker forbids running programs from a tmpfs unless told otherwise. Podman does not.
+    fn add_tmpfs_defaults(&mut self, engine: Engine) {
         let is_stated =
             self.options.iter().any(|option| ["exec", "noexec"].contains(&option.value().as_str()));
-        if self.kind == MountKind::Tmpfs && !is_stated {
+        if self.kind == MountKind::Tmpfs && !is_stated && engine != Engine::Podman {
             self.add_option("noexec");
         }
     }
@@ -158,10 +160,13 @@ impl MountFlag {
                 }
                 (_, None) if is_option(field.value().trim()) => mount.options.push(field),
                 ("bind-propagation", Some(propagation)) => mount.options.push(propagation),
-                ("volume-subpath" | "subpath" | "relabel", _) => mount.options.push(field),
-                ("volume-driver" | "bind-recursive" | "bind-nonrecursive", _) => {
-                    mount.has_other_settings = true
-                }
+                (
+                    "volume-subpath" | "subpath" | "relabel" | "bind-recursive"
+                    | "bind-nonrecursive",
+                    _,
+                ) => mount.options.push(field),
+                ("u" | "chown", Some(switch)) if switch.is_true()? => mount.add_option("U"),
+                ("volume-driver" | "idmap" | "tmpfs-options", _) => mount.has_other_settings = true,
                 _ => {}
             }
         }
@@ -169,7 +174,7 @@ impl MountFlag {
             driver_options.iter().rfind(|(key, _)| key.value() == name).map(|(_, value)| value)
         };
         mount.set_driver_options(option("o"), option("device"));
-        mount.add_tmpfs_defaults();
+        mount.is_strict = true;
         Ok(mount)
     }
 
@@ -181,7 +186,8 @@ impl MountFlag {
         self.device = device.filter(is_path).filter(|_| flags.is_some_and(binds)).cloned();
     }
 
-    pub fn apply(self, baseline: &mut Baseline) -> Result<()> {
+    pub fn apply(mut self, engine: Engine, baseline: &mut Baseline) -> Result<()> {
+        self.add_tmpfs_defaults(engine);
         let origin = &self.target.origin;
         self.source
             .iter()
@@ -197,6 +203,7 @@ impl MountFlag {
         if let Some(source) = bound.or(self.device.as_ref()) {
             let path = if source.is_known() { source.value() } else { source.written() };
             baseline.expose_host_path(&path, &source.shown(), readonly, origin);
+            baseline.rate_by_target(&self.target.value(), &source.shown());
         }
         let Some(target) = self.target.public() else {
             if self.target.is_known() {
@@ -235,6 +242,9 @@ impl MountFlag {
         let options =
             self.options.iter().filter(|option| !is_mode(option)).map(Term::shown).collect();
         let source = self.source.as_ref().map(Term::written);
+        if self.is_strict && self.kind == MountKind::Bind {
+            baseline.deployment.container.strict_binds.insert(target.clone());
+        }
         baseline.mount(Mount { target, kind: self.kind, source, readonly, options }, origin);
         Ok(())
     }

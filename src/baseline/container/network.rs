@@ -2,7 +2,7 @@
 
 use super::{Container, Flag, Networks};
 use crate::baseline::term::Term;
-use crate::baseline::{Baseline, Setting};
+use crate::baseline::{Baseline, Setting, SharedNetwork};
 use crate::posture::{Axis, Destination, Egress, Host};
 
 impl Container {
@@ -61,6 +61,13 @@ impl Container {
                 format!("The network is that of the pod {}; egress is assumed open.", pod.shown());
             baseline.cannot_tell(Axis::Egress, what, "add the pod's --network flag to the command");
         }
+        let joins_another = |mode: &Term| {
+            ["container:", "service:", "ns:"].iter().any(|kind| mode.value().starts_with(kind))
+        };
+        baseline.deployment.container.shared_network = match self.last(Flag::Pod) {
+            Some(_) => Some(SharedNetwork::Pod),
+            None => joined.iter().any(joins_another).then_some(SharedNetwork::Anothers),
+        };
         baseline.deployment.publishes_ports = self.last(Flag::Publish).is_some();
     }
 }

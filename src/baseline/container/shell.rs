@@ -54,6 +54,8 @@ struct Lexer<'a> {
     open_conditions: usize,
     /// The command follows `&&` or `||`.
     is_chained: bool,
+    /// The words in hand are the patterns of a `case`, and no command.
+    is_in_patterns: bool,
 }
 
 /// `first_line` is the line of the file on which the text starts.
@@ -70,6 +72,7 @@ pub fn commands(text: &Text, first_line: u64, variables: Variables) -> Result<Ve
         array: None,
         open_conditions: 0,
         is_chained: false,
+        is_in_patterns: false,
     };
     while let Some(character) = lexer.rest.chars().next() {
         lexer.step(character)?;
@@ -111,8 +114,14 @@ impl<'a> Lexer<'a> {
             '&' if self.word.as_ref().is_some_and(|word| word.written().ends_with('>')) => {
                 self.take_character()
             }
+            '|' | '(' | ')' if self.is_in_patterns => {
+                (self.word, self.is_in_patterns) = (None, character != ')');
+                self.command.clear();
+                self.take(1);
+            }
             '\n' | ';' | '&' | '|' | '(' | ')' if self.array.is_none() => {
                 self.end_command();
+                self.is_in_patterns |= self.rest.starts_with(";;");
                 self.is_chained |= self.rest.starts_with("&&") || self.rest.starts_with("||");
                 self.take(1);
             }
@@ -233,6 +242,15 @@ impl<'a> Lexer<'a> {
 
     fn end_word(&mut self) {
         self.command.extend(self.word.take());
+        let is = |word: &Term, keyword: &str| word.value() == keyword;
+        match self.command.as_slice() {
+            [.., case, _, last] if is(last, "in") && is(case, "case") => {
+                (self.open_conditions, self.is_in_patterns) = (self.open_conditions + 1, true);
+                self.command.clear();
+            }
+            [only] if is(only, "esac") => self.is_in_patterns = false,
+            _ => {}
+        }
     }
 
     fn end_command(&mut self) {
@@ -245,7 +263,7 @@ impl<'a> Lexer<'a> {
         command.drain(..keywords + command[keywords..].iter().take_while(is_option).count());
         match command.first().map(Term::value).as_deref() {
             None => return,
-            Some("if" | "case") => self.open_conditions += 1,
+            Some("if") => self.open_conditions += 1,
             Some("fi" | "esac") => self.open_conditions = self.open_conditions.saturating_sub(1),
             _ => {}
         }

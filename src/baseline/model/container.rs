@@ -1,17 +1,64 @@
 //! What an export needs to know of a Docker, Podman or Compose container.
 
-use crate::catalog::CapabilitySet;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Map, Value};
+
+use crate::input::NamedFile;
 use crate::posture::AbsPath;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ContainerSetup {
+    pub shared_network: Option<SharedNetwork>,
+    /// As written, with its variables.
+    pub hostname: Option<String>,
+    /// The binds whose source the engine does not create when it is missing.
+    pub strict_binds: BTreeSet<AbsPath>,
+    pub compose: Option<ComposeService>,
+}
+
+/// Who else lives in the container's network namespace, or would in that of one guard.
+#[derive(Clone, Debug, PartialEq)]
+pub enum SharedNetwork {
+    Pod,
+    /// It joins another container's.
+    Anothers,
+    /// These services join its own.
+    Services(Vec<String>),
+    Replicas,
+}
+
+/// Values keep their variables.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ComposeService {
+    /// The Compose files among the baseline's, in order.
+    pub files: Vec<NamedFile>,
+    /// The keys that only the owner of a network namespace may have, such as `ports`.
+    pub network_keys: Map<String, Value>,
+    /// The keys that say when it runs, such as `restart`.
+    pub lifecycle_keys: Map<String, Value>,
+    /// The names by which other services find it.
+    pub aliases: Vec<String>,
+    /// The service that guards it today, or else a name that no service has.
+    pub guard_name: String,
+    pub has_guard: bool,
+    /// The entries of `volumes` that are in the long form.
+    pub long_volumes: BTreeMap<AbsPath, Value>,
+    /// The secrets and configs that Compose copies into the container, and does not mount.
+    pub copied_files: Vec<String>,
+}
 
 /// What a drop-in needs to know of a Quadlet container.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Quadlet {
-    /// The `.pod` file whose network it shares.
-    pub pod: Option<String>,
-    /// What `PodmanArgs=` and the pod give it, which no drop-in can take back one by one.
-    pub fixed_capabilities: CapabilitySet,
-    pub fixed_mounts: Vec<AbsPath>,
-    pub has_fixed_network: bool,
+    /// The name by which other containers find it.
+    pub container_name: String,
+    /// The key and value of each mount, as written.
+    pub mounts: BTreeMap<AbsPath, (String, String)>,
+    /// The keys that only the owner of a network namespace may have, with their values as written.
+    pub network_keys: Vec<(String, String)>,
+    /// The flags in `PodmanArgs=` that bear on the sandbox, without their dashes. No drop-in can take one back.
+    pub fixed_flags: BTreeSet<String>,
 }
 
 /// The long flags of `docker run` and `podman run` that take no value, without their dashes.

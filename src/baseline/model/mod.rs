@@ -1,10 +1,12 @@
 //! The sandbox that a workload has today.
 
 mod container;
+mod guard;
 mod pod;
 mod unit;
 
 pub use container::*;
+pub use guard::*;
 pub use pod::*;
 pub use unit::*;
 
@@ -33,6 +35,10 @@ pub struct Baseline {
     pub working_directory: Option<AbsPath>,
     /// `sha256:…`, where the image is pinned.
     pub image_digest: Option<String>,
+    /// As the baseline writes it, with its tag.
+    pub image: Option<String>,
+    /// Further digests by which a running container's image is known.
+    pub image_ids: Vec<String>,
     pub mounts: Vec<Mount>,
     pub origins: BTreeMap<Setting, Origin>,
     pub exposures: Vec<Exposure>,
@@ -54,6 +60,8 @@ impl Default for Baseline {
             user: User::default(),
             working_directory: None,
             image_digest: None,
+            image: None,
+            image_ids: Vec::new(),
             mounts: Vec::new(),
             origins: BTreeMap::new(),
             exposures: Vec::new(),
@@ -139,6 +147,7 @@ pub struct Deployment {
     pub pod: Option<Pod>,
     pub service: Option<Service>,
     pub quadlet: Option<Quadlet>,
+    pub container: ContainerSetup,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -204,6 +213,8 @@ pub enum MountKind {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Exposure {
     pub kind: ExposureKind,
+    /// The namespace, host path, device or option, as a value that no release rewords; may be empty.
+    pub subject: String,
     /// Completes "the deployment …".
     pub what: String,
     pub level: RiskLevel,

@@ -1,16 +1,18 @@
 //! Which mounts give the approved writable paths, starting from those that the baseline has.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use crate::baseline::{Baseline, Mount, MountKind, Platform};
-use crate::derive::phrases::{list, short_list};
-use crate::derive::{Item, PathGrant, SHARED_MEMORY, Storage};
+use crate::baseline::{Baseline, Mount, MountKind};
+use crate::derive::enforcement::container::mount_shortfalls;
+use crate::derive::enforcement::container::mounts::{Fate, Outcome, outcomes, rejected_inside};
+use crate::derive::{PathGrant, SHARED_MEMORY, Storage};
 use crate::evidence::Ownership;
 use crate::input::{Error, Result, is_hidden, sha256};
 use crate::posture::{AbsPath, Axis};
 use crate::review::Profile;
 
-use super::notes::{Limits, reason};
+use super::limits::Limits;
+use super::notes::reason;
 
 pub struct MountPlan<'a> {
     pub existing: Vec<ExistingMount<'a>>,
@@ -20,6 +22,8 @@ pub struct MountPlan<'a> {
 pub struct ExistingMount<'a> {
     pub mount: &'a Mount,
     pub readonly: bool,
+    /// The mount's own, unless the export's engine needs others.
+    pub options: Vec<String>,
     pub comment: String,
 }
 
@@ -40,6 +44,18 @@ impl ExistingMount<'_> {
         if self.readonly { "ro" } else { "rw" }
     }
 
+    pub fn is_overlay(&self) -> bool {
+        self.options.iter().any(|option| option == "O")
+    }
+
+    /// For a format that cannot say it; `lack` completes "it has".
+    pub fn declare_left_out(&self, lack: &str, limits: &mut Limits) {
+        let (target, access) = (&self.mount.target, self.access());
+        let text =
+            format!("The baseline's mount at {target} has {lack}; add it yourself, {access}.");
+        if self.readonly { limits.add(text) } else { limits.tighter(target, text) }
+    }
+
     /// As the kernel takes them, which is stricter than `--mount` and Compose are.
     pub fn tmpfs_options(&self) -> Vec<String> {
         let for_the_kernel = |option: &String| match option.split_once('=') {
@@ -48,7 +64,7 @@ impl ExistingMount<'_> {
         };
         [self.access().to_string()]
             .into_iter()
-            .chain(self.mount.options.iter().map(for_the_kernel))
+            .chain(self.options.iter().map(for_the_kernel))
             .collect()
     }
 }
@@ -114,18 +130,9 @@ pub fn plan<'a>(profile: &Profile<'a>, limits: &mut Limits) -> Result<MountPlan<
     let granted = profile.granted.mount_points(baseline);
     let targets = baseline.mounts.iter().map(|mount| &mount.target);
     refuse_control_characters(granted.keys().copied().chain(targets))?;
-    let mut grants_on: BTreeMap<&AbsPath, Vec<_>> = BTreeMap::new();
-    for (path, (item, grant)) in &granted {
-        if let Some(mount) = &grant.mount {
-            grants_on.entry(&mount.target).or_default().push((*path, *item));
-        }
-    }
-    let nesting = Nesting::of(baseline);
-    let mut existing = Vec::new();
-    for mount in &baseline.mounts {
-        let grants = grants_on.get(&mount.target).map_or(&[][..], Vec::as_slice);
-        existing.push(existing_mount(profile, mount, grants, &nesting, limits));
-    }
+    let outcomes = outcomes(profile.proposal, &profile.granted, &profile.posture.filesystem);
+    let existing: Vec<_> =
+        outcomes.into_iter().map(|outcome| existing_mount(profile, outcome, limits)).collect();
     let writable: BTreeSet<_> =
         existing.iter().filter(|kept| !kept.readonly).map(|kept| &kept.mount.target).collect();
     let mut new = Vec::new();
@@ -138,11 +145,19 @@ pub fn plan<'a>(profile: &Profile<'a>, limits: &mut Limits) -> Result<MountPlan<
         if !is_shared_memory
             && ["/proc", "/sys", "/dev"].iter().any(|kernel| path.is_within(kernel))
         {
-            limits.add(format!("{path} belongs to the kernel, and a mount cannot grant it; pass the device or set the sysctl in the deployment."));
+            let text = format!(
+                "{path} belongs to the kernel, and a mount cannot grant it; pass the device or set the sysctl in the \
+                 deployment."
+            );
+            limits.tighter(path, text);
             continue;
         }
         if let Some(mount) = &grant.mount {
-            limits.add(format!("{path} is a new mount inside the read-only mount at {}, and hides what that has there; copy those files in.", mount.target));
+            limits.add(format!(
+                "{path} is a new mount inside the read-only mount at {}, and hides what that has there; copy those \
+                 files in.",
+                mount.target
+            ));
         }
         new.push(NewMount {
             path,
@@ -151,90 +166,60 @@ pub fn plan<'a>(profile: &Profile<'a>, limits: &mut Limits) -> Result<MountPlan<
             comment: reason(profile, item),
         });
     }
-    declare_rejected(profile, limits);
+    for shortfall in mount_shortfalls(profile.proposal, &profile.granted) {
+        limits.add_shortfall(&shortfall);
+    }
     Ok(MountPlan { existing, new })
+}
+
+/// The mounts as the baseline has them, for audit mode.
+pub fn unchanged(baseline: &Baseline) -> Result<MountPlan<'_>> {
+    refuse_control_characters(baseline.mounts.iter().map(|mount| &mount.target))?;
+    let existing = baseline.mounts.iter().map(|mount| ExistingMount {
+        mount,
+        readonly: mount.readonly,
+        options: mount.options.clone(),
+        comment: "as in the baseline".into(),
+    });
+    Ok(MountPlan { existing: existing.collect(), new: Vec::new() })
 }
 
 /// No mount closes a part of an approved path.
 pub fn declare_rejected(profile: &Profile<'_>, limits: &mut Limits) {
-    let left_out = profile.statuses().filter(|(_, status)| !status.is_granted());
-    let paths = left_out.filter_map(|(item, _)| item.path()).map(|(path, _)| path);
-    let open = short_list(paths.filter(|path| profile.posture.filesystem.allows(path)));
-    if !open.is_empty() {
-        limits.add(format!("An approved path holds {open}, which therefore stays writable although it is not approved."));
-    }
-}
-
-/// Which of the baseline's mounts lie in others.
-struct Nesting<'a> {
-    targets: BTreeSet<&'a str>,
-    /// For each directory above a mount, one such mount.
-    inner: BTreeMap<&'a str, &'a AbsPath>,
-}
-
-impl<'a> Nesting<'a> {
-    fn of(baseline: &'a Baseline) -> Self {
-        let targets = || baseline.mounts.iter().map(|mount| &mount.target);
-        let inner = targets()
-            .flat_map(|target| target.ancestors().skip(1).map(move |above| (above, target)));
-        Self { targets: targets().map(AbsPath::as_str).collect(), inner: inner.collect() }
-    }
-
-    /// Why a container would break if this writable mount were made read-only.
-    fn keeps_writable(&self, mount: &Mount, platform: Platform) -> Option<String> {
-        let is_volume = mount.kind == MountKind::Volume;
-        if is_volume
-            && mount.source.is_none()
-            && matches!(platform, Platform::Docker | Platform::Podman | Platform::Compose)
-        {
-            let outer =
-                mount.target.ancestors().skip(1).find(|above| self.targets.contains(above))?;
-            return Some(format!(
-                "an anonymous volume cannot be read-only, and without it the mount at {outer} would hide the image's files"
-            ));
-        }
-        // Only runc's own tmpfs turns read-only after the mounts in it are made.
-        let may_start_empty =
-            is_volume || (mount.kind == MountKind::Tmpfs && platform == Platform::Kubernetes);
-        let inner = self.inner.get(mount.target.as_str()).filter(|_| may_start_empty)?;
-        Some(format!("the runtime may have to create the mount point {inner} in it"))
+    if let Some(shortfall) =
+        rejected_inside(profile.proposal, &profile.granted, &profile.posture.filesystem)
+    {
+        limits.add_shortfall(&shortfall);
     }
 }
 
 fn existing_mount<'a>(
     profile: &Profile<'a>,
-    mount: &'a Mount,
-    grants: &[(&AbsPath, &Item)],
-    nesting: &Nesting<'_>,
+    outcome: Outcome<'a>,
     limits: &mut Limits,
 ) -> ExistingMount<'a> {
-    let (proposal, target) = (profile.proposal, &mount.target);
-    let becomes =
-        |readonly, comment: &str| ExistingMount { mount, readonly, comment: comment.into() };
+    let Outcome { mount, fate, grants } = outcome;
     let reasons =
         grants.iter().map(|(_, item)| reason(profile, item)).collect::<Vec<_>>().join(" ");
-    let is_approved_whole =
-        profile.posture.filesystem.allows(&target.through(&proposal.directory_links));
-    if is_approved_whole && mount.kind != MountKind::Config {
-        let unasked = "as in the baseline: it lies inside an approved path";
-        return becomes(false, if grants.is_empty() { unasked } else { &reasons });
-    }
-    if mount.readonly || mount.kind == MountKind::Config {
-        return becomes(true, "read-only, as in the baseline");
-    }
-    if !grants.is_empty() {
-        let approved = list(grants.iter().map(|(path, _)| path));
-        limits.add(format!("All of the existing mount at {target} stays writable, although only {approved} is approved."));
-        return becomes(false, &reasons);
-    }
-    if let Some(why) = nesting.keeps_writable(mount, proposal.baseline.deployment.platform) {
-        limits.add(format!("The existing mount at {target} stays writable, although no write to it is approved: {why}."));
-        return becomes(false, "as in the baseline, since it cannot be read-only");
-    }
-    if let (MountKind::Bind, Some(inner)) = (mount.kind, nesting.inner.get(target.as_str())) {
-        limits.add(format!("The mount at {target} becomes read-only, so its source must already hold the mount point of {inner} and any other."));
-    }
-    becomes(true, "made read-only: no write to it is approved")
+    let (readonly, comment) = match fate {
+        Fate::Approved if grants.is_empty() => {
+            (false, "as in the baseline: it lies inside an approved path")
+        }
+        Fate::Approved | Fate::PartlyApproved => (false, reasons.as_str()),
+        Fate::CannotClose(_) => (false, "as in the baseline, since it cannot be read-only"),
+        Fate::StaysReadOnly => (true, "read-only, as in the baseline"),
+        Fate::Closed(inner) => {
+            if let Some(inner) = inner.filter(|_| mount.kind == MountKind::Bind) {
+                limits.add(format!(
+                    "The mount at {} becomes read-only, so its source must already hold the mount point of {inner} \
+                     and any other.",
+                    mount.target
+                ));
+            }
+            (true, "made read-only: no write to it is approved")
+        }
+    };
+    ExistingMount { mount, readonly, options: mount.options.clone(), comment: comment.into() }
 }
 
 /// The image's own owner and mode where a listing gives them. Otherwise the writer owns it as well

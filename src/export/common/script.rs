@@ -8,6 +8,8 @@ use super::yaml_writer::comment;
 #[derive(Default)]
 pub struct Script {
     flags: Vec<String>,
+    /// Code for what follows the script's own arguments.
+    pub after_arguments: Vec<String>,
     pub reasons: Vec<String>,
     /// The flags that hold a `$` of the baseline's, which is written as text.
     pub unexpanded: Vec<String>,
@@ -16,6 +18,10 @@ pub struct Script {
 impl Script {
     pub fn flag(&mut self, name: &str, value: &str) {
         self.flags.push(format!("{name} {}", word(value)));
+    }
+
+    pub fn argument(&mut self, value: &str) {
+        self.after_arguments.push(word(value));
     }
 
     /// Shell code of our own, unquoted.
@@ -46,7 +52,9 @@ impl Script {
     pub fn text(&self, program: &str) -> String {
         let reasons: String = self.reasons.iter().map(|reason| comment(reason, "")).collect();
         let flags: String = self.flags.iter().map(|flag| format!("  {flag} \\\n")).collect();
-        format!("{reasons}{program} run \\\n{flags}  \"$@\"\n")
+        let rest: String =
+            self.after_arguments.iter().map(|code| format!(" \\\n  {code}")).collect();
+        format!("{reasons}{program} run \\\n{flags}  \"$@\"{rest}\n")
     }
 }
 

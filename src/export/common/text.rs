@@ -1,6 +1,9 @@
 //! Text that every platform takes.
 
-use crate::input::yaml;
+use super::limits::Limits;
+use crate::export::Subject;
+use crate::input::{Edition, yaml};
+use crate::posture::WorkloadRef;
 
 /// Indented JSON with a final line end, safe to print on a terminal.
 pub fn pretty_json(value: &serde_json::Value) -> String {
@@ -18,4 +21,32 @@ pub fn slug(text: &str) -> String {
     let mut slug = if words.is_empty() { "workload".into() } else { words.join("-") };
     slug.truncate(LONGEST);
     slug.trim_end_matches('-').to_string()
+}
+
+/// A name for things that all of a host's or a cluster's workloads see. A request's file name
+/// tells workloads apart less well than their references, but version 1 has volumes under it already.
+pub fn unique_name<'a>(subject: &'a Subject<'_>) -> &'a str {
+    reference_name(subject).unwrap_or(&subject.name)
+}
+
+/// Without its version, so that data outlives a release.
+fn reference_name<'a>(subject: &Subject<'a>) -> Option<&'a str> {
+    let proposal = subject.profile.proposal;
+    let Some(WorkloadRef::SkillRef(reference)) = &proposal.workload.reference else { return None };
+    let is_wanted =
+        proposal.baseline.deployment.name.is_none() && proposal.policy.applies(Edition::Second);
+    reference.split('@').next().filter(|_| is_wanted)
+}
+
+/// Says so where `unique_name` rests on the request's file name alone; `what` is such as "the volumes".
+pub fn declare_weak_name(subject: &Subject<'_>, what: &str, limits: &mut Limits) {
+    if subject.profile.proposal.baseline.deployment.name.is_none()
+        && reference_name(subject).is_none()
+    {
+        limits.add(format!(
+            "The name of {what} comes from the request's file name, {}, and must be unique: another workload \
+             under that name would share it. Name the workload in its baseline, or rename the request.",
+            subject.name
+        ));
+    }
 }

@@ -16,6 +16,7 @@ pub struct Node {
 #[derive(Clone, Debug)]
 enum Content {
     Scalar(Value),
+    Alias(&'static str),
     List(Vec<Node>),
     Map(Vec<(String, Node)>),
 }
@@ -41,6 +42,15 @@ impl Node {
         Self { comment: Some(comment.into()), ..self }
     }
 
+    pub fn because_of(self, comment: Option<String>) -> Self {
+        Self { comment, ..self }
+    }
+
+    /// Stands for the node that has the anchor of this name as its tag.
+    pub fn alias(name: &'static str) -> Self {
+        Self::new(Content::Alias(name))
+    }
+
     pub fn tagged(self, tag: &'static str) -> Self {
         Self { tag: Some(tag), ..self }
     }
@@ -59,7 +69,7 @@ impl Node {
     fn write_entries(&self, indent: usize, out: &mut String) {
         let margin = " ".repeat(indent);
         let entries: Vec<(String, &Node)> = match &self.content {
-            Content::Scalar(_) => Vec::new(),
+            Content::Scalar(_) | Content::Alias(_) => Vec::new(),
             Content::List(nodes) => nodes.iter().map(|node| ("-".to_string(), node)).collect(),
             Content::Map(entries) => {
                 entries.iter().map(|(key, node)| (format!("{}:", scalar(key)), node)).collect()
@@ -86,6 +96,7 @@ impl Node {
                 }));
             }
             Content::Scalar(Value::String(text)) => out.push_str(&format!(" {}\n", scalar(text))),
+            Content::Alias(name) => out.push_str(&format!(" {name}\n")),
             Content::Scalar(other) => out.push_str(&format!(" {other}\n")),
             Content::List(nodes) if nodes.is_empty() => out.push_str(" []\n"),
             Content::Map(entries) if entries.is_empty() => out.push_str(" {}\n"),

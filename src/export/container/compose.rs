@@ -1,218 +1,243 @@
 //! A Compose override. Lists are appended across files, so those that grant something are replaced by tag.
 
 use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::engine::{self, Network};
-use crate::baseline::{MountKind, Platform};
+use super::compose_mounts::{self, literal};
+use super::engine::{self, Sandbox};
+use super::guard::{self, GuardService};
+use crate::baseline::ComposeService;
 use crate::derive::ItemId;
-use crate::export::common::mounts::{self, ExistingMount, MountPlan, NewMount};
-use crate::export::common::notes::{self, Limits};
-use crate::export::common::yaml_writer::Node;
-use crate::export::{Format, Rendered, Subject};
-use crate::input::Result;
-use crate::review::Profile;
+use crate::derive::enforcement::container::Network;
+use crate::export::common::limits::Limits;
+use crate::export::common::text::slug;
+use crate::export::common::yaml_writer::{Node, comment};
+use crate::export::common::{notes, seccomp};
+use crate::export::{Format, Mode, Rendered, Subject};
+use crate::input::{Error, NamedFile, Result, visible};
+use crate::posture::Target;
 
 const REPLACE: &str = "!override";
 
-pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
-    let (profile, mut limits) = (subject.profile, Limits::default());
-    let (baseline, seccomp_file) = (&profile.proposal.baseline, Format::Seccomp.file_name());
-    let is_over_its_own_file = baseline.deployment.platform == Platform::Compose;
-    let kept = notes::capabilities(profile)
-        .into_iter()
-        .map(|(capability, reason)| Node::text(capability).because(reason));
-    let mut service = vec![
-        ("privileged", json!(false).into()),
-        ("cap_drop", Node::list([Node::text("ALL")]).tagged(REPLACE)),
-        ("cap_add", Node::list(kept).tagged(REPLACE)),
-        ("security_opt", security_options(profile).tagged(REPLACE)),
-        ("read_only", json!(profile.posture.filesystem.readonly).into()),
-    ];
-    service.extend(
-        baseline
-            .user
-            .written
-            .iter()
-            .filter(|_| !is_over_its_own_file)
-            .map(|user| ("user", literal(user))),
-    );
-    if engine::network(profile, &mut limits) == Network::Cut {
-        service.push(("network_mode", Node::text("none")));
-        service.push(("networks", Node::list([]).tagged("!reset")));
-    }
-    let plan = mounts::plan(profile, &mut limits)?;
-    let (mounts, named_volumes) = mount_keys(&plan, subject, is_over_its_own_file, &mut limits);
-    service.extend(mounts);
-    engine::standing_limits(profile, &plan, &mut limits);
-    limits.add(format!("Compose looks for {seccomp_file} beside the first file: export `--format seccomp` there, or link it. It takes Compose 2.24.4 or later."));
-    let name = if is_over_its_own_file {
-        subject.name.clone()
-    } else {
-        crate::export::common::text::slug(&subject.name)
-    };
-    if !is_over_its_own_file {
-        limits.add(format!("The baseline is not a Compose file, so the service is called {name} here; give it its real name."));
-    }
-
-    let hosts = notes::reasons(profile, |id| matches!(id, ItemId::Host(_))).join(" ");
-    let service =
-        if hosts.is_empty() { Node::map(service) } else { Node::map(service).because(hosts) };
-    let mut top = vec![("services", Node::map([(name, service)]))];
-    top.extend((!named_volumes.is_empty()).then(|| {
-        ("volumes", Node::map(named_volumes.into_iter().map(|name| (name, json!({}).into()))))
-    }));
-    Ok(limits.above(&Node::map(top).document(), subject, &how_to_apply(subject)))
-}
-
-/// Text that Compose must not expand.
-fn literal(text: impl ToString) -> Node {
-    Node::text(text.to_string().replace('$', "$$"))
-}
-
-fn security_options(profile: &Profile<'_>) -> Node {
-    let privileges = format!("no-new-privileges:{}", profile.granted.no_new_privileges());
-    let ours = [
-        Node::text(privileges).because(notes::privileges_reason(profile)),
-        Node::text(format!("seccomp=./{}", Format::Seccomp.file_name()))
-            .because(notes::seccomp_reasons(profile)),
-    ];
-    // A Compose file's own options keep their variables.
-    let is_own = profile.proposal.baseline.deployment.platform == Platform::Compose;
-    let others = profile.proposal.baseline.deployment.other_security_options.iter();
-    Node::list(
-        ours.into_iter()
-            .chain(others.map(|option| if is_own { Node::text(option) } else { literal(option) })),
-    )
-}
-
-/// The `tmpfs` and `volumes` keys, and the named volumes to declare.
-fn mount_keys(
-    plan: &MountPlan<'_>,
-    subject: &Subject<'_>,
-    is_over_its_own_file: bool,
-    limits: &mut Limits,
-) -> (Vec<(&'static str, Node)>, BTreeSet<String>) {
-    // A tmpfs may stand under either key, so changing one means stating both lists in full.
-    let replaces = plan.existing.iter().any(|existing| {
-        existing.changes()
-            && (existing.mount.kind == MountKind::Tmpfs || existing.mount.source.is_none())
-    });
-    if replaces || !is_over_its_own_file {
-        mounts::declare_unknown(&subject.profile.proposal.baseline, limits);
-    }
-    let restates = |existing: &&ExistingMount<'_>| {
-        existing.mount.kind != MountKind::Config
-            && (replaces || !is_over_its_own_file || existing.changes())
-    };
-    let mut lists = MountLists::default();
-    for existing in plan.existing.iter().filter(restates) {
-        lists.restate(existing, is_over_its_own_file, limits);
-    }
-    plan.new.iter().for_each(|new| lists.add(new, subject));
-    let mut keys = Vec::new();
-    for (key, entries) in [("tmpfs", lists.tmpfs), ("volumes", lists.volumes)] {
-        if replaces {
-            keys.push((key, Node::list(entries).tagged(REPLACE)));
-        } else if !entries.is_empty() {
-            keys.push((key, Node::list(entries)));
-        }
-    }
-    (keys, lists.named_volumes)
-}
-
-#[derive(Default)]
-struct MountLists {
-    tmpfs: Vec<Node>,
-    volumes: Vec<Node>,
+/// One workload's part of the file.
+struct Override {
+    service: (String, Node),
+    guard: Option<GuardService>,
     named_volumes: BTreeSet<String>,
 }
 
-impl MountLists {
-    fn restate(
-        &mut self,
-        existing: &ExistingMount<'_>,
-        is_over_its_own_file: bool,
-        limits: &mut Limits,
-    ) {
-        let (mount, target) = (existing.mount, &existing.mount.target);
-        match (mount.kind, &mount.source) {
-            (MountKind::Tmpfs, _) if !target.as_str().contains(':') => {
-                let entry = literal(format!("{target}:{}", existing.tmpfs_options().join(",")));
-                self.tmpfs.push(entry.because(&existing.comment));
-            }
-            (MountKind::Bind, None) => {
-                let access = existing.access();
-                limits.add(format!("The baseline's mount at {target} has no source that Compose can take; add it yourself, {access}."));
-            }
-            // The engine has no read-only anonymous volume, and without one the image's own files show.
-            (MountKind::Volume, None) if existing.readonly => {}
-            (kind, source) => {
-                if kind == MountKind::Volume && !is_over_its_own_file {
-                    self.named_volumes.extend(source.clone());
-                }
-                let entry = Node::from(existing_volume(existing, is_over_its_own_file));
-                self.volumes.push(entry.because(&existing.comment));
-            }
-        }
-    }
-
-    fn add(&mut self, new: &NewMount<'_>, subject: &Subject<'_>) {
-        if new.is_scratch() && !new.path.as_str().contains(':') {
-            let entry = literal(format!("{}:{}", new.path, new.tmpfs_options().join(",")));
-            self.tmpfs.push(entry.because(&new.comment));
-        } else {
-            self.named_volumes.extend((!new.is_scratch()).then(|| new.volume_name(&subject.name)));
-            self.volumes.push(Node::from(new_volume(new, subject)).because(&new.comment));
-        }
-    }
+pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
+    let (mut limits, seccomp_file) =
+        (Limits::on(Target::Compose, subject), Format::Seccomp.file_name());
+    let part = override_of(subject, seccomp_file, &mut limits)?;
+    let place =
+        if subject.folder.is_some() { "beside this file" } else { "beside the first Compose file" };
+    limits.add(format!("The seccomp profile is a file of its own: export `--format seccomp` as {seccomp_file} {place}."));
+    let companions = part.guard.iter().map(|_| guard::dockerfile()).collect();
+    Ok(Rendered {
+        companions,
+        ..limits.above(&document(vec![part]), subject, &how_to_apply(subject))
+    })
 }
 
-fn existing_volume(existing: &ExistingMount<'_>, is_over_its_own_file: bool) -> Value {
-    let mount = existing.mount;
-    let mut volume = json!({"type": mount.kind.to_string()});
-    if let Some(source) = mount.source.as_ref().filter(|_| mount.kind != MountKind::Tmpfs) {
-        // A Compose file's own source keeps its variables.
-        volume["source"] =
-            if is_over_its_own_file { source.clone() } else { source.replace('$', "$$") }.into();
+/// One override for several services of a stack, with each one's seccomp profile as a companion.
+pub fn render_all(subjects: &[Subject<'_>]) -> Result<Rendered> {
+    let first = subjects
+        .first()
+        .ok_or_else(|| Error::new("there is no service to export", "add a request"))?;
+    let (mut parts, mut companions, mut sentences) = (Vec::new(), Vec::new(), Vec::new());
+    let mut header = comment("Hardening for this stack, from sandbox-harden.", "");
+    for subject in subjects {
+        let (mut limits, profile) = (Limits::on(Target::Compose, subject), subject.profile);
+        let seccomp_file = format!("{}.{}", file_stem(&subject.name), Format::Seccomp.file_name());
+        parts.push(override_of(subject, &seccomp_file, &mut limits)?);
+        companions.push((seccomp_file, seccomp::file(subject).text));
+        let risk = format!("Residual risk: {}.", profile.assessment.risk.level);
+        let facts =
+            [profile.warning().map(String::from), Some(risk), limits.enforcement_line(subject)];
+        let facts: Vec<_> = facts.into_iter().flatten().collect();
+        header += &comment(&format!("- {}: {}", subject.name, facts.join(" ")), "");
+        sentences.push((&subject.name, limits.sentences()));
     }
-    volume["target"] = mount.target.as_str().replace('$', "$$").into();
-    volume["read_only"] = existing.readonly.into();
-    if mount.kind == MountKind::Bind {
-        volume["bind"]["create_host_path"] = true.into();
-    }
-    for option in &mount.options {
-        match (mount.kind, option.split_once('=')) {
-            (MountKind::Volume, Some(("subpath" | "subPath" | "volume-subpath", path))) => {
-                volume["volume"]["subpath"] = path.into()
-            }
-            (MountKind::Volume, None) if option.ends_with("nocopy") => {
-                volume["volume"]["nocopy"] = true.into()
-            }
-            (MountKind::Bind, None) if option.eq_ignore_ascii_case("z") => {
-                volume["bind"]["selinux"] = option.as_str().into()
-            }
-            (MountKind::Bind, None) if mounts::is_propagation(option) => {
-                volume["bind"]["propagation"] = option.as_str().into()
-            }
-            (MountKind::Tmpfs, Some(("size", size))) => volume["tmpfs"]["size"] = size.into(),
-            _ => {}
-        }
-    }
-    volume
+    companions.extend(parts.iter().any(|part| part.guard.is_some()).then(guard::dockerfile));
+    let limits = shared_ones_once(&sentences);
+    header += &format!("#\n# To apply:\n#   {}\n#\n# Limits:\n", how_to_apply(first));
+    header.extend(limits.iter().map(|limit| comment(&format!("- {limit}"), "")));
+    Ok(Rendered { companions, ..Rendered::new(format!("{header}\n{}", document(parts)), limits) })
 }
 
-fn new_volume(new: &NewMount<'_>, subject: &Subject<'_>) -> Value {
-    let target = new.path.as_str().replace('$', "$$");
-    if new.is_scratch() {
-        json!({"type": "tmpfs", "target": target, "tmpfs": {"mode": 0o1777}})
+/// Compose allows a service no other characters, and a name from elsewhere must not leave the folder.
+fn file_stem(service: &str) -> String {
+    let is_plain =
+        service.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    if is_plain { service.into() } else { slug(service) }
+}
+
+fn shared_ones_once(sentences: &[(&String, Vec<String>)]) -> Vec<String> {
+    let of_first = sentences.first().into_iter().flat_map(|(_, own)| own);
+    let shared: Vec<_> =
+        of_first.filter(|text| sentences.iter().all(|(_, own)| own.contains(text))).collect();
+    let own = sentences.iter().flat_map(|(name, own)| {
+        own.iter().filter(|text| !shared.contains(text)).map(move |text| format!("{name}: {text}"))
+    });
+    own.chain(shared.iter().map(|text| text.to_string())).collect()
+}
+
+fn document(parts: Vec<Override>) -> String {
+    let (mut services, mut guards, mut volumes) = (Vec::new(), Vec::new(), BTreeSet::new());
+    for part in parts {
+        services.push(part.service);
+        guards.extend(part.guard.map(|guard| guard.entry(guards.is_empty())));
+        volumes.extend(part.named_volumes);
+    }
+    let mut top = vec![("services", Node::map(services.into_iter().chain(guards)))];
+    if !volumes.is_empty() {
+        top.push(("volumes", Node::map(volumes.into_iter().map(|name| (name, json!({}).into())))));
+    }
+    Node::map(top).document()
+}
+
+fn override_of(subject: &Subject<'_>, seccomp_file: &str, limits: &mut Limits) -> Result<Override> {
+    let sandbox = Sandbox::new(subject, Target::Compose, limits)?;
+    let (profile, folder) = (subject.profile, bundle_folder(subject));
+    let is_over_its_own_file = own_service(subject).is_some();
+    let name = if is_over_its_own_file { subject.name.clone() } else { slug(&subject.name) };
+    limits.add("This takes Compose 2.24.4 or later.");
+    if !is_over_its_own_file {
+        limits.add(format!(
+            "The baseline is not a Compose file, so the service is called {name} here; give it its real name."
+        ));
+    }
+    let options = security_options(subject, &sandbox, &format!("{folder}/{seccomp_file}"));
+    let (mut keys, mut named_volumes) = (Vec::new(), BTreeSet::new());
+    if subject.mode == Mode::Audit && is_over_its_own_file {
+        keys.push(("security_opt", options));
     } else {
-        json!({"type": "volume", "source": new.volume_name(&subject.name), "target": target})
+        let kept = engine::capabilities(subject, sandbox.capabilities).into_iter();
+        keys.extend([
+            ("privileged", json!(sandbox.is_privileged).into()),
+            ("cap_drop", Node::list([Node::text("ALL")]).tagged(REPLACE)),
+            (
+                "cap_add",
+                Node::list(kept.map(|(name, reason)| Node::text(name).because_of(reason)))
+                    .tagged(REPLACE),
+            ),
+            ("security_opt", options),
+            ("read_only", json!(sandbox.is_readonly).into()),
+        ]);
+        let user =
+            profile.proposal.baseline.user.written.as_ref().filter(|_| !is_over_its_own_file);
+        keys.extend(user.map(|user| ("user", literal(user))));
+        keys.extend(compose_mounts::keys(&sandbox.mounts, subject, &mut named_volumes, limits));
     }
+    if sandbox.network == Network::Cut {
+        keys.extend(without_network(subject, &sandbox));
+    }
+    let mut keys: Vec<_> = keys.into_iter().map(|(key, node)| (key.to_string(), node)).collect();
+    let mut guard = (sandbox.network == Network::Guarded)
+        .then(|| guard::service(subject, &name, &folder, limits));
+    keys.extend(guard.iter_mut().flat_map(|guard| std::mem::take(&mut guard.workload_keys)));
+    let hosts = notes::reasons(profile, |id| matches!(id, ItemId::Host(_))).join(" ");
+    let service =
+        Node::map(keys).because_of((guard.is_none() && !hosts.is_empty()).then_some(hosts));
+    Ok(Override { service: (name, service), guard, named_volumes })
 }
 
-pub fn how_to_apply(_subject: &Subject<'_>) -> String {
-    let file = Format::Compose.file_name();
-    format!("docker compose -f compose.yaml -f {file} up -d")
+fn own_service<'a>(subject: &Subject<'a>) -> Option<&'a ComposeService> {
+    subject.profile.proposal.baseline.deployment.container.compose.as_ref()
+}
+
+fn without_network(subject: &Subject<'_>, sandbox: &Sandbox<'_>) -> Vec<(&'static str, Node)> {
+    let mut keys =
+        vec![("network_mode", Node::text("none")), ("networks", Node::list([]).tagged("!reset"))];
+    if let Some((name, is_new)) = sandbox.own_name(subject) {
+        let why = "Without a network, Docker leaves the host name out of /etc/hosts.";
+        keys.push((
+            "extra_hosts",
+            Node::list([Node::text(format!("{name}=127.0.0.1"))]).because(why),
+        ));
+        keys.extend(
+            (is_new || own_service(subject).is_none()).then(|| ("hostname", Node::text(name))),
+        );
+    }
+    keys
+}
+
+fn security_options(subject: &Subject<'_>, sandbox: &Sandbox<'_>, seccomp_path: &str) -> Node {
+    let (profile, is_enforced) = (subject.profile, subject.mode == Mode::Enforce);
+    let ours = [
+        Node::text(format!("no-new-privileges:{}", sandbox.no_new_privileges))
+            .because_of(is_enforced.then(|| notes::privileges_reason(profile))),
+        literal(format!("seccomp={seccomp_path}"))
+            .because_of(is_enforced.then(|| notes::seccomp_reasons(profile))),
+    ];
+    // A Compose file's own options keep their variables.
+    let restate = |option: &String| {
+        if own_service(subject).is_some() { Node::text(option) } else { literal(option) }
+    };
+    let others = profile.proposal.baseline.deployment.other_security_options.iter().map(restate);
+    Node::list(ours.into_iter().chain(others)).tagged(REPLACE)
+}
+
+/// Where the export lies, as a path in it has to say that: from the folder of the first Compose file.
+fn bundle_folder(subject: &Subject<'_>) -> String {
+    let way = subject
+        .folder
+        .as_deref()
+        .map(|folder| seen_from_the_project(subject, folder))
+        .unwrap_or_default();
+    let way = if way.starts_with("..") { way } else { Path::new(".").join(way) };
+    way.display().to_string().trim_end_matches('/').into()
+}
+
+fn seen_from_the_project(subject: &Subject<'_>, path: &Path) -> PathBuf {
+    let first = own_service(subject).and_then(|service| service.files.first());
+    let home = first.and_then(|file| file.path.parent()).unwrap_or(Path::new(""));
+    pathdiff::diff_paths(normalized(path), normalized(home)).unwrap_or_else(|| path.into())
+}
+
+/// Absolute and without `..`, by the text alone, as Compose reads a path.
+fn normalized(path: &Path) -> PathBuf {
+    let absolute = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.into());
+    absolute.components().fold(PathBuf::new(), |mut so_far, component| {
+        match component {
+            Component::ParentDir => drop(so_far.pop()),
+            _ => so_far.push(component),
+        }
+        so_far
+    })
+}
+
+/// To be run in the folder of the first Compose file. Compose reads only the files that it is given.
+pub fn how_to_apply(subject: &Subject<'_>) -> String {
+    let flag = |flag: &str, path: &Path| {
+        format!(" {flag} {}", shell_words::quote(&visible(&path.display().to_string())))
+    };
+    let named =
+        |name: &str, file: &NamedFile| flag(name, &seen_from_the_project(subject, &file.path));
+    let own = own_service(subject).map_or(&[][..], |service| &service.files);
+    let mut flags: String =
+        own.iter().filter(|file| !file.is_stdin()).map(|file| named("-f", file)).collect();
+    if flags.is_empty() {
+        flags = flag("-f", Path::new("compose.yaml"));
+    }
+    let is_of_variables = |file: &&NamedFile| {
+        let is_compose = own.iter().any(|compose| compose.name == file.name);
+        !own.is_empty()
+            && !is_compose
+            && (file.name.ends_with("env") || file.name.contains(".env."))
+    };
+    let variables = subject.profile.proposal.baseline.files.iter().filter(is_of_variables);
+    let variables: String = variables.map(|file| named("--env-file", file)).collect();
+    let folder = subject
+        .folder
+        .as_deref()
+        .map(|folder| seen_from_the_project(subject, folder))
+        .unwrap_or_default();
+    format!(
+        "docker compose{variables}{flags}{} up -d",
+        flag("-f", &folder.join(Format::Compose.file_name()))
+    )
 }

@@ -1,33 +1,94 @@
-//! `docker run` flags, as a shell script that passes its own arguments on.
+//! `docker run` or `podman run` flags, as a shell script that passes its own arguments on.
 
-use super::docker_mounts;
-use super::engine::{self, Network};
-use crate::baseline::{Baseline, ExposureKind, MountKind, Platform, User};
+use super::engine::{self, Sandbox};
+use super::{docker_mounts, guard, podman};
+use crate::baseline::{Baseline, ExposureKind, Mount, MountKind, Platform, User};
+use crate::catalog::Engine;
+use crate::derive::enforcement::container::Network;
 use crate::derive::phrases::{list, short_list};
 use crate::derive::{ItemId, SHARED_MEMORY};
-use crate::export::common::mounts::{self, MountPlan};
-use crate::export::common::notes::{self, Limits};
+use crate::export::common::limits::Limits;
 use crate::export::common::script::Script;
-use crate::export::{Format, Rendered, Subject};
-use crate::input::Result;
-use crate::posture::Egress;
-use crate::review::Profile;
+use crate::export::common::{mounts, notes};
+use crate::export::{Format, Mode, Rendered, Subject};
+use crate::input::{Error, Result, is_hidden, visible};
+use crate::posture::{Egress, Target};
 
 pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
-    let (profile, mut limits, mut script) = (subject.profile, Limits::default(), Script::default());
-    let (baseline, seccomp_file) = (&profile.proposal.baseline, Format::Seccomp.file_name());
-    let platform = baseline.deployment.platform;
+    let proposal = subject.profile.proposal;
+    let (baseline, seccomp_file) = (&proposal.baseline, Format::Seccomp.file_name());
+    let (target, engine) = match (proposal.target, baseline.deployment.platform) {
+        (Target::Docker, _) => (Target::Docker, Engine::Docker),
+        (Target::Podman, _) | (_, Platform::Podman) => (Target::Podman, Engine::Podman),
+        _ => (Target::Docker, Engine::Docker),
+    };
+    let mut limits = Limits::on(target, subject);
+    let sandbox = Sandbox::new(subject, target, &mut limits)?;
+    let mut script = Script::default();
+    add_privileges(subject, &sandbox, engine, &mut script, &mut limits);
+    add_mounts(subject, &sandbox, engine, &mut script, &mut limits);
+    declare_what_is_not_repeated(baseline, &mut limits);
+    limits.add(format!(
+        "The seccomp profile is a file of its own: export `--format seccomp` as {seccomp_file} beside this script."
+    ));
 
-    script.flag("--cap-drop", "ALL");
-    for (capability, reason) in notes::capabilities(profile) {
-        script.flag("--cap-add", capability);
-        script.reasons.push(reason);
+    let mut companions = Vec::new();
+    let body = if sandbox.network == Network::Guarded {
+        let mut owner = Script::default();
+        let has_named_network = join_networks(subject, true, &mut owner, &mut limits);
+        declare_unexpanded([&script, &owner], &mut limits);
+        companions.push(guard::dockerfile());
+        guard::around(script, owner, has_named_network, (subject, engine), &mut limits)
+    } else {
+        add_network(subject, &sandbox, engine, &mut script, &mut limits);
+        declare_unexpanded([&script], &mut limits);
+        script.text(engine::program(engine))
+    };
+    // A shell has no way to write one as plain text.
+    if let Some(line) = body.split('\n').find(|line| line.chars().any(is_hidden)) {
+        let line = visible(line.trim_end_matches(" \\").trim_start());
+        let problem = format!("this format cannot say `{line}`, which holds a control character");
+        return Err(Error::new(problem, "take it out of the baseline, or use the compose format"));
     }
-    if profile.granted.no_new_privileges() {
+    Ok(Rendered { companions, ..limits.above(&body, subject, &how_to_apply(subject)) })
+}
+
+pub fn how_to_apply(_subject: &Subject<'_>) -> String {
+    let file = Format::Docker.file_name();
+    format!("sh {file} [your other flags: ports, environment, limits] IMAGE [COMMAND]")
+}
+
+fn add_privileges(
+    subject: &Subject<'_>,
+    sandbox: &Sandbox<'_>,
+    engine: Engine,
+    script: &mut Script,
+    limits: &mut Limits,
+) {
+    let (profile, baseline) = (subject.profile, &subject.profile.proposal.baseline);
+    if sandbox.is_privileged {
+        script.code("--privileged");
+        limits.add("An older Docker loads no seccomp profile into a privileged container, and so logs nothing.");
+    } else {
+        let (dropped, added) = match engine {
+            Engine::Podman => podman::capability_flags(profile, sandbox.capabilities, limits),
+            _ => (vec!["ALL"], sandbox.capabilities),
+        };
+        dropped.chunks(8).for_each(|names| script.flag("--cap-drop", &names.join(",")));
+        added.iter().for_each(|capability| script.flag("--cap-add", capability.short_name()));
+    }
+    let reasons = engine::capabilities(subject, sandbox.capabilities).into_iter();
+    script.reasons.extend(reasons.filter_map(|(_, reason)| reason));
+    if sandbox.no_new_privileges {
         script.flag("--security-opt", "no-new-privileges");
     }
-    script.code(format!("--security-opt \"seccomp=$(dirname \"$0\")/{seccomp_file}\""));
-    script.reasons.extend([notes::privileges_reason(profile), notes::seccomp_reasons(profile)]);
+    script.code(format!(
+        "--security-opt \"seccomp=$(dirname \"$0\")/{}\"",
+        Format::Seccomp.file_name()
+    ));
+    if subject.mode == Mode::Enforce {
+        script.reasons.extend([notes::privileges_reason(profile), notes::seccomp_reasons(profile)]);
+    }
     for option in &baseline.deployment.other_security_options {
         script.inherited("--security-opt", ["", option, ""]);
     }
@@ -37,58 +98,85 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
     if baseline.deployment.has_init {
         script.code("--init");
     }
-    add_network(profile, &mut script, &mut limits);
-    declare_what_is_not_repeated(baseline, &mut limits);
-
-    let plan = mounts::plan(profile, &mut limits)?;
-    add_readonly_root(profile, &plan, &mut script, &mut limits);
-    for existing in &plan.existing {
-        docker_mounts::add_existing(existing, platform, &mut script, &mut limits);
-    }
-    plan.new.iter().for_each(|new| docker_mounts::add_new(new, subject, &mut script));
-    if !script.unexpanded.is_empty() {
-        limits.add(format!(
-            "The `$` in {} is text here; if it stands for a variable, write the value in.",
-            list(&script.unexpanded)
-        ));
-    }
-    mounts::declare_unknown(baseline, &mut limits);
-    engine::standing_limits(profile, &plan, &mut limits);
-    limits.add(format!("The seccomp profile is a file of its own: export `--format seccomp` as {seccomp_file} beside this script."));
-    let program = if platform == Platform::Podman { "podman" } else { "docker" };
-    Ok(limits.above(&script.text(program), subject, &how_to_apply(subject)))
 }
 
 /// As the baseline writes it for an engine; the numbers from any other.
 fn user(user: &User) -> Option<String> {
     let names_a_group = user.written.as_ref().is_some_and(|written| written.contains(':'));
-    match (user.uid, user.gid) {
+    // A value that came from a variable is never shown.
+    let is_a_variable = user.written.as_ref().is_some_and(|written| written.contains('$'));
+    match (user.uid.filter(|_| !is_a_variable), user.gid) {
         (Some(uid), Some(gid)) => Some(format!("{uid}:{gid}")),
         (Some(uid), None) if !names_a_group => Some(uid.to_string()),
         _ => user.written.clone(),
     }
 }
 
-fn add_network(profile: &Profile<'_>, script: &mut Script, limits: &mut Limits) {
-    let baseline = &profile.proposal.baseline;
+fn add_network(
+    subject: &Subject<'_>,
+    sandbox: &Sandbox<'_>,
+    engine: Engine,
+    script: &mut Script,
+    limits: &mut Limits,
+) {
+    if subject.mode == Mode::Enforce {
+        script.reasons.extend(notes::reasons(subject.profile, |id| matches!(id, ItemId::Host(_))));
+    }
+    if sandbox.network != Network::Cut {
+        join_networks(subject, false, script, limits);
+        return;
+    }
+    script.flag("--network", "none");
+    if let Some((name, _)) = sandbox.own_name(subject).filter(|_| engine == Engine::Docker) {
+        script.inherited("--hostname", ["", &name, ""]);
+        script.inherited("--add-host", ["", &name, ":127.0.0.1"]);
+        script
+            .reasons
+            .push("Without a network, Docker leaves the host name out of /etc/hosts.".into());
+    }
+}
+
+/// Says whether it joins a network on which containers find each other by name.
+fn join_networks(
+    subject: &Subject<'_>,
+    is_guarded: bool,
+    script: &mut Script,
+    limits: &mut Limits,
+) -> bool {
+    let baseline = &subject.profile.proposal.baseline;
     let deployment = &baseline.deployment;
-    script.reasons.extend(notes::reasons(profile, |id| matches!(id, ItemId::Host(_))));
     let joined: Vec<_> = deployment.network_mode.iter().chain(&deployment.networks).collect();
     // Compose gives its networks other names than its file does.
     let is_command = matches!(deployment.platform, Platform::Docker | Platform::Podman);
-    if engine::network(profile, limits) == Network::Cut {
-        script.flag("--network", "none");
-    } else if is_command && !joined.is_empty() {
+    let is_filtered = is_guarded && subject.mode == Mode::Enforce;
+    if is_command && !joined.is_empty() {
         joined.iter().for_each(|network| script.inherited("--network", ["", network, ""]));
-    } else if baseline.posture.egress != Egress::Open {
+        return !deployment.networks.is_empty();
+    }
+    if baseline.posture.egress != Egress::Open && !is_filtered {
         script.code(
             "--network \"${NETWORK:?name a network that limits egress as the baseline does}\"",
         );
-        limits.add("The engine's default network would undo the baseline's limits on egress, so the script stops until you set NETWORK to one that keeps them.");
-    } else if !joined.is_empty() {
+        limits.add(
+            "The engine's default network would undo the baseline's limits on egress, so the script stops until you \
+             set NETWORK to one that keeps them.",
+        );
+        return true;
+    }
+    if !joined.is_empty() {
         limits.add(format!(
             "The baseline's network ({}) is not joined; add --network.",
             list(joined)
+        ));
+    }
+    false
+}
+
+fn declare_unexpanded<'a>(scripts: impl IntoIterator<Item = &'a Script>, limits: &mut Limits) {
+    let flags = list(scripts.into_iter().flat_map(|script| &script.unexpanded));
+    if !flags.is_empty() {
+        limits.add(format!(
+            "The `$` in {flags} is text here; if it stands for a variable, write the value in."
         ));
     }
 }
@@ -97,7 +185,11 @@ fn add_network(profile: &Profile<'_>, script: &mut Script, limits: &mut Limits) 
 fn declare_what_is_not_repeated(baseline: &Baseline, limits: &mut Limits) {
     let platform = baseline.deployment.platform;
     if platform != Platform::Unstated {
-        limits.add("The baseline's other settings are NOT repeated. Pass them on, or lose them: limits on memory, CPU and processes, the runtime, user namespaces, sysctls, groups, ports and the environment.");
+        limits.add(
+            "The baseline's other settings are NOT repeated. Pass them on, or lose them: limits on memory, CPU and \
+             processes, the runtime, user namespaces, sysctls, groups, the pod, health checks, ports and the \
+             environment.",
+        );
     }
     let is_a_flag = |kind| matches!(kind, ExposureKind::HostNamespace | ExposureKind::HostDevice);
     let dropped = baseline.exposures.iter().filter(|exposure| is_a_flag(exposure.kind));
@@ -105,42 +197,58 @@ fn declare_what_is_not_repeated(baseline: &Baseline, limits: &mut Limits) {
     if !dropped.is_empty() {
         limits.add(format!("The baseline {dropped}; pass that on too if the workload needs it."));
     }
-    let has_named_volume =
-        |mount: &crate::baseline::Mount| mount.kind == MountKind::Volume && mount.source.is_some();
+    let is_named_volume = |mount: &Mount| mount.kind == MountKind::Volume && mount.source.is_some();
     if !matches!(platform, Platform::Docker | Platform::Podman)
-        && baseline.mounts.iter().any(has_named_volume)
+        && baseline.mounts.iter().any(is_named_volume)
     {
-        limits.add("Volumes go by the baseline's own names for them. Where the engine has another, such as Compose's PROJECT_NAME, the volume here is a new one, without the data.");
+        limits.add(
+            "Volumes go by the baseline's own names for them. Where the engine has another, such as Compose's \
+             PROJECT_NAME, the volume here is a new one, without the data.",
+        );
     }
+    mounts::declare_unknown(baseline, limits);
 }
 
-fn add_readonly_root(
-    profile: &Profile<'_>,
-    plan: &MountPlan<'_>,
+fn add_mounts(
+    subject: &Subject<'_>,
+    sandbox: &Sandbox<'_>,
+    engine: Engine,
     script: &mut Script,
     limits: &mut Limits,
 ) {
-    let filesystem = &profile.posture.filesystem;
-    if !filesystem.readonly {
-        return;
+    let (profile, plan) = (subject.profile, &sandbox.mounts);
+    if sandbox.is_readonly {
+        script.code("--read-only");
     }
-    script.code("--read-only");
-    let platform = profile.proposal.baseline.deployment.platform;
-    if platform == Platform::Podman {
+    if sandbox.is_readonly && engine == Engine::Podman {
         script.code("--read-only-tmpfs=false");
         // That flag closes /dev/shm too.
         let is_mounted =
             plan.existing.iter().any(|kept| kept.mount.target.as_str() == SHARED_MEMORY);
-        if !is_mounted && filesystem.writable_paths.iter().any(|path| path.is_within(SHARED_MEMORY))
-        {
+        let is_approved = profile
+            .posture
+            .filesystem
+            .writable_paths
+            .iter()
+            .any(|path| path.is_within(SHARED_MEMORY));
+        if !is_mounted && (is_approved || subject.mode == Mode::Audit) {
             script.flag("--tmpfs", &format!("{SHARED_MEMORY}:rw,nosuid,nodev,noexec,mode=1777"));
         }
-    } else if platform == Platform::Unstated {
-        limits.add("Under Podman, add --read-only-tmpfs=false and take uid= and gid= out; a baseline that says `podman run` does both.");
     }
-}
-
-pub fn how_to_apply(_subject: &Subject<'_>) -> String {
-    let file = Format::Docker.file_name();
-    format!("sh {file} [your other flags: ports, environment, limits] IMAGE [COMMAND]")
+    if profile.proposal.baseline.deployment.platform == Platform::Unstated
+        && engine == Engine::Docker
+    {
+        limits.add("These are Docker's flags; `target: podman` in the request gives Podman's.");
+    }
+    let strict = &profile.proposal.baseline.deployment.container.strict_binds;
+    for existing in &plan.existing {
+        docker_mounts::add_existing(
+            existing,
+            strict.contains(&existing.mount.target),
+            engine,
+            script,
+            limits,
+        );
+    }
+    plan.new.iter().for_each(|new| docker_mounts::add_new(new, subject, engine, script, limits));
 }

@@ -1,10 +1,13 @@
 //! The mount flags of the `docker` format.
 
-use crate::baseline::{Mount, MountKind, Platform};
+use super::podman;
+use crate::baseline::MountKind;
+use crate::catalog::Engine;
 use crate::export::Subject;
+use crate::export::common::limits::Limits;
 use crate::export::common::mounts::{ExistingMount, NewMount, is_propagation};
-use crate::export::common::notes::Limits;
 use crate::export::common::script::{Script, split_variable};
+use crate::export::common::text::{declare_weak_name, unique_name};
 
 /// What `--volume` takes under Docker, besides a propagation mode.
 const VOLUME_OPTIONS: [&str; 6] = ["z", "Z", "nocopy", "consistent", "cached", "delegated"];
@@ -14,39 +17,43 @@ const DEFAULT_OPTIONS: [&str; 2] = ["bind", "rbind"];
 
 pub fn add_existing(
     existing: &ExistingMount<'_>,
-    platform: Platform,
+    is_strict: bool,
+    engine: Engine,
     script: &mut Script,
     limits: &mut Limits,
 ) {
     let (mount, target) = (existing.mount, existing.mount.target.as_str());
-    let access = existing.access();
     match (mount.kind, &mount.source) {
         (MountKind::Tmpfs, _) if !target.contains(':') => {
             script.flag("--tmpfs", &format!("{target}:{}", existing.tmpfs_options().join(",")))
         }
         (MountKind::Config, _) | (MountKind::Bind, None) => {
-            return limits.add(format!("The baseline's mount at {target} has no source that the engine can take; add it yourself, {access}."));
+            return existing.declare_left_out("no source that the engine can take", limits);
         }
         // The engine has no read-only anonymous volume, and without one the image's own files show.
         (MountKind::Volume, None) if existing.readonly => return,
         (MountKind::Volume | MountKind::Bind, Some(source))
-            if suits_volume_flag(mount, source, platform) =>
+            if suits_volume_flag(existing, source, engine)
+                && (!is_strict || engine == Engine::Podman) =>
         {
-            let options: String = own_options(mount).map(|option| format!(",{option}")).collect();
-            script.inherited("--volume", ["", source, &format!(":{target}:{access}{options}")]);
+            let access = (!existing.is_overlay()).then(|| existing.access());
+            let options: Vec<_> = access.into_iter().chain(own_options(existing)).collect();
+            script.inherited("--volume", ["", source, &format!(":{target}:{}", options.join(","))]);
         }
         _ => add_mount_flag(existing, script, limits),
     }
     script.reasons.push(format!("Mount at {target}: {}", existing.comment));
 }
 
-fn own_options(mount: &Mount) -> impl Iterator<Item = &str> {
-    mount.options.iter().map(String::as_str).filter(|option| !DEFAULT_OPTIONS.contains(option))
+fn own_options<'a>(existing: &'a ExistingMount<'_>) -> impl Iterator<Item = &'a str> {
+    existing.options.iter().map(String::as_str).filter(|option| !DEFAULT_OPTIONS.contains(option))
 }
 
-fn suits_volume_flag(mount: &Mount, source: &str, platform: Platform) -> bool {
+fn suits_volume_flag(existing: &ExistingMount<'_>, source: &str, engine: Engine) -> bool {
+    let mount = existing.mount;
     let is_taken = |option: &str| {
-        let is_podmans = platform == Platform::Podman && !option.contains(['=', '-']);
+        let is_podmans =
+            engine == Engine::Podman && (existing.is_overlay() || !option.contains(['=', '-']));
         VOLUME_OPTIONS.contains(&option) || is_propagation(option) || is_podmans
     };
     // Any other source would be taken for a volume's name.
@@ -54,7 +61,7 @@ fn suits_volume_flag(mount: &Mount, source: &str, platform: Platform) -> bool {
     !mount.target.as_str().contains(':')
         && !split_variable(source).1.contains(':')
         && (mount.kind == MountKind::Volume || is_path)
-        && own_options(mount).all(is_taken)
+        && own_options(existing).all(is_taken)
 }
 
 fn add_mount_flag(existing: &ExistingMount<'_>, script: &mut Script, limits: &mut Limits) {
@@ -64,10 +71,12 @@ fn add_mount_flag(existing: &ExistingMount<'_>, script: &mut Script, limits: &mu
     let is_tmpfs_default = |option: &&str| {
         mount.kind == MountKind::Tmpfs && ["noexec", "nosuid", "nodev"].contains(option)
     };
-    for option in own_options(mount).filter(|option| !is_tmpfs_default(option)) {
+    for option in own_options(existing).filter(|option| !is_tmpfs_default(option)) {
         match mount_field(mount.kind, option) {
             Some(field) => fields.push(field),
-            None => limits.add(format!("`docker run` cannot give the mount at {target} its option `{option}`, so that is NOT kept.")),
+            None => limits.add(format!(
+                "`docker run` cannot give the mount at {target} its option `{option}`, so that is NOT kept."
+            )),
         }
     }
     let (kind, fields) = (mount.kind, csv(&fields));
@@ -101,25 +110,26 @@ fn mount_field(kind: MountKind, option: &str) -> Option<String> {
     }
 }
 
-pub fn add_new(new: &NewMount<'_>, subject: &Subject<'_>, script: &mut Script) {
+pub fn add_new(
+    new: &NewMount<'_>,
+    subject: &Subject<'_>,
+    engine: Engine,
+    script: &mut Script,
+    limits: &mut Limits,
+) {
     let target = format!("target={}", new.path);
     if !new.is_scratch() {
-        let source = format!("source={}", new.volume_name(&subject.name));
+        let source = format!("source={}", new.volume_name(unique_name(subject)));
+        declare_weak_name(subject, "each new volume", limits);
         script.flag("--mount", &csv(&["type=volume".into(), source, target]));
     } else if new.path.as_str().contains(':') {
         script.flag("--mount", &csv(&["type=tmpfs".into(), target, "tmpfs-mode=1777".into()]));
-    } else if subject.profile.proposal.baseline.deployment.platform == Platform::Podman {
-        // Podman refuses uid= and gid=, so the tmpfs is root's, and all may write it.
-        script.flag(
-            "--tmpfs",
-            &format!(
-                "{}:{}",
-                new.path,
-                crate::export::common::mounts::tmpfs_options(new.grant, None).join(",")
-            ),
-        );
     } else {
-        script.flag("--tmpfs", &format!("{}:{}", new.path, new.tmpfs_options().join(",")));
+        let options = match engine {
+            Engine::Podman => podman::tmpfs_options(subject.profile, new),
+            _ => new.tmpfs_options(),
+        };
+        script.flag("--tmpfs", &format!("{}:{}", new.path, options.join(",")));
     }
     script.reasons.push(new.comment.clone());
 }

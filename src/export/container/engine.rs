@@ -1,92 +1,215 @@
-//! What the `docker` and `compose` formats share: the engine's networks and its standing limits.
+//! What the `docker` and `compose` formats share: the sandbox to state, and the engine's standing limits.
 
-use crate::baseline::Platform;
-use crate::catalog::Syscall;
+use super::portable;
+use crate::baseline::{ExposureKind, Origin, Platform, Setting};
+use crate::catalog::{CapabilitySet, Engine};
+use crate::derive::enforcement::container::{self, Network};
 use crate::derive::phrases::{list, short_list};
-use crate::derive::{Conflict, Item, SHARED_MEMORY};
-use crate::export::common::mounts::MountPlan;
-use crate::export::common::notes::{self, Limits};
-use crate::posture::Egress;
+use crate::derive::{Conflict, Item, ItemId, SHARED_MEMORY};
+use crate::export::common::limits::Limits;
+use crate::export::common::mounts::{self, MountPlan};
+use crate::export::common::notes;
+use crate::export::common::text::{slug, unique_name};
+use crate::export::{Mode, Subject};
+use crate::input::Result;
+use crate::posture::{Axis, Target};
 use crate::review::Profile;
 
-/// What an export does about the container's network.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Network {
-    /// Loopback only.
-    Cut,
-    AsInBaseline,
+/// The approved profile, or in audit mode the baseline.
+pub struct Sandbox<'a> {
+    pub capabilities: CapabilitySet,
+    pub is_privileged: bool,
+    pub no_new_privileges: bool,
+    pub is_readonly: bool,
+    pub network: Network,
+    pub mounts: MountPlan<'a>,
 }
 
-pub fn network(profile: &Profile<'_>, limits: &mut Limits) -> Network {
-    let (proposal, deployment) = (profile.proposal, &profile.proposal.baseline.deployment);
-    let mode = deployment.network_mode.as_deref();
-    let has_hosts = profile.posture.egress != Egress::None;
-    if mode == Some("none") {
-        if has_hosts {
-            limits.add("The baseline has no network, so the approved hosts stay out of reach until you attach one; the engine cannot then limit egress to them.");
+impl<'a> Sandbox<'a> {
+    pub fn new(subject: &Subject<'a>, target: Target, limits: &mut Limits) -> Result<Self> {
+        let engine = if target == Target::Podman { Engine::Podman } else { Engine::Docker };
+        let mut sandbox = match subject.mode {
+            Mode::Enforce => Self::approved(subject.profile, target, limits)?,
+            Mode::Audit => Self::as_today(subject.profile, target, engine)?,
+        };
+        let platform = subject.profile.proposal.baseline.deployment.platform;
+        portable::adapt(&mut sandbox.mounts, platform, engine, limits);
+        Ok(sandbox)
+    }
+
+    fn approved(profile: &Profile<'a>, target: Target, limits: &mut Limits) -> Result<Self> {
+        let proposal = profile.proposal;
+        let needs_root = container::files_that_need_a_writable_root(target, &proposal.baseline);
+        let sandbox = Self {
+            capabilities: profile.posture.capabilities,
+            is_privileged: false,
+            no_new_privileges: profile.granted.no_new_privileges(),
+            is_readonly: profile.posture.filesystem.readonly && needs_root.is_empty(),
+            network: container::network(target, proposal, &profile.granted),
+            mounts: mounts::plan(profile, limits)?,
+        };
+        declare_unreachable_hosts(profile, limits);
+        sandbox.declare_standing_limits(profile, limits);
+        if target != Target::Podman {
+            declare_lost_ambient_capabilities(profile, limits);
         }
-        return Network::Cut;
+        Ok(sandbox)
     }
-    let is_relaxed = |item: &&Item| {
-        item.host().is_some() && matches!(item.conflict, Some(Conflict::Baseline(_)))
+
+    fn as_today(profile: &Profile<'a>, target: Target, engine: Engine) -> Result<Self> {
+        let (proposal, baseline) = (profile.proposal, &profile.proposal.baseline);
+        let is_on_an_engine = is_on_an_engine(baseline.deployment.platform);
+        // A baseline of another kind may forbid nothing, and that is no reason to hand out everything.
+        let is_stated = is_on_an_engine
+            && *baseline.origin(&Setting::Axis(Axis::Capabilities)) != Origin::Unstated;
+        let usual = engine.default_capabilities().union(profile.posture.capabilities);
+        let held = baseline.posture.capabilities;
+        let network = match container::network(target, proposal, &profile.granted) {
+            Network::Cut if baseline.deployment.network_mode.as_deref() == Some("none") => {
+                Network::Cut
+            }
+            Network::Cut
+                if proposal.policy.enforces_egress
+                    && container::can_be_guarded(target, baseline) =>
+            {
+                Network::Guarded
+            }
+            Network::Cut => Network::AsInBaseline { cause: "audit", why: String::new() },
+            network => network,
+        };
+        Ok(Self {
+            capabilities: if is_stated { held } else { held.without(held.without(usual)) },
+            is_privileged: is_on_an_engine
+                && baseline
+                    .exposures
+                    .iter()
+                    .any(|exposure| exposure.kind == ExposureKind::Privileged),
+            no_new_privileges: baseline.no_new_privileges,
+            is_readonly: baseline.posture.filesystem.readonly,
+            network,
+            mounts: mounts::unchanged(baseline)?,
+        })
+    }
+
+    /// The name under which a workload without a network has to find itself in /etc/hosts, where
+    /// Docker puts it only with a network; and whether the export has to give it that name.
+    pub fn own_name(&self, subject: &Subject<'_>) -> Option<(String, bool)> {
+        let proposal = subject.profile.proposal;
+        let deployment = &proposal.baseline.deployment;
+        if self.network != Network::Cut || deployment.network_mode.as_deref() == Some("none") {
+            return None;
+        }
+        let looks_it_up = proposal.life.own_name_lookups.count > 0;
+        let stated = deployment.container.hostname.clone().map(|name| (name, false));
+        stated.or_else(|| looks_it_up.then(|| (slug(unique_name(subject)), true)))
+    }
+
+    fn declare_standing_limits(&self, profile: &Profile<'_>, limits: &mut Limits) {
+        let (proposal, new) = (profile.proposal, &self.mounts.new);
+        if self.is_readonly {
+            let is_approved = profile.posture.filesystem.writable_paths.contains(SHARED_MEMORY);
+            let shared_memory = if is_approved { "" } else { " /dev/shm and" };
+            limits
+                .add(format!("The engine keeps{shared_memory} any VOLUME of the image writable."));
+        }
+        if !is_on_an_engine(proposal.baseline.deployment.platform) {
+            limits.add(
+                "The baseline shows no container mounts. Make any others read-only, and leave out a mount here \
+                 where you have one on that path.",
+            );
+        }
+        notes::declare_privileged_mode(profile, limits);
+        let lifted = proposal
+            .baseline
+            .exposures
+            .iter()
+            .filter(|exposure| exposure.kind == ExposureKind::Unconfined);
+        for exposure in lifted.filter(|_| is_on_an_engine(proposal.baseline.deployment.platform)) {
+            limits.add(format!("The deployment still {} ({}).", exposure.what, exposure.origin));
+        }
+        limits.add(
+            "A health check and `docker exec` run under this profile too, and a trace of the workload lacks their \
+             calls; record them as well.",
+        );
+        if new.iter().any(|new| !new.is_scratch()) {
+            limits.add("A new volume is filled from the image once, so it hides what a later image has at that path.");
+        }
+        let ownerless = new.iter().filter(|new| new.is_scratch() && new.owner.is_none());
+        let ownerless = list(ownerless.map(|new| new.path));
+        if !ownerless.is_empty() {
+            limits.add(format!(
+                "The workload's user is unknown, so the tmpfs at {ownerless} belongs to root; set `runtime.user` if \
+                 it runs as another."
+            ));
+        }
+        let unlisted = new.iter().filter(|new| !new.is_scratch() && new.grant.ownership.is_none());
+        let unlisted = list(unlisted.map(|new| new.path));
+        if !unlisted.is_empty() && proposal.user != Some(0) {
+            limits.add(format!(
+                "A new volume takes its files and owner from the image, so the image must have {unlisted} with the \
+                 workload's user as owner."
+            ));
+        }
+    }
+}
+
+pub fn is_on_an_engine(platform: Platform) -> bool {
+    matches!(platform, Platform::Docker | Platform::Podman | Platform::Compose)
+}
+
+pub fn program(engine: Engine) -> &'static str {
+    if engine == Engine::Podman { "podman" } else { "docker" }
+}
+
+/// Each capability to keep, without `CAP_`, with its reason if the profile is what keeps it.
+pub fn capabilities(
+    subject: &Subject<'_>,
+    kept: CapabilitySet,
+) -> Vec<(&'static str, Option<String>)> {
+    let profile = subject.profile;
+    let with_reason = |capability| {
+        let reason = notes::reasons(profile, |id| *id == ItemId::Capability(capability)).pop();
+        (capability.short_name(), reason.filter(|_| subject.mode == Mode::Enforce))
     };
-    let relaxed =
-        short_list(profile.granted.items().filter(is_relaxed).map(|item| item.id.label()));
-    if !relaxed.is_empty() {
-        limits.add(format!("The baseline's network does not lead to {relaxed}; approved hosts stay out of reach until you change it."));
+    kept.iter().map(with_reason).collect()
+}
+
+fn declare_unreachable_hosts(profile: &Profile<'_>, limits: &mut Limits) {
+    let baseline = &profile.proposal.baseline;
+    if baseline.deployment.network_mode.as_deref() == Some("none") {
+        if profile.granted.hosts().next().is_some() {
+            let text = "The baseline has no network, so the approved hosts stay out of reach until you attach one \
+                        and export again.";
+            limits.tighter(Axis::Egress, text);
+        }
+        return;
     }
-    let why_not_cut = if has_hosts {
-        "the engine has no egress allowlist"
-    } else if proposal.takes_inbound {
-        "the engine's only control, no network, would cut the workload's clients off too (an internal network cuts outside routes)"
-    } else if mode
-        .is_some_and(|mode| mode.starts_with("container:") || mode.starts_with("service:"))
+    let is_relaxed = |item: &&Item| matches!(item.conflict, Some(Conflict::Baseline(_)));
+    let relaxed: Vec<_> =
+        profile.granted.items().filter(is_relaxed).filter_map(Item::host).collect();
+    let has_guard =
+        baseline.deployment.container.compose.as_ref().is_some_and(|service| service.has_guard);
+    if !relaxed.is_empty() && !has_guard {
+        let text = format!(
+            "The baseline's network does not lead to {}; approved hosts stay out of reach until you change it.",
+            short_list(relaxed.iter().map(|(host, _)| host))
+        );
+        limits.tighter_each(relaxed.iter().flat_map(|(_, grant)| &grant.reach), text);
+    }
+}
+
+/// Docker sets no ambient capabilities, so a user other than root loses them all on exec.
+fn declare_lost_ambient_capabilities(profile: &Profile<'_>, limits: &mut Limits) {
+    let needed = super::podman::handed_to_the_user(profile);
+    if !needed.is_empty()
+        && !super::podman::runs_as_root(profile)
+        && profile.proposal.baseline.user.written.is_some()
     {
-        "the workload shares another container's network"
-    } else if mode == Some("host") && opens_sockets(profile) {
-        // Loopback is not egress, and here it leads to the host's own services.
-        "the workload may use the host's loopback, which no network would cut off"
-    } else {
-        return Network::Cut;
-    };
-    limits.egress_is_not_enforced(profile, why_not_cut);
-    Network::AsInBaseline
-}
-
-fn opens_sockets(profile: &Profile<'_>) -> bool {
-    Syscall::named("socket").is_some_and(|call| !profile.posture.seccomp.allowed(call).is_empty())
-}
-
-pub fn standing_limits(profile: &Profile<'_>, plan: &MountPlan<'_>, limits: &mut Limits) {
-    let filesystem = &profile.posture.filesystem;
-    if filesystem.readonly {
-        let shared_memory =
-            if filesystem.writable_paths.contains(SHARED_MEMORY) { "" } else { " /dev/shm and" };
-        limits.add(format!("The engine keeps{shared_memory} any VOLUME of the image writable."));
-    }
-    let platform = profile.proposal.baseline.deployment.platform;
-    if !matches!(platform, Platform::Docker | Platform::Podman | Platform::Compose) {
-        limits.add("The baseline shows no container mounts. Make any others read-only, and leave out a mount here where you have one on that path.");
-    }
-    notes::declare_privileged_mode(profile, limits);
-    limits.add("A health check and `docker exec` run under this profile too, and a trace of the workload lacks their calls; record them as well.");
-    if plan.new.iter().any(|new| !new.is_scratch()) {
-        limits.add("A new volume is filled from the image once, so it hides what a later image has at that path.");
-    }
-    let ownerless: Vec<_> = plan
-        .new
-        .iter()
-        .filter(|new| new.is_scratch() && new.owner.is_none())
-        .map(|new| new.path)
-        .collect();
-    if !ownerless.is_empty() {
-        limits.add(format!("The workload's user is unknown, so the tmpfs at {} belongs to root; set `runtime.user` if it runs as another.", list(ownerless)));
-    }
-    let unlisted = plan.new.iter().filter(|new| {
-        !new.is_scratch() && new.grant.ownership.is_none() && profile.proposal.user != Some(0)
-    });
-    let unlisted: Vec<_> = unlisted.map(|new| new.path).collect();
-    if !unlisted.is_empty() {
-        limits.add(format!("A new volume takes its files and owner from the image, so the image must have {} with the workload's user as owner.", list(unlisted)));
+        let text = format!(
+            "On Docker a user other than root does NOT hold an added capability, so the workload lacks {}; give the \
+             program file capabilities and relax no-new-privileges, or start it as root.",
+            list(needed.iter())
+        );
+        limits.tighter(Axis::Capabilities, text);
     }
 }

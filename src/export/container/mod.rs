@@ -1,7 +1,11 @@
 //! Docker, Podman, Compose and OCI runtimes.
 
 pub mod compose;
+mod compose_mounts;
 pub mod docker;
-pub mod docker_mounts;
+mod docker_mounts;
 pub mod engine;
+pub mod guard;
 pub mod oci;
+pub mod podman;
+mod portable;

@@ -2,100 +2,140 @@
 
 use serde_json::{Value, json};
 
+use super::portable;
 use crate::baseline::{MountKind, Platform};
+use crate::catalog::{CapabilitySet, Engine};
+use crate::derive::enforcement::container::mounts::unmounted_readonly_paths;
 use crate::derive::phrases::short_list;
-use crate::export::common::mounts::{self, ExistingMount, NewMount};
-use crate::export::common::notes::{self, Limits};
-use crate::export::common::seccomp;
+use crate::export::common::limits::Limits;
+use crate::export::common::mounts::{self, ExistingMount, MountPlan, NewMount};
 use crate::export::common::text::pretty_json;
-use crate::export::{Format, Rendered, Subject};
+use crate::export::common::{notes, seccomp};
+use crate::export::{Format, Mode, Rendered, Subject};
 use crate::input::Result;
+use crate::posture::{AbsPath, Target};
+use crate::review::Profile;
 
-/// Keeps the bundle's root, directory and other mounts, and replaces mounts by destination.
-pub const MERGE: &str = "jq -s '(.[0] | del(.linux.seccomp.defaultErrnoRet)) as $base | (.[1] | del(.ociVersion, .root.path, .process.cwd)) as $ours | ($base * $ours) \
-| .mounts = [$base.mounts[]? | select(.destination | rtrimstr(\"/\") | IN($ours.mounts[].destination) | not)] + $ours.mounts'";
+/// Keeps the bundle's root, directory, read-only paths and other mounts, and replaces mounts by destination.
+const MERGE: &str = "jq -s '(.[0] | del(.linux.seccomp.defaultErrnoRet)) as $base \
+    | (.[1] | del(.ociVersion, .root.path, .process.cwd)) as $ours | ($base * $ours) \
+    | .linux.readonlyPaths = ([($base, $ours).linux.readonlyPaths[]?] | unique) \
+    | .mounts = [$base.mounts[]? | select(.destination | rtrimstr(\"/\") | IN($ours.mounts[].destination) | not)] \
+    + $ours.mounts'";
 
 pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
-    let (profile, mut limits) = (subject.profile, Limits::default());
-    let (proposal, posture) = (profile.proposal, &profile.posture);
-    let kept: Vec<_> = posture.capabilities.iter().map(|capability| capability.name()).collect();
-    let ambient: Vec<_> = notes::ambient_capabilities(profile, Platform::Oci, &mut limits)
-        .iter()
-        .map(|capability| capability.name())
-        .collect();
-    let plan = mounts::plan(profile, &mut limits)?;
-    let existing =
-        plan.existing.iter().filter_map(|existing| existing_mount(existing, &mut limits));
+    let (profile, mut limits) = (subject.profile, Limits::on(Target::Oci, subject));
+    let proposal = profile.proposal;
+    let mut config = json!({
+        "ociVersion": "1.1.0",
+        "annotations": {},
+        "process": {"cwd": proposal.baseline.working_directory.as_ref().map_or("/", AbsPath::as_str)},
+        "root": {"path": "rootfs"},
+        "mounts": [],
+        "linux": {"seccomp": seccomp::to_json(&seccomp::filter(subject), proposal.arch)},
+    });
+    if subject.mode == Mode::Enforce {
+        add_privileges(profile, &mut config["process"], &mut limits);
+        add_filesystem(profile, &mut config, &mut limits)?;
+    }
+    limits.add("This holds the security parts of config.json only; merge it in, replacing mounts by destination.");
+    let opening =
+        profile.warning().map(String::from).into_iter().chain(limits.enforcement_line(subject));
+    let notes = opening.chain(limits.sentences()).collect::<Vec<_>>().join(" ");
+    config["annotations"] =
+        json!({"sandbox-harden.notes": notes, "sandbox-harden.apply": how_to_apply(subject)});
+    Ok(limits.with_text(pretty_json(&config)))
+}
+
+fn add_privileges(profile: &Profile<'_>, process: &mut Value, limits: &mut Limits) {
+    let names =
+        |set: CapabilitySet| set.iter().map(|capability| capability.name()).collect::<Vec<_>>();
+    let kept = names(profile.posture.capabilities);
+    let ambient = names(notes::ambient_capabilities(profile, Platform::Oci, limits));
+    process["noNewPrivileges"] = profile.granted.no_new_privileges().into();
+    process["capabilities"] = json!({"bounding": kept, "effective": kept, "permitted": kept, "inheritable": ambient, "ambient": ambient});
+    notes::declare_security_options(profile, limits);
+    if let Some((uid, gid)) = notes::user_ids(profile, Platform::Oci, limits) {
+        process["user"] = json!({"uid": uid, "gid": gid.or(profile.proposal.group).unwrap_or(uid)});
+    }
+}
+
+fn add_filesystem(profile: &Profile<'_>, config: &mut Value, limits: &mut Limits) -> Result<()> {
+    let (proposal, filesystem) = (profile.proposal, &profile.posture.filesystem);
+    let platform = proposal.baseline.deployment.platform;
+    let mut plan = mounts::plan(profile, limits)?;
+    portable::adapt(&mut plan, platform, Engine::Containerd, limits);
+    let existing = plan.existing.iter().filter_map(|existing| existing_mount(existing, limits));
     let mut mounts: Vec<_> = existing.chain(plan.new.iter().map(new_mount)).collect();
     // A mount must come after the one that it lies in.
     mounts.sort_by_key(|mount| mount["destination"].as_str().map(str::to_string));
+    config["mounts"] = mounts.into();
+    config["root"]["readonly"] = filesystem.readonly.into();
 
-    limits.egress_is_not_enforced(profile, "an OCI configuration has no egress rules");
+    let closed = unmounted_readonly_paths(Target::Oci, proposal, filesystem);
+    if !closed.is_empty() {
+        config["linux"]["readonlyPaths"] = closed.iter().map(|path| path.as_str()).collect();
+    }
+    if platform == Platform::Oci {
+        declare_still_closed(profile, &plan, limits);
+    }
     limits.add(
         "The bundle's own mounts that the baseline does not show, such as /dev, stay as they are.",
     );
-    notes::declare_security_options(profile, &mut limits);
-    let user = notes::user_ids(profile, Platform::Oci, &mut limits);
-    let closed_before = &proposal.baseline.posture.filesystem.readonly_paths;
+    if plan.new.iter().any(|new| !new.is_scratch()) {
+        limits.add(
+            "Data paths are bound from the bundle's rootfs folder, which keeps their files; change the source if the \
+             root has another name.",
+        );
+    }
+    Ok(())
+}
+
+fn declare_still_closed(profile: &Profile<'_>, plan: &MountPlan<'_>, limits: &mut Limits) {
+    let closed_before = &profile.proposal.baseline.posture.filesystem.readonly_paths;
     let is_listed = |new: &&NewMount<'_>| {
         new.grant.mount.is_none() && new.path.ancestors().any(|above| closed_before.contains(above))
     };
-    let reopened = short_list(plan.new.iter().filter(is_listed).map(|new| new.path));
-    if !reopened.is_empty() && proposal.baseline.deployment.platform == Platform::Oci {
-        limits.add(format!(
-            "linux.readonlyPaths or maskedPaths still closes {reopened}; take it off that list."
-        ));
+    let paths: Vec<_> = plan.new.iter().filter(is_listed).map(|new| new.path).collect();
+    if !paths.is_empty() {
+        let text = format!(
+            "linux.readonlyPaths or maskedPaths still closes {}; take it off that list.",
+            short_list(&paths)
+        );
+        limits.tighter_each(paths, text);
     }
-    if plan.new.iter().any(|new| !new.is_scratch()) {
-        limits.add("Data paths are bound from the bundle's rootfs folder, which keeps their files; change the source if the root has another name.");
-    }
-    limits.add("This holds the security parts of config.json only; merge it in, replacing mounts by destination.");
-    let limits = limits.sentences();
-    let notes: Vec<_> =
-        profile.warning().into_iter().chain(limits.iter().map(String::as_str)).collect();
-    let mut config = json!({
-        "ociVersion": "1.1.0",
-        "annotations": {"sandbox-harden.notes": notes.join(" "), "sandbox-harden.apply": how_to_apply(subject)},
-        "process": {
-            "cwd": proposal.baseline.working_directory.as_ref().map_or("/", |directory| directory.as_str()),
-            "noNewPrivileges": profile.granted.no_new_privileges(),
-            "capabilities": {"bounding": kept, "effective": kept, "permitted": kept, "inheritable": ambient, "ambient": ambient},
-        },
-        "root": {"path": "rootfs", "readonly": posture.filesystem.readonly},
-        "mounts": mounts,
-        "linux": {"seccomp": seccomp::to_json(&posture.seccomp, proposal.arch)},
-    });
-    if let Some((uid, gid)) = user {
-        config["process"]["user"] =
-            json!({"uid": uid, "gid": gid.or(proposal.group).unwrap_or(uid)});
-    }
-    Ok(Rendered::new(pretty_json(&config), limits))
 }
 
 fn existing_mount(existing: &ExistingMount<'_>, limits: &mut Limits) -> Option<Value> {
-    let mount = existing.mount;
-    let mut options: Vec<_> = mount.options.iter().map(String::as_str).collect();
-    options.push(existing.access());
+    let (mount, destination) = (existing.mount, existing.mount.target.as_str());
     match (mount.kind, &mount.source) {
         (MountKind::Tmpfs, _) => Some(
-            json!({"destination": mount.target.as_str(), "type": "tmpfs", "source": "tmpfs", "options": existing.tmpfs_options()}),
+            json!({"destination": destination, "type": "tmpfs", "source": "tmpfs", "options": existing.tmpfs_options()}),
         ),
         (MountKind::Bind, Some(source)) => {
+            let mut options: Vec<_> =
+                existing.options.iter().map(|option| for_the_runtime(option)).collect();
             if !options.iter().any(|option| ["bind", "rbind"].contains(option)) {
                 options.insert(0, "rbind");
             }
+            options.push(existing.access());
             Some(
-                json!({"destination": mount.target.as_str(), "type": "bind", "source": source, "options": options}),
+                json!({"destination": destination, "type": "bind", "source": source, "options": options}),
             )
         }
         _ => {
-            limits.add(format!(
-                "The baseline's mount at {} has no path on the host; add it yourself, {}.",
-                mount.target,
-                existing.access()
-            ));
+            existing.declare_left_out("no path on the host", limits);
             None
         }
+    }
+}
+
+fn for_the_runtime(option: &str) -> &str {
+    match option {
+        "bind-recursive=disabled" | "bind-nonrecursive" | "bind-nonrecursive=true" => "bind",
+        "bind-recursive=enabled" | "bind-recursive=writable" | "bind-nonrecursive=false" => "rbind",
+        "bind-recursive=readonly" => "rro",
+        other => other,
     }
 }
 

@@ -19,10 +19,6 @@ pub fn filter(subject: &Subject<'_>) -> Seccomp {
     }
 }
 
-pub fn render(profile: &crate::review::Profile<'_>) -> Rendered {
-    file(&Subject { profile, name: String::new(), mode: Mode::Enforce, folder: None })
-}
-
 /// The profile as a file of its own.
 pub fn file(subject: &Subject<'_>) -> Rendered {
     let profile = subject.profile;

@@ -1,0 +1,273 @@
+//! What an override has to know of a service: its place in the stack, and the keys that a guard takes over.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use serde_json::{Map, Value, json};
+
+use super::networks;
+use super::project::{Layer, Project, Stack};
+use crate::baseline::container::guard;
+use crate::baseline::term::Term;
+use crate::baseline::{Baseline, ComposeService, Guard, Origin, SharedNetwork};
+use crate::input::Result;
+use crate::input::document::{Node, Tag, Value as Written};
+use crate::posture::{AbsPath, Axis};
+
+/// The engine refuses these on a container that joins another's network, or ignores them there.
+const NETWORK_SCALARS: [&str; 4] = ["network_mode", "hostname", "domainname", "mac_address"];
+const NETWORK_LISTS: [&str; 7] =
+    ["ports", "expose", "dns", "dns_search", "dns_opt", "links", "external_links"];
+
+/// The fields that Compose's schema takes only as a number or a boolean.
+const TYPED: [&str; 8] = [
+    "target",
+    "priority",
+    "gw_priority",
+    "size",
+    "read_only",
+    "create_host_path",
+    "nocopy",
+    "mode",
+];
+
+pub struct Place<'a> {
+    pub project: &'a Project,
+    pub services: &'a [Rc<str>],
+    pub name: &'a str,
+    /// The service itself, or its guard.
+    pub owner: &'a str,
+}
+
+/// It looks no further than the first word, since every service of a stack is asked.
+pub fn is_guard(service: &Stack<'_>) -> bool {
+    let first = |(command, _): (Node, &Layer)| command.items().ok()?.into_iter().next();
+    service
+        .values("command")
+        .pop()
+        .and_then(first)
+        .is_some_and(|word| word.as_text() == Some(Guard::PROGRAM))
+}
+
+pub fn as_guard(service: &Stack<'_>) -> Option<(Guard, Origin)> {
+    let mut words = Vec::new();
+    for key in ["entrypoint", "command"] {
+        let (list, layer) = service.values(key).pop()?;
+        for word in list.items().ok()? {
+            words.push(layer.variables.expand(word.as_text()?, &(&word).into()).ok()?);
+        }
+    }
+    guard::of_command(&words)
+}
+
+fn joined_service(service: &Stack<'_>) -> Result<Option<String>> {
+    let mode = service.last("network_mode")?.map(|mode| mode.value());
+    Ok(mode.and_then(|mode| mode.strip_prefix("service:").map(String::from)))
+}
+
+/// The guard whose network the service joins, by name.
+pub fn guard_of(project: &Project, service: &Stack<'_>) -> Result<Option<String>> {
+    Ok(joined_service(service)?.filter(|owner| is_guard(&project.stack("services", owner))))
+}
+
+pub fn read(
+    place: &Place<'_>,
+    service: &Stack<'_>,
+    long_volumes: BTreeMap<AbsPath, Value>,
+    baseline: &mut Baseline,
+) -> Result<()> {
+    let has_guard = place.owner != place.name;
+    let mut guard_name =
+        if has_guard { place.owner.into() } else { format!("{}-guard", place.name) };
+    while !has_guard && !place.project.stack("services", &guard_name).parts.is_empty() {
+        guard_name += "-egress";
+    }
+    let mut aliases = vec![place.name.to_string()];
+    aliases.extend(service.last("container_name")?.as_ref().map(for_compose));
+    let joiners = read_neighbours(place, service, &mut aliases)?;
+    let shared = &mut baseline.deployment.container.shared_network;
+    if !has_guard && joined_service(service)?.is_some() {
+        *shared = Some(SharedNetwork::Anothers);
+    } else if !joiners.is_empty() {
+        *shared = Some(SharedNetwork::Services(joiners));
+    } else if shared.is_none() && has_replicas(service)? {
+        *shared = Some(SharedNetwork::Replicas);
+    }
+    let copied_files = copied_files(place.project, service, baseline)?;
+    baseline.deployment.container.compose = Some(ComposeService {
+        files: place.project.files.clone(),
+        network_keys: network_keys(service)?,
+        lifecycle_keys: keys(service, &["restart"], &["profiles"])?,
+        aliases,
+        guard_name,
+        has_guard,
+        long_volumes,
+        copied_files,
+    });
+    Ok(())
+}
+
+/// Gives the services that join this one's network, and adds the names under which others link to it.
+fn read_neighbours(
+    place: &Place<'_>,
+    service: &Stack<'_>,
+    aliases: &mut Vec<String>,
+) -> Result<Vec<String>> {
+    let container_name = service.last("container_name")?.map(|name| name.value());
+    let is_ours = |mode: &str| match mode.split_once(':') {
+        Some(("service", name)) => name == place.name || name == place.owner,
+        Some(("container", name)) => Some(name) == container_name.as_deref(),
+        _ => false,
+    };
+    let mut joiners = Vec::new();
+    for name in place.services.iter().filter(|name| &***name != place.name) {
+        // A fault in another service is for its own request to report.
+        let other = place.project.stack("services", name);
+        if other.last("network_mode").ok().flatten().is_some_and(|mode| is_ours(&mode.value())) {
+            joiners.push(name.to_string());
+        }
+        for (link, _) in other.items("links").unwrap_or_default() {
+            let link = link.as_text().and_then(|link| link.split_once(':'));
+            let alias = link
+                .filter(|(linked, _)| *linked == place.name)
+                .map(|(_, alias)| alias.to_string());
+            aliases.extend(alias.filter(|alias| !aliases.contains(alias)));
+        }
+    }
+    Ok(joiners)
+}
+
+fn has_replicas(service: &Stack<'_>) -> Result<bool> {
+    let deployed =
+        service.values("deploy").into_iter().map(|(deploy, layer)| (deploy.get("replicas"), layer));
+    let stated =
+        service.values("scale").into_iter().chain(deployed).rfind(|(count, _)| !count.is_null());
+    let Some((count, layer)) = stated else { return Ok(false) };
+    Ok(layer.expand(&count)?.value().parse::<u32>().map_or(true, |count| count > 1))
+}
+
+/// Compose writes these into the container before it starts, which a read-only root refuses.
+fn copied_files(
+    project: &Project,
+    service: &Stack<'_>,
+    baseline: &mut Baseline,
+) -> Result<Vec<String>> {
+    let mut copied = Vec::new();
+    for section in ["secrets", "configs"] {
+        for (item, layer) in service.items(section)? {
+            let name = layer.expand(&if item.is_map() { item.get("source") } else { item })?;
+            let definition = project.stack(section, &name.value());
+            if ["environment", "content"].iter().any(|key| !definition.values(key).is_empty()) {
+                copied.push(format!("{section}.{}", name.shown()));
+            }
+        }
+    }
+    if !copied.is_empty() {
+        let what = format!(
+            "Compose copies {} into the container, which it refuses to do under a read-only root.",
+            copied.join(", ")
+        );
+        baseline.cannot_tell(Axis::Filesystem, what, "give each as `file:`, which is mounted");
+    }
+    Ok(copied)
+}
+
+fn network_keys(service: &Stack<'_>) -> Result<Map<String, Value>> {
+    let mut keys = keys(service, &NETWORK_SCALARS, &NETWORK_LISTS)?;
+    let (hosts, sysctls) = (pairs(service, "extra_hosts")?, pairs(service, "sysctls")?);
+    let mut joined = Map::new();
+    for network in networks::listed(service)? {
+        let mut settings = Map::new();
+        for (listed, layer) in
+            service.values("networks").iter().filter(|(listed, _)| listed.is_map())
+        {
+            for entry in listed.get(&network.value()).entries()? {
+                match (settings.get_mut(&*entry.key), as_written(&entry, layer)?) {
+                    (Some(Value::Array(earlier)), Value::Array(later)) if entry.tag.is_none() => {
+                        earlier.extend(later)
+                    }
+                    (_, _) if entry.tag == Some(Tag::Reset) => {
+                        drop(settings.shift_remove(&*entry.key))
+                    }
+                    (_, value) => drop(settings.insert(entry.key.to_string(), value)),
+                }
+            }
+        }
+        // Compose expands no key, and the network's definition gives the name away.
+        joined.insert(network.value(), settings.into());
+    }
+    let further =
+        [("extra_hosts", json!(hosts)), ("sysctls", json!(sysctls)), ("networks", joined.into())];
+    let is_stated = |value: &Value| *value != json!([]) && *value != json!({});
+    keys.extend(
+        further
+            .into_iter()
+            .filter(|(_, value)| is_stated(value))
+            .map(|(key, value)| (key.into(), value)),
+    );
+    Ok(keys)
+}
+
+fn keys(service: &Stack<'_>, scalars: &[&str], lists: &[&str]) -> Result<Map<String, Value>> {
+    let mut keys = Map::new();
+    for key in scalars {
+        let value = service.last(key)?.as_ref().map(for_compose).filter(|value| !value.is_empty());
+        keys.extend(value.map(|value| (key.to_string(), value.into())));
+    }
+    for key in lists {
+        let mut entries = Vec::new();
+        for (item, layer) in service.items(key)? {
+            let entry = as_written(&item, layer)?;
+            entries.extend((!entries.contains(&entry)).then_some(entry));
+        }
+        keys.extend((!entries.is_empty()).then(|| (key.to_string(), entries.into())));
+    }
+    Ok(keys)
+}
+
+/// As a list of `NAME=VALUE`, for a key that also takes a mapping.
+fn pairs(service: &Stack<'_>, key: &str) -> Result<Vec<String>> {
+    let mut pairs = Vec::new();
+    for (stated, layer) in service.values(key) {
+        for entry in if stated.is_map() { stated.entries()? } else { stated.one_or_more()? } {
+            for value in entry.one_or_more()? {
+                let text = for_compose(&layer.variables.expand(value.text()?, &(&value).into())?);
+                let pair = if stated.is_map() { format!("{}={text}", entry.key) } else { text };
+                pairs.extend((!pairs.contains(&pair)).then_some(pair));
+            }
+        }
+    }
+    Ok(pairs)
+}
+
+/// Text that Compose reads as it read this: variables stay, and other dollar signs are doubled.
+pub fn for_compose(term: &Term) -> String {
+    let pieces = term.pieces.iter().map(|piece| match &piece.variable {
+        Some(variable) => variable.written.clone(),
+        None => piece.text.replace('$', "$$"),
+    });
+    pieces.collect()
+}
+
+pub fn as_written(node: &Node, layer: &Layer) -> Result<Value> {
+    Ok(match &node.value {
+        Written::Null | Written::Misplaced => Value::Null,
+        Written::Text(text) => {
+            let typed = serde_json::from_str::<Value>(text)
+                .ok()
+                .filter(|value| value.is_u64() || value.is_boolean());
+            match typed.filter(|_| TYPED.contains(&&*node.key)) {
+                Some(value) => value,
+                None => for_compose(&layer.variables.expand(text, &node.into())?).into(),
+            }
+        }
+        Written::List(_) => {
+            node.items()?.iter().map(|item| as_written(item, layer)).collect::<Result<_>>()?
+        }
+        Written::Map(entries) => {
+            let entry =
+                |(key, node): (&Rc<str>, &Node)| Ok((key.to_string(), as_written(node, layer)?));
+            Value::Object(entries.iter().map(entry).collect::<Result<_>>()?)
+        }
+    })
+}

@@ -1,0 +1,195 @@
+//! What becomes of the baseline's mounts, and what stays writable beyond the approved paths.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::baseline::{Baseline, Mount, MountKind, Platform};
+use crate::derive::enforcement::Shortfall;
+use crate::derive::phrases::{list, short_list};
+use crate::derive::{Granted, Item, Proposal};
+use crate::posture::{AbsPath, Axis, Filesystem, Target};
+
+pub struct Outcome<'a> {
+    pub mount: &'a Mount,
+    pub fate: Fate<'a>,
+    /// The granted paths that lie on it.
+    pub grants: Vec<(&'a AbsPath, &'a Item)>,
+}
+
+pub enum Fate<'a> {
+    Approved,
+    /// It stays writable for the sake of a part.
+    PartlyApproved,
+    /// The container would break if it were read-only, for this reason.
+    CannotClose(String),
+    StaysReadOnly,
+    /// With a mount that lies in it, if there is one.
+    Closed(Option<&'a AbsPath>),
+}
+
+fn filesystem(proposal: &Proposal, granted: &Granted<'_>) -> Filesystem {
+    granted.posture(&proposal.baseline, proposal.arch).filesystem
+}
+
+pub fn outcomes<'a>(
+    proposal: &'a Proposal,
+    granted: &Granted<'a>,
+    approved: &Filesystem,
+) -> Vec<Outcome<'a>> {
+    let baseline = &proposal.baseline;
+    let mut grants_on: BTreeMap<&AbsPath, Vec<_>> = BTreeMap::new();
+    for (path, (item, grant)) in granted.mount_points(baseline) {
+        if let Some(mount) = &grant.mount {
+            grants_on.entry(&mount.target).or_default().push((path, item));
+        }
+    }
+    let nesting = Nesting::of(baseline);
+    let outcome = |mount: &'a Mount| {
+        let grants = grants_on.remove(&mount.target).unwrap_or_default();
+        let fate = if mount.kind == MountKind::Config {
+            Fate::StaysReadOnly
+        } else if approved.allows(&mount.target.through(&proposal.directory_links)) {
+            Fate::Approved
+        } else if mount.readonly {
+            Fate::StaysReadOnly
+        } else if !grants.is_empty() {
+            Fate::PartlyApproved
+        } else if let Some(why) = nesting.keeps_writable(mount, baseline.deployment.platform) {
+            Fate::CannotClose(why)
+        } else {
+            Fate::Closed(nesting.inner.get(mount.target.as_str()).copied())
+        };
+        Outcome { mount, fate, grants }
+    };
+    baseline.mounts.iter().map(outcome).collect()
+}
+
+/// Those of every target that grants paths by mounts.
+pub fn shortfalls(proposal: &Proposal, granted: &Granted<'_>) -> Vec<Shortfall> {
+    let approved = filesystem(proposal, granted);
+    let mut shortfalls = Vec::new();
+    for Outcome { mount, fate, grants } in outcomes(proposal, granted, &approved) {
+        let target = &mount.target;
+        let (cause, what) = match fate {
+            Fate::PartlyApproved => {
+                let parts = list(grants.iter().map(|(path, _)| path));
+                let what = format!(
+                    "All of the existing mount at {target} stays writable, although only {parts} is approved."
+                );
+                ("whole-mount", what)
+            }
+            Fate::CannotClose(why) => {
+                let what = format!(
+                    "The existing mount at {target} stays writable, although no write to it is approved: {why}."
+                );
+                ("mount-cannot-close", what)
+            }
+            Fate::Approved | Fate::StaysReadOnly | Fate::Closed(_) => continue,
+        };
+        let names = BTreeSet::from([target.clone(), target.through(&proposal.directory_links)]);
+        shortfalls.push(Shortfall::partial(Axis::Filesystem, cause, what).leaving(&names));
+    }
+    shortfalls.extend(rejected_inside(proposal, granted, &approved));
+    shortfalls
+}
+
+/// No mount closes a part of an approved path.
+pub fn rejected_inside(
+    proposal: &Proposal,
+    granted: &Granted<'_>,
+    approved: &Filesystem,
+) -> Option<Shortfall> {
+    let granted: BTreeSet<_> =
+        granted.items().filter_map(Item::path).map(|(path, _)| path).collect();
+    let paths = proposal.items.iter().filter_map(Item::path).map(|(path, _)| path);
+    let open: Vec<_> =
+        paths.filter(|path| !granted.contains(path) && approved.allows(path)).collect();
+    let what = format!(
+        "An approved path holds {}, which therefore stays writable although it is not approved.",
+        short_list(&open)
+    );
+    (!open.is_empty())
+        .then(|| Shortfall::partial(Axis::Filesystem, "inside-a-grant", what).leaving(open))
+}
+
+/// What the baseline closes inside an approved path, by other means than a mount that the target can repeat.
+pub fn unmounted_readonly_paths<'a>(
+    target: Target,
+    proposal: &Proposal,
+    approved: &'a Filesystem,
+) -> Vec<&'a AbsPath> {
+    let baseline = &proposal.baseline;
+    let is_repeated = |mount: &&Mount| match mount.kind {
+        MountKind::Tmpfs => true,
+        MountKind::Bind => mount.source.is_some(),
+        MountKind::Volume => mount.source.is_some() && target != Target::Oci,
+        MountKind::Config => {
+            target == Target::Compose && baseline.deployment.platform == Platform::Compose
+        }
+    };
+    let closed = baseline.mounts.iter().filter(|mount| mount.readonly).filter(is_repeated);
+    let closed: BTreeSet<_> =
+        closed.map(|mount| mount.target.through(&proposal.directory_links)).collect();
+    let is_reopened = |path: &&AbsPath| {
+        let decided = path
+            .ancestors()
+            .find(|above| closed.contains(*above) || approved.writable_paths.contains(*above));
+        decided.is_some_and(|above| !closed.contains(above))
+    };
+    approved.readonly_paths.iter().filter(is_reopened).collect()
+}
+
+/// An OCI configuration has a list of read-only paths; the engines have only mounts.
+pub(super) fn reopened(
+    target: Target,
+    proposal: &Proposal,
+    granted: &Granted<'_>,
+) -> Option<Shortfall> {
+    if target == Target::Oci || proposal.baseline.posture.filesystem.readonly_paths.is_empty() {
+        return None;
+    }
+    let approved = filesystem(proposal, granted);
+    let open = unmounted_readonly_paths(target, proposal, &approved);
+    let what = format!(
+        "The baseline keeps {} read-only or hidden, and here it is WRITABLE, as part of an approved path; mount \
+         something read-only there.",
+        short_list(&open)
+    );
+    (!open.is_empty())
+        .then(|| Shortfall::partial(Axis::Filesystem, "read-only-path-lost", what).leaving(open))
+}
+
+/// Which of the baseline's mounts lie in others.
+struct Nesting<'a> {
+    targets: BTreeSet<&'a str>,
+    /// For each directory above a mount, one such mount.
+    inner: BTreeMap<&'a str, &'a AbsPath>,
+}
+
+impl<'a> Nesting<'a> {
+    fn of(baseline: &'a Baseline) -> Self {
+        let targets = || baseline.mounts.iter().map(|mount| &mount.target);
+        let inner = targets()
+            .flat_map(|target| target.ancestors().skip(1).map(move |above| (above, target)));
+        Self { targets: targets().map(AbsPath::as_str).collect(), inner: inner.collect() }
+    }
+
+    /// Why a container would break if this writable mount were made read-only.
+    fn keeps_writable(&self, mount: &Mount, platform: Platform) -> Option<String> {
+        let is_volume = mount.kind == MountKind::Volume;
+        if is_volume
+            && mount.source.is_none()
+            && matches!(platform, Platform::Docker | Platform::Podman | Platform::Compose)
+        {
+            let outer =
+                mount.target.ancestors().skip(1).find(|above| self.targets.contains(above))?;
+            return Some(format!(
+                "an anonymous volume cannot be read-only, and without it the mount at {outer} would hide the image's files"
+            ));
+        }
+        // Only runc's own tmpfs turns read-only after the mounts in it are made.
+        let may_start_empty =
+            is_volume || (mount.kind == MountKind::Tmpfs && platform == Platform::Kubernetes);
+        let inner = self.inner.get(mount.target.as_str()).filter(|_| may_start_empty)?;
+        Some(format!("the runtime may have to create the mount point {inner} in it"))
+    }
+}

@@ -1,0 +1,38 @@
+//! `docker-run.sh` on Podman with crun, as root and rootless, with Podman's own init and tmpfs.
+
+use serde_json::json;
+
+use super::site::{Site, transcript};
+use crate::lab::Vm;
+use crate::support::project;
+
+#[test]
+fn a_container_reaches_only_what_was_approved() {
+    let site = Site::new();
+    site.approve(json!("podman run --init --user 1000:1000 --network containers app"));
+    let (running, stopped) = (site.expectations(), site.nothing_gets_out());
+    let requests = |expected: &[(String, &str)]| {
+        shell_words::join(expected.iter().map(|(request, _)| request))
+    };
+    let settings = format!(
+        "v4={}\nv6={}\npeers={}\nwhile_running=({})\nwhile_stopped=({})\n",
+        site.v4,
+        site.v6,
+        shell_words::quote(&site.peers_script()),
+        requests(&running),
+        requests(&stopped),
+    );
+    let files = ["settings", "image.tar", "hardened"].map(|name| site.scratch.path(name));
+    site.scratch.write("settings", settings);
+    let vm = Vm::debian_13();
+    vm.put("containers", &[&files[..], &[project("tests/system/containers/podman.sh")]].concat());
+    for user in ["root", "rootless"] {
+        vm.run(&format!("bash containers/podman.sh {user}")).exits(0);
+        let left = |name: &str| {
+            std::fs::read_to_string(vm.shared(&format!("containers/{user}.{name}"))).unwrap()
+        };
+        assert_eq!(left("running"), transcript(&running), "{user}");
+        assert_eq!(left("stopped"), transcript(&stopped), "{user}");
+        site.assert_reads_back("inspect.json", &left("inspect"));
+    }
+}

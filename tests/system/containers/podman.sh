@@ -1,0 +1,37 @@
+#!/bin/bash
+# In the guest: podman.sh root|rootless runs the bundle beside it, and leaves what the workload answered.
+# shellcheck disable=SC1091,SC2154 # The test writes `settings`.
+set -euo pipefail
+here=$(dirname "$(realpath "$0")") who=$1
+. "$here/settings"
+work=/var/tmp/containers-$who
+rm -rf "$work"
+mkdir "$work"
+cp -r "$here/hardened" "$here/image.tar" "$work"
+chmod -R a+rX "$work"
+cd "$work"
+
+as=()
+if [[ $who == rootless ]]; then
+  id containers &> /dev/null || useradd --create-home containers
+  install -d -o containers -m 700 /run/containers-rootless
+  as=(runuser -u containers -- env XDG_RUNTIME_DIR=/run/containers-rootless)
+fi
+engine() { "${as[@]}" podman "$@"; }
+clear_up() {
+  engine rm --force --ignore --time 0 --depend containers-app-guard containers-peers
+  engine network rm --force containers
+}
+trap 'clear_up &> /dev/null || :' EXIT
+
+engine import --quiet image.tar containers-image
+engine network create --internal --disable-dns --subnet "${v4}0/24" --subnet "$v6/64" containers
+engine run --detach --name containers-peers --network containers --ip "${v4}20" --cap-add NET_ADMIN \
+  containers-image sh -ec "$peers"
+"${as[@]}" env SANDBOX_GUARD_IMAGE=containers-image sh hardened/docker-run.sh \
+  --detach --name containers-app --ip "${v4}10" --dns "${v4}53" containers-image /agent work
+
+engine exec containers-peers /agent ask "${v4}10" "${while_running[@]}" > "$here/$who.running"
+engine inspect containers-app containers-app-guard > "$here/$who.inspect"
+engine stop containers-app-guard
+engine exec containers-app /agent ask 127.0.0.1 "${while_stopped[@]}" > "$here/$who.stopped"
