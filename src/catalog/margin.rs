@@ -15,6 +15,8 @@ pub enum MarginSign {
     WritablePath,
     /// The workload handles SIGCHLD, so it expects children.
     ChildHandler,
+    /// It uses `open` more than `openat`, so its C library does.
+    MostlyOpen,
     /// An earlier set applies.
     Set(String),
 }
@@ -63,6 +65,7 @@ impl FromStr for MarginSign {
             (_, Some(name)) => Ok(Self::Set(name.into())),
             ("writable-path", _) => Ok(Self::WritablePath),
             ("child-handler", _) => Ok(Self::ChildHandler),
+            ("mostly-open", _) => Ok(Self::MostlyOpen),
             _ => text.parse().map(Self::Call),
         }
     }

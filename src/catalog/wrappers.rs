@@ -7,7 +7,11 @@ use super::{Arch, Syscall, table};
 
 const WRAPPERS: &str = include_str!("data/wrappers.tsv");
 const UNASKED: &str = "*";
+const MUSL: &str = "musl:";
 const GO_PACKAGE: &str = "syscall.";
+
+/// glibc's fork calls clone, and syslog writes to a socket: neither makes the call of its name.
+const NAMESAKES: [&str; 2] = ["fork", "syslog"];
 
 static BY_FUNCTION: LazyLock<BTreeMap<String, Vec<Syscall>>> = LazyLock::new(|| {
     let mut calls: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -23,8 +27,7 @@ static BY_FUNCTION: LazyLock<BTreeMap<String, Vec<Syscall>>> = LazyLock::new(|| 
 pub fn calls_behind(symbol: &str) -> Vec<Syscall> {
     let function = plain_name(symbol);
     let own_name = function.strip_prefix(GO_PACKAGE).unwrap_or(&function);
-    // libc's syslog writes to a socket; the call of that name reads the kernel's log.
-    let own_call = (own_name != "syslog")
+    let own_call = (!NAMESAKES.contains(&own_name))
         .then(|| Syscall::named(own_name).or_else(|| Syscall::named(format!("{own_name}64"))));
     let listed = BY_FUNCTION.get(&function).into_iter().flatten().copied();
     own_call.flatten().into_iter().chain(listed).collect()
@@ -34,9 +37,15 @@ pub fn calls_behind(symbol: &str) -> Vec<Syscall> {
 pub fn reachable_calls<'a>(
     symbols: impl IntoIterator<Item = &'a str>,
     arch: Arch,
+    has_musl: bool,
 ) -> BTreeSet<Syscall> {
-    let mut calls: BTreeSet<_> =
-        symbols.into_iter().chain([UNASKED]).flat_map(calls_behind).collect();
+    let mut calls = BTreeSet::new();
+    for symbol in symbols.into_iter().chain([UNASKED]) {
+        calls.extend(calls_behind(symbol));
+        if has_musl {
+            calls.extend(calls_behind(&format!("{MUSL}{symbol}")));
+        }
+    }
     for [call, _, older] in table::rows(WRAPPERS) {
         let mut older = older.split_whitespace().filter_map(Syscall::named);
         if older.any(|older| calls.contains(&older) && !older.exists_on(arch)) {
@@ -64,7 +73,7 @@ mod tests {
     use super::*;
 
     fn reaches(symbol: &str, call: &str, arch: Arch) -> bool {
-        reachable_calls([symbol], arch).contains(&call.parse().unwrap())
+        reachable_calls([symbol], arch, false).contains(&call.parse().unwrap())
     }
 
     #[test]
@@ -99,6 +108,13 @@ mod tests {
             assert!(!reaches("strlen", call, Arch::X86_64), "{call}");
         }
         assert!(!reaches("__syslog_chk", "syslog", Arch::X86_64));
+    }
+
+    #[test]
+    fn only_musl_forks_through_fork() {
+        let fork = "fork".parse().unwrap();
+        assert!(reachable_calls(["fork"], Arch::X86_64, true).contains(&fork));
+        assert!(!reaches("fork", "fork", Arch::X86_64));
     }
 
     #[test]

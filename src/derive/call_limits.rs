@@ -45,7 +45,7 @@ pub fn ordinary_filter(arch: Arch) -> Seccomp {
     engine_filter(Engine::Docker, CapabilitySet::NONE, arch)
 }
 
-/// The limits in words; none when there are none. Review files store this text.
+/// The limits in words; none when there are none.
 pub fn describe_arguments(call: Syscall, arguments: &ArgumentSet) -> Option<String> {
     if arguments.is_any() {
         return None;

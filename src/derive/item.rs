@@ -5,7 +5,6 @@ use std::net::IpAddr;
 
 use strum::{Display, EnumString};
 
-use super::call_limits::describe_arguments;
 use super::{ItemId, MarginPart};
 use crate::baseline::{Mount, Origin};
 use crate::catalog::Syscall;
@@ -211,37 +210,5 @@ impl Item {
         } else {
             None
         }
-    }
-
-    /// What a verdict is about: the grant, its basis, its cause and its relation to the baseline.
-    /// Review files store these and their hash, so their spelling is part of that format.
-    pub fn facts(&self) -> BTreeSet<String> {
-        let mut facts = BTreeSet::from([format!("basis {}", self.basis)]);
-        facts.extend(self.causes.iter().map(|cause| format!("cause {cause}")));
-        facts.extend(self.conflict.as_ref().map(|conflict| match conflict {
-            Conflict::Baseline(_) => "forbidden by the baseline".to_string(),
-            Conflict::Threat(_) => "forbidden by the threat context".to_string(),
-        }));
-        let judged = self.calls().filter(|(call, _)| !self.corrections.contains(call));
-        facts.extend(judged.map(|(call, grant)| {
-            match describe_arguments(call, &grant.arguments) {
-                Some(limits) => format!("{call} {limits}"),
-                None => call.to_string(),
-            }
-        }));
-        if let Some((destination, grant)) = self.host() {
-            facts.extend(
-                grant
-                    .reach
-                    .iter()
-                    .filter(|reach| *reach != destination)
-                    .map(|reach| format!("reaches {reach}")),
-            );
-        }
-        if let Some((_, grant)) = self.path() {
-            facts.insert(format!("storage {}", grant.storage));
-            facts.extend(grant.is_loaded_from.then(|| "loaded from".to_string()));
-        }
-        facts
     }
 }

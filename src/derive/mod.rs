@@ -197,6 +197,7 @@ fn statements(request: &Request) -> Vec<(&'static str, String)> {
         ("runtime.user", user.map(|uid| uid.to_string())),
         ("runtime.group", group.map(|gid| gid.to_string())),
         ("runtime.cwd", cwd.as_ref().map(ToString::to_string)),
+        ("cluster", request.cluster.statement()),
     ];
     stated.into_iter().filter_map(|(key, text)| Some((key, text?))).collect()
 }

@@ -77,18 +77,29 @@ fn item(name: &str, commands: &[&DeclaredCommand], inputs: &Inputs<'_>) -> Item 
         list(origins),
         if missing.is_empty() { "its program".into() } else { list(&missing) }
     );
+    let mut cautions = vec![format!(
+        "It grants nothing. Accepting it accepts the risk that the command fails, and then {}.",
+        consequence(name)
+    )];
+    if commands.iter().all(|command| only_signals(command, inputs)) {
+        let lifted = "It only sends a signal. Where the profile could refuse that, the systemd drop-in \
+                      repeats it with a + prefix, outside the sandbox, and says so.";
+        cautions.push(lifted.into());
+    }
     Item {
         avoid: "record the command, or take it out of the deployment".into(),
         breaks: "nobody has accepted that the command may fail, so the profile cannot be exported"
             .into(),
         doubt: Some(REMEDY.into()),
-        cautions: vec![format!(
-            "It grants nothing. Accepting it accepts the risk that the command fails, and then {}.",
-            consequence(name)
-        )],
+        cautions,
         causes: missing.iter().map(|program| format!("runs {}", file_name(program))).collect(),
         ..Item::new(ItemId::Unrecorded(name.into()), Grant::Plain, Basis::Assumed, reason)
     }
+}
+
+fn only_signals(command: &DeclaredCommand, inputs: &Inputs<'_>) -> bool {
+    let mut lines = inputs.baseline.deployment.service.iter().flat_map(|service| &service.commands);
+    lines.any(|line| line.origin == command.origin && line.signalled().is_some())
 }
 
 /// What the platform does when the command of this name fails.

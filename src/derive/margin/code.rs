@@ -42,7 +42,9 @@ impl<'a> Reach<'a> {
         }
         let files: BTreeMap<_, _> = readable(inputs).collect();
         let functions = files.values().copied().flatten().map(String::as_str);
-        let calls = reachable_calls(functions, inputs.arch);
+        let mut paths = inputs.behavior.code.files.keys();
+        let has_musl = paths.any(|path| path.as_str().contains("musl"));
+        let calls = reachable_calls(functions, inputs.arch, has_musl);
         Some(Self { files, calls })
     }
 

@@ -2,6 +2,8 @@
 
 mod code;
 mod signs;
+#[cfg(test)]
+mod tests;
 
 use self::code::Reach;
 use super::call_needs::CallNeed;

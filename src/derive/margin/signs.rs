@@ -1,6 +1,6 @@
 //! Which of the margin's sets the workload's behavior calls for.
 
-use crate::catalog::{MarginSet, MarginSign};
+use crate::catalog::{MarginSet, MarginSign, Syscall};
 use crate::derive::{Inputs, Item};
 use crate::evidence::{Sightings, Signal};
 
@@ -18,6 +18,11 @@ pub fn applying_sets(inputs: &Inputs<'_>, others: &[Item]) -> Vec<(&'static Marg
             MarginSign::WritablePath => {
                 let paths = others.iter().filter(|item| item.path().is_some());
                 paths.min_by_key(|item| item.basis).map(|item| &item.seen)
+            }
+            MarginSign::MostlyOpen => {
+                let seen = |name| behavior.calls.get(&Syscall::named(name)?);
+                let newer = seen("openat").map_or(0, |seen| seen.count);
+                seen("open").filter(|older| older.count >= newer)
             }
             MarginSign::Set(name) => {
                 applying.iter().find(|(earlier, _)| earlier.name == name).map(|(_, seen)| seen)

@@ -1,5 +1,7 @@
 //! Profiles that hold for a workload's whole life.
 
+mod commands;
+mod coverage;
 mod implied;
 mod margin;
 mod runs;
