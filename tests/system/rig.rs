@@ -1,10 +1,10 @@
 //! Real programs do their work under the profiles that the real binary prints.
 
-mod profile;
+pub mod profile;
 mod recipe;
 mod recorded;
 mod runtimes;
-mod workload;
+pub mod workload;
 
 use serde_json::{Value, json};
 

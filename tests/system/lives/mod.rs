@@ -1,1 +1,81 @@
-//! Real programs' whole lives, under the profile from a short recording.
+//! A profile from a light life (start, a few requests, stop) holds for a full one under runc.
+
+mod image;
+mod life;
+
+use self::life::{Evidence, Life};
+
+/// The rig's programs, from which the margin's rules were learnt.
+const SHARED: [&str; 10] = [
+    "caddy",
+    "dnsmasq",
+    "gunicorn",
+    "haproxy",
+    "memcached",
+    "mosquitto",
+    "nginx",
+    "phpfpm",
+    "redis",
+    "rsyslog",
+];
+
+/// One test for each program: `name` alone, or with the directory that no light life shows.
+macro_rules! lives {
+    ($source:path: $($name:ident $(lacks $path:literal)?),*) => {$(
+        #[test]
+        fn $name() {
+            holds(&$source(stringify!($name)), &[$($path)?]);
+        }
+    )*};
+}
+
+lives!(Life::shared: caddy, dnsmasq, gunicorn, haproxy, memcached, mosquitto, nginx, rsyslog);
+lives!(Life::shared: phpfpm lacks "/var/lib/php/sessions", redis lacks "/etc/redis");
+lives!(Life::ours: apache, beanstalkd, nats, postgres, tinyproxy, unbound);
+
+fn holds(life: &Life, unseen_paths: &[&str]) {
+    let released = life.profile(1, Evidence::Listing);
+    let [uncut, cut] = [Evidence::Listing, Evidence::Programs].map(|it| life.profile(2, it));
+    let sizes = [&released, &uncut, &cut].map(|profile| profile.allowed_calls().len());
+    println!("calls in version 1, with the margin and with it cut: {sizes:?}");
+    assert!(sizes[2] < sizes[1], "the code did not cut the margin");
+    for mut profile in [uncut, cut] {
+        assert_eq!(profile.capabilities, released.capabilities);
+        let more_paths = &profile.writable_paths - &released.writable_paths;
+        assert!(more_paths.len() <= 2, "{more_paths:?}");
+        let more_calls = &profile.allowed_calls() - &released.allowed_calls();
+        assert_eq!(Vec::from_iter(more_calls.into_iter().filter(is_barred)), [""; 0]);
+
+        if !unseen_paths.is_empty() {
+            assert!(life.full.fails(&profile), "it no longer lacks {unseen_paths:?}");
+            profile.writable_paths.extend(unseen_paths.iter().map(|path| path.to_string()));
+        }
+        life.passes_in_full(&profile);
+    }
+}
+
+/// What opens a socket, changes user, makes a device, traces, mounts or leaves the sandbox.
+fn is_barred(call: &&str) -> bool {
+    let barred = "socket socketpair bind listen connect capset setgroups mknod mknodat ptrace mount \
+                  umount2 chroot pivot_root unshare setns clone3 bpf keyctl io_uring_setup";
+    let changes_id = call.starts_with("set") && ["uid", "gid"].iter().any(|id| call.ends_with(id));
+    barred.split(' ').any(|name| name == *call) || (changes_id && *call != "setpgid")
+}
+
+#[test]
+fn the_median_list_is_short_and_the_code_shortens_it() {
+    let median = |evidence| {
+        let mut sizes = SHARED.map(|name| Life::shared(name).count_of_calls(evidence));
+        println!("with {evidence:?}: {sizes:?}");
+        sizes.sort_unstable();
+        (sizes[4] + sizes[5]).div_ceil(2)
+    };
+    let (uncut, cut) = (median(Evidence::Listing), median(Evidence::Programs));
+    assert!(uncut <= 145 && cut <= 115, "{uncut} calls, and {cut} with the programs");
+}
+
+#[test]
+fn without_the_margin_a_full_life_fails() {
+    let life = Life::shared("nginx");
+    assert!(life.full.fails(&life.profile(1, Evidence::Listing)));
+}

@@ -14,7 +14,7 @@ use crate::support::{Scratch, project};
 const RUNS: usize = 10;
 
 pub struct Workload {
-    name: &'static str,
+    name: String,
     collection: PathBuf,
 }
 
@@ -45,16 +45,20 @@ impl Truth {
 }
 
 impl Workload {
-    pub fn of_the_rig(name: &'static str) -> Self {
-        Self { name, collection: shared("rig/workloads") }
+    pub fn new(collection: PathBuf, name: impl Into<String>) -> Self {
+        Self { name: name.into(), collection }
     }
 
-    pub fn ours(name: &'static str) -> Self {
-        Self { name, collection: project("tests/system/workloads") }
+    pub fn of_the_rig(name: &str) -> Self {
+        Self::new(shared("rig/workloads"), name)
+    }
+
+    pub fn ours(name: &str) -> Self {
+        Self::new(project("tests/system/workloads"), name)
     }
 
     pub fn file(&self, name: &str) -> PathBuf {
-        self.collection.join(self.name).join(name)
+        self.collection.join(&self.name).join(name)
     }
 
     pub fn recording(&self) -> PathBuf {
@@ -82,7 +86,21 @@ impl Workload {
     }
 
     pub fn fails(&self, profile: &Profile) -> bool {
-        self.enforce(profile, Command::new(shared("rig/rig.py"))).is_err()
+        self.run_under(profile).is_err()
+    }
+
+    pub fn run_under(&self, profile: &Profile) -> Result<(), String> {
+        self.enforce(profile, Command::new(shared("rig/rig.py")))
+    }
+
+    /// Writes its trace and its listing into its own folder.
+    pub fn record(&self) {
+        for (verb, file) in [("record", "trace.strace"), ("files", "files.txt")] {
+            let mut rig = Command::new(shared("rig/rig.py"));
+            rig.env("RIG_WORKLOADS", &self.collection).args([verb, &self.name]);
+            let output = rig.arg(self.file(file)).output().unwrap();
+            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+        }
     }
 
     /// The error is the rig's account of how the workload failed.
@@ -91,7 +109,7 @@ impl Workload {
         scratch.write("seccomp.json", profile.seccomp.to_string());
         let joined = |set: &BTreeSet<String>| Vec::from_iter(set.iter().cloned()).join(",");
         let output = (rig.env("RIG_WORKLOADS", &self.collection))
-            .args(["enforce", self.name, "--seccomp"])
+            .args(["enforce", &self.name, "--seccomp"])
             .arg(scratch.path("seccomp.json"))
             .args(["--caps", &joined(&profile.capabilities)])
             .args(["--writable", &joined(&profile.writable_paths)])

@@ -1,4 +1,4 @@
-"""What the checks share: the type of the rig's box, and a name server."""
+"""What the checks share: the type of the rig's box, a name server, and acts on files."""
 
 from __future__ import annotations
 
@@ -8,6 +8,9 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
+
+# How many seconds a life waits for anything, so that a busy machine fails none.
+PATIENCE = 30
 
 
 class Box(Protocol):
@@ -50,3 +53,17 @@ def serve_names(addresses: dict[str, str]) -> None:
             server.sendto(answer(query, addresses), client)
 
     threading.Thread(target=respond, daemon=True).start()
+
+
+def read(box: Box, path: str) -> str:
+    return box.path(path).read_text(errors="replace")
+
+
+def edit(box: Box, path: str, old: str, new: str) -> None:
+    box.expect(old in read(box, path), f"{path} lacks {old}")
+    box.path(path).write_text(read(box, path).replace(old, new))
+
+
+def rotate(box: Box, path: str) -> None:
+    """Move a log aside, as logrotate does with `nocreate`."""
+    box.path(path).rename(box.path(path + ".1"))

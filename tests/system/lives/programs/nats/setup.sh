@@ -1,0 +1,1 @@
+install -d -o app -g app /var/lib/nats /var/log/nats

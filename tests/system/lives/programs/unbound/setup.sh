@@ -1,0 +1,1 @@
+install -d -o app -g app /run/unbound /var/log/unbound
