@@ -169,6 +169,7 @@ pub fn derive(
         findings,
         conflicts: conflicts::between_inputs(&inputs),
         takes_inbound: egress::takes_inbound(&inputs),
+        listeners: behavior.listeners.keys().cloned().collect(),
         unbounded_egress: egress::unbounded(&inputs),
         sources: behavior.sources.clone(),
         coverage: Coverage::of(&inputs),

@@ -1,13 +1,13 @@
 //! What `derive` answers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Coverage, Item, ItemId, Policy};
 use crate::baseline::{Baseline, DeclaredCommand};
 use crate::catalog::Arch;
 use crate::evidence::{Citation, Life, Source};
 use crate::input::{Cluster, ThreatContext};
-use crate::posture::{AbsPath, Axis, Decision, Target, Workload};
+use crate::posture::{AbsPath, Axis, Decision, Destination, Target, Workload};
 
 #[derive(Clone, Debug)]
 pub struct Proposal {
@@ -26,6 +26,8 @@ pub struct Proposal {
     pub conflicts: Vec<String>,
     /// Whether others connect to the workload, so that no export may cut inbound traffic.
     pub takes_inbound: bool,
+    /// Where it accepts traffic, loopback included.
+    pub listeners: BTreeSet<Destination>,
     /// Why the workload's hosts are an open-ended set, if so.
     pub unbounded_egress: Option<String>,
     pub sources: Vec<Source>,
