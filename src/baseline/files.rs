@@ -2,11 +2,10 @@
 
 use std::rc::Rc;
 
-use super::container::{self, Container, Flag, Networks};
+use super::container::{self, Container, Networks};
 use super::kubernetes::Cluster;
 use super::profiles::{Profile, profile_name};
 use super::reading::{Candidate, Reading};
-use super::term::Term;
 use super::variables::{Variables, assignment};
 use super::{Baseline, Listed, Origin, compose, oci, packet, prose, systemd};
 use crate::input::document::{Node, documents};
@@ -288,12 +287,11 @@ impl Files {
                 &mut self.networks,
             )?;
         }
+        container::join_guards(&mut self.containers);
         let is_only = self.containers.len() == 1;
-        let candidate = |container: Container| {
-            let name = container.last(Flag::Name).map(Term::shown);
-            let image =
-                container.image.as_ref().filter(|_| name.is_some() || !is_only).map(Term::shown);
-            Candidate { names: name.into_iter().chain(image).collect(), workload: container }
+        let candidate = |container: Container| Candidate {
+            names: container.names(is_only),
+            workload: container,
         };
         Ok(self.containers.drain(..).map(candidate).collect())
     }

@@ -9,6 +9,7 @@ pub enum Format {
     Json,
     Receipt,
     Markdown,
+    Html,
     Seccomp,
     Docker,
     Compose,
@@ -26,6 +27,7 @@ impl Format {
             Self::Json => "the packet as JSON",
             Self::Receipt => "what was approved and by whom, with hashes",
             Self::Markdown => "a report for people",
+            Self::Html => "a self-contained page for an auditor",
             Self::Seccomp => "a seccomp profile for Docker, Podman and Kubernetes",
             Self::Docker => "run flags for Docker or Podman, as a script",
             Self::Compose => "a Compose override file",
@@ -44,6 +46,7 @@ impl Format {
             Self::Json => "profile.json",
             Self::Receipt => "receipt.json",
             Self::Markdown => "report.md",
+            Self::Html => "report.html",
             Self::Seccomp => "seccomp.json",
             Self::Docker => "docker-run.sh",
             Self::Compose => "compose.hardened.yaml",
@@ -75,6 +78,6 @@ impl Format {
 
     /// The others would print a closed profile that looks ready to deploy.
     pub fn can_state_a_stop(self) -> bool {
-        matches!(self, Self::Yaml | Self::Json | Self::Receipt | Self::Markdown)
+        matches!(self, Self::Yaml | Self::Json | Self::Receipt | Self::Markdown | Self::Html)
     }
 }

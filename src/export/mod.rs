@@ -12,8 +12,10 @@ mod systemd;
 pub use bundle::{INSTRUCTIONS, bundle, instructions};
 pub use common::text::pretty_json;
 pub use common::yaml_writer::scalar as yaml_scalar;
+pub use container::compose::render_all as compose_stack;
 pub use format::Format;
 pub use kubernetes::overlay;
+pub use report::html::render_project as html_of_project;
 pub use report::sides::sides_for_diff;
 pub use subject::{Departure, Mode, Rendered, Subject};
 
@@ -26,6 +28,7 @@ pub fn render(format: Format, subject: &Subject<'_>) -> Result<Rendered> {
         Format::Json => Rendered::description(report::packet::json(profile)),
         Format::Receipt => Rendered::description(report::receipt::render(profile)),
         Format::Markdown => Rendered::description(report::markdown::render(subject)),
+        Format::Html => Rendered::description(report::html::render(subject)),
         Format::Seccomp => common::seccomp::file(subject),
         Format::Docker => container::docker::render(subject)?,
         Format::Compose => container::compose::render(subject)?,
@@ -47,7 +50,12 @@ fn how_to_apply(format: Format, subject: &Subject<'_>) -> Option<String> {
         Format::Cilium => kubernetes::cilium::commands(),
         Format::Spo => kubernetes::spo::commands(),
         Format::Systemd => systemd::drop_in::how_to_apply(subject),
-        Format::Yaml | Format::Json | Format::Receipt | Format::Markdown | Format::Seccomp => {
+        Format::Yaml
+        | Format::Json
+        | Format::Receipt
+        | Format::Markdown
+        | Format::Html
+        | Format::Seccomp => {
             return None;
         }
     })

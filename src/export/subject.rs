@@ -1,5 +1,6 @@
 //! What goes into an export, and what comes out.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::derive::enforcement::Scope;
@@ -40,13 +41,16 @@ pub struct Rendered {
     pub text: String,
     /// The approved rules that the target cannot enforce, each a sentence.
     pub limits: Vec<String>,
+    /// What those sentences own up to.
+    #[cfg_attr(not(test), allow(dead_code, reason = "the property tests hold each export to it"))]
+    pub departures: BTreeSet<Departure>,
     /// Further files that must lie beside it: each one's relative path and text.
     pub companions: Vec<(String, String)>,
 }
 
 impl Rendered {
     pub fn new(text: String, limits: Vec<String>) -> Self {
-        Self { text, limits, companions: Vec::new() }
+        Self { text, limits, departures: BTreeSet::new(), companions: Vec::new() }
     }
 
     /// For a format that describes the profile and enforces nothing.

@@ -2,7 +2,7 @@
 
 use ipnet::IpNet;
 
-use super::notes::Limits;
+use super::limits::Limits;
 use crate::derive::HostGrant;
 use crate::derive::enforcement::kubernetes::pinned_addresses;
 use crate::derive::phrases::short_list;

@@ -115,7 +115,9 @@ impl Limits {
 
     /// For a format that carries the sentences in its own way.
     pub fn with_text(self, text: String) -> Rendered {
-        Rendered::new(text, self.sentences())
+        let limits = self.sentences();
+        let departures = self.entries.into_values().flatten().collect();
+        Rendered { departures, ..Rendered::new(text, limits) }
     }
 
     /// The file: `#` comments on what it is, how to apply it and its limits, then the body.

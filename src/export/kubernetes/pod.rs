@@ -6,7 +6,7 @@ use crate::baseline::{Labels, Pod, Selector};
 use crate::catalog::WorkloadClass;
 use crate::export::Subject;
 use crate::export::common::limits::Limits;
-use crate::export::common::text::slug;
+use crate::export::common::text::{slug, unique_name};
 use crate::export::common::yaml_writer::Node;
 
 pub const MANAGER_LABEL: &str = "app.kubernetes.io/managed-by";
@@ -44,7 +44,7 @@ impl Workload {
     }
 
     fn placeholder(subject: &Subject<'_>, limits: &mut Limits) -> Self {
-        let name = slug(&subject.name);
+        let name = slug(unique_name(subject));
         let labels = Labels::from([("app".to_string(), name.clone())]);
         let runs_to_an_end = matches!(
             subject.profile.proposal.workload.class,

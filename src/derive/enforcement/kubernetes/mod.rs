@@ -7,17 +7,21 @@ mod route;
 pub use self::place::{Place, Surroundings};
 pub use self::route::{Ports, Route, To, pinned_addresses};
 use super::Shortfall;
+use super::container::mount_shortfalls;
 use crate::baseline::{Baseline, EgressPolicy};
 use crate::derive::phrases::{list, short_list};
 use crate::derive::{Granted, HostGrant, Item, Proposal};
 use crate::input::ClusterDns;
-use crate::posture::{Axis, DNS_PORT, Destination, Egress, Host, PortRange, Protocol, Target};
+use crate::posture::{
+    AbsPath, Axis, DNS_PORT, Destination, Egress, Host, PortRange, Protocol, Target,
+};
 
 /// Where the API server usually listens, behind its Service's 443. The first serves nothing else.
 const API_SERVER_PORTS: [u16; 2] = [6443, 443];
 
 pub fn shortfalls(target: Target, proposal: &Proposal, granted: &Granted<'_>) -> Vec<Shortfall> {
     let mut shortfalls = EgressPlan::new(target, proposal, granted).shortfalls;
+    shortfalls.extend(mount_shortfalls(proposal, granted));
     shortfalls.extend(unmounted_closed_paths(&proposal.baseline, granted));
     shortfalls
 }
@@ -191,7 +195,7 @@ fn unmounted_closed_paths(baseline: &Baseline, granted: &Granted<'_>) -> Option<
         return None;
     }
     let writable = granted.mount_points(baseline);
-    let is_inside = |path: &&crate::posture::AbsPath| {
+    let is_inside = |path: &&AbsPath| {
         !writable.contains_key(*path) && writable.keys().any(|outer| path.is_within(outer))
     };
     let opened: Vec<_> = closed.iter().filter(is_inside).collect();
