@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use super::{did_you_mean, table};
 
-static ROWS: LazyLock<Vec<[&'static str; 3]>> =
+static ROWS: LazyLock<Vec<[&'static str; 4]>> =
     LazyLock::new(|| table::rows(include_str!("data/capabilities.tsv")).collect());
 
 /// In kernel order, so a variant's value is its bit in `/proc/self/status`. Ordered by name.
@@ -78,6 +78,14 @@ impl Capability {
     /// Completes "an attacker could …".
     pub fn attacker_gain(self) -> &'static str {
         ROWS[self as usize][2]
+    }
+
+    /// Completes "without it, …".
+    pub fn symptom(self) -> &'static str {
+        match ROWS[self as usize][3] {
+            "" => "the kernel answers EPERM; the program stops, or carries on without that feature",
+            symptom => symptom,
+        }
     }
 }
 

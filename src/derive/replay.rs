@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::call_limits::{describe_arguments, ordinary_filter, without_raw_sockets};
 use super::call_needs::{self, CallNeed};
+use super::capabilities::needs::{self, Need};
 use super::paths::moves_to;
 use super::phrases::short_list;
 use super::{Granted, ItemId, Proposal, Storage};
-use crate::catalog::{Syscall, always_falls_back, enosys_fallbacks};
+use crate::catalog::{CapabilitySet, Syscall, always_falls_back, enosys_fallbacks};
 use crate::evidence::{Behavior, Sightings};
 use crate::posture::{AbsPath, Action, Destination, Egress, Host, Posture, Seccomp};
 
@@ -24,14 +25,7 @@ pub struct Blocked {
 pub fn replay(behavior: &Behavior, proposal: &Proposal, granted: &Granted<'_>) -> Vec<Blocked> {
     let posture = granted.posture(&proposal.baseline, proposal.arch);
     let mut blocked = calls(behavior, proposal, &posture.seccomp);
-    for act in &behavior.privileged_acts {
-        if !posture.capabilities.contains(act.capability) {
-            blocked.push(Blocked {
-                is_certain: act.doubt.is_none(),
-                ..certain(ItemId::Capability(act.capability), act.what.clone(), &act.seen)
-            });
-        }
-    }
+    blocked.extend(acts(behavior, proposal, posture.capabilities));
     for (program, seen) in behavior.privilege_gains.iter().filter(|_| granted.no_new_privileges()) {
         let what = format!("{program} gains privileges on exec");
         blocked.push(certain(ItemId::NewPrivileges, what, seen));
@@ -46,6 +40,27 @@ pub fn replay(behavior: &Behavior, proposal: &Proposal, granted: &Granted<'_>) -
 
 fn certain(id: ItemId, what: String, seen: &Sightings) -> Blocked {
     Blocked { id, what, is_certain: true, seen: seen.clone() }
+}
+
+/// An act that the request's edition knows no rule for is a note: adding the evidence would not grant it.
+fn acts(behavior: &Behavior, proposal: &Proposal, kept: CapabilitySet) -> Vec<Blocked> {
+    let known = needs::under(proposal.policy, behavior, &proposal.baseline);
+    let is_refused = |Need { act, .. }: &Need<'_>| {
+        !kept.contains(act.capability) && act.substitute().is_none_or(|other| !kept.contains(other))
+    };
+    let blocked = |Need { act, capability, .. }| {
+        let own = known.iter().find(|need| std::ptr::eq(need.act, act));
+        let id = ItemId::Capability(own.map_or(capability, |need| need.capability));
+        Blocked {
+            is_certain: act.doubt.is_none() && own.is_some(),
+            ..certain(id, act.what.clone(), &act.seen)
+        }
+    };
+    needs::checked(behavior, &proposal.baseline)
+        .into_iter()
+        .filter(is_refused)
+        .map(blocked)
+        .collect()
 }
 
 fn calls(behavior: &Behavior, proposal: &Proposal, filter: &Seccomp) -> Vec<Blocked> {

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use strum::{EnumIter, IntoEnumIterator};
 
+use super::PrivilegedAct;
 use crate::catalog::{Capability, Syscall};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumIter)]
@@ -62,11 +63,38 @@ pub enum Rule {
     ChoosePid,
     FileCapability,
     KeepCapability,
+    OverrideRead,
+    MarkPackets,
+    IndirectWrite,
+    IndirectRead,
+    SkipAccessTime,
+    ClearImmutableFlag,
+    ReadTrustedAttribute,
+    WatchMount,
+    LowerOomScore,
+    EnlargeQueue,
+    LimitOtherProcess,
+    MapRootUser,
+    MapOtherUsers,
+    MapOtherGroups,
+    ClaimOtherUser,
+    ClaimOtherGroup,
+    InspectGuardedProcess,
+    ReadKernelStack,
+    OpenMappedFile,
+    TuneOtherProcess,
+    LockMapping,
+    FindOtherUsersIpc,
+    ShapePackets,
+    TuneNetwork,
+    ReadProcessorRegisters,
 }
 
 struct Row {
     name: &'static str,
     capability: Option<Capability>,
+    substitute: Option<Capability>,
+    first_edition: &'static str,
     is_self_evident: bool,
     suggested_by: &'static str,
     act: &'static str,
@@ -77,9 +105,19 @@ static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
     let rows = include_str!("rules.tsv").lines().filter(|row| !row.starts_with('#'));
     rows.filter_map(|row| {
         let columns: Vec<_> = row.split('\t').collect();
-        let [name, capability, proof, suggested_by, act, avoid] = columns.try_into().ok()?;
+        let [name, capability, substitute, first_edition, proof, suggested_by, act, avoid] =
+            columns.try_into().ok()?;
         let (capability, is_self_evident) = (capability.parse().ok(), proof == "call");
-        Some(Row { name, capability, is_self_evident, suggested_by, act, avoid })
+        Some(Row {
+            name,
+            capability,
+            substitute: substitute.parse().ok(),
+            first_edition,
+            is_self_evident,
+            suggested_by,
+            act,
+            avoid,
+        })
     })
     .collect()
 });
@@ -96,6 +134,24 @@ impl Rule {
     /// None where the act itself names the capability.
     pub fn capability(self) -> Option<Capability> {
         self.row().capability
+    }
+
+    fn named(name: &str) -> Option<Self> {
+        Self::iter().find(|rule| rule.name() == name)
+    }
+
+    /// The rule that the first edition takes such an act for. None if it misses the act.
+    pub fn in_first_edition(self) -> Option<Self> {
+        match self.row().first_edition {
+            "same" => Some(self),
+            other => Self::named(other),
+        }
+    }
+
+    /// Whether it is about a file's owner and mode.
+    pub fn is_about_a_file(self) -> bool {
+        use Capability::{DacOverride, Fowner};
+        matches!(self.capability(), Some(DacOverride | Fowner))
     }
 
     /// Whether success proves that the process held the capability, whoever we took it for.
@@ -117,6 +173,20 @@ impl Rule {
     }
 }
 
+impl PrivilegedAct {
+    /// Another capability that lets the act through.
+    pub fn substitute(&self) -> Option<Capability> {
+        Rule::named(self.rule)?.row().substitute
+    }
+
+    /// The capability that the first edition grants for it, and by which rule.
+    pub fn in_first_edition(&self) -> Option<(Capability, &'static str)> {
+        let Some(rule) = Rule::named(self.rule) else { return Some((self.capability, self.rule)) };
+        let first = rule.in_first_edition()?;
+        Some((first.capability().unwrap_or(self.capability), first.name()))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -126,6 +196,7 @@ mod tests {
         assert_eq!(ROWS.len(), Rule::iter().count());
         for rule in Rule::iter() {
             assert_eq!(format!("{rule:?}").to_lowercase(), rule.name().replace('-', ""));
+            assert_eq!(rule.in_first_edition().is_none(), rule.row().first_edition.is_empty());
             let mut calls = rule.row().suggested_by.split_whitespace();
             assert!(calls.all(|name| Syscall::named(name).is_some()), "{rule:?}");
         }

@@ -36,7 +36,12 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
         if let ItemId::Path(path) = id {
             // The trace's and the baseline's paths have their symlinks followed too.
             let path = path.through(&inputs.behavior.directory_links);
-            items.entry(path.clone()).or_insert_with(|| blank(&path)).document(reason);
+            let item = items.entry(path.clone()).or_insert_with(|| blank(&path));
+            item.document(reason);
+            // A stated need is for the whole directory, whatever the recording wrote in it.
+            if let Grant::Path(grant) = &mut item.grant {
+                (grant.entries, grant.holds_only_pid_files) = (None, false);
+            }
         }
     }
     foreseen::add(&mut items, inputs, findings);
@@ -197,6 +202,8 @@ fn observed(path: &AbsPath, targets: BTreeSet<AbsPath>, writes: &Writes, is_whol
         writers: writes.writers.clone(),
         ownership: writes.ownership.filter(|_| is_whole),
         is_loaded_from: loaded.is_some(),
+        entries: writes.entries.clone().filter(|_| is_whole),
+        holds_only_pid_files: writes.looks_optional == Some(Optional::PidFiles),
         ..PathGrant::default()
     });
     if is_system(path) {
@@ -277,7 +284,12 @@ fn narrow(
             reason: format!("narrowed from {path}: {}", amendment.attributed_reason()),
             seen,
             cautions: warnings.clone(),
-            grant: Grant::Path(PathGrant { targets, ownership: None, ..grant.clone() }),
+            grant: Grant::Path(PathGrant {
+                targets,
+                ownership: None,
+                entries: None,
+                ..grant.clone()
+            }),
             ..wide.clone()
         };
         // A later trace that writes outside the narrowed paths must come before a reviewer.

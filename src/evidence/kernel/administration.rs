@@ -1,14 +1,15 @@
 //! Calls and kernel files that are privileged whoever owns what.
 
 use super::effects::Change;
+use super::needs::WITHOUT_IT;
 use super::permissions::Access;
+use super::processes::may_schedule;
 use super::{Doubt, Step};
 use crate::evidence::coverage::Sign;
 use crate::evidence::rules::Rule;
 use crate::evidence::tree::{NodeId, Zone};
 use crate::posture::Axis;
 
-const WITHOUT_IT: Doubt = Some("a run without it: programs often carry on when this is refused");
 const REAL_TIME_IO_CLASS: i64 = 1;
 
 impl Step<'_, '_> {
@@ -18,6 +19,13 @@ impl Step<'_, '_> {
         }
         if let Some((rule, doubt)) = self.administrative_rule() {
             self.need_plainly(rule, doubt);
+        }
+        match self.name() {
+            "ioprio_set" if self.argument(0).is("IOPRIO_WHO_PROCESS") => {
+                self.reach(self.argument(1).id(), Rule::TuneOtherProcess, may_schedule);
+            }
+            "move_pages" => self.inspect_any_user(self.argument(0).id()),
+            _ => {}
         }
         // Tracing programs need PERFMON, and network programs NET_ADMIN, beside BPF itself.
         if self.name() == "bpf" && self.argument(0).is("BPF_PROG_LOAD") {
@@ -45,7 +53,6 @@ impl Step<'_, '_> {
         let sure = |is_so: bool, rule| is_so.then_some((rule, None));
         let first = self.argument(0);
         match self.name() {
-            "setsockopt" => self.socket_option_rule(),
             "adjtimex" | "clock_adjtime" => {
                 let modes = self.call.field("modes");
                 sure(
@@ -84,35 +91,13 @@ impl Step<'_, '_> {
         }
     }
 
-    fn socket_option_rule(&self) -> Option<(Rule, Doubt)> {
-        let (level, option) = (self.argument(1), self.argument(2));
-        let value = self.argument(3).members().next().and_then(|value| value.number());
-        let is = |at: &str, options: &[&str]| level.is(at) && option.is_any(options);
-        if is("SOL_SOCKET", &["SO_SNDBUFFORCE", "SO_RCVBUFFORCE"]) {
-            Some((Rule::PrivilegedSocketOption, WITHOUT_IT))
-        } else if is("SOL_SOCKET", &["SO_MARK"])
-            || (is("SOL_SOCKET", &["SO_DEBUG"]) && value > Some(0))
-            || (is("SOL_SOCKET", &["SO_PRIORITY"]) && value > Some(6))
-            || is("SOL_TCP", &["TCP_REPAIR"])
-            || is("SOL_IP", &["IPT_SO_SET_REPLACE"])
-        {
-            Some((Rule::PrivilegedSocketOption, None))
-        } else if (is("SOL_IP", &["IP_TRANSPARENT"]) || is("SOL_IPV6", &["IPV6_TRANSPARENT"]))
-            && value != Some(0)
-        {
-            Some((Rule::TransparentSocket, None))
-        } else {
-            is("SOL_NETLINK", &["NETLINK_LISTEN_ALL_NSID"])
-                .then_some((Rule::ListenAllNamespaces, None))
-        }
-    }
-
     /// A file under /dev, /proc or /sys.
     pub(super) fn open_kernel_file(&mut self, node: NodeId, access: Access) {
-        self.inspect_process(node);
+        self.inspect_process(node, Some(access));
         let tree = &self.machine.image.tree;
         let writes = access.includes(Access::WRITE);
-        if !writes && !matches!(tree.name(node), b"mem" | b"port" | b"kcore" | b"kmsg") {
+        let is_msr = tree.name(node) == b"msr" && tree.zone(node) == Zone::Devices;
+        if !writes && !is_msr && !matches!(tree.name(node), b"mem" | b"port" | b"kcore" | b"kmsg") {
             return;
         }
         let (path, name) = (tree.path(node), tree.name(node));
@@ -129,6 +114,8 @@ impl Step<'_, '_> {
                 Some((Rule::ChangeMacPolicy, None))
             }
             _ if path.is_within("/proc/sys/net") => Some((Rule::ConfigureNetwork, WITHOUT_IT)),
+            _ if path.is_within("/sys/class/net") => Some((Rule::TuneNetwork, None)),
+            _ if is_msr => Some((Rule::ReadProcessorRegisters, None)),
             _ if name == b"loginuid" => Some((Rule::ControlAudit, WITHOUT_IT)),
             _ => None,
         };

@@ -28,6 +28,11 @@ impl Step<'_, '_> {
     pub(super) fn look(&mut self, naming: Naming, has_status: bool) {
         let Some(named) = self.resolve(naming) else { return };
         self.search(named);
+        if has_status {
+            self.follow_process_link(named.node, naming);
+        } else {
+            self.test_access(named.node, self.argument(naming.next()));
+        }
         let is_extended = self.name() == "statx";
         let status = self.argument(if is_extended { 4 } else { naming.next() });
         if has_status
@@ -50,13 +55,6 @@ impl Step<'_, '_> {
             self.note_probe(if kind == Kind::File { directory } else { node }, Attempt::Check);
         } else if node != named.from {
             self.note_check(node, Intent::Unknown);
-        }
-    }
-
-    /// A program asks how much room there is where it means to write.
-    pub(super) fn measure(&mut self) {
-        if let Some(named) = self.glance(self.argument(0), true) {
-            self.note_check(named.node, Intent::Write);
         }
     }
 

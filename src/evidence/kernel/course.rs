@@ -14,6 +14,7 @@ const LOADER_CALLS: &str = "access arch_prctl brk close execve exit_group facces
     getrandom mmap mprotect munmap newfstatat open openat pread64 prlimit64 read readlink \
     readlinkat rseq set_robust_list set_tid_address stat writev";
 const PROT_EXEC: i64 = 4;
+const MAP_LOCKED: i64 = 0x2000;
 
 #[derive(Default)]
 pub struct Course {
@@ -75,17 +76,25 @@ impl Course {
     }
 }
 
-/// Whether the arguments of an `mmap` ask for a file's code.
+/// Whether the arguments of an `mmap` ask for a file's code, or lock memory.
 #[inline]
-pub fn maps_code(arguments: &[u8]) -> bool {
+pub fn mapping_matters(arguments: &[u8]) -> bool {
     let mut parts = arguments.split(|byte| *byte == b',').skip(2);
     let mut next = || Value(parts.next().unwrap_or_default().trim_ascii_start()).unnamed();
-    let protection = next();
-    let may_run = match protection.number() {
-        Some(bits) => bits & PROT_EXEC != 0,
-        None => protection.flags().any(|flag| flag.0 == b"PROT_EXEC"),
-    };
-    may_run && !next().has("MAP_ANONYMOUS")
+    let (protection, flags) = (next(), next());
+    has_flag(flags, "MAP_LOCKED", MAP_LOCKED) || maps_code(protection, flags)
+}
+
+fn maps_code(protection: Value<'_>, flags: Value<'_>) -> bool {
+    has_flag(protection, "PROT_EXEC", PROT_EXEC) && !flags.has("MAP_ANONYMOUS")
+}
+
+/// As `Value::has`, without looking up the other flags.
+fn has_flag(flags: Value<'_>, name: &str, bit: i64) -> bool {
+    match flags.number() {
+        Some(bits) => bits & bit != 0,
+        None => flags.flags().any(|flag| flag.0 == name.as_bytes()),
+    }
 }
 
 impl Machine<'_> {
@@ -208,7 +217,8 @@ impl Step<'_, '_> {
     pub(super) fn map_code(&mut self) {
         let descriptor = self.argument(4);
         let is_in_memory = descriptor.note().is_some_and(|note| note.starts_with(b"/memfd:"));
-        if !self.call.succeeded() || is_in_memory {
+        if !self.call.succeeded() || is_in_memory || !maps_code(self.argument(2), self.argument(3))
+        {
             return;
         }
         let file = self.file_of(descriptor);

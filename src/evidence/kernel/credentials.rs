@@ -43,6 +43,8 @@ pub struct Credentials {
     pub no_new_privileges: bool,
     /// It has made a user namespace, where it holds every capability without a grant.
     pub has_own_users: bool,
+    /// That namespace lies inside another that it made.
+    pub has_nested_users: bool,
 }
 
 impl Credentials {
@@ -58,7 +60,19 @@ impl Credentials {
             reported: None,
             no_new_privileges: false,
             has_own_users: false,
+            has_nested_users: false,
         }
+    }
+
+    pub fn enter_user_namespace(&mut self) {
+        self.has_nested_users = std::mem::replace(&mut self.has_own_users, true);
+    }
+
+    /// Whether every id of `other` is this one's real id, as `ptrace` and `prlimit` demand.
+    pub fn has_all_ids_of(&self, other: &Self) -> bool {
+        let matches = |own: Ids, ids: Ids| [ids.real, ids.effective, ids.saved] == [own.real; 3];
+        let are_groups_known = self.is_group_known || other.is_group_known;
+        matches(self.user, other.user) && (!are_groups_known || matches(self.group, other.group))
     }
 
     pub fn holds(&self, capability: Capability) -> bool {

@@ -24,6 +24,20 @@ const NETWORK_REQUESTS: [&str; 12] = [
     "TUNSETIFF",
 ];
 
+const MORE_NETWORK_REQUESTS: [&str; 11] = [
+    "SIOCADDMULTI",
+    "SIOCBRDELBR",
+    "SIOCBRDELIF",
+    "SIOCDARP",
+    "SIOCDELMULTI",
+    "SIOCDIFADDR",
+    "SIOCGMIIPHY",
+    "SIOCSHWTSTAMP",
+    "SIOCSIFBRDADDR",
+    "SIOCSIFDSTADDR",
+    "SIOCSIFTXQLEN",
+];
+
 impl Step<'_, '_> {
     pub(super) fn descriptors(&mut self) {
         let (first, second) = (self.argument(0), self.argument(1));
@@ -85,6 +99,11 @@ impl Step<'_, '_> {
             self.duplicate(descriptor, command.is("F_DUPFD_CLOEXEC"));
         } else if command.is("F_SETPIPE_SZ") && value.number() > Some(USUAL_MOST_PIPE_BYTES) {
             self.need_plainly(Rule::ExceedQuota, Some("the host's /proc/sys/fs/pipe-max-size"));
+        } else if command.is("F_SETFL")
+            && value.has("O_NOATIME")
+            && let Some(file) = self.file_of(descriptor)
+        {
+            self.check_owner(file, Rule::SkipAccessTime, "set O_NOATIME on");
         } else if command.is("F_SETLEASE")
             && let Some(file) = self.file_of(descriptor)
         {
@@ -101,6 +120,8 @@ impl Step<'_, '_> {
             self.close_on_exec(descriptor, request.is("FIOCLEX"));
         } else if request.is_any(&NETWORK_REQUESTS) {
             self.need_plainly(Rule::ConfigureNetwork, None);
+        } else if request.is_any(&MORE_NETWORK_REQUESTS) {
+            self.need_plainly(Rule::TuneNetwork, None);
         } else if request.is_any(&["FIFREEZE", "FITRIM", "TIOCCONS", "RNDADDENTROPY", "BLKRRPART"])
         {
             self.need_plainly(Rule::Administer, None);
@@ -108,10 +129,13 @@ impl Step<'_, '_> {
             self.need_plainly(Rule::SetClock, None);
         } else if request.is("FIBMAP") {
             self.need_plainly(Rule::RawIo, None);
+        } else if request.is("FS_IOC_GETFLAGS") {
+            self.machine.run.has_read_fixed_flags = has_fixed_flag(self.argument(2));
         } else if request.is("FS_IOC_SETFLAGS") {
-            let flags = self.argument(2).members().next().unwrap_or_default();
-            if flags.has("FS_IMMUTABLE_FL") || flags.has("FS_APPEND_FL") {
+            if has_fixed_flag(self.argument(2)) {
                 self.need_plainly(Rule::ImmutableFlag, None);
+            } else if self.machine.run.has_read_fixed_flags {
+                self.need_plainly(Rule::ClearImmutableFlag, None);
             }
             if let Some(file) = self.file_of(descriptor).filter(|_| self.call.succeeded()) {
                 self.check_owner(file, Rule::ActAsOwner, "changed the flags of");
@@ -119,4 +143,9 @@ impl Step<'_, '_> {
             }
         }
     }
+}
+
+fn has_fixed_flag(flags: Value<'_>) -> bool {
+    let flags = flags.members().next().unwrap_or_default();
+    flags.has("FS_IMMUTABLE_FL") || flags.has("FS_APPEND_FL")
 }

@@ -18,9 +18,8 @@ impl Step<'_, '_> {
             Open | Create => self.open(operation, naming),
             Execute => self.execute(naming),
             ChangeRoot | ChangeDirectory => self.change_folder(naming, operation == ChangeRoot),
-            Stat | Look | Measure | ReadLink if !self.call.succeeded() => {}
+            Stat | Look | ReadLink if !self.call.succeeded() => {}
             Stat | Look => self.look(naming, operation == Stat),
-            Measure => self.measure(),
             ReadLink => self.read_link(naming),
             _ => self.change(operation, naming),
         }
@@ -182,7 +181,7 @@ impl Step<'_, '_> {
         }
         if !self.task.is_set_up.get() {
             self.search(named);
-            self.check(named.node, Access::EXECUTE, "entered");
+            self.check(named.node, Access::SEARCH, "entered");
             self.note_use(named.node);
         }
         if is_root {

@@ -119,6 +119,9 @@ impl Step<'_, '_> {
             }
             self.task.credentials.set(credentials);
             self.machine.run.has_changed_ids |= new != old;
+            if (new.effective, new.filesystem) != (old.effective, old.filesystem) {
+                self.task.process.is_undumpable.set(true);
+            }
         }
     }
 
@@ -176,6 +179,8 @@ impl Step<'_, '_> {
             self.need_plainly(Rule::ChangeCapabilityBounds, None);
         } else if option.is_any(&["PR_SET_MM", "PR_SET_IO_FLUSHER"]) {
             self.need_plainly(Rule::ExceedQuota, None);
+        } else if option.is("PR_SET_DUMPABLE") && succeeded {
+            self.task.process.is_undumpable.set(self.argument(1).is("SUID_DUMP_DISABLE"));
         } else if option.is("PR_SET_NO_NEW_PRIVS") && succeeded {
             edit(&self.task.credentials, |credentials| credentials.no_new_privileges = true);
         } else if option.is("PR_CAP_AMBIENT")

@@ -129,7 +129,8 @@ impl Machine<'_> {
         if std::mem::replace(&mut self.run.is_first_user_known, true) {
             return;
         }
-        self.ledger.settle_first_user(uid);
+        self.ledger.acts.settle_first_user(uid, self.context.deployed.user);
+        self.ledger.writes.name_first_user(uid);
         if uid == 0 {
             return;
         }
@@ -175,7 +176,7 @@ impl Machine<'_> {
             return;
         }
         if self.context.deployed.user.is_none() {
-            self.ledger.doubt_first_user();
+            self.ledger.acts.doubt_first_user();
         }
         self.assume_first_user();
         if self.run.is_root_assumed {
@@ -292,9 +293,9 @@ impl Step<'_, '_> {
             _ => self.note_life(|life| &mut life.threads_started),
         }
         let child = self.task.copy(bits);
-        edit(&child.credentials, |credentials| {
-            credentials.has_own_users |= flags.has("CLONE_NEWUSER")
-        });
+        if flags.has("CLONE_NEWUSER") {
+            edit(&child.credentials, Credentials::enter_user_namespace);
+        }
         let signs = &mut self.machine.ledger.signs;
         signs.has_cloned |= !flags.has("CLONE_UNTRACED");
         signs.has_cloned_thread |= flags.has("CLONE_THREAD");

@@ -7,19 +7,25 @@ mod course;
 mod credentials;
 mod descriptors;
 mod effects;
+mod file_checks;
 mod files;
 mod identity;
+mod ipc;
 mod lifecycle;
 mod names;
+mod needs;
 mod network;
 mod open;
 mod operation;
 mod permissions;
+mod proc_files;
 mod processes;
 mod programs;
 mod resources;
+mod socket_options;
 mod task;
 mod traffic;
+mod unix_messages;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -31,14 +37,13 @@ pub use operation::{FileOperation, Operation};
 pub use task::{Task, UNNAMED};
 
 use self::course::Course;
+use self::needs::Doubt;
 use self::task::{Opened, Tasks};
 use super::coverage::Sign;
-use super::ledger::{Attempt, Ledger, Place, bounded_entry};
+use super::ledger::{Ledger, Place, bounded_entry};
 use super::listing::Image;
-use super::rules::Rule;
 use super::strace::value::{Call, Value};
-use super::{Behavior, Citation, Context, PrivilegedAct, Sightings};
-use crate::catalog::Capability;
+use super::{Behavior, Citation, Context, Sightings};
 use crate::input::Edition;
 
 pub struct Machine<'a> {
@@ -66,6 +71,10 @@ struct Run {
     has_changed_cwd: bool,
     programs_run: u64,
     course: Course,
+    /// Whether `deny` was written to some namespace's `setgroups`.
+    has_denied_setgroups: bool,
+    /// Whether the flags last read from a file held immutable or append-only.
+    has_read_fixed_flags: bool,
     /// The maker and mode of each System V IPC object, by the second letter of its calls and its id.
     ipc_objects: FxHashMap<(u8, u32), (u32, u16)>,
 }
@@ -78,9 +87,6 @@ struct Step<'s, 'a> {
     call: &'s Call<'s>,
     place: Place<'s>,
 }
-
-/// The observation that would settle whether an act needs its capability; none if it surely does.
-type Doubt = Option<&'static str>;
 
 impl<'a> Machine<'a> {
     pub fn new(image: &'a mut Image, context: &'a Context) -> Self {
@@ -100,14 +106,19 @@ impl<'a> Machine<'a> {
         let arguments = Value(arguments).unnamed().0;
         match operation {
             Operation::Plain => false,
-            Operation::Map => course::maps_code(arguments),
+            Operation::Map => course::mapping_matters(arguments),
             // At once: another thread may be given the number before this call returns.
             Operation::Close => {
                 Value(arguments).id().inspect(|descriptor| task.close(*descriptor));
                 false
             }
+            Operation::Write | Operation::Send | Operation::Receive if task.is_set_up.get() => {
+                false
+            }
+            Operation::Write if self.may_write_setting(task, Value(arguments)) => true,
+            Operation::Send if unix_messages::may_matter(task, Value(arguments)) => true,
             Operation::Write | Operation::Send | Operation::Receive => {
-                !task.is_set_up.get() && traffic::may_matter(task, operation, Value(arguments))
+                traffic::may_matter(task, operation, Value(arguments))
             }
             Operation::File(
                 FileOperation::Stat | FileOperation::Look | FileOperation::ReadLink,
@@ -142,14 +153,21 @@ impl<'a> Machine<'a> {
         match operation {
             Operation::Plain | Operation::Close => {}
             Operation::File(operation, naming) => step.file(operation, naming),
-            Operation::Map => step.map_code(),
+            Operation::Map => {
+                step.map_code();
+                step.lock_mapping();
+            }
             Operation::Course => step.follow_course(),
             Operation::Descriptors => step.descriptors(),
             Operation::Clone => step.clone_task(),
             Operation::Exit => step.exit(),
             Operation::Identity => step.identity(),
             Operation::Socket => step.socket(),
+            Operation::Write if step.write_setting() => {}
+            Operation::Send if step.send_locally() => {}
             Operation::Write | Operation::Send => step.send(),
+            Operation::Check => step.check_file(),
+            Operation::SocketOption => step.socket_option(),
             Operation::Receive => step.receive(),
             Operation::Process => step.process(),
             Operation::Administer => step.administer(),
@@ -200,69 +218,5 @@ impl<'s> Step<'s, '_> {
     /// Whether strace printed an address where the kernel found something to read.
     fn is_unreadable(&self, value: Value<'_>) -> bool {
         value.is_pointer() && self.call.errno() != Some("EFAULT")
-    }
-
-    /// Records that the call, if it succeeded, needed the rule's capability.
-    /// `describe` gives the subject and the deed, as "opened /etc/shadow for reading".
-    fn need(&mut self, rule: Rule, doubt: Doubt, describe: impl Fn(&Image) -> (String, String)) {
-        if let Some(capability) = rule.capability() {
-            let is_held = self.task.credentials.get().holds(capability);
-            if is_held || rule.is_self_evident() || !self.call.succeeded() {
-                self.need_capability(capability, rule, doubt, describe);
-            }
-        }
-    }
-
-    /// As `need`, for an act that proves the capability where the ids are known: a user other than
-    /// root may have been given it as an ambient one.
-    fn need_surely(&mut self, rule: Rule, describe: impl Fn(&Image) -> (String, String)) {
-        match rule.capability().filter(|_| self.machine.run.is_recorded_as_another != Some(true)) {
-            Some(capability) => self.need_capability(capability, rule, None, describe),
-            None => self.need(rule, None, describe),
-        }
-    }
-
-    /// For an act that the rule's own words describe.
-    fn need_plainly(&mut self, rule: Rule, doubt: Doubt) {
-        let name = self.name();
-        self.need(rule, doubt, |_| (String::new(), format!("{} ({name})", rule.act())));
-    }
-
-    fn need_capability(
-        &mut self,
-        capability: Capability,
-        rule: Rule,
-        doubt: Doubt,
-        describe: impl Fn(&Image) -> (String, String),
-    ) {
-        let credentials = self.task.credentials.get();
-        if self.task.is_set_up.get() || credentials.has_own_users {
-            return;
-        }
-        let (place, call) = (self.place, self.call);
-        let Machine { image, ledger, run, .. } = &mut *self.machine;
-        let citation = || place.cite(Some(call.syscall), describe(image).0);
-        if !call.succeeded() {
-            call.errno().inspect(|errno| ledger.failure(Attempt::Act(rule), errno, citation()));
-            return;
-        }
-        let acts =
-            if run.is_first_user_known { &mut ledger.acts } else { &mut ledger.provisional_acts };
-        let act = acts.entry((capability, rule, doubt.is_some())).or_insert_with(|| {
-            let who = match credentials.user.effective {
-                _ if !run.is_first_user_known && rule.is_self_evident() => "it".to_string(),
-                0 => "root".to_string(),
-                uid => format!("uid {uid}"),
-            };
-            PrivilegedAct {
-                capability,
-                rule: rule.name(),
-                what: format!("{who} {}", describe(image).1),
-                avoid: rule.avoid().to_string(),
-                doubt: doubt.map(str::to_string),
-                seen: Sightings::default(),
-            }
-        });
-        act.seen.note(true, citation);
     }
 }

@@ -33,7 +33,7 @@ impl Step<'_, '_> {
     /// None if the name is unreadable, or is a descriptor that is no known file.
     pub(super) fn resolve(&mut self, naming: Naming) -> Option<Named> {
         let argument = |index: Option<u8>| index.map(|index| self.argument(index.into()));
-        let (descriptor, flags) = (argument(naming.descriptor), argument(naming.flags));
+        let descriptor = argument(naming.descriptor);
         let path = match argument(naming.path).filter(|path| !path.is_null()) {
             Some(path) => path.string()?,
             None => Default::default(),
@@ -41,12 +41,16 @@ impl Step<'_, '_> {
         if path.is_empty() {
             return self.file_of(descriptor?).map(Named::directly);
         }
-        let follows = match flags.filter(|flags| !flags.is_null()) {
+        Some(self.resolve_path(descriptor, &path, self.follows_links(naming)))
+    }
+
+    pub(super) fn follows_links(&self, naming: Naming) -> bool {
+        let flags = naming.flags.map(|index| self.argument(index.into()));
+        match flags.filter(|flags| !flags.is_null()) {
             Some(flags) if naming.follows => !flags.has("AT_SYMLINK_NOFOLLOW"),
             Some(flags) => flags.has("AT_SYMLINK_FOLLOW"),
             None => naming.follows,
-        };
-        Some(self.resolve_path(descriptor, &path, follows))
+        }
     }
 
     pub(super) fn resolve_path(
@@ -156,7 +160,7 @@ impl Step<'_, '_> {
         let is_whole = target.0.ends_with(b"\"");
         let Some(named) = self.resolve(naming) else { return };
         self.search(named);
-        self.inspect_process(named.node);
+        self.inspect_process(named.node, None);
         self.note_presence(named.node);
         let tree = &mut self.machine.image.tree;
         let inode = *tree.inode(named.node);

@@ -48,6 +48,7 @@ pub struct Socket {
     pub peer: Option<SocketAddr>,
     pub is_accepted: bool,
     pub has_sent: bool,
+    pub has_device: bool,
 }
 
 impl Socket {
@@ -132,6 +133,8 @@ impl Step<'_, '_> {
         self.tally(|all| &mut all.sockets, SocketKind { family, raw }, &"", Sign::ManyArguments);
         if raw || family == AF_XDP {
             self.need_plainly(Rule::RawSocket, None);
+        } else if self.argument(0).is("AF_KEY") {
+            self.need_plainly(Rule::TuneNetwork, None);
         }
         self.open_socket(Socket { transport, ..Socket::default() }, self.argument(1));
     }
@@ -166,6 +169,8 @@ impl Step<'_, '_> {
             self.sign(Sign::UnreadableAddress);
         } else if transport == Transport::Audit && given.field("nl_groups").bits() != 0 {
             self.need_plainly(Rule::ReadAudit, None);
+        } else if transport == Transport::Firewall && given.field("nl_groups").bits() != 0 {
+            self.need_plainly(Rule::TuneNetwork, None);
         } else if let Some(path) = given
             .field("sun_path")
             .string()

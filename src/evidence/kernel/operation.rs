@@ -48,8 +48,6 @@ pub enum FileOperation {
     Create,
     Stat,
     Look,
-    /// `statfs`.
-    Measure,
     ReadLink,
     MakeDirectory,
     MakeNode,
@@ -72,6 +70,8 @@ pub enum Operation {
     /// Only the name matters.
     Plain,
     File(FileOperation, Naming),
+    /// A call that neither opens nor changes its file, and tells nothing of it.
+    Check,
     Close,
     Descriptors,
     /// `mmap`.
@@ -82,6 +82,7 @@ pub enum Operation {
     Exit,
     Identity,
     Socket,
+    SocketOption,
     /// `write` and `writev`, which may be output or traffic.
     Write,
     Send,
@@ -120,6 +121,9 @@ impl Operation {
             | "setresgid" | "setfsgid" | "setgroups" | "getuid" | "geteuid" | "getresuid"
             | "getgid" | "getegid" | "getgroups" | "capget" | "capset" | "prctl" => Self::Identity,
             "socket" | "bind" | "listen" | "connect" | "accept" | "accept4" => Self::Socket,
+            "setsockopt" | "getsockopt" => Self::SocketOption,
+            "statfs" | "inotify_add_watch" | "fanotify_mark" | "getxattr" | "lgetxattr"
+            | "fgetxattr" | "listxattr" | "llistxattr" => Self::Check,
             "write" | "writev" => Self::Write,
             "sendto" | "sendmsg" | "sendmmsg" => Self::Send,
             "read" | "readv" | "recvfrom" | "recvmsg" | "recvmmsg" => Self::Receive,
@@ -129,15 +133,18 @@ impl Operation {
             | "setpriority" | "sched_setscheduler" | "sched_setattr" | "sched_setaffinity"
             | "mlock" | "mlock2" | "munlock" | "mlockall" | "shmget" | "semget" | "msgget"
             | "shmat" | "semop" | "semtimedop" | "msgsnd" | "msgrcv" | "shmctl" | "semctl"
-            | "msgctl" | "unshare" | "setns" | "pivot_root" | "personality" => Self::Process,
+            | "msgctl" | "mq_open" | "sched_setparam" | "get_robust_list" | "migrate_pages"
+            | "process_madvise" | "unshare" | "setns" | "pivot_root" | "personality" => {
+                Self::Process
+            }
             "open_by_handle_at" | "init_module" | "finit_module" | "delete_module" | "iopl"
             | "ioperm" | "acct" | "mount" | "umount2" | "fsopen" | "fsmount" | "fspick"
             | "move_mount" | "mount_setattr" | "open_tree" | "sethostname" | "setdomainname"
             | "swapon" | "swapoff" | "quotactl" | "quotactl_fd" | "fanotify_init" | "reboot"
             | "kexec_load" | "kexec_file_load" | "settimeofday" | "clock_settime" | "adjtimex"
             | "clock_adjtime" | "vhangup" | "syslog" | "timer_create" | "timerfd_create"
-            | "perf_event_open" | "bpf" | "ioprio_set" | "mbind" | "move_pages" | "setsockopt"
-            | "userfaultfd" | "io_uring_enter" => Self::Administer,
+            | "perf_event_open" | "bpf" | "ioprio_set" | "mbind" | "move_pages" | "userfaultfd"
+            | "io_uring_enter" => Self::Administer,
             _ => {
                 file_operation(name).map_or(Self::Plain, |(what, naming)| Self::File(what, naming))
             }
@@ -158,7 +165,6 @@ fn file_operation(name: &str) -> Option<(FileOperation, Naming)> {
         "statx" => (Stat, AT.flags(2)),
         "access" => (Look, PATH),
         "faccessat" | "faccessat2" => (Look, AT),
-        "statfs" => (Measure, PATH),
         "readlink" => (ReadLink, PATH.itself()),
         "readlinkat" => (ReadLink, AT.itself()),
         "mkdir" => (MakeDirectory, PATH.itself()),

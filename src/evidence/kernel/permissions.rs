@@ -6,10 +6,20 @@ use super::{Doubt, Step};
 use crate::catalog::Capability;
 use crate::evidence::listing::Image;
 use crate::evidence::rules::Rule;
-use crate::evidence::tree::{Inode, NodeId, STICKY, Zone};
+use crate::evidence::tree::{Inode, NodeId, Origin, STICKY, Zone};
 
-const LIST_FILES: &str = "a file listing, which shows owners and modes: `docker export CONTAINER | tar --numeric-owner -tv > files.txt`";
-const LIST_MOUNTS: &str = "a listing that holds this path, as its volume is before the run: `tar --numeric-owner -cf - /VOLUME | tar --numeric-owner -tv > volume.txt`";
+const LIST_FILES: &str = "a file listing, which shows owners and modes: \
+    `docker export CONTAINER | tar --numeric-owner -tv > files.txt`";
+const LIST_MOUNTS: &str = "a listing that holds this path, as its volume is before the run: \
+    `tar --numeric-owner -cf - /VOLUME | tar --numeric-owner -tv > volume.txt`";
+
+/// The rules for a read or search against a mode, and for any other access.
+#[derive(Clone, Copy)]
+pub struct Rules(Rule, Rule);
+
+const DIRECT: Rules = Rules(Rule::OverrideRead, Rule::OverrideMode);
+/// For calls that neither open nor change the file.
+pub const INDIRECT: Rules = Rules(Rule::IndirectRead, Rule::IndirectWrite);
 
 /// The bits of one class in a mode.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,6 +31,8 @@ impl Access {
     pub const CHANGE_ENTRIES: Self = Self(3);
     pub const READ: Self = Self(4);
     pub const READ_AND_WRITE: Self = Self(6);
+    /// The execute bit of a directory, which counts as reading.
+    pub const SEARCH: Self = Self(0o11);
 
     pub fn includes(self, other: Self) -> bool {
         self.0 & other.0 != 0
@@ -30,7 +42,8 @@ impl Access {
 /// None if that depends on an owner or mode that is not known.
 fn permits(inode: &Inode, who: &Credentials, access: Access) -> Option<bool> {
     let mode = inode.mode?;
-    let [owner, group, other] = [6, 3, 0].map(|shift| (mode >> shift) & access.0 == access.0);
+    let bits = access.0 & 0o7;
+    let [owner, group, other] = [6, 3, 0].map(|shift| (mode >> shift) & bits == bits);
     let either = |a: Option<bool>, b: bool| a.filter(|a| *a == b);
     let not_owning = match inode.gid {
         Some(gid) => Some(if who.is_in_group(gid) { group } else { other }),
@@ -94,53 +107,73 @@ impl Step<'_, '_> {
         }
     }
 
-    /// DAC_READ_SEARCH would serve for reading, but it also opens host files by handle, so never that.
     pub(super) fn check(&mut self, node: NodeId, access: Access, deed: &str) {
+        self.check_by(DIRECT, node, access, deed);
+    }
+
+    pub(super) fn check_by(&mut self, rules: Rules, node: NodeId, access: Access, deed: &str) {
+        let is_read = access == Access::READ || access == Access::SEARCH;
+        let rule = if is_read { rules.0 } else { rules.1 };
         let who = self.task.credentials.get();
-        if who.holds(Capability::DacOverride)
-            && let Some(doubt) = self.overrides(node, &who, access)
+        if let Some(doubt) = self.overrides(node, &who, access) {
+            let is_ranked =
+                rule == Rule::OverrideMode && doubt.is_some() && who.holds(Capability::DacOverride);
+            if !is_ranked || self.machine.ledger.acts.wants_doubt(access.includes(Access::WRITE)) {
+                self.need(rule, doubt, |image| describe(image, node, deed));
+            }
+        }
+        if let Some(user) = self.deployed_user().filter(|_| !self.is_own_making(node))
+            && let Some(doubt) = self.overrides(node, &user, access)
         {
-            self.need_override(node, access, doubt, deed);
+            self.need_as_deployed(rule, doubt, |image| describe(image, node, deed));
         }
     }
 
-    fn need_override(&mut self, node: NodeId, access: Access, doubt: Doubt, deed: &str) {
-        let ledger = &mut self.machine.ledger;
-        match (doubt, access.includes(Access::WRITE), ledger.has_doubtful_write) {
-            (Some(_), false, true) => return,
-            (Some(_), true, false) => {
-                ledger.has_doubtful_write = true;
-                let key = (Capability::DacOverride, Rule::OverrideMode, true);
-                ledger.acts.remove(&key);
-                ledger.provisional_acts.remove(&key);
-            }
-            _ => {}
-        }
-        self.need(Rule::OverrideMode, doubt, |image| describe(image, node, deed));
+    /// Until the first user is known, what it makes is noted as root's.
+    pub(super) fn is_own_making(&self, node: NodeId) -> bool {
+        self.machine.image.tree.inode(node).origin == Origin::Made
     }
 
     /// The directories on the way to a file.
     pub(super) fn search(&mut self, named: Named) {
-        let who = self.task.credentials.get();
-        if !who.holds(Capability::DacOverride) || named.node == named.from {
+        self.search_by(DIRECT, named);
+    }
+
+    pub(super) fn search_by(&mut self, rules: Rules, named: Named) {
+        const DEED: &str = "looked into";
+        if named.node == named.from {
             return;
         }
-        let tree = &self.machine.image.tree;
+        if let Some((directory, doubt)) = self.barrier(named, &self.task.credentials.get(), false) {
+            self.need(rules.0, doubt, |image| describe(image, directory, DEED));
+        }
+        if let Some((directory, doubt)) =
+            self.deployed_user().and_then(|user| self.barrier(named, &user, true))
+        {
+            self.need_as_deployed(rules.0, doubt, |image| describe(image, directory, DEED));
+        }
+    }
+
+    /// The directory on the way that most surely keeps `who` out.
+    fn barrier(
+        &self,
+        named: Named,
+        who: &Credentials,
+        owns_what_is_made: bool,
+    ) -> Option<(NodeId, Doubt)> {
         let mut worst = None;
-        for directory in tree.ancestors(named.node).skip(1) {
-            match self.overrides(directory, &who, Access::EXECUTE) {
-                Some(doubt) if doubt.is_none() || worst.is_none() => {
-                    worst = Some((directory, doubt))
-                }
-                _ => {}
+        for directory in self.machine.image.tree.ancestors(named.node).skip(1) {
+            if let Some(doubt) = self.overrides(directory, who, Access::SEARCH)
+                && (doubt.is_none() || worst.is_none())
+                && !(owns_what_is_made && self.is_own_making(directory))
+            {
+                worst = Some((directory, doubt));
             }
             if directory == named.from {
                 break;
             }
         }
-        if let Some((directory, doubt)) = worst {
-            self.need_override(directory, Access::EXECUTE, doubt, "looked into");
-        }
+        worst
     }
 
     /// Adding `node` to its directory, or taking it out.
@@ -176,6 +209,13 @@ impl Step<'_, '_> {
         if owner != Some(self.task.credentials.get().user.filesystem) && !self.is_exempt(node) {
             let doubt = owner.map_or(self.unknown_owner(), |_| doubt);
             self.need(rule, doubt, |image| describe(image, node, deed));
+        }
+        let is_anothers = |user: Credentials| owner.is_some_and(|uid| uid != user.user.filesystem);
+        if self.deployed_user().is_some_and(is_anothers)
+            && !self.is_own_making(node)
+            && !self.is_exempt(node)
+        {
+            self.need_as_deployed(rule, doubt, |image| describe(image, node, deed));
         }
     }
 }

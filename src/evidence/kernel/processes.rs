@@ -8,10 +8,9 @@ use super::{Doubt, Step};
 use crate::evidence::coverage::Sign;
 use crate::evidence::rules::Rule;
 use crate::evidence::strace::value::Value;
-use crate::evidence::tree::{NodeId, Zone};
 use crate::posture::NAMESPACE_FLAGS;
 
-const WHOSE_PROCESS: Doubt = Some("the user of that process, which is not in the trace");
+pub const WHOSE_PROCESS: Doubt = Some("the user of that process, which is not in the trace");
 const WHOSE_GROUP: Doubt =
     Some("whether the processes of its other users are in that process group");
 const CLONE_NEWTIME: u64 = 0x80;
@@ -25,7 +24,7 @@ fn may_signal(sender: &Credentials, target: &Credentials) -> bool {
         .any(|uid| [target.user.real, target.user.saved].contains(uid))
 }
 
-fn may_inspect(tracer: &Credentials, target: &Credentials) -> bool {
+pub fn may_inspect(tracer: &Credentials, target: &Credentials) -> bool {
     let user = target.user;
     [user.real, user.effective, user.saved] == [tracer.user.real; 3]
 }
@@ -50,15 +49,21 @@ impl Step<'_, '_> {
                 Some(pid) => self.reach(Some(pid), Rule::SignalOtherUser, may_signal),
                 None => self.signal_group(),
             },
-            "pidfd_getfd" => {
-                self.reach(self.process_of(first), Rule::InspectOtherUser, may_inspect)
-            }
+            "pidfd_getfd" => self.inspect(self.process_of(first)),
             "ptrace" if first.is_any(&["PTRACE_ATTACH", "PTRACE_SEIZE"]) => {
-                self.reach(second.id(), Rule::InspectOtherUser, may_inspect);
+                self.inspect(second.id());
             }
             "ptrace" => {}
             "process_vm_readv" | "process_vm_writev" | "kcmp" => {
-                self.reach(first.id(), Rule::InspectOtherUser, may_inspect);
+                self.inspect(first.id());
+            }
+            "get_robust_list" | "migrate_pages" => self.inspect_any_user(first.id()),
+            "process_madvise" => {
+                let pid = self.process_of(first);
+                self.inspect_any_user(pid);
+                if pid.is_some_and(|pid| self.is_another_process(pid)) {
+                    self.need_plainly(Rule::TuneOtherProcess, None);
+                }
             }
             "unshare" => self.unshare(first),
             "setns" | "pivot_root" if self.task.is_set_up.get() => self.enter_container(),
@@ -113,29 +118,39 @@ impl Step<'_, '_> {
         }
     }
 
-    /// The private files under /proc/PID are guarded as `ptrace` is.
-    pub(super) fn inspect_process(&mut self, node: NodeId) {
-        let tree = &self.machine.image.tree;
-        if tree.zone(node) != Zone::Proc {
-            return;
+    /// Pid 1, if the trace lacks it, is the recorder. Where lines have no pid, any may be its own.
+    pub(super) fn is_another_process(&self, pid: u32) -> bool {
+        match self.machine.tasks.get(pid) {
+            Some(task) => !Rc::ptr_eq(&task.process, &self.task.process),
+            None => pid > 1 && !self.machine.has_unnamed_task(),
         }
-        let names: Vec<_> = tree.ancestors(node).map(|above| tree.name(above)).collect();
-        if let [.., file, pid, _proc, _root] = names[..]
-            && matches!(
-                file,
-                b"environ"
-                    | b"mem"
-                    | b"maps"
-                    | b"smaps"
-                    | b"exe"
-                    | b"cwd"
-                    | b"root"
-                    | b"fd"
-                    | b"io"
-                    | b"ns"
-            )
-        {
-            self.reach(Value(pid).id(), Rule::InspectOtherUser, may_inspect);
+    }
+
+    fn inspect(&mut self, pid: Option<u32>) {
+        self.reach(pid, Rule::InspectOtherUser, may_inspect);
+        self.inspect_same_user(pid);
+    }
+
+    /// The uid is not all: the groups must match too, and the process must be dumpable.
+    pub(super) fn inspect_same_user(&mut self, pid: Option<u32>) {
+        let target = pid.and_then(|pid| self.machine.tasks.get(pid));
+        if target.is_some_and(|target| {
+            may_inspect(&self.task.credentials.get(), &target.credentials.get())
+        }) {
+            self.inspect_any_user(pid);
+        }
+    }
+
+    pub(super) fn inspect_any_user(&mut self, pid: Option<u32>) {
+        if let Some(pid) = pid.filter(|pid| self.is_another_process(*pid)) {
+            let is_undumpable = self
+                .machine
+                .tasks
+                .get(pid)
+                .is_some_and(|target| target.process.is_undumpable.get());
+            let is_free: Permission =
+                if is_undumpable { |_, _| false } else { Credentials::has_all_ids_of };
+            self.reach(Some(pid), Rule::InspectGuardedProcess, is_free);
         }
     }
 
@@ -145,9 +160,9 @@ impl Step<'_, '_> {
         }
         if self.call.succeeded() {
             let task = self.task.copy(SHARE_ALL & !(flags.bits() & !super::task::CLONE_THREAD));
-            edit(&task.credentials, |credentials| {
-                credentials.has_own_users |= flags.has("CLONE_NEWUSER")
-            });
+            if flags.has("CLONE_NEWUSER") {
+                edit(&task.credentials, Credentials::enter_user_namespace);
+            }
             self.machine.tasks.insert(self.pid, Rc::new(task));
         }
     }

@@ -70,6 +70,11 @@ impl Step<'_, '_> {
             from_file = self.take_capabilities_of(program.node);
         }
         edit(&self.task.credentials, |credentials| credentials.exec(from_file));
+        let Credentials { user, group, .. } = self.task.credentials.get();
+        self.task
+            .process
+            .is_undumpable
+            .set(user.real != user.effective || group.real != group.effective);
     }
 
     fn note_program(&mut self, naming: Naming, file: Option<NodeId>) {

@@ -1,10 +1,8 @@
-//! Limits, priorities, locked memory and System V IPC.
+//! Limits, priorities and locked memory.
 
 use super::processes::may_schedule;
 use super::task::Limit;
 use super::{Doubt, Step};
-use crate::catalog::Capability;
-use crate::evidence::coverage::Sign;
 use crate::evidence::rules::Rule;
 use crate::evidence::strace::value::Value;
 
@@ -13,7 +11,6 @@ const RLIMIT_MEMLOCK: usize = 8;
 const RLIMIT_NICE: usize = 13;
 const RLIMIT_RTPRIO: usize = 14;
 const USUAL_LOCKABLE_BYTES: u64 = 8 << 20;
-const MOST_IPC_OBJECTS: usize = 4096;
 const WHICH_LIMIT: Doubt =
     Some("the sandbox's own hard limit (`ulimit -H -a`), which the trace does not show");
 
@@ -52,8 +49,21 @@ impl Step<'_, '_> {
             "prlimit64" if first.is_null() || first.id() == Some(self.pid) => {
                 self.limits(second, limit(third), limit(fourth));
             }
-            "prlimit64" => self.reach(first.id(), Rule::ExceedQuota, may_schedule),
+            "prlimit64" => {
+                self.reach(first.id(), Rule::ExceedQuota, may_schedule);
+                // Being able to schedule it is not enough.
+                if first.id().is_some_and(|pid| self.machine.tasks.get(pid).is_some()) {
+                    self.reach(first.id(), Rule::LimitOtherProcess, |own, other| {
+                        !may_schedule(own, other) || own.has_all_ids_of(other)
+                    });
+                }
+            }
+            "sched_setparam" => self.reach(first.id(), Rule::TuneOtherProcess, may_schedule),
             "setpriority" => {
+                let user = second.id().filter(|uid| first.is("PRIO_USER") && *uid != 0);
+                if user.is_some_and(|uid| uid != self.task.credentials.get().user.effective) {
+                    self.need_plainly(Rule::TuneOtherProcess, None);
+                }
                 self.reach(
                     second.id().filter(|_| first.is("PRIO_PROCESS")),
                     Rule::ScheduleOtherUser,
@@ -75,8 +85,8 @@ impl Step<'_, '_> {
                     _ => {}
                 }
             }
-            "mlock" | "mlock2" => self.lock_memory(amount(second)),
-            "mlockall" => self.lock_memory(None),
+            "mlock" | "mlock2" => self.lock_memory(amount(second), Rule::LockMemory),
+            "mlockall" => self.lock_memory(None, Rule::LockMemory),
             "munlock" => {
                 let locked = &self.task.process.locked_bytes;
                 locked.set(locked.get().saturating_sub(amount(second).unwrap_or(0)));
@@ -139,49 +149,22 @@ impl Step<'_, '_> {
     }
 
     /// No size means all its memory.
-    fn lock_memory(&mut self, bytes: Option<u64>) {
+    fn lock_memory(&mut self, bytes: Option<u64>, rule: Rule) {
         let locked = &self.task.process.locked_bytes;
         let total = bytes.map(|bytes| locked.get().saturating_add(bytes));
-        total.filter(|_| self.call.succeeded()).inspect(|total| locked.set(*total));
+        // Nothing follows `munmap`, so a mapping would count for ever.
+        total
+            .filter(|_| self.call.succeeded() && rule == Rule::LockMemory)
+            .inspect(|total| locked.set(*total));
         let limit = self.soft_limit(RLIMIT_MEMLOCK);
         if total.unwrap_or(u64::MAX) > limit.unwrap_or(USUAL_LOCKABLE_BYTES) {
-            self.need_plainly(Rule::LockMemory, limit.map_or(WHICH_LIMIT, |_| None));
+            self.need_plainly(rule, limit.map_or(WHICH_LIMIT, |_| None));
         }
     }
 
-    fn ipc(&mut self, name: &str) {
-        let kind = name.as_bytes()[1];
-        let who = self.task.credentials.get();
-        if name.ends_with("get") {
-            let flags = self.argument(if name == "msgget" { 1 } else { 2 });
-            if name == "shmget" && flags.has("SHM_HUGETLB") {
-                self.need_plainly(Rule::LockMemory, Some("the host's vm.hugetlb_shm_group"));
-            }
-            let objects = &mut self.machine.run.ipc_objects;
-            match self.call.result().and_then(Value::id).filter(|_| flags.has("IPC_CREAT")) {
-                Some(_) if objects.len() >= MOST_IPC_OBJECTS => self.sign(Sign::ManyObjects),
-                Some(id) => {
-                    let mode = flags.bits() as u16 & 0o777;
-                    objects.entry((kind, id)).or_insert((who.user.effective, mode));
-                }
-                None => {}
-            }
-            return;
-        }
-        let object =
-            self.argument(0).id().and_then(|id| self.machine.run.ipc_objects.get(&(kind, id)));
-        let Some(&(_, mode)) = object
-            .filter(|(maker, _)| *maker != who.user.effective && who.holds(Capability::IpcOwner))
-        else {
-            return;
-        };
-        let command = self.argument(if name == "semctl" { 2 } else { 1 });
-        if name.ends_with("ctl")
-            && command.flags().any(|part| part.is_any(&["IPC_RMID", "IPC_SET"]))
-        {
-            self.need_plainly(Rule::RemoveOtherUsersIpc, None);
-        } else if mode & 0o006 != 0o006 {
-            self.need_plainly(Rule::OtherUsersIpc, None);
+    pub(super) fn lock_mapping(&mut self) {
+        if self.argument(3).has("MAP_LOCKED") {
+            self.lock_memory(amount(self.argument(1)), Rule::LockMapping);
         }
     }
 }

@@ -59,6 +59,8 @@ pub struct Process {
     /// Whether it or an ancestor has left the first one's session.
     pub is_daemon: Cell<bool>,
     pub has_ended: Cell<bool>,
+    /// By its own wish, or since it changed its ids and ran no program after.
+    pub is_undumpable: Cell<bool>,
     pub program: Cell<Option<NodeId>>,
     /// By `RLIMIT_*` number.
     pub limits: [Cell<Limit>; 16],

@@ -10,6 +10,9 @@ use crate::evidence::rules::Rule;
 use crate::evidence::strace::value::Value;
 use crate::posture::{DNS_PORT, Protocol};
 
+const IS_RECORD_OPTIONAL: super::Doubt =
+    Some("a run without it: PAM carries on when the record is refused, and sshd does not");
+
 /// Whether a read or write that starts with `descriptor` could show egress or a DNS answer.
 #[inline]
 pub fn may_matter(task: &Task, operation: Operation, descriptor: Value<'_>) -> bool {
@@ -113,7 +116,7 @@ impl Step<'_, '_> {
             match transport {
                 Transport::Routing if !changes_route => {}
                 Transport::Audit if controls_audit => self.need_plainly(Rule::ControlAudit, None),
-                Transport::Audit => self.need_plainly(Rule::WriteAuditRecord, Some("a run without it: PAM carries on when the record is refused, and sshd does not")),
+                Transport::Audit => self.need_plainly(Rule::WriteAuditRecord, IS_RECORD_OPTIONAL),
                 _ => self.need_plainly(Rule::ConfigureNetwork, None),
             }
         }

@@ -89,7 +89,8 @@ const CASES: &[(&str, &str)] = &[
         "",
     ),
     ("setsockopt(3, SOL_NETLINK, NETLINK_LISTEN_ALL_NSID, [1], 4) = 0", "NET_BROADCAST"),
-    ("setsockopt(3, SOL_SOCKET, SO_MARK, [1], 4) = 0", "NET_ADMIN"),
+    ("setsockopt(3, SOL_SOCKET, SO_MARK, [1], 4) = 0", "NET_RAW"),
+    ("setsockopt(3, SOL_SOCKET, SO_DEBUG, [1], 4) = 0", "NET_ADMIN"),
     ("setsockopt(3, SOL_SOCKET, SO_PRIORITY, [6], 4) = 0", ""),
     (
         "socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE) = 3\nsendto(3, [{nlmsg_len=20, nlmsg_type=RTM_GETADDR}], 20, 0, NULL, 0) = 20",
@@ -173,10 +174,62 @@ const CASES: &[(&str, &str)] = &[
     ("clone3({flags=0, set_tid=[9], set_tid_size=1}, 88) = 9", "CHECKPOINT_RESTORE"),
 ];
 
+/// Acts that the first edition misses. Each is a trace as above, then `=>` and what it needs.
+const LATER_CASES: &str = r#"
+faccessat2(AT_FDCWD, "/theirs", W_OK, AT_EACCESS) = 0 => DAC_OVERRIDE
+access("/theirs", R_OK|X_OK) = 0 =>
+access("/closed", 0x5) = 0 => DAC_OVERRIDE
+inotify_add_watch(3, "/closed", IN_CREATE) = 1 => DAC_OVERRIDE
+getxattr("/theirs/secret", "user.x", "1", 9) = 1 => DAC_OVERRIDE
+sendto(3<UNIX:[9]>, "x", 1, 0, {sa_family=AF_UNIX, sun_path="/theirs/public"}, 110) = 1 => DAC_OVERRIDE
+sendto(3<UNIX:[9]>, "sun_path=\"/theirs/public\"", 1, 0, NULL, 0) = 1 =>
+fcntl(3</theirs/public>, F_SETFL, O_RDONLY|O_NOATIME) = 0 => FOWNER
+ioctl(3, FS_IOC_GETFLAGS, [FS_APPEND_FL]) = 0; ioctl(3, FS_IOC_SETFLAGS, [0]) = 0 => LINUX_IMMUTABLE
+fgetxattr(3, "trusted.x", "1", 9) = 1 => SYS_ADMIN
+fanotify_mark(3, FAN_MARK_ADD|FAN_MARK_MOUNT, FAN_OPEN, AT_FDCWD, "/") = 0 => SYS_ADMIN
+open("/proc/self/oom_score_adj", O_WRONLY) = 3; write(3, "-1\n", 3) = 3 => SYS_RESOURCE
+write(3</proc/1/oom_score_adj>, "500", 3) = 3 =>
+mq_open("q", O_RDWR|O_CREAT, 0600, {mq_flags=0, mq_maxmsg=11, mq_msgsize=8}) = 3 => SYS_RESOURCE?
+unshare(CLONE_NEWUSER) = 0; write(3</proc/1/uid_map>, "0 0 1", 5) = 5 => SETFCAP
+unshare(CLONE_NEWUSER) = 0; unshare(CLONE_NEWUSER) = 0; write(3</proc/1/uid_map>, "0 0 1", 5) = 5 =>
+write(3</proc/2/uid_map>, "0 1000 9", 8) = 8 => SETUID
+write(3</proc/2/gid_map>, "0 0 1", 5) = 5 => SETGID
+sendmsg(3<UNIX:[9]>, {msg_control=[{cmsg_data={pid=1, uid=7, gid=7}}]}, 0) = 1 => SETGID? SETUID
+fork() = 2; 2 prctl(PR_SET_DUMPABLE, SUID_DUMP_DISABLE) = 0; open("/proc/2/maps", O_RDONLY) = 3 => SYS_PTRACE
+prctl(PR_SET_DUMPABLE, 0) = 0; open("/proc/1/maps", O_RDONLY) = 3 =>
+open("/proc/self/stack", O_RDONLY) = 3 => SYS_ADMIN
+open("/proc/self/map_files/1000-2000", O_RDONLY) = 3 => CHECKPOINT_RESTORE
+setpriority(PRIO_USER, 7, 5) = 0 => SYS_NICE
+mmap(NULL, 9000000, PROT_READ, MAP_PRIVATE|MAP_ANONYMOUS|MAP_LOCKED, -1, 0) = 0x1000 => IPC_LOCK?
+setsockopt(3, SOL_IPV6, IPV6_HOPOPTS, "", 8) = 0 => NET_RAW
+setsockopt(3, SOL_TCP, TCP_CONGESTION, "bbr", 3) = 0 => NET_ADMIN?
+getsockopt(3, SOL_IP, IPT_SO_GET_INFO, "filter", [84]) = 0 => NET_ADMIN
+open("/dev/cpu/0/msr", O_RDONLY) = 3 => SYS_RAWIO
+"#;
+
+/// The same, where another process's change of ids is an act that both editions know.
+const CASES_BESIDE_A_KNOWN_ACT: [(&str, &str); 2] = [
+    (
+        "fork() = 2\n2 setgid(7) = 0\nprlimit64(2, RLIMIT_CORE, NULL, NULL) = 0",
+        "SETGID SYS_RESOURCE",
+    ),
+    ("OTHER 2 shmget(1, 8, IPC_CREAT|0600) = 5\nshmget(1, 8, 0400) = 5", "IPC_OWNER SETUID"),
+];
+
 #[test]
 fn each_rule_tells_a_need_from_a_false_hint() {
     let mut rules = BTreeSet::from([Rule::FileCapability.name()]);
-    for (calls, expected) in CASES {
+    for case in LATER_CASES.trim().lines() {
+        let (calls, expected) = case.split_once(" =>").unwrap();
+        let behavior = listed(&calls.replace("; ", "\n"));
+        assert_eq!(capabilities(&behavior), expected.trim(), "{calls}");
+        assert!(
+            behavior.privileged_acts.iter().all(|act| act.in_first_edition().is_none()),
+            "{calls}"
+        );
+        rules.extend(behavior.privileged_acts.iter().map(|act| act.rule));
+    }
+    for (calls, expected) in CASES.iter().chain(&CASES_BESIDE_A_KNOWN_ACT) {
         let behavior = listed(&calls.replace("OTHER ", OTHER_USER));
         assert_eq!(capabilities(&behavior), *expected, "{calls}");
         rules.extend(behavior.privileged_acts.iter().map(|act| act.rule));
@@ -186,7 +239,7 @@ fn each_rule_tells_a_need_from_a_false_hint() {
 
 #[test]
 fn the_manual_lists_every_rule() {
-    let manual = include_str!("../../../docs/evidence.md");
+    let manual = include_str!("../../../docs/capabilities.md");
     for rule in Rule::iter() {
         assert!(manual.contains(&format!("`{}`", rule.name())), "{rule:?}");
     }

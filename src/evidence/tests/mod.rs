@@ -85,7 +85,13 @@ fn capabilities(behavior: &Behavior) -> String {
             format!("{}{}", act.capability.short_name(), if act.doubt.is_some() { "?" } else { "" })
         })
         .collect();
-    names.dedup();
+    names.dedup_by(|later, kept| {
+        let is_same = later.trim_end_matches('?') == kept.trim_end_matches('?');
+        if is_same && later.len() < kept.len() {
+            std::mem::swap(later, kept);
+        }
+        is_same
+    });
     names.join(" ")
 }
 

@@ -1,5 +1,6 @@
 //! The kernel's rules for capabilities and paths.
 
+mod capabilities;
 mod paths;
 
 use std::collections::BTreeMap;

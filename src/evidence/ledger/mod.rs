@@ -1,27 +1,28 @@
 //! What one trace has shown so far, in bounded space.
 
+mod acts;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
+pub use self::acts::{ActLog, Holder, WHICH_PORTS};
 use super::coverage::{Sign, Signs};
 use super::egress::EgressLog;
 use super::life::log::LifeLog;
 use super::listing::Image;
 use super::rules::Rule;
 use super::writes::WriteLog;
-use super::{Behavior, Citation, CitedFile, PrivilegedAct, Remark, Sightings};
-use crate::catalog::{Capability, Syscall};
+use super::{Behavior, Citation, CitedFile, Remark, Sightings};
+use crate::catalog::Syscall;
 use crate::posture::{AbsPath, Axis};
 
 /// For each map whose keys a trace could make up without end.
 const MOST_KEYS: usize = 200;
 pub const MOST_REMARK_CITATIONS: usize = 5;
-pub const WHICH_PORTS: &str = "the sandbox's net.ipv4.ip_unprivileged_port_start: Docker sets it to 0, which lets any user bind this port";
-const WHICH_USER: &str =
-    "the user that it starts as, taken to be root: state it under `runtime: {user: UID}`";
-const ROOT_IS_ASSUMED: &str = "The workload is taken to start as root: a trace does not show its user, and neither the request nor the baseline gives a uid. Its capabilities, its use of setuid programs and the owners of its writable paths rest on that. For another user, or one that the baseline only names, state `runtime: {user: UID}`.";
+const ROOT_IS_ASSUMED: &str = "The workload is taken to start as root: a trace does not show its user, \
+    and neither the request nor the baseline gives a uid. Its capabilities, its use of setuid programs \
+    and the owners of its writable paths rest on that. For another user, or one that the baseline only \
+    names, state `runtime: {user: UID}`.";
 
 /// A line of a file.
 #[derive(Clone, Copy)]
@@ -53,9 +54,6 @@ pub fn bounded_entry<K: Ord, V: Default>(map: &mut BTreeMap<K, V>, key: K) -> Op
     (map.len() < MOST_KEYS || map.contains_key(&key)).then(|| map.entry(key).or_default())
 }
 
-/// Acts by capability, rule and whether they are in doubt.
-pub type Acts = FxHashMap<(Capability, Rule, bool), PrivilegedAct>;
-
 /// Something that was tried, and failed or changed nothing.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Attempt {
@@ -75,11 +73,7 @@ pub struct Ledger {
     pub calls: Vec<Sightings>,
     /// The parts that need no more work at the end.
     pub behavior: Behavior,
-    pub acts: Acts,
-    /// Acts of a first user who is only taken to be root so far.
-    pub provisional_acts: Acts,
-    /// Whether a write has put DAC_OVERRIDE in doubt, which says more than any read can.
-    pub has_doubtful_write: bool,
+    pub acts: ActLog,
     pub egress: EgressLog,
     pub writes: WriteLog,
     pub life: LifeLog,
@@ -112,42 +106,11 @@ impl Ledger {
         }
     }
 
-    /// Once the first user is known, its acts stand, or fall unless they speak for themselves.
-    pub fn settle_first_user(&mut self, uid: u32) {
-        for ((capability, rule, _), mut act) in self.provisional_acts.drain() {
-            if uid != 0 && rule == Rule::LowPort {
-                act.doubt = Some(WHICH_PORTS.into());
-            }
-            if uid == 0 || rule.is_self_evident() {
-                let key = (capability, rule, act.doubt.is_some());
-                self.acts.entry(key).and_modify(|old| old.seen.merge(&act.seen)).or_insert(act);
-            }
-        }
-        self.has_doubtful_write &= uid == 0;
-        self.writes.name_first_user(uid);
-    }
-
-    /// For a first user that nothing tells: using a file is no sign of being root.
-    pub fn doubt_first_user(&mut self) {
-        let is_quiet =
-            |rule| matches!(rule, Rule::OverrideMode | Rule::ActAsOwner | Rule::StickyDirectory);
-        if self.provisional_acts.keys().all(|(_, rule, is_doubted)| *is_doubted || is_quiet(*rule))
-        {
-            for act in self.provisional_acts.values_mut() {
-                act.doubt = Some(
-                    act.doubt
-                        .take()
-                        .map_or(WHICH_USER.into(), |doubt| format!("{doubt}; or {WHICH_USER}")),
-                );
-            }
-        }
-    }
-
     /// Says so if a grant rests on it. `setgroups` shows that it was root after all.
     pub fn note_assumed_root(&mut self, has_run_privileged_program: bool) {
         let matters =
             has_run_privileged_program || !self.acts.is_empty() || !self.writes.is_empty();
-        if matters && self.acts.keys().all(|(_, rule, _)| *rule != Rule::SetGroups) {
+        if matters && !self.acts.has(Rule::SetGroups) {
             self.remarks.entry((None, ROOT_IS_ASSUMED.into())).or_default();
         }
     }
@@ -156,8 +119,7 @@ impl Ledger {
         let mut behavior = self.behavior;
         behavior.calls =
             Syscall::all().zip(self.calls).filter(|(_, seen)| seen.count > 0).collect();
-        behavior.privileged_acts = self.acts.into_values().collect();
-        behavior.privileged_acts.sort_by_key(|act| (act.capability, act.rule, act.doubt.is_some()));
+        self.acts.finish(&mut behavior);
         self.egress.finish(&mut behavior);
         self.writes.finish(&image.tree, &mut behavior);
         self.life.finish(image, &mut behavior.life);
@@ -180,7 +142,8 @@ fn is_writable(path: &str, behavior: &Behavior) -> bool {
 
 fn probe(act: String) -> (Option<Axis>, String) {
     let text = format!(
-        "It {act}, and writes nothing there. On a read-only root that fails with EROFS: if the workload minds, state the path under `needs`."
+        "It {act}, and writes nothing there. On a read-only root that fails with EROFS: \
+         if the workload minds, state the path under `needs`."
     );
     (Some(Axis::Filesystem), text)
 }
@@ -215,7 +178,8 @@ fn describe_failure(
     };
     let denial = match (errno, attempt) {
         ("EROFS" | "EPERM", _) | ("EACCES", Attempt::Act(_)) | ("ENETUNREACH", _) => {
-            " That is how a sandbox denies it: if the workload needs it, state it under `needs` or record again without that limit."
+            " That is how a sandbox denies it: if the workload needs it, state it under `needs` \
+             or record again without that limit."
         }
         _ => "",
     };

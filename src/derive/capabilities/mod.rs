@@ -1,22 +1,25 @@
 //! Capabilities: drop all, then keep each one that an act or a stated need calls for.
 
+pub mod needs;
+mod unmet;
+
 use std::collections::BTreeMap;
 
+use self::needs::Need;
 use super::phrases::{sentence, short_list};
 use super::{Basis, Conflict, Finding, Grant, Inputs, Item, ItemId};
 use crate::baseline::Setting;
 use crate::catalog::Capability;
-use crate::evidence::PrivilegedAct;
 use crate::posture::{Axis, RiskLevel};
 
 pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
-    let mut acts: BTreeMap<Capability, Vec<&PrivilegedAct>> = BTreeMap::new();
-    for act in &inputs.behavior.privileged_acts {
-        acts.entry(act.capability).or_default().push(act);
+    let mut by_capability: BTreeMap<Capability, Vec<Need<'_>>> = BTreeMap::new();
+    for need in needs::under(inputs.policy, inputs.behavior, inputs.baseline) {
+        by_capability.entry(need.capability).or_default().push(need);
     }
-    let mut items: BTreeMap<_, _> = acts
+    let mut items: BTreeMap<_, _> = by_capability
         .into_iter()
-        .map(|(capability, acts)| (capability, observed(capability, acts)))
+        .map(|(capability, needs)| (capability, observed(capability, needs)))
         .collect();
     let mut new_privileges = relies_on_new_privileges(inputs);
     for (id, reason) in inputs.documented {
@@ -37,19 +40,23 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
             &Setting::Capability(*capability),
         );
         if *capability == Capability::NetBindService && item.conflict.is_some() {
-            item.cautions.push("Docker allows low ports without it, unless the container is on the host's network.".into());
+            let text = "Docker allows low ports without it, unless the container is on the host's network.";
+            item.cautions.push(text.into());
         }
     }
+    findings.extend(unmet::findings(inputs, items.keys().copied().collect()));
     let user = inputs.behavior.user.or(inputs.request.runtime.user).or(inputs.baseline.user.uid);
     if let Some(uid) = user.filter(|uid| *uid != 0 && !items.is_empty() && new_privileges.is_none())
     {
         let text = format!(
-            "The workload starts as uid {uid}. Docker and Kubernetes give such a user a kept capability only through a file capability."
+            "The workload starts as uid {uid}. Docker and Kubernetes give such a user \
+             a kept capability only through a file capability."
         );
         findings.push(Finding::on(Axis::Capabilities, text));
     }
     if !inputs.is_settled(Axis::Capabilities) {
-        let text = "No trace shows the workload's privileged acts. If it changes user or owners, or binds a port below 1024, state that under `needs.capabilities`.";
+        let text = "No trace shows the workload's privileged acts. If it changes user or owners, \
+            or binds a port below 1024, state that under `needs.capabilities`.";
         findings.push(Finding::on(Axis::Capabilities, text));
     }
     items.into_values().chain(new_privileges).collect()
@@ -77,39 +84,57 @@ fn blank(capability: Capability) -> Item {
 }
 
 /// Proven acts speak for the item; doubtful ones only where there is no other.
-fn observed(capability: Capability, mut acts: Vec<&PrivilegedAct>) -> Item {
-    if acts.iter().any(|act| act.doubt.is_none()) {
-        acts.retain(|act| act.doubt.is_none());
+fn observed(capability: Capability, mut needs: Vec<Need<'_>>) -> Item {
+    if needs.iter().any(|need| need.act.doubt.is_none()) {
+        needs.retain(|need| need.act.doubt.is_none());
     }
     let mut item = blank(capability);
-    for act in &acts {
+    let Some(first) = needs.first().map(|need| need.act) else { return item };
+    for Need { act, cause, .. } in &needs {
         item.seen.merge(&act.seen);
-        item.causes.insert(act.rule.to_string());
+        if item.causes.insert(cause.to_string()) && item.causes.len() > 1 {
+            item.cautions.push(sentence(&format!("Also: {}", act.what)));
+        }
     }
-    if let [first, others @ ..] = acts.as_slice() {
-        item.basis = if first.doubt.is_some() { Basis::Assumed } else { Basis::Observed };
-        item.reason = first.what.clone();
-        item.avoid = first.avoid.clone();
-        item.doubt = first.doubt.clone();
-        item.breaks = format!(
-            "this {} refused: {}",
-            if first.doubt.is_some() { "may be" } else { "is" },
-            first.what
-        );
-        item.cautions.extend(others.iter().map(|act| sentence(&format!("Also: {}", act.what))));
+    if needs.iter().all(|need| need.act.capability != capability)
+        && first.in_first_edition().is_none_or(|(old, _)| old != capability)
+    {
+        item.cautions.push(format!(
+            "It stands in for {}, which the kernel would accept as well.",
+            first.capability
+        ));
     }
+    let (basis, condition) = match first.doubt {
+        Some(_) => (Basis::Assumed, "if it does need it, "),
+        None => (Basis::Observed, ""),
+    };
+    item = Item {
+        basis,
+        reason: first.what.clone(),
+        avoid: first.avoid.clone(),
+        doubt: first.doubt.clone(),
+        breaks: format!("{condition}{}", capability.symptom()),
+        ..item
+    };
     item.distrust_mixed_output();
     item
 }
 
 fn blank_new_privileges(inputs: &Inputs<'_>) -> Item {
+    let calls = Grant::Calls(super::seccomp::early_runtime_calls(inputs));
     Item {
-        attacker_gain: "gain privileges through any setuid program or file capability in the image".into(),
-        avoid: "start as the user that the program needs, or drop privileges with a program that is not setuid".into(),
-        cautions: vec!["The runtime then loads the filter earlier, so its own set-up calls are allowed too.".into()],
+        attacker_gain: "gain privileges through any setuid program or file capability in the image"
+            .into(),
+        avoid: "start as the user that the program needs, \
+                or drop privileges with a program that is not setuid"
+            .into(),
+        cautions: vec![
+            "The runtime then loads the filter earlier, so its own set-up calls are allowed too."
+                .into(),
+        ],
         risk: RiskLevel::Medium,
         conflict: conflict(inputs, !inputs.baseline.no_new_privileges, &Setting::NoNewPrivileges),
-        ..Item::new(ItemId::NewPrivileges, Grant::Calls(super::seccomp::early_runtime_calls(inputs)), Basis::Assumed, "")
+        ..Item::new(ItemId::NewPrivileges, calls, Basis::Assumed, "")
     }
 }
 

@@ -1,0 +1,63 @@
+//! Which capability each privileged act calls for.
+
+use crate::baseline::Baseline;
+use crate::catalog::{Capability, CapabilitySet};
+use crate::derive::Policy;
+use crate::evidence::{Behavior, PrivilegedAct};
+use crate::input::Edition;
+
+pub struct Need<'a> {
+    pub capability: Capability,
+    /// The name of the rule, for review files.
+    pub cause: &'static str,
+    pub act: &'a PrivilegedAct,
+}
+
+pub fn under<'a>(policy: Policy, behavior: &'a Behavior, baseline: &Baseline) -> Vec<Need<'a>> {
+    if policy.applies(Edition::Second) {
+        return checked(behavior, baseline);
+    }
+    let released = behavior.privileged_acts.iter().filter_map(|act| {
+        let (capability, cause) = act.in_first_edition()?;
+        Some(Need { capability, cause, act })
+    });
+    released.collect()
+}
+
+/// By every rule, and with the baseline's ambient capabilities. Where the kernel takes either of two,
+/// the one that the workload has today is chosen, and one that it needs anyway.
+pub fn checked<'a>(behavior: &'a Behavior, baseline: &Baseline) -> Vec<Need<'a>> {
+    let (allowed, ambient) = (baseline.posture.capabilities, baseline.ambient_capabilities);
+    let is_ambient = |act: &&PrivilegedAct| {
+        ambient.contains(act.capability)
+            || act.substitute().is_some_and(|other| ambient.contains(other))
+    };
+    let held = behavior.privileged_acts.iter().map(|act| {
+        // A user other than root holds only its ambient set.
+        (
+            act,
+            if is_ambient(&act) && behavior.user.or(baseline.user.uid) != Some(0) {
+                ambient
+            } else {
+                allowed
+            },
+        )
+    });
+    let acts: Vec<_> = held
+        .chain(behavior.ambient_acts.iter().filter(is_ambient).map(|act| (act, ambient)))
+        .collect();
+    let proven = acts.iter().filter(|(act, _)| act.doubt.is_none() && act.substitute().is_none());
+    let needed_anyway: CapabilitySet = proven.map(|(act, _)| act.capability).collect();
+    let need = |(act, available): (&'a PrivilegedAct, CapabilitySet)| {
+        let is_better = |other: &Capability| {
+            let saves_one =
+                needed_anyway.contains(*other) && !needed_anyway.contains(act.capability);
+            available.contains(*other) && (saves_one || !available.contains(act.capability))
+        };
+        let capability = act.substitute().filter(is_better).unwrap_or(act.capability);
+        // The same grant keeps the same cause, so that a change of version does not reopen it.
+        let released = act.in_first_edition().filter(|(old, _)| *old == capability);
+        Need { capability, cause: released.map_or(act.rule, |(_, rule)| rule), act }
+    };
+    acts.into_iter().map(need).collect()
+}
