@@ -28,10 +28,10 @@ impl Abi {
     pub fn call(self, number: u32) -> Option<Syscall> {
         let number = usize::try_from(number).ok()?;
         let name = match self {
-            Self::Native(Arch::X86_64) => syscalls::x86_64::Sysno::new(number)?.name(),
             Self::Native(Arch::Aarch64) => syscalls::aarch64::Sysno::new(number)?.name(),
-            Self::Narrow(Arch::X86_64) => syscalls::x86::Sysno::new(number)?.name(),
+            Self::Native(_) => syscalls::x86_64::Sysno::new(number)?.name(),
             Self::Narrow(Arch::Aarch64) => syscalls::arm::Sysno::new(number)?.name(),
+            Self::Narrow(_) => syscalls::x86::Sysno::new(number)?.name(),
         };
         // The generic table has its own name for this one.
         Syscall::named(if name == "fstatat" { "newfstatat" } else { name.trim_start_matches("r#") })
