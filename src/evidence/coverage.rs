@@ -144,12 +144,9 @@ pub fn gaps(name: &str, signs: &Signs, damage: Damage) -> Vec<Gap> {
 
 pub fn damage_gaps(name: &str, damage: Damage) -> impl Iterator<Item = Gap> {
     let cut = damage.cut_archive.then(|| {
-        let what = format!("{name} is a truncated gzip file: what followed the cut is missing.");
-        gap(
-            what,
-            format!("Copy it again and check it with `gzip -t`, or record again with {RECORD}."),
-            EVERY_AXIS,
-        )
+        let what =
+            format!("{name} is a truncated compressed file: what followed the cut is missing.");
+        gap(what, format!("Copy it again, or record again with {RECORD}."), EVERY_AXIS)
     });
     let overlong = (damage.overlong_lines > 0).then(|| {
         let (count, most) = (damage.overlong_lines, MOST_LINE_BYTES >> 20);

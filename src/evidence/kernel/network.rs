@@ -252,6 +252,9 @@ impl Step<'_, '_> {
 
     pub(super) fn contact(&mut self, peer: SocketAddr, protocol: Option<Protocol>) {
         if (peer.ip().is_loopback() || peer.ip().is_unspecified()) && peer.port() != DNS_PORT {
+            if protocol == Some(Protocol::Tcp) {
+                self.machine.ledger.behavior.life.loopback_ports.insert(peer.port());
+            }
             return;
         }
         let (place, call, ledger) = (self.place, self.call, &mut self.machine.ledger);

@@ -34,6 +34,8 @@ pub struct Life {
     pub socket_files: BTreeSet<AbsPath>,
     /// Those that it connected or sent to, its own included.
     pub sockets_reached: BTreeSet<AbsPath>,
+    /// The ports of its TCP connections to its own machine, which are no egress.
+    pub loopback_ports: BTreeSet<u16>,
     /// Look-ups in /etc/hosts after it asked for the machine's name. A trace does not show the name sought.
     pub own_name_lookups: Sightings,
     /// One for each distinct way in which a run ended.
@@ -104,6 +106,7 @@ impl Life {
         self.clients.merge(&other.clients);
         self.socket_files.extend(other.socket_files.iter().cloned());
         self.sockets_reached.extend(other.sockets_reached.iter().cloned());
+        self.loopback_ports.extend(&other.loopback_ports);
         self.own_name_lookups.merge(&other.own_name_lookups);
         other.endings.iter().for_each(|ending| self.add_ending(ending.clone()));
         for (path, checked) in &other.checked_directories {

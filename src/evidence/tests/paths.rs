@@ -180,4 +180,5 @@ fn the_names_written_in_a_directory_say_how() {
     let many: String = (0..17).map(|n| format!("creat(\"/own/{n}\", 0644) = 3\n")).collect();
     assert_eq!(entries(&many), None);
     assert_eq!(entries(r#"creat("/own/tmp.Xk3fj2LqPz", 0644) = 3"#), None);
+    assert_eq!(entries(r#"creat("/own/sess_q7v0h2k9m4n8p1r5t3w6", 0644) = 3"#), None);
 }

@@ -76,6 +76,12 @@ fn looks_random(name: &[u8]) -> bool {
     hex_runs.into_iter().any(is_id) || suffix.is_some_and(is_jumble)
 }
 
+/// As a session's file does, whose name is both passing and secret.
+fn holds_a_token(name: &[u8]) -> bool {
+    let mut words = name.split(|byte| !byte.is_ascii_alphanumeric());
+    words.any(|word| word.len() >= 20 && word.iter().any(u8::is_ascii_digit))
+}
+
 fn has_extension(name: &[u8], extensions: &str) -> bool {
     let last = name.rsplit(|byte| *byte == b'.').next().filter(|last| last.len() < name.len());
     last.is_some_and(|last| extensions.split(' ').any(|extension| extension.as_bytes() == last))
@@ -220,7 +226,8 @@ fn entries(
             true => Entry::Directory,
             false => Entry::InPlace,
         };
-        let is_nameable = !tree.is_folded(*child) && !looks_random(tree.name(*child));
+        let name = tree.name(*child);
+        let is_nameable = !tree.is_folded(*child) && !looks_random(name) && !holds_a_token(name);
         (*child != directory && is_nameable).then(|| (tree.path(*child), entry))
     };
     children.iter().map(entry).collect::<Option<_>>().filter(|_| children.len() <= MOST_ENTRIES)
