@@ -194,7 +194,7 @@ fn statements(request: &Request) -> Vec<(&'static str, String)> {
     });
     let stated = [
         ("baseline", prose),
-        ("threat_context", request.threat.as_ref().map(|threat| threat.text.clone())),
+        ("threat_context", request.threat_statement.clone()),
         ("runtime.user", user.map(|uid| uid.to_string())),
         ("runtime.group", group.map(|gid| gid.to_string())),
         ("runtime.cwd", cwd.as_ref().map(ToString::to_string)),

@@ -21,7 +21,11 @@ impl Error {
 
     /// From a value's own message, which reads "problem; remedy" where it has a remedy.
     pub fn from_message(message: &str, other_remedy: &str) -> Self {
-        let (problem, remedy) = message.rsplit_once("; ").unwrap_or((message, other_remedy));
+        // The value that it quotes may hold a semicolon too.
+        let is_outside_quotes = |at: &usize| message[*at..].matches('`').count().is_multiple_of(2);
+        let split = message.rmatch_indices("; ").map(|(at, _)| at).find(is_outside_quotes);
+        let (problem, remedy) =
+            split.map_or((message, other_remedy), |at| (&message[..at], &message[at + 2..]));
         Self::new(problem, remedy)
     }
 

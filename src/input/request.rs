@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use super::request_file::{self, WorkloadKeys};
+use super::secrets::scrub_as_released;
 use super::{Cluster, Edition, Error, NamedFile, Result, Text, ThreatContext, scrub, yaml};
 use crate::catalog::{Arch, Capability, Engine, Syscall, WorkloadClass};
 use crate::posture::{AbsPath, Destination, Target, Workload, WorkloadRef};
@@ -17,6 +18,8 @@ pub struct Request {
     pub cluster: Cluster,
     pub workload: Workload,
     pub threat: Option<ThreatContext>,
+    /// The threat context as sign-offs hash it. It is never shown.
+    pub threat_statement: Option<String>,
     pub baseline: Option<BaselineSource>,
     pub evidence: Vec<NamedFile>,
     pub audit: AuditFilter,
@@ -148,6 +151,8 @@ impl Request {
     }
 
     pub(super) fn set_threat(&mut self, prose: &str) {
+        self.threat_statement =
+            Some(scrub_as_released(prose.trim()).into_owned()).filter(|text| !text.is_empty());
         let prose = self.scrubbed(prose);
         self.threat = (!prose.is_empty()).then(|| ThreatContext::read(&prose));
     }

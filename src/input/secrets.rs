@@ -1,32 +1,100 @@
 //! Replaces token-shaped values in prose and notes.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use regex::{Captures, Regex};
 
 const STAND_IN: &str = "[redacted]";
 
-/// Group 1, where a pattern has one, is the part to keep in front; `value` is checked further.
-const SHAPES: [&str; 7] = [
-    r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)",
-    r"(?-u:\b)(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k[-_](?:live|test|proj|ant)[-_]|npm_|hv[sb]\.|AIza|dckr_pat_)[A-Za-z0-9_-]{10,}",
-    r"(?-u:\b)(?:(?:AKIA|ASIA)[0-9A-Z]{16}|(?:sk-|hf_)[A-Za-z0-9]{20,})",
-    r"(?-u:\b)eyJ[A-Za-z0-9_-]{6,}\.[A-Za-z0-9_-]{6,}\.[A-Za-z0-9_-]*",
-    r"(://)[^/\s]+(?<after>@)",
-    r"((?i-u:\bbearer|authorization: *basic) +)(?<value>[A-Za-z0-9._~+/=-]{8,})",
-    r#"((?i-u:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|(?:api|access|private|secret)[_ -]?key)["']?(?: *(?<equals>=) *| *: *| +is +| +))(?<value>"[^"]+"|'[^']+'|[^\s,;&`]+)"#,
-];
+struct Shape {
+    /// Text in lower case, of which a match holds at least one. Most texts have none, and compile no pattern.
+    signs: &'static [&'static str],
+    /// Group 1, where it has one, is the part to keep in front; `value` is checked further.
+    pattern: &'static str,
+    compiled: OnceLock<Option<Regex>>,
+}
 
-static PATTERNS: LazyLock<Vec<Regex>> =
-    LazyLock::new(|| SHAPES.iter().filter_map(|shape| Regex::new(shape).ok()).collect());
+const fn shape(signs: &'static [&'static str], pattern: &'static str) -> Shape {
+    Shape { signs, pattern, compiled: OnceLock::new() }
+}
+
+/// The first release knew this many of the shapes.
+const RELEASED_SHAPES: usize = 7;
+
+static SHAPES: [Shape; 10] = [
+    shape(
+        &["-----begin"],
+        r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)",
+    ),
+    shape(
+        &[
+            "ghp_",
+            "gho_",
+            "ghu_",
+            "ghs_",
+            "ghr_",
+            "github_pat_",
+            "glpat-",
+            "xox",
+            "sk-",
+            "sk_",
+            "rk-",
+            "rk_",
+            "npm_",
+            "hvs.",
+            "hvb.",
+            "aiza",
+            "dckr_pat_",
+        ],
+        r"(?-u:\b)(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k[-_](?:live|test|proj|ant)[-_]|npm_|hv[sb]\.|AIza|dckr_pat_)[A-Za-z0-9_-]{10,}",
+    ),
+    shape(
+        &["akia", "asia", "sk-", "hf_"],
+        r"(?-u:\b)(?:(?:AKIA|ASIA)[0-9A-Z]{16}|(?:sk-|hf_)[A-Za-z0-9]{20,})",
+    ),
+    shape(&["eyj"], r"(?-u:\b)eyJ[A-Za-z0-9_-]{6,}\.[A-Za-z0-9_-]{6,}\.[A-Za-z0-9_-]*"),
+    shape(&["://"], r"(://)[^/\s]+(?<after>@)"),
+    shape(
+        &["bearer", "authorization:"],
+        r"((?i-u:\bbearer|authorization: *basic) +)(?<value>[A-Za-z0-9._~+/=-]{8,})",
+    ),
+    shape(
+        &["pass", "pwd", "secret", "token", "credential", "key"],
+        r#"((?i-u:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|(?:api|access|private|secret)[_ -]?key)["']?(?: *(?<equals>=) *| *: *| +is +| +))(?<value>"[^"]+"|'[^']+'|[^\s,;&`]+)"#,
+    ),
+    shape(
+        &["-u", "--proxy-user"],
+        r"((?:^|\s)(?:-u|--user|--proxy-user)[ =][^\s:]+:)(?<value>[^\s,;]+)",
+    ),
+    shape(
+        &["@"],
+        r"((?:^|[\s=,(])[^\s:/@]+:)(?<value>[^\s:/@]+)(?<after>@(?:localhost|[0-9A-Za-z-]+\.)[0-9A-Za-z.:-]*(?:[/\s,;)]|$))",
+    ),
+    shape(
+        &["_pw=", "auth=", "salt=", "dsn=", "_key=", "sig=", "signature="],
+        r#"((?i-u:_pw|auth|salt|dsn|_key|sig(?:nature)?)(?<equals>=))(?<value>"[^"]+"|'[^']+'|[^\s,;&`]+)"#,
+    ),
+];
 
 /// Borrowed when nothing was replaced, so a caller can tell when to warn.
 pub fn scrub(text: &str) -> Cow<'_, str> {
+    scrub_shapes(text, &SHAPES)
+}
+
+/// For text that is only hashed: stored sign-offs hold the hash of what the first release left.
+pub fn scrub_as_released(text: &str) -> Cow<'_, str> {
+    scrub_shapes(text, &SHAPES[..RELEASED_SHAPES])
+}
+
+fn scrub_shapes<'a>(text: &'a str, shapes: &[Shape]) -> Cow<'a, str> {
     let mut scrubbed =
         text.split_inclusive(is_word_end).map(without_random_word).collect::<String>();
-    for pattern in PATTERNS.iter() {
-        scrubbed = pattern.replace_all(&scrubbed, replacement).into_owned();
+    let lower = text.to_ascii_lowercase();
+    for shape in shapes.iter().filter(|shape| shape.signs.iter().any(|sign| lower.contains(sign))) {
+        if let Some(pattern) = shape.compiled.get_or_init(|| Regex::new(shape.pattern).ok()) {
+            scrubbed = pattern.replace_all(&scrubbed, replacement).into_owned();
+        }
     }
     if scrubbed == text { Cow::Borrowed(text) } else { Cow::Owned(scrubbed) }
 }
@@ -84,7 +152,7 @@ mod tests {
 
     #[test]
     fn every_shape_compiles() {
-        assert_eq!(PATTERNS.len(), SHAPES.len());
+        assert!(SHAPES.iter().all(|shape| Regex::new(shape.pattern).is_ok()));
     }
 
     #[test]
@@ -96,6 +164,14 @@ mod tests {
             ("the password is hunter2".into(), "the password is [redacted]"),
             ("postgres://app:p@ss@db:5432/x".into(), "postgres://[redacted]@db:5432/x"),
             ("Authorization: Bearer abc123def456".into(), "Authorization: Bearer [redacted]"),
+            (
+                "curl -u admin:hunter22 and DB_PW=x".into(),
+                "curl -u admin:[redacted] and DB_PW=[redacted]",
+            ),
+            (
+                "u:hunter22@registry.example/a@sha256:01".into(),
+                "u:[redacted]@registry.example/a@sha256:01",
+            ),
             (format!("key {}", "aB3dEfGh".repeat(5)), "key [redacted]"),
         ] {
             assert_eq!(scrub(&text), expected);
@@ -111,6 +187,8 @@ mod tests {
             "secret=vault:kv/app",
             "the token expires daily",
             "bearer authentication",
+            "runs with -u 1000:1000",
+            "nginx:alpine3@sha256:01",
             &digest,
         ] {
             assert!(matches!(scrub(text), Cow::Borrowed(_)), "{text}");

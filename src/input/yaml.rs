@@ -61,15 +61,28 @@ pub fn flow(value: &serde_json::Value) -> String {
     escape_hidden(&value.to_string())
 }
 
+/// A string as YAML quotes it. YAML has no surrogate pairs.
+pub fn quoted(text: &str) -> String {
+    escape(&serde_json::Value::from(text).to_string(), |character| match u32::from(character) {
+        code @ ..=0xffff => format!("\\u{code:04x}"),
+        code => format!("\\U{code:08x}"),
+    })
+}
+
 /// Writes hidden characters as JSON escapes. Outside its strings, JSON holds none but line ends.
 pub fn escape_hidden(json: &str) -> String {
+    escape(json, |character| {
+        character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect()
+    })
+}
+
+fn escape(json: &str, spell: impl Fn(char) -> String) -> String {
     let mut escaped = String::with_capacity(json.len());
     for character in json.chars() {
-        match u16::try_from(u32::from(character)) {
-            Ok(unit) if character != '\n' && is_hidden(character) => {
-                escaped.push_str(&format!("\\u{unit:04x}"))
-            }
-            _ => escaped.push(character),
+        if character != '\n' && is_hidden(character) {
+            escaped += &spell(character);
+        } else {
+            escaped.push(character);
         }
     }
     escaped

@@ -139,7 +139,7 @@ pub fn scalar(text: &str) -> String {
     let is_bare = text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '/')
         && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-./".contains(&b))
         && !RETYPED.contains(&text.to_ascii_lowercase().as_str());
-    if is_bare { text.to_string() } else { yaml::flow(&text.into()) }
+    if is_bare { text.to_string() } else { yaml::quoted(text) }
 }
 
 /// `#` lines, for YAML, a shell or a unit file. Users' text cannot end the comment or, with a
