@@ -2,29 +2,45 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::request_args::RequestArgs;
 use super::{Answer, Outcome, output, sarif};
 use crate::derive::phrases::count;
-use crate::export::pretty_json;
+use crate::export::{self, pretty_json};
+use crate::gate::{self, Failure, Policy};
 use crate::input::Result;
 use crate::posture::RiskLevel;
-use crate::workspace::Workspace;
+use crate::review::{Approval, Day};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A bundle from `export --format all`, which must be what was approved
+    #[command(flatten)]
+    pub gate: GateArgs,
+    #[command(flatten)]
+    pub request: RequestArgs,
+}
+
+#[derive(clap::Args)]
+pub struct GateArgs {
+    /// A bundle from `export`, which must grant what was approved
     #[arg(long, value_name = "DIR")]
-    exported: Option<PathBuf>,
+    pub exported: Option<PathBuf>,
+    /// What is deployed, as files that `baseline` reads; it must be the approved image, and no looser
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    pub deployed: Vec<PathBuf>,
+    /// Rules from outside the request: signers, approvals, max_risk, max_age, never, enforced
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
     /// The highest residual risk that passes: low, medium or high
     #[arg(long, value_name = "LEVEL")]
     max_risk: Option<RiskLevel>,
+    /// The day by which end dates and the policy's max_age are judged [default: today, in UTC]
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    pub today: Option<Day>,
     /// How to report
     #[arg(long, default_value = "text")]
     format: ReportFormat,
-    #[command(flatten)]
-    request: RequestArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -34,117 +50,87 @@ enum ReportFormat {
     Sarif,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumIter)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Rule {
-    Stop,
-    OpenItem,
-    RiskTooHigh,
-    ExportDiffers,
+pub fn run(Args { gate: args, request }: Args) -> Outcome {
+    let policy = args.policy()?;
+    let mut workspace = request.open()?;
+    if let Some(today) = args.today {
+        workspace.set_today(today);
+    }
+    let (mut outcome, profile) = (gate::check_review(&workspace, &policy), workspace.profile());
+    // Until the review is finished there is no approved profile to compare with.
+    if profile.approval == Approval::Approved {
+        if let Some(folder) = &args.exported {
+            let (request, output) = (workspace.location().as_argument(), folder.to_string_lossy());
+            let next = format!(
+                "sandbox-harden export {request} --format all --output {}",
+                shell_words::quote(&output)
+            );
+            let today = export::bundle(&workspace.subject(&profile, Some(folder)));
+            outcome.extend(gate::check_exported(folder, &today, &[&workspace], &next)?);
+        }
+        if !args.deployed.is_empty() {
+            outcome.extend(gate::check_deployed(&workspace, &args.deployed, true)?);
+        }
+    }
+    let (proposal, risk) = (profile.proposal, profile.assessment.risk.level);
+    let summary = json!({
+        "decision": proposal.decision,
+        "risk": risk,
+        "target": proposal.target.to_string(),
+        "enforcement": export::enforcement_json(&profile),
+    });
+    if proposal.obstacles.is_empty() {
+        output::tell(&format!("enforcement on {}: {}", proposal.target, profile.enforcement()));
+    }
+    args.report(
+        &outcome,
+        summary,
+        &format!("{} settled and current; risk {risk}", count(proposal.items.len(), "item")),
+    )
 }
 
-pub struct Failure {
-    pub rule: Rule,
-    pub item: Option<String>,
-    pub message: String,
-    pub next: String,
-    /// The file to look at.
-    pub file: PathBuf,
+impl GateArgs {
+    pub fn policy(&self) -> Result<Policy> {
+        let mut policy = self.policy.as_deref().map(Policy::read).transpose()?.unwrap_or_default();
+        policy.limit_risk(self.max_risk);
+        Ok(policy)
+    }
+
+    /// `summary` holds the JSON report's further keys, and `passed` says in words what passed.
+    pub fn report(&self, outcome: &gate::Outcome, summary: Value, passed: &str) -> Outcome {
+        let failures = &outcome.failures;
+        match self.format {
+            ReportFormat::Sarif => output::print(pretty_json(&sarif::report(failures)))?,
+            ReportFormat::Json => {
+                let mut report = json!({"passed": outcome.passed()});
+                summary
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .for_each(|(key, value)| report[key] = value.clone());
+                report["failures"] = failures.iter().map(to_json).collect();
+                report["findings"] = json!(outcome.findings);
+                output::print(pretty_json(&report))?;
+            }
+            ReportFormat::Text if outcome.passed() => {
+                output::print_lines([format!("passed: {passed}")])?
+            }
+            ReportFormat::Text => {
+                let next: indexmap::IndexSet<_> =
+                    failures.iter().map(|failure| format!("next: {}", failure.next)).collect();
+                output::print_lines(
+                    failures
+                        .iter()
+                        .map(|failure| format!("failed: {}", failure.message))
+                        .chain(next),
+                )?;
+            }
+        }
+        outcome.findings.iter().for_each(|finding| output::tell(&format!("finding: {finding}")));
+        Ok(Answer::yes_if(outcome.passed()))
+    }
 }
 
-pub fn run(args: Args) -> Outcome {
-    let (request, request_file) = (args.request.as_argument(), args.request.request.clone());
-    let workspace = args.request.open()?;
-    let file = request_file.unwrap_or_else(|| workspace.review_path().into());
-    let failures = failures(&workspace, &request, &file, args.exported, args.max_risk)?;
-    let (proposal, assessment) = (workspace.proposal(), workspace.assessment());
-    match args.format {
-        ReportFormat::Sarif => output::print(pretty_json(&sarif::report(&failures)))?,
-        ReportFormat::Json => {
-            let to_json = |failure: &Failure| {
-                let Failure { rule, item, message, next, file } = failure;
-                json!({"rule": rule.to_string(), "item": item, "file": file.to_string_lossy(), "message": message, "next": next})
-            };
-            let failures: Vec<_> = failures.iter().map(to_json).collect();
-            output::print(pretty_json(
-                &json!({"passed": failures.is_empty(), "decision": proposal.decision, "risk": assessment.risk.level, "failures": failures}),
-            ))?;
-        }
-        ReportFormat::Text if failures.is_empty() => {
-            output::print_lines([format!(
-                "passed: {} settled and current; risk {}",
-                count(proposal.items.len(), "item"),
-                assessment.risk.level
-            )])?;
-        }
-        ReportFormat::Text => {
-            let mut next: Vec<_> =
-                failures.iter().map(|failure| format!("next: {}", failure.next)).collect();
-            next.dedup();
-            output::print_lines(
-                failures.iter().map(|failure| format!("failed: {}", failure.message)).chain(next),
-            )?;
-        }
-    }
-    assessment
-        .findings
-        .iter()
-        .for_each(|finding| output::tell(&format!("finding: {}", finding.text)));
-    Ok(Answer::yes_if(failures.is_empty()))
-}
-
-fn failures(
-    workspace: &Workspace,
-    request: &str,
-    file: &std::path::Path,
-    exported: Option<PathBuf>,
-    max_risk: Option<RiskLevel>,
-) -> Result<Vec<Failure>> {
-    let (proposal, assessment) = (workspace.proposal(), workspace.assessment());
-    let failure = |rule, message: String, next: String| Failure {
-        rule,
-        item: None,
-        message,
-        next,
-        file: file.into(),
-    };
-    if !proposal.obstacles.is_empty() {
-        let stops = proposal.obstacles.iter();
-        return Ok(stops
-            .map(|obstacle| {
-                failure(
-                    Rule::Stop,
-                    format!("{}: {}", proposal.decision, obstacle.what),
-                    obstacle.remedy.clone(),
-                )
-            })
-            .collect());
-    }
-    let review = format!("sandbox-harden review {request}");
-    let mut failures: Vec<_> = (assessment.blockers(proposal))
-        .map(|(item, status)| Failure {
-            item: Some(item.id.to_string()),
-            ..failure(Rule::OpenItem, format!("{} is {status}", item.id), review.clone())
-        })
-        .collect();
-    let is_approved = failures.is_empty();
-    if let Some(most) = max_risk.filter(|most| assessment.risk.level > *most) {
-        let message = format!(
-            "the residual risk is {}, above {most}. {}",
-            assessment.risk.level, assessment.risk.reason
-        );
-        failures.push(failure(Rule::RiskTooHigh, message, review));
-    }
-    // Until the review is finished there is no approved bundle to compare with.
-    if let Some(folder) = exported.filter(|_| is_approved) {
-        let next = format!(
-            "sandbox-harden export {request} --format all --output {}",
-            shell_words::quote(&folder.to_string_lossy())
-        );
-        for (file, difference) in workspace.compare_bundle(&folder)? {
-            let message = format!("{} {difference}", file.display());
-            failures.push(Failure { file, ..failure(Rule::ExportDiffers, message, next.clone()) });
-        }
-    }
-    Ok(failures)
+fn to_json(Failure { rule, item, message, next, file }: &Failure) -> Value {
+    json!({"rule": rule.to_string(), "item": item, "file": file.to_string_lossy(), "message": message, "next": next})
 }

@@ -14,9 +14,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let request = args.request.as_argument();
     let workspace = args.request.open()?;
-    let proposal = workspace.proposal();
+    let (proposal, request) = (workspace.proposal(), workspace.location().as_argument());
     if !proposal.obstacles.is_empty() {
         if args.format.can_state_a_stop() {
             output::print(workspace.render_unreviewed(args.format)?.text)?;

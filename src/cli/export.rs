@@ -9,7 +9,7 @@ use super::request_args::RequestArgs;
 use super::{Answer, Outcome, output};
 use crate::export::{Format, Mode};
 use crate::input::Error;
-use crate::workspace::Target;
+use crate::workspace::{Overwrite, Target};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,6 +25,9 @@ pub struct Args {
     /// Export although items are open, and mark the output as a draft
     #[arg(long)]
     draft: bool,
+    /// Replace files in the folder that are not earlier exports
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     request: RequestArgs,
 }
@@ -45,6 +48,11 @@ pub fn run(args: Args) -> Outcome {
     }
     let mut workspace = args.request.open()?;
     workspace.set_mode(args.mode);
+    workspace.set_overwrite(if args.force {
+        Overwrite::Anything
+    } else {
+        Overwrite::EarlierExports
+    });
     let is_stopped = !workspace.proposal().obstacles.is_empty();
     let limits = match (args.format, &path) {
         (Target::One(format), None) if is_stopped && format.can_state_a_stop() => {

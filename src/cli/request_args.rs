@@ -77,11 +77,4 @@ impl RequestArgs {
     pub fn open(self) -> Result<Workspace> {
         self.flags.open(self.request)
     }
-
-    /// The request as a next command would name it.
-    pub fn as_argument(&self) -> String {
-        self.request.as_ref().map_or("[the same flags]".into(), |path| {
-            shell_words::quote(&path.to_string_lossy()).into_owned()
-        })
-    }
 }

@@ -5,11 +5,11 @@ use std::path::Path;
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
-use super::check::{Failure, Rule};
+use crate::gate::{Failure, Rule};
 
 pub fn report(failures: &[Failure]) -> Value {
     let rules: Vec<_> = Rule::iter()
-        .map(|rule| json!({"id": rule.to_string(), "shortDescription": {"text": describe(rule)}}))
+        .map(|rule| json!({"id": rule.to_string(), "shortDescription": {"text": rule.about()}}))
         .collect();
     let results = failures.iter().map(|failure| {
         json!({
@@ -28,15 +28,6 @@ pub fn report(failures: &[Failure]) -> Value {
             "results": results.collect::<Vec<_>>(),
         }],
     })
-}
-
-fn describe(rule: Rule) -> &'static str {
-    match rule {
-        Rule::Stop => "No profile can be derived from the request",
-        Rule::OpenItem => "An item is not settled, or has changed since its review",
-        Rule::RiskTooHigh => "The residual risk is above the limit",
-        Rule::ExportDiffers => "An exported file is not what was approved",
-    }
 }
 
 fn uri(file: &Path) -> String {

@@ -1,6 +1,6 @@
 //! A `Profile` to text: a folder per platform, and a file per format.
 
-mod bundle;
+pub mod bundle;
 mod common;
 mod container;
 mod format;
@@ -16,6 +16,7 @@ pub use container::compose::render_all as compose_stack;
 pub use format::Format;
 pub use kubernetes::overlay;
 pub use report::html::render_project as html_of_project;
+pub use report::receipt::enforcement as enforcement_json;
 pub use report::sides::sides_for_diff;
 pub use subject::{Departure, Mode, Rendered, Subject};
 

@@ -24,7 +24,7 @@ pub use consequence::Consequence;
 pub use day::Day;
 pub use difference::Difference;
 pub use event::{Act, Deed, Event, Verb};
-pub use facts::{Facts, Kind as FactKind};
+pub use facts::Facts;
 pub use fingerprint::Fingerprints;
 pub use log::Review;
 pub use profile::{Approval, Profile};

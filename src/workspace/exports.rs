@@ -1,10 +1,9 @@
 //! Renders the profile and writes it out.
 
-use std::fs;
-
 use std::path::{Path, PathBuf};
 
-use super::{Workspace, write_all};
+use super::overwriting::refuse_to_replace;
+use super::{Overwrite, Workspace, write_all, write_bundle};
 use crate::derive::phrases::{count, short_list};
 use crate::export::{self, Format, Mode, Rendered, Subject};
 use crate::input::{Error, NamedFile, Result, Text};
@@ -32,6 +31,10 @@ impl Workspace {
     /// Whether exports from now on enforce the profile or only log against it.
     pub fn set_mode(&mut self, mode: Mode) {
         self.mode = mode;
+    }
+
+    pub fn set_overwrite(&mut self, overwrite: Overwrite) {
+        self.overwrite = overwrite;
     }
 
     pub fn preview(&self, target: Target) -> Result<Preview> {
@@ -128,53 +131,26 @@ impl Workspace {
         } else {
             self.require_approval()?
         }
-        let (files, limits): (Vec<_>, _) = match target {
-            Target::One(format) => {
-                let Rendered { text, limits, companions, .. } =
-                    export::render(format, &self.subject(&self.profile(), output.parent()))?;
-                let companions = companions
-                    .into_iter()
-                    .map(|(name, text)| (output.with_file_name(name), Some(text)));
-                (companions.chain([(output.to_path_buf(), Some(text))]).collect(), limits)
-            }
-            Target::Bundle => {
-                let bundle = export::bundle(&self.subject(&self.profile(), Some(output)));
-                (
-                    bundle
-                        .files
-                        .into_iter()
-                        .map(|(name, text)| (output.join(name), text))
-                        .collect(),
-                    bundle.limits,
-                )
-            }
+        let profile = self.profile();
+        let Target::One(format) = target else {
+            let bundle = export::bundle(&self.subject(&profile, Some(output)));
+            write_bundle(output, &bundle, &[self], self.overwrite)?;
+            return Ok(bundle.limits);
         };
-        for (path, _) in &files {
+        let Rendered { text, limits, companions, .. } =
+            export::render(format, &self.subject(&profile, output.parent()))?;
+        let mut files = vec![(output.to_path_buf(), Some(text))];
+        files.extend(
+            companions.into_iter().map(|(name, text)| (output.with_file_name(name), Some(text))),
+        );
+        for (position, (path, text)) in files.iter().enumerate() {
             self.refuse_to_overwrite_an_input(path)?;
+            // The user named the first, and may not know of the others.
+            let is_named = position == 0 || self.overwrite == Overwrite::Anything;
+            refuse_to_replace(path, text.as_deref(), is_named)?;
         }
         write_all(&files)?;
         Ok(limits)
-    }
-
-    /// The files in `folder` that are not what the bundle would hold, each with how it differs.
-    pub fn compare_bundle(&self, folder: &Path) -> Result<Vec<(PathBuf, String)>> {
-        fs::read_dir(folder).map_err(|error| Error::reading(folder.display(), &error))?;
-        let bundle = export::bundle(&self.subject(&self.profile(), Some(folder)));
-        let differences = bundle.files.into_iter().filter_map(|(name, expected)| {
-            let path = folder.join(name);
-            let difference = match (expected, fs::read(&path)) {
-                (None, Err(_)) => return None,
-                (None, Ok(_)) => "is not part of the approved bundle".to_string(),
-                (Some(_), Err(error)) => format!("cannot be read: {error}"),
-                // Git may have changed the line ends.
-                (Some(expected), Ok(found)) => first_difference(
-                    &expected,
-                    &String::from_utf8_lossy(&found).replace("\r\n", "\n"),
-                )?,
-            };
-            Some((path, difference))
-        });
-        Ok(differences.collect())
     }
 
     pub fn subject<'a>(&self, profile: &'a Profile<'a>, folder: Option<&Path>) -> Subject<'a> {
@@ -200,10 +176,4 @@ impl Workspace {
         }
         Ok(())
     }
-}
-
-fn first_difference(expected: &str, found: &str) -> Option<String> {
-    let same_lines = expected.lines().zip(found.lines()).take_while(|(a, b)| a == b).count();
-    (expected != found)
-        .then(|| format!("differs from what was approved, from line {}", same_lines + 1))
 }

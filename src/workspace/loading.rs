@@ -127,6 +127,7 @@ impl Workspace {
             assessment,
             news: Vec::new(),
             signers: Default::default(),
+            overwrite: Default::default(),
             revision: 0,
             mode: crate::export::Mode::default(),
         })

@@ -4,6 +4,7 @@ pub mod distill;
 mod exports;
 pub mod guidance;
 mod loading;
+mod overwriting;
 pub mod samples;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ mod writing;
 
 pub use exports::{Preview, Target};
 pub use loading::{Location, Progress, is_named_like_a_request};
+pub use overwriting::{Overwrite, write_bundle};
 pub use verdicts::{Recorded, Verdict};
 pub use writing::write_all;
 
@@ -45,8 +47,17 @@ pub struct Workspace {
     news: Vec<Event>,
     /// The keys that sign events, by reviewer.
     signers: BTreeMap<ReviewerKey, Signer>,
+    overwrite: Overwrite,
     revision: u64,
     mode: crate::export::Mode,
+}
+
+impl Location {
+    /// The request as a next command would name it.
+    pub fn as_argument(&self) -> String {
+        let quoted = |path: &Path| shell_words::quote(&path.to_string_lossy()).into_owned();
+        self.request.as_deref().map_or("[the same flags]".into(), quoted)
+    }
 }
 
 impl Workspace {

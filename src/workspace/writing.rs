@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use crate::input::{Error, Result};
+use crate::input::{Error, Result, take_the_place_of};
 
 /// Every file is written in full before any replaces its predecessor, so a full disk changes nothing.
 /// A file without text is one that an earlier bundle may have left.
@@ -37,7 +37,10 @@ fn stage(path: &Path, text: &str) -> std::io::Result<tempfile::NamedTempFile> {
     // Made like any new file, so the umask decides who reads it.
     let mut file =
         tempfile::Builder::new().make_in(folder, |temporary| fs::File::create_new(temporary))?;
-    if let Ok(old) = fs::metadata(path) {
+    if let Ok(old) = fs::metadata(path)
+        && !take_the_place_of(file.as_file(), &old)
+    {
+        // An export can be made again, so it is written whoever comes to own it.
         file.as_file().set_permissions(old.permissions())?;
     }
     file.write_all(text.as_bytes())?;

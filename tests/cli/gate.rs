@@ -46,7 +46,8 @@ fn an_edit_to_any_file_of_the_bundle_is_caught() {
             .exits(1)
             .prints(&format!("{name} differs"))
             .prints("--format all --output out");
-        scratch.write(&name, approved.replace('\n', "\r\n"));
+        let is_script = name.ends_with(".sh");
+        scratch.write(&name, if is_script { approved } else { approved.replace('\n', "\r\n") });
     }
     check(&scratch).exits(0);
     std::fs::remove_file(scratch.path("out/seccomp.json")).unwrap();

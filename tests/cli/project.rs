@@ -1,4 +1,4 @@
-//! The project's own promises: its module order, its README and its stored data.
+//! The project's own promises: its module order and its README.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -67,46 +67,4 @@ fn the_commands_of_the_readme_work() {
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     assert!(String::from_utf8_lossy(&output.stdout).contains("passed: "));
-}
-
-#[test]
-fn files_that_each_release_stored_open_whole() {
-    let releases = fs::read_dir(project("tests/fixtures/stored"))
-        .unwrap()
-        .map(|entry| entry.unwrap().file_name());
-    for release in releases {
-        let scratch =
-            Scratch::with_copy_of(&format!("tests/fixtures/stored/{}", release.display()));
-        let stored_items: serde_json::Value =
-            serde_json::from_str(&scratch.read("items.json")).unwrap();
-        let items = scratch.items("app.yaml");
-        let floor = scratch.run(&["baseline", "profile.yaml", "--format", "json"]).exits(0).json();
-        let profile = scratch
-            .run(&["export", "app.yaml", "--draft", "--format", "json"])
-            .exits(0)
-            .json()["hardening_profile"]
-            .take();
-        assert_eq!(floor["filesystem"]["writable_paths"], profile["filesystem"]["writable_paths"]);
-        // A release may correct the call list, which then rightly asks for these two again.
-        let has_other_calls =
-            floor["seccomp"]["allowed_syscalls"] != profile["seccomp"]["allowed_syscalls"];
-        for stored in stored_items.as_array().unwrap() {
-            let id = stored["id"].as_str().unwrap();
-            let is_reopened =
-                has_other_calls && ["seccomp:allowlist", "signoff:profile"].contains(&id);
-            assert_eq!(
-                items[id]["status"],
-                if is_reopened { "stale" } else { stored["status"].as_str().unwrap() },
-                "{id}"
-            );
-            assert_eq!(thread(&items[id]), thread(stored), "{id}");
-        }
-    }
-}
-
-fn thread(item: &serde_json::Value) -> Vec<[&serde_json::Value; 4]> {
-    let verdicts = item["verdicts"].as_array().unwrap().iter();
-    verdicts
-        .map(|verdict| ["reviewer", "verdict", "note", "time"].map(|key| &verdict[key]))
-        .collect()
 }

@@ -66,7 +66,11 @@ impl Scratch {
             .args(arguments)
             .current_dir(self.0.path())
             .env("HOME", self.0.path())
-            .env_remove("NO_COLOR");
+            .env_remove("NO_COLOR")
+            // The tester's own keys sign nothing.
+            .env_remove("SSH_AUTH_SOCK")
+            .env_remove("XDG_CONFIG_HOME")
+            .env("GIT_CONFIG_NOSYSTEM", "1");
         command
     }
 

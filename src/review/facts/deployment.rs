@@ -40,7 +40,7 @@ pub fn of(proposal: &Proposal) -> Facts {
             ExposureKind::HostDevice => "host-device",
             ExposureKind::EngineSocket => "engine-socket",
         };
-        facts.add(Kind::Exposure, [kind]);
+        facts.add(Kind::Exposure, [kind, &exposure.subject]);
     }
     // Arguments may be secrets, and a short secret can be found from its hash.
     for command in &baseline.commands {
@@ -69,6 +69,7 @@ fn add_identity(facts: &mut Facts, baseline: &Baseline) {
         (deployment.platform != Platform::Unstated).then(|| deployment.platform.default_target()),
     );
     facts.setting("name", &deployment.name);
+    facts.setting("image", &baseline.image);
     facts.setting("image digest", &baseline.image_digest);
     facts.setting("user", &baseline.user.written);
     facts.setting("uid", baseline.user.uid);

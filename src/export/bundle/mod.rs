@@ -1,10 +1,14 @@
 //! Every format at once, with instructions.
 
+mod manifest;
+
+pub use manifest::{Exported, MANIFEST, Manifest};
+
 use strum::IntoEnumIterator;
 
 use super::report::markup::{bullets, escape, table};
 use super::{Format, Rendered, Subject, how_to_apply, render};
-use crate::baseline::Platform;
+
 use crate::input::Result;
 
 /// Not README.md, which a project's folder may have already.
@@ -15,6 +19,33 @@ pub struct Bundle {
     pub files: Vec<(String, Option<String>)>,
     pub limits: Vec<String>,
 }
+
+impl Bundle {
+    pub fn with_manifest(
+        subjects: &[&Subject<'_>],
+        mut files: Vec<(String, Option<String>)>,
+        limits: Vec<String>,
+    ) -> Self {
+        files.push((MANIFEST.into(), Some(Manifest::new(subjects, &files).text())));
+        Self { files, limits }
+    }
+}
+
+/// Every bundle has these. A later format is there only where the target uses it.
+const ALWAYS: [Format; 12] = [
+    Format::Yaml,
+    Format::Json,
+    Format::Receipt,
+    Format::Markdown,
+    Format::Seccomp,
+    Format::Docker,
+    Format::Compose,
+    Format::Oci,
+    Format::Kubernetes,
+    Format::Cilium,
+    Format::Spo,
+    Format::Systemd,
+];
 
 type Renderings = Vec<(Format, Result<Rendered>)>;
 
@@ -28,7 +59,7 @@ pub fn bundle(subject: &Subject<'_>) -> Bundle {
         files.push((format.file_name().into(), text));
         files.extend(companions.into_iter().map(|(name, text)| (name, Some(text))));
     }
-    Bundle { files, limits }
+    Bundle::with_manifest(&[subject], files, limits)
 }
 
 pub fn instructions(subject: &Subject<'_>) -> Rendered {
@@ -36,16 +67,23 @@ pub fn instructions(subject: &Subject<'_>) -> Rendered {
 }
 
 fn render_all(subject: &Subject<'_>) -> Renderings {
-    Format::iter().map(|format| (format, render(format, subject))).collect()
+    Format::iter()
+        .filter(|format| ALWAYS.contains(format) || is_deployed(*format, subject))
+        .map(|format| (format, render(format, subject)))
+        .collect()
 }
 
 fn instructions_for(subject: &Subject<'_>, renderings: &Renderings) -> Rendered {
     let mut blocks = vec![format!("# Applying the profile of {}", escape(&subject.name))];
     blocks.extend(subject.profile.warning().map(|warning| format!("> **{warning}**")));
-    blocks.push("Try it outside production first: a trace shows only what ran. Do not edit these files; `sandbox-harden check REQUEST --exported DIR` fails if one changes.".into());
+    blocks.push(
+        "A trace shows only what ran, so deploy the bundle from `export --mode audit` first. \
+        Do not edit these files: `sandbox-harden check REQUEST --exported DIR` fails on an edit."
+            .into(),
+    );
     blocks.push(table(
         ["File", "Holds"],
-        Format::iter().map(|format| [format.file_name().into(), format.about().into()]),
+        renderings.iter().map(|(format, _)| [format.file_name().into(), format.about().into()]),
     ));
     let mut limits = Vec::new();
     for (format, rendering) in renderings {
@@ -53,7 +91,8 @@ fn instructions_for(subject: &Subject<'_>, renderings: &Renderings) -> Rendered 
             Ok(rendered) => rendered.limits.clone(),
             Err(error) => vec![format!("Not written: {}; {}.", error.problem, error.remedy)],
         };
-        if rendering.is_err() || is_likely_target(*format, subject) {
+        // The limits of every target would bury those of the one in use.
+        if rendering.is_err() || (is_deployed(*format, subject) && *format != Format::Seccomp) {
             limits
                 .extend(own_limits.iter().map(|limit| format!("{}: {limit}", format.file_name())));
         }
@@ -70,13 +109,6 @@ fn instructions_for(subject: &Subject<'_>, renderings: &Renderings) -> Rendered 
     Rendered::new(blocks.join("\n\n") + "\n", limits)
 }
 
-/// The limits of all seven targets would bury those of the one in use.
-fn is_likely_target(format: Format, subject: &Subject<'_>) -> bool {
-    match subject.profile.proposal.baseline.deployment.platform {
-        Platform::Unstated | Platform::Docker | Platform::Podman => format == Format::Docker,
-        Platform::Compose => format == Format::Compose,
-        Platform::Oci => format == Format::Oci,
-        Platform::Kubernetes => format == Format::Kubernetes,
-        Platform::Systemd => format == Format::Systemd,
-    }
+fn is_deployed(format: Format, subject: &Subject<'_>) -> bool {
+    Format::of_target(subject.profile.proposal.target).contains(&format)
 }

@@ -1,0 +1,235 @@
+//! How a deployment departs from an approved profile.
+
+use std::collections::BTreeSet;
+
+use crate::baseline::{Baseline, ExposureKind, MountKind};
+use crate::catalog::Syscall;
+use crate::derive::ItemId;
+use crate::derive::phrases::{list, short_list};
+use crate::posture::{AbsPath, DNS_PORT, Destination, Egress, Host, PortRange, RiskLevel};
+use crate::review::Profile;
+
+/// A target cannot hold every rule, and the review says which. So a deployment may allow what the profile
+/// does, and what our own export for it does.
+pub struct Comparison<'a> {
+    pub profile: &'a Profile<'a>,
+    /// That export, read back.
+    pub export: Option<&'a Baseline>,
+    pub found: &'a Baseline,
+}
+
+/// Completes "it …".
+pub type Clause = String;
+
+impl Comparison<'_> {
+    /// Everything in which it allows more, each with the item that would grant that where there is one.
+    pub fn looser(&self) -> Vec<(Option<ItemId>, Clause)> {
+        let mut looser = self.on_the_axes();
+        looser.extend(
+            self.readonly_lost()
+                .into_iter()
+                .chain(self.exposures(|_| true))
+                .map(|clause| (None, clause)),
+        );
+        looser
+    }
+
+    /// The same for an export by another release. What that release did wrong on its own is left to a note.
+    pub fn beyond_an_export(&self) -> Vec<Clause> {
+        // Releases name the cluster's DNS pods differently.
+        let is_cluster_dns = |item: &Option<ItemId>| matches!(item, Some(ItemId::Host(Destination { host: Host::Peers(_), ports: Some(ports), .. })) if *ports == PortRange::one(DNS_PORT));
+        let axes = self
+            .on_the_axes()
+            .into_iter()
+            .filter(|(item, _)| !is_cluster_dns(item))
+            .map(|(_, clause)| clause);
+        let exposures = self.exposures(|kind| kind != ExposureKind::HostMount);
+        axes.chain(exposures).chain(self.new_mounts()).chain(self.lost()).collect()
+    }
+
+    fn on_the_axes(&self) -> Vec<(Option<ItemId>, Clause)> {
+        let (approved, found) = (&self.profile.posture, self.found);
+        let mut looser = Vec::new();
+        let is_extra = |call: &Syscall| {
+            let exported =
+                self.export.map(|export| export.posture.seccomp.allowed(*call)).unwrap_or_default();
+            !found
+                .posture
+                .seccomp
+                .allowed(*call)
+                .within(&approved.seccomp.allowed(*call).union(&exported))
+        };
+        let calls = short_list(Syscall::on(self.profile.proposal.arch).filter(is_extra));
+        looser.extend((!calls.is_empty()).then(|| {
+            (Some(ItemId::Allowlist), format!("allows calls that are not approved: {calls}"))
+        }));
+        let capabilities = self.export.map_or(approved.capabilities, |export| {
+            export.posture.capabilities.union(approved.capabilities)
+        });
+        for capability in found.posture.capabilities.without(capabilities).iter() {
+            looser.push((Some(ItemId::Capability(capability)), format!("holds {capability}")));
+        }
+        let forbids_privileges = self.profile.granted.no_new_privileges()
+            && self.export.is_none_or(|export| export.no_new_privileges);
+        if forbids_privileges && !found.no_new_privileges {
+            looser.push((Some(ItemId::NewPrivileges), "does not set no-new-privileges".into()));
+        }
+        if found.posture.egress == Egress::Open
+            && self.export.is_none_or(|export| export.posture.egress != Egress::Open)
+        {
+            looser.push((None, "may reach any host".into()));
+        }
+        for host in found.posture.egress.destinations().filter(|host| !self.may_reach(host)) {
+            looser.push((Some(ItemId::Host(host.clone())), format!("may reach {host}")));
+        }
+        let filesystem = &found.posture.filesystem;
+        let root = (!filesystem.readonly).then(AbsPath::root);
+        for path in root
+            .iter()
+            .chain(&filesystem.writable_paths)
+            .filter(|path| filesystem.allows(path) && !self.may_write(path))
+        {
+            looser.push((Some(ItemId::Path(path.clone())), format!("may write to {path}")));
+        }
+        looser.extend(self.identity().into_iter().map(|clause| (None, clause)));
+        looser
+    }
+
+    fn may_reach(&self, host: &Destination) -> bool {
+        self.profile.posture.egress.allows(host)
+            || self.profile.granted.hosts().any(|(granted, _)| granted.covers(host))
+            || self.export.is_some_and(|export| export.posture.egress.allows(host))
+    }
+
+    fn may_write(&self, path: &AbsPath) -> bool {
+        let path = [path.clone(), path.through(&self.profile.proposal.directory_links)];
+        let sides =
+            [&self.profile.posture].into_iter().chain(self.export.map(|export| &export.posture));
+        sides
+            .flat_map(|posture| path.iter().map(|path| posture.filesystem.allows(path)))
+            .any(|allows| allows)
+    }
+
+    fn readonly_lost(&self) -> Vec<Clause> {
+        let readonly = self.profile.posture.filesystem.readonly_paths.iter();
+        let lost = readonly
+            .filter(|path| self.found.posture.filesystem.allows(path) && !self.may_write(path));
+        lost.map(|path| format!("may write to {path}")).collect()
+    }
+
+    /// The user and the security options, which an export carries over from the baseline.
+    fn identity(&self) -> Vec<Clause> {
+        let (proposal, user) = (self.profile.proposal, &self.found.user);
+        let (baseline, mut clauses) = (&proposal.baseline, Vec::new());
+        let names_a_user =
+            |side: &Baseline| side.user.uid.map_or(side.user.written.is_some(), |uid| uid != 0);
+        match (user.uid, proposal.user.or(baseline.user.uid)) {
+            (Some(found), Some(reviewed))
+                if found != reviewed && reviewed != 0 && Some(found) != baseline.user.uid =>
+            {
+                clauses.push(format!("runs as uid {found}, not {reviewed}"));
+            }
+            _ if !names_a_user(self.found)
+                && names_a_user(baseline)
+                && self.export.is_some_and(names_a_user) =>
+            {
+                clauses.push("does not run as the baseline's user".into());
+            }
+            _ => {}
+        }
+        let has = |side: &Baseline, option: &String| {
+            side.deployment.other_security_options.contains(option)
+        };
+        let is_dropped = |option: &&String| {
+            !has(self.found, option)
+                && !option.ends_with("unconfined")
+                && self.export.is_some_and(|export| has(export, option))
+        };
+        let dropped = list(baseline.deployment.other_security_options.iter().filter(is_dropped));
+        clauses.extend((!dropped.is_empty()).then(|| format!("lacks the baseline's {dropped}")));
+        clauses
+    }
+
+    /// An engine reports a relative path as an absolute one, so exposures are matched by kind and level.
+    fn exposures(&self, counts: impl Fn(ExposureKind) -> bool) -> Vec<Clause> {
+        let baseline = self
+            .profile
+            .proposal
+            .baseline
+            .exposures
+            .iter()
+            .filter(|known| known.kind != ExposureKind::Privileged);
+        let mut sides = [
+            baseline.collect::<Vec<_>>(),
+            self.export.iter().flat_map(|export| &export.exposures).collect(),
+        ];
+        let mut found: Vec<_> =
+            self.found.exposures.iter().filter(|exposure| counts(exposure.kind)).collect();
+        found.sort_by_key(|exposure| std::cmp::Reverse(exposure.level));
+        let mut is_reviewed = |exposure: &crate::baseline::Exposure| {
+            let take = |side: &mut Vec<&crate::baseline::Exposure>| {
+                let fits = |known: &&crate::baseline::Exposure| {
+                    known.kind == exposure.kind
+                        && (known.subject == exposure.subject
+                            || (known.kind == ExposureKind::HostMount
+                                && !known.subject.starts_with('/')
+                                && exposure.level < RiskLevel::High))
+                };
+                side.iter().position(fits).map(|position| side.swap_remove(position)).is_some()
+            };
+            sides.iter_mut().map(take).fold(false, |any, took| any | took)
+        };
+        found
+            .into_iter()
+            .filter(|exposure| !is_reviewed(exposure))
+            .map(|exposure| exposure.what.clone())
+            .collect()
+    }
+
+    /// Paths of the host that neither the baseline nor a grant brings in.
+    fn new_mounts(&self) -> Vec<Clause> {
+        let sides = || [&self.profile.proposal.baseline].into_iter().chain(self.export);
+        let binds = self.found.mounts.iter().filter(|mount| mount.kind == MountKind::Bind);
+        let new = binds.filter(|mount| {
+            let is_in_place =
+                mount.source.as_deref().is_none_or(|source| source == mount.target.as_str());
+            let is_relative = mount.source.as_ref().is_some_and(|source| source.starts_with("./"));
+            let mut known =
+                sides().flat_map(|side| &side.mounts).filter(|known| known.target == mount.target);
+            !(is_in_place && self.found.deployment.service.is_some())
+                && !known.any(|known| {
+                    known.source == mount.source || (is_relative && known.kind == MountKind::Bind)
+                })
+        });
+        new.map(|mount| {
+            format!(
+                "mounts the host's {} at {}",
+                mount.source.as_deref().unwrap_or("folder"),
+                mount.target
+            )
+        })
+        .collect()
+    }
+
+    /// Approved calls and capabilities that it lacks, though its format can hold them.
+    fn lost(&self) -> Vec<Clause> {
+        let Some(export) = self.export.map(|export| &export.posture) else { return Vec::new() };
+        let (approved, found) = (&self.profile.posture, &self.found.posture);
+        let corrections: BTreeSet<_> =
+            self.profile.granted.items().flat_map(|item| &item.corrections).collect();
+        let calls = approved.seccomp.allowed_calls(self.profile.proposal.arch).filter(|call| {
+            found.seccomp.allowed(*call).is_empty()
+                && !export.seccomp.allowed(*call).is_empty()
+                && !corrections.contains(call)
+        });
+        let capabilities = approved
+            .capabilities
+            .without(found.capabilities)
+            .iter()
+            .filter(|held| export.capabilities.contains(*held));
+        let lost = short_list(
+            calls.map(|call| call.to_string()).chain(capabilities.map(|held| held.to_string())),
+        );
+        (!lost.is_empty()).then(|| format!("lacks the approved {lost}")).into_iter().collect()
+    }
+}

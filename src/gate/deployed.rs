@@ -1,0 +1,90 @@
+//! Whether what is deployed is the approved image, in a sandbox no looser than the approved one.
+
+use std::path::PathBuf;
+
+use super::comparison::Comparison;
+use super::read_back::ReadBack;
+use super::{Failure, Outcome, Rule, image};
+use crate::baseline::{self, Baseline, Platform};
+use crate::derive::phrases::{list, sentence};
+use crate::export::Format;
+use crate::input::{BaselineSource, NamedFile, Result};
+use crate::posture::Target;
+use crate::workspace::Workspace;
+
+/// `files` are anything that a baseline can be. Where they hold one workload and `is_alone`, that is this one.
+pub fn check(workspace: &Workspace, files: &[PathBuf], is_alone: bool) -> Result<Outcome> {
+    let (profile, proposal) = (workspace.profile(), workspace.proposal());
+    let load = |name: Option<String>| {
+        let files = files.iter().map(|file| NamedFile::at(file)).collect();
+        baseline::load(&BaselineSource::Files { files, name }, proposal.arch)
+    };
+    let asked_for = match &workspace.request().baseline {
+        Some(BaselineSource::Files { name: Some(name), .. }) => name.clone(),
+        _ => workspace.subject(&profile, None).name,
+    };
+    let found = load(Some(asked_for))
+        .or_else(|error| is_alone.then(|| load(None).ok()).flatten().ok_or(error))?;
+    let export = ReadBack::new(workspace)?.expected(format_for(&found, proposal.target)).ok();
+
+    let fail = |rule, message| Failure {
+        file: files.first().cloned().unwrap_or_default(),
+        ..Failure::of(workspace, rule, message)
+            .then("deploy the approved image with the approved export, as APPLY.md says")
+    };
+    let mut outcome = Outcome::default();
+    for (item, clause) in
+        (Comparison { profile: &profile, export: export.as_ref(), found: &found }).looser()
+    {
+        let failure = fail(Rule::DeployedLooser, format!("the deployment {clause}"));
+        outcome.failures.push(Failure { item: item.map(|id| id.to_string()), ..failure });
+    }
+    let reviewed = &proposal.baseline.image;
+    match image::differs(proposal, &found) {
+        Some(false) => {}
+        Some(true) => {
+            let message =
+                format!("the deployment runs another image, {}", list(image::digests(&found)));
+            outcome.failures.push(fail(Rule::OtherImage, message));
+        }
+        None => match &found.image {
+            Some(image) if reviewed.as_ref().is_some_and(|reviewed| reviewed != image) => {
+                outcome.failures.push(fail(
+                    Rule::OtherImage,
+                    format!("the deployment runs another image, {image}"),
+                ));
+            }
+            Some(image) => outcome
+                .findings
+                .push(format!("No digest shows that the deployed {image} is the reviewed image.")),
+            None => {}
+        },
+    }
+    let unknowns = found.unknowns.iter().filter(|_| !outcome.passed());
+    let hints = unknowns.map(|unknown| {
+        format!("Of the deployment: {} {}", sentence(&unknown.what), sentence(&unknown.remedy))
+    });
+    outcome.findings.extend(hints.collect::<Vec<_>>());
+    let shortfalls = profile.enforcement().shortfalls;
+    outcome.findings.extend(
+        shortfalls
+            .into_iter()
+            .map(|shortfall| format!("As reviewed, and so no failure: {}", shortfall.what)),
+    );
+    Ok(outcome)
+}
+
+/// The export that such a deployment would have been made from.
+fn format_for(found: &Baseline, target: Target) -> Format {
+    match found.deployment.platform {
+        Platform::Docker | Platform::Podman | Platform::Compose if target == Target::Compose => {
+            Format::Compose
+        }
+        Platform::Compose => Format::Compose,
+        Platform::Docker | Platform::Podman => Format::Docker,
+        Platform::Oci => Format::Oci,
+        Platform::Kubernetes => Format::Kubernetes,
+        Platform::Systemd => Format::Systemd,
+        Platform::Unstated => Format::of_target(target).first().copied().unwrap_or(Format::Docker),
+    }
+}

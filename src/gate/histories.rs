@@ -1,0 +1,306 @@
+//! Random histories of three reviewers on two branches, against a plain statement of the rules.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::time::{Duration, SystemTime};
+
+use proptest::prelude::*;
+use proptest::test_runner::TestRunner;
+use tempfile::TempDir;
+
+use super::{Policy, check_review};
+use crate::derive::{Change, Storage};
+use crate::review::Verb;
+use crate::testing::{path, seeded};
+use crate::workspace::{Location, Verdict, Workspace};
+
+const SIGN_OFF: &str = "signoff:profile";
+const WIDE: &str = "path:/data";
+const NARROW: &str = "path:/data/x";
+const ITEMS: [&str; 5] = ["seccomp:allowlist", "host:192.0.2.7:443/tcp", WIDE, NARROW, SIGN_OFF];
+/// Each reviewer's two spellings.
+const NAMES: [[&str; 2]; 3] =
+    [["reviewer-a", "Reviewer-A"], ["caf\u{e9}", "cafe\u{301}"], ["reviewer c", "reviewer  c"]];
+
+#[derive(Clone, Copy, Debug)]
+enum Move {
+    Say(usize, Verb),
+    /// Accepts each item that this reviewer has no stance on, as the README's loop does.
+    GoThrough,
+    Amend {
+        narrows: bool,
+        retracts: bool,
+    },
+    NewEvidence,
+    Merge,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Step {
+    branch: usize,
+    reviewer: usize,
+    spelling: usize,
+    /// The reviewer's clock, which owes nothing to the order of the steps.
+    hour: u64,
+    what: Move,
+}
+
+fn steps() -> impl Strategy<Value = Vec<Step>> {
+    let verbs =
+        prop::sample::select(vec![Verb::Accept, Verb::Reject, Verb::Withdraw, Verb::Overrule]);
+    let what = prop_oneof![
+        5 => (0..ITEMS.len(), verbs).prop_map(|(item, verb)| Move::Say(item, verb)),
+        8 => Just(Move::GoThrough),
+        3 => any::<(bool, bool)>().prop_map(|(narrows, retracts)| Move::Amend { narrows, retracts }),
+        1 => Just(Move::NewEvidence),
+        2 => Just(Move::Merge),
+    ];
+    let step = (prop::bool::weighted(0.25), 0..NAMES.len(), 0..2_usize, 0..100_u64, what);
+    let step = step.prop_map(|(other, reviewer, spelling, hour, what)| Step {
+        branch: other.into(),
+        reviewer,
+        spelling,
+        hour,
+        what,
+    });
+    prop::collection::vec(step, 40)
+}
+
+/// One thing said, as the rules see it. An amendment has no verb.
+#[derive(Debug)]
+struct Word {
+    reviewer: usize,
+    item: &'static str,
+    verb: Option<Verb>,
+    /// What would have been exported for the item.
+    saw: String,
+    /// The words that were in its author's file.
+    knew: BTreeSet<usize>,
+}
+
+struct Branch {
+    folder: TempDir,
+    workspace: Workspace,
+    words: BTreeSet<usize>,
+}
+
+fn open(folder: &TempDir, approvals: usize, extra_call: &str) -> Workspace {
+    let calls = [
+        r#"execve("/app", ["app"], 0x1 /* 1 var */) = 0"#,
+        "brk(NULL) = 0x1000",
+        "socket(AF_INET, SOCK_STREAM, IPPROTO_TCP) = 4",
+        r#"connect(4, {sa_family=AF_INET, sin_port=htons(443), sin_addr=inet_addr("192.0.2.7")}, 16) = 0"#,
+        r#"openat(AT_FDCWD, "/data/f", O_WRONLY|O_CREAT|O_TRUNC, 0644) = 5"#,
+        extra_call,
+        "close(5) = 0",
+        "exit_group(0) = ?",
+        "+++ exited with 0 +++",
+    ];
+    fs::write(folder.path().join("t"), calls.map(|call| format!("1 {call}\n")).concat()).unwrap();
+    let keys = format!(
+        "workload: a/b@1\nevidence: t\nruntime: {{user: 7}}\nreview: {{approvals: {approvals}}}\n"
+    );
+    fs::write(folder.path().join("app.yaml"), keys).unwrap();
+    let location =
+        Location { request: Some(folder.path().join("app.yaml")), ..Location::default() };
+    Workspace::open(location, &mut |_, _| {}).unwrap()
+}
+
+/// What each item grants, and under the sign-off all that would be exported.
+fn view(workspace: &Workspace) -> BTreeMap<String, String> {
+    let grant = |item: &crate::derive::Item| {
+        let calls: Vec<_> = item.calls().map(|(call, _)| call.name()).collect();
+        (
+            item.id.to_string(),
+            format!("{calls:?} {:?}", item.path().map(|(_, grant)| grant.storage)),
+        )
+    };
+    let exported: Vec<_> =
+        workspace.assessment().granted(workspace.proposal()).items().map(grant).collect();
+    let mut view: BTreeMap<_, _> = workspace.proposal().items.iter().map(grant).collect();
+    view.insert(SIGN_OFF.into(), format!("{exported:?}"));
+    view
+}
+
+/// The rules: what must hold of the words in a file whenever the gate passes.
+fn assert_is_approved(words: &[Word], branch: &Branch, approvals: usize) {
+    let view = view(&branch.workspace);
+    let in_file = || branch.words.iter().map(|at| (*at, &words[*at]));
+    let is_latest = |at: usize, items: &[&str]| {
+        let author = words[at].reviewer;
+        !in_file().any(|(_, later)| {
+            later.reviewer == author
+                && later.verb.is_some()
+                && items.contains(&later.item)
+                && later.knew.contains(&at)
+        })
+    };
+    let is_exported =
+        |item: &&&str| **item == SIGN_OFF || view[SIGN_OFF].contains(&format!("\"{item}\""));
+    for item in ITEMS.iter().filter(is_exported) {
+        let latest: Vec<_> = in_file()
+            .filter(|(at, word)| {
+                word.item == *item && word.verb.is_some() && is_latest(*at, &[item])
+            })
+            .collect();
+        let is_superseded = |at: usize| {
+            let ends_it = |later: &Word| {
+                later.verb.is_none()
+                    || (later.item == SIGN_OFF
+                        && later.verb.unwrap().grants()
+                        && later.saw != words[at].saw)
+            };
+            *item == SIGN_OFF
+                && in_file().any(|(_, later)| later.knew.contains(&at) && ends_it(later))
+        };
+        let has_doubts = |reviewer: usize| {
+            latest.iter().any(|(_, word)| word.reviewer == reviewer && !word.verb.unwrap().grants())
+        };
+        let approving: Vec<_> = (latest.iter())
+            .filter(|(at, word)| {
+                word.saw == view[*item] && !has_doubts(word.reviewer) && !is_superseded(*at)
+            })
+            .map(|(_, word)| *word)
+            .collect();
+        let people = |words: &mut dyn Iterator<Item = &&Word>| {
+            words.map(|word| word.reviewer).collect::<BTreeSet<_>>().len()
+        };
+        assert!(people(&mut approving.iter()) >= approvals, "{item} lacks a quorum");
+        // The wide and the narrow path stand in for each other.
+        let kin: &[&str] = if item.starts_with("path:") { &[WIDE, NARROW] } else { &[item] };
+        for (at, reject) in in_file().filter(|(at, word)| {
+            word.verb == Some(Verb::Reject) && kin.contains(&word.item) && is_latest(*at, kin)
+        }) {
+            let mut overruling = approving
+                .iter()
+                .filter(|word| word.verb == Some(Verb::Overrule) && word.knew.contains(&at));
+            let is_itself_an_item = reject.item != *item && view.contains_key(reject.item);
+            assert!(
+                is_itself_an_item || people(&mut overruling) >= approvals,
+                "{reject:?} stands against {item}"
+            );
+        }
+    }
+}
+
+impl Branch {
+    /// Records it, and notes it down unless the product refuses it.
+    fn act(&mut self, words: &mut Vec<Word>, step: &Step, item: &'static str, verb: Option<Verb>) {
+        let (name, now) = (
+            NAMES[step.reviewer][step.spelling],
+            SystemTime::UNIX_EPOCH + Duration::from_secs(step.hour * 3600),
+        );
+        let Some(saw) = view(&self.workspace).remove(item).or(verb.is_none().then(String::new))
+        else {
+            return;
+        };
+        let outcome = match (verb, step.what) {
+            (None, Move::Amend { narrows, retracts }) => {
+                let change = match narrows {
+                    true => Change::Narrow { path: path("/data"), to: vec![path("/data/x")] },
+                    false => Change::Store { path: path("/data"), storage: Storage::Scratch },
+                };
+                if retracts {
+                    self.workspace.retract(name, change, now)
+                } else {
+                    self.workspace.amend(name, change, "why", now)
+                }
+            }
+            _ => self.workspace.record(
+                name,
+                &[Verdict {
+                    item: item.parse().unwrap(),
+                    verb: verb.unwrap(),
+                    note: Some("why".into()),
+                }],
+                now,
+            ),
+        };
+        if outcome.is_ok() {
+            words.push(Word { reviewer: step.reviewer, item, verb, saw, knew: self.words.clone() });
+            self.words.insert(words.len() - 1);
+        }
+    }
+
+    fn passes(&self) -> bool {
+        check_review(&self.workspace, &Policy::default()).passed()
+    }
+}
+
+/// Gives how often the gate passed.
+fn play(steps: &[Step], approvals: usize) -> usize {
+    let calls = ["getpid() = 1", "getppid() = 0"];
+    let mut branches = [(); 2].map(|()| {
+        let folder = TempDir::new().unwrap();
+        Branch { workspace: open(&folder, approvals, calls[0]), folder, words: BTreeSet::new() }
+    });
+    let (mut words, mut evidence, mut passes) = (Vec::new(), 0, 0);
+    for step in steps {
+        let other = &branches[1 - step.branch];
+        let (theirs, their_words) = (
+            fs::read_to_string(other.workspace.review_path()).unwrap_or_default(),
+            other.words.clone(),
+        );
+        let branch = &mut branches[step.branch];
+        match step.what {
+            Move::Say(item, verb) => branch.act(&mut words, step, ITEMS[item], Some(verb)),
+            Move::Amend { .. } => branch.act(&mut words, step, WIDE, None),
+            Move::GoThrough => {
+                for item in ITEMS {
+                    let position = branch.workspace.proposal().position(&item.parse().unwrap());
+                    if position
+                        .is_some_and(|at| branch.workspace.awaits(NAMES[step.reviewer][0], at))
+                    {
+                        branch.act(&mut words, step, item, Some(Verb::Accept));
+                    }
+                }
+            }
+            Move::NewEvidence => {
+                evidence = 1 - evidence;
+                branch.workspace = open(&branch.folder, approvals, calls[evidence]);
+            }
+            Move::Merge => {
+                let ours = fs::read_to_string(branch.workspace.review_path()).unwrap_or_default();
+                let merged: BTreeSet<_> =
+                    ours.lines().chain(theirs.lines()).map(|line| format!("{line}\n")).collect();
+                fs::write(
+                    branch.workspace.review_path(),
+                    merged.into_iter().rev().collect::<String>(),
+                )
+                .unwrap();
+                branch.workspace = open(&branch.folder, approvals, calls[evidence]);
+                branch.words.extend(their_words);
+            }
+        }
+        if branch.passes() {
+            passes += 1;
+            assert_is_approved(&words, branch, approvals);
+        }
+    }
+    // No history is a dead end: when all three accept everything, the gate passes.
+    for (item, reviewer) in
+        ITEMS.into_iter().flat_map(|item| [0, 1, 2].map(|reviewer| (item, reviewer)))
+    {
+        let step = Step { branch: 0, reviewer, spelling: 0, hour: 0, what: Move::GoThrough };
+        branches[0].act(&mut words, &step, item, Some(Verb::Accept));
+    }
+    assert!(branches[0].passes());
+    passes
+}
+
+#[test]
+fn the_gate_passes_only_on_a_quorums_latest_word_with_no_reject_standing() {
+    const CASES: u32 = 40;
+    let passes = std::cell::Cell::new(0);
+    let histories =
+        TestRunner::new(seeded(CASES)).run(&(steps(), 1..=2_usize), |(steps, approvals)| {
+            passes.set(passes.get() + play(&steps, approvals));
+            Ok(())
+        });
+    histories.unwrap();
+    assert!(
+        passes.get() > CASES as usize,
+        "the gate passed only {} times, so little was checked",
+        passes.get()
+    );
+}

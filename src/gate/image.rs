@@ -1,0 +1,25 @@
+//! Whether a deployment runs the image that was reviewed.
+
+use crate::baseline::Baseline;
+use crate::derive::Proposal;
+use crate::posture::WorkloadRef;
+
+/// None where one of the two has no digest.
+pub fn differs(proposal: &Proposal, deployment: &Baseline) -> Option<bool> {
+    let Some(WorkloadRef::ImageDigest(reviewed)) = &proposal.workload.reference else {
+        return None;
+    };
+    // A request may cut its digest short.
+    let reviewed = digest(reviewed).trim_end_matches(['.', '…']).to_string();
+    let mut known = digests(deployment).peekable();
+    known.peek()?;
+    Some(!known.any(|known| digest(known).starts_with(&reviewed)))
+}
+
+pub fn digests(deployment: &Baseline) -> impl Iterator<Item = &String> {
+    deployment.image_digest.iter().chain(&deployment.image_ids)
+}
+
+fn digest(image: &str) -> String {
+    image.rsplit('@').next().unwrap_or(image).to_ascii_lowercase()
+}

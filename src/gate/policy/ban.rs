@@ -1,0 +1,86 @@
+//! One entry of the policy's `never` list.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::catalog::{Capability, Syscall};
+use crate::derive::{Item, ItemId};
+use crate::input::matches_pattern;
+use crate::posture::{AbsPath, Destination, Host};
+
+#[derive(Clone, Debug)]
+pub struct Ban {
+    /// An item's id, spelled as `items` does, perhaps with wildcards.
+    pattern: String,
+    /// The narrowest thing that it surely names. A grant that holds this breaks it too.
+    core: Option<ItemId>,
+}
+
+impl FromStr for Ban {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let Some(wildcard) = text.find(['*', '?']) else {
+            return text.parse().map(|id: ItemId| Self { pattern: id.to_string(), core: Some(id) });
+        };
+        let (kind, name) = text.split_once(':').unwrap_or_default();
+        let (pattern, core) = match kind {
+            "path" if name.starts_with(['/', '*']) => {
+                (text.to_string(), text[..wildcard].parse().ok())
+            }
+            "host" => (text.to_lowercase(), text.parse().ok()),
+            "capability" => {
+                (format!("capability:CAP_{}", name.to_uppercase().trim_start_matches("CAP_")), None)
+            }
+            "syscall" | "seccomp" | "privilege" | "unrecorded" | "gap" => (text.to_string(), None),
+            _ => {
+                return Err(format!(
+                    "`{text}` is not an item's id; write one such as capability:CAP_SYS_ADMIN or \"path:/etc*\""
+                ));
+            }
+        };
+        let names_something = match kind {
+            "capability" => Capability::all()
+                .any(|known| matches_pattern(&pattern, &ItemId::Capability(known).to_string())),
+            "syscall" => Syscall::all().any(|known| matches_pattern(name, known.name())),
+            _ => true,
+        };
+        if names_something {
+            Ok(Self { pattern, core })
+        } else {
+            Err(format!("`{text}` matches no {kind}; check its spelling"))
+        }
+    }
+}
+
+impl fmt::Display for Ban {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.pattern)
+    }
+}
+
+impl Ban {
+    /// By what the item grants, not only by its id: a call may lie in the allowlist, and a path in a wider one.
+    pub fn is_broken_by(&self, item: &Item) -> bool {
+        let names = |id: ItemId| matches_pattern(&self.pattern, &id.to_string());
+        let opens = |reach: &Destination| {
+            let shares_a_service =
+                |banned: &Destination| banned.covers_service(reach) || reach.covers_service(banned);
+            let shares_a_host = |banned: &Destination| {
+                banned.host.covers(&reach.host) || reach.host.covers(&banned.host)
+            };
+            names(ItemId::Host(reach.clone()))
+                || matches!(&self.core, Some(ItemId::Host(banned)) if shares_a_host(banned) && shares_a_service(banned))
+        };
+        let overlaps = |path: &AbsPath| matches!(&self.core, Some(ItemId::Path(banned)) if banned.is_within(path) || (path.is_within(banned) && !banned.is_root()));
+        let reaches_it = item.host().is_some_and(|(host, grant)| {
+            let mut addresses =
+                grant.addresses.iter().map(|address| host.with_host(Host::address(*address)));
+            opens(host) || grant.reach.iter().any(opens) || addresses.any(|address| opens(&address))
+        });
+        names(item.id.clone())
+            || item.calls().any(|(call, _)| names(ItemId::Call(call)))
+            || item.path().is_some_and(|(path, _)| overlaps(path))
+            || reaches_it
+    }
+}

@@ -1,0 +1,55 @@
+//! The policy file's keys.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::{Ban, Policy};
+use crate::input::yaml::{self, Parsed};
+use crate::input::{NamedFile, Result, Text};
+use crate::posture::{Axis, RiskLevel};
+use crate::review::AllowedSigners;
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a policy: keys such as `signers:` and `approvals:`")]
+struct Keys {
+    #[serde(default, deserialize_with = "stated")]
+    signers: Option<String>,
+    #[serde(default)]
+    approvals: usize,
+    #[serde(default, deserialize_with = "stated")]
+    max_risk: Option<RiskLevel>,
+    #[serde(default, deserialize_with = "stated")]
+    max_age: Option<Parsed<humantime::Duration>>,
+    #[serde(default)]
+    never: Vec<Parsed<Ban>>,
+    #[serde(default)]
+    enforced: Vec<Axis>,
+}
+
+/// A key without its value is a slip, and must not switch the rule off.
+fn stated<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
+    keys: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(keys).map(Some)
+}
+
+impl Policy {
+    pub fn read(path: &Path) -> Result<Self> {
+        let text = Text::read(&NamedFile::at(path))?;
+        let keys = yaml::parse::<Option<Keys>>(&text)?.unwrap_or_default();
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let signers = keys.signers.map(|name| match name.trim() {
+            "" => Err(text.error("`signers` names no file", "name one, or remove the key")),
+            name => AllowedSigners::parse(&Text::read(&NamedFile::at(&folder.join(name)))?),
+        });
+        Ok(Self {
+            signers: signers.transpose()?,
+            approvals: keys.approvals,
+            max_risk: keys.max_risk,
+            max_age: keys.max_age.map(|age| age.0.into()),
+            never: keys.never.into_iter().map(|ban| ban.0).collect(),
+            enforced: keys.enforced,
+        })
+    }
+}
