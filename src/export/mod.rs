@@ -16,6 +16,7 @@ pub use container::compose::render_all as compose_stack;
 pub use format::Format;
 pub use kubernetes::overlay;
 pub use report::html::render_project as html_of_project;
+pub use report::markup;
 pub use report::receipt::enforcement as enforcement_json;
 pub use report::sides::sides_for_diff;
 pub use subject::{Departure, Mode, Rendered, Subject};
@@ -42,7 +43,7 @@ pub fn render(format: Format, subject: &Subject<'_>) -> Result<Rendered> {
 }
 
 /// The commands that put a format into force.
-fn how_to_apply(format: Format, subject: &Subject<'_>) -> Option<String> {
+pub fn how_to_apply(format: Format, subject: &Subject<'_>) -> Option<String> {
     Some(match format {
         Format::Docker => container::docker::how_to_apply(subject),
         Format::Compose => container::compose::how_to_apply(subject),
