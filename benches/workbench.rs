@@ -13,18 +13,20 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+use serde_json::{Value, json};
 use terminal_driver::{OnTerminal, PATIENCE, command};
 
 const ITEMS: usize = 10_000;
 const SIZE: (u16, u16) = (160, 48);
 const KEYS_TIMED: usize = 200;
 const FIRST_FRAME: Duration = Duration::from_millis(100);
+const FIRST_FRAME_OF_A_PROJECT: Duration = Duration::from_millis(200);
 const KEY_TO_FRAME: Duration = Duration::from_millis(5);
 
 fn main() -> ExitCode {
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let folder = folder.path();
-    println!("{:<44}{:>10}{:>10}{:>10}", "", "median", "p95", "target");
+    println!("{:<52}{:>10}{:>10}{:>10}", "", "median", "p95", "target");
     let first_frames = (0..20).map(|_| open(folder, &["demo", "nginx"]).1).collect();
     let mut results = vec![report("first frame, nginx", first_frames, Some(FIRST_FRAME))];
 
@@ -46,6 +48,8 @@ fn main() -> ExitCode {
     measure("verdict, saved, with all 10,000 judged", "5Ay4", "ra", "", target);
     workbench.shows(&format!("{ITEMS}/{} settled", ITEMS + 2));
     report_idle(&mut workbench);
+    // Ten times the workloads may take ten times as long.
+    results.extend([(50, 1), (500, 10)].map(|(size, factor)| project(folder, size, factor)));
     if results.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }
 
@@ -60,6 +64,58 @@ fn large_request() -> String {
          baseline: docker defaults\n\
          needs:\n  writable_paths:\n{paths}"
     )
+}
+
+/// Says whether every target is met.
+fn project(folder: &Path, size: usize, factor: u32) -> bool {
+    let folder = &folder.join(format!("project-{size}"));
+    write_project(folder, size);
+    let arguments = ["review", ".", "--reviewer", "reviewer-a"];
+    let name = |what: &str| format!("{size} workloads: {what}");
+    let first_frames = (0..10).map(|_| open(folder, &arguments).1).collect();
+    let mut is_met =
+        report(&name("first frame"), first_frames, Some(FIRST_FRAME_OF_A_PROJECT * factor));
+    let (mut workbench, _) = open(folder, &arguments);
+    workbench.shows(&format!("{size} workloads"));
+    let mut measure = |what, before, keys: &str, target| {
+        press_each(&mut workbench, before);
+        let times = press_each(&mut workbench, &keys.repeat(KEYS_TIMED / keys.len()));
+        is_met &= report(&name(what), times, target);
+    };
+    let target = Some(KEY_TO_FRAME * factor);
+    measure("move in the table", "", "jjjjkkkk", target);
+    measure("next in the queue", "i", "]", target);
+    measure("next through the workloads", "o", "]", target);
+    measure("switch workload", "", ">", target);
+    measure("verdict on one workload, saved", "i/path:/srv/own\r", "ar", target);
+    // It writes a review file for each workload, so the disk sets its time.
+    measure("verdict on two fifths of them, saved", "/\x15NET_BIND\r", "ar", None);
+    is_met
+}
+
+/// Copies of the sample stack's services in one Compose file. Each has a path of its own as well.
+fn write_project(folder: &Path, size: usize) {
+    const KINDS: [&str; 5] = ["balancer", "cache", "feeds", "shop", "web"];
+    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("samples/stack");
+    let read = |file: String| fs::read_to_string(sample.join(file)).unwrap();
+    let write = |file: String, text: String| fs::write(folder.join(file), text).unwrap();
+    let mut compose: Value = serde_yaml::from_str(&read("compose.yaml".into())).unwrap();
+    let kinds = std::mem::take(&mut compose["services"]);
+    fs::create_dir_all(folder).unwrap();
+    for (number, kind) in KINDS.iter().cycle().take(size).enumerate() {
+        let name = format!("{kind}-{number}");
+        compose["services"][&name] = kinds[kind].clone();
+        let mut request: Value =
+            serde_yaml::from_str(&read(format!("security/{kind}.yaml"))).unwrap();
+        request["baseline"] = json!({"files": ["compose.yml"], "name": name});
+        request["evidence"] = json!([format!("{name}.evidence.yaml")]);
+        request["needs"] =
+            json!({"writable_paths": [{"name": format!("/srv/own/{name}"), "reason": "its data"}]});
+        write(format!("{name}.yaml"), serde_yaml::to_string(&request).unwrap());
+        write(format!("{name}.evidence.yaml"), read(format!("security/{kind}.evidence.yaml")));
+    }
+    write("compose.yml".into(), serde_yaml::to_string(&compose).unwrap());
+    write("project.yaml".into(), "version: 1\nbaseline: [compose.yml]\n".into());
 }
 
 fn open(folder: &Path, arguments: &[&str]) -> (OnTerminal, Duration) {
@@ -98,7 +154,7 @@ fn report(name: &str, mut times: Vec<Duration>, target: Option<Duration>) -> boo
     let is_met = target.is_none_or(|target| median <= target);
     let target = target.map(|target| format!("{target:?}")).unwrap_or_default();
     println!(
-        "{name:<44}{median:>10.1?}{high:>10.1?}{target:>10}{}",
+        "{name:<52}{median:>10.1?}{high:>10.1?}{target:>10}{}",
         if is_met { "" } else { "  MISSED" }
     );
     is_met

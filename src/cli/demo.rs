@@ -4,20 +4,26 @@ use std::path::Path;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
-use super::review::{WorkbenchFlags, leave, open_workbench};
+use super::review::{WorkbenchFlags, leave, open_project, open_workbench};
 use super::{Outcome, output, request_args};
 use crate::input::Error;
-use crate::tui::Options;
+use crate::project::is_project;
+use crate::tui::{Options, Workloads};
 use crate::workspace::Location;
 use crate::workspace::samples::{SAMPLES, Sample};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The sample to open
-    #[arg(default_value = "nginx", value_parser = PossibleValuesParser::new(SAMPLES.iter().map(|sample| PossibleValue::new(sample.name).help(sample.about))))]
+    #[arg(default_value = "nginx", value_parser = sample_names())]
     sample: String,
     #[command(flatten)]
     workbench: WorkbenchFlags,
+}
+
+fn sample_names() -> PossibleValuesParser {
+    let value = |sample: &Sample| PossibleValue::new(sample.name).help(sample.about);
+    PossibleValuesParser::new(SAMPLES.iter().map(value))
 }
 
 pub fn run(args: Args) -> Outcome {
@@ -30,9 +36,13 @@ pub fn run(args: Args) -> Outcome {
     let request = sample.unpack(folder.path())?;
     let greeting = "A demo: its scratch folder goes away when you quit, unless you export into it.";
     let options = Options { greeting: Some(greeting.into()), ..args.workbench.resolve()? };
-    let workspace =
-        request_args::open(Location { request: Some(request.clone()), ..Location::default() })?;
-    let parting = open_workbench(workspace, options)?;
+    let workloads = if is_project(&request) {
+        open_project(&request)?
+    } else {
+        let location = Location { request: Some(request.clone()), ..Location::default() };
+        Workloads::One(Box::new(request_args::open(location)?))
+    };
+    let parting = open_workbench(workloads, options)?;
     if parting.exports.iter().any(|export| is_inside(export, folder.path())) {
         output::tell(&format!(
             "kept the demo's folder for your export: {}",

@@ -1,19 +1,25 @@
 //! `review`: the workbench.
 
 use std::env;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::request_args::RequestArgs;
+use super::signing::KeyArgs;
 use super::{Answer, Outcome, output};
+use crate::derive::phrases::count;
 use crate::input::{Error, Result};
+use crate::project::{self, Project};
 use crate::review::reviewer_name;
-use crate::tui::{self, Options, Parting, Theme};
+use crate::tui::{self, Options, Parting, Theme, Workloads};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     workbench: WorkbenchFlags,
+    #[command(flatten)]
+    key: KeyArgs,
     #[command(flatten)]
     request: RequestArgs,
 }
@@ -40,6 +46,7 @@ impl WorkbenchFlags {
         let reviewer = self.reviewer.as_deref().map(reviewer_name).transpose()?;
         Ok(Options {
             reviewer: reviewer.or_else(usual_reviewer).unwrap_or_default(),
+            signer: None,
             theme,
             uses_mouse: self.mouse,
             greeting: None,
@@ -60,34 +67,57 @@ fn usual_reviewer() -> Option<String> {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let options = args.workbench.resolve()?;
-    let parting = open_workbench(args.request.open()?, options)?;
-    let review_file = parting.workspace.review_path();
-    if review_file.exists() {
-        output::tell(&format!("review file: {}", review_file.display()));
+    let options = Options { signer: args.key.signer()?, ..args.workbench.resolve()? };
+    let workloads = match args.request.request.as_deref().filter(|path| project::is_project(path)) {
+        Some(path) => open_project(path)?,
+        None => Workloads::One(Box::new(args.request.open()?)),
+    };
+    let parting = open_workbench(workloads, options)?;
+    if let Workloads::One(workspace) = &parting.workloads
+        && workspace.review_path().exists()
+    {
+        output::tell(&format!("review file: {}", workspace.review_path().display()));
     }
     leave(parting)
 }
 
+/// A workload that cannot be read is a row of the table, unless none can.
+pub fn open_project(path: &Path) -> Result<Workloads> {
+    let project = output::with_progress(|progress| Project::open(path, progress))?;
+    let workloads = Workloads::Project(Box::new(project));
+    if workloads.readable().next().is_none() {
+        let empty = Error::new("the project has no workloads", "add them with `init --from`");
+        return Err(workloads.error_of(0).cloned().unwrap_or(empty.in_file(path.display())));
+    }
+    if workloads.readable().any(|(_, workspace)| workspace.request_had_secret()) {
+        output::warn_of_secret();
+    }
+    Ok(workloads)
+}
+
 /// Runs the workbench to its end, and prints where the review stands.
-pub fn open_workbench(workspace: Workspace, options: Options) -> Result<Parting> {
+pub fn open_workbench(workloads: Workloads, options: Options) -> Result<Parting> {
     if !tui::is_available() {
         return Err(Error::new(
             "the workbench needs a terminal",
-            "run it in one, or use the batch commands: `derive`, `items`, `verdict`, `amend`, `export` and `check`",
+            "run it in one, or use the batch commands: `derive`, `items`, `verdict`, `amend`, \
+             `export` and `check`",
         ));
     }
     reviewer_name(&options.reviewer)?;
-    let parting = tui::run(workspace, options);
-    tell_totals(&parting.workspace);
-    for event in parting.workspace.unsaved_events() {
-        let note = event.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
-        output::tell(&format!(
-            "not saved: {} {} {}{note}",
-            event.reviewer,
-            event.describe(),
-            event.item
-        ));
+    let parting = tui::run(workloads, options);
+    let workloads = &parting.workloads;
+    match workloads {
+        Workloads::One(workspace) => tell_totals(workspace),
+        Workloads::Project(project) => tell_project_totals(project, workloads),
+    }
+    for (at, workspace) in workloads.readable() {
+        for event in workspace.unsaved_events() {
+            let (deed, whereabouts) = (event.describe(), workloads.whereabouts(at));
+            let note = event.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
+            let (reviewer, item) = (&event.reviewer, &event.item);
+            output::tell(&format!("not saved: {reviewer} {deed} {item}{whereabouts}{note}"));
+        }
     }
     for (title, text) in &parting.drafts {
         output::tell(&format!("draft, not saved: {title}: {text}"));
@@ -113,12 +143,27 @@ fn tell_totals(workspace: &Workspace) {
     ));
 }
 
+fn tell_project_totals(project: &Project, workloads: &Workloads) {
+    let all = || workloads.readable().map(|(_, workspace)| workspace);
+    let approved = all().filter(|workspace| workspace.require_approval().is_ok()).count();
+    let open = all().map(|one| one.assessment().open_items(one.proposal()).count()).sum();
+    let (total, open) = (count(workloads.count(), "workload"), count(open, "open item"));
+    output::tell(&format!("{}: {approved} of {total} approved; {open}", project.name()));
+    for (name, workspace) in project.workspaces() {
+        if let Err(stop) = workspace.require_ready() {
+            output::tell(&format!("{name}: {}", stop.error().problem));
+        }
+    }
+}
+
 /// Quitting with open items is no failure; a stop decision is a gate's no.
 pub fn leave(parting: Parting) -> Outcome {
     if let Some(signal) = parting.signal {
         parting.error.iter().for_each(|error| output::tell_verbatim(&format!("error: {error}")));
         signal.raise();
     }
-    let answer = Answer::yes_if(parting.workspace.proposal().obstacles.is_empty());
-    parting.error.map_or(Ok(answer), |error| Err(error.into()))
+    let Parting { workloads, error, .. } = parting;
+    let unreadable = workloads.project().and_then(|project| project.errors().into_iter().next());
+    let is_ready = workloads.readable().all(|(_, one)| one.proposal().obstacles.is_empty());
+    error.or(unreadable).map_or(Ok(Answer::yes_if(is_ready)), |error| Err(error.into()))
 }

@@ -5,26 +5,33 @@ use std::path::PathBuf;
 
 use ratatui::layout::Rect;
 
+use super::board::Board;
 use super::editor::Editor;
 use super::export_screen::ExportScreen;
 use super::form::{Form, Purpose};
 use super::history::{Direction, History, Step};
-use super::keys::{Context, Motion};
-use super::overview::Overview;
+use super::keys::{Action, Context};
+use super::news::Alert;
+use super::overview::{Overview, Stage, Tally};
+use super::position::Position;
 use super::rows::{Lens, Model, Row, View};
 use super::text::Paragraph;
 use super::theme::Role;
+use super::workloads::Workloads;
 use crate::derive::{Item, ItemId};
 use crate::evidence::Citation;
 use crate::input::{Error, Result};
-use crate::review::Status;
+use crate::review::{ReviewerKey, Status};
 use crate::workspace::Workspace;
 
 /// I/O that `update` asks of the outer loop.
 #[derive(Clone, Debug)]
 pub enum Effect {
     Apply(Step, Direction),
-    Note(ItemId, String),
+    /// On the item in each of these workloads.
+    Note(Vec<usize>, ItemId, String),
+    /// Gives the keyboard to this reviewer, who may bring a key to sign with.
+    Pass(String, Option<PathBuf>),
     Save,
     /// Asks first where it would overwrite or write a draft, unless the reviewer has said yes.
     Export {
@@ -40,36 +47,12 @@ pub enum Control {
     Quit,
 }
 
-/// A place in a list or a text. Drawing sets `page`, and pulls a place past the end back.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Position {
-    pub at: usize,
-    /// For a list, the first row on the screen.
-    pub top: usize,
-    pub page: usize,
-}
-
-impl Position {
-    pub fn go(&mut self, motion: Motion, length: usize) {
-        let page = self.page.saturating_sub(1).max(1);
-        let wanted = match motion {
-            Motion::Up => self.at.saturating_sub(1),
-            Motion::Down => self.at.saturating_add(1),
-            Motion::PageUp => self.at.saturating_sub(page),
-            Motion::PageDown => self.at.saturating_add(page),
-            Motion::First => 0,
-            Motion::Last => length,
-        };
-        self.at = wanted.min(length.saturating_sub(1));
-    }
-
-    /// The rows of a list to draw, so that the selected one is among them.
-    pub fn window(&mut self, page: usize, length: usize) -> std::ops::Range<usize> {
-        self.page = page;
-        let lowest = (self.at + 1).saturating_sub(page.max(1));
-        self.top = self.top.min(length.saturating_sub(page)).clamp(lowest, self.at);
-        self.top..(self.top + page).min(length)
-    }
+/// Whose list is on the screen. A single request is always at `Workload`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Table,
+    Queue,
+    Workload,
 }
 
 #[derive(Debug)]
@@ -79,7 +62,6 @@ pub enum Screen {
     Details,
     Evidence(EvidenceScreen),
     Export(ExportScreen),
-    Stop,
 }
 
 #[derive(Debug)]
@@ -111,15 +93,34 @@ pub struct Question {
 /// Where the last frame put what a mouse can point at.
 #[derive(Debug, Default)]
 pub struct Targets {
-    pub tabs: Vec<(Rect, View)>,
+    pub tabs: Vec<(Rect, Action)>,
     pub rows: Vec<(Rect, usize)>,
+}
+
+/// Whoever has the keyboard.
+#[derive(Clone, Debug)]
+pub struct Reviewer {
+    pub name: String,
+    pub key: ReviewerKey,
+}
+
+impl Reviewer {
+    pub fn named(name: String) -> Self {
+        Self { key: ReviewerKey::of(&name), name }
+    }
 }
 
 #[derive(Debug)]
 pub struct App {
-    pub reviewer: String,
+    pub reviewer: Reviewer,
     pub previous_reviewer: Option<String>,
-    histories: HashMap<String, History>,
+    histories: HashMap<ReviewerKey, History>,
+    pub place: Place,
+    /// The table or the queue, whichever going back from a workload leads to.
+    pub home: Place,
+    pub board: Board,
+    /// The workload that the overview, the view and its rows are about.
+    pub current: usize,
     pub overview: Overview,
     pub view: View,
     pub lens: Lens,
@@ -135,21 +136,28 @@ pub struct App {
     pub targets: Targets,
     /// Shown until the next key.
     pub message: Option<Paragraph>,
+    pub alert: Option<Alert>,
     /// Why the review file cannot be written, and why it cannot be read, while that lasts.
     pub save_error: Option<Error>,
     pub read_error: Option<Error>,
     /// Forms that were left with text in them.
     pub drafts: Vec<Form>,
     pub exports: Vec<PathBuf>,
-    revision: u64,
+    /// The revision and the reviewer that the overview was made for.
+    followed: Option<(u64, ReviewerKey)>,
 }
 
 impl App {
-    pub fn new(workspace: &Workspace, reviewer: String) -> Self {
+    pub fn new(workloads: &Workloads, reviewer: String) -> Self {
+        let place = if workloads.project().is_some() { Place::Table } else { Place::Workload };
         let mut app = Self {
-            reviewer,
+            reviewer: Reviewer::named(reviewer),
             previous_reviewer: None,
             histories: HashMap::new(),
+            place,
+            home: place,
+            board: Board::default(),
+            current: workloads.readable().next().map_or(0, |(at, _)| at),
             overview: Overview::default(),
             view: View::Summary,
             lens: Lens::default(),
@@ -162,15 +170,18 @@ impl App {
             popup_scroll: Position::default(),
             targets: Targets::default(),
             message: None,
+            alert: None,
             save_error: None,
             read_error: None,
             drafts: Vec::new(),
             exports: Vec::new(),
-            revision: 0,
+            followed: None,
         };
-        app.rebuild(workspace);
-        app.go_to_the_first_open_item(workspace);
-        app.message = changes_since_last_review(workspace);
+        app.sync(workloads);
+        if let Some(workspace) = workloads.get(app.current) {
+            app.go_to_the_first_open_item(workspace);
+        }
+        app.message = changes_since_last_review(workloads);
         app
     }
 
@@ -180,16 +191,20 @@ impl App {
             (Some(Popup::Question(_)), _) => Context::Question,
             (Some(Popup::Form(form)), _) if !form.is_prompt() => Context::Form,
             (Some(Popup::Form(_) | Popup::Filter(_)), _) => Context::Prompt,
-            (None, Screen::List) => Context::List,
+            (None, Screen::List) => match self.place {
+                Place::Table => Context::Table,
+                Place::Queue => Context::Queue,
+                Place::Workload if self.overview.stage == Stage::Stopped => Context::Stop,
+                Place::Workload => Context::List,
+            },
             (None, Screen::Details) => Context::Details,
             (None, Screen::Evidence(_)) => Context::Evidence,
             (None, Screen::Export(_)) => Context::Export,
-            (None, Screen::Stop) => Context::Stop,
         }
     }
 
     pub fn model<'a>(&'a self, workspace: &'a Workspace) -> Model<'a> {
-        Model { workspace, overview: &self.overview }
+        self.overview.model(workspace)
     }
 
     pub fn row(&self) -> Option<&Row> {
@@ -200,8 +215,27 @@ impl App {
         if let Row::Item(position) = self.row()? { workspace.item_at(*position) } else { None }
     }
 
+    /// The table shows no item, whichever the workload has selected.
+    pub fn item_in_sight(&self) -> Option<&ItemId> {
+        self.selected_id.as_ref().filter(|_| self.place != Place::Table)
+    }
+
+    /// Over all that is under review.
+    pub fn progress(&self) -> Tally {
+        if self.home == Place::Workload { self.overview.whole } else { self.board.whole }
+    }
+
+    pub fn is_all_approved(&self, workloads: &Workloads) -> bool {
+        match workloads {
+            Workloads::One(_) => self.overview.stage == Stage::Approved,
+            Workloads::Project(project) => {
+                self.board.approved == workloads.count() && project.uncovered().is_empty()
+            }
+        }
+    }
+
     pub fn history(&mut self) -> &mut History {
-        self.histories.entry(self.reviewer.to_lowercase()).or_default()
+        self.histories.entry(self.reviewer.key.clone()).or_default()
     }
 
     pub fn say(&mut self, role: Role, text: impl Into<String>) {
@@ -228,8 +262,12 @@ impl App {
 
     /// Opens the draft that was left for this purpose, or else a new form.
     pub fn open_form(&mut self, purpose: Purpose, start: &str) {
-        let draft = self.drafts.iter().position(|draft| draft.purpose == purpose);
-        let form = draft.map_or_else(|| Form::new(purpose, start), |at| self.drafts.remove(at));
+        let addressed = self.addressed();
+        let is_wanted = |draft: &Form| draft.purpose == purpose && draft.workloads == addressed;
+        let form = match self.drafts.iter().position(is_wanted) {
+            Some(at) => self.drafts.remove(at),
+            None => Form::new(purpose, addressed, start),
+        };
         self.pop_up(Popup::Form(form));
     }
 
@@ -247,37 +285,49 @@ impl App {
     pub fn holds_still(&self) -> bool {
         matches!(
             &self.popup,
-            Some(Popup::Question(_) | Popup::Form(Form { purpose: Purpose::Relax(_), .. }))
+            Some(Popup::Question(_) | Popup::Form(Form { purpose: Purpose::Grant(..), .. }))
         )
     }
 
-    /// Follows the workspace, if it has changed.
-    pub fn sync(&mut self, workspace: &Workspace) {
-        if self.revision != workspace.revision() {
+    /// Follows the workloads and the reviewer, where they have changed.
+    pub fn sync(&mut self, workloads: &Workloads) {
+        let has_changed = self.board.sync(workloads, &self.reviewer.key);
+        if let Some(workspace) = workloads.get(self.current)
+            && self.followed != Some((workspace.revision(), self.reviewer.key.clone()))
+        {
             self.rebuild(workspace);
+        }
+        if has_changed {
+            self.forget_the_preview();
+            self.keep_the_place_in_the_queue(workloads);
+        }
+        self.expire_alert(workloads, false);
+    }
+
+    pub fn rebuild(&mut self, workspace: &Workspace) {
+        self.followed = Some((workspace.revision(), self.reviewer.key.clone()));
+        self.overview = Overview::of(workspace, &self.reviewer.key);
+        self.relist(workspace);
+        self.forget_the_preview();
+        if self.overview.stage == Stage::Stopped && matches!(self.screen, Screen::Details) {
+            self.show(Screen::List);
         }
     }
 
-    fn rebuild(&mut self, workspace: &Workspace) {
-        self.revision = workspace.revision();
-        self.overview = Overview::of(workspace);
-        self.relist(workspace);
-        match &mut self.screen {
-            _ if !workspace.proposal().obstacles.is_empty() => self.screen = Screen::Stop,
-            Screen::Stop => self.show(Screen::List),
-            Screen::Export(export) => export.content = None,
-            _ => {}
+    fn forget_the_preview(&mut self) {
+        if let Screen::Export(export) = &mut self.screen {
+            export.forget();
         }
     }
 }
 
-fn changes_since_last_review(workspace: &Workspace) -> Option<Paragraph> {
-    let assessment = workspace.assessment();
-    let standings = || assessment.standings.iter();
+fn changes_since_last_review(workloads: &Workloads) -> Option<Paragraph> {
+    let assessments = || workloads.readable().map(|(_, workspace)| workspace.assessment());
+    let standings = || assessments().flat_map(|assessment| &assessment.standings);
     let counts = [
         (standings().filter(|standing| standing.is_new).count(), "new"),
         (standings().filter(|standing| standing.status == Status::Stale).count(), "stale"),
-        (assessment.gone.len(), "gone (see the Summary)"),
+        (assessments().map(|assessment| assessment.gone.len()).sum(), "gone (see the Summary)"),
     ];
     let changes: Vec<_> = counts
         .iter()

@@ -1,21 +1,21 @@
-//! The outer loop's dealings with files: recording, saving, exporting and reading trace lines.
+//! The outer loop's dealings with files: recording, saving, and reading news and trace lines.
 
 use std::path::Path;
 use std::time::SystemTime;
 
 use crossterm::event::Event;
 
-use super::app::{App, Control, Effect, Popup, Question, Screen};
-use super::history::{Direction, Judgement, Step};
-use super::keys::{self, Action};
-use super::text::{Paragraph, capitalised};
+use super::app::{App, Control, Effect, Reviewer, Screen};
+use super::exporting;
+use super::history::{Direction, Judgement, Step, Word, on_one_item};
+use super::rows::Row;
+use super::text::Paragraph;
 use super::theme::Role;
-use crate::derive::phrases::{count, sentence};
+use super::workloads::Workloads;
 use crate::derive::{Change, ItemId};
 use crate::evidence;
-use crate::input::Error;
-use crate::posture::RiskLevel;
-use crate::review::{Refusal, Status, Verb};
+use crate::input::{Error, Result};
+use crate::review::{Refusal, Signer, Verb};
 use crate::workspace::{Recorded, Verdict, Workspace};
 
 const LINES_AROUND_A_CITATION: u64 = 12;
@@ -23,30 +23,34 @@ const LINES_AROUND_A_CITATION: u64 = 12;
 /// The screen's state with the files behind it: the whole workbench but the terminal.
 pub struct Workbench {
     pub app: App,
-    pub workspace: Workspace,
+    pub workloads: Workloads,
 }
 
 impl Workbench {
-    pub fn new(workspace: Workspace, reviewer: String) -> Self {
-        Self { app: App::new(&workspace, reviewer), workspace }
+    pub fn new(workloads: Workloads, reviewer: String) -> Self {
+        Self { app: App::new(&workloads, reviewer), workloads }
     }
 
     /// Gives back what only the terminal can do.
     pub fn handle(&mut self, event: Event, now: SystemTime) -> Option<Control> {
-        let done = match self.app.handle(&self.workspace, event)? {
-            Effect::Terminal(control) => return Some(control),
-            Effect::Apply(step, direction) => self.apply(step, direction, now),
-            Effect::Note(item, text) => self.note(item, text, now),
-            Effect::Save => {
+        let done = match self.app.handle(&self.workloads, event) {
+            None => Ok(()),
+            Some(Effect::Terminal(control)) => return Some(control),
+            Some(Effect::Apply(step, direction)) => self.apply(step, direction, now),
+            Some(Effect::Note(workloads, item, text)) => self.note(&workloads, item, text, now),
+            Some(Effect::Pass(name, key)) => self.pass(name, key.as_deref()),
+            Some(Effect::Save) => {
                 self.save();
                 Ok(())
             }
-            Effect::Export { is_confirmed } => self.export(is_confirmed),
+            Some(Effect::Export { is_confirmed }) => self.export(is_confirmed),
         };
-        self.app.sync(&self.workspace);
+        self.app.sync(&self.workloads);
         if let Err(refusal) = done {
             self.app.refuse(refusal.error());
         }
+        // A save takes in what others wrote meanwhile.
+        self.announce(false);
         None
     }
 
@@ -55,16 +59,39 @@ impl Workbench {
         if self.app.holds_still() {
             return false;
         }
-        let refreshed = self.workspace.refresh();
-        let has_news = refreshed == Ok(true);
-        let error = refreshed.err();
-        let has_changed = has_news || error != self.app.read_error;
+        let revisions = self.revisions();
+        let error = self.take_in_news().err();
+        let has_changed = revisions != self.revisions() || error != self.app.read_error;
         self.app.read_error = error;
-        if has_news {
-            self.app.sync(&self.workspace);
-            self.app.say(Role::Heading, "Updated from the review file.");
-        }
         has_changed
+    }
+
+    /// Says whether there were any. A file that cannot be read does not hide the others' news.
+    pub fn take_in_news(&mut self) -> Result<bool> {
+        let revisions = self.revisions();
+        let error = self.workloads.try_each(|workspace| workspace.refresh().map(drop));
+        let has_news = revisions != self.revisions();
+        if has_news {
+            self.app.sync(&self.workloads);
+            self.app.message = None;
+            self.announce(true);
+        }
+        error.map_or(Ok(has_news), Err)
+    }
+
+    fn revisions(&self) -> u64 {
+        self.workloads.readable().map(|(_, workspace)| workspace.revision()).sum()
+    }
+
+    fn announce(&mut self, has_a_file_changed: bool) {
+        let mut news = Vec::new();
+        for at in 0..self.workloads.count() {
+            let events = self.workloads.get_mut(at).map(Workspace::take_news).unwrap_or_default();
+            news.extend(events.into_iter().map(|event| (at, event)));
+        }
+        if has_a_file_changed || !news.is_empty() {
+            self.app.announce(&self.workloads, &news);
+        }
     }
 
     /// Fetches what the next frame lacks. Coming once a frame, it skips what a held key passes over.
@@ -76,190 +103,178 @@ impl Workbench {
                     citation.map(|one| evidence::excerpt(one, LINES_AROUND_A_CITATION));
             }
             Screen::Export(screen) if screen.content.is_none() => {
-                let (target, output) = screen.choice();
-                // Reading a pipe or a device could wait for ever.
-                let can_be_read = output.is_file() || output.is_dir();
-                let previous = can_be_read.then(|| self.workspace.previous_export(*target, output));
-                screen.fill(self.workspace.preview(*target), previous.flatten());
+                screen.content = Some(exporting::content(screen, &mut self.workloads));
             }
             _ => {}
         }
     }
 
     pub fn save(&mut self) {
-        self.app.save_error = self.workspace.save().err();
+        self.app.save_error = self.workloads.try_each(Workspace::save);
         if self.app.save_error.is_none() {
             self.app.say(Role::Good, "Everything is saved.");
         }
     }
 
-    fn note(&mut self, item: ItemId, text: String, now: SystemTime) -> Result<(), Refusal> {
-        let told = format!("Noted on {}.", item.label());
+    /// A key signs for one name only, so nobody who takes the keyboard under another gets it.
+    pub fn sign_as(&mut self, name: &str, signer: &Signer) {
+        for at in 0..self.workloads.count() {
+            if let Some(workspace) = self.workloads.get_mut(at) {
+                workspace.sign_as(name, signer.clone());
+            }
+        }
+    }
+
+    fn pass(&mut self, name: String, key: Option<&Path>) -> Result<(), Refusal> {
+        if let Some(key) = key {
+            self.sign_as(&name, &Signer::from_file(key)?);
+        }
+        let previous = std::mem::replace(&mut self.app.reviewer, Reviewer::named(name));
+        let signs =
+            |one: &Reviewer| self.workloads.readable().any(|(_, to)| to.signs_for(&one.key));
+        let (role, signing) = match (signs(&previous), signs(&self.app.reviewer)) {
+            (_, true) => (Role::Good, ", and signs"),
+            (true, false) => (Role::Warning, ", and has no key: these verdicts are not signed"),
+            (false, false) => (Role::Good, ""),
+        };
+        let text = format!("{} has the keyboard{signing}.", self.app.reviewer.name);
+        self.app.previous_reviewer = Some(previous.name);
+        self.acknowledge(false, Paragraph::new(role, text));
+        Ok(())
+    }
+
+    fn note(
+        &mut self,
+        to: &[usize],
+        item: ItemId,
+        text: String,
+        now: SystemTime,
+    ) -> Result<(), Refusal> {
+        let told = Paragraph::new(Role::Good, format!("Noted on {}.", item.label()));
         let verdict = Verdict { item, verb: Verb::Note, note: Some(text) };
-        let recorded = self.workspace.record(&self.app.reviewer, &[verdict], now)?;
-        self.acknowledge(recorded, Paragraph::new(Role::Good, told));
+        let word = |at: &usize| Word { workload: *at, verdict: verdict.clone(), until: None };
+        let had_secret = self.record_words(to.iter().map(word).collect(), now)?;
+        self.acknowledge(had_secret, told);
         Ok(())
     }
 
     fn apply(&mut self, step: Step, direction: Direction, now: SystemTime) -> Result<(), Refusal> {
-        let risk_before = self.workspace.assessment().risk.level;
-        let recorded = self.record(&step, direction, now)?;
-        self.app.sync(&self.workspace);
-        if let Some(id) = item_to_show(&step, direction) {
-            self.app.go_to(&self.workspace, &id);
+        let subject = item_to_show(&step, direction);
+        let at = subject.as_ref().map_or(self.app.current, |(at, _)| *at);
+        let risk_of = |all: &Workloads| all.get(at).map(|one| one.assessment().risk.level);
+        let risk_before = risk_of(&self.workloads);
+        let had_secret = self.record(&step, direction, now)?;
+        self.app.sync(&self.workloads);
+        let is_on_a_set = at == self.app.current && matches!(self.app.row(), Some(Row::Set(_)));
+        if let Some((at, id)) =
+            subject.as_ref().filter(|(_, id)| !is_on_a_set || *id != ItemId::Margin)
+        {
+            self.app.reveal(&self.workloads, *at, id);
         }
-        let told = self.describe(&step, direction, risk_before);
-        self.acknowledge(recorded, told);
+        let mut told = self.app.describe(&self.workloads, &step, direction);
+        if let Some(risk) = risk_of(&self.workloads).filter(|risk| Some(*risk) != risk_before) {
+            let whereabouts = self.workloads.whereabouts(at);
+            told.text.push_str(&format!(" The risk{whereabouts} is now {risk}."));
+        }
+        self.acknowledge(had_secret, told);
         self.app.history().remember(step, direction);
         Ok(())
     }
 
+    /// Says whether a token-shaped value in a note was replaced, as the next two do.
     fn record(
         &mut self,
         step: &Step,
         direction: Direction,
         now: SystemTime,
-    ) -> Result<Recorded, Refusal> {
-        let Self { app: App { reviewer, .. }, workspace } = self;
-        if let Some(id) = step.outdated_item(workspace).filter(|_| direction != Direction::Do) {
+    ) -> Result<bool, Refusal> {
+        if let Some(id) = step.outdated_item(&self.workloads).filter(|_| direction != Direction::Do)
+        {
             let problem = format!("{} has changed since that verdict", id.label());
             return Err(Error::new(problem, "judge it as it is now").into());
         }
-        let verdicts: Vec<_> = match (step, direction) {
-            (Step::Amendment { change, .. }, Direction::Undo) => {
-                return workspace.retract(reviewer, change.clone(), now);
+        let words = match (step, direction) {
+            (Step::Amendment { workload, change, .. }, Direction::Undo)
+            | (Step::Retraction { workload, change, .. }, Direction::Do | Direction::Redo) => {
+                return self.write(*workload, |to, name| to.retract(name, change.clone(), now));
             }
-            (Step::Amendment { change, reason }, _) => {
-                return workspace.amend(reviewer, change.clone(), reason, now);
+            (
+                Step::Amendment { workload, change, reason }
+                | Step::Retraction { workload, change, reason },
+                _,
+            ) => {
+                return self
+                    .write(*workload, |to, name| to.amend(name, change.clone(), reason, now));
             }
             (Step::Verdicts(all), Direction::Undo) => {
                 all.iter().flat_map(Judgement::reversal).collect()
             }
-            (Step::Verdicts(all), _) => all.iter().map(|one| one.verdict.clone()).collect(),
+            (Step::Verdicts(all), _) => all.iter().map(|one| one.word.clone()).collect(),
         };
-        workspace.record(reviewer, &verdicts, now)
+        self.record_words(words, now)
     }
 
-    fn acknowledge(&mut self, recorded: Recorded, mut told: Paragraph) {
-        if recorded.had_secret {
+    /// One write for each workload. A refusal stops it, and says how far it came.
+    fn record_words(&mut self, mut words: Vec<Word>, now: SystemTime) -> Result<bool, Refusal> {
+        words.sort_by_key(|word| word.workload);
+        let mut had_secret = false;
+        for batch in words.chunk_by(|a, b| (a.workload, a.until) == (b.workload, b.until)) {
+            let Word { workload, until, .. } = batch[0];
+            let verdicts: Vec<_> = batch.iter().map(|word| word.verdict.clone()).collect();
+            let recorded =
+                self.write(workload, |to, name| to.record_until(name, &verdicts, until, now));
+            had_secret |= match recorded {
+                Err(refusal) if workload != words[0].workload => {
+                    let Error { problem, remedy, .. } = refusal.error();
+                    let name = self.workloads.name_of(workload);
+                    let problem =
+                        format!("recorded only in the workloads before {name}: {problem}");
+                    return Err(Error::new(problem, remedy).into());
+                }
+                outcome => outcome?,
+            };
+        }
+        Ok(had_secret)
+    }
+
+    fn write(
+        &mut self,
+        workload: usize,
+        act: impl FnOnce(&mut Workspace, &str) -> Result<Recorded, Refusal>,
+    ) -> Result<bool, Refusal> {
+        let Some(workspace) = self.workloads.get_mut(workload) else { return Ok(false) };
+        let recorded = act(workspace, &self.app.reviewer.name)?;
+        // One workload's save does not make up for another's.
+        let earlier = self.app.save_error.take().filter(|_| self.workloads.unsaved() > 0);
+        self.app.save_error = recorded.save_error.or(earlier);
+        Ok(recorded.had_secret)
+    }
+
+    fn acknowledge(&mut self, had_secret: bool, mut told: Paragraph) {
+        if had_secret {
             told.role = Role::Warning;
             told.text.push_str(" A token-shaped value was replaced with [redacted].");
         }
         self.app.popup = None;
         self.app.message = Some(told);
-        self.app.save_error = recorded.save_error;
     }
-
-    fn describe(&self, step: &Step, direction: Direction, risk_before: RiskLevel) -> Paragraph {
-        let mut told = match step {
-            Step::Amendment { change, .. } if direction == Direction::Undo => {
-                Paragraph::new(Role::Text, format!("Took back: {change}."))
-            }
-            Step::Amendment { change, .. } => {
-                Paragraph::new(Role::Good, capitalised(&format!("{change}.")))
-            }
-            Step::Verdicts(judgements) => self.describe_verdicts(judgements, direction),
-        };
-        let risk = self.workspace.assessment().risk.level;
-        if risk != risk_before {
-            told.text.push_str(&format!(" The risk is now {risk}."));
-        }
-        told
-    }
-
-    fn describe_verdicts(&self, judgements: &[Judgement], direction: Direction) -> Paragraph {
-        let (next, export) = (keys::name(Action::NextOpen), keys::name(Action::ShowExport));
-        let onward = match self.app.overview.whole.open {
-            _ if self.app.overview.is_approved => {
-                format!(" The profile is approved: {export} exports it.")
-            }
-            0 => String::new(),
-            open => format!(" {open} open: {next} goes to the next."),
-        };
-        let is_undo = direction == Direction::Undo;
-        let ([one], Some((item, status))) = (judgements, self.app.item(&self.workspace)) else {
-            let done = if is_undo { "Undone: the verdicts on" } else { "Accepted" };
-            return Paragraph::new(
-                Role::Good,
-                format!("{done} {}.{onward}", count(judgements.len(), "item")),
-            );
-        };
-        let label = item.id.label();
-        let text = match (one.verdict.verb, status) {
-            _ if is_undo => format!("Undone: {label} is {status}."),
-            (Verb::Withdraw, _) => format!("Withdrawn: {label} is {status}."),
-            (_, Status::Disputed) => {
-                format!("Disputed: no export until a verdict on {label} changes.")
-            }
-            (Verb::Reject, _) => {
-                format!("Rejected {label}. Without it, {}", sentence(&item.breaks))
-            }
-            (_, Status::Accepted | Status::Relaxed) => {
-                capitalised(&format!("{status} {label}.{onward}"))
-            }
-            _ => format!("Recorded; {label} needs another reviewer too.{onward}"),
-        };
-        Paragraph::new(status.into(), text)
-    }
-
-    fn export(&mut self, is_confirmed: bool) -> Result<(), Refusal> {
-        let Screen::Export(screen) = &mut self.app.screen else { return Ok(()) };
-        let (target, output) = screen.choice().clone();
-        screen.content = None;
-        if self.workspace.refresh()? {
-            let problem = "another reviewer has just changed the review, so nothing was written";
-            return Err(Error::new(problem, "look at the preview again").into());
-        }
-        self.workspace.preview(target)?;
-        let unfinished = match self.workspace.require_approval() {
-            Err(Refusal::Gate(error)) => Some(error.problem),
-            other => other.map(|()| None)?,
-        };
-        if let Some(question) =
-            question_before_export(&output, unfinished.as_deref()).filter(|_| !is_confirmed)
-        {
-            self.app.pop_up(Popup::Question(question));
-            return Ok(());
-        }
-        self.workspace.export(target, &output, unfinished.is_some())?;
-        let draft = if unfinished.is_some() { "a draft to " } else { "" };
-        self.app.say(Role::Good, format!("Wrote {draft}{}", output.display()));
-        if !self.app.exports.contains(&output) {
-            self.app.exports.push(output);
-        }
-        Ok(())
-    }
-}
-
-fn question_before_export(output: &Path, unfinished: Option<&str>) -> Option<Question> {
-    let title = match (unfinished, output.exists()) {
-        (None, false) => return None,
-        (None, true) => "Overwrite?",
-        (Some(_), false) => "Write a draft?",
-        (Some(_), true) => "Overwrite with a draft?",
-    };
-    let exists = output.exists().then(|| format!("{} exists already.", output.display()));
-    let draft = unfinished
-        .map(|why| format!("{} A draft is not for deployment.", capitalised(&sentence(why))));
-    let body =
-        exists.into_iter().chain(draft).map(|text| Paragraph::new(Role::Text, text)).collect();
-    Some(Question { title: title.into(), body, on_yes: Effect::Export { is_confirmed: true } })
 }
 
 /// Where the cursor goes, so that the reviewer sees what the step did.
-fn item_to_show(step: &Step, direction: Direction) -> Option<ItemId> {
-    match step {
-        Step::Verdicts(judgements) => match judgements.as_slice() {
-            [one] => Some(one.verdict.item.clone()),
-            _ => None,
-        },
-        Step::Amendment { change, .. } => match change {
-            _ if direction == Direction::Undo => Some(change.subject()),
-            Change::Narrow { to, .. } => to.first().cloned().map(ItemId::Path),
-            Change::NameHost { host, name } => {
-                Some(ItemId::Host(host.with_host(name.parse().ok()?)))
-            }
-            Change::Add(_) | Change::Store { .. } | Change::DropSet(_) => Some(change.subject()),
-        },
-    }
+fn item_to_show(step: &Step, direction: Direction) -> Option<(usize, ItemId)> {
+    let (workload, change) = match step {
+        Step::Verdicts(judgements) => {
+            return on_one_item(judgements).map(|one| (one.word.workload, one.item().clone()));
+        }
+        Step::Amendment { workload, change, .. } | Step::Retraction { workload, change, .. } => {
+            (*workload, change)
+        }
+    };
+    let id = match change {
+        _ if direction == Direction::Undo => change.subject(),
+        Change::Narrow { to, .. } => ItemId::Path(to.first()?.clone()),
+        Change::NameHost { host, name } => ItemId::Host(host.with_host(name.parse().ok()?)),
+        Change::Add(_) | Change::Store { .. } | Change::DropSet(_) => change.subject(),
+    };
+    Some((workload, id))
 }

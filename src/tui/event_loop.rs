@@ -12,14 +12,16 @@ use super::effects::Workbench;
 use super::terminal::{self, Request, Signal, Terminal};
 use super::theme::{Role, Theme};
 use super::view;
+use super::workloads::Workloads;
 use crate::input::{Error, scrub};
-use crate::workspace::Workspace;
+use crate::review::Signer;
 
 /// How often to look for what other reviewers wrote.
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 
 pub struct Options {
     pub reviewer: String,
+    pub signer: Option<Signer>,
     pub theme: Theme,
     pub uses_mouse: bool,
     /// Said on the first screen.
@@ -28,7 +30,7 @@ pub struct Options {
 
 /// What there is to tell once the terminal is given back.
 pub struct Parting {
-    pub workspace: Workspace,
+    pub workloads: Workloads,
     pub exports: Vec<PathBuf>,
     /// Text that was typed and never saved, each with its form's title.
     pub drafts: Vec<(String, String)>,
@@ -43,14 +45,17 @@ enum Input {
     Failed(io::Error),
 }
 
-pub fn run(workspace: Workspace, options: Options) -> Parting {
-    let mut workbench = Workbench::new(workspace, options.reviewer.clone());
+pub fn run(workloads: Workloads, options: Options) -> Parting {
+    let mut workbench = Workbench::new(workloads, options.reviewer.clone());
+    if let Some(signer) = &options.signer {
+        workbench.sign_as(&options.reviewer, signer);
+    }
     if let Some(greeting) = &options.greeting {
         workbench.app.say(Role::Heading, greeting);
     }
     let ended = attend(&mut workbench, &options);
     workbench.save();
-    let Workbench { mut app, workspace } = workbench;
+    let Workbench { mut app, workloads } = workbench;
     app.close_popup();
     let drafts = app
         .drafts
@@ -60,7 +65,7 @@ pub fn run(workspace: Workspace, options: Options) -> Parting {
         Error::new(format!("the terminal failed: {error}"), "open the review again in a terminal")
     });
     Parting {
-        workspace,
+        workloads,
         drafts: drafts.collect(),
         exports: app.exports,
         signal: ended.ok().flatten(),
@@ -78,7 +83,7 @@ fn attend(workbench: &mut Workbench, options: &Options) -> io::Result<Option<Sig
     loop {
         workbench.prepare_frame();
         terminal.draw(|frame| {
-            view::draw(frame, &mut workbench.app, &workbench.workspace, &options.theme)
+            view::draw(frame, &mut workbench.app, &workbench.workloads, &options.theme)
         })?;
         let first = wait(workbench, &inputs, &mut next_look)?;
         // Everything queued, then one frame.

@@ -1,17 +1,19 @@
-//! The state of the export screen: the format, the path, and the preview or diff.
+//! The state of the export screen: the file, the mode, the path, and the preview or diff.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use similar::{Algorithm, ChangeTag, TextDiff};
 use strum::{EnumIter, IntoEnumIterator};
 
-use super::app::Position;
+use super::form::typed_path;
+use super::position::Position;
 use super::text::Paragraph;
 use super::theme::Role;
-use crate::export::Format;
+use super::workloads::Workloads;
+use crate::export::{Format, Mode};
 use crate::input::{Error, Result};
-use crate::workspace::{Preview, Target, Workspace};
+use crate::workspace::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, strum::Display)]
 pub enum Comparison {
@@ -22,40 +24,128 @@ pub enum Comparison {
     Previous,
 }
 
+/// A row of the list.
+#[derive(Clone, Debug)]
+pub struct Choice {
+    pub name: String,
+    pub about: String,
+    /// What Enter writes. The files of a project are only written together.
+    pub target: Target,
+}
+
+/// A project's bundle, rendered once for all the rows.
+#[derive(Debug)]
+pub struct Files {
+    pub texts: Vec<(String, String)>,
+    pub limits: Vec<String>,
+}
+
 #[derive(Debug)]
 pub struct ExportScreen {
-    /// Each format and the bundle, with where it would go.
-    pub choices: Vec<(Target, PathBuf)>,
+    choices: Vec<Choice>,
+    /// The last so many choices are for other targets, and listed only on request.
+    foreign: usize,
+    pub lists_all: bool,
     pub cursor: Position,
     pub comparison: Comparison,
-    /// None until the outer loop has rendered it.
+    pub mode: Mode,
+    folder: PathBuf,
+    typed_outputs: Vec<(Target, Mode, PathBuf)>,
+    /// Each of these is none until the outer loop has rendered it.
+    pub files: Option<Result<Files>>,
     pub content: Option<Vec<Paragraph>>,
 }
 
 impl ExportScreen {
-    pub fn new(workspace: &Workspace) -> Self {
-        let targets = Format::iter().map(Target::One).chain([Target::Bundle]);
+    pub fn new(workloads: &Workloads) -> Self {
+        let one = |format: Format| Choice {
+            name: format.to_string(),
+            about: format.about().into(),
+            target: Target::One(format),
+        };
+        let (mut choices, mut others) = (vec![bundle()], Vec::new());
+        let folder = match workloads {
+            Workloads::One(workspace) => {
+                let own = Format::of_target(workspace.proposal().target);
+                choices.splice(..0, own.iter().copied().map(one));
+                others.extend(Format::iter().filter(|format| !own.contains(format)).map(one));
+                workspace.default_output(Target::Bundle)
+            }
+            Workloads::Project(project) => beside(project.folder(), "hardened"),
+        };
         Self {
-            choices: targets.map(|target| (target, workspace.default_output(target))).collect(),
+            foreign: others.len(),
+            choices: [choices, others].concat(),
+            lists_all: false,
             cursor: Position::default(),
             comparison: Comparison::Preview,
+            mode: Mode::default(),
+            folder,
+            typed_outputs: Vec::new(),
+            files: None,
             content: None,
         }
     }
 
-    pub fn choice(&self) -> &(Target, PathBuf) {
+    /// Never empty.
+    pub fn listed(&self) -> &[Choice] {
+        &self.choices[..self.choices.len() - self.hidden()]
+    }
+
+    pub fn hidden(&self) -> usize {
+        if self.lists_all { 0 } else { self.foreign }
+    }
+
+    pub fn choice(&self) -> &Choice {
         &self.choices[self.cursor.at]
     }
 
-    pub fn set_output(&mut self, typed: &str) -> Result<()> {
-        if typed.is_empty() {
-            return Err(Error::new("the path is empty", "type where to write"));
+    pub fn list_more_or_fewer(&mut self) {
+        self.lists_all = !self.lists_all;
+        if self.cursor.at >= self.listed().len() {
+            (self.cursor.at, self.content) = (0, None);
         }
-        // No shell is there to expand it.
-        let in_home = typed.strip_prefix("~/").zip(std::env::home_dir());
-        self.choices[self.cursor.at].1 =
-            in_home.map_or(typed.into(), |(rest, home)| home.join(rest));
-        self.content = None;
+    }
+
+    pub fn list_files(&mut self, files: Result<Files>) {
+        let names = files.iter().flat_map(|files| &files.texts).map(|(name, _)| name.clone());
+        let about = "one file of the project's bundle, which is written whole";
+        self.choices = names.map(|name| Choice { name, about: about.into(), ..bundle() }).collect();
+        self.choices.extend(self.choices.is_empty().then(bundle));
+        self.cursor.at = self.cursor.at.min(self.choices.len() - 1);
+        self.files = Some(files);
+    }
+
+    pub fn switch_mode(&mut self) {
+        self.mode = if self.mode == Mode::Audit { Mode::default() } else { Mode::Audit };
+        self.forget();
+    }
+
+    /// For when the profile has changed.
+    pub fn forget(&mut self) {
+        (self.files, self.content) = (None, None);
+    }
+
+    /// An audit export has a folder of its own, so that it never replaces one that enforces.
+    pub fn output(&self) -> PathBuf {
+        let wanted = (self.choice().target, self.mode);
+        let typed = self.typed_outputs.iter().rfind(|(target, mode, _)| (*target, *mode) == wanted);
+        let mut folder = self.folder.clone();
+        if self.mode == Mode::Audit {
+            folder.as_mut_os_string().push("-audit");
+        }
+        match (typed, wanted.0) {
+            (Some((.., typed)), _) => typed.clone(),
+            (None, Target::One(format)) => folder.join(format.file_name()),
+            (None, Target::Bundle) => folder,
+        }
+    }
+
+    pub fn set_output(&mut self, typed: &str) -> Result<()> {
+        let output = typed_path(typed)
+            .ok_or_else(|| Error::new("the path is empty", "type where to write"))?;
+        self.typed_outputs.push((self.choice().target, self.mode, output));
+        self.forget();
         Ok(())
     }
 
@@ -64,38 +154,30 @@ impl ExportScreen {
         self.comparison = later.unwrap_or(Comparison::Preview);
         self.content = None;
     }
-
-    pub fn fill(&mut self, preview: Result<Preview>, previous: Option<String>) {
-        self.content = Some(match (preview, self.comparison, previous) {
-            (Err(error), ..) => vec![Paragraph::error(&error)],
-            (Ok(preview), Comparison::Preview, _) => with_limits(&preview),
-            (Ok(Preview { against_baseline: (old, new), .. }), Comparison::Baseline, _) => {
-                diff(&old, &new, "the baseline")
-            }
-            (Ok(preview), Comparison::Previous, Some(old)) => {
-                diff(&old, &preview.text, "the previous export")
-            }
-            (Ok(_), Comparison::Previous, None) => {
-                vec![Paragraph::new(Role::Text, "Nothing has been exported to this path yet.")]
-            }
-        });
-    }
 }
 
-fn with_limits(preview: &Preview) -> Vec<Paragraph> {
+fn bundle() -> Choice {
+    let about = "the folder that `check --exported` reads, with instructions".into();
+    Choice { name: "all".into(), about, target: Target::Bundle }
+}
+
+/// A sibling of the folder, where its path shows its parent.
+fn beside(folder: &Path, name: &str) -> PathBuf {
+    if folder.file_name().is_some() { folder.with_file_name(name) } else { folder.join(name) }
+}
+
+pub fn with_limits(text: &str, limits: &[String]) -> Vec<Paragraph> {
     let mut content = Vec::new();
-    if !preview.limits.is_empty() {
-        content.push(Paragraph::new(Role::Warning, "What this format cannot enforce:"));
-        content.extend(
-            preview.limits.iter().map(|limit| Paragraph::labelled("!", Role::Pending, limit)),
-        );
+    if !limits.is_empty() {
+        content.push(Paragraph::new(Role::Warning, "What it cannot enforce, and notes:"));
+        content.extend(limits.iter().map(|limit| Paragraph::labelled("!", Role::Pending, limit)));
         content.push(Paragraph::default());
     }
-    content.extend(preview.text.lines().map(|line| Paragraph::new(Role::Text, line)));
+    content.extend(text.lines().map(|line| Paragraph::new(Role::Text, line)));
     content
 }
 
-fn diff(old: &str, new: &str, old_name: &str) -> Vec<Paragraph> {
+pub fn diff(old: &str, new: &str, old_name: &str) -> Vec<Paragraph> {
     const CONTEXT_LINES: usize = 3;
     const LONGEST_SEARCH: Duration = Duration::from_millis(200);
     let diff = TextDiff::configure()

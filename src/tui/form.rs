@@ -1,14 +1,21 @@
 //! What a reviewer types: notes, reasons, amendments, a name or a path.
 
+use std::path::PathBuf;
+
 use super::editor::Editor;
 use crate::derive::{Change, ItemId, Storage};
 use crate::input::{Error, Result};
 use crate::posture::{AbsPath, Destination};
+use crate::review::{Day, Verb};
+
+const REASON: &str = "Reason";
+const UNTIL: &str = "Until";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Purpose {
     Note(ItemId),
-    Relax(ItemId),
+    /// An accept, relax or overrule, with its reason and its end.
+    Grant(ItemId, Verb),
     Amend(Amending),
     /// With the name that an empty answer means.
     Reviewer(Option<String>),
@@ -20,15 +27,18 @@ pub enum Amending {
     Narrow(AbsPath),
     NameHost(Destination),
     Store(AbsPath, Storage),
+    DropSet(&'static str),
     Add,
 }
 
 #[derive(Clone, Debug)]
 pub struct Form {
     pub purpose: Purpose,
+    /// Those that it is about, fixed when it opens.
+    pub workloads: Vec<usize>,
     pub title: String,
     pub about: String,
-    /// Each with its label. Where there is a reason, it is the last.
+    /// Each with its label. An amendment's reason is the last.
     pub fields: Vec<(&'static str, Editor)>,
     pub focus: usize,
     /// Why the last try to save it was refused.
@@ -38,18 +48,34 @@ pub struct Form {
 
 impl Form {
     /// `start` fills the first field.
-    pub fn new(purpose: Purpose, start: &str) -> Self {
-        let reason = || ("Reason", Editor::lines(""));
+    pub fn new(purpose: Purpose, workloads: Vec<usize>, start: &str) -> Self {
+        const END: &str = "With a last day (YYYY-MM-DD), the item reopens after it.";
+        let reason = || (REASON, Editor::lines(""));
+        let until = || (UNTIL, Editor::line(""));
         let (title, about, fields) = match &purpose {
             Purpose::Note(id) => (
                 format!("Note on {}", id.label()),
                 "It joins the item's thread and the exported rationale.".into(),
                 vec![("Note", Editor::lines(start))],
             ),
-            Purpose::Relax(id) => (
+            Purpose::Grant(id, Verb::Relax) => (
                 format!("Relax the baseline for {}", id.label()),
-                "This grants what is forbidden today, and raises the residual risk one level.".into(),
-                vec![reason()],
+                format!(
+                    "This grants what is forbidden today, and raises the residual risk one level. {END}"
+                ),
+                vec![reason(), until()],
+            ),
+            Purpose::Grant(id, Verb::Overrule) => (
+                format!("Overrule the reject of {}", id.label()),
+                format!(
+                    "It takes as many reviewers as an approval, and the reject stays on record. {END}"
+                ),
+                vec![reason(), until()],
+            ),
+            Purpose::Grant(id, _) => (
+                format!("Accept {} for a time", id.label()),
+                "Give the last day as YYYY-MM-DD. After it the item reopens.".into(),
+                vec![until(), reason()],
             ),
             Purpose::Amend(Amending::Narrow(path)) => (
                 format!("Narrow or split {path}"),
@@ -66,17 +92,25 @@ impl Form {
                 format!("As {storage}, it {}.", storage_meaning(*storage)),
                 vec![reason()],
             ),
+            Purpose::Amend(Amending::DropSet(name)) => (
+                format!("Drop the set {name} from the margin"),
+                "Its calls are then refused, and the margin is judged again.".into(),
+                vec![reason()],
+            ),
             Purpose::Amend(Amending::Add) => (
                 "Add a documented grant".into(),
-                "Such as capability:CAP_KILL, host:api.example.com:443/tcp, path:/var/cache/app or syscall:flock.".into(),
+                "Such as capability:CAP_KILL, host:api.example.com:443/tcp, path:/var/cache/app \
+                 or syscall:flock."
+                    .into(),
                 vec![("Grant", Editor::line(start)), reason()],
             ),
             Purpose::Reviewer(previous) => (
                 "Who takes the keyboard?".into(),
-                previous.as_ref().map_or("Verdicts from here on carry this name.".into(), |name| {
-                    format!("Leave it empty to pass back to {name}.")
-                }),
-                vec![("Name", Editor::line(start))],
+                previous.as_ref().map_or(
+                    "Verdicts from here on carry this name. A key to sign with is optional.".into(),
+                    |name| format!("Leave the name empty to pass back to {name}."),
+                ),
+                vec![("Name", Editor::line(start)), ("SSH key", Editor::line(""))],
             ),
             Purpose::Output => (
                 "Where to write".into(),
@@ -84,10 +118,25 @@ impl Form {
                 vec![("Path", Editor::line(start))],
             ),
         };
-        Self { purpose, title, about, fields, focus: 0, error: None, start: start.into() }
+        let title = match workloads.len() {
+            2.. if !matches!(purpose, Purpose::Reviewer(_) | Purpose::Output) => {
+                format!("{title} in {} workloads", workloads.len())
+            }
+            _ => title,
+        };
+        Self {
+            purpose,
+            workloads,
+            title,
+            about,
+            fields,
+            focus: 0,
+            error: None,
+            start: start.into(),
+        }
     }
 
-    /// Whether it is one line that Enter confirms, and that is not worth keeping as a draft.
+    /// Whether it is short, so that Enter confirms it and it is not worth keeping as a draft.
     pub fn is_prompt(&self) -> bool {
         matches!(self.purpose, Purpose::Reviewer(_) | Purpose::Output)
     }
@@ -106,6 +155,29 @@ impl Form {
 
     pub fn last_text(&self) -> String {
         self.fields.last().map(|(_, editor)| editor.text()).unwrap_or_default()
+    }
+
+    fn text_of(&self, wanted: &str) -> Option<String> {
+        let (_, editor) = self.fields.iter().find(|(label, _)| *label == wanted)?;
+        Some(editor.text().trim().to_string()).filter(|text| !text.is_empty())
+    }
+
+    pub fn reason(&self) -> Option<String> {
+        self.text_of(REASON)
+    }
+
+    /// None if none is given, which only an accept cannot do without.
+    pub fn last_day(&self, today: Day) -> Result<Option<Day>> {
+        let refusal =
+            |problem: &str| Error::new(problem, "give today or a later day, as YYYY-MM-DD");
+        match self.text_of(UNTIL).map(|typed| typed.parse::<Day>()) {
+            None if matches!(self.purpose, Purpose::Grant(_, Verb::Accept)) => {
+                Err(refusal("the last day is missing"))
+            }
+            Some(Err(_)) => Err(refusal("the last day is not a date")),
+            Some(Ok(day)) if day < today => Err(refusal("that day has passed")),
+            day => Ok(day.and_then(Result::ok)),
+        }
     }
 
     /// What would be lost with it; none if nothing was typed.
@@ -129,6 +201,7 @@ impl Amending {
                 Change::NameHost { host: host.clone(), name: typed.trim().into() }
             }
             Self::Store(path, storage) => Change::Store { path: path.clone(), storage: *storage },
+            Self::DropSet(name) => Change::DropSet((*name).into()),
             Self::Add => Change::Add(typed.trim().parse().map_err(misread)?),
         })
     }
@@ -140,4 +213,10 @@ pub fn storage_meaning(storage: Storage) -> &'static str {
         Storage::Scratch => "starts empty on every run, like a tmpfs",
         Storage::Data => "keeps its contents, like a volume",
     }
+}
+
+/// No shell is there to expand `~/`.
+pub fn typed_path(typed: &str) -> Option<PathBuf> {
+    let in_home = typed.strip_prefix("~/").zip(std::env::home_dir());
+    (!typed.is_empty()).then(|| in_home.map_or(typed.into(), |(rest, home)| home.join(rest)))
 }

@@ -1,61 +1,96 @@
 //! Undo and redo. The review file only grows, so each is a further event.
 
+use super::workloads::Workloads;
 use crate::derive::{Change, Item, ItemId};
-use crate::review::Verb;
+use crate::review::{Day, ReviewerKey, Verb};
 use crate::workspace::{Verdict, Workspace};
 
 /// What one key did.
 #[derive(Clone, Debug)]
 pub enum Step {
     Verdicts(Vec<Judgement>),
-    Amendment { change: Change, reason: String },
+    Amendment {
+        workload: usize,
+        change: Change,
+        reason: String,
+    },
+    /// Takes back an amendment that was made for this reason, perhaps in an earlier sitting.
+    Retraction {
+        workload: usize,
+        change: Change,
+        reason: String,
+    },
+}
+
+/// A verdict with where it goes and how long it counts.
+#[derive(Clone, Debug)]
+pub struct Word {
+    pub workload: usize,
+    pub verdict: Verdict,
+    pub until: Option<Day>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Judgement {
-    pub verdict: Verdict,
+    pub word: Word,
     /// Of the item as the reviewer saw it, so that no undo or redo judges another state.
     fingerprint: String,
     /// The reviewer's stance before.
-    earlier: Option<Verdict>,
+    earlier: Option<Word>,
 }
 
 impl Judgement {
     pub fn new(
+        workload: usize,
         workspace: &Workspace,
-        reviewer: &str,
+        reviewer: &ReviewerKey,
         item: &Item,
         verb: Verb,
-        note: Option<String>,
     ) -> Self {
-        let verdict = |verb, note| Verdict { item: item.id.clone(), verb, note };
+        let word = |verb, note, until| Word {
+            workload,
+            verdict: Verdict { item: item.id.clone(), verb, note },
+            until,
+        };
         let earlier = workspace.stance_of(reviewer, item);
         Self {
-            verdict: verdict(verb, note),
+            word: word(verb, None, None),
             fingerprint: workspace.assessment().fingerprint(item),
-            earlier: earlier.and_then(|event| Some(verdict(event.verb()?, event.note.clone()))),
+            earlier: earlier
+                .and_then(|event| Some(word(event.verb()?, event.note.clone(), event.until()))),
         }
     }
 
+    pub fn item(&self) -> &ItemId {
+        &self.word.verdict.item
+    }
+
     /// A withdraw, then the earlier stance if there was one.
-    pub fn reversal(&self) -> impl Iterator<Item = Verdict> {
-        let withdraw =
-            Verdict { item: self.verdict.item.clone(), verb: Verb::Withdraw, note: None };
+    pub fn reversal(&self) -> impl Iterator<Item = Word> {
+        let verdict = Verdict { item: self.item().clone(), verb: Verb::Withdraw, note: None };
+        let withdraw = Word { workload: self.word.workload, verdict, until: None };
         std::iter::once(withdraw).chain(self.earlier.clone())
     }
 
-    fn is_current(&self, workspace: &Workspace) -> bool {
-        let item = workspace.proposal().item(&self.verdict.item);
+    fn is_current(&self, workloads: &Workloads) -> bool {
+        let Some(workspace) = workloads.get(self.word.workload) else { return false };
+        let item = workspace.proposal().item(self.item());
         item.is_some_and(|item| workspace.assessment().fingerprint(item) == self.fingerprint)
     }
 }
 
+/// The first of them, if all are on the same item.
+pub fn on_one_item(judgements: &[Judgement]) -> Option<&Judgement> {
+    let first = judgements.first()?;
+    judgements.iter().all(|other| other.item() == first.item()).then_some(first)
+}
+
 impl Step {
     /// An item that is no longer as it was judged.
-    pub fn outdated_item(&self, workspace: &Workspace) -> Option<&ItemId> {
+    pub fn outdated_item(&self, workloads: &Workloads) -> Option<&ItemId> {
         let Self::Verdicts(judgements) = self else { return None };
-        let outdated = judgements.iter().find(|judgement| !judgement.is_current(workspace));
-        outdated.map(|judgement| &judgement.verdict.item)
+        let outdated = judgements.iter().find(|judgement| !judgement.is_current(workloads));
+        outdated.map(Judgement::item)
     }
 }
 

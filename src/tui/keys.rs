@@ -4,12 +4,16 @@ use std::fmt;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use Context::{Details, Evidence, Export, Form, Help, List, Prompt, Question, Stop};
+use Context::{Details, Evidence, Export, Form, Help, List, Prompt, Question, Queue, Stop, Table};
 use Key::{Char, Code, Ctrl};
 
 /// What has the keyboard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumIter)]
 pub enum Context {
+    /// The workloads of a project, and its items.
+    Table,
+    Queue,
+    /// The rows of one workload.
     List,
     Details,
     Evidence,
@@ -37,7 +41,9 @@ pub enum Motion {
 pub enum Action {
     Accept,
     Reject,
+    AcceptUntil,
     Relax,
+    Overrule,
     Note,
     Withdraw,
     AcceptAll,
@@ -46,6 +52,7 @@ pub enum Action {
     Amend,
     SwitchStorage,
     AddGrant,
+    DropSet,
     SwitchReviewer,
     Save,
     NextOpen,
@@ -54,6 +61,11 @@ pub enum Action {
     ShowView(usize),
     NextView,
     PreviousView,
+    ShowTable,
+    ShowQueue,
+    OpenWorkload,
+    NextWorkload,
+    PreviousWorkload,
     Move(Motion),
     Scroll(Motion),
     Open,
@@ -64,6 +76,8 @@ pub enum Action {
     OnlyDifferences,
     ShowExport,
     Compare,
+    SwitchMode,
+    AllFormats,
     ChooseOutput,
     NextField,
     Confirm,
@@ -158,60 +172,86 @@ const PAGE_DOWN: &[Key] = &[Code(KeyCode::PageDown)];
 const FIRST: &[Key] = &[Code(KeyCode::Home), Char('g')];
 const LAST: &[Key] = &[Code(KeyCode::End), Char('G')];
 
-const ITEMS: &[Context] = &[List, Details];
-const LISTS: &[Context] = &[List, Evidence, Export];
+const ITEMS: &[Context] = &[List, Details, Queue];
+const VIEWS: &[Context] = &[List, Details];
+const REVIEW: &[Context] = &[List, Details, Queue, Table];
+const ANY_PLACE: &[Context] = &[List, Details, Queue, Table, Stop];
+const PLACES: &[Context] = &[List, Queue, Table];
+const LONG_LISTS: &[Context] = &[List, Queue, Table, Evidence];
+const LISTS: &[Context] = &[List, Queue, Table, Evidence, Export];
 const TEXTS: &[Context] = &[Details, Stop, Help, Question];
 const LONG_TEXTS: &[Context] = &[Details, Export, Stop, Help, Question];
-const SCREENS: &[Context] = &[List, Details, Evidence, Export, Stop];
-const ALL: &[Context] = &[List, Details, Evidence, Export, Stop, Help, Question, Form, Prompt];
+const PAGED: &[Context] = &[List, Queue, Table, Details, Evidence, Export, Stop, Help, Question];
+const BACK: &[Context] = &[List, Queue, Table, Details, Evidence, Export, Stop, Form, Prompt];
+const SCREENS: &[Context] = &[List, Queue, Table, Details, Evidence, Export, Stop];
+const ALL: &[Context] =
+    &[List, Queue, Table, Details, Evidence, Export, Stop, Help, Question, Form, Prompt];
 
 /// In sections, each with its title.
 #[rustfmt::skip]
 pub const TABLE: &[(&str, &[Binding])] = &[
     ("Judge", &[
         bind(&[Char('a')], Action::Accept, ITEMS, "Accept the item, or sign off").bar("accept", 1),
-        bind(&[Char('x')], Action::Relax, ITEMS, "Relax the baseline for a withheld item, with a reason").bar("relax", 1),
+        bind(&[Char('x')], Action::Relax, ITEMS,
+            "Relax the baseline for a withheld item, with a reason").bar("relax", 1),
+        bind(&[Char('O')], Action::Overrule, ITEMS, "Overrule another's reject, with a reason").bar("overrule", 2),
+        bind(&[Char('T')], Action::AcceptUntil, ITEMS, "Accept it until a day, after which it reopens").bar("until", 8),
         bind(&[Char('n')], Action::Note, ITEMS, "Add a note to the item's thread").bar("note", 3),
         bind(&[Char('r')], Action::Reject, ITEMS, "Reject the item: leave it out of the profile").bar("reject", 1),
-        bind(&[Char('u')], Action::Undo, &[List, Details, Stop], "Undo your last verdict or amendment").bar("undo", 4),
-        bind(&[Char('U'), Ctrl('r')], Action::Redo, ITEMS, "Redo it"),
+        bind(&[Char('u')], Action::Undo, ANY_PLACE, "Undo your last verdict or amendment").bar("undo", 4),
+        bind(&[Char('U'), Ctrl('r')], Action::Redo, REVIEW, "Redo it"),
         bind(&[Char('w')], Action::Withdraw, ITEMS, "Withdraw your verdict on the item, however old"),
-        bind(&[Char('A')], Action::AcceptAll, &[List], "Accept the routine items listed (from the Summary, all); asks first").bar("accept all", 6),
-        bind(&[Char('p')], Action::SwitchReviewer, ITEMS, "Pass the keyboard to another reviewer").bar("reviewer", 8),
-        bind(&[Ctrl('s')], Action::Save, ITEMS, "Try again after a failed save"),
+        bind(&[Char('A')], Action::AcceptAll, PLACES,
+            "Accept the routine items listed; asks first").bar("accept all", 6),
+        bind(&[Char('p')], Action::SwitchReviewer, REVIEW, "Pass the keyboard to another reviewer").bar("reviewer", 8),
+        bind(&[Ctrl('s')], Action::Save, REVIEW, "Try again after a failed save"),
     ]),
     ("Amend", &[
         bind(&[Char('m')], Action::Amend, ITEMS, "Narrow or split a path, or name a host"),
         bind(&[Char('s')], Action::SwitchStorage, ITEMS, "Switch a path between scratch and data"),
-        bind(&[Char('+')], Action::AddGrant, ITEMS, "Add a documented grant"),
+        bind(&[Char('+')], Action::AddGrant, VIEWS, "Add a documented grant, or restore a dropped set"),
+        bind(&[Char('-')], Action::DropSet, VIEWS, "Drop the selected set from the margin"),
     ]),
     ("Move", &[
-        bind(&[Char(']')], Action::NextOpen, ITEMS, "Next open item, in any view").bar("next", 2),
-        bind(&[Char('[')], Action::PreviousOpen, ITEMS, "Previous open item"),
-        bind(&[Char('1')], Action::ShowView(0), ITEMS, "Seccomp"),
-        bind(&[Char('2')], Action::ShowView(1), ITEMS, "Capabilities"),
-        bind(&[Char('3')], Action::ShowView(2), ITEMS, "Egress"),
-        bind(&[Char('4')], Action::ShowView(3), ITEMS, "Filesystem"),
-        bind(&[Char('5')], Action::ShowView(4), ITEMS, "Summary and sign-off"),
-        bind(&[TAB], Action::NextView, ITEMS, "Next view").bar("view", 7),
-        bind(&[Code(KeyCode::BackTab)], Action::PreviousView, ITEMS, "Previous view"),
+        bind(&[Char(']')], Action::NextOpen, ANY_PLACE, "Next open item, in any view or workload").bar("next", 2),
+        bind(&[Char('[')], Action::PreviousOpen, ANY_PLACE, "Previous open item"),
+        bind(&[Char('1')], Action::ShowView(0), REVIEW, "Seccomp"),
+        bind(&[Char('2')], Action::ShowView(1), REVIEW, "Capabilities"),
+        bind(&[Char('3')], Action::ShowView(2), REVIEW, "Egress"),
+        bind(&[Char('4')], Action::ShowView(3), REVIEW, "Filesystem"),
+        bind(&[Char('5')], Action::ShowView(4), REVIEW, "Summary and sign-off"),
+        bind(&[Char('6')], Action::ShowView(5), REVIEW, "Coverage: what the recordings show and lack"),
+        bind(&[TAB], Action::NextView, VIEWS, "Next view").bar("view", 7),
+        bind(&[Code(KeyCode::BackTab)], Action::PreviousView, VIEWS, "Previous view"),
         bind(DOWN, Action::Move(Motion::Down), LISTS, "Next row"),
         bind(UP, Action::Move(Motion::Up), LISTS, "Previous row"),
-        bind(PAGE_DOWN, Action::Move(Motion::PageDown), &[List, Evidence], "A page of rows down"),
-        bind(PAGE_UP, Action::Move(Motion::PageUp), &[List, Evidence], "A page of rows up"),
-        bind(FIRST, Action::Move(Motion::First), &[List, Evidence], "First row"),
-        bind(LAST, Action::Move(Motion::Last), &[List, Evidence], "Last row"),
+        bind(PAGE_DOWN, Action::Move(Motion::PageDown), LONG_LISTS, "A page of rows down"),
+        bind(PAGE_UP, Action::Move(Motion::PageUp), LONG_LISTS, "A page of rows up"),
+        bind(FIRST, Action::Move(Motion::First), LONG_LISTS, "First row"),
+        bind(LAST, Action::Move(Motion::Last), LONG_LISTS, "Last row"),
+    ]),
+    ("Move in a project", &[
+        bind(&[Char('t')], Action::ShowTable, ANY_PLACE, "The table of workloads").bar("table", 3),
+        bind(&[Char('i')], Action::ShowQueue, ANY_PLACE, "The queue of every workload's items").bar("queue", 4),
+        bind(&[TAB], Action::ShowQueue, &[Table], "From the table to the queue"),
+        bind(&[TAB], Action::ShowTable, &[Queue], "From the queue to the table"),
+        bind(&[ENTER], Action::OpenWorkload, &[Table], "Open the selected workload").bar("open", 1),
+        bind(&[Char('o')], Action::OpenWorkload, ITEMS, "Open the queue's item in its workload"),
+        bind(&[Char('>')], Action::NextWorkload, &[List, Details, Stop], "Next workload"),
+        bind(&[Char('<')], Action::PreviousWorkload, &[List, Details, Stop], "Previous workload"),
     ]),
     ("Look", &[
-        bind(&[ENTER], Action::Open, &[List], "Open the row: its details in full, a family of calls, or an axis"),
+        bind(&[ENTER], Action::Open, &[List, Queue],
+            "Open the row: its details in full, a family of calls, or an axis"),
         bind(&[Code(KeyCode::Right), Char('l')], Action::Unfold, &[List], "Unfold a family of calls"),
         bind(&[Code(KeyCode::Left), Char('h')], Action::Fold, &[List], "Fold it"),
         bind(&[Char('v')], Action::ShowEvidence, ITEMS, "View every citation, with the trace lines around it"),
-        bind(&[Char('/')], Action::Filter, &[List], "Filter the rows by name, basis or status").bar("filter", 5),
-        bind(&[Char('d')], Action::OnlyDifferences, &[List], "Only the rows that differ from the baseline").bar("differences", 9),
+        bind(&[Char('/')], Action::Filter, PLACES, "Filter the rows by name, basis or status").bar("filter", 5),
+        bind(&[Char('d')], Action::OnlyDifferences, &[List],
+            "Only the rows that differ from the baseline").bar("differences", 9),
         bind(&[Char('J')], Action::Scroll(Motion::Down), LISTS, "Scroll the text beside or below the list down"),
         bind(&[Char('K')], Action::Scroll(Motion::Up), LISTS, "Scroll it up"),
-        bind(&[Char(' ')], Action::Scroll(Motion::PageDown), &[List, Details, Evidence, Export, Stop, Help, Question], "Scroll the text a page down"),
+        bind(&[Char(' ')], Action::Scroll(Motion::PageDown), PAGED, "Scroll the text a page down"),
     ]),
     ("Read a long text", &[
         bind(DOWN, Action::Scroll(Motion::Down), TEXTS, "A line down"),
@@ -222,20 +262,25 @@ pub const TABLE: &[(&str, &[Binding])] = &[
         bind(LAST, Action::Scroll(Motion::Last), LONG_TEXTS, "To the end"),
     ]),
     ("Export", &[
-        bind(&[Char('e')], Action::ShowExport, ITEMS, "Open the export screen").bar("export", 0),
-        bind(&[ENTER], Action::Confirm, &[Export], "Write the export; asks before it overwrites or writes a draft").bar("write", 0),
-        bind(&[Char('d'), TAB], Action::Compare, &[Export], "Preview, diff against the baseline, diff against the previous export").bar("diff", 1),
+        bind(&[Char('e')], Action::ShowExport, REVIEW, "Open the export screen").bar("export", 0),
+        bind(&[ENTER], Action::Confirm, &[Export],
+            "Write the export; asks before it overwrites or writes a draft").bar("write", 0),
+        bind(&[Char('d'), TAB], Action::Compare, &[Export],
+            "Preview, diff against the baseline, diff against the previous export").bar("diff", 1),
+        bind(&[Char('m')], Action::SwitchMode, &[Export], "Switch between enforcing and audit mode").bar("mode", 1),
+        bind(&[Char('f')], Action::AllFormats, &[Export], "List every format, or only the target's").bar("formats", 2),
         bind(&[Char('o')], Action::ChooseOutput, &[Export], "Choose where to write").bar("output path", 2),
     ]),
     ("Type and answer", &[
-        bind(&[Ctrl('s')], Action::Confirm, &[Form], "Save a note or an amendment; Enter only adds a line").bar("save", 0),
-        bind(&[TAB, Code(KeyCode::BackTab)], Action::NextField, &[Form], "The other field").bar("other field", 1),
+        bind(&[Ctrl('s')], Action::Confirm, &[Form],
+            "Save a note, a reason or an amendment; Enter only adds a line").bar("save", 0),
+        bind(&[TAB, Code(KeyCode::BackTab)], Action::NextField, &[Form, Prompt], "The other field").bar("other field", 1),
         bind(&[ENTER], Action::Confirm, &[Prompt], "Confirm a filter, a name or a path").bar("confirm", 0),
         bind(&[Char('y')], Action::Confirm, &[Question], "Answer yes").bar("yes", 0),
         bind(&[Char('n'), ESC], Action::Back, &[Question], "Answer no").bar("no", 0),
     ]),
     ("Leave", &[
-        bind(&[ESC], Action::Back, &[List, Details, Evidence, Export, Form, Prompt], "Back one level; a draft is kept").bar("back", 0),
+        bind(&[ESC], Action::Back, BACK, "Back one level; a draft is kept").bar("back", 0),
         bind(&[Char('?')], Action::ShowHelp, SCREENS, "Help").bar("help", 0),
         bind(&[ESC, Char('?'), Char('q')], Action::Back, &[Help], "Close the help").bar("close", 0),
         bind(&[Char('q')], Action::Quit, SCREENS, "Quit; every verdict is saved as it is made").bar("quit", 0),

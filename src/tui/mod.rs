@@ -1,18 +1,25 @@
 //! The workbench: key → `Action` → `update` → `Effect`, and `view` draws the state.
 //!
-//! Only `event_loop`, `terminal` and `effects` do I/O. What may be granted, by whom and when is
-//! the workspace's business.
+//! Only `event_loop`, `terminal`, `effects` and `exporting` do I/O. What may be granted, by whom and
+//! when is the workspace's business.
 
 mod app;
+mod board;
+mod bulk;
 mod editor;
 mod effects;
 mod event_loop;
 mod export_screen;
+mod exporting;
 mod form;
 mod history;
 mod keys;
 mod navigation;
+mod news;
+mod outcome;
 mod overview;
+mod places;
+mod position;
 mod rows;
 mod terminal;
 mod text;
@@ -20,6 +27,7 @@ mod theme;
 mod update;
 mod verdicts;
 mod view;
+mod workloads;
 
 #[cfg(test)]
 mod tests;
@@ -27,3 +35,4 @@ mod tests;
 pub use event_loop::{Options, Parting, run};
 pub use terminal::is_available;
 pub use theme::Theme;
+pub use workloads::Workloads;

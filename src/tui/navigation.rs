@@ -1,11 +1,14 @@
 //! Moving among views and rows.
 
-use super::app::{App, EvidenceScreen, Position, Screen};
+use super::app::{App, EvidenceScreen, Place, Screen};
 use super::keys::Motion;
+use super::position::Position;
 use super::rows::{Lens, Row, View};
 use super::theme::Role;
+use super::workloads::Workloads;
 use crate::derive::ItemId;
 use crate::workspace::Workspace;
+use crate::workspace::guidance::Turn;
 
 impl App {
     /// Lists the view again, and keeps the cursor on its row if that is still there.
@@ -37,13 +40,13 @@ impl App {
     }
 
     /// Moves in whichever list the screen has.
-    pub fn move_cursor(&mut self, workspace: &Workspace, motion: Motion) {
-        self.place_cursor(workspace, |cursor, length| cursor.go(motion, length));
+    pub fn move_cursor(&mut self, workloads: &Workloads, motion: Motion) {
+        self.place_cursor(workloads, |cursor, length| cursor.go(motion, length));
     }
 
     pub fn place_cursor(
         &mut self,
-        workspace: &Workspace,
+        workloads: &Workloads,
         place: impl FnOnce(&mut Position, usize),
     ) {
         self.scroll.at = 0;
@@ -54,12 +57,18 @@ impl App {
                 evidence.is_off_centre = true;
             }
             Screen::Export(export) => {
-                place(&mut export.cursor, export.choices.len());
+                let length = export.listed().len();
+                place(&mut export.cursor, length);
                 export.content = None;
             }
             _ => {
-                place(&mut self.cursor, self.rows.len());
-                self.select(workspace, self.cursor.at);
+                if let Some(listing) = self.listing() {
+                    place(&mut listing.cursor, listing.rows.len());
+                    self.follow_the_queue(workloads);
+                } else if let Some(workspace) = workloads.get(self.current) {
+                    place(&mut self.cursor, self.rows.len());
+                    self.select(workspace, self.cursor.at);
+                }
             }
         }
     }
@@ -70,10 +79,10 @@ impl App {
         self.lens.filter.clear();
         self.rows = self.model(workspace).rows(view, &self.lens);
         let first = |wanted: &dyn Fn(usize) -> bool| {
-            self.rows.iter().position(|row| matches!(row, Row::Item(at) if wanted(*at)))
+            self.rows.iter().position(|row| row.position().is_some_and(wanted))
         };
-        let at = first(&|at| workspace.awaits(&self.reviewer, at))
-            .or_else(|| first(&|at| is_open(workspace, at)))
+        let at = first(&|at| workspace.waits_for(&self.reviewer.key, at))
+            .or_else(|| first(&|at| workspace.turn(&self.reviewer.key, at).is_open()))
             .or_else(|| first(&|_| true));
         self.cursor.top = 0;
         self.select(workspace, at.unwrap_or(0));
@@ -89,45 +98,55 @@ impl App {
             self.lens.only_differences = false;
             self.relist(workspace);
         }
-        if let Some(at) = self.rows.iter().position(|listed| *listed == row) {
+        // Staying on the item keeps the place in its details.
+        if let Some(at) = self.rows.iter().position(|listed| *listed == row)
+            && (at != self.cursor.at || self.selected_id.as_ref() != Some(id))
+        {
             self.select(workspace, at);
         }
     }
 
     pub fn go_to_the_first_open_item(&mut self, workspace: &Workspace) {
         self.show_view(workspace, View::Summary);
-        if self.overview.whole.open > 0 {
-            self.go_to_open_item(workspace, Motion::Down);
+        let order = self.model(workspace).items_in_screen_order();
+        let first = |wanted: fn(Turn) -> bool| {
+            order.iter().find(|at| wanted(workspace.turn(&self.reviewer.key, **at)))
+        };
+        let found = first(Turn::calls_for_action).or_else(|| first(Turn::is_open));
+        if let Some((item, _)) = found.and_then(|at| workspace.item_at(*at)) {
+            self.go_to(workspace, &item.id);
         }
     }
 
-    /// The next or previous item that this reviewer has yet to judge, or else one that waits for others.
-    pub fn go_to_open_item(&mut self, workspace: &Workspace, motion: Motion) {
-        let mut order = self.items_from_the_cursor(workspace);
-        if motion == Motion::Up {
-            // The selected item stays the last to be tried.
-            let others = order.len() - usize::from(self.selected_id.is_some());
-            order[..others].reverse();
-        }
-        let mine = order.iter().find(|at| workspace.awaits(&self.reviewer, **at));
-        let found = mine.or_else(|| order.iter().find(|at| is_open(workspace, **at)));
-        match found.and_then(|at| workspace.item_at(*at)) {
-            Some((item, _)) => self.go_to(workspace, &item.id),
-            None => self.say(Role::Good, "No item is open."),
-        }
-    }
-
-    /// Every item's position, in the order of the screens, from just after the cursor and round to it.
-    fn items_from_the_cursor(&self, workspace: &Workspace) -> Vec<usize> {
+    /// The positions of the other items, in the order in which this motion meets them: those ahead
+    /// of the cursor, and those behind it.
+    pub fn items_around_the_cursor(
+        &self,
+        workspace: &Workspace,
+        motion: Motion,
+    ) -> [Vec<usize>; 2] {
         let model = self.model(workspace);
         let lens = Lens { unfolded: self.lens.unfolded.clone(), ..Lens::default() };
-        let mut rows = model.rows(self.view, &lens);
-        let passed = rows.iter().position(|row| Some(row) == self.row()).map_or(0, |at| at + 1);
-        (1..View::ALL.len())
-            .for_each(|places| rows.extend(model.rows(self.view.after(places), &lens)));
-        rows.rotate_left(passed);
-        let position = |row: &Row| if let Row::Item(at) = row { Some(*at) } else { None };
-        rows.iter().filter_map(position).collect()
+        let [mut before, mut after] = [Vec::new(), Vec::new()];
+        let mut has_passed = false;
+        for view in View::in_turn() {
+            has_passed |= view == self.view;
+            let rows = model.rows(view, &lens);
+            let cursor = rows.iter().position(|row| view == self.view && Some(row) == self.row());
+            let (passed, coming) = match cursor {
+                Some(at) => (&rows[..at], &rows[at + 1..]),
+                None if !has_passed => (&rows[..], &[][..]),
+                None => (&[][..], &rows[..]),
+            };
+            before.extend(passed.iter().filter_map(Row::position));
+            after.extend(coming.iter().filter_map(Row::position));
+        }
+        if motion == Motion::Up {
+            before.reverse();
+            after.reverse();
+            return [before, after];
+        }
+        [after, before]
     }
 
     pub fn open_row(&mut self, workspace: &Workspace) {
@@ -158,8 +177,28 @@ impl App {
         self.relist(workspace);
     }
 
-    pub fn set_filter(&mut self, workspace: &Workspace, filter: String) {
-        if filter != self.lens.filter {
+    /// Of whichever list is on the screen.
+    pub fn filter(&self) -> &str {
+        match self.place {
+            Place::Table => &self.board.table.filter,
+            Place::Queue => &self.board.queue.filter,
+            Place::Workload => &self.lens.filter,
+        }
+    }
+
+    pub fn set_filter(&mut self, workloads: &Workloads, filter: String) {
+        if filter == self.filter() {
+            return;
+        }
+        if let Some(listing) = self.listing() {
+            let selected = listing.selected();
+            (listing.filter, listing.cursor.at) = (filter, 0);
+            self.board.relist(workloads);
+            if let Some((listing, row)) = self.listing().zip(selected) {
+                listing.select(row);
+            }
+            self.follow_the_queue(workloads);
+        } else if let Some(workspace) = workloads.get(self.current) {
             self.lens.filter = filter;
             // Where the selected row does not match, the first match takes its place.
             let selected = self.row().cloned();
@@ -178,6 +217,8 @@ impl App {
                 return self.say(Role::Warning, "No line of the evidence is cited for this row.");
             }
             (Row::Call(call), _) => call.to_string(),
+            (Row::Set(name), _) => format!("the set {name}"),
+            (Row::Phase(_), _) => "this phase".into(),
             (_, Some(id)) => id.label(),
             _ => "this finding".into(),
         };
@@ -190,8 +231,4 @@ impl App {
             is_off_centre: true,
         }));
     }
-}
-
-fn is_open(workspace: &Workspace, position: usize) -> bool {
-    workspace.item_at(position).is_some_and(|(_, status)| status.is_open())
 }

@@ -9,35 +9,47 @@ use strum::IntoEnumIterator;
 use super::overview::Overview;
 use crate::baseline::Setting;
 use crate::catalog::{Family, Syscall};
-use crate::derive::{CallGrant, Conflict, Finding, Item, ItemId};
+use crate::derive::phrases::list;
+use crate::derive::{CallGrant, Conflict, Finding, Item, ItemId, MarginPart, PhaseCoverage};
 use crate::evidence::Citation;
 use crate::posture::Axis;
-use crate::review::Status;
+use crate::review::{Consequence, Status};
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum View {
     Axis(Axis),
     Summary,
+    Coverage,
 }
 
 impl View {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Axis(Axis::Seccomp),
         Self::Axis(Axis::Capabilities),
         Self::Axis(Axis::Egress),
         Self::Axis(Axis::Filesystem),
         Self::Summary,
+        Self::Coverage,
     ];
 
+    /// The order in which they are reviewed, which ends on the sign-off.
+    pub fn in_turn() -> impl Iterator<Item = Self> {
+        Axis::iter().map(Self::Axis).chain([Self::Coverage, Self::Summary])
+    }
+
     pub fn of(id: &ItemId) -> Self {
-        id.axis().map_or(Self::Summary, Self::Axis)
+        match id {
+            ItemId::Unrecorded(_) => Self::Coverage,
+            _ => id.axis().map_or(Self::Summary, Self::Axis),
+        }
     }
 
     pub fn place(self) -> usize {
         match self {
             Self::Axis(axis) => axis as usize,
-            Self::Summary => Self::ALL.len() - 1,
+            Self::Summary => 4,
+            Self::Coverage => 5,
         }
     }
 
@@ -47,7 +59,7 @@ impl View {
     }
 
     pub fn title(self) -> &'static str {
-        ["Seccomp", "Capabilities", "Egress", "Filesystem", "Summary"][self.place()]
+        ["Seccomp", "Capabilities", "Egress", "Filesystem", "Summary", "Coverage"][self.place()]
     }
 }
 
@@ -55,6 +67,8 @@ impl View {
 pub enum Row {
     /// By its position in the proposal.
     Item(usize),
+    /// A set of the margin, by its name.
+    Set(&'static str),
     Family(Family),
     Call(Syscall),
     /// A capability, host or path of the baseline that no item names.
@@ -63,12 +77,21 @@ pub enum Row {
     Rest(Axis),
     NoNewPrivileges,
     Overview(Axis),
+    Target,
     Risk,
     Inputs,
     /// Each of these by its position in its list.
+    Phase(usize),
     Gone(usize),
     Conflict(usize),
     Finding(usize),
+}
+
+impl Row {
+    /// Of its item, in the proposal.
+    pub fn position(&self) -> Option<usize> {
+        if let Self::Item(position) = self { Some(*position) } else { None }
+    }
 }
 
 /// What narrows or widens the list.
@@ -91,6 +114,10 @@ impl<'a> Model<'a> {
         let mut rows = match view {
             View::Axis(axis) => self.axis_rows(axis, lens),
             View::Summary => self.summary_rows(),
+            View::Coverage => {
+                let phases = 0..self.workspace.proposal().coverage.phases.len();
+                self.item_rows(view).chain(phases.map(Row::Phase)).collect()
+            }
         };
         if lens.only_differences {
             rows.retain(|row| self.differs(row));
@@ -107,11 +134,29 @@ impl<'a> Model<'a> {
         rows
     }
 
-    /// Items are in id order, so a view's are all together.
-    fn item_rows(self, view: View) -> impl Iterator<Item = Row> {
+    pub fn items_in_screen_order(self) -> Vec<usize> {
+        View::in_turn().flat_map(|view| self.items_of(view)).collect()
+    }
+
+    /// Their positions, in the order in which the view lists them.
+    fn items_of(self, view: View) -> Vec<usize> {
         let items = &self.workspace.proposal().items;
-        let start_of = |place| items.partition_point(|item| View::of(&item.id).place() < place);
-        (start_of(view.place())..start_of(view.place() + 1)).map(Row::Item)
+        // Items are in id order, so a view's grants are all together. The few after them are mixed.
+        let end = items.partition_point(|item| item.id < ItemId::Unrecorded(String::new()));
+        let start_of =
+            |place| items[..end].partition_point(|item| View::of(&item.id).place() < place);
+        let others = (end..items.len()).filter(|at| View::of(&items[*at].id) == view);
+        let mut positions: Vec<_> =
+            (start_of(view.place())..start_of(view.place() + 1)).chain(others).collect();
+        if view == View::Axis(Axis::Seccomp) {
+            // These two go last, next to the calls that they hold.
+            positions.sort_by_key(|at| matches!(items[*at].id, ItemId::Allowlist | ItemId::Margin));
+        }
+        positions
+    }
+
+    fn item_rows(self, view: View) -> impl Iterator<Item = Row> {
+        self.items_of(view).into_iter().map(Row::Item)
     }
 
     fn axis_rows(self, axis: Axis, lens: &Lens) -> Vec<Row> {
@@ -120,9 +165,7 @@ impl<'a> Model<'a> {
         let mut rows: Vec<_> = self.item_rows(View::Axis(axis)).collect();
         let listed: Vec<_> = match axis {
             Axis::Seccomp => {
-                // The allowlist goes after the sensitive calls, next to its families.
-                let places = rows.len().min(1);
-                rows.rotate_left(places);
+                rows.extend(self.sets().iter().map(|set| Row::Set(set.name)));
                 rows.extend(self.family_rows(lens));
                 Vec::new()
             }
@@ -173,13 +216,25 @@ impl<'a> Model<'a> {
 
     fn summary_rows(self) -> Vec<Row> {
         (Axis::iter().map(Row::Overview))
-            .chain([Row::Risk])
+            .chain([Row::Target, Row::Risk])
             .chain(self.item_rows(View::Summary))
             .chain((0..self.workspace.assessment().gone.len()).map(Row::Gone))
             .chain((0..self.workspace.proposal().conflicts.len()).map(Row::Conflict))
             .chain((0..self.findings().count()).map(Row::Finding))
             .chain([Row::Inputs])
             .collect()
+    }
+
+    fn sets(self) -> &'a [MarginPart] {
+        self.workspace.proposal().item(&ItemId::Margin).map_or(&[], |margin| &margin.parts)
+    }
+
+    pub fn set(self, name: &str) -> Option<&'a MarginPart> {
+        self.sets().iter().find(|set| set.name == name)
+    }
+
+    pub fn phase(self, position: usize) -> Option<&'a PhaseCoverage> {
+        self.workspace.proposal().coverage.phases.get(position)
     }
 
     pub fn findings(self) -> impl Iterator<Item = &'a Finding> {
@@ -192,8 +247,9 @@ impl<'a> Model<'a> {
 
     /// The item that brings the call in, and on what terms.
     pub fn grant_of(self, call: Syscall) -> Option<(&'a Item, &'a CallGrant)> {
-        [ItemId::Allowlist, ItemId::Call(call), ItemId::NewPrivileges].iter().find_map(|id| {
-            let item = self.workspace.proposal().item(id)?;
+        let items = self.workspace.proposal().items.iter();
+        // No host or path holds a call, and there may be thousands of them.
+        items.take_while(|item| item.id <= ItemId::NewPrivileges).find_map(|item| {
             item.calls().find(|(known, _)| *known == call).map(|(_, grant)| (item, grant))
         })
     }
@@ -202,9 +258,15 @@ impl<'a> Model<'a> {
         let citations = match row {
             Row::Call(call) => self.grant_of(*call).map(|(_, grant)| &grant.seen.citations),
             Row::Finding(position) => self.findings().nth(*position).map(|one| &one.citations),
+            Row::Set(name) => self.set(name).map(|set| &set.seen.citations),
+            Row::Phase(position) => self.phase(*position).map(|phase| &phase.citations),
             _ => self.item(row).map(|(item, _)| &item.seen.citations),
         };
         citations.map_or(&[], Vec::as_slice)
+    }
+
+    pub fn consequence(self, item: &'a Item) -> Consequence<'a> {
+        self.workspace.assessment().consequence(item, self.workspace.proposal())
     }
 
     /// The sentence of a row that has no two sides.
@@ -218,10 +280,13 @@ impl<'a> Model<'a> {
         text.map(String::as_str)
     }
 
-    /// The status, with "new" for what is pending since the last sign-off.
+    /// The status, with "new" for what is pending since the last sign-off, and "expired".
     pub fn status_word(self, position: usize) -> &'static str {
         match self.workspace.assessment().standings.get(position) {
             Some(standing) if standing.is_new && standing.status == Status::Pending => "new",
+            Some(standing) if standing.expired.is_some() && standing.status == Status::Stale => {
+                "expired"
+            }
             Some(standing) => standing.status.into(),
             None => "",
         }
@@ -282,6 +347,11 @@ impl<'a> Model<'a> {
                 write!(text, "{} {}", item.basis, item.id)
             }),
             Row::Family(family) => write!(text, "{family}"),
+            Row::Set(name) => self
+                .set(name)
+                .map_or(Ok(()), |set| write!(text, "margin {name} {}", list(&set.calls))),
+            Row::Phase(position) => (self.phase(*position))
+                .map_or(Ok(()), |one| write!(text, "{} {} {}", one.phase, one.showing, one.what)),
             Row::Call(call) => {
                 let basis = self.grant_of(*call).map(|(_, grant)| grant.basis.to_string());
                 let basis = basis.as_deref().unwrap_or("dropped");

@@ -9,6 +9,7 @@ use ratatui::text::Span;
 use serde::{Deserialize, Deserializer};
 use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
+use super::overview::Stage;
 use crate::catalog::did_you_mean;
 use crate::input::yaml::{self, Parsed};
 use crate::input::{Error, NamedFile, Result, Text};
@@ -55,6 +56,16 @@ impl From<Status> for Role {
             Status::Disputed => Self::Danger,
             Status::Accepted => Self::Accepted,
             Status::Rejected => Self::Rejected,
+        }
+    }
+}
+
+impl From<Stage> for Role {
+    fn from(stage: Stage) -> Self {
+        match stage {
+            Stage::InReview => Self::Pending,
+            Stage::Approved => Self::Good,
+            Stage::Unreadable | Stage::Stopped | Stage::Disputed | Stage::Rejected => Self::Danger,
         }
     }
 }

@@ -3,7 +3,7 @@
 use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Rect;
 
-use super::app::{App, Control, Effect, Popup, Question, Screen};
+use super::app::{App, Control, Effect, Place, Popup, Question, Screen};
 use super::editor::Editor;
 use super::export_screen::ExportScreen;
 use super::form::Purpose;
@@ -11,30 +11,31 @@ use super::keys::{self, Action, ENTER, Key, Motion};
 use super::rows::View;
 use super::text::Paragraph;
 use super::theme::Role;
+use super::workloads::Workloads;
 use crate::derive::phrases::count;
 use crate::review::Verb;
-use crate::workspace::Workspace;
 
 impl App {
-    pub fn handle(&mut self, workspace: &Workspace, event: Event) -> Option<Effect> {
+    pub fn handle(&mut self, workloads: &Workloads, event: Event) -> Option<Effect> {
         match event {
             // Windows reports releases too.
             Event::Key(key) if key.kind != KeyEventKind::Release => {
-                return self.press(workspace, key);
+                return self.press(workloads, key);
             }
             // Outside a text field, pasted text would run as commands.
-            Event::Paste(text) => self.edit(workspace, |editor| editor.paste(&text)),
-            Event::Mouse(mouse) => self.point(workspace, mouse),
+            Event::Paste(text) => self.edit(workloads, |editor| editor.paste(&text)),
+            Event::Mouse(mouse) => self.point(workloads, mouse),
             _ => {}
         }
         None
     }
 
-    fn press(&mut self, workspace: &Workspace, event: KeyEvent) -> Option<Effect> {
+    fn press(&mut self, workloads: &Workloads, event: KeyEvent) -> Option<Effect> {
         self.message = None;
+        self.expire_alert(workloads, true);
         let key = Key::of(event);
         if let Some(action) = key.and_then(|key| keys::action(self.context(), key)) {
-            return self.update(workspace, action);
+            return self.update(workloads, action);
         }
         if let Some(Popup::Form(form)) = &mut self.popup
             && key == Some(ENTER)
@@ -42,70 +43,76 @@ impl App {
         {
             form.focus_next();
         } else {
-            self.edit(workspace, |editor| editor.press(event));
+            self.edit(workloads, |editor| editor.press(event));
         }
         None
     }
 
-    fn edit(&mut self, workspace: &Workspace, change: impl FnOnce(&mut Editor)) {
+    fn edit(&mut self, workloads: &Workloads, change: impl FnOnce(&mut Editor)) {
         match &mut self.popup {
             Some(Popup::Form(form)) => drop(form.editor().map(change)),
             Some(Popup::Filter(editor)) => {
                 change(editor);
                 let filter = editor.text();
-                self.set_filter(workspace, filter);
+                self.set_filter(workloads, filter);
             }
             _ => {}
         }
     }
 
-    fn update(&mut self, workspace: &Workspace, action: Action) -> Option<Effect> {
+    fn update(&mut self, workloads: &Workloads, action: Action) -> Option<Effect> {
+        let workspace = workloads.get(self.current)?;
         match action {
-            Action::Accept => return self.judge(workspace, Verb::Accept),
-            Action::Reject => return self.judge(workspace, Verb::Reject),
-            Action::Withdraw => return self.judge(workspace, Verb::Withdraw),
+            Action::Accept => return self.judge(workloads, Verb::Accept),
+            Action::Reject => return self.judge(workloads, Verb::Reject),
+            Action::Withdraw => return self.judge(workloads, Verb::Withdraw),
             Action::Undo => return self.undo(),
             Action::Redo => return self.redo(),
             Action::Save => return Some(Effect::Save),
-            Action::Confirm => return self.confirm(workspace),
-            Action::Quit | Action::Interrupt => return self.quit(workspace),
+            Action::Confirm => return self.confirm(workloads),
+            Action::Quit | Action::Interrupt => return self.quit(workloads),
             Action::Suspend => return Some(Effect::Terminal(Control::Suspend)),
             Action::Repaint => return Some(Effect::Terminal(Control::Repaint)),
-            Action::Relax => self.begin_relax(workspace),
+            Action::AcceptUntil => self.begin_grant_with_terms(workspace, Verb::Accept),
+            Action::Relax => self.begin_grant_with_terms(workspace, Verb::Relax),
+            Action::Overrule => self.begin_grant_with_terms(workspace, Verb::Overrule),
             Action::Note => self.begin_note(workspace),
-            Action::AcceptAll => self.ask_to_accept_all(workspace),
+            Action::AcceptAll => self.ask_to_accept_all(workloads),
             Action::Amend => self.begin_amendment(),
             Action::SwitchStorage => self.begin_storage_switch(workspace),
-            Action::AddGrant => self.begin_grant(),
+            Action::AddGrant => return self.add_or_restore(workspace),
+            Action::DropSet => self.begin_drop(workspace),
             Action::SwitchReviewer => {
                 self.open_form(Purpose::Reviewer(self.previous_reviewer.clone()), "");
             }
-            Action::NextOpen => self.go_to_open_item(workspace, Motion::Down),
-            Action::PreviousOpen => self.go_to_open_item(workspace, Motion::Up),
-            Action::ShowView(place) => self.show_view(workspace, View::ALL[place]),
-            Action::NextView => self.show_view(workspace, self.view.after(1)),
-            Action::PreviousView => self.show_view(workspace, self.view.after(View::ALL.len() - 1)),
-            Action::Move(motion) => self.move_cursor(workspace, motion),
+            Action::NextOpen => self.go_to_open_item(workloads, Motion::Down),
+            Action::PreviousOpen => self.go_to_open_item(workloads, Motion::Up),
+            Action::ShowView(place) => self.open_view(workloads, View::ALL[place]),
+            Action::NextView => self.open_view(workloads, self.view.after(1)),
+            Action::PreviousView => self.open_view(workloads, self.view.after(View::ALL.len() - 1)),
+            Action::ShowTable => self.show_place(workloads, Place::Table),
+            Action::ShowQueue => self.show_place(workloads, Place::Queue),
+            Action::OpenWorkload => drop(self.enter_selected(workloads)),
+            Action::NextWorkload => self.enter_neighbour(workloads, Motion::Down),
+            Action::PreviousWorkload => self.enter_neighbour(workloads, Motion::Up),
+            Action::Move(motion) => self.move_cursor(workloads, motion),
             Action::Scroll(motion) => self.scroll_text(motion),
             Action::Open => self.open_row(workspace),
             Action::Fold => self.fold(workspace, true),
             Action::Unfold => self.fold(workspace, false),
             Action::ShowEvidence => self.show_evidence(workspace),
-            Action::Filter => self.pop_up(Popup::Filter(Editor::line(&self.lens.filter))),
+            Action::Filter => self.pop_up(Popup::Filter(Editor::line(self.filter()))),
             Action::OnlyDifferences => {
                 self.lens.only_differences = !self.lens.only_differences;
                 self.relist(workspace);
             }
-            Action::ShowExport => self.show(Screen::Export(ExportScreen::new(workspace))),
-            Action::Compare => {
-                if let Screen::Export(export) = &mut self.screen {
-                    export.compare_next();
-                    self.scroll.at = 0;
-                }
-            }
+            Action::ShowExport => self.show(Screen::Export(ExportScreen::new(workloads))),
+            Action::Compare => self.change_the_export(ExportScreen::compare_next),
+            Action::SwitchMode => self.change_the_export(ExportScreen::switch_mode),
+            Action::AllFormats => self.change_the_export(ExportScreen::list_more_or_fewer),
             Action::ChooseOutput => {
                 if let Screen::Export(export) = &self.screen {
-                    let output = export.choice().1.display().to_string();
+                    let output = export.output().display().to_string();
                     self.open_form(Purpose::Output, &output);
                 }
             }
@@ -114,10 +121,17 @@ impl App {
                     form.focus_next();
                 }
             }
-            Action::Back => self.back(workspace),
+            Action::Back => self.back(workloads),
             Action::ShowHelp => self.pop_up(Popup::Help),
         }
         None
+    }
+
+    fn change_the_export(&mut self, change: fn(&mut ExportScreen)) {
+        if let Screen::Export(export) = &mut self.screen {
+            change(export);
+            self.scroll.at = 0;
+        }
     }
 
     fn scroll_text(&mut self, motion: Motion) {
@@ -126,9 +140,9 @@ impl App {
         scroll.go(motion, usize::MAX);
     }
 
-    fn confirm(&mut self, workspace: &Workspace) -> Option<Effect> {
+    fn confirm(&mut self, workloads: &Workloads) -> Option<Effect> {
         if let Some(Popup::Form(form)) = &self.popup {
-            let submitted = self.submit(workspace, &form.clone());
+            let submitted = self.submit(workloads, &form.clone());
             return submitted.inspect_err(|error| self.refuse(error)).ok()?;
         }
         match self.popup.take() {
@@ -138,64 +152,70 @@ impl App {
         }
     }
 
-    fn back(&mut self, workspace: &Workspace) {
+    fn back(&mut self, workloads: &Workloads) {
         match (&self.popup, &self.screen) {
             (Some(Popup::Filter(_)), _) => {
                 self.popup = None;
-                self.set_filter(workspace, String::new());
+                self.set_filter(workloads, String::new());
             }
             (Some(_), _) => self.close_popup(),
-            (None, Screen::List) if !self.lens.filter.is_empty() => {
-                self.set_filter(workspace, String::new());
+            (None, Screen::List) if !self.filter().is_empty() => {
+                self.set_filter(workloads, String::new());
             }
-            (None, Screen::List) => {
-                self.lens.only_differences = false;
-                self.relist(workspace);
-            }
+            (None, Screen::List) => match self.place {
+                Place::Workload if self.lens.only_differences => {
+                    self.update(workloads, Action::OnlyDifferences);
+                }
+                Place::Workload if self.home != Place::Workload => {
+                    self.show_place(workloads, self.home)
+                }
+                Place::Queue => self.show_place(workloads, Place::Table),
+                _ => {}
+            },
             (None, _) => self.show(Screen::List),
         }
     }
 
     /// Asks once if verdicts would be lost; the same key again leaves.
-    fn quit(&mut self, workspace: &Workspace) -> Option<Effect> {
+    fn quit(&mut self, workloads: &Workloads) -> Option<Effect> {
         let on_yes = Effect::Terminal(Control::Quit);
         let was_asked = matches!(
             self.popup,
             Some(Popup::Question(Question { on_yes: Effect::Terminal(Control::Quit), .. }))
         );
         self.close_popup();
-        if workspace.unsaved() == 0 || was_asked {
+        if workloads.unsaved() == 0 || was_asked {
             return Some(on_yes);
         }
         let advice = "Quitting tries to save once more. If that fails, they are printed and lost.";
         let body = self.save_error.iter().map(Paragraph::error);
         let body = body.chain([Paragraph::new(Role::Text, advice)]).collect();
-        let title = format!("Quit with {}?", count(workspace.unsaved(), "unsaved change"));
+        let title = format!("Quit with {}?", count(workloads.unsaved(), "unsaved change"));
         self.pop_up(Popup::Question(Question { title, body, on_yes }));
         None
     }
 
-    fn point(&mut self, workspace: &Workspace, mouse: MouseEvent) {
+    fn point(&mut self, workloads: &Workloads, mouse: MouseEvent) {
         let is_under = |area: &Rect| area.contains((mouse.column, mouse.row).into());
         let is_free = self.popup.is_none();
         let row =
             self.targets.rows.iter().find(|(area, _)| is_free && is_under(area)).map(|(_, at)| *at);
-        let tab = self.targets.tabs.iter().find(|(area, _)| is_under(area)).map(|(_, view)| *view);
+        let tab = self.targets.tabs.iter().find(|(area, _)| is_under(area)).map(|(_, tab)| *tab);
         let motion = if mouse.kind == MouseEventKind::ScrollUp { Motion::Up } else { Motion::Down };
         match (mouse.kind, row, tab) {
             (MouseEventKind::ScrollUp | MouseEventKind::ScrollDown, Some(_), _) => {
-                self.move_cursor(workspace, motion);
+                self.move_cursor(workloads, motion);
             }
             (MouseEventKind::ScrollUp | MouseEventKind::ScrollDown, ..) => self.scroll_text(motion),
             (MouseEventKind::Down(MouseButton::Left), Some(at), _) => {
                 // The list may have changed since the frame that was clicked.
-                self.place_cursor(workspace, |cursor, length| {
+                self.place_cursor(workloads, |cursor, length| {
                     cursor.at = at.min(length.saturating_sub(1))
                 });
             }
-            (MouseEventKind::Down(MouseButton::Left), _, Some(view)) if is_free => {
+            (MouseEventKind::Down(MouseButton::Left), _, Some(tab)) if is_free => {
                 self.show(Screen::List);
-                self.show_view(workspace, view);
+                self.update(workloads, tab);
             }
             _ => {}
         }

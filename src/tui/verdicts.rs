@@ -1,17 +1,16 @@
 //! From a key that judges or amends to the effect that records it.
 
-use super::app::{App, Effect, Popup, Question, Screen};
-use super::form::{Amending, Form, Purpose};
+use super::app::{App, Effect, Screen};
+use super::form::{Amending, Form, Purpose, typed_path};
 use super::history::{Direction, Judgement, Step};
 use super::keys::{self, Action};
 use super::rows::{Row, View};
-use super::text::Paragraph;
 use super::theme::Role;
-use crate::derive::phrases::count;
-use crate::derive::{Item, ItemId, Storage};
+use super::workloads::Workloads;
+use crate::derive::{Change, Item, ItemId, MarginPart, Storage};
 use crate::input::{Error, Result};
 use crate::posture::{Axis, Host};
-use crate::review::{Verb, reviewer_name};
+use crate::review::{Day, Verb, reviewer_name};
 use crate::workspace::Workspace;
 
 impl App {
@@ -19,7 +18,12 @@ impl App {
     fn item_to_judge<'a>(&mut self, workspace: &'a Workspace) -> Option<&'a Item> {
         let item = self.item(workspace).map(|(item, _)| item);
         if item.is_none() {
+            let sets = format!(
+                "The margin is judged whole, and {} drops this set",
+                keys::name(Action::DropSet)
+            );
             let why = match self.row() {
+                Some(Row::Set(_)) => &sets,
                 Some(Row::Family(_) | Row::Call(_)) => "Ordinary calls are judged as one allowlist",
                 _ => "This row takes no verdict",
             };
@@ -30,34 +34,64 @@ impl App {
     }
 
     /// Sets a stance and never toggles one, so a held key does no harm.
-    pub fn judge(&mut self, workspace: &Workspace, verb: Verb) -> Option<Effect> {
+    pub fn judge(&mut self, workloads: &Workloads, verb: Verb) -> Option<Effect> {
+        let workspace = workloads.get(self.current)?;
         let item = self.item_to_judge(workspace)?;
         let label = item.id.label();
-        let notice = match (verb, workspace.stance_of(&self.reviewer, item), &item.conflict) {
+        let notice = match (verb, workspace.stance_of(&self.reviewer.key, item), &item.conflict) {
             (Verb::Withdraw, None, _) => format!("You have no verdict on {label}."),
-            (_, Some(stance), _) if stance.verb() == Some(verb) => {
-                format!("You have {} {label} already.", stance.describe())
+            (_, Some(stance), _)
+                if stance.verb() == Some(verb) || (stance.grants() && verb.grants()) =>
+            {
+                format!("Your verdict on {label} stands already: {}.", stance.describe())
             }
             (Verb::Accept, _, Some(conflict)) => format!(
                 "Withheld: {conflict}. {} confirms that; {} relaxes it, with a reason.",
                 keys::name(Action::Reject),
                 keys::name(Action::Relax)
             ),
-            _ => return Some(self.verdict(workspace, item, verb, None)),
+            _ => {
+                return Some(self.verdict(
+                    workloads,
+                    &self.addressed(),
+                    &item.id,
+                    verb,
+                    (None, None),
+                ));
+            }
         };
         self.say(Role::Warning, notice);
         None
     }
 
+    /// The same verdict on the item in each of these workloads.
     fn verdict(
         &self,
-        workspace: &Workspace,
-        item: &Item,
+        workloads: &Workloads,
+        addressed: &[usize],
+        id: &ItemId,
         verb: Verb,
-        note: Option<String>,
+        (note, until): (Option<String>, Option<Day>),
     ) -> Effect {
-        let judgement = Judgement::new(workspace, &self.reviewer, item, verb, note);
-        Effect::Apply(Step::Verdicts(vec![judgement]), Direction::Do)
+        let judgements = addressed.iter().filter_map(|at| {
+            let workspace = workloads.get(*at)?;
+            let item = workspace.proposal().item(id)?;
+            let mut judgement = Judgement::new(*at, workspace, &self.reviewer.key, item, verb);
+            judgement.word.verdict.note.clone_from(&note);
+            judgement.word.until = until;
+            Some(judgement)
+        });
+        Effect::Apply(Step::Verdicts(judgements.collect()), Direction::Do)
+    }
+
+    /// An amendment rests on one workload's evidence, so a shared row takes none.
+    fn open_amendment(&mut self, amending: Amending, start: &str) {
+        if self.addressed().len() > 1 {
+            let key = keys::name_in(self.context(), Action::OpenWorkload).unwrap_or_default();
+            let text = format!("An amendment is for one workload; {key} opens the first.");
+            return self.say(Role::Warning, text);
+        }
+        self.open_form(Purpose::Amend(amending), start);
     }
 
     pub fn begin_note(&mut self, workspace: &Workspace) {
@@ -66,26 +100,35 @@ impl App {
         }
     }
 
-    pub fn begin_relax(&mut self, workspace: &Workspace) {
-        match self.item_to_judge(workspace) {
-            Some(item) if item.conflict.is_some() => {
-                self.open_form(Purpose::Relax(item.id.clone()), "")
+    /// Opens the form of an accept with an end, a relax or an overrule.
+    pub fn begin_grant_with_terms(&mut self, workspace: &Workspace, verb: Verb) {
+        let Some(item) = self.item_to_judge(workspace) else { return };
+        let objection = match (verb, &item.conflict) {
+            (Verb::Relax, None) => {
+                "Nothing forbids this item, so there is nothing to relax.".into()
             }
-            Some(_) => {
-                self.say(Role::Warning, "Nothing forbids this item, so there is nothing to relax.")
+            (Verb::Accept, Some(_)) => {
+                format!(
+                    "It is withheld; {} relaxes it, for a time if you like.",
+                    keys::name(Action::Relax)
+                )
             }
-            None => {}
-        }
+            (Verb::Overrule, _) if !workspace.may_overrule(&self.reviewer.key, item) => {
+                "Nobody else rejects this item, so there is nothing to overrule.".into()
+            }
+            _ => return self.open_form(Purpose::Grant(item.id.clone(), verb), ""),
+        };
+        self.say(Role::Warning, objection);
     }
 
     pub fn begin_amendment(&mut self) {
         match self.selected_id.clone() {
             Some(ItemId::Path(path)) => {
                 let start = format!("{}/", path.as_str().trim_end_matches('/'));
-                self.open_form(Purpose::Amend(Amending::Narrow(path)), &start);
+                self.open_amendment(Amending::Narrow(path), &start);
             }
             Some(ItemId::Host(host)) if matches!(host.host, Host::Network(_)) => {
-                self.open_form(Purpose::Amend(Amending::NameHost(host)), "");
+                self.open_amendment(Amending::NameHost(host), "");
             }
             _ => self.say(Role::Warning, "Select a path to narrow, or an address to name."),
         }
@@ -96,10 +139,36 @@ impl App {
             return self.say(Role::Warning, "Select a path to mark as scratch or data.");
         };
         let other = if grant.storage == Storage::Data { Storage::Scratch } else { Storage::Data };
-        self.open_form(Purpose::Amend(Amending::Store(path.clone(), other)), "");
+        self.open_amendment(Amending::Store(path.clone(), other), "");
     }
 
-    pub fn begin_grant(&mut self) {
+    fn selected_set<'a>(&'a self, workspace: &'a Workspace) -> Option<&'a MarginPart> {
+        if let Row::Set(name) = self.row()? { self.model(workspace).set(name) } else { None }
+    }
+
+    pub fn begin_drop(&mut self, workspace: &Workspace) {
+        match self.selected_set(workspace).map(|set| (set.name, set.dropped.is_some())) {
+            Some((name, false)) => self.open_amendment(Amending::DropSet(name), ""),
+            Some((_, true)) => {
+                let restore = keys::name(Action::AddGrant);
+                self.say(Role::Warning, format!("It is dropped already; {restore} restores it."));
+            }
+            None => self.say(Role::Warning, "Select one of the sets beneath the margin."),
+        }
+    }
+
+    pub fn add_or_restore(&mut self, workspace: &Workspace) -> Option<Effect> {
+        let set = self.selected_set(workspace);
+        let Some((name, reason)) = set.and_then(|set| Some((set.name, set.dropped.clone()?)))
+        else {
+            self.begin_grant();
+            return None;
+        };
+        let (workload, change) = (self.current, Change::DropSet(name.into()));
+        Some(Effect::Apply(Step::Retraction { workload, change, reason }, Direction::Do))
+    }
+
+    fn begin_grant(&mut self) {
         let start = match (self.row(), self.view) {
             (Some(Row::Unneeded(id)), _) => id.to_string(),
             (Some(Row::Call(call)), _) => ItemId::Call(*call).to_string(),
@@ -108,65 +177,39 @@ impl App {
             (_, View::Axis(Axis::Capabilities)) => "capability:".into(),
             (_, View::Axis(Axis::Egress)) => "host:".into(),
             (_, View::Axis(Axis::Filesystem)) => "path:".into(),
-            (_, View::Summary) => String::new(),
+            (_, View::Summary | View::Coverage) => String::new(),
         };
-        self.open_form(Purpose::Amend(Amending::Add), &start);
+        self.open_amendment(Amending::Add, &start);
     }
 
     /// A form that records something stays open until that has worked.
-    pub fn submit(&mut self, workspace: &Workspace, form: &Form) -> Result<Option<Effect>> {
+    pub fn submit(&mut self, workloads: &Workloads, form: &Form) -> Result<Option<Effect>> {
         let (first, last) = (form.first_text(), form.last_text());
-        match &form.purpose {
-            Purpose::Note(id) => return Ok(Some(Effect::Note(id.clone(), last))),
-            Purpose::Relax(id) => {
-                let item = workspace.proposal().item(id);
-                return Ok(item.map(|item| self.verdict(workspace, item, Verb::Relax, Some(last))));
+        Ok(Some(match &form.purpose {
+            Purpose::Note(id) => Effect::Note(form.workloads.clone(), id.clone(), last),
+            Purpose::Grant(id, verb) => {
+                let Some(workspace) = workloads.get(self.current) else { return Ok(None) };
+                let until = form.last_day(workspace.assessment().terms.today)?;
+                self.verdict(workloads, &form.workloads, id, *verb, (form.reason(), until))
             }
             Purpose::Amend(amending) => {
-                let step = Step::Amendment { change: amending.change(&first)?, reason: last };
-                return Ok(Some(Effect::Apply(step, Direction::Do)));
+                let (workload, change) = (form.workloads[0], amending.change(&first)?);
+                Effect::Apply(Step::Amendment { workload, change, reason: last }, Direction::Do)
             }
             Purpose::Reviewer(previous) => {
                 let typed = previous.as_ref().filter(|_| first.trim().is_empty()).unwrap_or(&first);
                 let name = reviewer_name(typed)
                     .map_err(|error| Error { remedy: "type a plain name".into(), ..error })?;
-                self.say(Role::Good, format!("{name} has the keyboard."));
-                self.previous_reviewer = Some(std::mem::replace(&mut self.reviewer, name));
+                Effect::Pass(name, typed_path(last.trim()))
             }
             Purpose::Output => {
                 if let Screen::Export(export) = &mut self.screen {
                     export.set_output(first.trim())?;
                 }
+                self.popup = None;
+                return Ok(None);
             }
-        }
-        self.popup = None;
-        Ok(None)
-    }
-
-    pub fn ask_to_accept_all(&mut self, workspace: &Workspace) {
-        let listed = |row: &Row| if let Row::Item(at) = row { Some(*at) } else { None };
-        let positions: Vec<_> = match self.view {
-            View::Summary => (0..workspace.proposal().items.len()).collect(),
-            View::Axis(_) => self.rows.iter().filter_map(listed).collect(),
-        };
-        let (routine, left_out): (Vec<_>, Vec<_>) = (positions.into_iter())
-            .filter(|at| workspace.awaits(&self.reviewer, *at))
-            .partition(|at| workspace.may_accept_in_bulk(*at));
-        let rule = "Sensitive, assumed, withheld and disputed items and the sign-off are judged one by one.";
-        if routine.is_empty() {
-            return self.say(Role::Warning, format!("No routine item is open here. {rule}"));
-        }
-        let items = || routine.iter().filter_map(|at| workspace.item_at(*at)).map(|(item, _)| item);
-        let mut body = Vec::new();
-        if !left_out.is_empty() {
-            let text = format!("This leaves {} open. {rule}", count(left_out.len(), "item"));
-            body.extend([Paragraph::new(Role::Warning, text), Paragraph::default()]);
-        }
-        body.extend(items().map(|item| Paragraph::new(Role::Text, item.id.to_string())));
-        let accept = |item| Judgement::new(workspace, &self.reviewer, item, Verb::Accept, None);
-        let on_yes = Effect::Apply(Step::Verdicts(items().map(accept).collect()), Direction::Do);
-        let title = format!("Accept {} as {}?", count(routine.len(), "item"), self.reviewer);
-        self.pop_up(Popup::Question(Question { title, body, on_yes }));
+        }))
     }
 
     pub fn undo(&mut self) -> Option<Effect> {

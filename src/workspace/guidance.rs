@@ -1,8 +1,46 @@
 //! What a screen asks of a review, so that it holds no policy of its own.
 
+use std::collections::BTreeMap;
+
 use super::Workspace;
-use crate::derive::{Basis, Item};
-use crate::review::{Event, Status};
+use crate::catalog::Capability;
+use crate::derive::{Basis, Item, ItemId};
+use crate::posture::RiskLevel;
+use crate::review::{Event, ReviewerKey, Status};
+
+/// Whose move an item is, as one reviewer sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Turn {
+    Yours,
+    /// Anyone can help to settle it.
+    Disputed,
+    /// A sign-off that other items still block.
+    Later,
+    Others,
+    Settled,
+}
+
+impl Turn {
+    pub fn calls_for_action(self) -> bool {
+        matches!(self, Self::Yours | Self::Disputed)
+    }
+
+    /// Whether the reviewer has work on it, now or later.
+    pub fn is_still_to_come(self) -> bool {
+        self.calls_for_action() || self == Self::Later
+    }
+
+    pub fn is_open(self) -> bool {
+        self != Self::Settled
+    }
+}
+
+/// Equal for items of several workloads that grant the same thing for the same reason.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Likeness {
+    fingerprint: String,
+    risk: RiskLevel,
+}
 
 impl Workspace {
     /// The item at this position in the proposal, with its status.
@@ -10,28 +48,75 @@ impl Workspace {
         Some((self.proposal.items.get(position)?, self.assessment.standings.get(position)?.status))
     }
 
+    pub fn status_of(&self, id: &ItemId) -> Option<Status> {
+        Some(self.item_at(self.proposal.position(id)?)?.1)
+    }
+
     /// The reviewer's stance on the item as it is now.
-    pub fn stance_of(&self, reviewer: &str, item: &Item) -> Option<&Event> {
-        // Most items have no thread, and need no fingerprint.
-        self.review.thread(&item.id.to_string()).first()?;
-        let key = crate::review::ReviewerKey::of(reviewer);
+    pub fn stance_of(&self, reviewer: &ReviewerKey, item: &Item) -> Option<&Event> {
+        let position = self.proposal.position(&item.id)?;
+        // Most items have no such stance, and need no weighing.
+        self.assessment.standings.get(position)?.judges.get(reviewer)?;
         let stances = self.assessment.stances(item, &self.review);
-        stances.into_iter().find(|stance| stance.author == key)
+        stances.into_iter().find(|stance| stance.author == *reviewer)
     }
 
     /// Whether the item is open and this reviewer has yet to judge it.
     pub fn awaits(&self, reviewer: &str, position: usize) -> bool {
-        self.item_at(position).is_some_and(|(item, status)| {
-            status.is_open() && self.stance_of(reviewer, item).is_none()
-        })
+        self.waits_for(&ReviewerKey::of(reviewer), position)
     }
 
-    /// Sensitive, assumed, withheld and disputed items each need a look of their own.
+    /// As `awaits`, for a caller that asks of many items.
+    pub fn waits_for(&self, reviewer: &ReviewerKey, position: usize) -> bool {
+        let standing = self.assessment.standings.get(position);
+        standing.is_some_and(|one| one.status.is_open() && !one.judges.contains(reviewer))
+    }
+
+    pub fn turn(&self, reviewer: &ReviewerKey, position: usize) -> Turn {
+        let Some((item, status)) = self.item_at(position) else { return Turn::Settled };
+        let is_blocked =
+            || self.assessment.blockers(&self.proposal).any(|(other, _)| other.id != item.id);
+        match status {
+            _ if !status.is_open() => Turn::Settled,
+            Status::Disputed => Turn::Disputed,
+            _ if !self.waits_for(reviewer, position) => Turn::Others,
+            _ if item.id == ItemId::SignOff && is_blocked() => Turn::Later,
+            _ => Turn::Yours,
+        }
+    }
+
+    /// Each reviewer, with the number of items on which their stance counts.
+    pub fn judged_by_each(&self) -> Vec<(&str, usize)> {
+        let mut each = BTreeMap::new();
+        for item in &self.proposal.items {
+            for stance in self.assessment.stances(item, &self.review) {
+                each.entry(&stance.author).or_insert((stance.reviewer.as_str(), 0)).1 += 1;
+            }
+        }
+        each.into_values().collect()
+    }
+
+    /// None for a sign-off, which is about its own workload as a whole.
+    pub fn likeness(&self, position: usize) -> Option<Likeness> {
+        let (fingerprint, item) =
+            self.fingerprint_at(position).zip(self.proposal.items.get(position))?;
+        Some(Likeness { fingerprint: fingerprint.into(), risk: item.risk })
+    }
+
+    /// Whether another reviewer's reject of the item stands.
+    pub fn may_overrule(&self, reviewer: &ReviewerKey, item: &Item) -> bool {
+        let stances = self.assessment.weigh(item, &self.review);
+        stances.rejects.iter().any(|reject| reject.author != *reviewer)
+    }
+
+    pub fn signs_for(&self, reviewer: &ReviewerKey) -> bool {
+        self.signers.contains_key(reviewer)
+    }
+
+    /// Whatever is not routine needs a look of its own.
     pub fn may_accept_in_bulk(&self, position: usize) -> bool {
         self.item_at(position).is_some_and(|(item, status)| {
-            matches!(status, Status::Pending | Status::Stale)
-                && !item.is_sensitive()
-                && item.basis != Basis::Assumed
+            matches!(status, Status::Pending | Status::Stale) && is_routine(item)
         })
     }
 
@@ -39,4 +124,18 @@ impl Workspace {
     pub fn unsaved_events(&self) -> &[Event] {
         &self.unsaved
     }
+}
+
+fn is_routine(item: &Item) -> bool {
+    use Capability::{BlockSuspend, IpcLock, NetBindService, WakeAlarm};
+    let is_of_a_routine_kind = match item.id {
+        // Each of the others bypasses a permission check, changes user or reaches the host.
+        ItemId::Capability(capability) => {
+            matches!(capability, NetBindService | IpcLock | WakeAlarm | BlockSuspend)
+        }
+        // Accepting these accepts a risk, and grants nothing.
+        ItemId::Gap(_) | ItemId::Unrecorded(_) => false,
+        _ => true,
+    };
+    is_of_a_routine_kind && !item.is_sensitive() && item.basis != Basis::Assumed
 }

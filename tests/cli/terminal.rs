@@ -6,6 +6,8 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use portable_pty::{Child, ExitStatus, PtySize, native_pty_system};
+use ssh_key::private::Ed25519Keypair;
+use ssh_key::{HashAlg, LineEnding, PrivateKey};
 
 use crate::support::Scratch;
 use crate::terminal_driver::{OnTerminal, PATIENCE, command};
@@ -77,13 +79,13 @@ fn quitting_restores_the_terminal_and_prints_the_totals() {
         let mut workbench =
             open(&scratch, &["review", REQUEST, "--reviewer", "reviewer-a", "--mouse"]);
         assert!(workbench.is_raw() && workbench.terminal.screen().alternate_screen());
-        workbench.press("a]a]ae\r").shows("Wrote").press(key).gives_the_terminal_back();
+        workbench.press("a]a]aej\r").shows("Wrote").press(key).gives_the_terminal_back();
         workbench
             .shows("3 accepted; risk low; approved")
             .shows("review file: batch-job.review.yaml");
-        assert!(workbench.shows("exported: batch-job.hardened/profile.yaml").exit().success());
-        let exported = scratch.run(&["export", REQUEST]).exits(0).stdout;
-        assert_eq!(scratch.read("batch-job.hardened/profile.yaml"), exported);
+        assert!(workbench.shows("exported: batch-job.hardened/seccomp.json").exit().success());
+        let exported = scratch.run(&["export", REQUEST, "--format", "seccomp"]).exits(0).stdout;
+        assert_eq!(scratch.read("batch-job.hardened/seccomp.json"), exported);
     }
 }
 
@@ -223,6 +225,46 @@ fn the_demo_keeps_its_folder_only_for_an_export() {
 }
 
 #[test]
+fn the_demo_stack_opens_on_its_table_and_prints_the_projects_totals() {
+    let scratch = Scratch::new();
+    let mut workbench = open(&scratch, &["demo", "stack"]);
+    workbench.shows("5 workloads").press("]a").shows("in 2 workloads").press("q");
+    assert!(workbench.shows("security: 0 of 5 workloads approved").exit().success());
+}
+
+#[test]
+fn a_project_with_an_unreadable_workload_opens_and_exits_as_bad_input() {
+    let scratch = Scratch::with_copy_of("samples/stack");
+    scratch.write("security/shop.yaml", "workload: [");
+    let mut workbench = open(&scratch, &["review", "security", "--reviewer", "reviewer-a"]);
+    workbench.shows("unreadable").press("q").gives_the_terminal_back();
+    assert_eq!(workbench.shows("shop.yaml:1").exit().exit_code(), 2);
+}
+
+#[test]
+fn a_key_signs_for_its_own_reviewer_only() {
+    let scratch = scratch();
+    let [first, second] = [1, 2].map(|seed| {
+        let key = PrivateKey::from(Ed25519Keypair::from_seed(&[seed; 32]));
+        scratch.write(&format!("key-{seed}"), key.to_openssh(LineEnding::LF).unwrap());
+        key.fingerprint(HashAlg::Sha256).to_string()
+    });
+    let mut workbench =
+        open(&scratch, &["review", REQUEST, "--reviewer", "reviewer-a", "--key", "key-1"]);
+    workbench.shows("signs").press("4a").shows("with a signature");
+    workbench.press("previewer-b\r").shows("not signed").press("a");
+    workbench.press("previewer-c\tmissing\r").shows("missing: cannot read it");
+    workbench.press("\x15key-2\r").shows("reviewer-c has the keyboard, and signs").press("aq");
+    assert!(workbench.exit().success());
+    let page = scratch.run(&["export", REQUEST, "--format", "html", "--draft"]).exits(0).stdout;
+    for (reviewer, signature) in [("a", first.as_str()), ("b", "unsigned"), ("c", &second)] {
+        let reviewer = format!(">reviewer-{reviewer}<");
+        let row = page.split("<tr>").find(|row| row.contains(&reviewer)).unwrap();
+        assert!(row.contains(signature), "{row}");
+    }
+}
+
+#[test]
 fn bad_input_is_refused_before_the_terminal_is_touched() {
     let scratch = scratch();
     scratch.write("broken.yaml", "workload: [").write("theme.yaml", "key: bold\ntext: gren\n");
@@ -230,6 +272,8 @@ fn bad_input_is_refused_before_the_terminal_is_touched() {
         (&["review", "missing.yaml"][..], "missing.yaml: cannot read it"),
         (&["review", "broken.yaml"], "broken.yaml:1:"),
         (&["review", REQUEST, "--theme", "theme.yaml"], "theme.yaml:2:"),
+        (&["review", REQUEST, "--key", "missing"], "missing: cannot read it"),
+        (&["review", "."], "no project"),
         (&["demo", "--theme", "ligth"], "did you mean `light`"),
         (&["demo", "--reviewer", " "], "no name"),
     ] {

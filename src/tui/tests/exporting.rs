@@ -8,23 +8,23 @@ use strum::IntoEnumIterator;
 use super::{Desk, SHOP};
 use crate::export::Format;
 
-const PACKET: &str = "shop.hardened/profile.yaml";
+const SCRIPT: &str = "shop.hardened/docker-run.sh";
 
 #[test]
 fn a_draft_and_an_overwrite_are_asked_about() {
     let desk = Desk::with_request(SHOP);
-    let packet = || fs::read_to_string(desk.beside_request(PACKET)).unwrap_or_default();
+    let script = || fs::read_to_string(desk.beside_request(SCRIPT)).unwrap_or_default();
     let mut driver = desk.open("reviewer-a");
     driver.press("e\n").shows("Write a draft?").press("\n\x1b");
-    assert_eq!(packet(), "");
+    assert_eq!(script(), "");
     driver.press("\ny\x1b").approve().press("e\n").shows("Overwrite?").press("n");
-    assert!(packet().contains("DRAFT"));
+    assert!(script().contains("DRAFT"));
     driver
         .press("dd")
         .shows("- # DRAFT")
         .press("\ny")
         .shows("No difference from the previous export");
-    assert!(packet().contains("hardening_profile") && !packet().contains("DRAFT"));
+    assert!(script().contains("--cap-drop") && !script().contains("DRAFT"));
 }
 
 #[test]
@@ -37,19 +37,30 @@ fn the_diff_against_the_baseline_is_signed_and_coloured() {
 }
 
 #[test]
-fn every_format_is_offered_with_what_it_cannot_enforce() {
+fn it_opens_on_the_targets_files_and_offers_the_others_on_request() {
+    let desk = Desk::with_request(&format!("{SHOP}target: systemd\n"));
+    let mut driver = desk.open("reviewer-a");
+    driver.press("e").shows("> systemd").shows("drop-in").lacks("│  docker");
+    driver.press("j").shows("> all").press("j").shows("> all").press("f");
+    for format in Format::iter().filter(|format| *format != Format::Systemd) {
+        driver.press("j").shows(&format!("> {format}"));
+        if format == Format::Seccomp {
+            driver.shows("What it cannot enforce");
+        }
+    }
+    driver.press("f").shows("> systemd").press("j\ny");
+    assert!(desk.beside_request("shop.hardened/zz-hardening.conf").exists());
+}
+
+#[test]
+fn audit_mode_is_marked_and_written_beside_the_enforcing_export() {
     let desk = Desk::with_request(SHOP);
     let mut driver = desk.open("reviewer-a");
-    driver.press("e");
-    for format in Format::iter() {
-        driver.shows(&format!("> {format}"));
-        if format == Format::Seccomp {
-            driver.shows("What this format cannot enforce");
-        }
-        driver.press("j");
-    }
-    driver.shows("> all").press("\ny");
-    assert!(desk.beside_request(PACKET).exists());
+    driver.approve().press("ej\nm").shows("AUDIT").press("\n").shows("only logs");
+    let logs =
+        |file| fs::read_to_string(desk.beside_request(file)).unwrap().contains("SCMP_ACT_LOG");
+    assert!(logs("shop.hardened-audit/seccomp.json") && !logs("shop.hardened/seccomp.json"));
+    driver.press("\x1bej").lacks("AUDIT").press("dd").shows("No difference");
 }
 
 #[test]
@@ -73,5 +84,5 @@ fn a_verdict_given_since_the_preview_stops_the_export() {
     driver.approve().press("e");
     desk.open("reviewer-b").press("2r");
     driver.press("\n").shows("nothing was written").shows("a DRAFT");
-    assert!(!desk.beside_request(PACKET).exists());
+    assert!(!desk.beside_request(SCRIPT).exists());
 }

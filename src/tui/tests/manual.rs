@@ -53,10 +53,19 @@ fn the_manual_has_the_key_table_and_every_theme_and_role() {
 
 #[test]
 fn the_picture_is_the_real_screen() {
-    let desk = Desk::with_sample("nginx");
+    let desk = Desk::with_sample("stack");
     let mut driver = desk.open("reviewer-a");
-    driver.size = (100, 28);
-    keep_current("docs/workbench.svg", &picture(&driver.press("a]a]").frame()));
+    driver.size = (112, 26);
+    // Part of the way: what is shared and what is routine is accepted, and two services are signed off.
+    driver.press("Ay]");
+    while driver.workbench.app.addressed().len() > 1 {
+        driver.press("a]");
+    }
+    for name in ["cache", "shop"] {
+        driver.press(&format!("t/{name}\n\n"));
+        driver.press(&"a]".repeat(driver.workbench.app.overview.whole.open)).press("t\x1b");
+    }
+    keep_current("docs/workbench.svg", &picture(&driver.press("G").frame()));
 }
 
 const CELL: (usize, usize) = (9, 18);
@@ -70,7 +79,7 @@ fn picture(screen: &Buffer) -> String {
     let mut svg = format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {width} {height}\" width=\"{width}\" \
          font-family=\"'DejaVu Sans Mono',Menlo,Consolas,monospace\" font-size=\"15\">\n\
-         <title>The workbench on the nginx sample</title>\n\
+         <title>The workbench on the sample stack</title>\n\
          <rect width=\"{width}\" height=\"{height}\" rx=\"8\" fill=\"{PAPER}\"/>\n"
     );
     for (row, cells) in screen.content.chunks(columns).enumerate() {

@@ -1,8 +1,10 @@
 //! Drives the workbench with real key events, on a virtual terminal and real files.
 
 mod exporting;
+mod life;
 mod manual;
 mod pairing;
+mod projects;
 mod reviewing;
 mod robustness;
 
@@ -18,7 +20,8 @@ use tempfile::TempDir;
 
 use super::app::Control;
 use super::effects::Workbench;
-use super::{Theme, view};
+use super::{Theme, Workloads, view};
+use crate::project::{Project, is_project};
 use crate::review::Status;
 use crate::workspace::samples::Sample;
 use crate::workspace::{Location, Workspace};
@@ -35,7 +38,7 @@ needs:
   writable_paths: [{name: /srv/shop, reason: orders}, {name: /var/cache/shop, reason: thumbnails}]
 "#;
 
-/// A request in a scratch folder.
+/// A request or a project in a scratch folder.
 struct Desk {
     folder: TempDir,
     request: PathBuf,
@@ -61,9 +64,13 @@ impl Desk {
 
     fn open(&self, reviewer: &str) -> Driver {
         let location = Location { request: Some(self.request.clone()), ..Location::default() };
-        let workspace = Workspace::open(location, &mut |_, _| {}).unwrap();
+        let progress = &mut |_, _| {};
+        let workloads = match is_project(&self.request) {
+            true => Workloads::Project(Project::open(&self.request, progress).unwrap().into()),
+            false => Workloads::One(Workspace::open(location, progress).unwrap().into()),
+        };
         Driver {
-            workbench: Workbench::new(workspace, reviewer.into()),
+            workbench: Workbench::new(workloads, reviewer.into()),
             theme: Theme::load("default").unwrap(),
             size: (80, 24),
             control: None,
@@ -118,22 +125,26 @@ impl Driver {
     }
 
     fn selected(&self) -> (String, Status) {
-        let (item, status) = self.workbench.app.item(&self.workbench.workspace).unwrap();
+        let (item, status) = self.workbench.app.item(self.workspace()).unwrap();
         (item.id.to_string(), status)
     }
 
+    /// The one that the views are about.
+    fn workspace(&self) -> &Workspace {
+        self.workbench.workloads.get(self.workbench.app.current).unwrap()
+    }
+
     fn status(&self, id: &str) -> Option<Status> {
-        let workspace = &self.workbench.workspace;
-        Some(workspace.item_at(workspace.proposal().position(&id.parse().unwrap())?)?.1)
+        self.workspace().status_of(&id.parse().unwrap())
     }
 
     fn frame(&mut self) -> Buffer {
         let mut terminal =
             ratatui::Terminal::new(TestBackend::new(self.size.0, self.size.1)).unwrap();
         self.workbench.prepare_frame();
-        let Workbench { app, workspace } = &mut self.workbench;
+        let Workbench { app, workloads } = &mut self.workbench;
         terminal
-            .draw(|frame| view::draw(frame, app, workspace, &self.theme))
+            .draw(|frame| view::draw(frame, app, workloads, &self.theme))
             .unwrap()
             .buffer
             .clone()

@@ -39,6 +39,74 @@ fn a_dispute_shows_on_both_screens_with_its_thread() {
 }
 
 #[test]
+fn each_reviewer_sees_their_own_progress() {
+    let desk = Desk::with_request(&format!("{SHOP}review: {{approvals: 2}}\n"));
+    let mut driver = desk.open("reviewer-a");
+    driver.press("a]a]a]r]a]a]a").shows("in review").shows("1/8 settled · reviewer-a 7/8");
+    driver.shows("Your part is done").shows("[4 Files 2/2]");
+    driver.press("previewer-b\n").shows("[4 Files 0/2]").lacks("7/8");
+    driver.press("a5").shows("reviewer-a 7/8 and reviewer-b 1/8");
+}
+
+#[test]
+fn a_partners_dispute_is_announced_until_it_is_looked_at() {
+    let desk = Desk::with_request(SHOP);
+    let (mut first, mut second) = (desk.open("reviewer-a"), desk.open("reviewer-b"));
+    first.press("2a4");
+    second.press("3a");
+    first.workbench.refresh();
+    first.shows("reviewer-b accepted 192.0.2.20:9000/tcp.");
+    second.press("2grnnot since May^s");
+    first.workbench.refresh();
+    let told = "Disputed: reviewer-b rejected CAP_CHOWN: \"not since May\".";
+    first.shows(told).press("jk").shows(told).press("2").shows(told).press("g\x1b").lacks(told);
+}
+
+#[test]
+fn a_dispute_that_arrives_with_a_save_is_announced_too() {
+    let desk = Desk::with_request(SHOP);
+    let (mut first, mut second) = (desk.open("reviewer-a"), desk.open("reviewer-b"));
+    first.press("2a");
+    second.press("2r");
+    first.press("4a").shows("Disputed: reviewer-b rejected CAP_CHOWN.").shows("Accepted /srv/shop");
+    second.press("w");
+    first.workbench.refresh();
+    first.lacks("Disputed").shows("reviewer-b withdrew a verdict on CAP_CHOWN.");
+}
+
+#[test]
+fn next_leaves_a_blocked_sign_off_for_whatever_blocks_it() {
+    const HOST: &str = "host:192.0.2.20:9000/tcp";
+    let desk = Desk::with_request(&format!("{SHOP}review: {{approvals: 2}}\n"));
+    desk.open("reviewer-a").press("a]a]a]r]a]a]a");
+    let mut waiting = desk.open("reviewer-a");
+    for key in ["]", "["] {
+        assert_ne!(waiting.press("5").press(key).selected().0, "signoff:profile");
+    }
+    desk.open("reviewer-b").press("a]a]a]r]a]a");
+    let mut driver = desk.open("reviewer-a");
+    assert_eq!(driver.selected(), (HOST.into(), Disputed));
+    for key in ["]", "["] {
+        driver.press("5").shows("The sign-off waits for 1 item; ] goes to the next.");
+        assert_eq!(driver.press(key).selected(), (HOST.into(), Disputed));
+        assert_eq!(driver.press(key).selected().0, "signoff:profile");
+    }
+}
+
+#[test]
+fn a_reject_is_overruled_only_by_a_quorum_with_reasons() {
+    let desk = Desk::with_request(&format!("{SHOP}review: {{approvals: 2}}\n"));
+    let mut driver = desk.open("reviewer-a");
+    driver.press("2").lacks("O overrule").press("rO").shows("nothing to overrule");
+    driver.press("previewer-b\n").shows("O overrule").press("O^s").shows("takes a reason");
+    driver.press("the vendor needs it^s").shows("takes another reviewer too");
+    assert_eq!(driver.press("a").shows("stands already").status(CHOWN), Some(Disputed));
+    assert_eq!(driver.press("previewer-c\nOagreed^s").status(CHOWN), Some(Accepted));
+    driver.shows("Overruled reviewer-a rejected capability:CAP_CHOWN");
+    assert_eq!(driver.press("u").status(CHOWN), Some(Disputed));
+}
+
+#[test]
 fn the_cursor_stays_on_its_item_when_another_reviewer_adds_one() {
     let desk = Desk::with_request(SHOP);
     let (mut first, mut second) = (desk.open("reviewer-a"), desk.open("reviewer-b"));
@@ -90,7 +158,7 @@ proptest! {
         let fresh = desk.open("reviewer-c");
         for driver in &mut drivers {
             driver.workbench.refresh();
-            prop_assert_eq!(driver.workbench.workspace.assessment(), fresh.workbench.workspace.assessment());
+            prop_assert_eq!(driver.workspace().assessment(), fresh.workspace().assessment());
         }
     }
 }

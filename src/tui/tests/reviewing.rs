@@ -26,7 +26,7 @@ fn nginx_is_reviewed_in_two_sittings_and_exported() {
     second.size = (160, 48);
     assert_eq!(second.shows(" 3/").selected().1, Pending);
     insta::assert_snapshot!("nginx_signed_off_160x48", second.approve().screen());
-    second.press("e\n").shows("Wrote ");
+    second.press("ejj\n").shows("Wrote ");
     let packet = fs::read_to_string(desk.beside_request("nginx.hardened/profile.yaml")).unwrap();
     assert!(packet.contains("/var/log/nginx") && !packet.contains("DRAFT"), "{packet}");
     assert!(packet.contains("reviewer-a") && packet.contains("www-data"), "{packet}");
@@ -58,7 +58,7 @@ fn a_held_accept_judges_one_item_once() {
     let desk = Desk::with_request(SHOP);
     let mut driver = desk.open("reviewer-a");
     driver.press("2aaaaaa").shows("1/8 settled");
-    assert_eq!(driver.workbench.workspace.review().thread(CHOWN).len(), 1);
+    assert_eq!(driver.workspace().review().thread(CHOWN).len(), 1);
 }
 
 #[test]
@@ -69,8 +69,8 @@ fn next_open_goes_round_in_screen_order_with_sensitive_calls_first() {
     assert_eq!(driver.press("]").selected().0, "seccomp:allowlist");
     assert_eq!(driver.press("]a[]").selected().0, NET_ADMIN);
     assert_eq!(driver.press("5]").selected().0, "syscall:ptrace");
-    assert_eq!(driver.press("[").selected().0, "signoff:profile");
-    assert_eq!(driver.press("\t\t").selected().0, NET_ADMIN);
+    assert_eq!(driver.press("[").selected().0, "path:/var/cache/shop");
+    assert_eq!(driver.press("\t\t\t\t").selected().0, NET_ADMIN);
     driver.press("5a").shows("the sign-off waits for");
 }
 
@@ -78,7 +78,7 @@ fn next_open_goes_round_in_screen_order_with_sensitive_calls_first() {
 fn undo_restores_the_earlier_stance_and_redo_the_later() {
     let desk = Desk::with_request(SHOP);
     let mut driver = desk.open("reviewer-a");
-    driver.press("2ar").shows("Without it, the stated need fails");
+    driver.press("2ar").shows("Without it, the workload is refused");
     for (keys, status) in
         [("4u", Accepted), ("u", Pending), ("U", Accepted), ("^r", Rejected), ("w", Pending)]
     {
@@ -105,15 +105,66 @@ fn a_withheld_item_is_relaxed_only_with_a_reason() {
 }
 
 #[test]
+fn an_accept_or_a_relax_can_end_and_undo_keeps_its_end() {
+    let desk = Desk::with_request(SHOP);
+    let mut driver = desk.open("reviewer-a");
+    driver.press("2T^s").shows("is missing").press("soon^s").shows("not a date");
+    driver.press("^u2001-01-01^s").shows("has passed").press("^u2999-01-31\nuntil the rebuild^s");
+    driver
+        .shows("Accepted CAP_CHOWN until 2999-01-31")
+        .press("ru")
+        .shows("by reviewer-a until 2999-01-31");
+    driver.press("jT").shows("It is withheld").press("xfor the move\t2999-06-30^s");
+    assert_eq!(driver.status(NET_ADMIN), Some(Relaxed));
+
+    driver.workbench.workloads.get_mut(0).unwrap().set_today("2999-02-01".parse().unwrap());
+    driver.press("g").shows("~ expired").shows("granted only until 2999-01-31");
+    assert_eq!((driver.status(CHOWN), driver.status(NET_ADMIN)), (Some(Stale), Some(Relaxed)));
+}
+
+#[test]
+fn a_reject_that_changes_nothing_says_so() {
+    let desk = Desk::with_request(&SHOP.replace("/var/cache/shop", "/srv/shop/cache"));
+    let mut driver = desk.open("reviewer-a");
+    driver.press("4j").shows("if rejected, it is still writable").press("r").shows("yet allowed");
+    driver.press("krj").lacks("still writable").lacks("yet allowed");
+}
+
+#[test]
 fn bulk_accept_asks_and_leaves_out_what_needs_a_look() {
     let desk = Desk::with_request(SHOP);
     let mut driver = desk.open("reviewer-a");
-    driver.press("5A").shows("Accept 4 items as reviewer-a?").press("A\nn").shows("0/8 settled");
-    driver.press("Ay").shows("4/8 settled");
-    for id in ["syscall:ptrace", "seccomp:allowlist", NET_ADMIN, "signoff:profile"] {
+    driver.press("5A").shows("Accept 3 items as reviewer-a?").shows("path:/srv/shop: orders");
+    driver.press("A\nn").shows("0/8 settled");
+    driver.press("Ay").shows("3/8 settled");
+    for id in ["syscall:ptrace", "seccomp:allowlist", CHOWN, NET_ADMIN, "signoff:profile"] {
         assert!(driver.status(id).unwrap().is_open(), "{id}");
     }
     driver.press("u").shows("0/8 settled").press("4/cache\nAy").shows("1/8 settled");
+}
+
+#[test]
+fn bulk_accept_takes_no_capability_that_bypasses_permissions_or_changes_user() {
+    let desk = Desk::with_sample("nginx");
+    let mut driver = desk.open("reviewer-a");
+    driver.press("2A").shows("Accept 1 item").shows("capability:CAP_NET_BIND_SERVICE: ");
+    driver.shows("leaves 4 items open: CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_SETGID").press("y");
+    assert_eq!(driver.status("capability:CAP_NET_BIND_SERVICE"), Some(Accepted));
+    assert_eq!(driver.status("capability:CAP_SETUID"), Some(Pending));
+}
+
+#[test]
+fn a_long_list_of_changed_calls_is_folded_until_it_is_opened() {
+    let desk = Desk::with_request(SHOP);
+    desk.open("reviewer-a").approve();
+    let stated = "sync syncfs fallocate flock linkat symlinkat mincore mlock munlock msync splice tee \
+                  vmsplice timer_create timer_delete timer_gettime timer_settime times truncate";
+    let calls: String =
+        stated.split(' ').map(|call| format!("{{name: {call}, reason: stated}}, ")).collect();
+    fs::write(&desk.request, SHOP.replace("syscalls: [", &format!("syscalls: [{calls}"))).unwrap();
+    let mut driver = desk.open("reviewer-a");
+    driver.press("1/allowlist\n").shows("more (Enter lists all)").shows("│ Why").lacks("truncate");
+    driver.press("\n").shows("truncate").lacks("lists all");
 }
 
 #[test]
@@ -176,7 +227,7 @@ fn a_re_review_opens_on_what_changed_and_shows_how() {
 fn the_mouse_picks_tabs_and_rows() {
     let desk = Desk::with_request(SHOP);
     let mut driver = desk.open("reviewer-a");
-    for text in ["Filesystem", "/var/cache/shop"] {
+    for text in ["Files", "/var/cache/shop"] {
         let (column, row) = driver.place_of(text);
         let kind = MouseEventKind::Down(MouseButton::Left);
         driver.send(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }));

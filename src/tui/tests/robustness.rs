@@ -35,8 +35,12 @@ const MODES: [&str; 14] = [
 fn every_mode_draws_at_every_size_and_can_be_left() {
     let nginx = Desk::with_sample("nginx");
     let stop = Desk::with_sample("needs-agent");
+    let stack = Desk::with_sample("stack");
     let mut contexts = Vec::new();
-    for (desk, keys) in MODES.map(|keys| (&nginx, keys)).into_iter().chain([(&stop, "")]) {
+    let of_a_project = ["", "/zz", "i", "i/zz\n", "\n6", "e", "A"].map(|keys| (&stack, keys));
+    for (desk, keys) in
+        MODES.map(|keys| (&nginx, keys)).into_iter().chain(of_a_project).chain([(&stop, "")])
+    {
         let mut driver = desk.open("reviewer-a");
         contexts.push(driver.press(keys).workbench.app.context());
         // Each side of every threshold in the layout.
@@ -70,7 +74,7 @@ fn long_wide_and_hidden_text_is_all_readable() {
     driver.send(Event::Paste(format!("\x1b[2J\tone\r\n{}last", "word ".repeat(400)))).shows("last");
     driver.press("^s").shows("<U+001B>[2J\\tone").press("\nG").shows("last");
     assert!(!driver.screen().chars().any(|character| character != '\n' && is_hidden(character)));
-    let thread = driver.workbench.workspace.review().thread(&format!("path:{path}"));
+    let thread = driver.workspace().review().thread(&format!("path:{path}"));
     assert!(thread[0].note.as_ref().unwrap().starts_with("\x1b[2J\tone\nword"));
 }
 
@@ -84,7 +88,7 @@ fn pastes_releases_and_typed_letters_are_not_commands() {
     driver.press("2").send(Event::Paste("a".into())).send(Event::Key(release));
     assert_eq!(driver.press("nraq").control, None);
     driver.send(Event::Key(alt_gr)).press("^jtwo^d^s");
-    let thread = driver.workbench.workspace.review().thread("capability:CAP_CHOWN");
+    let thread = driver.workspace().review().thread("capability:CAP_CHOWN");
     assert_eq!((thread.len(), thread[0].note.as_deref()), (1, Some("raq@\ntwo")));
 }
 

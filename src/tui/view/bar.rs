@@ -6,19 +6,20 @@ use super::pane::{Canvas, cells, padded, split_columns, split_rows, wrapped};
 use crate::derive::ItemId;
 use crate::derive::phrases::count;
 use crate::review::Status;
-use crate::tui::app::{App, Popup, Screen};
+use crate::tui::app::{App, Place, Popup};
 use crate::tui::keys::{self, Action, Context};
 use crate::tui::rows::Row;
 use crate::tui::text::{Paragraph, cut, width};
 use crate::tui::theme::Role;
-use crate::workspace::Workspace;
+use crate::tui::workloads::Workloads;
+use crate::workspace::guidance::Turn;
 
 const MOST_MESSAGE_ROWS: usize = 4;
 
 /// Gives the area above.
-pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &App, workspace: &Workspace) -> Rect {
+pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &App, workloads: &Workloads) -> Rect {
     let (area, bar) = split_rows(area, area.height.saturating_sub(1));
-    draw_keys(canvas, bar, app, workspace);
+    draw_keys(canvas, bar, app, workloads);
     if let Some(Popup::Filter(editor)) = &app.popup {
         let (area, line) = split_rows(area, area.height.saturating_sub(1));
         let (label, field) = split_columns(padded(line), 8);
@@ -27,7 +28,7 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &App, workspace: &Workspac
         return area;
     }
     let columns = padded(area).width;
-    let mut rows = wrapped(&messages(app, workspace), columns, MOST_MESSAGE_ROWS + 1);
+    let mut rows = wrapped(&messages(app, workloads), columns, MOST_MESSAGE_ROWS + 1);
     if rows.len() > MOST_MESSAGE_ROWS {
         let rest = rows.split_off(MOST_MESSAGE_ROWS - 1);
         rows.push(Paragraph::new(
@@ -41,10 +42,10 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &App, workspace: &Workspac
 }
 
 /// Trouble with the review file stays on the screen for as long as it lasts.
-fn messages(app: &App, workspace: &Workspace) -> Vec<Paragraph> {
+fn messages(app: &App, workloads: &Workloads) -> Vec<Paragraph> {
     let trouble = match (&app.save_error, &app.read_error) {
         (Some(error), _) => {
-            let unsaved = count(workspace.unsaved(), "change");
+            let unsaved = count(workloads.unsaved(), "change");
             let retry = keys::name(Action::Save);
             Some(format!(
                 "NOT SAVED: {unsaved}, kept here; {retry} tries again. {}",
@@ -54,60 +55,82 @@ fn messages(app: &App, workspace: &Workspace) -> Vec<Paragraph> {
         (None, error) => error.as_ref().map(|error| Paragraph::error(error).text),
     };
     let trouble = trouble.map(|text| Paragraph::new(Role::Danger, text));
-    let advice = || trouble.is_none().then(|| Paragraph::new(Role::Muted, advice(app, workspace)));
+    let advice = || trouble.is_none().then(|| Paragraph::new(Role::Muted, advice(app, workloads)));
     let message = app.message.clone().or_else(advice);
-    trouble.into_iter().chain(message).collect()
+    let alert = app.alert.as_ref().map(|alert| Paragraph::new(Role::Danger, &alert.text));
+    trouble.into_iter().chain(alert).chain(message).collect()
 }
 
 /// The next step, for a reviewer who has not read the manual.
-fn advice(app: &App, workspace: &Workspace) -> String {
-    let [accept, reject, relax, next, export, pass] = [
-        Action::Accept,
-        Action::Reject,
-        Action::Relax,
-        Action::NextOpen,
-        Action::ShowExport,
-        Action::SwitchReviewer,
-    ]
-    .map(keys::name);
-    let open = app.overview.whole.open;
-    let is_mine = matches!(app.row(), Some(Row::Item(at)) if workspace.awaits(&app.reviewer, *at));
-    match (app.context(), app.item(workspace)) {
-        (Context::Export, _) => "↑ and ↓ choose the format.".into(),
-        (Context::Evidence, _) => {
-            "↑ and ↓ choose the citation. Buffers and arguments are left out.".into()
+fn advice(app: &App, workloads: &Workloads) -> String {
+    let [accept, reject, relax, next] =
+        [Action::Accept, Action::Reject, Action::Relax, Action::NextOpen].map(keys::name);
+    match app.context() {
+        Context::Export => return "↑ and ↓ choose the file.".into(),
+        Context::Evidence => {
+            return "↑ and ↓ choose the citation. Buffers and arguments are left out.".into();
         }
-        (context, _) if !matches!(context, Context::List | Context::Details) => String::new(),
-        _ if app.overview.is_approved => format!("The profile is approved: {export} exports it."),
-        _ if open == 0 => "A rejected allowlist or sign-off blocks the export.".into(),
-        (_, Some((_, Status::Disputed))) => {
-            "Reviewers disagree. One must change or withdraw their verdict.".into()
+        Context::Table if app.board.entries.iter().any(|entry| entry.turn == Turn::Yours) => {
+            let (open, rows) = (app.progress().open, app.board.open_entries());
+            return format!(
+                "{} in {}: {next} starts on the queue.",
+                count(open, "open item"),
+                count(rows, "decision")
+            );
         }
-        (_, Some((_, status))) if status.is_open() && !is_mine => {
-            format!("This waits for another reviewer; {pass} passes the keyboard.")
+        Context::Table => return app.onward(workloads),
+        Context::List | Context::Details | Context::Queue => {}
+        _ => return String::new(),
+    }
+    let selected = workloads.get(app.current).zip(app.row().and_then(Row::position));
+    let Some(((item, status), turn)) = selected.and_then(|(workspace, at)| {
+        Some((workspace.item_at(at)?, workspace.turn(&app.reviewer.key, at)))
+    }) else {
+        return app.onward(workloads);
+    };
+    match (turn, &item.id, app.addressed().len()) {
+        (Turn::Settled, ..) => app.onward(workloads),
+        (Turn::Disputed, ..) => {
+            format!(
+                "A reject stands until its author lifts it or a quorum overrules it ({}).",
+                keys::name(Action::Overrule)
+            )
         }
-        (_, Some((_, Status::Withheld))) => {
+        (Turn::Others, ..) => format!("This waits for another reviewer. {}", app.onward(workloads)),
+        (Turn::Later, ..) if app.overview.whole.open == 1 => {
+            "A rejected item that no profile can do without blocks the sign-off.".into()
+        }
+        (Turn::Later, ..) => {
+            let others = count(app.overview.whole.open - 1, "item");
+            format!("The sign-off waits for {others}; {next} goes to the next.")
+        }
+        _ if status == Status::Withheld => {
             format!(
                 "Needed but forbidden: {reject} leaves it out, {relax} grants it with a reason."
             )
         }
-        (_, Some((item, _))) if is_mine && item.id == ItemId::SignOff => match open - 1 {
-            0 => format!("All else is settled. Read the risk; {accept} signs the profile off."),
-            others => format!(
-                "The sign-off waits for {}; {next} goes to the next.",
-                count(others, "item")
-            ),
-        },
-        _ if is_mine => format!(
-            "Does the workload need this? {accept} grants it, {reject} leaves it out, {next} moves on."
+        (_, ItemId::SignOff, _) => {
+            format!("All else is settled. Read the risk; {accept} signs the profile off.")
+        }
+        (_, ItemId::Gap(_) | ItemId::Unrecorded(_), _) => {
+            format!(
+                "Can you live with this? {accept} accepts the risk, {reject} refuses it, {next} moves on."
+            )
+        }
+        (.., 1) => {
+            format!(
+                "Does the workload need this? {accept} grants it, {reject} leaves it out, {next} moves on."
+            )
+        }
+        (.., size) => format!(
+            "One verdict for {size} workloads: {accept} grants it to all, {reject} leaves it out."
         ),
-        _ => format!("{open} open: {next} goes to the next."),
     }
 }
 
-fn draw_keys(canvas: &mut Canvas<'_>, area: Rect, app: &App, workspace: &Workspace) {
+fn draw_keys(canvas: &mut Canvas<'_>, area: Rect, app: &App, workloads: &Workloads) {
     let mut offers: Vec<_> = keys::bindings(app.context())
-        .filter(|binding| is_of_use(binding.action, app, workspace))
+        .filter(|binding| is_of_use(binding.action, app, workloads))
         .filter_map(|binding| binding.bar.map(|(word, rank)| (binding.action, word, rank)))
         .collect();
     if matches!(app.context(), Context::Form | Context::Prompt | Context::Question | Context::Help)
@@ -126,14 +149,23 @@ fn draw_keys(canvas: &mut Canvas<'_>, area: Rect, app: &App, workspace: &Workspa
     }
 }
 
-fn is_of_use(action: Action, app: &App, workspace: &Workspace) -> bool {
-    let is_withheld = || app.item(workspace).is_some_and(|(item, _)| item.conflict.is_some());
-    match (action, &app.popup, &app.screen) {
-        (Action::Accept, ..) => !is_withheld(),
-        (Action::Relax, ..) => is_withheld(),
-        (Action::Undo, _, Screen::Stop) => false,
-        (Action::Back, None, Screen::List) => {
-            !app.lens.filter.is_empty() || app.lens.only_differences
+fn is_of_use(action: Action, app: &App, workloads: &Workloads) -> bool {
+    let item = workloads.get(app.current).and_then(|workspace| app.item(workspace));
+    let is_withheld = item.is_some_and(|(item, _)| item.conflict.is_some());
+    let is_project = workloads.project().is_some();
+    match (action, &app.popup, app.context()) {
+        (Action::Accept | Action::AcceptUntil, ..) => !is_withheld,
+        (Action::Overrule, ..) => (workloads.get(app.current).zip(item))
+            .is_some_and(|(workspace, (item, _))| workspace.may_overrule(&app.reviewer.key, item)),
+        (Action::NextField, Some(Popup::Filter(_)), _) => false,
+        (Action::Relax, ..) => is_withheld,
+        (Action::NextOpen, _, Context::Stop) => is_project,
+        (Action::ShowTable, ..) => is_project && app.place != Place::Table,
+        (Action::ShowQueue, ..) => is_project && app.place != Place::Queue,
+        (Action::AllFormats, ..) => !is_project,
+        (Action::Undo | Action::Back, _, Context::Stop) => false,
+        (Action::Back, _, Context::List | Context::Queue | Context::Table) => {
+            !app.filter().is_empty() || (app.place == Place::Workload && app.lens.only_differences)
         }
         (Action::NextField, Some(Popup::Form(form)), _) => form.fields.len() > 1,
         _ => true,

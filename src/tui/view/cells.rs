@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use super::life;
 use crate::catalog::{Family, Syscall};
-use crate::derive::phrases::count;
+use crate::derive::enforcement::Level;
+use crate::derive::phrases::{count, list};
 use crate::derive::{Item, ItemId};
 use crate::posture::Axis;
-use crate::review::Status;
+use crate::review::{Consequence, Status};
 use crate::tui::overview::Extent;
 use crate::tui::rows::{Lens, Model, Row, View, is_forbidden_today};
 use crate::tui::theme::Role;
@@ -33,22 +35,32 @@ pub enum Cells {
 }
 
 impl Cell {
-    fn new(name: impl Into<String>, state: impl Into<String>) -> Self {
+    pub fn new(name: impl Into<String>, state: impl Into<String>) -> Self {
         Self { name: name.into(), state: state.into(), ..Self::default() }
     }
 
-    fn marked(self, mark: &'static str, role: Role) -> Self {
+    pub fn marked(self, mark: &'static str, role: Role) -> Self {
         Self { mark, role, ..self }
     }
 
-    fn noting(self, note: impl Into<String>) -> Self {
+    pub fn noting(self, note: impl Into<String>) -> Self {
         Self { note: note.into(), ..self }
     }
 
-    fn dropped(name: impl Into<String>, state: &str) -> Self {
+    pub fn dropped(name: impl Into<String>, state: &str) -> Self {
         Self::new(name, state).marked("-", Role::Dropped)
     }
+
+    /// For what the profile leaves out: it says `state` only if the target refuses it.
+    fn left_out(name: impl Into<String>, state: &str, is_blocked: bool) -> Self {
+        match is_blocked {
+            true => Self::dropped(name, state),
+            false => Self::new(name, NOT_ENFORCED).marked("!", Role::Danger),
+        }
+    }
 }
+
+pub const NOT_ENFORCED: &str = "not enforced";
 
 pub fn mark(status: Status) -> &'static str {
     match status {
@@ -83,20 +95,41 @@ pub fn of(row: &Row, model: Model<'_>, lens: &Lens) -> Cells {
             Some((item, status)) => of_item(item, status, model.status_word(*position), model),
             None => Cells::Across(Cell::default()),
         },
+        Row::Set(name) => match model.set(name) {
+            Some(set) => life::set_cells(set, model),
+            None => Cells::Across(Cell::default()),
+        },
+        Row::Phase(position) => {
+            model.phase(*position).map_or(Cells::Across(Cell::default()), life::phase_cells)
+        }
+        Row::Target => {
+            let cell = Cell::new(format!("On {}", proposal.target), "");
+            Cells::Across(match list(model.overview.gaps()) {
+                none if none.is_empty() => {
+                    cell.marked("✓", Role::Good).noting("every axis is enforced")
+                }
+                axes => {
+                    cell.marked("!", Role::Danger).noting(format!("not enforced in full: {axes}"))
+                }
+            })
+        }
         Row::Family(family) => of_family(*family, model, lens),
         Row::Call(call) => of_call(*call, model),
         Row::Unneeded(id) => {
             let state = if is_covered_in_part(id, model) { "narrowed" } else { "dropped" };
             Cells::Sides(
                 Cell::new(id.label(), allowing(id.axis())),
-                Cell::dropped(id.label(), state),
+                Cell::left_out(id.label(), state, model.overview.blocks(id)),
             )
         }
         Row::Rest(axis) => of_rest(*axis, model),
         Row::NoNewPrivileges => {
             let today = if proposal.baseline.no_new_privileges { "denied" } else { "allowed" };
             let label = ItemId::NewPrivileges.label();
-            Cells::Sides(Cell::new(&label, today), Cell::dropped(&label, "denied"))
+            Cells::Sides(
+                Cell::new(&label, today),
+                Cell::left_out(&label, "denied", model.overview.blocks(&ItemId::NewPrivileges)),
+            )
         }
         Row::Overview(axis) => of_axis(*axis, model),
         Row::Risk => {
@@ -135,6 +168,9 @@ fn of_item(item: &Item, status: Status, word: &str, model: Model<'_>) -> Cells {
         aside: item.reason.clone(),
         ..cell(name).noting(note)
     };
+    let is_covered =
+        !status.is_granted() && matches!(model.consequence(item), Consequence::StillAllowed { .. });
+    let is_let_through = !status.is_granted() && !model.overview.blocks(&item.id);
     let today = match is_forbidden_today(item) {
         true => Cell { role: Role::Widened, ..Cell::new(&label, "forbidden") },
         false if item.id == ItemId::NewPrivileges => Cell::new(&label, "allowed"),
@@ -144,6 +180,16 @@ fn of_item(item: &Item, status: Status, word: &str, model: Model<'_>) -> Cells {
         (ItemId::SignOff, _) => {
             Cells::Across(cell("Sign-off").noting("approves the profile as a whole"))
         }
+        (ItemId::Gap(_) | ItemId::Unrecorded(_), _) => {
+            Cells::Across(cell(&item.id.to_string()).noting(&item.reason))
+        }
+        (ItemId::Margin, _) => {
+            let calls = count(item.calls().count(), "call");
+            let allowed =
+                item.calls().filter(|(call, _)| model.overview.baseline_calls.contains(call));
+            let today = Cell::new(count(allowed.count(), "call"), "allowed");
+            Cells::Sides(today, proposed(&format!("margin of {calls}"), String::new()))
+        }
         (ItemId::Allowlist, _) => Cells::Sides(
             Cell::new(count(model.overview.baseline_calls.len(), "call"), "allowed"),
             proposed(
@@ -151,6 +197,15 @@ fn of_item(item: &Item, status: Status, word: &str, model: Model<'_>) -> Cells {
                 String::new(),
             ),
         ),
+        _ if is_covered => Cells::Sides(
+            today,
+            Cell { basis: "yet allowed".into(), role: Role::Warning, ..cell(&label) },
+        ),
+        _ if is_let_through => {
+            let proposed =
+                Cell { basis: NOT_ENFORCED.to_uppercase(), role: Role::Danger, ..cell(&label) };
+            Cells::Sides(today, proposed)
+        }
         (ItemId::Call(call), _) => Cells::Sides(today, proposed(&label, call.meaning().into())),
         (_, Some((_, grant))) => Cells::Sides(today, proposed(&label, grant.storage.to_string())),
         _ => Cells::Sides(today, proposed(&label, String::new())),
@@ -164,7 +219,11 @@ fn of_family(family: Family, model: Model<'_>, lens: &Lens) -> Cells {
     let (today, granted) =
         (within(&model.overview.baseline_calls), within(&model.overview.granted_calls));
     let name = format!("{} {family}", if lens.unfolded.contains(&family) { "▾" } else { "▸" });
+    let is_blocked = || {
+        model.calls_in(family).into_iter().all(|call| model.overview.blocks(&ItemId::Call(call)))
+    };
     let proposed = match granted.len() {
+        0 if !is_blocked() => Cell { role: Role::Danger, ..Cell::new(&name, NOT_ENFORCED) },
         0 => Cell { role: Role::Dropped, ..Cell::new(&name, "dropped") },
         size => Cell::new(&name, count(size, "call")).noting(granted.join(" ")),
     };
@@ -177,7 +236,7 @@ fn of_call(call: Syscall, model: Model<'_>) -> Cells {
     let proposed =
         match model.grant_of(call).filter(|_| model.overview.granted_calls.contains(&call)) {
             Some((_, grant)) => Cell::new(&name, grant.basis.to_string()).marked(" ", Role::Text),
-            None => Cell::dropped(&name, "dropped"),
+            None => Cell::left_out(&name, "dropped", model.overview.blocks(&ItemId::Call(call))),
         };
     Cells::Sides(Cell::new(&name, today), proposed.noting(call.meaning()))
 }
@@ -195,7 +254,12 @@ fn of_rest(axis: Axis, model: Model<'_>) -> Cells {
     let (name, closed) = rest_in_words(axis);
     let today = if model.baseline_allows_the_rest(axis) { allowing(Some(axis)) } else { closed };
     let proposed = match model.overview.extents(axis, model.workspace)[1].size {
-        Some(_) => Cell::dropped(name, closed),
+        Some(_) => match model.overview.blocks_the_rest(axis) {
+            Level::Partial => {
+                Cell::new(name, format!("{closed} in part")).marked("!", Role::Warning)
+            }
+            level => Cell::left_out(name, closed, level == Level::Full),
+        },
         None => Cell::new(name, allowing(Some(axis))).marked("!", Role::Danger),
     };
     Cells::Sides(Cell::new(name, today), proposed)
@@ -215,10 +279,13 @@ fn of_axis(axis: Axis, model: Model<'_>) -> Cells {
         }
         _ => (1.0, "kept".into()),
     };
-    let (state, role) = match model.overview.tally(view).relaxed {
-        0 => (state, Role::Dropped),
-        _ => ("relaxed".into(), Role::Widened),
-    };
+    let (share, state, role) =
+        match (model.overview.level(axis), model.overview.tally(view).relaxed) {
+            (Level::None, _) => (1.0, NOT_ENFORCED.into(), Role::Danger),
+            (_, 1..) => (share, "relaxed".into(), Role::Widened),
+            (Level::Partial, _) => (share, "has gaps".into(), Role::Warning),
+            (Level::Full, _) => (share, state, Role::Dropped),
+        };
     let proposed = Cell { role, share: Some(share), ..Cell::new(words, state) };
     Cells::Sides(Cell::new(view.title(), today.words), proposed)
 }

@@ -4,7 +4,8 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::cells::{self, Cell, Cells};
-use super::pane::{Canvas, cells, padded, split_columns, split_frames};
+use super::pane::{Canvas, cells, padded, rows_for_a_list, split_columns, split_frames};
+use crate::derive::enforcement::Level;
 use crate::tui::app::App;
 use crate::tui::keys::{self, Action};
 use crate::tui::rows::View;
@@ -13,22 +14,20 @@ use crate::tui::theme::Role;
 use crate::workspace::Workspace;
 
 const LEAST_WIDTH_FOR_TWO_SIDES: u16 = 72;
-/// On a tall screen, the list may have all the others.
-const ROWS_FOR_DETAILS: usize = 20;
 
 /// Gives the frame that is left for the details.
 pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, workspace: &Workspace) -> Rect {
     let is_stacked = area.width < LEAST_WIDTH_FOR_TWO_SIDES;
     let row_height = if is_stacked { 2 } else { 1 };
-    let height = usize::from(area.height);
-    let most_rows =
-        ((height * 2 / 5).max(height.saturating_sub(ROWS_FOR_DETAILS)) / row_height).max(1);
+    let most_rows = (rows_for_a_list(area) / row_height).max(1);
     let page = app.rows.len().clamp(1, most_rows);
     let (frame, rest) = split_frames(area, page * row_height);
     let inside = canvas.frame(frame, "");
     let baseline_width = (inside.width * 2 / 5).min(48);
     let [baseline_title, proposed_title] = titles(app, workspace);
-    if is_stacked {
+    if app.view == View::Coverage {
+        canvas.title(padded(frame), "The phases of a life, and what the recordings show of them");
+    } else if is_stacked {
         canvas.title(padded(frame), &proposed_title);
     } else {
         let (left, right) = split_columns(padded(frame), baseline_width);
@@ -58,11 +57,19 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, workspace: &Work
 }
 
 fn titles(app: &App, workspace: &Workspace) -> [String; 2] {
-    let [mut baseline, mut proposed] = ["Baseline", "Proposed"].map(String::from);
+    let mut baseline = String::from("Baseline");
+    let target = workspace.proposal().target;
+    let mut proposed = format!("Proposed for {target}");
     if let View::Axis(axis) = app.view {
         let [today, granted] = app.overview.extents(axis, workspace);
         baseline = format!("{baseline}: {}", today.words);
-        proposed = format!("{proposed}: {}", granted.words);
+        proposed = match app.overview.level(axis) {
+            Level::Full => format!("{proposed}: {}", granted.words),
+            Level::Partial => format!("With gaps on {target}: {}", granted.words),
+            Level::None => {
+                format!("NOT ENFORCED on {target}: {}", granted.words)
+            }
+        };
     }
     if workspace.proposal().baseline.understood.is_none() {
         baseline = "Baseline: none given".into();

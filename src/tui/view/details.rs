@@ -3,22 +3,24 @@
 use std::path::MAIN_SEPARATOR;
 
 use ratatui::layout::Rect;
+use strum::IntoEnumIterator;
 
-use super::cells::{allowing, is_covered_in_part, rest_in_words};
-use super::item_details;
+use super::cells::{NOT_ENFORCED, allowing, is_covered_in_part, rest_in_words};
 use super::pane::{Canvas, last_row, padded};
+use super::{item_details, life, queue};
 use crate::baseline::Setting;
 use crate::catalog::{Family, Syscall};
+use crate::derive::enforcement::Level;
 use crate::derive::phrases::{count, list};
 use crate::derive::{ItemId, describe_arguments};
 use crate::evidence::Citation;
 use crate::posture::{Axis, Host};
-use crate::tui::app::App;
+use crate::tui::app::{App, Place, Screen};
 use crate::tui::keys::Action;
 use crate::tui::rows::{Model, Row, View, setting_of};
 use crate::tui::text::{Paragraph, capitalised};
 use crate::tui::theme::Role;
-use crate::workspace::Workspace;
+use crate::tui::workloads::Workloads;
 
 /// Labelled paragraphs under a title.
 #[derive(Default)]
@@ -44,6 +46,21 @@ impl Sheet {
         self.add_as(label, Role::Text, text);
     }
 
+    /// Before everything else.
+    pub fn lead_with(&mut self, label: &str, role: Role, text: impl Into<String>) {
+        self.paragraphs.insert(0, Paragraph::labelled(label, role, text));
+    }
+
+    /// Puts these in place of the paragraph with this label.
+    pub fn replace(&mut self, label: &str, texts: impl IntoIterator<Item = String>) {
+        if let Some(at) = self.paragraphs.iter().position(|known| known.label == label) {
+            let labels = std::iter::once(label).chain(std::iter::repeat(" "));
+            let new =
+                labels.zip(texts).map(|(label, text)| Paragraph::labelled(label, Role::Text, text));
+            self.paragraphs.splice(at..=at, new);
+        }
+    }
+
     /// What the baseline says, and where it says so.
     pub fn add_today(&mut self, model: Model<'_>, setting: &Setting, stance: &str) {
         let baseline = &model.workspace.proposal().baseline;
@@ -51,6 +68,23 @@ impl Sheet {
         match baseline.understood {
             Some(_) => self.add("Today", format!("{stance} ({origin})")),
             None => self.add("Today", "unknown: no baseline is given"),
+        }
+    }
+
+    /// What the target leaves open on the axis.
+    pub fn add_shortfalls(&mut self, model: Model<'_>, axis: Axis) {
+        for shortfall in model.overview.shortfalls().filter(|shortfall| shortfall.axis == axis) {
+            let role = if shortfall.level == Level::None { Role::Danger } else { Role::Warning };
+            self.add_as("Gap", role, &shortfall.what);
+        }
+    }
+
+    /// For something that the profile leaves out.
+    pub fn add_if_let_through(&mut self, model: Model<'_>, id: &ItemId) {
+        if let Some(axis) = id.axis().filter(|_| !model.overview.blocks(id)) {
+            let target = model.workspace.proposal().target;
+            self.add_as("Gap", Role::Danger, format!("left out, but {target} does not block it"));
+            self.add_shortfalls(model, axis);
         }
     }
 
@@ -83,10 +117,20 @@ pub fn cite(citation: &Citation) -> String {
     format!("{}:{}{call} {}", citation.file.name, citation.line, citation.subject).trim_end().into()
 }
 
-pub fn draw(canvas: &mut Canvas<'_>, frame: Rect, app: &mut App, workspace: &Workspace) {
-    let model = app.model(workspace);
-    let sheet = app.row().map(|row| sheet(row, model)).unwrap_or_default();
-    let offers = app.row().map(|row| offers(row, model)).unwrap_or_default();
+pub fn draw(canvas: &mut Canvas<'_>, frame: Rect, app: &mut App, workloads: &Workloads) {
+    let Some(model) = workloads.get(app.current).map(|workspace| app.model(workspace)) else {
+        return;
+    };
+    let is_expanded = matches!(app.screen, Screen::Details);
+    let mut sheet = app.row().map(|row| sheet(row, model, is_expanded)).unwrap_or_default();
+    let mut offers = app.row().map(|row| offers(row, model)).unwrap_or_default();
+    queue::add_sharing(&mut sheet, app, workloads);
+    if app.place == Place::Queue {
+        if app.addressed().len() > 1 {
+            offers.retain(|(action, _)| !matches!(action, Action::Amend | Action::SwitchStorage));
+        }
+        offers.extend(app.row().map(|_| (Action::OpenWorkload, "open")));
+    }
     let inside = canvas.frame(frame, &sheet.title);
     // The keys that scroll share this edge.
     if frame.width >= 72 {
@@ -106,6 +150,10 @@ fn offers(row: &Row, model: Model<'_>) -> Vec<(Action, &'static str)> {
         (_, Some(ItemId::Host(host))) if matches!(host.host, Host::Network(_)) => {
             offers.push((Action::Amend, "name it"));
         }
+        (Row::Set(name), _) if model.set(name).is_some_and(|set| set.dropped.is_some()) => {
+            offers.push((Action::AddGrant, "restore"));
+        }
+        (Row::Set(_), _) => offers.push((Action::DropSet, "drop this set")),
         (Row::Unneeded(_) | Row::Rest(_), _) => offers.push((Action::AddGrant, "add a grant")),
         _ => {}
     }
@@ -117,9 +165,12 @@ fn offers(row: &Row, model: Model<'_>) -> Vec<(Action, &'static str)> {
     offers
 }
 
-fn sheet(row: &Row, model: Model<'_>) -> Sheet {
+fn sheet(row: &Row, model: Model<'_>, is_expanded: bool) -> Sheet {
     match row {
-        Row::Item(position) => item_details::sheet(*position, model),
+        Row::Item(position) => item_details::sheet(*position, model, is_expanded),
+        Row::Set(name) => model.set(name).map(life::set_sheet).unwrap_or_default(),
+        Row::Phase(position) => model.phase(*position).map(life::phase_sheet).unwrap_or_default(),
+        Row::Target => of_target(model),
         Row::Family(family) => of_family(*family, model),
         Row::Call(call) => of_call(*call, model),
         Row::Unneeded(id) => of_unneeded(id, model),
@@ -143,7 +194,10 @@ fn of_family(family: Family, model: Model<'_>) -> Sheet {
         .into_iter()
         .partition(|call| model.overview.granted_calls.contains(call));
     granted.iter().for_each(|call| sheet.add(call.name(), call.meaning()));
-    sheet.add_as("Dropped", Role::Dropped, list(dropped));
+    sheet.add_as("Dropped", Role::Dropped, list(&dropped));
+    if dropped.iter().any(|call| !model.overview.blocks(&ItemId::Call(*call))) {
+        sheet.add_shortfalls(model, Axis::Seccomp);
+    }
     sheet.add_today(model, &Setting::Axis(Axis::Seccomp), "allowed");
     sheet
 }
@@ -159,6 +213,9 @@ fn of_call(call: Syscall, model: Model<'_>) -> Sheet {
             sheet.add("Judged", format!("as the item {}", item.id));
         }
         None => sheet.add_as("Dropped", Role::Dropped, "nothing shows that the workload needs it"),
+    }
+    if !model.overview.granted_calls.contains(&call) {
+        sheet.add_if_let_through(model, &ItemId::Call(call));
     }
     let allowed = model.workspace.proposal().baseline.posture.seccomp.allowed(call);
     let stance = match describe_arguments(call, &allowed) {
@@ -185,7 +242,10 @@ fn of_unneeded(id: &ItemId, model: Model<'_>) -> Sheet {
             format!("nothing shows that the workload needs {}", id.label()),
         );
     }
-    if let ItemId::Capability(capability) = id {
+    sheet.add_if_let_through(model, id);
+    if let ItemId::Capability(capability) = id
+        && model.overview.blocks(id)
+    {
         sheet.add(
             "Gain",
             format!("an attacker can no longer use it to {}", capability.attacker_gain()),
@@ -203,7 +263,12 @@ fn of_rest(axis: Axis, model: Model<'_>) -> Sheet {
     let state = |is_open| if is_open { allowing(Some(axis)) } else { closed };
     let is_left_open = model.overview.extents(axis, model.workspace)[1].size.is_none();
     let mut sheet = Sheet::new(capitalised(name));
-    sheet.add("Proposed", format!("whatever is not granted above is {}", state(is_left_open)));
+    let proposed = match model.overview.blocks_the_rest(axis) {
+        Level::Full => format!("whatever is not granted above is {}", state(is_left_open)),
+        _ => format!("only what is above is granted, but {} lets more through", proposal.target),
+    };
+    sheet.add("Proposed", proposed);
+    sheet.add_shortfalls(model, axis);
     sheet.add_today(model, &Setting::Axis(axis), state(model.baseline_allows_the_rest(axis)));
     if axis == Axis::Filesystem {
         for path in &proposal.baseline.posture.filesystem.readonly_paths {
@@ -220,6 +285,7 @@ fn of_no_new_privileges(model: Model<'_>) -> Sheet {
         "Proposed",
         "set: running a setuid program or one with file capabilities gains nothing",
     );
+    sheet.add_if_let_through(model, &ItemId::NewPrivileges);
     let is_set = model.workspace.proposal().baseline.no_new_privileges;
     sheet.add_today(model, &Setting::NoNewPrivileges, if is_set { "set" } else { "not set" });
     sheet
@@ -232,9 +298,24 @@ fn of_axis(axis: Axis, model: Model<'_>) -> Sheet {
     let mut sheet = Sheet::new(view.title());
     sheet.add_today(model, &Setting::Axis(axis), &today.words);
     sheet.add("Proposed", proposed.words);
+    sheet.add_shortfalls(model, axis);
     sheet.add("Review", format!("{} of {} settled", tally.settled(), count(tally.total, "item")));
     sheet.add("Bar", "█ is what the profile keeps of the baseline, ░ what it cuts");
     add_findings(&mut sheet, axis, model);
+    sheet
+}
+
+fn of_target(model: Model<'_>) -> Sheet {
+    let mut sheet = Sheet::new(format!("What {} enforces", model.workspace.proposal().target));
+    for axis in Axis::iter() {
+        let (role, words) = match model.overview.level(axis) {
+            Level::Full => (Role::Good, "enforced in full"),
+            Level::Partial => (Role::Warning, "enforced in part"),
+            Level::None => (Role::Danger, NOT_ENFORCED),
+        };
+        sheet.add_as(View::Axis(axis).title(), role, words);
+        sheet.add_shortfalls(model, axis);
+    }
     sheet
 }
 

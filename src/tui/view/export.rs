@@ -1,4 +1,4 @@
-//! The export screen: the formats, where the chosen one goes, and its preview or diff.
+//! The export screen: the files, where the chosen one goes, and its preview or diff.
 
 use ratatui::layout::Rect;
 use strum::IntoEnumIterator;
@@ -6,43 +6,51 @@ use strum::IntoEnumIterator;
 use super::details::Sheet;
 use super::pane::{Canvas, cells, padded, split_columns, split_rows, wrapped};
 use crate::derive::phrases::count;
+use crate::export::Mode;
 use crate::tui::app::{App, Screen};
 use crate::tui::export_screen::Comparison;
-use crate::tui::text::width;
+use crate::tui::keys::{self, Action, Context};
+use crate::tui::text::{cut_middle, width};
 use crate::tui::theme::Role;
-use crate::workspace::{Target, Workspace};
+use crate::tui::workloads::Workloads;
 
-const LIST_WIDTH: u16 = 13;
-
-pub fn draw(canvas: &mut Canvas<'_>, frame: Rect, app: &mut App, workspace: &Workspace) {
+pub fn draw(canvas: &mut Canvas<'_>, frame: Rect, app: &mut App, workloads: &Workloads) {
+    let (is_approved, open) = (app.is_all_approved(workloads), app.progress().open);
     let Screen::Export(screen) = &mut app.screen else { return };
-    let (list, right) = split_columns(canvas.frame(frame, "Export"), LIST_WIDTH);
+    let (names, hidden): (Vec<_>, _) =
+        (screen.listed().iter().map(|choice| choice.name.clone()).collect(), screen.hidden());
+    let widest = names.iter().map(|name| width(name)).max().unwrap_or(0);
+    let list_width = cells(widest + 3).min(frame.width / 3).max(13);
+    let (list, right) = split_columns(canvas.frame(frame, "Export"), list_width);
     canvas.divider(frame, right.x);
     let right = split_columns(right, 1).1;
-    let choices = &screen.choices;
-    app.targets.rows =
-        canvas.list(list, &mut screen.cursor, choices.len(), |at| match choices[at].0 {
-            Target::One(format) => format.to_string(),
-            Target::Bundle => "all".into(),
-        });
+    let name = |at: usize| cut_middle(&names[at], usize::from(list_width) - 2);
+    app.targets.rows = canvas.list(list, &mut screen.cursor, names.len(), name);
+    if hidden > 0 {
+        let key = keys::name_in(Context::Export, Action::AllFormats).unwrap_or_default();
+        let more = canvas.span(Role::Muted, format!(" {hidden} more"));
+        let below = split_rows(list, cells(names.len() + 1)).1;
+        canvas.line(below, vec![canvas.span(Role::Key, format!("  {key}")), more]);
+    }
 
-    let (target, output) = screen.choice();
     let mut sheet = Sheet::default();
-    sheet.add(
-        "What",
-        match target {
-            Target::One(format) => format.about(),
-            Target::Bundle => "a folder with every format, and instructions",
-        },
-    );
-    sheet.add("To", output.to_string_lossy());
-    match workspace.assessment().blockers(workspace.proposal()).count() {
-        0 => sheet.add_as("As", Role::Good, "approved"),
-        open => sheet.add_as(
+    sheet.add("What", &screen.choice().about);
+    sheet.add("To", screen.output().to_string_lossy());
+    match open {
+        _ if is_approved => sheet.add_as("As", Role::Good, "approved"),
+        0 => sheet.add_as("As", Role::Warning, "a DRAFT: it is not approved"),
+        _ => sheet.add_as(
             "As",
             Role::Warning,
             format!("a DRAFT: {} in the way", count(open, "item")),
         ),
+    }
+    if screen.mode == Mode::Audit {
+        sheet.add_as(
+            "Mode",
+            Role::Warning,
+            "AUDIT: it logs, and refuses only what the baseline does",
+        );
     }
     let facts = sheet.into_paragraphs();
     let height =

@@ -1,125 +1,119 @@
-//! The top two lines: the workload with where its review stands, and the tabs.
+//! The top line: what is under review, and where that review stands.
 
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use super::pane::{Canvas, cells, padded, split_columns, split_rows};
-use crate::tui::app::{App, Screen};
-use crate::tui::keys::{self, Action};
-use crate::tui::rows::View;
+use super::pane::{Canvas, padded, split_rows};
+use super::tabs;
+use crate::derive::phrases::count;
+use crate::posture::RiskLevel;
+use crate::tui::app::{App, Place, Screen};
+use crate::tui::overview::{Stage, Tally};
 use crate::tui::text::{cut, width};
 use crate::tui::theme::Role;
+use crate::tui::workloads::Workloads;
 use crate::workspace::Workspace;
 
 const SEPARATOR: &str = " · ";
+const LEAST_FOR_NAME: usize = 10;
+
+/// With how soon it gives way when room is short: the highest first.
+type Part = (Role, String, u8);
 
 /// Gives the area below.
-pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, workspace: &Workspace) -> Rect {
+pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, workloads: &Workloads) -> Rect {
     let (first, rest) = split_rows(area, 1);
-    draw_state(canvas, padded(first), app, workspace);
-    if matches!(app.screen, Screen::Stop) {
+    let is_about_one = app.place == Place::Workload
+        && !(workloads.project().is_some() && matches!(app.screen, Screen::Export(_)));
+    let workspace = workloads.get(app.current).filter(|_| is_about_one);
+    let (mut identity, mut state) = match workspace {
+        Some(workspace) => (identity(app, workloads, workspace, area), state(app, workspace)),
+        None => of_project(app, workloads),
+    };
+    if workloads.get(app.current).is_some_and(|one| one.signs_for(&app.reviewer.key)) {
+        state.push((Role::Good, "signs".into(), 2));
+    }
+    let room = usize::from(padded(first).width);
+    keep_what_fits(&mut state, room.saturating_sub(LEAST_FOR_NAME));
+    let room = room.saturating_sub(joined_width(&state) + 2);
+    identity[0].1 = cut(&identity[0].1, room);
+    keep_what_fits(&mut identity, room);
+    canvas.line(padded(first), joined(canvas, identity));
+    canvas.line_at_right(padded(first), joined(canvas, state));
+    if workspace.is_some() && app.overview.stage == Stage::Stopped {
         return rest;
     }
     let (second, rest) = split_rows(rest, 1);
-    draw_tabs(canvas, second, app);
+    tabs::draw(canvas, second, app, workloads);
     rest
 }
 
-fn draw_state(canvas: &mut Canvas<'_>, area: Rect, app: &App, workspace: &Workspace) {
-    const LEAST_FOR_NAME: usize = 10;
-    let (proposal, whole) = (workspace.proposal(), app.overview.whole);
-    let level = workspace.assessment().risk.level;
-    let mut state = match app.screen {
-        Screen::Stop => vec![(Role::Danger, proposal.decision.to_string())],
-        _ => vec![
-            (level.into(), format!("risk {}", level.to_string().to_uppercase())),
-            (Role::Text, format!("{}/{} settled", whole.settled(), whole.total)),
-            (Role::Heading, cut(&app.reviewer, 16)),
-            match app.overview.is_approved {
-                true => (Role::Good, "approved".into()),
-                false => (Role::Text, proposal.decision.to_string()),
-            },
-        ],
-    };
-    let room = usize::from(area.width);
-    let is_whole = keep_what_fits(&mut state, room.saturating_sub(LEAST_FOR_NAME));
-    // The decision reads first, and is the first to go.
-    state.rotate_right(usize::from(is_whole));
-    let room = room.saturating_sub(joined_width(&state) + 2);
-    let mut identity = vec![(Role::Heading, cut(&workspace.name(), room))];
-    let reference = proposal.workload.reference.as_ref().map(ToString::to_string);
-    let class = proposal.workload.class.map(|class| class.to_string());
-    let reference_room = if room < 70 { 12 } else { 32 };
-    identity.extend(reference.map(|reference| (Role::Text, cut(&reference, reference_room))));
-    identity.extend(class.map(|class| (Role::Text, class)));
-    keep_what_fits(&mut identity, room);
-    canvas.line(area, joined(canvas, identity));
-    canvas.line_at_right(area, joined(canvas, state));
+fn identity(app: &App, workloads: &Workloads, workspace: &Workspace, area: Rect) -> Vec<Part> {
+    let workload = &workspace.proposal().workload;
+    let mut parts = vec![(Role::Heading, workloads.name_of(app.current), 0)];
+    parts.extend(workloads.project().map(|project| {
+        let name = cut(&project.name(), 24);
+        (Role::Text, format!("{} of {} in {name}", app.current + 1, workloads.count()), 1)
+    }));
+    let most = if area.width < 130 { 12 } else { 32 };
+    parts.extend(
+        workload.reference.as_ref().map(|one| (Role::Text, cut(&one.to_string(), most), 2)),
+    );
+    parts.extend(workload.class.map(|class| (Role::Text, class.to_string(), 3)));
+    parts
 }
 
-/// Drops parts from the end, and says whether all were kept.
-fn keep_what_fits(parts: &mut Vec<(Role, String)>, room: usize) -> bool {
-    let is_whole = joined_width(parts) <= room;
-    while joined_width(parts) > room {
-        parts.pop();
+fn state(app: &App, workspace: &Workspace) -> Vec<Part> {
+    let stage = app.overview.stage;
+    if stage == Stage::Stopped {
+        return vec![(Role::Danger, workspace.proposal().decision.to_string(), 0)];
     }
-    is_whole
+    let level = workspace.assessment().risk.level;
+    progress((stage.into(), stage.to_string(), 3), level, app.overview.whole, app)
 }
 
-fn joined_width(parts: &[(Role, String)]) -> usize {
-    let texts: usize = parts.iter().map(|(_, text)| width(text)).sum();
+fn of_project(app: &App, workloads: &Workloads) -> (Vec<Part>, Vec<Part>) {
+    let name = workloads.project().map(|project| project.name().to_string()).unwrap_or_default();
+    let identity =
+        vec![(Role::Heading, name, 0), (Role::Text, count(workloads.count(), "workload"), 1)];
+    let stage = match app.board.whole {
+        _ if app.is_all_approved(workloads) => Stage::Approved,
+        Tally { disputed: 1.., .. } => Stage::Disputed,
+        _ => Stage::InReview,
+    };
+    let level = app.board.highest_risk.unwrap_or(RiskLevel::High);
+    (identity, progress((stage.into(), stage.to_string(), 3), level, app.board.whole, app))
+}
+
+/// Where items wait for other reviewers, this one's own count stands beside that of the whole.
+fn progress(stage: Part, level: RiskLevel, tally: Tally, app: &App) -> Vec<Part> {
+    let (name, total) = (cut(&app.reviewer.name, 16), tally.total);
+    let is_ahead = tally.done() != tally.settled();
+    let own = if is_ahead { format!("{name} {}/{total}", tally.done()) } else { name };
+    vec![
+        stage,
+        (level.into(), format!("risk {}", level.to_string().to_uppercase()), 0),
+        (Role::Text, format!("{}/{total} settled", tally.settled()), if is_ahead { 2 } else { 1 }),
+        (Role::Heading, own, if is_ahead { 1 } else { 2 }),
+    ]
+}
+
+fn keep_what_fits(parts: &mut Vec<Part>, room: usize) {
+    while joined_width(parts) > room
+        && let Some(least_needed) = (0..parts.len()).max_by_key(|at| parts[*at].2)
+    {
+        parts.remove(least_needed);
+    }
+}
+
+fn joined_width(parts: &[Part]) -> usize {
+    let texts: usize = parts.iter().map(|(_, text, _)| width(text)).sum();
     texts + width(SEPARATOR) * parts.len().saturating_sub(1)
 }
 
-fn joined(canvas: &Canvas<'_>, parts: Vec<(Role, String)>) -> Vec<Span<'static>> {
+fn joined(canvas: &Canvas<'_>, parts: Vec<Part>) -> Vec<Span<'static>> {
     let spans = parts
         .into_iter()
-        .flat_map(|(role, text)| [canvas.span(Role::Muted, SEPARATOR), canvas.span(role, text)]);
+        .flat_map(|(role, text, _)| [canvas.span(Role::Muted, SEPARATOR), canvas.span(role, text)]);
     spans.skip(1).collect()
-}
-
-/// How much a tab says. The chosen tab always says all.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Fullness {
-    Key,
-    ShortTitle,
-    Count,
-    Title,
-}
-
-fn draw_tabs(canvas: &mut Canvas<'_>, mut area: Rect, app: &mut App) {
-    let tabs_at = |fullness| View::ALL.map(|view| tab(canvas, app, view, fullness));
-    let tabs = [Fullness::Title, Fullness::Count, Fullness::ShortTitle]
-        .into_iter()
-        .map(tabs_at)
-        .find(|tabs| tabs.iter().flatten().map(Span::width).sum::<usize>() <= area.width.into())
-        .unwrap_or_else(|| tabs_at(Fullness::Key));
-    for (view, spans) in View::ALL.into_iter().zip(tabs) {
-        let (place, rest) = split_columns(area, cells(spans.iter().map(Span::width).sum()));
-        canvas.line(place, spans);
-        app.targets.tabs.push((place, view));
-        area = rest;
-    }
-}
-
-fn tab(canvas: &Canvas<'_>, app: &App, view: View, fullness: Fullness) -> Vec<Span<'static>> {
-    let tally = app.overview.tally(view);
-    let key = keys::name(Action::ShowView(view.place()));
-    let fullness = if view == app.view { Fullness::Title } else { fullness };
-    let title = match fullness {
-        Fullness::Key => String::new(),
-        Fullness::Title => format!(" {}", view.title()),
-        _ => format!(" {}", ["Calls", "Caps", "Egress", "Files", "Summary"][view.place()]),
-    };
-    let has_count = view != View::Summary && fullness >= Fullness::Count;
-    let count =
-        if has_count { format!(" {}/{}", tally.settled(), tally.total) } else { String::new() };
-    if view == app.view {
-        return vec![canvas.span(Role::Selection, format!("[{key}{title}{count}]"))];
-    }
-    vec![
-        canvas.span(Role::Key, format!(" {key}")),
-        canvas.span(Role::Text, title),
-        canvas.span(if tally.open > 0 { Role::Pending } else { Role::Accepted }, count + " "),
-    ]
 }

@@ -29,7 +29,9 @@ pub fn text() -> Vec<Paragraph> {
     let [accept, reject, next, export] =
         [Action::Accept, Action::Reject, Action::NextOpen, Action::ShowExport].map(keys::name);
     let flow = format!(
-        "Read each item, then accept ({accept}) or reject ({reject}) it and go to the next ({next}). The last is the sign-off. Then export ({export})."
+        "Read each item, then accept ({accept}) or reject ({reject}) it and go to the next ({next}). \
+         The last is the sign-off. Then export ({export}). In a project's queue, a row that names \
+         several workloads takes one verdict for all of them."
     );
     let mut text = vec![Paragraph::new(Role::Text, flow)];
     let mut section = |title: &str, rows: Vec<(String, &str)>| {

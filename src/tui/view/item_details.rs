@@ -2,16 +2,18 @@
 
 use super::cells::{allowing, mark};
 use super::details::Sheet;
+use super::life;
 use crate::baseline::Setting;
-use crate::derive::phrases::{count, short_list};
+use crate::derive::phrases::{count, list, short_list};
 use crate::derive::{Conflict, Item, ItemId};
-use crate::review::{Event, Status};
+use crate::review::{Difference, Event, Status};
 use crate::tui::form::storage_meaning;
+use crate::tui::keys::{self, Action};
 use crate::tui::rows::{Model, is_forbidden_today, setting_of};
-use crate::tui::text::cut;
+use crate::tui::text::{cut, width};
 use crate::tui::theme::Role;
 
-pub fn sheet(position: usize, model: Model<'_>) -> Sheet {
+pub fn sheet(position: usize, model: Model<'_>, is_expanded: bool) -> Sheet {
     let Some((item, status)) = model.workspace.item_at(position) else { return Sheet::default() };
     let mut sheet = Sheet::new(item.id.to_string());
     let standing =
@@ -38,11 +40,15 @@ pub fn sheet(position: usize, model: Model<'_>) -> Sheet {
         None => {}
     }
     let is_left_out = !status.is_granted();
-    if is_left_out {
-        sheet.add_as("Breaks", Role::Rejected, format!("without it, {}", item.breaks));
+    if is_left_out && item.id.axis().is_some() && !matches!(item.id, ItemId::Gap(_)) {
+        sheet.add_if_let_through(model, &item.id);
     }
+    if is_left_out {
+        sheet.add_as("Breaks", Role::Rejected, format!("without it, {}", model.consequence(item)));
+    }
+    add_other_rejects(&mut sheet, item, model);
     if status.is_open() {
-        add_difference(&mut sheet, item, model);
+        add_difference(&mut sheet, item, model, is_expanded);
     }
     let thread = model.workspace.review().thread(&item.id.to_string());
     if let Some(latest) = thread.iter().rfind(|event| event.note.is_some()) {
@@ -51,20 +57,35 @@ pub fn sheet(position: usize, model: Model<'_>) -> Sheet {
     if item.id == ItemId::SignOff {
         add_sign_off(&mut sheet, item, model);
     } else {
-        add_case(&mut sheet, item, is_left_out);
+        add_case(&mut sheet, item, model, is_left_out);
     }
-    if !is_forbidden_today(item) {
+    if !is_forbidden_today(item) && !matches!(item.id, ItemId::Gap(_)) {
         add_baseline(&mut sheet, item, model);
     }
     add_thread(&mut sheet, thread);
     sheet
 }
 
+/// Those that the status does not tell of: overruled, or given to an item that this one replaced.
+fn add_other_rejects(sheet: &mut Sheet, item: &Item, model: Model<'_>) {
+    let stances = model.workspace.assessment().weigh(item, model.workspace.review());
+    let inherited = stances.rejects.iter().filter(|reject| reject.item != item.id.to_string());
+    let labelled = (inherited.map(|reject| ("Rejected", reject)))
+        .chain(stances.overruled.iter().map(|reject| ("Overruled", reject)));
+    for (label, Event { reviewer, item, note, .. }) in labelled {
+        let note = note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
+        sheet.add_as(label, Role::Rejected, format!("{reviewer} rejected {item}{note}"));
+    }
+}
+
 /// Who has said what, and who is still needed.
 fn stances(item: &Item, status: Status, model: Model<'_>) -> String {
     let workspace = model.workspace;
     let stances = workspace.assessment().stances(item, workspace.review());
-    let names = short_list(stances.iter().map(|stance| &stance.reviewer));
+    let names = short_list(stances.iter().map(|stance| match stance.until() {
+        Some(day) => format!("{} until {day}", stance.reviewer),
+        None => stance.reviewer.clone(),
+    }));
     let each = short_list(
         stances.iter().map(|stance| format!("{} {}", stance.reviewer, stance.describe())),
     );
@@ -80,17 +101,21 @@ fn stances(item: &Item, status: Status, model: Model<'_>) -> String {
     }
 }
 
-fn add_case(sheet: &mut Sheet, item: &Item, is_left_out: bool) {
+fn add_case(sheet: &mut Sheet, item: &Item, model: Model<'_>, is_left_out: bool) {
     sheet.add("Why", &item.reason);
+    life::add_sets(sheet, item);
     sheet.add_seen(&item.seen.citations, item.seen.count);
     if let Some(doubt) = &item.doubt {
         sheet.add_as("Assumed", Role::Pending, format!("this would settle it: {doubt}"));
     }
-    sheet.add("Risk", format!("{}: an attacker could {}", item.risk, item.attacker_gain));
+    match item.attacker_gain.as_str() {
+        "" => sheet.add("Risk", item.risk.to_string()),
+        gain => sheet.add("Risk", format!("{}: an attacker could {gain}", item.risk)),
+    }
     item.cautions.iter().for_each(|caution| sheet.add_as("Caution", Role::Pending, caution));
     sheet.add("Avoid", &item.avoid);
     if !is_left_out {
-        sheet.add("Breaks", format!("if rejected, {}", item.breaks));
+        sheet.add("Breaks", format!("if rejected, {}", model.consequence(item)));
     }
     if let Some((_, grant)) = item.host().filter(|(to, _)| to.host.single_address().is_none()) {
         sheet.add("Address", short_list(&grant.addresses));
@@ -113,6 +138,16 @@ fn add_sign_off(sheet: &mut Sheet, item: &Item, model: Model<'_>) {
     let waiting =
         assessment.blockers(proposal).map(|(other, _)| &other.id).filter(|id| **id != item.id);
     sheet.add_as("Waits", Role::Pending, short_list(waiting.map(Label)));
+    add_progress(sheet, model);
+    let gaps = list(model.overview.gaps());
+    if !gaps.is_empty() {
+        sheet.add_as(
+            "Gaps",
+            Role::Danger,
+            format!("{} does not enforce {gaps} in full", proposal.target),
+        );
+    }
+    life::add_coverage(sheet, model);
     add_residual_risk(sheet, model);
     let rejected = assessment
         .statuses(proposal)
@@ -133,8 +168,17 @@ fn add_sign_off(sheet: &mut Sheet, item: &Item, model: Model<'_>) {
     sheet.add("Means", &item.reason);
 }
 
+/// How far each reviewer has come, where it takes more than one.
+pub fn add_progress(sheet: &mut Sheet, model: Model<'_>) {
+    let (workspace, total) = (model.workspace, model.overview.whole.total);
+    if workspace.proposal().approvals > 1 {
+        let each = workspace.judged_by_each().into_iter();
+        sheet.add("Judged", short_list(each.map(|(name, size)| format!("{name} {size}/{total}"))));
+    }
+}
+
 /// Makes the label only of the few ids that a short list shows.
-struct Label<'a>(&'a ItemId);
+pub struct Label<'a>(pub &'a ItemId);
 
 impl std::fmt::Display for Label<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -148,29 +192,40 @@ pub fn add_residual_risk(sheet: &mut Sheet, model: Model<'_>) {
     sheet.add("Risk", &risk.reason);
 }
 
-fn add_difference(sheet: &mut Sheet, item: &Item, model: Model<'_>) {
+fn add_difference(sheet: &mut Sheet, item: &Item, model: Model<'_>, is_expanded: bool) {
     let workspace = model.workspace;
     let Some(difference) = workspace.assessment().difference(item, workspace.review()) else {
         return;
     };
-    for (sign, role, facts) in
-        [("+", Role::Added, difference.added), ("-", Role::Removed, difference.removed)]
+    let Difference { changed, added, removed } = difference;
+    for (sign, role, texts) in
+        [("", Role::Warning, changed), ("+ ", Role::Added, added), ("- ", Role::Removed, removed)]
     {
-        facts.iter().for_each(|fact| {
-            sheet.add_as("Changed", role, format!("{sign} {}", with_short_hashes(fact)))
-        });
+        folded(&texts, is_expanded)
+            .for_each(|text| sheet.add_as("Changed", role, format!("{sign}{text}")));
     }
 }
 
-/// Enough of each hash to see that it differs.
-fn with_short_hashes(fact: &str) -> String {
-    let shorten = |word: &str| match word.get(..8) {
-        Some(start) if word.len() >= 32 && word.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
-            format!("{start}…")
-        }
-        _ => word.to_string(),
-    };
-    fact.split(' ').map(shorten).collect::<Vec<_>>().join(" ")
+/// A few get a line each. Many share one, which only the expanded details show whole.
+fn folded(texts: &[String], is_expanded: bool) -> impl Iterator<Item = String> {
+    const MOST_LINES: usize = 2;
+    const CELLS: usize = 100;
+    let mut used = 0;
+    let fitting = texts.iter().take_while(|text| {
+        used += width(text) + 2;
+        is_expanded || used <= CELLS
+    });
+    let (shown, open) = (fitting.count().max(1), keys::name(Action::Open));
+    match texts.len() {
+        size if size <= MOST_LINES => texts.to_vec(),
+        size if size == shown => vec![texts.join(", ")],
+        size => vec![format!(
+            "{} and {} more ({open} lists all)",
+            texts[..shown].join(", "),
+            size - shown
+        )],
+    }
+    .into_iter()
 }
 
 /// The thread is at the end, where a small screen hides it, so its last word is shown early.
@@ -182,7 +237,10 @@ fn add_latest_note(sheet: &mut Sheet, event: &Event) {
 
 pub fn add_thread(sheet: &mut Sheet, thread: &[Event]) {
     for event in thread {
-        sheet.add("Thread", format!("{} {} · {}", event.reviewer, event.describe(), event.time()));
+        // Checking a signature is too slow for a frame, and is the gate's business.
+        let signed = if event.signature.is_some() { " · with a signature" } else { "" };
+        let (deed, time) = (event.describe(), event.time());
+        sheet.add("Thread", format!("{} {deed} · {time}{signed}", event.reviewer));
         let lines = event.note.iter().flat_map(|note| note.lines());
         lines.for_each(|line| sheet.add_as("Thread", Role::Heading, format!("  {line}")));
     }

@@ -2,6 +2,7 @@
 
 mod bar;
 mod cells;
+mod columns;
 mod comparison;
 mod details;
 mod evidence;
@@ -9,23 +10,28 @@ mod export;
 mod header;
 mod help;
 mod item_details;
+mod life;
 mod pane;
 mod popup;
+mod queue;
 mod stop;
+mod table;
+mod tabs;
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use super::app::{App, Screen, Targets};
+use super::app::{App, Place, Screen, Targets};
+use super::overview::Stage;
 use super::text::Paragraph;
 use super::theme::{Role, Theme};
-use crate::workspace::Workspace;
+use super::workloads::Workloads;
 use pane::Canvas;
 
 const LEAST_WIDTH: u16 = 40;
 const LEAST_HEIGHT: u16 = 14;
 
-pub fn draw(frame: &mut Frame<'_>, app: &mut App, workspace: &Workspace, theme: &Theme) {
+pub fn draw(frame: &mut Frame<'_>, app: &mut App, workloads: &Workloads, theme: &Theme) {
     let whole = frame.area();
     let mut canvas = Canvas::new(frame.buffer_mut(), theme, app.context());
     canvas.clear(whole);
@@ -36,24 +42,32 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App, workspace: &Workspace, theme: 
         canvas.paragraphs(whole, &[Paragraph::new(Role::Warning, text)], &mut Default::default());
         return;
     }
-    let below_header = header::draw(&mut canvas, whole, app, workspace);
-    let body = bar::draw(&mut canvas, below_header, app, workspace);
-    draw_screen(&mut canvas, body, app, workspace);
+    let below_header = header::draw(&mut canvas, whole, app, workloads);
+    let body = bar::draw(&mut canvas, below_header, app, workloads);
+    draw_screen(&mut canvas, body, app, workloads);
     popup::draw(&mut canvas, body, app);
     if let Some(cursor) = canvas.cursor {
         frame.set_cursor_position(cursor);
     }
 }
 
-fn draw_screen(canvas: &mut Canvas<'_>, body: Rect, app: &mut App, workspace: &Workspace) {
-    match app.screen {
-        Screen::List => {
-            let rest = comparison::draw(canvas, body, app, workspace);
-            details::draw(canvas, rest, app, workspace);
+fn draw_screen(canvas: &mut Canvas<'_>, body: Rect, app: &mut App, workloads: &Workloads) {
+    let Some(workspace) = workloads.get(app.current) else { return };
+    match (&app.screen, app.place) {
+        (Screen::List, Place::Table) => table::draw(canvas, body, app, workloads),
+        (Screen::List, Place::Queue) => {
+            let rest = queue::draw(canvas, body, app, workloads);
+            details::draw(canvas, rest, app, workloads);
         }
-        Screen::Details => details::draw(canvas, body, app, workspace),
-        Screen::Evidence(_) => evidence::draw(canvas, body, app),
-        Screen::Export(_) => export::draw(canvas, body, app, workspace),
-        Screen::Stop => stop::draw(canvas, body, app, workspace),
+        (Screen::List, _) if app.overview.stage == Stage::Stopped => {
+            stop::draw(canvas, body, app, workspace);
+        }
+        (Screen::List, _) => {
+            let rest = comparison::draw(canvas, body, app, workspace);
+            details::draw(canvas, rest, app, workloads);
+        }
+        (Screen::Details, _) => details::draw(canvas, body, app, workloads),
+        (Screen::Evidence(_), _) => evidence::draw(canvas, body, app),
+        (Screen::Export(_), _) => export::draw(canvas, body, app, workloads),
     }
 }

@@ -6,8 +6,8 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
 use crate::input::visible;
-use crate::tui::app::Position;
 use crate::tui::keys::{self, Action, Context, Motion};
+use crate::tui::position::Position;
 use crate::tui::text::{Paragraph, cut, cut_middle, pad, width, wrap};
 use crate::tui::theme::{Role, Theme};
 
@@ -40,6 +40,13 @@ pub fn split_columns(area: Rect, width: u16) -> (Rect, Rect) {
 pub fn split_frames(area: Rect, rows: usize) -> (Rect, Rect) {
     let (upper, _) = split_rows(area, cells(rows + 2));
     (upper, split_rows(area, upper.height.saturating_sub(1)).1)
+}
+
+/// How many rows a list may have above its details. A tall screen gives it all the spare ones.
+pub fn rows_for_a_list(area: Rect) -> usize {
+    const ROWS_FOR_DETAILS: usize = 20;
+    let height = usize::from(area.height);
+    (height * 2 / 5).max(height.saturating_sub(ROWS_FOR_DETAILS))
 }
 
 pub fn last_row(area: Rect) -> Rect {

@@ -5,14 +5,20 @@ use ratatui::layout::Rect;
 use super::details::{Sheet, of_inputs};
 use super::pane::Canvas;
 use crate::tui::app::App;
+use crate::tui::rows::Model;
 use crate::tui::text::Paragraph;
 use crate::tui::theme::Role;
 use crate::workspace::Workspace;
 
 pub fn draw(canvas: &mut Canvas<'_>, frame: Rect, app: &mut App, workspace: &Workspace) {
-    let (proposal, model) = (workspace.proposal(), app.model(workspace));
+    let text = text(app.model(workspace));
+    let inside = canvas.frame(frame, "Stopped: there is no profile to review yet");
+    canvas.scrolling(frame, inside, &text, &mut app.scroll);
+}
+
+pub fn text(model: Model<'_>) -> Vec<Paragraph> {
     let mut text = Vec::new();
-    for obstacle in &proposal.obstacles {
+    for obstacle in &model.workspace.proposal().obstacles {
         text.push(Paragraph::labelled("Why", Role::Warning, &obstacle.what));
         text.push(Paragraph::labelled("Do next", Role::Text, &obstacle.remedy));
         text.push(Paragraph::default());
@@ -23,6 +29,5 @@ pub fn draw(canvas: &mut Canvas<'_>, frame: Rect, app: &mut App, workspace: &Wor
     let mut findings = Sheet::default();
     model.findings().for_each(|finding| findings.add("Finding", &finding.text));
     text.extend(findings.into_paragraphs());
-    let inside = canvas.frame(frame, "Stopped: there is no profile to review yet");
-    canvas.scrolling(frame, inside, &text, &mut app.scroll);
+    text
 }

@@ -1,1 +1,3 @@
 //! The workbench and the page for auditors.
+
+mod page;

@@ -1,0 +1,8 @@
+# Debian's Redis, recorded while it started, answered a few commands and stopped.
+version: 2
+workload:
+  skill_ref: example/cache@1.0
+  class: web service
+threat_context: handles untrusted input
+baseline: {files: [../compose.yaml], name: cache}
+evidence: [cache.evidence.yaml]

@@ -1,0 +1,210 @@
+//! Moving through a project: among its table, its queue and its workloads.
+
+use super::app::{App, Place, Screen};
+use super::board::Listing;
+use super::keys::{self, Action, Motion};
+use super::rows::{Lens, View};
+use super::theme::Role;
+use super::workloads::Workloads;
+use crate::derive::ItemId;
+use crate::workspace::guidance::Turn;
+
+/// Where "next" looks: first for what this reviewer can act on, then for whatever is open.
+const PRIORITIES: [fn(Turn) -> bool; 2] = [Turn::calls_for_action, Turn::is_open];
+
+impl App {
+    /// The table or the queue, if the reviewer is in one.
+    pub fn listing(&mut self) -> Option<&mut Listing> {
+        match self.place {
+            Place::Table => Some(&mut self.board.table),
+            Place::Queue => Some(&mut self.board.queue),
+            Place::Workload => None,
+        }
+    }
+
+    /// The workloads that a verdict on the selected item goes to.
+    pub fn addressed(&self) -> Vec<usize> {
+        match self.board.selected_entry() {
+            Some(entry) if self.place == Place::Queue => entry.workloads.clone(),
+            _ => vec![self.current],
+        }
+    }
+
+    /// Makes it the workload that the views and the details are about.
+    fn turn_to(&mut self, workloads: &Workloads, at: usize) {
+        if let Some(workspace) = workloads.get(at).filter(|_| at != self.current) {
+            self.current = at;
+            self.lens = Lens::default();
+            self.rebuild(workspace);
+            self.board.table.select(at);
+        }
+    }
+
+    pub fn show_place(&mut self, workloads: &Workloads, place: Place) {
+        if workloads.project().is_none() {
+            return self
+                .say(Role::Warning, "This is one request; a project has a table and a queue.");
+        }
+        let left = std::mem::replace(&mut self.place, place);
+        self.home = place;
+        self.show(Screen::List);
+        if place == Place::Queue && left == Place::Workload {
+            self.find_the_item_in_the_queue();
+        }
+        self.follow_the_queue(workloads);
+    }
+
+    /// Says whether its row is listed.
+    fn find_the_item_in_the_queue(&mut self) -> bool {
+        let entry = self.selected_id.as_ref().and_then(|id| self.board.entry_of(self.current, id));
+        entry.is_some_and(|entry| self.board.queue.select(entry))
+    }
+
+    /// After the queue was put together again.
+    pub fn keep_the_place_in_the_queue(&mut self, workloads: &Workloads) {
+        if self.place == Place::Queue {
+            self.find_the_item_in_the_queue();
+            self.follow_the_queue(workloads);
+        }
+    }
+
+    /// In the queue, the selected item is always that of the selected entry's first workload.
+    pub fn follow_the_queue(&mut self, workloads: &Workloads) {
+        match self.board.selected_entry().map(|entry| (entry.workloads[0], entry.id.clone())) {
+            _ if self.place != Place::Queue => {}
+            Some((at, id)) => self.select_item(workloads, at, &id),
+            None => {
+                self.rows.clear();
+                self.selected_id = None;
+            }
+        }
+    }
+
+    fn select_item(&mut self, workloads: &Workloads, at: usize, id: &ItemId) {
+        self.turn_to(workloads, at);
+        if let Some(workspace) = workloads.get(at) {
+            self.go_to(workspace, id);
+        }
+    }
+
+    /// Brings the item into sight wherever the reviewer is, and lifts a filter that hides it.
+    pub fn reveal(&mut self, workloads: &Workloads, at: usize, id: &ItemId) {
+        self.select_item(workloads, at, id);
+        if self.place == Place::Queue && !self.find_the_item_in_the_queue() {
+            self.board.queue.filter.clear();
+            self.board.relist(workloads);
+        }
+        self.keep_the_place_in_the_queue(workloads);
+    }
+
+    /// From the table or the queue into the selected workload. Says whether there is one.
+    pub fn enter_selected(&mut self, workloads: &Workloads) -> bool {
+        match (self.place, self.board.table.selected()) {
+            (Place::Table, Some(at)) if workloads.get(at).is_some() => self.enter(workloads, at),
+            (Place::Table, Some(_)) => {
+                self.say(Role::Warning, "Correct its files, then open the review again.");
+            }
+            (Place::Queue, _) if self.selected_id.is_some() => self.place = Place::Workload,
+            _ => {}
+        }
+        self.place == Place::Workload
+    }
+
+    fn enter(&mut self, workloads: &Workloads, at: usize) {
+        self.place = Place::Workload;
+        self.turn_to(workloads, at);
+        if let Some(workspace) = workloads.get(at) {
+            self.go_to_the_first_open_item(workspace);
+        }
+    }
+
+    pub fn enter_neighbour(&mut self, workloads: &Workloads, motion: Motion) {
+        let readable =
+            others(workloads, self.current, motion).find(|at| workloads.get(*at).is_some());
+        match readable {
+            Some(at) => self.enter(workloads, at),
+            None => self.say(Role::Warning, "There is no other workload."),
+        }
+    }
+
+    /// From the table or the queue it enters the selected workload first.
+    pub fn open_view(&mut self, workloads: &Workloads, view: View) {
+        if self.enter_selected(workloads)
+            && let Some(workspace) = workloads.get(self.current)
+        {
+            self.show_view(workspace, view);
+        }
+    }
+
+    /// To the next or previous open item of any workload. It never stays while another is open.
+    pub fn go_to_open_item(&mut self, workloads: &Workloads, motion: Motion) {
+        let has_moved = match self.place {
+            Place::Workload => self.step_through_the_workloads(workloads, motion),
+            Place::Queue => self.step_through_the_queue(workloads, motion, 1),
+            Place::Table => {
+                self.show_place(workloads, Place::Queue);
+                self.step_through_the_queue(workloads, motion, 0)
+            }
+        };
+        match (has_moved, self.progress().open) {
+            (true, _) => {}
+            (false, 0) => self.say(Role::Good, "No item is open."),
+            (false, _) if self.place == Place::Queue && !self.board.queue.filter.is_empty() => {
+                let back = keys::name(Action::Back);
+                self.say(Role::Warning, format!("No other open item matches; {back} shows all."));
+            }
+            (false, _) => self.say(Role::Good, "No other item is open."),
+        }
+    }
+
+    /// Looks from `skipped` rows after the cursor.
+    fn step_through_the_queue(&mut self, all: &Workloads, motion: Motion, skipped: usize) -> bool {
+        let Listing { rows, cursor, .. } = &self.board.queue;
+        let order = || round_from(cursor.at, rows.len(), motion).skip(skipped);
+        let turn = |at: &usize| self.board.entries[rows[*at]].turn;
+        let found = PRIORITIES.iter().find_map(|wanted| order().find(|at| wanted(turn(at))));
+        if let Some(at) = found {
+            self.board.queue.cursor.at = at;
+            self.follow_the_queue(all);
+        }
+        found.is_some()
+    }
+
+    /// The rest of this workload, then the others, then the start of this one.
+    fn step_through_the_workloads(&mut self, workloads: &Workloads, motion: Motion) -> bool {
+        let Some(workspace) = workloads.get(self.current) else { return false };
+        let [ahead, behind] = self.items_around_the_cursor(workspace, motion);
+        let first_of = |at: usize, positions: &[usize], wanted: fn(Turn) -> bool| {
+            let workspace = workloads.get(at)?;
+            let position =
+                positions.iter().find(|one| wanted(workspace.turn(&self.reviewer.key, **one)));
+            Some((at, workspace.item_at(*position?)?.0.id.clone()))
+        };
+        let in_another = |wanted| {
+            others(workloads, self.current, motion).find_map(|at| {
+                let (workspace, overview) = workloads.get(at).zip(self.board.overview(at))?;
+                let mut positions = overview.model(workspace).items_in_screen_order();
+                if motion == Motion::Up {
+                    positions.reverse();
+                }
+                first_of(at, &positions, wanted)
+            })
+        };
+        let found = PRIORITIES.into_iter().find_map(|wanted| {
+            first_of(self.current, &ahead, wanted)
+                .or_else(|| in_another(wanted))
+                .or_else(|| first_of(self.current, &behind, wanted))
+        });
+        found.map(|(at, id)| self.select_item(workloads, at, &id)).is_some()
+    }
+}
+
+/// Every position of a list, from `start` on and round.
+fn round_from(start: usize, length: usize, motion: Motion) -> impl Iterator<Item = usize> {
+    let offset = move |steps| if motion == Motion::Up { length - steps } else { steps };
+    (0..length).map(move |steps| (start + offset(steps)) % length)
+}
+
+fn others(workloads: &Workloads, current: usize, motion: Motion) -> impl Iterator<Item = usize> {
+    round_from(current, workloads.count(), motion).skip(1)
+}
