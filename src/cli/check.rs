@@ -51,6 +51,9 @@ enum ReportFormat {
 }
 
 pub fn run(Args { gate: args, request }: Args) -> Outcome {
+    if let Some(project) = request.whole_project()? {
+        return super::project::check(project, &args);
+    }
     let policy = args.policy()?;
     let mut workspace = request.open()?;
     if let Some(today) = args.today {

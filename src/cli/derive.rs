@@ -14,6 +14,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
+    if let Some(project) = args.request.whole_project()? {
+        return super::project::derive(project, args.format);
+    }
     let workspace = args.request.open()?;
     let (proposal, request) = (workspace.proposal(), workspace.location().as_argument());
     if !proposal.obstacles.is_empty() {

@@ -13,9 +13,9 @@ use crate::workspace::{Overwrite, Target};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// What to export
-    #[arg(long, default_value = "yaml", value_parser = targets())]
-    format: Target,
+    /// What to export [default: yaml, or for a project its bundle]
+    #[arg(long, value_parser = targets())]
+    format: Option<Target>,
     /// The file to write, or for `all` the folder [default: standard output]
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
@@ -43,18 +43,26 @@ fn targets() -> impl TypedValueParser<Value = Target> {
 
 pub fn run(args: Args) -> Outcome {
     let path = args.output.filter(|path| path.as_os_str() != "-");
-    if args.format == Target::Bundle && path.is_none() {
+    let overwrite = if args.force { Overwrite::Anything } else { Overwrite::EarlierExports };
+    if let Some(project) = args.request.whole_project()? {
+        return super::project::export(
+            project,
+            args.format,
+            path.as_deref(),
+            args.mode,
+            args.draft,
+            overwrite,
+        );
+    }
+    let target = args.format.unwrap_or(Target::One(Format::Yaml));
+    if target == Target::Bundle && path.is_none() {
         return Err(Error::new("the bundle is a folder of files", "add --output DIR").into());
     }
     let mut workspace = args.request.open()?;
     workspace.set_mode(args.mode);
-    workspace.set_overwrite(if args.force {
-        Overwrite::Anything
-    } else {
-        Overwrite::EarlierExports
-    });
+    workspace.set_overwrite(overwrite);
     let is_stopped = !workspace.proposal().obstacles.is_empty();
-    let limits = match (args.format, &path) {
+    let limits = match (target, &path) {
         (Target::One(format), None) if is_stopped && format.can_state_a_stop() => {
             output::print(workspace.render_unreviewed(format)?.text)?;
             output::tell_stop(workspace.proposal());

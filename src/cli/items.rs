@@ -20,6 +20,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
+    if let Some(project) = args.request.whole_project()? {
+        return super::project::items(project, args.format);
+    }
     let workspace = args.request.open()?;
     let (proposal, assessment) = (workspace.proposal(), workspace.assessment());
     let statuses = assessment.statuses(proposal);
@@ -28,22 +31,8 @@ pub fn run(args: Args) -> Outcome {
             &statuses.map(|(item, status)| to_json(item, status, &workspace)).collect(),
         ))?,
         ListFormat::Text => {
-            const WIDEST_ID: usize = 40;
-            let width = proposal
-                .items
-                .iter()
-                .map(|item| item.id.to_string().len())
-                .max()
-                .unwrap_or_default()
-                .min(WIDEST_ID);
-            output::print_lines(statuses.map(|(item, status)| {
-                format!(
-                    "{status:<9} {:<11} {:<width$}  {}",
-                    item.basis,
-                    item.id.to_string(),
-                    item.reason
-                )
-            }))?;
+            let rows = statuses.map(|(item, status)| (item.id.to_string(), item, status));
+            output::print_lines(lines(rows.collect()))?;
         }
     }
     assessment
@@ -58,7 +47,16 @@ pub fn run(args: Args) -> Outcome {
     Ok(Answer::yes_if(proposal.obstacles.is_empty()))
 }
 
-fn to_json(item: &Item, status: Status, workspace: &Workspace) -> Value {
+/// A line for each item, under the id given with it.
+pub fn lines(rows: Vec<(String, &Item, Status)>) -> impl Iterator<Item = String> {
+    const WIDEST_ID: usize = 40;
+    let width = rows.iter().map(|(id, ..)| id.len()).max().unwrap_or_default().min(WIDEST_ID);
+    rows.into_iter().map(move |(id, item, status)| {
+        format!("{status:<9} {:<11} {id:<width$}  {}", item.basis, item.reason)
+    })
+}
+
+pub fn to_json(item: &Item, status: Status, workspace: &Workspace) -> Value {
     let (id, review) = (item.id.to_string(), workspace.review());
     let stances = workspace.assessment().stances(item, review);
     let verdict = |event: &Event| {

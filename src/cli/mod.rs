@@ -12,6 +12,7 @@ mod init;
 mod items;
 mod manual;
 mod output;
+mod project;
 mod recorder;
 mod replay;
 mod request_args;

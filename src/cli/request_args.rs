@@ -1,10 +1,10 @@
 //! The arguments that say which request a command is about.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::output;
 use crate::catalog::WorkloadClass;
-use crate::input::{RequestFlags, Result};
+use crate::input::{Error, RequestFlags, Result};
 use crate::project;
 use crate::workspace::{Location, Workspace};
 
@@ -47,10 +47,27 @@ pub struct WorkspaceFlags {
 }
 
 impl WorkspaceFlags {
+    /// `request`, if it is a project and no --name picks a workload of it.
+    pub fn whole_project<'a>(&self, request: Option<&'a Path>) -> Result<Option<&'a Path>> {
+        let KeyFlags { workload, class, threat, baseline, name, evidence } = &self.keys;
+        let project = request.filter(|path| name.is_none() && project::is_project(path));
+        let replaces_a_key = workload.is_some() || class.is_some() || threat.is_some();
+        let names_a_file =
+            !baseline.is_empty() || !evidence.is_empty() || self.review_file.is_some();
+        if project.is_some() && (replaces_a_key || names_a_file) {
+            return Err(Error::new(
+                "these flags are about one workload of a project",
+                "pick it with --name",
+            ));
+        }
+        Ok(project)
+    }
+
     pub fn open(mut self, mut request: Option<PathBuf>) -> Result<Workspace> {
-        if let Some(folder) = request.as_deref().filter(|path| project::is_project(path))
-            && let Some(name) = self.keys.name.take()
-        {
+        if let Some(folder) = request.as_deref().filter(|path| project::is_project(path)) {
+            let name = self.keys.name.take().ok_or_else(|| {
+                Error::new("this command works on one workload of a project", "pick it with --name")
+            })?;
             request = Some(project::request_of(folder, &name)?);
         }
         open(Location { request, flags: self.keys.into(), review: self.review_file })
@@ -67,13 +84,17 @@ pub fn open(location: Location) -> Result<Workspace> {
 
 #[derive(clap::Args)]
 pub struct RequestArgs {
-    /// The request file, YAML or JSON; optional when flags say it all
+    /// The request file, YAML or JSON, or a project's folder; optional when flags say it all
     pub request: Option<PathBuf>,
     #[command(flatten)]
     pub flags: WorkspaceFlags,
 }
 
 impl RequestArgs {
+    pub fn whole_project(&self) -> Result<Option<&Path>> {
+        self.flags.whole_project(self.request.as_deref())
+    }
+
     pub fn open(self) -> Result<Workspace> {
         self.flags.open(self.request)
     }

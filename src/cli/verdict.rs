@@ -15,7 +15,7 @@ use crate::workspace::{Verdict, Workspace};
     override_usage = "sandbox-harden verdict [REQUEST] ITEM accept|reject|relax|overrule|withdraw|note --reviewer NAME [--note TEXT]"
 )]
 pub struct Args {
-    /// The request file, the item's id as `items` lists it, and the verdict
+    /// The request file or project, the item's id as `items` lists it, and the verdict
     #[arg(required = true, num_args = 1.., value_name = "REQUEST ITEM VERDICT")]
     words: Vec<String>,
     /// Who gives the verdict
@@ -35,8 +35,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let (request, item, verb) = match args.words.as_slice() {
-        [item, verb] => (None, item, verb),
-        [request, item, verb] => (Some(request.into()), item, verb),
+        [item, verb] => (None, item.as_str(), verb),
+        [request, item, verb] => match super::project::split_item(request.as_ref(), item)? {
+            Some((own, id)) => (Some(own), id, verb),
+            None => (Some(request.into()), item.as_str(), verb),
+        },
         _ => {
             return Err(Error::new(
                 "this takes a request, an item and a verdict",
@@ -53,6 +56,9 @@ pub fn run(args: Args) -> Outcome {
     })?;
     let verdict = Verdict { item: parse_item(item)?, verb, note: args.note };
     let signer = args.key.signer()?;
+    if let Some(project) = args.flags.whole_project(request.as_deref())? {
+        return super::project::verdict(project, (&args.reviewer, signer), &verdict, args.until);
+    }
     record(&mut args.flags.open(request)?, (&args.reviewer, signer), &verdict, args.until)
 }
 

@@ -2,18 +2,23 @@
 
 mod approval;
 mod bundle;
+mod changes;
+mod check;
 mod coverage;
+mod description;
 mod file;
 pub mod keys;
 mod members;
 mod recorder;
+mod recordings;
 mod setup;
 mod status;
 
-pub use bundle::Bundle;
+pub use changes::Change;
 pub use file::Exemption;
 pub use members::Member;
 pub use recorder::write_recorder;
+pub use recordings::{Distilled, distill_all};
 pub use setup::set_up;
 pub use status::Row;
 

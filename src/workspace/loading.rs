@@ -203,5 +203,6 @@ pub(super) fn evidence_context(request: &Request, baseline: &Baseline) -> Contex
         deployed,
         audit: request.audit.clone(),
         edition: request.edition,
+        ..Context::default()
     }
 }

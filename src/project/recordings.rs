@@ -1,0 +1,293 @@
+//! Turns raw recordings into the summaries that a project keeps.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use tempfile::NamedTempFile;
+
+use super::keys::{flow_list, with_key, with_reference};
+use super::{members, requests_of};
+use crate::derive::ItemId;
+use crate::export::yaml_scalar;
+use crate::input::yaml::{self, Parsed};
+use crate::input::{Error, NamedFile, Request, RequestFlags, Result, RuntimeFacts, Text};
+use crate::posture::{AbsPath, WorkloadRef};
+use crate::workspace::distill::distill;
+use crate::workspace::{Location, Progress, Workspace, write_all};
+
+/// The trace of a workload's main program.
+const MAIN: &str = "start";
+
+/// What became of one workload's summary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Distilled {
+    Written,
+    AddedTo,
+    /// The earlier recordings are of another image or version.
+    AddedToOlder,
+    /// The workload is approved, and the recording shows nothing new.
+    Kept,
+}
+
+/// What the recorder's scripts found out about a workload.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Facts {
+    workload: String,
+    cwd: Parsed<AbsPath>,
+    /// Who each trace starts as. One that is not listed starts as the main program does.
+    users: BTreeMap<String, Ids>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Ids {
+    user: u32,
+    group: u32,
+}
+
+/// With `recordings`, each workload that has a folder there; else each whose request names raw evidence.
+pub fn distill_all(
+    project: &Path,
+    recordings: Option<&Path>,
+    is_fresh: bool,
+    progress: Progress<'_>,
+) -> Result<Vec<(String, Result<Distilled>)>> {
+    if let Some(folder) = recordings {
+        fs::read_dir(folder).map_err(|error| Error::reading(folder.display(), &error))?;
+    }
+    let mut outcomes = Vec::new();
+    for request in requests_of(project)? {
+        let name = members::name_of(&request);
+        let outcome = match recordings.map(|folder| folder.join(&name)) {
+            Some(folder) if !folder.is_dir() => continue,
+            Some(folder) => take_recording(&request, &folder, is_fresh, progress).map(Some),
+            None => replace_raw_evidence(&request, is_fresh, progress),
+        };
+        let outcome = outcome.map_err(|error| members::named(&request, error));
+        outcomes.extend(outcome.transpose().map(|outcome| (name, outcome)));
+    }
+    Ok(outcomes)
+}
+
+fn load(request: &Path) -> Result<Request> {
+    Request::load(Some(request), &RequestFlags::default())
+}
+
+fn own_summary(request: &Path) -> NamedFile {
+    let path = Location::of(request).summary_path().unwrap_or_default();
+    NamedFile { name: path.file_name().unwrap_or_default().to_string_lossy().into(), path }
+}
+
+fn replace_raw_evidence(
+    path: &Path,
+    is_fresh: bool,
+    progress: Progress<'_>,
+) -> Result<Option<Distilled>> {
+    let (request, summary) = (load(path)?, own_summary(path));
+    let mut files: Vec<_> =
+        request.evidence.iter().filter(|file| file.path != summary.path).cloned().collect();
+    if files.is_empty() {
+        return Ok(None);
+    }
+    let adds = !is_fresh && summary.path.exists();
+    files.extend(adds.then(|| summary.clone()));
+    let text = distill(&Location::of(path), &files, &request.runtime, progress)?;
+    let edited = with_key(
+        &Text::read(&NamedFile::at(path))?.content,
+        "evidence",
+        &flow_list([&summary.name]),
+    );
+    check_edit(path, &edited, |edited| edited.evidence == [summary.clone()])?;
+    write_all(&[(summary.path, Some(text)), (path.into(), Some(edited))])?;
+    Ok(Some(if adds { Distilled::AddedTo } else { Distilled::Written }))
+}
+
+fn take_recording(
+    path: &Path,
+    folder: &Path,
+    is_fresh: bool,
+    progress: Progress<'_>,
+) -> Result<Distilled> {
+    let (request, summary, location) = (load(path)?, own_summary(path), Location::of(path));
+    let facts: Facts = yaml::parse(&Text::read(&NamedFile::at(&folder.join("facts.yaml")))?)?;
+    let reference = match facts.workload.starts_with("sha256:") {
+        true => WorkloadRef::ImageDigest(facts.workload.clone()),
+        false => WorkloadRef::SkillRef(facts.workload.clone()),
+    };
+    let runtime = |ids: Ids| RuntimeFacts {
+        user: Some(ids.user),
+        group: Some(ids.group),
+        cwd: Some(facts.cwd.0.clone()),
+        arch: request.runtime.arch,
+    };
+    let Recording { listings, main, mut traces } = Recording::read(folder, &facts)?;
+
+    // Whether a file's mode stood in the way depends on who asked, so each user's traces are read apart.
+    let own_traces = traces.remove(&main).unwrap_or_default();
+    let mut parts = Vec::new();
+    for (ids, traces) in [(main, own_traces)].into_iter().chain(traces) {
+        let text =
+            distill(&location, &[listings.clone(), traces].concat(), &runtime(ids), progress)?;
+        parts.push(temporary(folder, &text)?);
+    }
+    let mut files: Vec<_> = parts.iter().map(|part| NamedFile::at(part.path())).collect();
+
+    let adds = !is_fresh && summary.path.exists();
+    let is_same_workload =
+        request.workload.reference.as_ref().is_some_and(|old| is_same(old, &reference));
+    if adds && is_same_workload && shows_nothing_new(path, &files, progress) {
+        return Ok(Distilled::Kept);
+    }
+    files.extend(adds.then(|| summary.clone()));
+    let text = distill(&location, &files, &runtime(main), progress)?;
+    let reference =
+        request.workload.reference.clone().filter(|_| is_same_workload).unwrap_or(reference);
+    let edited = edited_request(path, &request, &reference, &runtime(main))?;
+    write_all(&[(summary.path, Some(text)), (path.into(), Some(edited))])?;
+    Ok(match (adds, is_same_workload) {
+        (false, _) => Distilled::Written,
+        (true, true) => Distilled::AddedTo,
+        (true, false) => Distilled::AddedToOlder,
+    })
+}
+
+/// A request may write its digest after the image's name.
+fn is_same(stated: &WorkloadRef, found: &WorkloadRef) -> bool {
+    match (stated, found) {
+        (WorkloadRef::ImageDigest(stated), WorkloadRef::ImageDigest(found)) => {
+            stated.ends_with(found)
+        }
+        _ => stated == found,
+    }
+}
+
+struct Recording {
+    /// The image first, since a volume's files lie over it.
+    listings: Vec<NamedFile>,
+    main: Ids,
+    /// By who they start as, in the order in which a unit runs them.
+    traces: BTreeMap<Ids, Vec<NamedFile>>,
+}
+
+impl Recording {
+    fn read(folder: &Path, facts: &Facts) -> Result<Self> {
+        let failed = |error| Error::reading(folder.display(), &error);
+        let has_content = |path: &PathBuf| fs::metadata(path).is_ok_and(|file| file.len() > 0);
+        // Citations name a file from the recorder's raw folder on, wherever that lies.
+        let named = |path: PathBuf| {
+            let mut steps: Vec<_> =
+                path.iter().rev().take(4).map(|step| step.to_string_lossy()).collect();
+            steps.reverse();
+            NamedFile { name: steps.join("/"), path: path.clone() }
+        };
+        let main =
+            facts.users.get(MAIN).copied().filter(|_| has_content(&folder.join("start.strace")));
+        let main = main.ok_or_else(|| {
+            Error::new("its main program left no trace", "check that it ran, and record it again")
+                .in_file(folder.display())
+        })?;
+        let mut found = Vec::new();
+        for entry in fs::read_dir(folder).map_err(failed)? {
+            let path = entry.map_err(failed)?.path();
+            let name = members::name_of(&path);
+            if path.extension().is_some_and(|extension| extension == "strace") && has_content(&path)
+            {
+                let is_early =
+                    name.starts_with("ExecCondition") || name.starts_with("ExecStartPre");
+                found.push(((!is_early, name != MAIN, name), path));
+            }
+        }
+        found.sort();
+        let mut traces = BTreeMap::<_, Vec<_>>::new();
+        for ((_, _, name), path) in found {
+            traces
+                .entry(facts.users.get(&name).copied().unwrap_or(main))
+                .or_default()
+                .push(named(path));
+        }
+        let listings = ["image.tar", "files.txt", "volumes.txt"].map(|name| folder.join(name));
+        Ok(Self {
+            listings: listings.into_iter().filter(has_content).map(named).collect(),
+            main,
+            traces,
+        })
+    }
+}
+
+/// Calls come and go from run to run. Recording a stack for one new image must not reopen the others.
+fn shows_nothing_new(request: &Path, recording: &[NamedFile], progress: Progress<'_>) -> bool {
+    let Ok(workspace) = Workspace::open(Location::of(request), progress) else { return false };
+    let lacks_a_command =
+        workspace.proposal().items.iter().any(|item| matches!(item.id, ItemId::Unrecorded(_)));
+    let Ok((blocked, new)) = workspace.replay(recording, progress) else { return false };
+    let old = &workspace.behavior().life;
+    workspace.require_approval().is_ok()
+        && !lacks_a_command
+        && blocked.is_empty()
+        && new.life.programs.keys().all(|program| old.programs.contains_key(program))
+        && new.life.signals_received.keys().all(|signal| old.signals_received.contains_key(signal))
+        && (old.serves_clients() || !new.life.serves_clients())
+}
+
+fn edited_request(
+    path: &Path,
+    old: &Request,
+    reference: &WorkloadRef,
+    runtime: &RuntimeFacts,
+) -> Result<String> {
+    let (mut text, summary) = (Text::read(&NamedFile::at(path))?.content, own_summary(path));
+    if old.workload.reference.as_ref() != Some(reference) {
+        text = with_reference(&text, &old.workload, reference);
+    }
+    if old.runtime != *runtime {
+        let keys = [
+            runtime.user.map(|user| format!("user: {user}")),
+            runtime.group.map(|group| format!("group: {group}")),
+            runtime.cwd.as_ref().map(|cwd| format!("cwd: {}", yaml_scalar(&cwd.to_string()))),
+            runtime.arch.map(|arch| format!("arch: {arch}")),
+        ];
+        text = with_key(
+            &text,
+            "runtime",
+            &format!("{{{}}}", Vec::from_iter(keys.into_iter().flatten()).join(", ")),
+        );
+    }
+    let names_summary =
+        |request: &Request| request.evidence.iter().any(|file| file.path == summary.path);
+    if !names_summary(old) {
+        let names = old.evidence.iter().chain([&summary]).map(|file| &file.name);
+        text = with_key(&text, "evidence", &flow_list(names));
+    }
+    check_edit(path, &text, |new| {
+        new.workload.reference.as_ref() == Some(reference)
+            && new.runtime == *runtime
+            && names_summary(new)
+    })?;
+    Ok(text)
+}
+
+/// Lines are edited as text, so the result is read back before it replaces the request.
+fn check_edit(path: &Path, text: &str, is_right: impl Fn(&Request) -> bool) -> Result<()> {
+    let copy = temporary(path.parent().unwrap_or(Path::new("")), text)?;
+    if load(&path.with_file_name(copy.path().file_name().unwrap_or_default()))
+        .is_ok_and(|new| is_right(&new))
+    {
+        return Ok(());
+    }
+    Err(Error::new(
+        "the request's keys cannot be set, as it is laid out",
+        "write it as YAML with each key at the start of a line, as `init` does, and run this again",
+    )
+    .in_file(path.display()))
+}
+
+fn temporary(folder: &Path, text: &str) -> Result<NamedTempFile> {
+    let failed = |error| Error::writing(folder.display(), &error);
+    let mut file = NamedTempFile::new_in(Path::new(".").join(folder)).map_err(failed)?;
+    file.write_all(text.as_bytes()).map_err(failed)?;
+    Ok(file)
+}
