@@ -32,6 +32,15 @@ pub fn tar_of_programs(programs: &[impl AsRef<Path>]) -> Command {
     tar
 }
 
+/// Its output and errors together; it must succeed.
+#[track_caller]
+pub fn succeed(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success(), "{command:?}:\n{text}");
+    text
+}
+
 #[track_caller]
 pub fn stdout_of(output: Output) -> String {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

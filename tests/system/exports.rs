@@ -4,10 +4,9 @@ mod containers;
 mod replay;
 mod schemas;
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
+use crate::docker::succeed;
 use crate::shared;
 use crate::support::{DIGEST, Scratch};
 
@@ -27,13 +26,4 @@ fn request_for(workload: &str, baseline: Value) -> Scratch {
     let scratch = Scratch::new();
     scratch.write(REQUEST, request.to_string());
     scratch
-}
-
-/// Its output and errors together; it must succeed.
-#[track_caller]
-fn succeed(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success(), "{command:?}:\n{text}");
-    text
 }

@@ -17,6 +17,8 @@ names="" suffixes="" asks_a_resolver=""
 say() { echo "sandbox-guard: $*"; }
 add() { rules="$rules add $1 $table $2;"; }
 list() { for set; do nft --numeric --stateless "list set $table $set" || :; done; }
+# nft asks the resolver, and then fails or checks a rule that it never adds.
+look_up() { nft --check "add rule $table out $1 daddr \"$2\"" 2> /dev/null || :; }
 family_of() { case $1 in *:*) ip=ip6 ;; *) ip=ip ;; esac; }
 is_in() { case " $2 " in *" $1 "*) ;; *) return 1 ;; esac; }
 forward() { routes="$routes --server=$1"; }
@@ -108,18 +110,30 @@ route_lookups() {
   fi
 }
 
+# After a reboot the engine does not wait for the guard to be ready, so nothing leaves until it is.
+close() {
+  add chain "out { type filter hook output priority 0; policy drop; }"
+  add rule "out ct state established,related accept"
+  add rule "out ip daddr != 127.0.0.11 fib daddr type local accept"
+  load
+}
+
 # The resolver of Docker asks its own nameservers from inside this namespace, where its packets look
-# like those of the workload. One lookup that is let nowhere shows who they are.
+# like those of the workload. One lookup of a random name, which is let nowhere, shows who they are.
 find_external_nameservers() {
+  read -r random < /proc/sys/kernel/random/uuid
+  label=${random%%-*} bytes=0x
+  rest=$label
+  while [ -n "$rest" ]; do bytes=$bytes$(printf %x "\"$rest") rest=${rest#?}; done
+  probe="out udp length > 20 @th,168,64 $bytes"
   add set "asked4 { type ipv4_addr; flags dynamic; }"
   add set "asked6 { type ipv6_addr; flags dynamic; }"
-  add chain "out { type filter hook output priority 0; }"
-  add rule "out fib daddr type local accept"
-  add rule "out udp dport 53 add @asked4 { ip daddr }"
-  add rule "out udp dport 53 add @asked6 { ip6 daddr }"
-  add rule "out reject"
-  load
-  RES_OPTIONS="timeout:1 attempts:1" nft --check "add rule $table out ip daddr \"guard.invalid.\"" 2> /dev/null || :
+  add rule "$probe ip daddr 127.0.0.11 accept"
+  add rule "$probe add @asked4 { ip daddr } reject"
+  add rule "$probe add @asked6 { ip6 daddr } reject"
+  echo "$rules" | nft -f -
+  rules=""
+  (export RES_OPTIONS="timeout:1 attempts:1" && look_up ip "$label.invalid.")
   for word in $(list asked4 asked6); do
     case $word in *.*.*.* | *:*:*) external="$external ${word%,}" ;; esac
   done
@@ -238,8 +252,7 @@ report_connections() {
   done
 }
 
-# Empties one generation. A name in use is looked up again, since a program may keep its address for
-# good: nft asks the resolver, and then fails or checks a rule that it never adds.
+# Empties one generation. A name in use is looked up again, since a program may keep its address for good.
 expire_addresses() {
   case $generation in even) generation=odd ;; *) generation=even ;; esac
   for domain in $names $suffixes; do
@@ -247,7 +260,7 @@ expire_addresses() {
     nft "flush set $table $generation.ip.$domain; flush set $table $generation.ip6.$domain"
     case $held in *"elements = "*) is_in "$domain" "$used" || used="$used $domain" ;; esac
     if ! is_in "$domain" "$used" || ! is_in "$domain" "$names"; then continue; fi
-    for ip in ip ip6; do nft --check "add rule $table out $ip daddr \"$domain\"" 2> /dev/null || :; done
+    for ip in ip ip6; do look_up $ip "$domain"; done
   done
 }
 
@@ -256,6 +269,7 @@ if { read -r _ && read -r _; } < /proc/net/unix && ! nft "list table $table" > /
   say "error: this network namespace is not mine alone"
   exit 1
 fi
+close
 while read -r key values; do
   case $key in
     nameserver) nameservers="$nameservers ${values%% *}" ;;

@@ -73,6 +73,8 @@ fn the_full_life_passes_and_the_kernels_log_names_what_the_profile_lacked() {
         let redis = Owned::container();
         let _guard = redis.its_guard();
         start(&["-d", "--name", &redis.name], &["/usr/bin/redis-server", "/etc/redis/redis.conf"]);
+        // The runtime's own calls have just used up those ten.
+        std::thread::sleep(std::time::Duration::from_secs(6));
         let pid = on_docker(&["inspect", "--format", "{{.State.Pid}}", &redis.name]);
         let mut life = Command::new("nsenter");
         life.args(["--net", "--target", pid.trim(), "/usr/bin/python3", "-B"]);

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::site::{Site, assert_published, network_for_clients};
 use super::{on_docker, succeed};
-use crate::docker::{Owned, compose};
+use crate::docker::{Owned, compose, stdout_of};
 
 struct Stack<'a> {
     site: &'a Site,
@@ -28,7 +28,9 @@ impl Stack<'_> {
     }
 
     fn container(&self, service: &str) -> String {
-        succeed(&mut self.command(&["ps", "--all", "--quiet", service])).trim().into()
+        stdout_of(self.command(&["ps", "--all", "--quiet", service]).output().unwrap())
+            .trim()
+            .into()
     }
 }
 
@@ -75,7 +77,7 @@ fn a_service_reaches_only_what_was_approved() {
         assert!(refused.contains(&id), "{refused:?}");
     }
     site.assert_reads_back("inspect.json", &on_docker(&["inspect", &app, &guard]));
-    let config = succeed(&mut stack.command(&["config", "app"]));
+    let config = stdout_of(stack.command(&["config", "app"]).output().unwrap());
     site.assert_reads_back("config.yaml", &config);
 
     succeed(&mut stack.command(&["restart", "app-guard"]));

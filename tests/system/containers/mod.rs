@@ -4,26 +4,15 @@ mod audit;
 mod compose;
 mod podman;
 mod script;
-mod site;
+pub mod site;
 
-use std::process::Command;
 use std::time::{Duration, Instant};
 
-use crate::docker::docker;
-
-/// Its output; it must succeed.
-#[track_caller]
-fn succeed(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    let [stdout, stderr] =
-        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    assert!(output.status.success(), "{command:?}:\n{stdout}\n{stderr}");
-    stdout
-}
+use crate::docker::{docker, stdout_of, succeed};
 
 #[track_caller]
 fn on_docker(arguments: &[&str]) -> String {
-    succeed(Command::new("docker").args(arguments))
+    stdout_of(docker(arguments))
 }
 
 fn log_of(container: &str) -> String {

@@ -14,8 +14,10 @@ cd "$work"
 as=()
 if [[ $who == rootless ]]; then
   id containers &> /dev/null || useradd --create-home containers
-  install -d -o containers -m 700 /run/containers-rootless
-  as=(runuser -u containers -- env XDG_RUNTIME_DIR=/run/containers-rootless)
+  # A session would make this folder, and pasta's AppArmor profile expects it here.
+  runtime=/run/user/$(id -u containers)
+  install -d -o containers -m 700 "$runtime"
+  as=(runuser -u containers -- env "XDG_RUNTIME_DIR=$runtime")
 fi
 engine() { "${as[@]}" podman "$@"; }
 clear_up() {
@@ -26,8 +28,8 @@ trap 'clear_up &> /dev/null || :' EXIT
 
 engine import --quiet image.tar containers-image
 engine network create --internal --disable-dns --subnet "${v4}0/24" --subnet "$v6/64" containers
-engine run --detach --name containers-peers --network containers --ip "${v4}20" --cap-add NET_ADMIN \
-  containers-image sh -ec "$peers"
+engine run --detach --name containers-peers --network containers --ip "${v4}20" --ip6 "${v6}20" \
+  --cap-add NET_ADMIN containers-image sh -ec "$peers"
 "${as[@]}" env SANDBOX_GUARD_IMAGE=containers-image sh hardened/docker-run.sh \
   --detach --name containers-app --ip "${v4}10" --dns "${v4}53" containers-image /agent work
 

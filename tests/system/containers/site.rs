@@ -53,8 +53,8 @@ impl Site {
         let network =
             Owned::network(&["--internal", "--ipv6", "--subnet", &subnet, "--subnet", &subnet6]);
         let site = Self { peers: Owned::container(), network, image, scratch, v4, v6 };
-        let flags =
-            ["--cap-add", "NET_ADMIN", "--ip", &format!("{}20", site.v4), "--network-alias", "db"];
+        let (own, own6) = (format!("--ip={}20", site.v4), format!("--ip6={}20", site.v6));
+        let flags = ["--cap-add=NET_ADMIN", "--network-alias=db", &own, &own6];
         site.start(&site.peers, &flags, &["sh", "-ec", &site.peers_script()]);
         site.record();
         site
@@ -70,7 +70,7 @@ impl Site {
         let Self { v4, v6, .. } = self;
         format!(
             "for host in 21 30 53; do ip address add {v4}$host/24 dev eth0; done
-             for host in 20 21; do ip address add {v6}$host/64 dev eth0 nodad; done
+             ip address add {v6}21/64 dev eth0 nodad
              dnsmasq --conf-file=/dev/null --pid-file= --user= --group= --no-resolv --address=/#/ \
                --address=/db/{v4}20 --address=/api.test/{v4}30 --address=/other.test/{v4}21 \
                --address=/cdn.test/{v6}21
@@ -113,9 +113,8 @@ impl Site {
         let strace =
             ["strace", "-f", "-yy", "-s", "256", "-o", "/recording/trace", "/agent", "work"];
         self.start(&workload, &flags, &strace);
-        eventually("the peers", || {
-            on_docker(&["top", &self.peers.name]).lines().any(|line| line.ends_with("::21"))
-        });
+        let last = ["exec", &self.peers.name, "/agent", "try", &format!("udp {}21 9001", self.v6)];
+        eventually("the peers", || on_docker(&last) == "open\n");
         let recorded = &self.expectations()[..RECORDED];
         self.expect(&workload.name, recorded);
         self.expect(&workload.name, &[("quit".into(), "bye")]);

@@ -1,12 +1,12 @@
 //! Real workloads on Docker's engine and runc, under the `docker`, `compose` and `oci` exports as they were written.
 
 use std::process::Command;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use serde_json::json;
 
 use super::{REQUEST, request_for, succeed};
+use crate::docker::{Owned, compose};
 use crate::shared;
 use crate::support::{Scratch, project, strings};
 
@@ -33,6 +33,8 @@ struct Site {
     scratch: Scratch,
     name: String,
     image: String,
+    guard_image: Owned,
+    _owned: [Owned; 2],
 }
 
 impl Site {
@@ -48,15 +50,9 @@ impl Site {
             succeed(build.arg(workload.user).args(workload.programs).current_dir(scratch.path("")))
                 .trim()
                 .to_string();
-        static SITES: AtomicU32 = AtomicU32::new(0);
-        let number = SITES.fetch_add(1, Ordering::Relaxed);
-        let site = Self {
-            scratch,
-            name: format!("harden-{}-{}-{number}", workload.name, std::process::id()),
-            image,
-        };
-        site.docker(&["network", "create", "--internal", &site.name]);
-        site
+        let network = Owned::internal_network();
+        let (name, guard_image) = (network.name.clone(), Owned::guard_image());
+        Self { scratch, name, guard_image, _owned: [network, Owned::image(&image)], image }
     }
 
     #[track_caller]
@@ -65,9 +61,9 @@ impl Site {
     }
 
     /// Reviews the workload against a deployment that is too generous, and starts it under the export.
-    fn start(&self, workload: &Workload, route: Route, is_server: bool) {
+    fn start(&self, workload: &Workload, (route, version): (Route, u8), is_server: bool) {
         let (name, spare) = (&self.name, format!("{}-spare", self.name));
-        let compose = json!({
+        let service = json!({
             "name": name,
             "services": {name: {
                 "image": self.image, "container_name": name, "command": workload.command, "user": workload.user,
@@ -85,18 +81,15 @@ impl Site {
         };
         let mut request: serde_json::Value =
             serde_json::from_str(&self.scratch.read(REQUEST)).unwrap();
-        request["baseline"] = baseline;
+        (request["baseline"], request["version"]) = (baseline, version.into());
         self.scratch
-            .write("compose.yaml", compose.to_string())
+            .write("compose.yaml", service.to_string())
             .write(REQUEST, request.to_string())
             .approve(REQUEST);
         self.scratch.run(&["export", REQUEST, "--format", "all", "--output", "."]).exits(0);
 
-        let mut start = Command::new(if route == Route::Flags {
-            "sh".into()
-        } else {
-            std::env::var("COMPOSE").expect("COMPOSE names the Compose 2 program")
-        });
+        let mut start = if route == Route::Flags { Command::new("sh") } else { compose() };
+        start.env("SANDBOX_GUARD_IMAGE", &self.guard_image.name);
         match route {
             Route::Flags => start
                 .args(["docker-run.sh", "-d", "--name", name, &self.image])
@@ -111,7 +104,7 @@ impl Site {
     /// Runs a client in a second container until the server answers it.
     fn ask(&self, client: &[&str]) -> String {
         let arguments = [&["run", "--rm", "--network", &self.name, &self.image], client].concat();
-        for _ in 0..20 {
+        for _ in 0..100 {
             let output = Command::new("docker").args(&arguments).output().unwrap();
             if output.status.success() {
                 return String::from_utf8_lossy(&output.stdout).into_owned();
@@ -167,7 +160,8 @@ impl Site {
     }
 
     fn clear(&self) {
-        let script = r#"docker rm -f "$1"; docker volume ls -q --filter "name=$1" | xargs -r docker volume rm"#;
+        let script = r#"docker ps -aq --filter "name=^/$1($|-)" | xargs -r docker rm -f
+            docker volume ls -q --filter "name=^$1[-_]" | xargs -r docker volume rm"#;
         let _ = Command::new("sh").args(["-c", script, "sh", &self.name]).output();
     }
 }
@@ -175,15 +169,13 @@ impl Site {
 impl Drop for Site {
     fn drop(&mut self) {
         self.clear();
-        let _ = Command::new("docker").args(["network", "rm", &self.name]).output();
-        let _ = Command::new("docker").args(["rmi", &self.image]).output();
     }
 }
 
 fn on_both_routes(workload: &Workload, is_server: bool, exercise: impl Fn(&Site)) {
     let site = Site::new(workload);
-    for route in [Route::Flags, Route::Compose] {
-        site.start(workload, route, is_server);
+    for way in [(Route::Flags, 1), (Route::Compose, 1), (Route::Flags, 2), (Route::Compose, 2)] {
+        site.start(workload, way, is_server);
         exercise(&site);
         site.clear();
     }

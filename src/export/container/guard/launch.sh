@@ -27,7 +27,9 @@ share() {
       -d:* | --detach:*) is_detached=yes ;;
       --replace:*) replaces=yes ;;
       --restart:*) taker=$side ;;
-      --network:bridge | --net:bridge | --net*:default | --net*:pasta* | --net*:slirp4netns*) taker=guard ;;
+      --network:host | --net:host) fail "the guard cannot limit the network of the host; leave out $flag" ;;
+      --net*:bridge | --net*:default | --net*:private | --net*:none | --net*:pasta | --net*:slirp4netns) taker=guard ;;
+      --network:*:* | --net:*:*) taker=guard ;;
       --network:* | --net:*) taker=guard has_aliases=yes ;;
       -[Pph]:* | --publish*:* | --expose:* | --hostname:* | --domainname:* | --dns*:* | --add-host:*) taker=guard ;;
       --net*-alias:* | --ip:* | --ip6:* | --link*:* | --mac-address:* | --sysctl:net.*) taker=guard ;;
