@@ -7,15 +7,17 @@ use super::kubernetes::Cluster;
 use super::profiles::{Profile, profile_name};
 use super::reading::{Candidate, Reading};
 use super::variables::{Variables, assignment};
-use super::{Baseline, Listed, Origin, compose, oci, packet, prose, systemd};
+use super::{Baseline, Listed, Origin, compose, crictl, oci, packet, prose, quadlet, systemd};
 use crate::input::document::{Node, documents};
 use crate::input::{Error, NamedFile, Result, Text};
 
-const KINDS: &str = "give a Compose file, Kubernetes manifests, a systemd unit, a seccomp profile, an OCI \
-    config.json, `docker inspect` output, a `docker run` command, a packet, or a description in known phrases";
+const KINDS: &str = "give a Compose file, Kubernetes manifests, a systemd unit, a Quadlet file, a \
+    seccomp profile, an OCI config.json, `docker inspect` or `crictl inspect` output, a `docker run` \
+    command, a packet, or a description in known phrases";
 
 /// Keys that start a line in YAML of a kind that we read.
-const TOP_KEYS: [&str; 9] = [
+const TOP_KEYS: [&str; 10] = [
+    "runtimeSpec",
     "services",
     "include",
     "networks",
@@ -32,11 +34,26 @@ pub enum Kind {
     Compose,
     Kubernetes,
     Unit,
+    Quadlet,
     DropIn,
+    /// A pod, network, volume or drop-in.
+    QuadletPart,
     /// Commands, `inspect` output or an OCI config.
     Containers,
     /// What only stands beside a deployment, such as a profile or variables.
     Facts,
+}
+
+impl Kind {
+    /// For a file that holds no workload: whether it bears on one of the `other` kind.
+    pub fn goes_with(self, other: Self) -> Option<bool> {
+        match self {
+            Self::Facts => Some(true),
+            Self::DropIn => Some(other == Self::Unit),
+            Self::QuadletPart => Some(other == Self::Quadlet),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -44,7 +61,10 @@ pub struct Files {
     compose: Vec<(NamedFile, Node)>,
     cluster: Rc<Cluster>,
     units: Vec<(NamedFile, Text)>,
+    quadlets: Vec<(NamedFile, Text)>,
     configs: Vec<Node>,
+    /// From `crictl inspect`.
+    pod_containers: Vec<Node>,
     containers: Vec<Container>,
     /// With the line on which each starts. They are read once every variable is known.
     scripts: Vec<(NamedFile, Text, u64)>,
@@ -73,7 +93,9 @@ impl Files {
         let opens_json =
             ["{", "[", "//", "/*"].iter().any(|start| first.trim_start().starts_with(start));
         let is_script = text.content.starts_with("#!");
-        if systemd::is_unit(&text.content) {
+        if quadlet::section_of(&text.content).is_some() {
+            self.quadlets.push((file.clone(), text));
+        } else if systemd::is_unit(&text.content) {
             self.units.push((file.clone(), text));
         } else if !is_script && (opens_json || rows.any(has_top_key)) {
             self.add_documents(file, documents(&text)?, reading)?;
@@ -119,6 +141,8 @@ impl Files {
                     self.compose.push((file.clone(), root));
                 } else if root.has("ociVersion") {
                     self.configs.push(root);
+                } else if crictl::is_inspected(&root) {
+                    self.pod_containers.push(root);
                 } else if root.has("HostConfig") {
                     self.containers.push(container::read_inspected(&root, file)?);
                 } else if has_any(&["Internal", "internal"]) {
@@ -164,7 +188,17 @@ impl Files {
             Kind::Kubernetes
         } else if !self.units.is_empty() {
             if self.units.iter().all(is_drop_in) { Kind::DropIn } else { Kind::Unit }
-        } else if self.containers.len() + self.scripts.len() + self.configs.len() > 0 {
+        } else if !self.quadlets.is_empty() {
+            let is_whole = |(file, _): &(NamedFile, Text)| {
+                [".container", ".kube"].iter().any(|ending| file.name.ends_with(ending))
+            };
+            if self.quadlets.iter().any(is_whole) { Kind::Quadlet } else { Kind::QuadletPart }
+        } else if self.containers.len()
+            + self.scripts.len()
+            + self.configs.len()
+            + self.pod_containers.len()
+            > 0
+        {
             Kind::Containers
         } else {
             Kind::Facts
@@ -187,6 +221,10 @@ impl Files {
                     .collect()
             }
             Kind::Kubernetes => self.cluster.list()?,
+            Kind::Quadlet => quadlet::list(&self.quadlets)?,
+            Kind::Containers if !self.pod_containers.is_empty() => {
+                crictl::list(&self.pod_containers)
+            }
             Kind::Containers if self.configs.is_empty() => {
                 let listed =
                     |Candidate { names, .. }| Listed { pick: names.first().cloned(), names };
@@ -196,7 +234,7 @@ impl Files {
                 let name = self.into_baseline(reading)?.deployment.name;
                 vec![Listed { names: name.into_iter().collect(), pick: None }]
             }
-            Kind::DropIn | Kind::Facts => Vec::new(),
+            Kind::DropIn | Kind::QuadletPart | Kind::Facts => Vec::new(),
         })
     }
 
@@ -232,6 +270,8 @@ impl Files {
             ("Compose", self.compose.is_empty()),
             ("Kubernetes", self.cluster.is_empty()),
             ("systemd", self.units.is_empty()),
+            ("Quadlet", self.quadlets.is_empty()),
+            ("`crictl inspect` output", self.pod_containers.is_empty()),
             ("an OCI config", self.configs.is_empty()),
             ("a Docker or Podman container", self.containers.is_empty() && self.scripts.is_empty()),
             ("a description in words", self.descriptions.is_empty()),
@@ -261,6 +301,10 @@ impl Files {
             self.cluster.baseline(reading)?
         } else if !self.units.is_empty() {
             systemd::read(&self.units, reading)?
+        } else if !self.quadlets.is_empty() {
+            quadlet::read(&self.quadlets, self.variables()?, self.networks, reading)?
+        } else if !self.pod_containers.is_empty() {
+            crictl::read(&self.pod_containers, reading)?
         } else if !self.configs.is_empty() {
             oci::read(&self.configs, reading)?
         } else if given.is_empty() {

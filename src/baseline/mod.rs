@@ -3,6 +3,7 @@
 mod addresses;
 mod compose;
 mod container;
+mod crictl;
 mod files;
 mod kubernetes;
 mod model;
@@ -10,6 +11,7 @@ mod oci;
 mod packet;
 mod profiles;
 mod prose;
+mod quadlet;
 mod reading;
 mod record;
 mod seccomp;

@@ -1,5 +1,6 @@
 //! The formats, and their names in a bundle.
 
+use crate::derive::Proposal;
 use crate::posture::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display, strum::EnumIter)]
@@ -18,6 +19,7 @@ pub enum Format {
     Cilium,
     Spo,
     Systemd,
+    Quadlet,
 }
 
 impl Format {
@@ -36,6 +38,7 @@ impl Format {
             Self::Cilium => "a CiliumNetworkPolicy, with host names",
             Self::Spo => "a Security Profiles Operator profile",
             Self::Systemd => "a drop-in for a service unit",
+            Self::Quadlet => "a drop-in for a Quadlet container",
         }
     }
 
@@ -56,6 +59,7 @@ impl Format {
             Self::Spo => "spo.yaml",
             // Drop-ins apply in name order, and this one must come after override.conf.
             Self::Systemd => "zz-hardening.conf",
+            Self::Quadlet => "zz-hardening.container.conf",
         }
     }
 
@@ -68,6 +72,15 @@ impl Format {
             Target::Kubernetes => &[Self::Kubernetes, Self::Spo],
             Target::Cilium => &[Self::Kubernetes, Self::Cilium, Self::Spo],
             Target::Systemd => &[Self::Systemd],
+        }
+    }
+
+    /// As `of_target`, for this workload: Podman takes a Quadlet container's profile as a drop-in.
+    pub fn of_proposal(proposal: &Proposal) -> &'static [Self] {
+        if proposal.target == Target::Podman && proposal.baseline.deployment.quadlet.is_some() {
+            &[Self::Quadlet, Self::Seccomp]
+        } else {
+            Self::of_target(proposal.target)
         }
     }
 

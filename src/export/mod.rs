@@ -5,6 +5,7 @@ mod common;
 mod container;
 mod format;
 mod kubernetes;
+mod quadlet;
 mod report;
 mod subject;
 mod systemd;
@@ -39,6 +40,7 @@ pub fn render(format: Format, subject: &Subject<'_>) -> Result<Rendered> {
         Format::Cilium => kubernetes::cilium::render(subject),
         Format::Spo => kubernetes::spo::render(subject)?,
         Format::Systemd => systemd::drop_in::render(subject)?,
+        Format::Quadlet => quadlet::render(subject)?,
     })
 }
 
@@ -52,6 +54,7 @@ pub fn how_to_apply(format: Format, subject: &Subject<'_>) -> Option<String> {
         Format::Cilium => kubernetes::cilium::commands(),
         Format::Spo => kubernetes::spo::commands(),
         Format::Systemd => systemd::drop_in::how_to_apply(subject),
+        Format::Quadlet => quadlet::how_to_apply(subject)?,
         Format::Yaml
         | Format::Json
         | Format::Receipt

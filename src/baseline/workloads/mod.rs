@@ -46,7 +46,7 @@ pub fn workloads(cache: &mut Cache, given: &[NamedFile]) -> (Vec<Workload>, Vec<
         }
     }
     let (facts, deployments): (Vec<_>, Vec<_>) =
-        sorted.iter().partition(|sorted| matches!(sorted.kind, Kind::Facts | Kind::DropIn));
+        sorted.iter().partition(|sorted| sorted.kind.goes_with(sorted.kind).is_some());
     let mut groups: IndexMap<Group<'_>, (Kind, Vec<NamedFile>)> = IndexMap::new();
     for sorted in deployments {
         let path = sorted.file.path.as_path();
@@ -62,7 +62,7 @@ pub fn workloads(cache: &mut Cache, given: &[NamedFile]) -> (Vec<Workload>, Vec<
     }
     let mut found = Vec::new();
     for (kind, mut files) in groups.into_values() {
-        let goes_along = |fact: &&&Sorted| fact.kind == Kind::Facts || kind == Kind::Unit;
+        let goes_along = |fact: &&&Sorted| fact.kind.goes_with(kind) == Some(true);
         files.extend(facts.iter().filter(goes_along).map(|fact| fact.file.clone()));
         match cache.list(&files) {
             Ok(listed) => found.extend(listed.into_iter().map(|one| (one, files.clone()))),

@@ -1,8 +1,10 @@
-//! The exports for a cluster, and what their targets enforce.
+//! The exports for a cluster and for Quadlet, their baselines, and what their targets enforce.
 
+mod crictl;
 mod enforcement;
 mod folders;
 mod patches;
+mod quadlet;
 mod selectors;
 mod services;
 
