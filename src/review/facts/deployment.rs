@@ -5,6 +5,7 @@ use super::{Facts, Kind, short_hash, sorted};
 use crate::baseline::{Baseline, ExposureKind, MountKind, Platform};
 use crate::catalog::Arch;
 use crate::derive::Proposal;
+use crate::input::scrub;
 use crate::posture::{Action, Host, Posture, Seccomp};
 
 pub fn of(proposal: &Proposal) -> Facts {
@@ -44,7 +45,12 @@ pub fn of(proposal: &Proposal) -> Facts {
     }
     // Arguments may be secrets, and a short secret can be found from its hash.
     for command in &baseline.commands {
-        facts.add(Kind::Command, [&command.name].into_iter().chain(command.words.first()));
+        facts.add(
+            Kind::Command,
+            [command.name.as_str().into()]
+                .into_iter()
+                .chain(command.words.first().map(|program| scrub(program))),
+        );
     }
     facts
 }
@@ -85,6 +91,17 @@ fn add_identity(facts: &mut Facts, baseline: &Baseline) {
         facts.setting("namespace", &pod.namespace);
         facts.setting("container", [&pod.container]);
         facts.setting("other containers", &pod.other_containers);
+        facts.setting("selector", [&pod.selector]);
+        facts.setting("sidecar injectors", &pod.injectors);
+        facts.switch("runAsNonRoot", pod.runs_as_non_root);
+    }
+    if let Some(service) = &deployment.service {
+        // The others are among the declared commands.
+        let unconfined =
+            service.commands.iter().filter(|command| !command.is_confined && !command.is_repeated);
+        facts
+            .setting("unconfined commands", unconfined.filter_map(|command| command.words.first()));
+        facts.setting("later drop-ins", service.later_drop_ins.keys());
     }
 }
 
