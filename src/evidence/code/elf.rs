@@ -53,6 +53,12 @@ impl Elf {
             .map_err(|reason| if excerpts.has_missed() { Unreadable::TooLarge } else { reason }))
     }
 
+    /// For one path in two tars, as of an image for two architectures: it can call what either can.
+    pub fn join(&mut self, other: &Self) {
+        let functions = &self.functions() | &other.functions();
+        self.functions = functions.into_iter().map(|function| function + "\0").collect();
+    }
+
     pub fn functions(&self) -> BTreeSet<String> {
         self.functions.split_terminator('\0').map(String::from).collect()
     }

@@ -30,7 +30,10 @@ impl Members {
         let mut first = Vec::new();
         content.by_ref().take(FIRST_BYTES).read_to_end(&mut first)?;
         let member = if first.starts_with(b"\x7fELF") {
-            let elf = Elf::read(first.as_slice().chain(content), size)?;
+            let mut elf = Elf::read(first.as_slice().chain(content), size)?;
+            if let (Ok(elf), Some(Member::Elf(earlier))) = (&mut elf, self.0.get(&node)) {
+                elf.join(earlier);
+            }
             elf.map_or_else(Member::Unreadable, |elf| Member::Elf(elf.into()))
         } else if let Some(command) = first.strip_prefix(b"#!") {
             let interpreter = command.trim_ascii_start().split(u8::is_ascii_whitespace).next();

@@ -20,6 +20,7 @@ pub const TOOL: Tool = Tool {
     id: "apparmor",
     name: "AppArmor log",
     claims: Claims::Lines("apparmor="),
+    records_capabilities: true,
     start: || Box::<Records>::default(),
 };
 

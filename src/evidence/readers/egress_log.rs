@@ -12,6 +12,7 @@ pub const TOOL: Tool = Tool {
     id: "egress-log",
     name: "egress log",
     claims: Claims::Lines("sandbox-"),
+    records_capabilities: false,
     start: || Box::<Lines>::default(),
 };
 

@@ -23,6 +23,7 @@ pub const TOOL: Tool = Tool {
         let is_enriched = has("containerName") && (has("runtime") || has("k8s"));
         is_json && (is_enriched || ["mntns_id", "mountnsid", "netnsid"].into_iter().any(has))
     }),
+    records_capabilities: true,
     start: || Box::<Events>::default(),
 };
 

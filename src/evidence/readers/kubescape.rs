@@ -18,6 +18,7 @@ pub const TOOL: Tool = Tool {
         head.contains("softwarecomposition.kubescape.io")
             || head.contains("kubescape.io/completion")
     }),
+    records_capabilities: true,
     start: || Box::<Profiles>::default(),
 };
 

@@ -28,6 +28,8 @@ struct Tool {
     id: &'static str,
     name: &'static str,
     claims: Claims,
+    /// If not, the names of its calls suggest capabilities.
+    records_capabilities: bool,
     start: fn() -> Box<dyn Reader>,
 }
 
@@ -54,6 +56,10 @@ impl Tool {
 
 pub fn kinds() -> impl Iterator<Item = SourceKind> {
     TOOLS.into_iter().map(Tool::kind)
+}
+
+pub fn records_capabilities(kind: SourceKind) -> bool {
+    TOOLS.iter().any(|tool| tool.kind() == kind && tool.records_capabilities)
 }
 
 /// A tool that writes files of its own.

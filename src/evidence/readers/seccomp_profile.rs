@@ -16,6 +16,7 @@ pub const TOOL: Tool = Tool {
     id: "seccomp-profile",
     name: "recorded seccomp profile",
     claims: Claims::File(|head| head.contains("defaultAction") && head.contains("SCMP_ACT_")),
+    records_capabilities: false,
     start: || Box::<Profiles>::default(),
 };
 

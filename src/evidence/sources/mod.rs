@@ -18,7 +18,6 @@ use super::trace::Trace;
 use super::unread::Unread;
 use super::{Behavior, Context, Source, SourceKind, per_task};
 use crate::input::{Error, NamedFile, Result, Text};
-use crate::posture::Axis;
 
 /// Reads and merges files and folders, telling each kind from its content.
 /// `progress` gets the bytes read so far and, where known, the bytes in all.
@@ -72,7 +71,7 @@ impl Whole<'_> {
                 let (meter, head) = (stream.meter.clone(), stream.head.clone());
                 if shape.format == Format::Distilled {
                     return self.add_summary(
-                        Summary::read(&Text::from_reader(&name, stream.reader)?)?,
+                        Summary::read(&Text::from_reader(&name, stream.reader)?.without_fences())?,
                         name,
                     );
                 }
@@ -109,13 +108,10 @@ impl Whole<'_> {
     }
 
     fn add(&mut self, mut behavior: Behavior, source: Source) -> Result<()> {
-        let shows_capabilities = matches!(source.kind, SourceKind::Tool { .. })
-            && (behavior.settled.contains(&Axis::Capabilities)
-                || !behavior.privileged_acts.is_empty());
         if source.kind == SourceKind::Trace {
             self.traced.extend(behavior.calls.keys());
             self.has_raw_trace |= !behavior.calls.is_empty();
-        } else if !shows_capabilities {
+        } else if !readers::records_capabilities(source.kind) {
             let Context { stated, deployed, .. } = self.context;
             let user = stated.user.or(self.behavior.user).or(behavior.user).or(deployed.user);
             names_only::suggest(&mut behavior, &self.traced, user);

@@ -134,6 +134,10 @@ macro_rules! record {
             fn load(node: &Node, from: &mut Loader) -> Result<Self> {
                 Ok(Self { $($field: from.under($key, &node.get($key))?,)* $(..$rest)? })
             }
+
+            fn is_blank(&self) -> bool {
+                $(self.$field.is_blank())&&*
+            }
         }
     };
 }
@@ -170,7 +174,7 @@ macro_rules! texts {
 
 pub(super) use {names, record, texts};
 
-texts!(u32, u64);
+texts!(u16, u32, u64);
 
 impl Stored for bool {
     fn store(&self, _: &mut Writer) -> Json {
@@ -204,6 +208,10 @@ impl<T: Stored> Stored for Option<T> {
 
     fn load(node: &Node, from: &mut Loader) -> Result<Self> {
         (!node.is_null()).then(|| T::load(node, from)).transpose()
+    }
+
+    fn is_blank(&self) -> bool {
+        self.is_none()
     }
 }
 
