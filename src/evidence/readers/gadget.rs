@@ -119,7 +119,9 @@ impl Events {
 
     fn add_open(&mut self, event: Event<'_>, place: Place<'_>, seen: &mut Observed<'_>) {
         self.has_files = true;
-        let (path, flags) = (event.text("/fpath /fullPath /fname /path"), event.words("/flags"));
+        // The resolved path of a pipe or socket is not absolute.
+        let resolved = Some(event.text("/fpath /fullPath")).filter(|path| path.starts_with('/'));
+        let (path, flags) = (resolved.unwrap_or(event.text("/fname /path")), event.words("/flags"));
         let writes = event.number("/flags_raw /flagsRaw") & WRITING_BITS != 0
             || flags.into_iter().any(Observed::is_writing_flag);
         match (event.has_failed(), writes) {
@@ -174,7 +176,9 @@ impl Events {
     /// Only the program: its arguments may be secrets.
     fn add_program(&mut self, event: Event<'_>, place: Place<'_>, seen: &mut Observed<'_>) {
         if !event.has_failed() {
-            seen.ran(event.text("/exepath /file"), place);
+            // For a script, these are the script and its interpreter.
+            seen.ran(event.text("/file"), place);
+            seen.ran(event.text("/exepath"), place);
         }
     }
 }

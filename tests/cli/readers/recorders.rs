@@ -126,6 +126,7 @@ spec:
     - {path: /etc/app.conf, flags: [O_RDONLY]}
     - {path: /var/lib/app/⋯/db, flags: [O_RDWR, O_CREAT]}
     - {path: /dev/null, flags: [O_WRONLY]}
+    - {path: /, flags: [O_WRONLY]}
     - {path: /7/oom_score_adj, flags: [O_WRONLY]}
     syscalls: [bind, execve, exit_group, mount, openat]
 ---

@@ -93,8 +93,10 @@ impl Observed<'_> {
         }
     }
 
+    /// A recorder that resolves a link to a pipe, as a log's to stdout, may give `/` for it.
     fn takes_a_grant(&self, file: NodeId) -> bool {
-        matches!(self.tree.zone(file), Zone::Ordinary | Zone::System)
+        file != NodeId::ROOT
+            && matches!(self.tree.zone(file), Zone::Ordinary | Zone::System)
             && self.tree.inode(file).kind != Kind::Special
     }
 }
