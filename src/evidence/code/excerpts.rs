@@ -20,7 +20,8 @@ impl Excerpts {
 
     /// Call before the range's first byte is fed.
     pub fn keep(&mut self, range: Range<u64>) {
-        self.parts.push((range, Vec::new()));
+        let bytes = Vec::with_capacity((range.end - range.start) as usize);
+        self.parts.push((range, bytes));
     }
 
     pub fn feed(&mut self, offset: u64, chunk: &[u8]) {

@@ -227,8 +227,8 @@ impl<'a> Event<'a> {
 
     /// Zero if there is none.
     fn number(self, pointers: &str) -> u64 {
-        let number = |value: &Value| value.as_i64().or_else(|| value.as_str()?.parse().ok());
-        self.values(pointers).find_map(number).map_or(0, i64::unsigned_abs)
+        let number = |value: &Value| value.as_f64().or_else(|| value.as_str()?.parse().ok());
+        self.values(pointers).find_map(number).map_or(0, |number| number.abs() as u64)
     }
 
     fn port(self, pointers: &str) -> u16 {

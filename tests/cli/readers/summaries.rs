@@ -38,6 +38,19 @@ fn a_summary_stands_in_for_the_raw_files_and_keeps_their_approval() {
     }
 }
 
+/// The file is as the release that brought format 1 wrote it. Never edit it.
+#[test]
+fn a_summary_of_format_1_still_opens() {
+    let scratch = Scratch::new();
+    scratch.write(SUMMARY, include_str!("format-1.evidence.yaml"));
+    request(&scratch, 2, SUMMARY, "");
+    assert_eq!(granted(&scratch, "path"), ["/run", "/tmp?", "/var/lib/nginx", "/var/log/nginx"]);
+    assert_eq!(granted(&scratch, "host"), ["192.0.2.20:9000/tcp"]);
+    let capabilities =
+        ["CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_NET_BIND_SERVICE", "CAP_SETGID", "CAP_SETUID"];
+    assert_eq!(granted(&scratch, "capability"), capabilities);
+}
+
 #[test]
 fn distilling_a_summary_again_changes_nothing() {
     let scratch = distilled(2);
