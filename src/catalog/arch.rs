@@ -11,15 +11,36 @@ pub enum Arch {
     X86_64,
     #[strum(to_string = "aarch64")]
     Aarch64,
+    /// For an image that runs on either. One filter serves, since it names calls and aarch64 has no others.
+    #[strum(to_string = "x86_64 and aarch64")]
+    Both,
 }
 
 impl Arch {
-    /// The name in a seccomp profile's `architectures`.
-    pub fn seccomp_name(self) -> &'static str {
+    /// A seccomp profile's `architectures`.
+    pub fn seccomp_names(self) -> &'static [&'static str] {
         match self {
-            Self::X86_64 => "SCMP_ARCH_X86_64",
-            Self::Aarch64 => "SCMP_ARCH_AARCH64",
+            Self::X86_64 => &["SCMP_ARCH_X86_64"],
+            Self::Aarch64 => &["SCMP_ARCH_AARCH64"],
+            Self::Both => &["SCMP_ARCH_X86_64", "SCMP_ARCH_AARCH64"],
         }
+    }
+
+    pub fn seccomp_name(self) -> &'static str {
+        self.seccomp_names()[0]
+    }
+
+    pub fn with(self, other: Self) -> Self {
+        if self == other { self } else { Self::Both }
+    }
+
+    pub fn covers(self, other: Self) -> bool {
+        self.with(other) == self
+    }
+
+    /// The single architectures that it stands for.
+    pub fn each(self) -> impl Iterator<Item = Self> {
+        [Self::X86_64, Self::Aarch64].into_iter().filter(move |one| self.covers(*one))
     }
 }
 
@@ -30,7 +51,10 @@ impl FromStr for Arch {
         match text.to_lowercase().trim_start_matches("linux/") {
             "x86_64" | "x86-64" | "amd64" => Ok(Self::X86_64),
             "aarch64" | "arm64" => Ok(Self::Aarch64),
-            _ => Err(format!("`{text}` is not a supported architecture; write x86_64 or aarch64")),
+            "both" | "x86_64 and aarch64" => Ok(Self::Both),
+            _ => Err(format!(
+                "`{text}` is not a supported architecture; write x86_64 or aarch64, or both"
+            )),
         }
     }
 }

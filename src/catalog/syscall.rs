@@ -88,7 +88,7 @@ impl Syscall {
     }
 
     pub fn exists_on(self, arch: Arch) -> bool {
-        arch == Arch::X86_64 || ROWS[self.index()].on_aarch64
+        arch != Arch::Aarch64 || ROWS[self.index()].on_aarch64
     }
 
     /// Docker's default denies it or ties it to a capability, or it reaches into another process.

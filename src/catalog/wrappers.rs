@@ -48,7 +48,8 @@ pub fn reachable_calls<'a>(
     }
     for [call, _, older] in table::rows(WRAPPERS) {
         let mut older = older.split_whitespace().filter_map(Syscall::named);
-        if older.any(|older| calls.contains(&older) && !older.exists_on(arch)) {
+        let is_missing = |older: Syscall| arch.each().any(|one| !older.exists_on(one));
+        if older.any(|older| calls.contains(&older) && is_missing(older)) {
             calls.extend(Syscall::named(call));
         }
     }

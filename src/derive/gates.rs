@@ -82,14 +82,7 @@ fn unidentified(what: String, image: &str) -> Obstacle {
 
 pub fn missing_evidence(inputs: &Inputs<'_>, items: &[Item]) -> Vec<Obstacle> {
     let mut obstacles = Vec::from_iter(dead_runs::obstacle(inputs));
-    if let Some(recorded) = inputs.behavior.arch.filter(|recorded| *recorded != inputs.arch) {
-        let what = format!(
-            "The evidence is from {recorded} and the profile is for {}, which has other calls.",
-            inputs.arch
-        );
-        obstacles
-            .push(Obstacle { what, remedy: format!("on an {} machine, {RECORD}", inputs.arch) });
-    }
+    obstacles.extend(other_architecture(inputs));
     for axis in [Axis::Seccomp, Axis::Egress, Axis::Filesystem] {
         if inputs.is_settled(axis) || is_stated(inputs, axis) || can_be_assumed(inputs, axis) {
             continue;
@@ -111,6 +104,21 @@ pub fn missing_evidence(inputs: &Inputs<'_>, items: &[Item]) -> Vec<Obstacle> {
         obstacles.push(Obstacle { what, remedy: RECORD.into() });
     }
     obstacles
+}
+
+fn other_architecture(inputs: &Inputs<'_>) -> Option<Obstacle> {
+    let (recorded, wanted) = (inputs.behavior.arch?, inputs.arch);
+    let what = format!("The evidence is from {recorded} and the profile is for {wanted}");
+    match wanted.each().find(|one| !recorded.covers(*one)) {
+        Some(missing) => Some(Obstacle {
+            what: format!("{what}; {missing} has other calls."),
+            remedy: format!("on an {missing} machine, {RECORD}"),
+        }),
+        None => (recorded != wanted).then(|| Obstacle {
+            what: format!("{what} alone."),
+            remedy: format!("remove `runtime.arch`, or list only the evidence from {wanted}"),
+        }),
+    }
 }
 
 /// Whether the request or a reviewer says what the axis needs, be it nothing.

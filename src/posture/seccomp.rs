@@ -127,6 +127,22 @@ impl Seccomp {
         Syscall::on(arch).filter(|call| !self.allowed(*call).is_empty())
     }
 
+    /// Refuses each call of `arch` as far as `other`, the same profile as it loads there, does.
+    pub fn narrow_to(&mut self, other: &Self, arch: Arch) {
+        for call in Syscall::on(arch) {
+            let (mine, theirs) = (self.allowed(call), other.allowed(call));
+            if mine.within(&theirs) {
+                continue;
+            }
+            let rules = if theirs.within(&mine) {
+                other.rules_for(call).to_vec()
+            } else {
+                vec![Rule::always(Action::EPERM)]
+            };
+            self.rules.insert(call, rules);
+        }
+    }
+
     /// Whether everything that runs under this filter runs under `other`.
     pub fn within(&self, other: &Self, arch: Arch) -> bool {
         Syscall::on(arch).all(|call| self.allowed(call).within(&other.allowed(call)))
