@@ -33,7 +33,8 @@ pub fn between_inputs(inputs: &Inputs<'_>) -> Vec<String> {
         .collect();
     if let Some(clause) = threat.forbids_inbound.as_ref().filter(|_| !reachable.is_empty()) {
         conflicts.push(format!(
-            "The threat context says \"{clause}\" and the workload listens on {}; the stricter control wins, so an export may cut that traffic.",
+            "The threat context says \"{clause}\" and the workload listens on {}; the stricter control wins, \
+             so an export may cut that traffic.",
             short_list(reachable)
         ));
     }

@@ -34,7 +34,8 @@ pub fn of_inputs(inputs: &Inputs<'_>) -> Vec<Finding> {
         ));
     }
     if baseline.understood.is_none() {
-        findings.push(Finding::general("No baseline is given, so nothing shows that this profile is as strict as today's sandbox."));
+        let text = "No baseline is given, so nothing shows that this profile is as strict as today's sandbox.";
+        findings.push(Finding::general(text));
     }
     if inputs.request.runtime.arch.or(behavior.arch).is_none() {
         findings.push(Finding::on(
@@ -46,10 +47,16 @@ pub fn of_inputs(inputs: &Inputs<'_>) -> Vec<Finding> {
         ));
     }
     for clause in &inputs.threat.not_understood {
-        findings.push(Finding::general(format!("This part of the threat context was not understood and changes nothing; weigh it yourself: \"{clause}\".")));
+        findings.push(Finding::general(format!(
+            "This part of the threat context was not understood and changes nothing; \
+             weigh it yourself: \"{clause}\"."
+        )));
     }
     if inputs.request.had_secret {
-        findings.push(Finding::general("A token-shaped value in the request was replaced. Name a secret by its mount path or handle."));
+        findings.push(Finding::general(
+            "A token-shaped value in the request was replaced. \
+             Name a secret by its mount path or handle.",
+        ));
     }
     findings
 }

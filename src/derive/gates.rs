@@ -4,7 +4,8 @@ use super::{Finding, Granted, Inputs, Item, ItemId, Obstacle, dead_runs};
 use crate::catalog::WorkloadClass;
 use crate::posture::{Axis, Relation, Workload, WorkloadRef};
 
-const RECORD: &str = "record the workload with `strace -f -yy -s 256 -o workload.strace COMMAND` and list the file under `evidence`";
+const RECORD: &str = "record the workload with `strace -f -yy -s 256 -o workload.strace COMMAND` \
+                      and list the file under `evidence`";
 
 pub struct Identity {
     pub workload: Workload,
@@ -74,8 +75,8 @@ fn digest_digits(image: &str) -> Option<String> {
 fn unidentified(what: String, image: &str) -> Obstacle {
     let image = shell_words::quote(image);
     let remedy = format!(
-        "set `workload.image_digest` to what `docker image inspect --format '{{{{index .RepoDigests 0}}}}' {image}` prints \
-         (`{{{{.Id}}}}` for an image that was never pushed), or set `workload.skill_ref`"
+        "set `workload.image_digest` to what `docker image inspect --format '{{{{index .RepoDigests 0}}}}' {image}` \
+         prints (`{{{{.Id}}}}` for an image that was never pushed), or set `workload.skill_ref`"
     );
     Obstacle { what, remedy }
 }

@@ -163,7 +163,9 @@ impl Item {
     pub(super) fn document(&mut self, reason: &str) {
         if self.reason.is_empty() {
             self.reason = reason.to_string();
-            self.breaks = "the workload is refused what its owners say it needs; no recording shows how it copes".into();
+            self.breaks = "the workload is refused what its owners say it needs; \
+                           no recording shows how it copes"
+                .into();
         } else {
             self.reason = format!("{}; stated need: {reason}", self.reason);
         }

@@ -94,7 +94,8 @@ impl FromStr for ItemId {
             }),
             Some(("signoff", "profile")) => Ok(Self::SignOff),
             _ => Err(format!(
-                "`{text}` is not an item id; write one such as capability:CAP_CHOWN, host:NAME:443/tcp, path:/DIR or syscall:NAME"
+                "`{text}` is not an item id; write one such as capability:CAP_CHOWN, host:NAME:443/tcp, \
+                 path:/DIR or syscall:NAME"
             )),
         }
     }

@@ -3,7 +3,7 @@
 use super::call_needs;
 use super::call_sorter::{Calls, Sorter};
 use super::phrases::list;
-use super::{Finding, Inputs, Item, Policy};
+use super::{Coverage, Finding, Inputs, Item, Policy, Showing};
 use crate::catalog::{CallSet, Syscall};
 use crate::input::Edition;
 use crate::posture::{Axis, Seccomp, Target};
@@ -47,9 +47,14 @@ pub fn findings(
     }
     if !for_workload.is_empty() {
         texts.push(format!(
-            "The workload may also need {}, which this list leaves out. Version 2 allows them, and proposes a \
-             margin for the rest of its life.",
+            "The workload may also need {}, which this list leaves out. Version 2 allows them.",
             list(for_workload)
+        ));
+    }
+    let unseen = list(Coverage::of(inputs).showing(Showing::NotSeen).map(|covered| covered.phase));
+    if inputs.has_recording() && !unseen.is_empty() {
+        texts.push(format!(
+            "No recording shows its {unseen}, whose calls this list may refuse. Version 2 proposes a margin for them."
         ));
     }
     if !for_runc.is_empty() && inputs.target != Target::Systemd {

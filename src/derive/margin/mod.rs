@@ -23,7 +23,7 @@ const STARTING_SETS: [&str; 2] = ["children", "threads"];
 pub struct MarginPart {
     /// What `amend drop` takes, and each call's `CallGrant::set`.
     pub name: &'static str,
-    /// "it writes files, so it will also rename and remove them"
+    /// "it maps memory, so it will also resize and release it"
     pub reason: String,
     /// Where the evidence shows that behavior. It cites nothing for a path that is only stated.
     pub seen: Sightings,

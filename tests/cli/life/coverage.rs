@@ -44,6 +44,13 @@ fn a_handler_whose_signal_never_came_is_a_phase_to_record() {
 }
 
 #[test]
+fn the_first_version_hears_of_the_margin_where_a_phase_is_missing() {
+    let scratch = with_trace(server(&[ACCEPT]));
+    scratch.edit(REQUEST, "version: 2", "version: 1");
+    assert!(line_with(&scratch, "proposes a margin").contains("reload and log rotation"));
+}
+
+#[test]
 fn a_server_that_idled_and_was_killed_shows_only_its_start() {
     let killed =
         server(&[]).replace("7 exit_group(0) = ?\n7 +++ exited with 0", "7 +++ killed by SIGKILL");
