@@ -6,10 +6,10 @@ use super::comparison::Comparison;
 use super::read_back::ReadBack;
 use super::{Failure, Outcome, Rule, image};
 use crate::baseline::{self, Baseline, Platform};
+use crate::derive::Proposal;
 use crate::derive::phrases::{list, sentence};
 use crate::export::Format;
 use crate::input::{BaselineSource, NamedFile, Result};
-use crate::posture::Target;
 use crate::workspace::Workspace;
 
 /// `files` are anything that a baseline can be. Where they hold one workload and `is_alone`, that is this one.
@@ -25,7 +25,7 @@ pub fn check(workspace: &Workspace, files: &[PathBuf], is_alone: bool) -> Result
     };
     let found = load(Some(asked_for))
         .or_else(|error| is_alone.then(|| load(None).ok()).flatten().ok_or(error))?;
-    let export = ReadBack::new(workspace)?.expected(format_for(&found, proposal.target)).ok();
+    let export = ReadBack::new(workspace)?.expected(format_for(&found, proposal)).ok();
 
     let fail = |rule, message| Failure {
         file: files.first().cloned().unwrap_or_default(),
@@ -75,16 +75,17 @@ pub fn check(workspace: &Workspace, files: &[PathBuf], is_alone: bool) -> Result
 }
 
 /// The export that such a deployment would have been made from.
-fn format_for(found: &Baseline, target: Target) -> Format {
+fn format_for(found: &Baseline, proposal: &Proposal) -> Format {
+    let own = Format::of_proposal(proposal).first().copied().unwrap_or(Format::Docker);
     match found.deployment.platform {
-        Platform::Docker | Platform::Podman | Platform::Compose if target == Target::Compose => {
-            Format::Compose
+        Platform::Docker | Platform::Podman if matches!(own, Format::Compose | Format::Quadlet) => {
+            own
         }
         Platform::Compose => Format::Compose,
         Platform::Docker | Platform::Podman => Format::Docker,
         Platform::Oci => Format::Oci,
         Platform::Kubernetes => Format::Kubernetes,
         Platform::Systemd => Format::Systemd,
-        Platform::Unstated => Format::of_target(target).first().copied().unwrap_or(Format::Docker),
+        Platform::Unstated => own,
     }
 }

@@ -49,6 +49,7 @@ impl<'a> ReadBack<'a> {
             Format::Kubernetes => {
                 (Some(Platform::Kubernetes), Format::of_target(Target::Kubernetes))
             }
+            Format::Quadlet => (Some(Platform::Podman), &[Format::Quadlet, Format::Seccomp]),
             Format::Systemd => (Some(Platform::Systemd), &[Format::Systemd]),
             _ => (None, std::slice::from_ref(&format)),
         };

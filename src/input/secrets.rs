@@ -73,7 +73,7 @@ static SHAPES: [Shape; 10] = [
     ),
     shape(
         &["_pw=", "auth=", "salt=", "dsn=", "_key=", "sig=", "signature="],
-        r#"((?i-u:_pw|auth|salt|dsn|_key|sig(?:nature)?)(?<equals>=))(?<value>"[^"]+"|'[^']+'|[^\s,;&`]+)"#,
+        r#"((?i-u:_pw(?<equals>=)|(?:auth|salt|dsn|_key|sig(?:nature)?)=))(?<value>"[^"]+"|'[^']+'|[^\s,;&`]+)"#,
     ),
 ];
 
@@ -187,7 +187,7 @@ mod tests {
             "secret=vault:kv/app",
             "the token expires daily",
             "bearer authentication",
-            "runs with -u 1000:1000",
+            "runs with -u 1000:1000 and auth=ldap",
             "nginx:alpine3@sha256:01",
             &digest,
         ] {

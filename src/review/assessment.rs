@@ -97,7 +97,8 @@ impl Assessment {
     ) -> bool {
         let position = |event: &Event| {
             let position = proposal.position(&event.verb().and(event.item.parse().ok())?)?;
-            fingerprints.at(position).and(Some(position))
+            let has_heirs = self.forebears.values().flatten().any(|id| *id == event.item);
+            fingerprints.at(position).and(Some(position)).filter(|_| !has_heirs)
         };
         let Some(positions) = events.iter().map(position).collect::<Option<Vec<_>>>() else {
             return false;

@@ -9,7 +9,7 @@ use crate::derive::{Change, Finding, ItemId, Proposal};
 use crate::posture::Host;
 
 /// For each item that took the place of rejected ones, their ids. A reject is not shed by narrowing a path,
-/// naming a host, taking that back, or widening the grant until it holds the rejected one.
+/// naming a host, taking that back, or adding or widening a grant so that it holds the rejected one.
 pub fn forebears(proposal: &Proposal, review: &Review) -> BTreeMap<ItemId, Vec<String>> {
     let has_new_amendment = review.amending().iter().any(|event| !event.is_released());
     let steps: Vec<_> = review.amending().iter().flat_map(steps).collect();
@@ -18,7 +18,17 @@ pub fn forebears(proposal: &Proposal, review: &Review) -> BTreeMap<ItemId, Vec<S
         // Version 1 let a reject go with its item, and its sign-offs may rest on that.
         let binds = |word: &&Event| word.rejects() && (has_new_amendment || !word.is_released());
         let Ok(id) = text.parse::<ItemId>() else { continue };
-        if proposal.item(&id).is_some() || !review.latest_words(text).iter().any(binds) {
+        let Some(reject) = review.latest_words(text).into_iter().find(binds) else { continue };
+        if proposal.item(&id).is_some() {
+            let since = review.amending().iter().filter(|event| event.place() > reject.place());
+            for event in since {
+                if let Act::Amend(Change::Add(added)) = &event.act
+                    && *added != id
+                    && holds(added, &id)
+                {
+                    forebears.entry(added.clone()).or_default().push(text.to_string());
+                }
+            }
             continue;
         }
         let later = reachable(&id, steps.iter().map(|(from, to)| (from, to)));

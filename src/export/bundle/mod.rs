@@ -110,5 +110,5 @@ fn instructions_for(subject: &Subject<'_>, renderings: &Renderings) -> Rendered 
 }
 
 fn is_deployed(format: Format, subject: &Subject<'_>) -> bool {
-    Format::of_target(subject.profile.proposal.target).contains(&format)
+    Format::of_proposal(subject.profile.proposal).contains(&format)
 }

@@ -130,7 +130,7 @@ impl Judge<'_> {
     /// A file that the bundle lists, or that its target cannot do without.
     fn must_have(&self, name: &str, is_written_today: bool) -> bool {
         let is_deployed = |workspace: &&Workspace| {
-            Format::of_target(workspace.proposal().target)
+            Format::of_proposal(workspace.proposal())
                 .iter()
                 .any(|format| format.file_name() == name)
         };

@@ -43,6 +43,8 @@ fn no_amendment_sheds_a_reject() {
     for (rejected, change, heir) in [
         (STATE, "scratch /var/lib/app", STATE),
         (STATE, "narrow /var/lib/app /var/lib/app/x", "path:/var/lib/app/x"),
+        (STATE, "add path:/var/lib", "path:/var/lib"),
+        (HOST, "add host:192.0.2.0/24", "host:192.0.2.0/24"),
         (HOST, "name 192.0.2.7:443/tcp api.example.com", "host:api.example.com:443/tcp"),
     ] {
         let scratch = service("");
