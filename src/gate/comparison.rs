@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::baseline::{Baseline, ExposureKind, MountKind};
 use crate::catalog::Syscall;
-use crate::derive::ItemId;
 use crate::derive::phrases::{list, short_list};
+use crate::derive::{HostGrant, ItemId};
 use crate::posture::{AbsPath, DNS_PORT, Destination, Egress, Host, PortRange, RiskLevel};
 use crate::review::Profile;
 
@@ -96,8 +96,16 @@ impl Comparison<'_> {
     }
 
     fn may_reach(&self, host: &Destination) -> bool {
+        // A target without names is given the addresses that the evidence shows.
+        let is_granted = |(granted, grant): (&Destination, &HostGrant)| {
+            let is_its_address = host
+                .host
+                .single_address()
+                .is_some_and(|address| grant.addresses.contains(&address));
+            granted.covers(host) || (is_its_address && granted.covers_service(host))
+        };
         self.profile.posture.egress.allows(host)
-            || self.profile.granted.hosts().any(|(granted, _)| granted.covers(host))
+            || self.profile.granted.hosts().any(is_granted)
             || self.export.is_some_and(|export| export.posture.egress.allows(host))
     }
 
