@@ -78,6 +78,7 @@ pub fn check(workspace: &Workspace, files: &[PathBuf], is_alone: bool) -> Result
 fn format_for(found: &Baseline, proposal: &Proposal) -> Format {
     let own = Format::of_proposal(proposal).first().copied().unwrap_or(Format::Docker);
     match found.deployment.platform {
+        _ if found.deployment.quadlet.is_some() => Format::Quadlet,
         Platform::Docker | Platform::Podman if matches!(own, Format::Compose | Format::Quadlet) => {
             own
         }

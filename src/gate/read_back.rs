@@ -40,24 +40,23 @@ impl<'a> ReadBack<'a> {
     /// The same, with another file in that format's place.
     pub fn with_file(&self, format: Format, file: &Path) -> Result<Baseline> {
         let proposal = self.workspace.proposal();
-        let (platform, together): (_, &[Format]) = match format {
-            Format::Compose => (Some(Platform::Compose), &[Format::Compose, Format::Seccomp]),
-            Format::Cilium => (Some(Platform::Kubernetes), Format::of_target(Target::Cilium)),
-            Format::Kubernetes if proposal.target == Target::Cilium => {
-                (Some(Platform::Kubernetes), Format::of_target(Target::Cilium))
+        let deployment = &proposal.baseline.deployment;
+        let uses_cilium = format == Format::Cilium || proposal.target == Target::Cilium;
+        let (is_laid_over, together): (_, &[Format]) = match format {
+            Format::Compose => {
+                (deployment.platform == Platform::Compose, &[Format::Compose, Format::Seccomp])
             }
-            Format::Kubernetes => {
-                (Some(Platform::Kubernetes), Format::of_target(Target::Kubernetes))
-            }
-            Format::Quadlet => (Some(Platform::Podman), &[Format::Quadlet, Format::Seccomp]),
-            Format::Systemd => (Some(Platform::Systemd), &[Format::Systemd]),
-            _ => (None, std::slice::from_ref(&format)),
+            Format::Kubernetes | Format::Cilium => (
+                deployment.pod.is_some(),
+                Format::of_target(if uses_cilium { Target::Cilium } else { Target::Kubernetes }),
+            ),
+            Format::Quadlet => (deployment.quadlet.is_some(), &[Format::Quadlet, Format::Seccomp]),
+            Format::Systemd => (deployment.platform == Platform::Systemd, &[Format::Systemd]),
+            _ => (false, std::slice::from_ref(&format)),
         };
         let (mut files, name) = match &self.workspace.request().baseline {
-            Some(BaselineSource::Files { files, name })
-                if platform == Some(proposal.baseline.deployment.platform) =>
-            {
-                (files.clone(), name.clone().or(proposal.baseline.deployment.name.clone()))
+            Some(BaselineSource::Files { files, name }) if is_laid_over => {
+                (files.clone(), name.clone().or(deployment.name.clone()))
             }
             _ => (Vec::new(), None),
         };
