@@ -23,6 +23,8 @@ pub struct Service {
     /// Whether processes may live on after the unit has stopped.
     pub leaves_processes: bool,
     pub manages_its_cgroup: bool,
+    /// Whether a setting of its own keeps it from writing the host's cgroups.
+    pub protects_cgroups: bool,
     /// Whether the host's disks and other devices are out of its reach.
     pub hides_devices: bool,
     /// Set where an exported drop-in is installed, which the next one replaces: the paths that it names.

@@ -44,6 +44,11 @@ impl Settings {
             delegate.is_some_and(|controllers| boolean(&controllers) != Some(false));
         self.service.hides_devices = self.switch("PrivateDevices").is_some()
             || matches!(devices.as_deref(), Some("closed" | "strict"));
+        let protections = self.all(&["ProtectControlGroups"]);
+        let own = protections.iter().rfind(|line| !line.is_exported());
+        self.service.protects_cgroups = own.is_some_and(|line| {
+            boolean(&line.value).unwrap_or(["private", "strict"].contains(&line.value.as_str()))
+        });
         self.service.steering_paths = self.steering_paths();
         self.note_other_drop_ins();
     }

@@ -3,17 +3,22 @@
 use std::collections::BTreeSet;
 
 use super::unit::Unit;
-use super::{calls, paths};
-use crate::baseline::Platform;
-use crate::export::common::addresses;
-use crate::export::common::notes::{self, Limits, reason};
-use crate::export::{Format, Rendered, Subject};
+use super::{audit, calls, egress, paths};
+use crate::baseline::systemd::helpers::REPEATS_KEY;
+use crate::baseline::{DROP_IN, Origin, Platform};
+use crate::derive::enforcement::systemd::Plan;
+use crate::derive::phrases::list;
+use crate::export::common::limits::Limits;
+use crate::export::common::notes;
+use crate::export::{Mode, Rendered, Subject};
 use crate::input::Result;
-use crate::posture::Egress;
+use crate::posture::Target;
 use crate::review::Profile;
 
 pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
-    let (profile, mut limits, mut unit) = (subject.profile, Limits::default(), Unit::default());
+    let profile = subject.profile;
+    let plan = Plan::new(profile.proposal, &profile.granted);
+    let (mut limits, mut unit) = (Limits::on(Target::Systemd, subject), Unit::default());
     if let Some((uid, gid)) = notes::user_ids(profile, Platform::Systemd, &mut limits) {
         unit.set("User", uid.to_string());
         if let Some(gid) = gid {
@@ -21,14 +26,39 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
         }
     }
     notes::declare_security_options(profile, &mut limits);
-    capabilities(profile, &mut unit, &mut limits);
-    unit.gap();
-    calls::write(profile, &mut unit, &mut limits);
-    unit.gap();
-    paths::write(profile, &mut unit, &mut limits)?;
-    egress(profile, &mut unit, &mut limits);
-    limits.add("ExecStartPre=, ExecReload= and ExecStop= commands run under these limits too, unless prefixed with +.");
-    Ok(limits.above(&format!("[Service]\n{}", unit.0), subject, &how_to_apply(subject)))
+    if subject.mode == Mode::Audit {
+        audit::write(subject, &plan, &mut unit, &mut limits)?;
+    } else {
+        capabilities(profile, &mut unit, &mut limits);
+        unit.gap();
+        calls::write(profile, &plan, &mut unit);
+        unit.gap();
+        paths::write(profile, &plan, &mut unit, &mut limits)?;
+        unit.gap();
+        egress::write(subject, &plan, &mut unit, &mut limits);
+        unit.gap();
+        commands(profile, &plan, &mut unit, &mut limits);
+    }
+    let later = plan.unit.iter().flat_map(|unit| &unit.later_drop_ins);
+    for (name, _) in later.filter(|(_, axes)| axes.is_empty()) {
+        limits.add(format!("The drop-in {name} applies after this one."));
+    }
+    Ok(limits.above(&unit.text(), subject, &how_to_apply(subject)))
+}
+
+pub fn how_to_apply(subject: &Subject<'_>) -> String {
+    let deployment = &subject.profile.proposal.baseline.deployment;
+    let is_word = |name: &&str| {
+        !name.starts_with('-')
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.@".contains(&byte))
+    };
+    let own = deployment.name.as_deref().filter(|_| deployment.service.is_some());
+    let name = own.filter(is_word).unwrap_or("UNIT");
+    let running = if name.ends_with('@') { format!("'{name}*'") } else { name.into() };
+    format!(
+        "install -D -m 644 {DROP_IN} /etc/systemd/system/{name}.service.d/{DROP_IN} && \
+         systemctl daemon-reload && systemctl restart {running}"
+    )
 }
 
 fn capabilities(profile: &Profile<'_>, unit: &mut Unit, limits: &mut Limits) {
@@ -45,76 +75,40 @@ fn capabilities(profile: &Profile<'_>, unit: &mut Unit, limits: &mut Limits) {
         unit.set("CapabilityBoundingSet", format!("CAP_{capability}"));
     }
     unit.set("AmbientCapabilities", "");
-    let ambient: Vec<_> = notes::ambient_capabilities(profile, Platform::Systemd, limits)
-        .iter()
-        .map(|capability| capability.name())
-        .collect();
-    if !ambient.is_empty() {
-        unit.set("AmbientCapabilities", ambient.join(" "));
-    }
+    let ambient = notes::ambient_capabilities(profile, Platform::Systemd, limits);
+    unit.set_in_lines("AmbientCapabilities", "", ambient.iter().map(|one| one.name()));
 }
 
-fn egress(profile: &Profile<'_>, unit: &mut Unit, limits: &mut Limits) {
-    let baseline = &profile.proposal.baseline;
-    let is_own_unit = baseline.deployment.platform == Platform::Systemd;
-    if is_own_unit && baseline.posture.egress == Egress::None {
-        if profile.posture.egress != Egress::None {
-            limits.add("The unit's own settings allow no egress, so the approved hosts stay out of reach until you change those.");
-        }
-        return;
-    }
-    if profile.proposal.takes_inbound {
-        return limits.egress_is_not_enforced(
-            profile,
-            "IPAddressDeny= would cut the workload's clients off too",
-        );
-    }
-    let floor = is_own_unit.then(|| baseline.posture.egress.index());
-    let mut rules = Vec::new();
-    for item in profile.granted.items() {
-        let Some((_, grant)) = item.host() else { continue };
-        let mut networks = BTreeSet::new();
-        for reach in &grant.reach {
-            let found = addresses::networks(reach, grant, floor.as_ref());
-            if found.is_empty() {
-                return limits.egress_is_not_enforced(
-                    profile,
-                    &format!(
-                        "systemd has no host names, and no address of {} is known",
-                        reach.host
-                    ),
-                );
+fn commands(profile: &Profile<'_>, plan: &Plan<'_>, unit: &mut Unit, limits: &mut Limits) {
+    let repeated = plan.repeated_commands();
+    for of_one_key in repeated.chunk_by(|(first, _), (second, _)| first.key == second.key) {
+        let key = of_one_key[0].0.key;
+        unit.comment(&format!("No recording holds the signal that {key}= sends."));
+        unit.set(REPEATS_KEY, key);
+        unit.set(key, "");
+        for (command, lifts) in of_one_key {
+            let mut prefixes = command.prefixes.clone();
+            if *lifts {
+                prefixes = prefixes.replace(['+', '!'], "") + "+";
             }
-            networks.extend(found);
+            unit.set(key, prefixes + &command.line);
         }
-        rules.push((item, grant, networks));
+        limits.add(format!(
+            "{key}= only sends a signal and no recording holds it, so it is repeated here to run as \
+             root, outside these limits. Export again if the unit changes it."
+        ));
     }
-    unit.gap();
-    unit.set("IPAddressDeny", "any");
-    unit.set("IPAddressAllow", "");
-    unit.comment("Loopback is not egress.");
-    unit.set("IPAddressAllow", "localhost");
-    for (item, grant, networks) in rules {
-        unit.comment(&reason(profile, item));
-        unit.set(
-            "IPAddressAllow",
-            networks.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "),
-        );
-        grant.reach.iter().for_each(|reach| {
-            addresses::declare(reach, &Vec::from_iter(networks.iter().copied()), "systemd", limits)
-        });
-        limits.add("systemd has no ports, so every port of an approved address is reachable.");
+    let is_lifted =
+        |origin: &Origin| repeated.iter().any(|(one, lifts)| *lifts && one.origin == *origin);
+    let confined = profile.proposal.unrecorded.iter().filter(|command| !is_lifted(&command.origin));
+    let keys: BTreeSet<_> = confined.map(|command| format!("{}=", command.name)).collect();
+    if plan.unit.is_none() {
+        limits
+            .add("Each of the unit's Exec lines runs under these limits, unless prefixed with +.");
+    } else if !keys.is_empty() {
+        limits.add(format!(
+            "No recording holds the command of {}, which runs under these limits and may fail.",
+            list(keys)
+        ));
     }
-    if is_own_unit && baseline.posture.egress != Egress::Open {
-        limits.add(
-            "Loopback is allowed; remove the `localhost` line if the unit denies it on purpose.",
-        );
-    }
-}
-
-pub fn how_to_apply(_subject: &Subject<'_>) -> String {
-    let file = Format::Systemd.file_name();
-    format!(
-        "install -D -m 644 {file} /etc/systemd/system/UNIT.service.d/{file} && systemctl daemon-reload && systemctl restart UNIT"
-    )
 }

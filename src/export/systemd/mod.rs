@@ -1,6 +1,8 @@
 //! systemd services.
 
-pub mod calls;
+mod audit;
+mod calls;
 pub mod drop_in;
-pub mod paths;
-pub mod unit;
+mod egress;
+mod paths;
+mod unit;

@@ -1,0 +1,95 @@
+//! A unit's `Exec…=` lines under the drop-in.
+
+use serde_json::json;
+
+use super::Case;
+use crate::baseline::mentions;
+use crate::requests::REQUEST;
+
+const RELOAD: &str = "ExecReload=/bin/kill -HUP $MAINPID";
+const STOP: &str = "ExecStop=-/sbin/start-stop-daemon --stop --retry QUIT/5 --pidfile /run/a.pid";
+
+#[test]
+fn every_confined_command_that_nobody_recorded_is_an_item() {
+    let keys = ["Condition", "Reload", "StartPost", "StartPre", "Stop", "StopPost"];
+    let lines = keys.map(|key| format!("Exec{key}=-@/usr/bin/tool app x")).join(" | ");
+    let unrecorded = |settings: &str| -> Vec<String> {
+        let ids = Case::new(2, settings, &[]).0.items(REQUEST).into_keys();
+        ids.filter_map(|id| Some(id.strip_prefix("unrecorded:Exec")?.to_string())).collect()
+    };
+    assert_eq!(unrecorded(&lines), keys);
+    assert!(unrecorded(&format!("PermissionsStartOnly=yes | {lines}")).is_empty());
+    assert_eq!(
+        unrecorded("ExecStop=+/bin/tool | ExecReload=/usr/bin/app a ; /bin/tool"),
+        ["Reload"]
+    );
+    Case::new(1, &lines, &[]).drop_in().says("No recording holds the command of ExecCondition=");
+}
+
+#[test]
+fn an_unrecorded_signal_is_sent_from_outside_the_sandbox() {
+    for version in [1, 2] {
+        let case =
+            Case::new(version, &format!("ExecReload=/usr/bin/app -t | {RELOAD} | {STOP}"), &[]);
+        assert_eq!(case.values("ExecReload"), ["", "/usr/bin/app -t", "+/bin/kill -HUP $MAINPID"]);
+        assert_eq!(case.values("ExecStop"), ["", &STOP.replace("ExecStop=-", "-+")]);
+        assert_eq!(case.read_back()["exposures"], json!([]));
+    }
+}
+
+#[test]
+fn no_other_command_is_repeated() {
+    for settings in [
+        "ExecStop=/bin/kill -9 1 $MAINPID",
+        "ExecStop=/opt/kill $MAINPID",
+        "ExecStop=/sbin/start-stop-daemon --start --exec /bin/sh --pidfile /run/a.pid",
+        "ExecStop=/usr/bin/app --password=hunter2 | ExecStop=/bin/kill $MAINPID",
+        "ExecStop=/bin/kill $MAINPID | SystemCallFilter=~kill",
+        "ExecStop=/bin/kill $MAINPID | RootDirectory=/srv/jail",
+        &format!("{STOP} | User=1000"),
+        &format!("{STOP} | CapabilityBoundingSet=CAP_CHOWN"),
+    ] {
+        assert!(Case::new(1, settings, &[]).values("ExecStop").is_empty(), "{settings}");
+    }
+}
+
+#[test]
+fn an_edited_helper_is_a_command_outside_the_sandbox() {
+    let case = Case::new(2, RELOAD, &[]);
+    let text = case.drop_in().stdout;
+    for (from, to, key) in
+        [("nft -f -", "true", "ExecCondition"), ("+/bin/kill", "+/bin/sh", "ExecReload")]
+    {
+        assert!(text.contains(from));
+        let read = case.read_with(&text.replace(from, to));
+        assert!(mentions(&read["exposures"], &format!("{key} command outside")), "{key}");
+    }
+}
+
+#[test]
+fn a_prefix_that_skips_the_user_makes_version_2_start_as_root() {
+    let needs_override = |version, prefix: &str| {
+        let create = "openat(AT_FDCWD, \"/data/state\", O_WRONLY|O_CREAT|O_EXCL, 0600) = 3";
+        let case =
+            Case::new(version, &format!("User=1000 | ExecStart={prefix}/usr/bin/app"), &[create]);
+        case.0.write("files.txt", "drwx------ 1000/1000 0 2026-01-01 00:00 data/\n");
+        case.0.edit(REQUEST, "evidence: [", "evidence: [files.txt, ");
+        case.0.edit("app.strace", "7 geteuid() = 0\n", "");
+        let has_item = case.0.items(REQUEST).contains_key("capability:CAP_DAC_OVERRIDE");
+        (
+            has_item,
+            case.export(&["--format", "markdown"]).stdout.contains("starts the service as root"),
+        )
+    };
+    assert_eq!(
+        ["!", "-!", "!!", ""].map(|prefix| needs_override(2, prefix).0),
+        [true, true, false, false]
+    );
+    assert_eq!(needs_override(1, "!"), (false, true));
+}
+
+#[test]
+fn a_service_that_starts_with_a_plus_is_held_on_no_axis() {
+    let case = Case::new(1, "ExecStart=+/usr/bin/app", &[]);
+    assert_eq!(["seccomp", "capabilities", "filesystem"].map(|axis| case.level(axis)), ["none"; 3]);
+}

@@ -1,0 +1,77 @@
+//! Writable paths in a unit, which shares the host's files.
+
+use super::{Case, write};
+use crate::baseline::writable;
+use crate::requests::REQUEST;
+
+fn socket(call: &str, path: &str) -> String {
+    format!("{call}(3<UNIX-STREAM:[1]>, {{sa_family=AF_UNIX, sun_path=\"{path}\"}}, 110) = 0")
+}
+
+#[test]
+fn a_pid_file_opens_only_itself_in_run() {
+    for version in [1, 2] {
+        let calls = [&write("/run/app.pid"), "mkdir(\"/run/app\", 0755) = 0", &write("/run/app/x")];
+        let case = Case::new(version, "", &calls);
+        assert_eq!(writable(&case.read_back()), ["/run/app", "/run/app.pid"]);
+        assert!(case.values("ReadOnlyPaths").contains(&"-/run".into()));
+        case.drop_in().prints("\nExecCondition=-+touch -- /run/app.pid\n");
+    }
+}
+
+#[test]
+fn where_run_must_be_open_that_is_rated_high_and_systemd_is_closed() {
+    let renamed = [&write("/run/a.tmp"), "rename(\"/run/a.tmp\", \"/run/a.pid\") = 0"];
+    for calls in [&renamed[..], &[&socket("bind", "/run/a.sock")], &[&write("/run/nologin")]] {
+        let case = Case::new(2, "", calls);
+        case.drop_in().says("HIGH RISK").prints("\nReadOnlyPaths=-/run/systemd\n");
+        assert_eq!(case.0.derive(REQUEST)["residual_risk"]["level"], "high");
+    }
+}
+
+#[test]
+fn a_folder_that_a_reboot_removes_is_made_again_or_named() {
+    let calls = [write("/run/app/state")];
+    let made = Case::new(1, "User=app | Group=web", &[&calls[0]]).values("ExecCondition");
+    assert!(made[0].ends_with("' /run/app 755 app web"), "{made:?}");
+    assert!(Case::new(1, "RuntimeDirectory=app", &[&calls[0]]).values("ExecCondition").is_empty());
+    let jailed = Case::new(1, "RootDirectory=/srv/jail", &[&calls[0]]);
+    assert!(jailed.values("ExecCondition").is_empty());
+    jailed.drop_in().says("/run/app must exist before the unit starts");
+}
+
+#[test]
+fn a_folder_where_others_look_is_not_made_private() {
+    let scratch_file = [&write("/tmp/x"), "unlink(\"/tmp/x\") = 0"];
+    let is_private = |settings: &str, more: &[&str]| {
+        let case = Case::new(1, settings, &[&scratch_file, more].concat());
+        case.values("ReadWritePaths") == [""] && !case.values("TemporaryFileSystem").is_empty()
+    };
+    assert!(is_private("", &[]));
+    assert!(!is_private("", &[&socket("bind", "/tmp/db.sock")]));
+    assert!(!is_private("", &[&socket("connect", "/tmp/db.sock")]));
+    assert!(!is_private("PIDFile=/tmp/app.pid", &[]));
+    assert!(!is_private("ExecStop=/usr/bin/app stop", &[&write("/tmp/app.pid")]));
+}
+
+#[test]
+fn paths_are_found_in_the_units_own_root() {
+    for root in ["RootDirectory=/srv/jail", "RootImage=/srv/app.raw"] {
+        let case = Case::new(1, root, &[&write("/var/lib/app/db")]);
+        assert_eq!(case.values("ReadWritePaths"), ["", "-+/var/lib/app"]);
+        assert!(case.values("ReadOnlyPaths").iter().all(|path| path.starts_with("-+/")));
+    }
+}
+
+#[test]
+fn a_drop_in_that_replaces_an_earlier_one_loses_nothing_of_it() {
+    let calls = [&write("/tmp/x"), "unlink(\"/tmp/x\") = 0"];
+    let case = Case::new(2, "ExecReload=/bin/kill $MAINPID", &calls);
+    let (first, once) = (case.drop_in().stdout, case.read_back());
+    case.0.write("app.service.d/zz-hardening.conf", first);
+    assert_eq!(case.values("ExecReload"), ["", "+/bin/kill $MAINPID"]);
+    let twice = case.read_back();
+    for axis in ["seccomp", "capabilities", "egress", "filesystem"] {
+        assert_eq!(once[axis], twice[axis], "{axis}");
+    }
+}
