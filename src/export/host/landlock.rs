@@ -66,8 +66,8 @@ fn paths(profile: &Profile<'_>) -> Result<String> {
     let granted = || profile.granted.items().filter_map(|item| Some((item, item.path()?)));
     let life = &profile.proposal.life;
     let sockets = life.sockets_reached.difference(&life.socket_files);
-    let all = granted().map(|(_, (path, _))| path).chain(sockets.clone());
-    refuse_control_characters(all.clone())?;
+    let all: Vec<_> = granted().map(|(_, (path, _))| path).chain(sockets.clone()).collect();
+    refuse_control_characters(all.iter().copied())?;
     if let Some(path) = all.into_iter().find(|path| path.as_str().contains(',')) {
         let problem = format!("landrun cannot name the path {path}, which holds a comma");
         return Err(Error::new(
