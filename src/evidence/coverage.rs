@@ -41,6 +41,8 @@ pub enum Sign {
     ManyGains,
     ManyObjects,
     ManyFindings,
+    ManyMoves,
+    Retyped,
     NoMemoryCalls,
     StillRunning,
     Killed,
@@ -275,6 +277,16 @@ fn explain(sign: Sign) -> (&'static str, &'static str, &'static [Axis]) {
         Sign::ManyFindings => {
             ("has more failed attempts and other findings than are listed", SHORTER, &[])
         }
+        Sign::ManyMoves => (
+            "moves large directories more often than is followed, so the owners of their files are not known",
+            SHORTER,
+            &[],
+        ),
+        Sign::Retyped => (
+            "has curly quotes or other marks from a text editor, which are read as what strace wrote",
+            "Use the file that strace wrote: the editor may have changed more.",
+            &[],
+        ),
         Sign::StillRunning => {
             ("lacks the shutdown: the workload was never seen to exit", STOP_IT, &[])
         }

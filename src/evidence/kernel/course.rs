@@ -156,7 +156,7 @@ impl Step<'_, '_> {
             "signalfd" | "signalfd4" => {
                 self.await_signals(second);
                 if let Some(descriptor) = self.call.result().and_then(Value::id) {
-                    self.keep_open(descriptor, super::Opened::Signals, false);
+                    self.task.open(descriptor, super::Opened::Signals, false);
                 }
             }
             "setsid" => self.task.process.is_daemon.set(true),

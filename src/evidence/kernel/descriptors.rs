@@ -62,7 +62,7 @@ impl Step<'_, '_> {
                 if let Some((descriptor, pid)) =
                     self.call.result().and_then(Value::id).zip(first.id())
                 {
-                    self.keep_open(descriptor, Opened::Process(pid), true);
+                    self.task.open(descriptor, Opened::Process(pid), true);
                 }
             }
         }
@@ -71,23 +71,23 @@ impl Step<'_, '_> {
     fn duplicate(&mut self, original: Value<'_>, closes_on_exec: bool) {
         let Some(copy) = self.call.result().and_then(Value::id) else { return };
         match original.id().and_then(|original| self.task.opened(original)) {
-            Some(opened) => self.keep_open(copy, opened, closes_on_exec),
+            Some(opened) => self.task.open(copy, opened, closes_on_exec),
             None => self.task.close(copy),
         }
     }
 
     fn close_range(&mut self, range: std::ops::RangeInclusive<u32>) {
-        let only_marks = self.argument(2).has("CLOSE_RANGE_CLOEXEC");
-        self.task.descriptors.borrow_mut().retain(|number, descriptor| {
-            descriptor.closes_on_exec |= range.contains(number);
-            only_marks || !range.contains(number)
-        });
+        let mut table = self.task.descriptors.borrow_mut();
+        if self.argument(2).has("CLOSE_RANGE_CLOEXEC") {
+            table.close_range_on_exec(range);
+        } else {
+            table.close_range(&range);
+        }
     }
 
     fn close_on_exec(&mut self, descriptor: Value<'_>, closes: bool) {
-        let mut table = self.task.descriptors.borrow_mut();
-        if let Some(descriptor) = descriptor.id().and_then(|number| table.get_mut(&number)) {
-            descriptor.closes_on_exec = closes;
+        if let Some(number) = descriptor.id() {
+            self.task.descriptors.borrow_mut().close_on_exec(number, closes);
         }
     }
 

@@ -1,6 +1,7 @@
 //! Notes what a call wrote or relied on, for the writable paths.
 
 use super::Step;
+use super::moves::ALLOWANCE_FOR_A_WRITE;
 use super::open::UNNAMED_FILE;
 use crate::evidence::coverage::Sign;
 use crate::evidence::ledger::Attempt;
@@ -138,6 +139,8 @@ impl Step<'_, '_> {
     }
 
     pub(super) fn note_write(&mut self, node: NodeId, change: Change) {
+        self.machine.files_to_move =
+            self.machine.files_to_move.saturating_add(ALLOWANCE_FOR_A_WRITE);
         let is_revised = self.machine.has_revised_paths();
         let tree = &mut self.machine.image.tree;
         let inode = *tree.inode(node);

@@ -1,6 +1,6 @@
 //! Calls that create, move and remove files, or change directory.
 
-use super::effects::{Change, Intent, Span};
+use super::effects::{Change, Intent};
 use super::names::Named;
 use super::operation::{FileOperation, Naming};
 use super::permissions::Access;
@@ -9,7 +9,7 @@ use super::{Machine, Step};
 use crate::evidence::coverage::Sign;
 use crate::evidence::ledger::Attempt;
 use crate::evidence::rules::Rule;
-use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, SETGID, SETUID};
+use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, SETGID};
 
 impl Step<'_, '_> {
     pub(super) fn file(&mut self, operation: FileOperation, naming: Naming) {
@@ -121,53 +121,6 @@ impl Step<'_, '_> {
         self.note_write(node, Change::Entry);
     }
 
-    fn rename(&mut self, from: NodeId, to: NodeId) {
-        self.check_removal(from);
-        let tree = &self.machine.image.tree;
-        let (moved, replaced) = (*tree.inode(from), *tree.inode(to));
-        let changes_parent = tree.parent(from) != tree.parent(to);
-        if matches!(replaced.origin, Origin::Unknown | Origin::Removed) {
-            self.check_entry(to, "moved a file into");
-        } else {
-            self.check_removal(to);
-        }
-        if moved.kind == Kind::Directory && changes_parent {
-            self.check(from, Access::WRITE, "moved");
-        }
-        self.note_use(from);
-        self.note_write(from, Change::Entry);
-        self.machine.move_files(from, to);
-        if self.argument(4).has("RENAME_EXCHANGE") {
-            self.machine.image.tree.set(from, replaced);
-        }
-        self.note_write(to, Change::Entry);
-        self.note_span(from, to, Span::Rename);
-    }
-
-    fn link(&mut self, from: NodeId, to: NodeId) {
-        let inode = *self.machine.image.tree.inode(from);
-        if self.argument(4).has("AT_EMPTY_PATH") {
-            self.need_plainly(
-                Rule::LinkDescriptor,
-                Some(
-                    "the kernel's version: from 6.10 on, a process may link what it opened itself",
-                ),
-            );
-        }
-        // With fs.protected_hardlinks, others may link only plain files that they can read and write.
-        if inode.has_bit(SETUID) || !matches!(inode.kind, Kind::File | Kind::Unknown) {
-            self.check_owner(from, Rule::ActAsOwner, "made a hard link to");
-        } else if inode.uid != Some(self.task.credentials.get().user.filesystem) {
-            self.check(from, Access::READ_AND_WRITE, "made a hard link to");
-        }
-        self.check_entry(to, "created a file in");
-        self.note_use(from);
-        let kind = if inode.kind == Kind::Unknown { Kind::File } else { inode.kind };
-        self.machine.image.tree.set(to, Inode { origin: Origin::Made, kind, ..inode });
-        self.note_write(to, Change::Entry);
-        self.note_span(from, to, Span::Link);
-    }
-
     fn change_folder(&mut self, naming: Naming, is_root: bool) {
         if is_root {
             self.need_plainly(Rule::ChangeRoot, None);
@@ -202,33 +155,10 @@ impl Step<'_, '_> {
 
 impl Machine<'_> {
     /// A descriptor may outlive the name, and the file keeps its owner and mode.
-    fn remove_name(&mut self, node: NodeId) {
+    pub(super) fn remove_name(&mut self, node: NodeId) {
         let kept =
             if self.has_revised_paths() { *self.image.tree.inode(node) } else { Inode::default() };
         self.image.tree.set(node, Inode { origin: Origin::Removed, kind: Kind::Unknown, ..kept });
-    }
-
-    fn move_files(&mut self, from: NodeId, to: NodeId) {
-        if self.image.tree.ancestors(to).any(|above| above == from) {
-            return;
-        }
-        let mut waiting = vec![(from, to)];
-        while let Some((from, to)) = waiting.pop() {
-            let tree = &mut self.image.tree;
-            let inode = *tree.inode(from);
-            let is_there = |child: &NodeId| {
-                !matches!(tree.inode(*child).origin, Origin::Unknown | Origin::Removed)
-            };
-            for child in tree.children(from).filter(is_there).collect::<Vec<_>>() {
-                let name = tree.name(child).to_vec();
-                waiting.push((child, tree.child(to, &name, true)));
-            }
-            if tree.is_marked(from, Mark::Written) {
-                tree.mark(to, Mark::Written);
-            }
-            tree.set(to, Inode { origin: Origin::Made, ..inode });
-            self.remove_name(from);
-        }
     }
 
     /// What was made while the first user was taken for root is that user's.

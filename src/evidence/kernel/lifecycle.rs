@@ -1,13 +1,15 @@
 //! Runs, and the births and ends of their tasks.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use memchr::memmem;
 
 use super::course::Course;
 use super::credentials::Credentials;
-use super::task::{CLONE_THREAD, Folders, Process, SHARE_ALL, Stage, Task, Tasks, UNNAMED, edit};
+use super::descriptor_table::DescriptorTable;
+use super::task::{CLONE_THREAD, Folders, Process, SHARE_ALL, Stage, Task, UNNAMED, edit};
+use super::task_table::Tasks;
 use super::{Machine, Run, Step};
 use crate::evidence::coverage::Sign;
 use crate::evidence::ledger::{Ledger, Place};
@@ -27,7 +29,7 @@ impl Machine<'_> {
         match task.stage.get() {
             Stage::Gone => return None,
             Stage::Unseen(_) => {
-                self.tasks.appear(&task);
+                self.tasks.appear(pid, &task);
                 self.ledger.signs.has_seen_child = true;
             }
             _ if is_exec && !task.is_running() => return None,
@@ -37,11 +39,15 @@ impl Machine<'_> {
     }
 
     /// On stderr, strace leaves the pid out while it follows only one task.
-    pub fn only_task(&self) -> u32 {
-        let running = self.tasks.all().filter(|(_, task)| task.is_running());
-        let ending = self.tasks.all().filter(|(_, task)| task.stage.get() == Stage::Ending);
-        let least = running.map(|(pid, _)| pid).min();
-        least.or_else(|| ending.map(|(pid, _)| pid).min()).unwrap_or(UNNAMED)
+    pub fn only_task(&mut self) -> u32 {
+        let running = self.tasks.least_running(1).pop();
+        running.or_else(|| self.tasks.least_ending()).unwrap_or(UNNAMED)
+    }
+
+    /// The child that the latest clone made, until it has a line of its own.
+    pub fn newborn(&self) -> Option<u32> {
+        let is_unseen = |task: &Rc<Task>| matches!(task.stage.get(), Stage::Unseen(_));
+        self.run.youngest.filter(|pid| self.tasks.get(*pid).is_some_and(is_unseen))
     }
 
     pub fn is_between_runs(&mut self) -> bool {
@@ -110,7 +116,7 @@ impl Machine<'_> {
         Rc::new(Task {
             process: Rc::new(Process { is_first: true, ..Process::default() }),
             folders: Rc::new(Cell::new(folders)),
-            descriptors: Rc::default(),
+            descriptors: Rc::new(RefCell::new(DescriptorTable::new(self.run.descriptors.clone()))),
             credentials: Cell::new(self.first_credentials(stated.user.unwrap_or(0))),
             nice: Cell::new(0),
             stage: Cell::new(Stage::Running),
@@ -188,6 +194,9 @@ impl Machine<'_> {
             self.ledger.behavior.life.add_ending(ending);
         }
         let signs = &mut self.ledger.signs;
+        if self.run.descriptors.was_exceeded() {
+            signs.note(Sign::ManyObjects, 0);
+        }
         if is_running {
             signs.note(Sign::StillRunning, 0);
         }
@@ -300,11 +309,13 @@ impl Step<'_, '_> {
         signs.has_cloned |= !flags.has("CLONE_UNTRACED");
         signs.has_cloned_thread |= flags.has("CLONE_THREAD");
         self.machine.tasks.add_child(pid, child);
+        self.machine.run.youngest = Some(pid);
     }
 
     pub(super) fn exit(&mut self) {
         if self.task.stage.get() == Stage::Running {
             self.task.stage.set(Stage::Ending);
+            self.machine.tasks.note_ending(self.pid);
         }
         if self.name() == "exit_group" {
             self.task.process.has_ended.set(true);

@@ -5,6 +5,7 @@ mod administration;
 mod attributes;
 mod course;
 mod credentials;
+mod descriptor_table;
 mod descriptors;
 mod effects;
 mod file_checks;
@@ -12,6 +13,7 @@ mod files;
 mod identity;
 mod ipc;
 mod lifecycle;
+mod moves;
 mod names;
 mod needs;
 mod network;
@@ -24,6 +26,7 @@ mod programs;
 mod resources;
 mod socket_options;
 mod task;
+mod task_table;
 mod traffic;
 mod unix_messages;
 
@@ -37,8 +40,10 @@ pub use operation::{FileOperation, Operation};
 pub use task::{Task, UNNAMED};
 
 use self::course::Course;
+use self::descriptor_table::Budget;
 use self::needs::Doubt;
-use self::task::{Opened, Tasks};
+use self::task::Opened;
+use self::task_table::Tasks;
 use super::coverage::Sign;
 use super::ledger::{Ledger, Place, bounded_entry};
 use super::listing::Image;
@@ -51,6 +56,8 @@ pub struct Machine<'a> {
     context: &'a Context,
     pub ledger: Ledger,
     tasks: Tasks,
+    /// How many more files renamed directories may carry along.
+    files_to_move: usize,
     run: Run,
 }
 
@@ -71,6 +78,8 @@ struct Run {
     has_changed_cwd: bool,
     programs_run: u64,
     course: Course,
+    youngest: Option<u32>,
+    descriptors: Budget,
     /// Whether `deny` was written to some namespace's `setgroups`.
     has_denied_setgroups: bool,
     /// Whether the flags last read from a file held immutable or append-only.
@@ -90,7 +99,14 @@ struct Step<'s, 'a> {
 
 impl<'a> Machine<'a> {
     pub fn new(image: &'a mut Image, context: &'a Context) -> Self {
-        Self { image, context, ledger: Ledger::new(), tasks: Tasks::default(), run: Run::default() }
+        Self {
+            image,
+            context,
+            ledger: Ledger::new(),
+            tasks: Tasks::default(),
+            files_to_move: moves::FIRST_ALLOWANCE,
+            run: Run::default(),
+        }
     }
 
     /// Whether the rules for paths that the second edition corrected apply. They change the tree
@@ -206,12 +222,6 @@ impl<'s> Step<'s, '_> {
                 seen.note(call.succeeded(), || place.cite(Some(call.syscall), subject.to_string()))
             }
             None => self.sign(overflow),
-        }
-    }
-
-    fn keep_open(&mut self, descriptor: u32, opened: Opened, closes_on_exec: bool) {
-        if !self.task.open(descriptor, opened, closes_on_exec) {
-            self.sign(Sign::ManyObjects);
         }
     }
 

@@ -102,7 +102,7 @@ impl Step<'_, '_> {
 
     fn open_socket(&mut self, socket: Socket, flags: Value<'_>) {
         if let Some(descriptor) = self.call.result().and_then(Value::id) {
-            self.keep_open(
+            self.task.open(
                 descriptor,
                 Opened::Socket(Rc::new(Cell::new(socket))),
                 flags.has("SOCK_CLOEXEC"),

@@ -59,7 +59,7 @@ impl Step<'_, '_> {
         let node = named.node;
         self.note_opened(node);
         if let Some(descriptor) = result.id() {
-            self.keep_open(descriptor, Opened::File(node), flags & O_CLOEXEC != 0);
+            self.task.open(descriptor, Opened::File(node), flags & O_CLOEXEC != 0);
         }
         match self.machine.image.tree.zone(node) {
             Zone::Devices | Zone::Proc | Zone::Sys => self.open_kernel_file(node, access),

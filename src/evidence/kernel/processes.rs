@@ -13,6 +13,8 @@ use crate::posture::NAMESPACE_FLAGS;
 pub const WHOSE_PROCESS: Doubt = Some("the user of that process, which is not in the trace");
 const WHOSE_GROUP: Doubt =
     Some("whether the processes of its other users are in that process group");
+/// Beyond this many tasks, any change of ids is taken to have mixed the users.
+const MOST_GROUP_MEMBERS: usize = 256;
 const CLONE_NEWTIME: u64 = 0x80;
 
 /// Whether the first may do it to the second without a capability.
@@ -103,17 +105,17 @@ impl Step<'_, '_> {
     /// It succeeds if any process gets the signal, so the others would be missed in silence.
     fn signal_group(&mut self) {
         let own = self.task.credentials.get();
-        let mut others =
-            self.machine.tasks.all().filter(|(_, task)| task.is_running() && !task.is_set_up.get());
-        if self.call.succeeded()
-            && others.any(|(_, task)| !may_signal(&own, &task.credentials.get()))
-        {
+        let sample = self.machine.tasks.least_running(MOST_GROUP_MEMBERS);
+        let mut others = sample.iter().filter_map(|pid| self.machine.tasks.get(*pid));
+        let may_be_mixed = others
+            .any(|task| !task.is_set_up.get() && !may_signal(&own, &task.credentials.get()))
+            || (sample.len() == MOST_GROUP_MEMBERS && self.machine.run.has_changed_ids);
+        if self.call.succeeded() && may_be_mixed {
             let leader =
                 self.argument(0).number().and_then(|pid| u32::try_from(pid.unsigned_abs()).ok());
             let leader = leader.and_then(|pid| self.machine.tasks.get(pid));
             let is_sure = self.argument(0).number() == Some(-1)
                 || leader.is_some_and(|task| !may_signal(&own, &task.credentials.get()));
-            drop(others);
             self.need_plainly(Rule::SignalOtherUser, if is_sure { None } else { WHOSE_GROUP });
         }
     }

@@ -42,7 +42,7 @@ impl Step<'_, '_> {
         if !self.call.succeeded() {
             return;
         }
-        self.task.descriptors.borrow_mut().retain(|_, descriptor| !descriptor.closes_on_exec);
+        self.task.descriptors.borrow_mut().exec();
         let given = self.argument(naming.next() - 1).string().unwrap_or_default();
         let name = given.rsplit(|byte| *byte == b'/').next().unwrap_or_default();
         if self.task.is_set_up.get() {
@@ -149,7 +149,7 @@ impl Step<'_, '_> {
         self.task.is_set_up.set(false);
         self.task.process.is_main.set(self.machine.run.programs_run == 0);
         self.machine.note_call(self.call.syscall, self.place);
-        self.task.descriptors.borrow_mut().clear();
+        self.task.descriptors.borrow_mut().close_range(&(0..=u32::MAX));
         edit(&self.task.folders, |folders| folders.root = NodeId::ROOT);
         let ledger = &mut self.machine.ledger;
         ledger.calls[self.call.syscall.index()].note(true, || citation.clone());

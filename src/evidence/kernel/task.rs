@@ -1,24 +1,15 @@
 //! What the kernel keeps for each thread, and shares between them.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
-
 use super::credentials::Credentials;
+use super::descriptor_table::DescriptorTable;
 use super::network::Socket;
 use crate::evidence::tree::NodeId;
 
 /// Stands for the pid of a task whose lines have none.
 pub const UNNAMED: u32 = 0;
-const MOST_DESCRIPTORS: usize = 1 << 16;
-/// A task that is killed in a trace without exit lines (`-qq`) seems to run for ever.
-const MOST_RUNNING: usize = 20_000;
-/// Children that a trace without -f starts and never shows.
-const MOST_UNSEEN: usize = 10_000;
-/// Tasks that have ended are kept this long for signals sent to them.
-const LEAST_BEFORE_PURGE: usize = 1024;
 
 #[derive(Clone, Copy)]
 pub struct Folders {
@@ -36,12 +27,6 @@ pub enum Opened {
     Process(u32),
     /// A signalfd.
     Signals,
-}
-
-#[derive(Clone)]
-pub struct Descriptor {
-    pub opened: Opened,
-    pub closes_on_exec: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -82,7 +67,7 @@ pub enum Stage {
 pub struct Task {
     pub process: Rc<Process>,
     pub folders: Rc<Cell<Folders>>,
-    pub descriptors: Rc<RefCell<FxHashMap<u32, Descriptor>>>,
+    pub descriptors: Rc<RefCell<DescriptorTable>>,
     pub credentials: Cell<Credentials>,
     pub nice: Cell<i64>,
     pub stage: Cell<Stage>,
@@ -96,21 +81,15 @@ impl Task {
     }
 
     pub fn opened(&self, descriptor: u32) -> Option<Opened> {
-        self.descriptors.borrow().get(&descriptor).map(|found| found.opened.clone())
+        self.descriptors.borrow().get(descriptor).cloned()
     }
 
-    /// False if the table is full.
-    pub fn open(&self, descriptor: u32, opened: Opened, closes_on_exec: bool) -> bool {
-        let mut table = self.descriptors.borrow_mut();
-        let has_room = table.len() < MOST_DESCRIPTORS || table.contains_key(&descriptor);
-        if has_room {
-            table.insert(descriptor, Descriptor { opened, closes_on_exec });
-        }
-        has_room
+    pub fn open(&self, descriptor: u32, opened: Opened, closes_on_exec: bool) {
+        self.descriptors.borrow_mut().open(descriptor, opened, closes_on_exec);
     }
 
     pub fn close(&self, descriptor: u32) {
-        self.descriptors.borrow_mut().remove(&descriptor);
+        self.descriptors.borrow_mut().close(descriptor);
     }
 
     /// A copy that shares what `flags` (`CLONE_*`) say and owns the rest.
@@ -145,91 +124,4 @@ pub fn edit<T: Copy>(cell: &Cell<T>, change: impl FnOnce(&mut T)) {
     let mut value = cell.get();
     change(&mut value);
     cell.set(value);
-}
-
-#[derive(Default)]
-pub struct Tasks {
-    by_pid: FxHashMap<u32, Rc<Task>>,
-    /// By birth.
-    unseen: BTreeMap<u64, u32>,
-    births: u64,
-    purge_at: usize,
-    /// The last answer of `eldest`.
-    eldest: u32,
-    /// Whether some were dropped that may still have lines to come.
-    pub has_forgotten: bool,
-}
-
-impl Tasks {
-    #[inline]
-    pub fn get(&self, pid: u32) -> Option<&Rc<Task>> {
-        self.by_pid.get(&pid)
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = (u32, &Rc<Task>)> {
-        self.by_pid.iter().map(|(pid, task)| (*pid, task))
-    }
-
-    pub fn insert(&mut self, pid: u32, task: Rc<Task>) {
-        if self.by_pid.len() >= self.purge_at {
-            self.purge();
-        }
-        if let Some(Stage::Unseen(birth)) = self.by_pid.insert(pid, task).map(|old| old.stage.get())
-        {
-            self.unseen.remove(&birth);
-        }
-    }
-
-    #[cold]
-    fn purge(&mut self) {
-        self.by_pid
-            .retain(|_, task| task.is_running() || matches!(task.stage.get(), Stage::Unseen(_)));
-        let mut running: Vec<_> =
-            self.all().filter(|(_, task)| task.is_running()).map(|(pid, _)| pid).collect();
-        if running.len() > MOST_RUNNING {
-            // The first are the long-lived ones, and the last are still at work.
-            running.sort_unstable();
-            for pid in &running[MOST_RUNNING / 4..running.len() - MOST_RUNNING / 4] {
-                self.by_pid.remove(pid);
-            }
-            self.has_forgotten = true;
-        }
-        self.purge_at = self.by_pid.len() + LEAST_BEFORE_PURGE.max(self.by_pid.len() / 4);
-    }
-
-    pub fn add_child(&mut self, pid: u32, child: Task) {
-        if self.unseen.len() >= MOST_UNSEEN
-            && let Some((_, oldest)) = self.unseen.pop_first()
-        {
-            self.by_pid.remove(&oldest);
-            self.has_forgotten = true;
-        }
-        self.births += 1;
-        child.stage.set(Stage::Unseen(self.births));
-        self.insert(pid, Rc::new(child));
-        self.unseen.insert(self.births, pid);
-    }
-
-    /// A task that is still running: the same one for as long as it does.
-    pub fn eldest(&mut self) -> Option<Rc<Task>> {
-        if !self.get(self.eldest).is_some_and(|task| task.is_running()) {
-            self.eldest =
-                self.all().filter(|(_, task)| task.is_running()).map(|(pid, _)| pid).min()?;
-        }
-        self.get(self.eldest).cloned()
-    }
-
-    pub fn oldest_unseen(&self) -> Option<u32> {
-        self.unseen.values().next().copied()
-    }
-
-    pub fn appear(&mut self, task: &Task) {
-        if let Stage::Unseen(birth) = task.stage.replace(Stage::Running) {
-            self.unseen.remove(&birth);
-        }
-    }
-
-    pub fn remove(&mut self, pid: u32) -> Option<Rc<Task>> {
-        self.by_pid.remove(&pid)
-    }
 }

@@ -24,7 +24,7 @@ pub fn may_matter(task: &Task, operation: Operation, descriptor: Value<'_>) -> b
     if matches!(after_number, [b'<', b'/' | b'p' | b'a', ..] | [b'<', b'U', b'N', ..]) {
         return false;
     }
-    let socket = match task.descriptors.borrow().get(&number).map(|found| &found.opened) {
+    let socket = match task.descriptors.borrow().get(number) {
         Some(Opened::Socket(socket)) => Some(socket.get()),
         Some(Opened::Signals) => return operation == Operation::Receive,
         _ => None,

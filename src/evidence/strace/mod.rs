@@ -3,6 +3,7 @@
 pub mod line;
 pub mod name_cache;
 pub mod output;
+pub mod retyped;
 pub mod scan;
 pub mod summary;
 pub mod value;

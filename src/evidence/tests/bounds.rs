@@ -50,3 +50,50 @@ fn names_and_addresses_beyond_those_kept_make_the_set_unbounded() {
     assert_eq!([16, 17].map(names).map(is_unbounded), [false, true]);
     assert_eq!([64, 65].map(addresses).map(is_unbounded), [false, true]);
 }
+
+#[test]
+fn a_child_of_a_process_with_many_descriptors_still_knows_them() {
+    let opened = repeated(3000, |n| format!("open(\"/own/sub\", O_RDONLY) = {}", n + 9));
+    let children = repeated(3000, |n| format!("fork() = {0}\n{0} close(10) = 0", n + 1));
+    let behavior = listed(&format!("{opened}{children}3001 mkdirat(3009, \"d\", 0777) = 0"));
+    assert_eq!(joined(behavior.writes.keys()), "/own/sub");
+    assert!(!notes(&behavior).contains("descriptors"));
+}
+
+#[test]
+fn a_large_directory_may_be_renamed_without_end() {
+    let files = repeated(1000, |n| format!("creat(\"/own/a/{n}\", 0444) = 3"));
+    let moved = |to: &str| {
+        let flip = format!("rename(\"/own/a\", \"{to}\") = 0\nrename(\"{to}\", \"/own/a\") = 0");
+        let last = format!("rename(\"/own/a\", \"{to}\") = 0\nopen(\"{to}/7\", O_WRONLY) = 3");
+        let flips = repeated(300, |_| flip.clone());
+        listed(&format!("mkdir(\"/own/a\", 0755) = 0\n{files}{flips}{last}"))
+    };
+    // Among siblings the mode of each file is still known.
+    let in_place = moved("/own/b");
+    assert_eq!(
+        (capabilities(&in_place), joined(in_place.writes.keys())),
+        ("DAC_OVERRIDE".into(), "/own".into())
+    );
+    assert!(
+        in_place.writes["/own"].leaves_files && !notes(&in_place).contains("large directories")
+    );
+    let elsewhere = moved("/own/sub/b");
+    assert_eq!(joined(elsewhere.writes.keys()), "/own");
+    assert!(
+        elsewhere.writes["/own"].leaves_files && notes(&elsewhere).contains("large directories")
+    );
+}
+
+#[test]
+fn each_of_many_waiting_children_finds_its_own_parent() {
+    let parents = repeated(50, |n| format!("fork() = {0}\n{0} chdir(\"/srv/{n}\") = 0", n + 1));
+    let forks = repeated(50, |n| format!("{} fork( <unfinished ...>", n + 1));
+    let children = repeated(50, |n| format!("{} creat(\"f{n}\", 0644) = 3", n + 100));
+    let returns = repeated(50, |n| format!("{} <... fork resumed>) = {}", 52 - n, 151 - n));
+    let behavior = unlisted(&format!("{parents}{forks}{children}{returns}"));
+    for n in 1..=50 {
+        let written = &behavior.writes[format!("/srv/{n}").as_str()].seen.citations;
+        assert_eq!(written[0].subject, format!("/srv/{n}/f{n}"));
+    }
+}

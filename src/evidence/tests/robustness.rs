@@ -98,3 +98,25 @@ fn symlink_loops_and_endless_paths_end() {
     );
     assert_eq!(joined(listed(&calls).writes.keys()), "/own");
 }
+
+#[test]
+fn a_trace_that_an_editor_retyped_gives_the_same_grants_and_a_warning() {
+    let plain = whole(
+        r#"connect(3, {sa_family=AF_INET, sin_port=htons(443), sin_addr=inet_addr("192.0.2.9")}, 16 <unfinished ...>
+        <... connect resumed>) = 0
+        write(3, "a) \"b"..., 99) = 99
+        creat("/srv/out/f", 0644) = 4
+        --- SIGHUP {si_signo=SIGHUP} ---"#,
+    );
+    let curly = plain.replace("(\"", "(\u{201c}").replace('"', "\u{201d}");
+    let retyped = curly.replace("...", "\u{2026}").replace("---", "\u{2014}");
+    let windows: Vec<_> =
+        plain.bytes().map(|byte| if byte == b'"' { 0x94 } else { byte }).collect();
+    for text in [curly.as_bytes(), retyped.as_bytes(), &windows] {
+        let behavior = read_files(&[("t", text)], &Context::default()).unwrap();
+        assert_eq!(joined(behavior.egress.keys()), "192.0.2.9:443/tcp");
+        assert_eq!(joined(behavior.writes.keys()), "/srv/out");
+        assert_eq!(joined(behavior.life.signals_received.keys()), "SIGHUP");
+        assert!(notes(&behavior).contains("curly quotes") && behavior.settled.len() == 4);
+    }
+}

@@ -9,15 +9,26 @@ use crate::evidence::strace::line::{self, Body, Line};
 use crate::evidence::strace::output::Announced;
 use crate::evidence::strace::summary;
 use crate::evidence::strace::value::{Call, Value};
+use crate::evidence::stream::MOST_LINE_BYTES;
 
 /// A killed strace leaves the call that its task was blocked in without an end.
-const BLOCKING_CALLS: &str = "accept accept4 clock_nanosleep epoll_pwait epoll_pwait2 epoll_wait futex nanosleep pause poll ppoll pselect6 read recvfrom recvmsg restart_syscall rt_sigsuspend rt_sigtimedwait select wait4 waitid";
+const BLOCKING_CALLS: &str = "accept accept4 clock_nanosleep epoll_pwait epoll_pwait2 epoll_wait \
+    futex nanosleep pause poll ppoll pselect6 read recvfrom recvmsg restart_syscall rt_sigsuspend \
+    rt_sigtimedwait select wait4 waitid";
 
 /// A line that stopped short, because strace or the workload printed something in the middle of it.
 pub struct Interrupted {
     pub start: Kept,
     /// How much of the workload's output is still to come.
-    pub output_left: u64,
+    output_left: u64,
+    /// Each line that might be its end is joined to it and parsed, until these are used up.
+    bytes_to_try: usize,
+}
+
+impl Interrupted {
+    pub fn new(start: Kept, output_left: u64) -> Self {
+        Self { start, output_left, bytes_to_try: 4 * MOST_LINE_BYTES }
+    }
 }
 
 impl Trace<'_> {
@@ -69,10 +80,7 @@ impl Trace<'_> {
         }
         self.is_mixed = true;
         let (start, output) = text.split_at(text.len() - rest.len() + announced.arguments_end);
-        self.interrupted = Some(Interrupted {
-            start: Kept::new(pid, start, place),
-            output_left: announced.length,
-        });
+        self.interrupted = Some(Interrupted::new(Kept::new(pid, start, place), announced.length));
         self.continue_line(output, output.len() as u64 + 1);
         true
     }
@@ -117,7 +125,9 @@ impl Trace<'_> {
         let ending = if is_output { ending_after_output(text) } else { Some(text) };
         let start = &interrupted.start;
         let is_own_line = !is_output && Line::parse(text).is_some();
-        if let Some(ending) = ending.filter(|_| !is_own_line) {
+        let may_end_it = |ending: &&[u8]| ending.contains(&b'=') || ending.ends_with(b"...>");
+        if let Some(ending) = ending.filter(|_| !is_own_line).filter(may_end_it) {
+            interrupted.bytes_to_try = interrupted.bytes_to_try.saturating_sub(start.text.len());
             let joined = [&start.text, ending].concat();
             if let Some(Body::Call { rest, .. }) = Line::parse(&joined).map(|line| line.body)
                 && is_whole(rest)
@@ -126,7 +136,7 @@ impl Trace<'_> {
                 return true;
             }
         }
-        if is_own_line {
+        if is_own_line || interrupted.bytes_to_try == 0 {
             self.end_unfinished(start);
             return false;
         }

@@ -3,27 +3,28 @@
 
 mod interruptions;
 mod newcomers;
+mod unfinished;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use self::interruptions::{Interrupted, ending_after_output, is_whole, line_after_output};
+use self::newcomers::Waiting;
 use crate::catalog::Syscall;
 use crate::evidence::coverage::{self, Sign};
-use crate::evidence::kernel::{Machine, Operation, Task, UNNAMED};
+use crate::evidence::kernel::{Machine, Operation, Task};
 use crate::evidence::ledger::Place;
 use crate::evidence::strace::line::{self, Body, Line};
 use crate::evidence::strace::name_cache::NameCache;
 use crate::evidence::strace::output::Announced;
-use crate::evidence::strace::summary;
 use crate::evidence::strace::value::{Call, Value};
+use crate::evidence::strace::{retyped, summary};
 use crate::evidence::stream::Damage;
 use crate::evidence::unread::Unread;
 use crate::evidence::{Behavior, CitedFile, numbers};
-
-const MOST_UNFINISHED_CALLS: usize = 1 << 16;
 
 /// A line kept for later.
 struct Kept {
@@ -49,8 +50,9 @@ pub struct Trace<'a> {
     /// The arguments so far of each task's unfinished call, where they matter.
     unfinished: FxHashMap<u32, (Syscall, Kept)>,
     unfinished_clones: usize,
-    waiting: Vec<Kept>,
-    waiting_bytes: usize,
+    /// The tasks that are in those clones.
+    cloning: BTreeSet<u32>,
+    waiting: Waiting,
     interrupted: Option<Interrupted>,
     /// Unfinished writes to standard output or error, whose bytes may turn up on any line.
     announced: Vec<(u32, Announced)>,
@@ -71,8 +73,8 @@ impl<'a> Trace<'a> {
             names: NameCache::default(),
             unfinished: FxHashMap::default(),
             unfinished_clones: 0,
-            waiting: Vec::new(),
-            waiting_bytes: 0,
+            cloning: BTreeSet::new(),
+            waiting: Waiting::default(),
             interrupted: None,
             announced: Vec::new(),
             only_task: None,
@@ -102,10 +104,33 @@ impl<'a> Trace<'a> {
 
     #[inline]
     fn read_text(&mut self, text: &[u8], pid: Option<u32>, place: Place<'_>) {
+        if !text.is_ascii() && self.read_retyped(text, pid, place) {
+            return;
+        }
         match Line::parse(text) {
             Some(line) => self.read_parsed(text, line.pid.or(pid), line.body, place),
             None => self.read_other(text, pid, place),
         }
+    }
+
+    /// False unless it is a line of strace's with an editor's marks in it.
+    #[cold]
+    fn read_retyped(&mut self, text: &[u8], pid: Option<u32>, place: Place<'_>) -> bool {
+        let Some(straight) = retyped::straighten(text) else { return false };
+        let Some(line) = Line::parse(&straight) else { return false };
+        let is_straces = match line.body {
+            // The workload's own output may stand inside the line of the write that made it.
+            Body::Call { name: b"write" | b"writev", .. } if text.contains(&b'"') => false,
+            Body::Call { name, rest } | Body::Resumed { name, rest } => {
+                Syscall::named(name).is_some() && is_whole(rest)
+            }
+            Body::Signal(_) | Body::Exit(_) => true,
+        };
+        if is_straces {
+            self.machine.ledger.signs.note(Sign::Retyped, place.line);
+            self.read_parsed(&straight, line.pid.or(pid), line.body, place);
+        }
+        is_straces
     }
 
     #[cold]
@@ -222,7 +247,7 @@ impl<'a> Trace<'a> {
         if call.is_some_and(|call| !call.is_whole) {
             let start =
                 Kept::new(pid, &text[..line::notice_start(text).unwrap_or(text.len())], place);
-            self.interrupted = Some(Interrupted { start, output_left: 0 });
+            self.interrupted = Some(Interrupted::new(start, 0));
             return;
         }
         self.count(task, syscall, place);
@@ -263,72 +288,6 @@ impl<'a> Trace<'a> {
         self.machine.apply(pid, task, call, place);
     }
 
-    fn suspend(&mut self, pid: u32, syscall: Syscall, arguments: &[u8], place: Place<'_>) {
-        self.abandon(pid);
-        if self.unfinished.len() < MOST_UNFINISHED_CALLS {
-            self.unfinished_clones += usize::from(Operation::of(syscall) == Operation::Clone);
-            self.unfinished.insert(pid, (syscall, Kept::new(pid, arguments, place)));
-        } else {
-            self.note(Sign::ManyTasks);
-        }
-    }
-
-    fn take_unfinished(&mut self, pid: u32) -> Option<(Syscall, Kept)> {
-        let (syscall, kept) = self.unfinished.remove(&pid)?;
-        self.unfinished_clones = self
-            .unfinished_clones
-            .saturating_sub(usize::from(Operation::of(syscall) == Operation::Clone));
-        Some((syscall, kept))
-    }
-
-    /// A call that will never be resumed still counts: a connect that hung was made.
-    fn abandon(&mut self, pid: u32) {
-        let is_clone = |(call, _): &(Syscall, Kept)| Operation::of(*call) == Operation::Clone;
-        if !self.waiting.is_empty()
-            && self.unfinished_clones == 1
-            && self.unfinished.get(&pid).is_some_and(is_clone)
-        {
-            self.give_up_waiting();
-        }
-        if let Some((syscall, kept)) = self.take_unfinished(pid)
-            && let Some(task) = self.machine.task(pid, false)
-        {
-            self.apply(pid, &task, &Call::parse(syscall, &kept.text), kept.place());
-        }
-    }
-
-    fn resume(
-        &mut self,
-        pid: u32,
-        task: &Rc<Task>,
-        syscall: Syscall,
-        rest: &[u8],
-        place: Place<'_>,
-    ) {
-        self.announced.retain(|(writer, _)| *writer != pid && *writer != UNNAMED);
-        let Some((_, mut kept)) = self.take_unfinished(pid).filter(|(call, _)| *call == syscall)
-        else {
-            let seen = &self.machine.ledger.calls[syscall.index()];
-            // Its start may lie before the head of the file.
-            if seen.count == 0 {
-                self.count(task, syscall, place);
-            }
-            if !self.machine.ledger.calls[syscall.index()].succeeded {
-                self.note_outcome(task, &Call::parse(syscall, rest));
-            }
-            return;
-        };
-        let so_far = line::unfinished(rest);
-        kept.text.extend_from_slice(so_far.unwrap_or(rest));
-        if so_far.is_some() {
-            return self.suspend(pid, syscall, &kept.text, kept.place());
-        }
-        self.apply(pid, task, &Call::parse(syscall, &kept.text), kept.place());
-        if !self.waiting.is_empty() && Operation::of(syscall) == Operation::Clone {
-            self.read_waiting();
-        }
-    }
-
     fn end_task(&mut self, pid: u32, task: &Task, text: &[u8], place: Place<'_>) {
         self.only_task = None;
         self.announced.clear();
@@ -338,8 +297,7 @@ impl<'a> Trace<'a> {
             .and_then(|thread| Value(thread).id())
         {
             Some(thread) => {
-                let exec = self.unfinished.remove(&thread);
-                self.unfinished.extend(exec.map(|exec| (pid, exec)));
+                self.hand_over_unfinished(thread, pid);
                 self.machine.supersede(pid, thread);
             }
             None => self.machine.task_ended(task, text, place),

@@ -1,6 +1,7 @@
 //! The workload's files: as a listing shows them, and as a run then changes them.
 
 mod inode;
+mod walk;
 
 use std::hash::BuildHasher;
 use std::rc::Rc;
@@ -17,7 +18,6 @@ pub const MOST_TRACED_PATHS: usize = 200_000;
 const MOST_TRACED_FILES: usize = 150_000;
 const MOST_NAME_BYTES: usize = 255;
 const MOST_DEPTH: u8 = 128;
-const MOST_LINKS_FOLLOWED: u8 = 40;
 const FOLDED_NAME: &[u8] = b"*";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,12 +43,6 @@ struct Node {
     inode: Inode,
 }
 
-struct Walk {
-    root: NodeId,
-    links_left: u8,
-    uses_links: bool,
-}
-
 pub struct Tree {
     nodes: Vec<Node>,
     names: Vec<u8>,
@@ -57,6 +51,8 @@ pub struct Tree {
     link_numbers: FxHashMap<Rc<[u8]>, u32>,
     /// What this run changed, as it was before.
     undo: Vec<(NodeId, Inode)>,
+    /// Where the names that this run swapped started, and their lengths.
+    first_names: FxHashMap<NodeId, (u32, u8)>,
     /// How many nodes came from listings. None while those are still being read.
     listed: Option<usize>,
     pub file_capabilities: FxHashMap<NodeId, FileCapabilities>,
@@ -72,6 +68,7 @@ impl Default for Tree {
             link_targets: Vec::new(),
             link_numbers: FxHashMap::default(),
             undo: Vec::new(),
+            first_names: FxHashMap::default(),
             listed: None,
             file_capabilities: FxHashMap::default(),
             has_folded: false,
@@ -141,9 +138,14 @@ impl Tree {
 
     /// Everything under a directory, at any depth.
     pub fn descendants(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
-        let mut waiting: Vec<_> = self.children(id).collect();
-        std::iter::from_fn(move || {
-            waiting.pop().inspect(|node| waiting.extend(self.children(*node)))
+        std::iter::successors(self.children(id).next(), move |node| {
+            self.children(*node).next().or_else(|| {
+                let inside = self.ancestors(*node).take_while(|above| *above != id);
+                inside
+                    .map(|above| self.node(above).next_sibling)
+                    .find(|next| *next != 0)
+                    .map(NodeId)
+            })
         })
     }
 
@@ -208,8 +210,46 @@ impl Tree {
         self.undo.iter().map(|(id, _)| *id).collect()
     }
 
+    /// For the rest of this run, gives two siblings each other's name. False if they are not alike enough.
+    pub fn swap_names(&mut self, a: NodeId, b: NodeId) -> bool {
+        let are_alike = (self.parent(a), self.zone(a)) == (self.parent(b), self.zone(b))
+            && !self.is_folded(a)
+            && !self.is_folded(b);
+        if are_alike {
+            let [first, second] =
+                [a, b].map(|id| (self.node(id).name_start, self.node(id).name_length));
+            self.first_names.entry(a).or_insert(first);
+            self.first_names.entry(b).or_insert(second);
+            self.rename(&[(a, second), (b, first)]);
+        }
+        are_alike
+    }
+
+    fn rename(&mut self, names: &[(NodeId, (u32, u8))]) {
+        for (id, name) in names {
+            let hash = FxBuildHasher.hash_one((self.parent(*id), self.name(*id)));
+            if let Ok(entry) = self.index.find_entry(hash, |known| *known == id.0) {
+                entry.remove();
+            }
+            let node = &mut self.nodes[id.0 as usize];
+            (node.name_start, node.name_length) = *name;
+            self.add_to_index(*id);
+        }
+    }
+
+    fn add_to_index(&mut self, id: NodeId) {
+        let (nodes, names) = (&self.nodes, &self.names);
+        let hash = |id: &u32| {
+            let node = &nodes[*id as usize];
+            FxBuildHasher.hash_one((node.parent, name_in(names, node)))
+        };
+        self.index.insert_unique(hash(&id.0), id.0, hash);
+    }
+
     /// Each run starts from the listing.
     pub fn end_run(&mut self) {
+        let first_names: Vec<_> = std::mem::take(&mut self.first_names).into_iter().collect();
+        self.rename(&first_names);
         for (id, before) in self.undo.drain(..) {
             let node = &mut self.nodes[id.0 as usize];
             let holds_data = match node.inode.kind {
@@ -224,78 +264,18 @@ impl Tree {
         }
     }
 
-    pub fn link_to(&mut self, target: &[u8]) -> Kind {
-        if let Some(number) = self.link_numbers.get(target) {
-            return Kind::Link(*number);
-        }
-        if self.listed.is_some() && self.link_targets.len() >= MOST_TRACED_FILES {
-            return Kind::Unknown;
-        }
-        let (number, target) = (self.link_targets.len() as u32, Rc::<[u8]>::from(target));
-        self.link_targets.push(target.clone());
-        self.link_numbers.insert(target, number);
-        Kind::Link(number)
-    }
-
-    /// An absolute path, with every symlink followed.
-    pub fn locate(&mut self, path: &[u8]) -> NodeId {
-        self.walk(NodeId::ROOT, NodeId::ROOT, path, true)
-    }
-
-    /// Resolves a path as the kernel does. `follow` is about a symlink in the last place.
-    pub fn walk(&mut self, root: NodeId, from: NodeId, path: &[u8], follow: bool) -> NodeId {
-        let mut walk = Walk { root, links_left: MOST_LINKS_FOLLOWED, uses_links: true };
-        self.walk_within(&mut walk, from, path, follow)
-    }
-
-    /// As `walk`, for a look that says nothing of what an empty mount would hide.
-    pub fn glance(&mut self, root: NodeId, from: NodeId, path: &[u8], follow: bool) -> NodeId {
-        let mut walk = Walk { root, links_left: MOST_LINKS_FOLLOWED, uses_links: false };
-        self.walk_within(&mut walk, from, path, follow)
-    }
-
-    fn walk_within(&mut self, walk: &mut Walk, from: NodeId, path: &[u8], follow: bool) -> NodeId {
-        let root = walk.root;
-        let mut at = if path.starts_with(b"/") { root } else { from };
-        let mut names = path.split(|byte| *byte == b'/').filter(|name| !name.is_empty()).peekable();
-        while let Some(name) = names.next() {
-            let is_last = names.peek().is_none();
-            at = match name {
-                b"." => at,
-                b".." if at == root => at,
-                b".." => self.parent(at),
-                name => {
-                    let child = self.child(at, name, is_last);
-                    match self.inode(child).kind {
-                        Kind::Link(number) if (follow || !is_last) && walk.links_left > 0 => {
-                            walk.links_left -= 1;
-                            let is_shipped = self.inode(child).origin != Origin::Made;
-                            if walk.uses_links && self.listed.is_some() && is_shipped {
-                                self.mark(child, Mark::Used);
-                            }
-                            let target = self.link_targets[number as usize].clone();
-                            self.walk_within(walk, at, &target, true)
-                        }
-                        _ => child,
-                    }
-                }
-            };
-        }
-        at
-    }
-
     pub fn child(&mut self, parent: NodeId, name: &[u8], is_leaf: bool) -> NodeId {
         let name = &name[..name.len().min(MOST_NAME_BYTES)];
         let hash = FxBuildHasher.hash_one((parent, name));
         let is_it = |id: &u32| self.parent(NodeId(*id)) == parent && self.name(NodeId(*id)) == name;
         match self.index.find(hash, is_it) {
             Some(id) => NodeId(*id),
-            None => self.add(parent, name, hash, is_leaf),
+            None => self.add(parent, name, is_leaf),
         }
     }
 
     #[cold]
-    fn add(&mut self, parent: NodeId, name: &[u8], hash: u64, is_leaf: bool) -> NodeId {
+    fn add(&mut self, parent: NodeId, name: &[u8], is_leaf: bool) -> NodeId {
         let depth = self.node(parent).depth;
         if self.is_folded(parent) || depth == MOST_DEPTH {
             return parent;
@@ -310,11 +290,7 @@ impl Tree {
         let id = self.push(parent, name, depth + 1, zone);
         let sibling = std::mem::replace(&mut self.nodes[parent.0 as usize].first_child, id.0);
         self.nodes[id.0 as usize].next_sibling = sibling;
-        let (nodes, names) = (&self.nodes, &self.names);
-        self.index.insert_unique(hash, id.0, |id| {
-            let node = &nodes[*id as usize];
-            FxBuildHasher.hash_one((node.parent, name_in(names, node)))
-        });
+        self.add_to_index(id);
         id
     }
 
