@@ -162,8 +162,15 @@ impl Step<'_, '_> {
         owns_what_is_made: bool,
     ) -> Option<(NodeId, Doubt)> {
         let mut worst = None;
-        for directory in self.machine.image.tree.ancestors(named.node).skip(1) {
-            if let Some(doubt) = self.overrides(directory, who, Access::SEARCH)
+        let tree = &self.machine.image.tree;
+        for directory in tree.ancestors(named.node).skip(1) {
+            // Nearly every directory is open to all, and then who asks does not matter.
+            let is_open = match tree.inode(directory).mode {
+                Some(mode) => mode & 0o111 == 0o111,
+                None => tree.zone(directory) == Zone::System,
+            };
+            if !is_open
+                && let Some(doubt) = self.overrides(directory, who, Access::SEARCH)
                 && (doubt.is_none() || worst.is_none())
                 && !(owns_what_is_made && self.is_own_making(directory))
             {

@@ -182,3 +182,16 @@ fn the_names_written_in_a_directory_say_how() {
     assert_eq!(entries(r#"creat("/own/tmp.Xk3fj2LqPz", 0644) = 3"#), None);
     assert_eq!(entries(r#"creat("/own/sess_q7v0h2k9m4n8p1r5t3w6", 0644) = 3"#), None);
 }
+
+#[test]
+fn a_path_that_was_used_before_follows_a_symlink_as_it_is_now() {
+    let calls = r#"symlink("/srv/one", "/run/now") = 0
+        creat("/run/now/f", 0644) = 3
+        symlink("/srv/two", "/run/next") = 0
+        rename("/run/next", "/run/now") = 0
+        creat("/run/now/f", 0644) = 3"#;
+    let runs = whole(calls) + &whole(r#"creat("/run/now/g", 0644) = 3"#);
+    let behavior = read_text(&runs);
+    assert_eq!(written(&behavior), "/run /srv/one /srv/two");
+    assert_eq!(behavior.writes["/srv/two"].seen.count, 1);
+}

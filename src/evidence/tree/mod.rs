@@ -10,6 +10,7 @@ use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub use self::inode::*;
+use self::walk::Shortcuts;
 use crate::posture::AbsPath;
 
 /// Beyond this many paths from traces, the new names in a directory share one entry.
@@ -47,6 +48,7 @@ pub struct Tree {
     nodes: Vec<Node>,
     names: Vec<u8>,
     index: HashTable<u32>,
+    shortcuts: Shortcuts,
     link_targets: Vec<Rc<[u8]>>,
     link_numbers: FxHashMap<Rc<[u8]>, u32>,
     /// What this run changed, as it was before.
@@ -65,6 +67,7 @@ impl Default for Tree {
             nodes: Vec::new(),
             names: Vec::new(),
             index: HashTable::new(),
+            shortcuts: Shortcuts::new(),
             link_targets: Vec::new(),
             link_numbers: FxHashMap::default(),
             undo: Vec::new(),
@@ -101,6 +104,7 @@ impl Tree {
             }
         }
         self.listed = Some(self.nodes.len());
+        self.shortcuts.forget();
     }
 
     fn node(&self, id: NodeId) -> &Node {
@@ -198,11 +202,13 @@ impl Tree {
         if !std::mem::replace(&mut node.is_changed, true) {
             self.undo.push((id, node.inode));
         }
+        self.shortcuts.note_change(&node.inode, &inode);
         node.inode = inode;
     }
 
     pub fn set_lasting(&mut self, id: NodeId, inode: Inode) {
-        self.nodes[id.0 as usize].inode = inode;
+        let old = std::mem::replace(&mut self.nodes[id.0 as usize].inode, inode);
+        self.shortcuts.note_change(&old, &inode);
     }
 
     /// What this run has changed.
@@ -234,6 +240,7 @@ impl Tree {
             let node = &mut self.nodes[id.0 as usize];
             (node.name_start, node.name_length) = *name;
             self.add_to_index(*id);
+            self.shortcuts.forget();
         }
     }
 
@@ -260,6 +267,7 @@ impl Tree {
             if holds_data && node.marks & Mark::Written as u16 != 0 {
                 node.marks |= Mark::Left as u16;
             }
+            self.shortcuts.note_change(&node.inode, &before);
             (node.inode, node.is_changed) = (before, false);
         }
     }
