@@ -1,6 +1,7 @@
 //! Times the real binary's `derive` on large traces: `cargo bench --bench derive`.
 //!
-//! `-- growth` or `-- recordings` runs one half. It needs 1 GB in the temporary folder, `wc`, and /proc for peak memory.
+//! `-- growth` or `-- recordings` runs one half.
+//! It needs 1 GB in the temporary folder, `wc`, and /proc for peak memory.
 
 use std::error::Error;
 use std::fs::{self, File};

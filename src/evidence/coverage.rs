@@ -161,9 +161,11 @@ pub fn damage_gaps(name: &str, damage: Damage) -> impl Iterator<Item = Gap> {
 
 /// What is wrong, what to do, and the axes that it leaves open.
 fn explain(sign: Sign) -> (&'static str, &'static str, &'static [Axis]) {
-    const GIVE_PTRACE: &str = "Give strace CAP_SYS_PTRACE (`docker run --cap-add SYS_PTRACE`) and record again with RECORD.";
+    const GIVE_PTRACE: &str = "Give strace CAP_SYS_PTRACE (`docker run --cap-add SYS_PTRACE`) and \
+        record again with RECORD.";
     const UNFILTERED: &str = "Record every call, without -e, -P, -z or -Z: RECORD.";
-    const STOP_IT: &str = "Record with RECORD, then stop the workload as its runtime would (`kill -TERM PID`) and let strace end by itself.";
+    const STOP_IT: &str = "Record with RECORD, then stop the workload as its runtime would (`kill \
+        -TERM PID`) and let strace end by itself.";
     const SHORTER: &str = "Record smaller runs, each into a file of its own: RECORD.";
     match sign {
         Sign::NoStart => (
@@ -251,7 +253,8 @@ fn explain(sign: Sign) -> (&'static str, &'static str, &'static [Axis]) {
             &[],
         ),
         Sign::CopiedMove => (
-            "has mv move a file between directories that become separate mounts, where it will copy, with calls that the trace may lack",
+            "has mv move a file between directories that become separate mounts, where it will \
+             copy, with calls that the trace may lack",
             "Record with those directories mounted apart (`docker run --tmpfs /tmp`): RECORD.",
             &[],
         ),

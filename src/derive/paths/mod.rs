@@ -164,12 +164,17 @@ fn observed(path: &AbsPath, targets: BTreeSet<AbsPath>, writes: &Writes, is_whol
     let mut item = Item {
         basis: Basis::Observed,
         reason: format!("it writes {written}"),
-        avoid: "configure the workload to write these elsewhere, such as to stdout or a directory that is granted anyway".into(),
+        avoid: "configure the workload to write these elsewhere, such as to stdout or a directory \
+            that is granted anyway"
+            .into(),
         seen,
         ..blank(path)
     };
     if let Some((from, to)) = writes.spanning_move.as_ref().filter(|_| is_whole) {
-        item.cautions.push(format!("It moves or links {from} to {to}. That fails across two mounts, so their common parent is granted."));
+        item.cautions.push(format!(
+            "It moves or links {from} to {to}. That fails across two \
+            mounts, so their common parent is granted."
+        ));
         item.causes.insert("spanning move".into());
     }
     if let Some((from, to)) = &writes.copied_move
@@ -271,7 +276,10 @@ fn narrow(
         ));
     }
     if to.len() > 1 && wide.causes.contains("spanning move") {
-        warnings.push(format!("The workload moves files within {path}; a move between two of its parts will fail with EXDEV."));
+        warnings.push(format!(
+            "The workload moves files within {path}; a move between two of its \
+            parts will fail with EXDEV."
+        ));
     }
     for inner in to {
         let targets: BTreeSet<_> =

@@ -122,7 +122,8 @@ impl Step<'_, '_> {
             self.machine.ledger.signs.note(Sign::EngineClient, 0);
         } else if is_first && is_among(name, WRAPPERS) {
             let text = format!(
-                "The trace starts in {}, whose needs count as the workload's. If the deployment does not run it, record without it.",
+                "The trace starts in {}, whose needs count as the workload's. If the deployment \
+                 does not run it, record without it.",
                 String::from_utf8_lossy(name)
             );
             let citation = self.cite(String::new());
@@ -155,7 +156,8 @@ impl Step<'_, '_> {
         ledger.calls[self.call.syscall.index()].note(true, || citation.clone());
         ledger.behavior.user.get_or_insert(credentials.user.real);
         ledger.behavior.group.get_or_insert(credentials.group.real);
-        let text = "The calls before the workload's execve belong to the runtime or to the recording, and are left out.";
+        let text = "The calls before the workload's execve belong to the runtime or to the \
+            recording, and are left out.";
         ledger.remark(None, text.into(), citation);
     }
 

@@ -35,9 +35,9 @@ fn a_forgotten_task_matters_only_if_it_goes_on() {
 #[test]
 fn names_and_addresses_beyond_those_kept_make_the_set_unbounded() {
     let answer = |name: u32, address: u32| {
-        format!(
-            r#"read(4<UDP:[10.0.0.2:9->10.0.0.1:53]>, "\1\2\201\200\0\1\0\1\0\0\0\0\3h{name:02}\0\0\1\0\1\300\f\0\1\0\1\0\0\0<\0\4\300\0\2\{address:o}", 512) = 37"#
-        )
+        let question = format!(r"\1\2\201\200\0\1\0\1\0\0\0\0\3h{name:02}\0\0\1\0\1");
+        let record = format!(r"\300\f\0\1\0\1\0\0\0<\0\4\300\0\2\{address:o}");
+        format!(r#"read(4<UDP:[10.0.0.2:9->10.0.0.1:53]>, "{question}{record}", 512) = 37"#)
     };
     let connect = |address: u32| {
         format!(

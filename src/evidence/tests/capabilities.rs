@@ -53,7 +53,8 @@ const CASES: &[(&str, &str)] = &[
     (r#"open("/theirs/public", O_RDONLY|O_NOATIME) = 3"#, "FOWNER"),
     (r#"unlink("/sticky/file") = 0"#, "FOWNER"),
     (
-        "creat(\"/own/f\", 0600) = 3\nfchown(3, 7, 7) = 0\nutimensat(3, NULL, [{tv_sec=1, tv_nsec=0}, UTIME_OMIT], 0) = 0",
+        "creat(\"/own/f\", 0600) = 3\nfchown(3, 7, 7) = 0\n\
+         utimensat(3, NULL, [{tv_sec=1, tv_nsec=0}, UTIME_OMIT], 0) = 0",
         "CHOWN FOWNER",
     ),
     (r#"chmod("/theirs/public", 02755) = 0"#, "FOWNER FSETID"),
@@ -72,7 +73,8 @@ const CASES: &[(&str, &str)] = &[
         "SYS_TIME",
     ),
     (
-        "capget({version=3, pid=0}, {effective=0, permitted=1<<CAP_KILL|1<<CAP_CHOWN}) = 0\ncapset({version=3, pid=0}, {effective=0, permitted=1<<CAP_KILL|1<<CAP_CHOWN}) = 0",
+        "capget({version=3, pid=0}, {effective=0, permitted=1<<CAP_KILL|1<<CAP_CHOWN}) = 0\n\
+         capset({version=3, pid=0}, {effective=0, permitted=1<<CAP_KILL|1<<CAP_CHOWN}) = 0",
         "",
     ),
     ("ioctl(3</own/frozen>, FS_IOC_SETFLAGS, [FS_IMMUTABLE_FL]) = 0", "LINUX_IMMUTABLE"),
@@ -93,11 +95,13 @@ const CASES: &[(&str, &str)] = &[
     ("setsockopt(3, SOL_SOCKET, SO_DEBUG, [1], 4) = 0", "NET_ADMIN"),
     ("setsockopt(3, SOL_SOCKET, SO_PRIORITY, [6], 4) = 0", ""),
     (
-        "socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE) = 3\nsendto(3, [{nlmsg_len=20, nlmsg_type=RTM_GETADDR}], 20, 0, NULL, 0) = 20",
+        "socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE) = 3\n\
+         sendto(3, [{nlmsg_len=20, nlmsg_type=RTM_GETADDR}], 20, 0, NULL, 0) = 20",
         "",
     ),
     (
-        "socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE) = 3\nsendto(3, [{nlmsg_len=20, nlmsg_type=RTM_NEWADDR}], 20, 0, NULL, 0) = 20",
+        "socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE) = 3\n\
+         sendto(3, [{nlmsg_len=20, nlmsg_type=RTM_NEWADDR}], 20, 0, NULL, 0) = 20",
         "NET_ADMIN",
     ),
     ("socket(AF_INET, SOCK_RAW, IPPROTO_ICMP) = 3", "NET_RAW"),
@@ -151,15 +155,18 @@ const CASES: &[(&str, &str)] = &[
     (r#"mknod("/own/n", S_IFIFO|0600) = 0"#, ""),
     ("fcntl(3</theirs/public>, F_SETLEASE, F_RDLCK) = 0", "LEASE"),
     (
-        "socket(AF_NETLINK, SOCK_RAW, NETLINK_AUDIT) = 3\nsendto(3, [{nlmsg_len=20, nlmsg_type=AUDIT_USER_START}], 20, 0, NULL, 0) = 20",
+        "socket(AF_NETLINK, SOCK_RAW, NETLINK_AUDIT) = 3\n\
+         sendto(3, [{nlmsg_len=20, nlmsg_type=AUDIT_USER_START}], 20, 0, NULL, 0) = 20",
         "AUDIT_WRITE?",
     ),
     (
-        "socket(AF_NETLINK, SOCK_RAW, NETLINK_AUDIT) = 3\nsendto(3, [{nlmsg_len=20, nlmsg_type=AUDIT_SET}], 20, 0, NULL, 0) = 20",
+        "socket(AF_NETLINK, SOCK_RAW, NETLINK_AUDIT) = 3\n\
+         sendto(3, [{nlmsg_len=20, nlmsg_type=AUDIT_SET}], 20, 0, NULL, 0) = 20",
         "AUDIT_CONTROL",
     ),
     (
-        "socket(AF_NETLINK, SOCK_RAW, NETLINK_AUDIT) = 3\nbind(3, {sa_family=AF_NETLINK, nl_pid=0, nl_groups=0x000001}, 12) = 0",
+        "socket(AF_NETLINK, SOCK_RAW, NETLINK_AUDIT) = 3\n\
+         bind(3, {sa_family=AF_NETLINK, nl_pid=0, nl_groups=0x000001}, 12) = 0",
         "AUDIT_READ",
     ),
     (r#"setxattr("/own/setuid", "security.capability", "x", 20, 0) = 0"#, "SETFCAP"),

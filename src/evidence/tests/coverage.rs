@@ -58,7 +58,8 @@ fn the_architecture_is_told_from_the_calls_and_may_not_be_mixed() {
 
 pub fn record(exe: &str, number: u32, code: &str) -> String {
     format!(
-        "type=SECCOMP msg=audit(1.0:1): auid=1 uid=0 gid=0 pid=40 comm=\"app\" exe={exe} sig=0 arch=c000003e syscall={number} compat=0 ip=0x1 code={code}\n"
+        "type=SECCOMP msg=audit(1.0:1): auid=1 uid=0 gid=0 pid=40 comm=\"app\" exe={exe} sig=0 \
+         arch=c000003e syscall={number} compat=0 ip=0x1 code={code}\n"
     )
 }
 
@@ -70,7 +71,9 @@ fn every_shape_of_audit_record_is_read() {
         raw.replace("0000\n", "0000AUID=\"unset\" ARCH=x86_64 SYSCALL=bind\n"),
         raw.replace("0000\n", "0000\x1dAUID=\"unset\"\n"),
         raw.replace("\"/app\"", "2F617070"),
-        "type=SECCOMP msg=audit(01/01/26 00:00:00.000:1) : auid=unset uid=root pid=40 comm=my app exe=/app sig=SIG0 arch=x86_64 syscall=bind compat=0 ip=0x1 code=log \n".into(),
+        "type=SECCOMP msg=audit(01/01/26 00:00:00.000:1) : auid=unset uid=root pid=40 comm=my app \
+         exe=/app sig=SIG0 arch=x86_64 syscall=bind compat=0 ip=0x1 code=log \n"
+            .into(),
         raw,
     ] {
         let behavior = read_text(&line);

@@ -3,12 +3,16 @@ use super::*;
 const TCP: &str = "socket(AF_INET, SOCK_STREAM, IPPROTO_IP) = 3\n";
 const UDP: &str = "socket(AF_INET, SOCK_DGRAM, IPPROTO_IP) = 4\n";
 /// api.test is an alias of edge.test, which is 192.0.2.7 and 192.0.2.8.
-const ANSWER: &str = r"\1\2\201\200\0\1\0\3\0\0\0\0\3API\4test\0\0\1\0\1\300\f\0\5\0\1\0\0\0<\0\7\4edge\300\20\300&\0\1\0\1\0\0\0<\0\4\300\0\2\7\300&\0\1\0\1\0\0\0<\0\4\300\0\2\10";
+const ANSWER: &str = concat!(
+    r"\1\2\201\200\0\1\0\3\0\0\0\0\3API\4test\0\0\1\0\1\300\f\0\5\0\1\0\0\0<\0\7\4edge\300\20",
+    r"\300&\0\1\0\1\0\0\0<\0\4\300\0\2\7\300&\0\1\0\1\0\0\0<\0\4\300\0\2\10"
+);
 
 fn at(address: &str, port: u16) -> String {
     if address.contains(':') {
         format!(
-            "{{sa_family=AF_INET6, sin6_port=htons({port}), sin6_flowinfo=htonl(0), inet_pton(AF_INET6, \"{address}\", &sin6_addr), sin6_scope_id=0}}"
+            "{{sa_family=AF_INET6, sin6_port=htons({port}), sin6_flowinfo=htonl(0), \
+             inet_pton(AF_INET6, \"{address}\", &sin6_addr), sin6_scope_id=0}}"
         )
     } else {
         format!("{{sa_family=AF_INET, sin_port=htons({port}), sin_addr=inet_addr(\"{address}\")}}")

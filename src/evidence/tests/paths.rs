@@ -77,7 +77,8 @@ fn a_move_takes_the_common_parent() {
 fn only_mv_is_trusted_to_copy_in_place_of_a_writable_root() {
     let moved_by = |program| {
         unlisted(&format!(
-            "creat(\"/tmp/a\", 0644) = 3\nexecve(\"/usr/bin/{program}\", [], 0x1) = 0\nrename(\"/tmp/a\", \"/srv/out/a\") = 0"
+            "creat(\"/tmp/a\", 0644) = 3\nexecve(\"/usr/bin/{program}\", [], 0x1) = 0\n\
+             rename(\"/tmp/a\", \"/srv/out/a\") = 0"
         ))
     };
     assert_eq!([written(&moved_by("mv")), written(&moved_by("app"))], ["/srv/out /tmp", "/"]);

@@ -80,12 +80,17 @@ proptest! {
     }
 
     #[test]
-    fn no_audit_log_causes_a_panic(content in damaged(super::coverage::record("2F617070", 49, "0x0").repeat(20).into())) {
+    fn no_audit_log_causes_a_panic(
+        content in damaged(super::coverage::record("2F617070", 49, "0x0").repeat(20).into()),
+    ) {
         prop_assert!(is_handled(&content));
     }
 
     #[test]
-    fn no_listing_causes_a_panic(text in damaged(format!("{FILES}/a cap_kill=ep\n").into()), archive in damaged(super::listings::archive())) {
+    fn no_listing_causes_a_panic(
+        text in damaged(format!("{FILES}/a cap_kill=ep\n").into()),
+        archive in damaged(super::listings::archive()),
+    ) {
         prop_assert!(is_handled(&text) && is_handled(&archive));
     }
 }
@@ -94,7 +99,8 @@ proptest! {
 fn symlink_loops_and_endless_paths_end() {
     let deep = "d/".repeat(5000);
     let calls = format!(
-        "symlink(\"l/l\", \"/own/l\") = 0\ncreat(\"/own/l/f\", 0644) = 3\nmkdir(\"/own/{deep}\", 0777) = 0\nrename(\"/own/d\", \"/own/d/d\") = 0"
+        "symlink(\"l/l\", \"/own/l\") = 0\ncreat(\"/own/l/f\", 0644) = 3\n\
+         mkdir(\"/own/{deep}\", 0777) = 0\nrename(\"/own/d\", \"/own/d/d\") = 0"
     );
     assert_eq!(joined(listed(&calls).writes.keys()), "/own");
 }
