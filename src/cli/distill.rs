@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use super::request_args::KeyFlags;
 use super::{Answer, Outcome, output};
-use crate::input::{NamedFile, RuntimeFacts};
+use crate::input::{Error, NamedFile, RuntimeFacts};
+use crate::project;
 use crate::workspace::{Location, distill};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The request file, YAML or JSON; optional when flags say it all
+    /// The request file, YAML or JSON, or a project's folder; optional when flags say it all
     request: Option<PathBuf>,
     /// Where to write the summary, usually NAME.evidence.yaml [default: standard output]
     #[arg(long, short, value_name = "FILE")]
@@ -20,12 +21,34 @@ pub struct Args {
     /// Keep what the summary at --output holds, and add to it
     #[arg(long, requires = "output")]
     add: bool,
+    /// What `recorder/stop` collected: a folder for each workload, distilled into NAME.evidence.yaml
+    #[arg(long, value_name = "DIR", requires = "request", conflicts_with_all = ["output", "from"])]
+    recordings: Option<PathBuf>,
+    /// For a project or --recordings: drop what earlier recordings showed
+    #[arg(long, conflicts_with_all = ["output", "from"])]
+    fresh: bool,
     #[command(flatten)]
     keys: KeyFlags,
 }
 
 pub fn run(args: Args) -> Outcome {
-    let Args { request, output: path, from, add, keys } = args;
+    let Args { mut request, output: path, from, add, recordings, fresh, mut keys } = args;
+    let is_project = request.as_deref().is_some_and(project::is_project);
+    if let Some(given) = request.as_mut().filter(|_| is_project || recordings.is_some()) {
+        if let Some(name) = keys.name.take_if(|_| is_project) {
+            *given = project::request_of(given, &name)?;
+        }
+        if path.is_none() && from.is_empty() {
+            return super::recorder::distill(given, recordings.as_deref(), fresh);
+        }
+        if project::is_project(given) {
+            return Err(Error::new(
+                "--output and --from are about one workload",
+                "pick it with --name",
+            )
+            .into());
+        }
+    }
     let location = Location { request, flags: keys.into(), review: None };
     let path = path.filter(|path| path.as_os_str() != "-");
     path.as_deref().map(distill::check_output).transpose()?;

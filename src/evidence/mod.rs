@@ -32,6 +32,8 @@ mod writes;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
+
 pub use behavior::*;
 pub use code::*;
 pub use excerpt::excerpt;
@@ -41,6 +43,7 @@ pub use sources::{distill, read};
 pub use summary::is_summary;
 
 use crate::input::{AuditFilter, Edition, RuntimeFacts};
+use crate::posture::AbsPath;
 
 /// What the request and the baseline say about the recording.
 #[derive(Clone, Debug, Default)]
@@ -51,4 +54,6 @@ pub struct Context {
     pub deployed: RuntimeFacts,
     pub audit: AuditFilter,
     pub edition: Edition,
+    /// Symlinks that other evidence of the image has shown, for a replay.
+    pub directory_links: BTreeMap<AbsPath, AbsPath>,
 }

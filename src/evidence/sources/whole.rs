@@ -45,7 +45,7 @@ impl<'a> Whole<'a> {
             traced: BTreeSet::new(),
             has_raw_trace: false,
             passed_over,
-            links: BTreeMap::new(),
+            links: context.directory_links.clone(),
             described: BTreeSet::new(),
             outdated: Vec::new(),
         }

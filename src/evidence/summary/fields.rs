@@ -89,6 +89,7 @@ record!(Life {
     clients: "clients",
     socket_files: "socket_files",
     sockets_reached: "sockets_reached",
+    loopback_ports: "loopback_ports",
     own_name_lookups: "own_name_lookups",
     endings: "endings",
     checked_directories: "checked_directories",
