@@ -181,7 +181,8 @@ impl Platform {
 pub struct DeclaredCommand {
     /// As the baseline names it: `healthcheck`, `livenessProbe`, `ExecStop`.
     pub name: String,
-    /// The program and its arguments; a shell form starts `/bin/sh -c`. Arguments may be secrets, so none is ever shown.
+    /// The program and its arguments; a shell form starts `/bin/sh -c`.
+    /// Arguments may be secrets, so none is ever shown.
     pub words: Vec<String>,
     pub origin: Origin,
 }

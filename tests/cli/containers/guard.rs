@@ -102,6 +102,26 @@ fn a_peer_on_an_internal_network_is_named_to_the_guard() {
 }
 
 #[test]
+fn the_gate_passes_a_guarded_deployment_and_fails_a_wider_one() {
+    let internal =
+        "services:\n  app: {image: app, networks: [back]}\nnetworks: {back: {internal: true}}\n";
+    let calls = [CONNECT[0], &CONNECT[1].replace("192.0.2.7", "10.1.0.7")];
+    for (text, files) in
+        [(SERVICE, &STACK[..]), (internal, &STACK), ("docker run app", &["out/docker-run.sh"])]
+    {
+        let scratch = over(text, "version: 2", &calls);
+        scratch.approve(REQUEST);
+        scratch.run(&["export", REQUEST, "--format", "all", "--output", "out"]).exits(0);
+        scratch.run(&["check", REQUEST, "--exported", "out"]).exits(0);
+        let deployed = [&["check", REQUEST, "--format", "json", "--deployed"], files].concat();
+        scratch.run(&deployed).exits(0);
+        let file = files[files.len() - 1];
+        scratch.write(file, scratch.read(file).replace("10.1.0.7:443/tcp", "10.1.0.7"));
+        scratch.run(&deployed).exits(1).prints("deployed-looser");
+    }
+}
+
+#[test]
 fn what_the_guard_cannot_hold_is_a_gap() {
     let keeps = |name| format!("needs: {{capabilities: [{{name: {name}, reason: r}}]}}");
     let hosts = |first, second| {

@@ -54,7 +54,7 @@ pub fn around(
             "engine={program} workload={name} has_aliases={has_aliases}\nguard_image={}\n",
             super::image(subject)
         ),
-        format!("guard_script='{}'\n", Guard::script()),
+        format!("# shellcheck disable=SC2016\nguard_script='{}'\n", Guard::script()),
         format!("switches=\"{}\"\n", switches.join(" \\\n  ")),
         launcher.into(),
         function("start_guard", &guard.text(program)),
