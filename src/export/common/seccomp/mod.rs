@@ -53,7 +53,7 @@ pub fn to_json(filter: &Seccomp, arch: Arch) -> Value {
     if let Action::Errno(number) = filter.default {
         value["defaultErrnoRet"] = number.into();
     }
-    value["architectures"] = json!([arch.seccomp_name()]);
+    value["architectures"] = json!(arch.seccomp_names());
     value["syscalls"] = rules(filter).into();
     value
 }
