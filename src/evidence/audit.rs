@@ -251,7 +251,8 @@ impl AuditLog {
         .all(saw);
         let trace_it = format!("Add a trace: {RECORD}.");
         let keep_records = format!(
-            "Run auditd, or turn the kernel's limit off with `sysctl kernel.printk_ratelimit=0`, and record again; or add a trace: {RECORD}."
+            "Run auditd, or turn the kernel's limit off with `sysctl kernel.printk_ratelimit=0`, \
+            and record again; or add a trace: {RECORD}."
         );
         let mut gaps = vec![gap(
             format!("{name} is an audit log, which has no paths or hosts."),

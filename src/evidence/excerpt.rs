@@ -8,6 +8,7 @@ use super::gather::shape::{Format, Shape};
 use super::kernel::{FileOperation, Operation};
 use super::strace::line::{self, Body, Line, split_while};
 use super::strace::output::Announced;
+use super::strace::retyped::straighten;
 use super::strace::scan::opaque_length;
 use super::strace::summary;
 use super::strace::value::{Call, Value};
@@ -61,6 +62,7 @@ pub fn excerpt(citation: &Citation, around: u64) -> Result<Vec<(u64, String)>> {
                 } else {
                     log_prefix::without_mark(raw).into()
                 };
+                let raw = straighten(&raw).filter(|_| output_left == 0).map_or(raw, Into::into);
                 let text = without_payload(&raw, shape.format, is_mixed, &mut output_left);
                 // Another tool's lines hold arguments, so only what was read from the cited one is shown.
                 let read =

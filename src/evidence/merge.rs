@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::coverage::{RECORD, gap};
 use super::{Behavior, Gap, PrivilegedAct, Sightings, writes};
-use crate::input::{Error, Result};
+use crate::catalog::Arch;
 
 fn merge_sightings<K: Ord>(all: &mut BTreeMap<K, Sightings>, more: BTreeMap<K, Sightings>) {
     more.into_iter().for_each(|(key, seen)| all.entry(key).or_default().merge(&seen));
@@ -32,20 +32,8 @@ fn merge_acts(all: &mut Vec<PrivilegedAct>, more: Vec<PrivilegedAct>) {
 }
 
 impl Behavior {
-    /// `name` is the other's, for an error.
-    pub(super) fn merge(&mut self, other: Self, name: &str) -> Result<()> {
-        if let Some((earlier, later)) =
-            self.arch.zip(other.arch).filter(|(earlier, later)| earlier != later)
-        {
-            let problem =
-                format!("this was recorded on {later}, and earlier evidence on {earlier}");
-            return Err(Error::new(
-                problem,
-                "make one request for each architecture: their calls differ",
-            )
-            .in_file(name));
-        }
-        self.arch = self.arch.or(other.arch);
+    pub(super) fn merge(&mut self, other: Self) {
+        self.arch = self.arch.into_iter().chain(other.arch).reduce(Arch::with);
         (self.user, self.group) = (self.user.or(other.user), self.group.or(other.group));
         merge_sightings(&mut self.calls, other.calls);
         merge_sightings(&mut self.sockets, other.sockets);
@@ -72,7 +60,6 @@ impl Behavior {
         });
         add_new(&mut self.gaps, other.gaps, Gap::eq);
         add_new(&mut self.remarks, other.remarks, |a, b| a.text == b.text);
-        Ok(())
     }
 
     /// For a trace that holds the workload's own output, which could pass for any call.

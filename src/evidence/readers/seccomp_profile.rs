@@ -105,7 +105,7 @@ impl Profiles {
 
 /// Inspektor Gadget names the three of x86 on any machine, so then the calls must tell.
 fn architecture(named: &[String], calls: &[Syscall]) -> Option<Arch> {
-    let has = |arch: Arch| named.iter().any(|name| name == arch.seccomp_name());
+    let has = |arch: Arch| named.iter().any(|name| arch.seccomp_names().contains(&name.as_str()));
     match (has(Arch::X86_64), has(Arch::Aarch64)) {
         (false, true) => Some(Arch::Aarch64),
         (true, false) if named.len() == 1 => Some(Arch::X86_64),

@@ -51,6 +51,7 @@ fn read_all<'a>(
     listings.into_iter().try_for_each(|input| whole.read(input, &mut progress))?;
     whole.end_listings(!recordings.is_empty());
     recordings.into_iter().try_for_each(|input| whole.read(input, &mut progress))?;
+    whole.check_architectures()?;
     Ok(whole)
 }
 
@@ -70,10 +71,11 @@ impl Whole<'_> {
                 let stream = stream.map_or_else(|| gather::open(&file), Ok)?;
                 let (meter, head) = (stream.meter.clone(), stream.head.clone());
                 if shape.format == Format::Distilled {
-                    return self.add_summary(
+                    self.add_summary(
                         Summary::read(&Text::from_reader(&name, stream.reader)?.without_fences())?,
                         name,
                     );
+                    return Ok(());
                 }
                 let feed = Feed { stream, file: gather::cited(&file), shape, progress };
                 let outcome =
@@ -91,7 +93,8 @@ impl Whole<'_> {
         let Outcome { behavior, kind, lines, unread_lines } = outcome;
         match behavior {
             Some(behavior) => {
-                self.add(behavior, Source { name, kind, sha256, lines, unread_lines })
+                self.add(behavior, Source { name, kind, sha256, lines, unread_lines });
+                Ok(())
             }
             None if is_named => {
                 let problem =
@@ -107,7 +110,7 @@ impl Whole<'_> {
         }
     }
 
-    fn add(&mut self, mut behavior: Behavior, source: Source) -> Result<()> {
+    fn add(&mut self, mut behavior: Behavior, source: Source) {
         if source.kind == SourceKind::Trace {
             self.traced.extend(behavior.calls.keys());
             self.has_raw_trace |= !behavior.calls.is_empty();
@@ -121,7 +124,7 @@ impl Whole<'_> {
         }
         let name = source.name.clone();
         behavior.sources.push(source);
-        self.behavior.merge(behavior, &name)
+        self.merge(behavior, name);
     }
 
     fn read_file(&mut self, feed: Feed<'_, '_>, is_open_to_tools: bool) -> Result<Outcome> {
@@ -174,7 +177,7 @@ impl Whole<'_> {
         let tool = failure.map_or_else(|| readers.finish(&mut seen), Err)?;
         let kind = tool.filter(|_| !seen.is_audit_log).unwrap_or(SourceKind::Audit);
         if tool.is_some() || seen.is_audit_log {
-            behavior.get_or_insert_default().merge(seen.finish()?, name)?;
+            behavior.get_or_insert_default().merge(seen.finish()?);
         }
         let behavior = behavior.map(|behavior| damaged(behavior, name, damage));
         Ok(Outcome { behavior, kind, lines, unread_lines })

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::catalog::Syscall;
+use crate::catalog::{Arch, Syscall};
 use crate::evidence::code::Members;
 use crate::evidence::coverage::{EVERY_AXIS, RECORD, gap};
 use crate::evidence::listing::Image;
@@ -10,7 +10,7 @@ use crate::evidence::readers::Answers;
 use crate::evidence::summary::{Premises, Summary};
 use crate::evidence::tree::{Inode, MOST_TRACED_PATHS, NodeId, Origin};
 use crate::evidence::{Behavior, Context, Gap, Remark, SourceKind, egress, writes};
-use crate::input::Result;
+use crate::input::{Error, Result};
 use crate::posture::{AbsPath, Axis};
 
 pub struct Whole<'a> {
@@ -25,6 +25,8 @@ pub struct Whole<'a> {
     /// Whether a trace itself was read, and not only its summary.
     pub has_raw_trace: bool,
     pub passed_over: Vec<String>,
+    /// Each with the first of its sources, until one settles its calls.
+    architectures: BTreeMap<Arch, Option<String>>,
     /// The symlinks that summaries know of.
     links: BTreeMap<AbsPath, AbsPath>,
     /// The programs and libraries for which a summary holds the code.
@@ -45,13 +47,14 @@ impl<'a> Whole<'a> {
             traced: BTreeSet::new(),
             has_raw_trace: false,
             passed_over,
+            architectures: BTreeMap::new(),
             links: context.directory_links.clone(),
             described: BTreeSet::new(),
             outdated: Vec::new(),
         }
     }
 
-    pub fn add_summary(&mut self, summary: Summary, name: String) -> Result<()> {
+    pub fn add_summary(&mut self, summary: Summary, name: String) {
         let Summary { mut behavior, premises } = summary;
         if behavior.sources.iter().any(|source| source.kind == SourceKind::Trace) {
             self.traced.extend(behavior.calls.keys());
@@ -62,7 +65,29 @@ impl<'a> Whole<'a> {
         self.links.append(&mut behavior.directory_links);
         self.outdated.extend(premises.gaps(&name, self.context));
         self.premises.merge(premises);
-        self.behavior.merge(behavior, &name)
+        self.merge(behavior, name);
+    }
+
+    pub fn merge(&mut self, behavior: Behavior, name: String) {
+        for arch in behavior.arch.into_iter().flat_map(Arch::each) {
+            let partial = self.architectures.entry(arch).or_insert_with(|| Some(name.clone()));
+            partial.take_if(|_| behavior.settled.contains(&Axis::Seccomp));
+        }
+        self.behavior.merge(behavior);
+    }
+
+    /// Each architecture makes its own calls, so a whole recording of one cannot complete the other's.
+    pub fn check_architectures(&self) -> Result<()> {
+        let partial =
+            self.architectures.iter().find_map(|(arch, name)| Some((arch, name.as_ref()?)));
+        let Some((arch, name)) = partial.filter(|_| self.architectures.len() > 1) else {
+            return Ok(());
+        };
+        let problem = format!(
+            "the evidence is from two architectures, and none shows all the calls on {arch}"
+        );
+        let remedy = format!("leave this file out, or record on an {arch} machine with {RECORD}");
+        Err(Error::new(problem, remedy).in_file(name))
     }
 
     /// A summary's symlinks stand in for its listing when more recordings are read beside it.
@@ -134,7 +159,8 @@ impl<'a> Whole<'a> {
         }
         if image.tree.has_folded {
             let text = format!(
-                "The traces name more paths than are kept ({MOST_TRACED_PATHS}), so later ones count as their directory."
+                "The traces name more paths than are kept ({MOST_TRACED_PATHS}), \
+                so later ones count as their directory."
             );
             behavior.remark(Some(Axis::Filesystem), text);
         }

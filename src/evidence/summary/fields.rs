@@ -45,8 +45,7 @@ record!(Behavior {
     gaps: "gaps",
     remarks: "remarks",
     directory_links: "directory_links",
-    code: "code";
-    ..Behavior::default()
+    code: "code",
 });
 
 record!(PrivilegedAct {
@@ -73,8 +72,7 @@ record!(Writes {
     copied_move: "copied_move",
     looks_optional: "optional",
     writers: "writers",
-    ownership: "ownership";
-    ..Writes::default()
+    ownership: "ownership",
 });
 
 record!(Life {
@@ -93,8 +91,7 @@ record!(Life {
     own_name_lookups: "own_name_lookups",
     endings: "endings",
     checked_directories: "checked_directories",
-    found_in_tmp: "found_in_tmp";
-    ..Life::default()
+    found_in_tmp: "found_in_tmp",
 });
 
 record!(Ending {

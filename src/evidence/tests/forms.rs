@@ -56,9 +56,12 @@ fn output_that_looks_like_calls_is_no_grant() {
         "write(1, \"x\\nreboot(1) = 0\\n\", 16x\nreboot(1) = 0\n) = 16\n",
         "write(1, \") = 21\\nreboot(1) = 0\\n\", 21) = 21\nreboot(1) = 0\n) = 21\n",
         "write(17, \"x\\n\"..., 16x\nreboot(1) = 0\n) = 16\n",
-        "writev(2, [{iov_base=\"\\n\", iov_len=1}, {iov_base=\"reboot(1) = 0\\n\", iov_len=14}], 2\nreboot(1) = 0\n) = 15\n",
-        "fork() = 9\n[pid 8] write(1, \"[pid 9] reboot(1) = 0\\n\", 22 <unfinished ...>\n[pid 9] reboot(1) = 0\n[pid 8] <... write resumed>) = 22\n[pid 9] exit(0) = ?\n[pid 9] +++ exited with 0 +++\n",
-        "fork() = 9\n[pid 8] write(1, \"reboot(1) = 0\\n\", 14other 1\n <unfinished ...>\nreboot(1) = 0\n[pid 8] <... write resumed>) = 14\n",
+        "writev(2, [{iov_base=\"\\n\", iov_len=1}, {iov_base=\"reboot(1) = 0\\n\", iov_len=14}], 2\n\
+        reboot(1) = 0\n) = 15\n",
+        "fork() = 9\n[pid 8] write(1, \"[pid 9] reboot(1) = 0\\n\", 22 <unfinished ...>\n\
+        [pid 9] reboot(1) = 0\n[pid 8] <... write resumed>) = 22\n[pid 9] exit(0) = ?\n[pid 9] +++ exited with 0 +++\n",
+        "fork() = 9\n[pid 8] write(1, \"reboot(1) = 0\\n\", 14other 1\n <unfinished ...>\n\
+        reboot(1) = 0\n[pid 8] <... write resumed>) = 14\n",
         "reboot(1) is planned\n",
         "7 reboot(1) = 0\n",
     ] {
@@ -165,7 +168,8 @@ fn a_wrapper_counts_unless_it_is_there_for_the_recording() {
 #[test]
 fn per_task_files_are_ordered_by_joins_and_a_missing_one_stops() {
     let main = format!(
-        "{STDERR_START}clone(child_stack=0x1, flags=CLONE_FS|CLONE_THREAD) = 3\nmkdir(\"early/d\", 0777) = 0\nfutex(0x1, FUTEX_WAIT, 3, NULL) = 0\nmkdir(\"late/d\", 0777) = 0\nclose(3) = 0\nexit_group(0) = ?\n"
+        "{STDERR_START}clone(child_stack=0x1, flags=CLONE_FS|CLONE_THREAD) = 3\nmkdir(\"early/d\", 0777) = 0\n\
+        futex(0x1, FUTEX_WAIT, 3, NULL) = 0\nmkdir(\"late/d\", 0777) = 0\nclose(3) = 0\nexit_group(0) = ?\n"
     );
     let files = [("t.3", &b"chdir(\"/b\") = 0\nexit(0) = ?\n"[..]), ("t.900", main.as_bytes())];
     let behavior = read_files(&files, &Context::default()).unwrap();

@@ -177,7 +177,8 @@ fn what_kubescape_does_not_show_stops_the_derivation() {
 
 #[test]
 fn kubescape_s_own_storage_has_capitals_and_no_kind() {
-    let spec = json!({"Syscalls": ["execve", "flock"], "Opens": [{"Path": "/data/f", "Flags": ["O_RDWR"]}], "Egress": null});
+    let spec = json!({"Syscalls": ["execve", "flock"],
+        "Opens": [{"Path": "/data/f", "Flags": ["O_RDWR"]}], "Egress": null});
     let scratch = given(
         json!({"annotations": {"kubescape.io/completion": "complete"}, "Spec": spec}).to_string(),
         "",
@@ -206,7 +207,8 @@ fn each_gadget_s_events_add_their_axis() {
         events(&[
             json!({"type": "connect", "dst": {"addr": "192.0.2.7", "port": 443}}),
             json!({"type": "connect", "dst": {"addr": "127.0.0.1", "port": 9000}}),
-            json!({"type": "accept", "src": {"addr": "10.0.0.2", "port": 80}, "dst": {"addr": "192.0.2.9", "port": 40000}}),
+            json!({"type": "accept", "src": {"addr": "10.0.0.2", "port": 80},
+                "dst": {"addr": "192.0.2.9", "port": 40000}}),
         ]),
     );
     let answer = json!({"qr": "R", "pkt_type": "HOST", "name": "api.shop.test.", "addresses": "192.0.2.6,192.0.2.7",

@@ -99,6 +99,29 @@ fn two_summaries_give_what_their_recordings_give_together() {
 }
 
 #[test]
+fn a_whole_recording_from_each_architecture_gives_one_profile_and_a_partial_one_none() {
+    let arm = TRACE.replace(
+        "arch_prctl(ARCH_SET_FS, 0x1000) = 0",
+        "set_tid_address(0x1) = 1\n1 mprotect(0x1, 9, 1) = 0",
+    );
+    let scratch = Scratch::new();
+    scratch.write("x86", trace_with("1 dup2(3, 1) = 1")).write("arm", &arm);
+    request(&scratch, 2, "x86, arm", "");
+    scratch.run(&["distill", "app.yaml", "--output", SUMMARY]).exits(0);
+    for evidence in ["x86, arm", SUMMARY] {
+        request(&scratch, 2, evidence, "");
+        assert!(rationale(&scratch).contains("is for x86_64 and aarch64"));
+    }
+    scratch.write("arm", &arm[..arm.len() - 40]);
+    request(&scratch, 2, "x86, arm", "");
+    scratch
+        .run(&["derive", "app.yaml"])
+        .exits(2)
+        .says("arm: ")
+        .says("none shows all the calls on aarch64");
+}
+
+#[test]
 fn no_payload_argument_or_session_id_is_kept() {
     let (token, session) = (format!("ghp_{}", "a1".repeat(18)), "q7v0h2k9m4n8p1r5t3w6x0y2z4");
     let calls = format!(

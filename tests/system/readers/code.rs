@@ -110,7 +110,8 @@ fn go_programs_show_their_functions_however_they_were_linked() {
         CGO_ENABLED=0 go build -ldflags='-s -w' -o root/app/stripped a.go
         go build -ldflags='-s -w' -o root/app/cgo a.go c.go
         go build -ldflags='-s -w -extldflags=-static' -o root/app/static-cgo a.go c.go
-        LC_ALL=C sed 's/\xff\xff\xff\x00\x00\([\x01\x04]\x08\)/\x11\x22\x33\x00\x00\1/' root/app/stripped > root/app/garbled
+        LC_ALL=C sed 's/\xff\xff\xff\x00\x00\([\x01\x04]\x08\)/\x11\x22\x33\x00\x00\1/' \
+            root/app/stripped > root/app/garbled
         cp /usr/bin/docker root/app/pie",
     );
     let code = code_of(&scratch, &["stripped", "cgo", "static-cgo", "garbled", "pie"]);

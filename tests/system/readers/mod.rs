@@ -23,6 +23,7 @@ fn shell(scratch: &Scratch, script: &str) -> String {
 /// Writes app.yaml.
 fn request(scratch: &Scratch, version: u32, evidence: &[&str]) {
     let workload = serde_json::json!({"image_digest": DIGEST, "class": "web service"});
-    let request = serde_json::json!({"version": version, "workload": workload, "baseline": "docker defaults", "evidence": evidence});
+    let request = serde_json::json!({"version": version, "workload": workload,
+        "baseline": "docker defaults", "evidence": evidence});
     scratch.write("app.yaml", request.to_string());
 }
