@@ -178,7 +178,8 @@ pub fn check(path: &Path, args: &GateArgs) -> Outcome {
     });
     let stop = rows.iter().map(|row| row.decision).find(|decision| *decision != Decision::Ready);
     let risk = rows.iter().map(|row| row.risk).max();
-    let summary = json!({"decision": stop.unwrap_or(Decision::Ready), "risk": risk, "workloads": workloads.collect::<Value>()});
+    let (decision, workloads) = (stop.unwrap_or(Decision::Ready), workloads.collect::<Value>());
+    let summary = json!({"decision": decision, "risk": risk, "workloads": workloads});
     let items = count(rows.iter().map(|row| row.settled).sum(), "item");
     let highest = risk.map(|risk| format!("; highest risk {risk}")).unwrap_or_default();
     let passed =

@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::output::{self, ListFormat};
 use super::{Answer, Outcome};
-use crate::derive::phrases::{count, list};
+use crate::derive::phrases::{count, list, short_list};
 use crate::export::pretty_json;
 use crate::input::{Error, Result};
 use crate::posture::Decision;
@@ -100,10 +100,19 @@ fn table(rows: &[(&Member, Option<Row>)], reviewer: Option<&str>) -> Vec<String>
 }
 
 fn tell_the_rest(project: &Project) {
+    let mut unrecorded = Vec::new();
     for (name, workspace) in project.workspaces() {
-        if let Some(obstacle) = workspace.proposal().obstacles.first() {
-            output::tell(&format!("{name}: {}", obstacle.what));
+        match workspace.proposal().obstacles.first() {
+            Some(_) if workspace.behavior().sources.is_empty() => unrecorded.push(name),
+            Some(obstacle) => output::tell(&format!("{name}: {}", obstacle.what)),
+            None => {}
         }
+    }
+    if !unrecorded.is_empty() {
+        output::tell(&format!(
+            "not recorded yet: {}; `recorder` writes the scripts",
+            short_list(unrecorded)
+        ));
     }
     for exemption in project.exemptions() {
         output::tell(&format!("exempt: {}: {}", exemption.name, exemption.reason));

@@ -12,7 +12,8 @@ use crate::workspace::{Verdict, Workspace};
 
 #[derive(clap::Args)]
 #[command(
-    override_usage = "sandbox-harden verdict [REQUEST] ITEM accept|reject|relax|overrule|withdraw|note --reviewer NAME [--note TEXT]"
+    override_usage = "sandbox-harden verdict [REQUEST] ITEM accept|reject|relax|overrule|withdraw|note \
+        --reviewer NAME [--note TEXT]"
 )]
 pub struct Args {
     /// The request file or project, the item's id as `items` lists it, and the verdict

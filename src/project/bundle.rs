@@ -169,7 +169,7 @@ impl Parts {
             }
             Target::Docker | Target::Podman | Target::Oci => {
                 names.iter().zip(subjects).try_for_each(|(name, subject)| {
-                    let command = Format::of_target(target)
+                    let command = Format::of_proposal(subject.profile.proposal)
                         .first()
                         .and_then(|format| export::how_to_apply(*format, subject));
                     self.commands.extend(
@@ -191,7 +191,7 @@ impl Parts {
     ) -> Result<()> {
         let subject =
             Subject { folder: Some(folder.join(own)), name: subject.name.clone(), ..*subject };
-        Format::of_target(subject.profile.proposal.target).iter().try_for_each(|format| {
+        Format::of_proposal(subject.profile.proposal).iter().try_for_each(|format| {
             let mut rendered = export::render(*format, &subject)?;
             rendered.limits.iter_mut().for_each(|limit| *limit = format!("{name}: {limit}"));
             self.add(own, format.file_name(), rendered)

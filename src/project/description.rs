@@ -60,6 +60,6 @@ impl Project {
     /// Whether every workload's target takes this format.
     pub fn is_deployed_as(&self, format: Format) -> bool {
         self.workspaces()
-            .all(|(_, workspace)| Format::of_target(workspace.proposal().target).contains(&format))
+            .all(|(_, workspace)| Format::of_proposal(workspace.proposal()).contains(&format))
     }
 }

@@ -149,19 +149,23 @@ impl Workspace {
         let listings =
             self.request.evidence.iter().filter(is_listing).filter(|file| !file.is_stdin());
         let files: Vec<_> = files.iter().chain(listings).cloned().collect();
-        let behavior = read_evidence(&files, &self.request, &self.baseline, progress)?;
+        // A summary's listing is not at hand, but it keeps the image's links.
+        let directory_links = self.behavior.directory_links.clone();
+        let context =
+            Context { directory_links, ..evidence_context(&self.request, &self.baseline) };
+        let behavior = evidence::read(&files, &context, progress)?;
         if behavior.sources.iter().all(|source| source.kind == SourceKind::Listing) {
             return Err(Error::new(
                 "a file listing shows no calls to replay",
                 "give a trace or an audit log",
             ));
         }
-        if let Some(arch) = behavior.arch.filter(|arch| *arch != self.proposal.arch) {
+        if let Some(arch) = behavior.arch.filter(|arch| !self.proposal.arch.covers(*arch)) {
             let problem = format!(
                 "this evidence is from {arch} and the profile is for {}",
                 self.proposal.arch
             );
-            return Err(Error::new(problem, "make a profile for each architecture"));
+            return Err(Error::new(problem, "list a recording from each under `evidence`"));
         }
         Ok((
             derive::replay(&behavior, &self.proposal, &self.assessment.granted(&self.proposal)),

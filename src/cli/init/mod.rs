@@ -20,7 +20,8 @@ const HOW_TO_RECORD: &str = include_str!("../texts/how_to_record.txt");
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The request file to write [default: sandbox-harden.yaml], or with --from the project's folder [default: security]
+    /// The request file to write [default: sandbox-harden.yaml], or with --from the project's folder
+    /// [default: security]
     #[arg(value_name = "REQUEST|PROJECT")]
     path: Option<PathBuf>,
     /// Make a project, with a request for each workload in Compose files, manifests, units or folders of them

@@ -1,9 +1,12 @@
 //! Projects and the recorder.
 
 mod recorder;
+mod recordings;
 mod setup;
+mod shipping;
 
-use crate::support::Scratch;
+use crate::requests::{WRITE_STATE, trace};
+use crate::support::{DIGEST, Run, Scratch};
 
 const COMPOSE: &str = "services:
   web:
@@ -30,4 +33,21 @@ fn files_in(scratch: &Scratch, folder: &str) -> std::collections::BTreeMap<Strin
         .filter(|entry| entry.path().is_file())
         .map(|entry| entry.file_name().into_string().unwrap());
     names.map(|name| (name.clone(), scratch.read(&format!("{folder}/{name}")))).collect()
+}
+
+/// Distills a recording of one workload, which makes these calls.
+fn record(scratch: &Scratch, name: &str, digest: &str, calls: &[&str], flags: &[&str]) -> Run {
+    let _ = std::fs::remove_dir_all(scratch.path("raw"));
+    let facts = format!("workload: {digest}\ncwd: /srv\nusers:\n  start: {{user: 0, group: 0}}\n");
+    scratch
+        .write(&format!("raw/{name}/facts.yaml"), facts)
+        .write(&format!("raw/{name}/start.strace"), trace(calls));
+    scratch.run(&[&["distill", "security", "--recordings", "raw"], flags].concat()).exits(0)
+}
+
+fn recorded_stack() -> Scratch {
+    let scratch = stack();
+    record(&scratch, "db", DIGEST, &[WRITE_STATE], &[]);
+    record(&scratch, "web", DIGEST, &[WRITE_STATE], &[]);
+    scratch
 }

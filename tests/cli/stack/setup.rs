@@ -68,7 +68,7 @@ fn each_unit_of_a_folder_gets_a_request_that_works_alone() {
 fn a_bad_request_is_named_and_hides_no_other() {
     let scratch = stack();
     scratch.write("security/db.yaml", "{{{").write("security/policy.yaml", "approvals: 2\n");
-    let rows = status(&scratch).exits(2).says("workload db").json();
+    let rows = status(&scratch).exits(2).says("workload db").says("not recorded yet: web").json();
     assert_eq!(names(&rows), ["db", "web"]);
     assert_eq!([&rows[0]["decision"], &rows[1]["decision"]], ["error", "needs_agent"]);
 }
