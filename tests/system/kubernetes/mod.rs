@@ -1,5 +1,7 @@
 //! The Kubernetes exports on a real API server, and the Quadlet export on real Podman.
 
+mod overlay;
+mod quadlet;
 mod restricted;
 mod round_trip;
 mod server;
@@ -31,19 +33,26 @@ fn redis(baseline: Value, keys: Value) -> Scratch {
 /// The command in the file's header.
 fn command_of(scratch: &Scratch, file: &str) -> String {
     let text = scratch.read(file);
-    text.split_once("# To apply:\n#   ").unwrap().1.lines().next().unwrap().into()
+    text.split_once("# To apply")
+        .unwrap()
+        .1
+        .lines()
+        .nth(1)
+        .unwrap()
+        .trim_start_matches(['#', ' '])
+        .into()
 }
 
 /// Calls, capabilities and writable paths, as `baseline` and the packet both give them.
 #[track_caller]
-fn assert_is_approved(read: &Value, scratch: &Scratch) {
+fn assert_is_approved(read: &Value, scratch: &Scratch, request: &str) {
     let approved =
-        scratch.run(&["export", REQUEST, "--format", "json"]).json()["hardening_profile"].take();
+        scratch.run(&["export", request, "--format", "json"]).json()["hardening_profile"].take();
     for part in ["/seccomp/allowed_syscalls", "/filesystem/writable_paths", "/filesystem/readonly"]
     {
         assert_eq!(read.pointer(part).unwrap(), approved.pointer(part).unwrap(), "{part}");
     }
-    let items = scratch.items(REQUEST);
+    let items = scratch.items(request);
     let kept = items.keys().filter_map(|id| id.strip_prefix("capability:"));
     assert_eq!(read["capabilities"], json!(kept.collect::<Vec<_>>()));
     assert_eq!(read["no_new_privileges"], true);

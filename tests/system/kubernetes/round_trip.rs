@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{ApiServer, REQUEST, assert_is_approved, command_of, redis};
 use crate::support::{Scratch, strings};
 
-fn workload(api_version: &str, kind: &str, namespace: &str) -> Value {
+pub fn workload(api_version: &str, kind: &str, namespace: &str) -> Value {
     let mount = json!({"name": "pool", "mountPath": "/pool", "mountPropagation": "Bidirectional"});
     let context = json!({"privileged": true, "runAsGroup": 999});
     let container = json!({"name": "app", "image": "redis", "securityContext": context, "volumeMounts": [mount]});
@@ -122,10 +122,11 @@ fn the_patched_object_of_each_kind_is_the_approved_posture() {
         ApiServer::shared().shell(&scratch, &script).exits(0);
 
         let read = read_back(&scratch, kind, &namespace);
-        assert_is_approved(&read, &scratch);
+        assert_is_approved(&read, &scratch, REQUEST);
         let mut destinations = strings(&read["egress"]["destinations"]);
         destinations.sort();
         assert_eq!(destinations, expected_egress(target, &namespace), "{kind}");
+        scratch.run(&["check", REQUEST, "--deployed", "deployed.yaml", "profile.yaml"]).exits(0);
         let deployed = scratch.read("deployed.yaml");
         assert!(
             deployed.contains("image: redis") && deployed.contains("runAsGroup: 999"),
@@ -153,9 +154,11 @@ fn audit_mode_is_accepted_and_then_gives_way_to_the_profile() {
         (&json!("open"), &json!(false))
     );
 
+    scratch.run(&["check", REQUEST, "--deployed", "deployed.yaml", "profile.yaml"]).exits(1);
+
     server.shell(&scratch, &export(&scratch, "enforce", &formats).join(" && ")).exits(0);
     let read = read_back(&scratch, "deployment", namespace);
-    assert_is_approved(&read, &scratch);
+    assert_is_approved(&read, &scratch, REQUEST);
     assert_eq!(read["egress"]["mode"], "allowlist");
 }
 

@@ -87,10 +87,16 @@ impl ApiServer {
 fn definition(api_version: &str, kind: &str, plural: &str, schema: Value) -> String {
     let (group, version) = api_version.split_once('/').unwrap();
     let version = json!({"name": version, "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}});
-    let spec = json!({"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": [version]});
+    let spec = json!({
+        "group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
+        "versions": [version],
+    });
     let metadata = json!({"name": format!("{plural}.{group}")});
-    json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": metadata, "spec": spec})
-        .to_string()
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": metadata, "spec": spec,
+    })
+    .to_string()
 }
 
 /// A definition may not forbid other fields; the server refuses them by itself.

@@ -1,0 +1,50 @@
+//! The Quadlet drop-in and its guard, under Podman's generator and systemd.
+
+use serde_json::json;
+
+use super::{REQUEST, assert_is_approved, command_of};
+use crate::containers::site::{Site, transcript};
+use crate::lab::Vm;
+use crate::support::project;
+
+#[test]
+fn the_service_runs_as_approved_and_reaches_nothing_else() {
+    let site = Site::new();
+    let (scratch, v4, v6) = (&site.scratch, &site.v4, &site.v6);
+    let container = format!(
+        "[Container]\nImage=localhost/quadlet-image\nExec=/agent work\nUser=1000\nGroup=1000\nRunInit=true\n\
+         AddCapability=NET_ADMIN\nVolume=quadlet.volume:/spare\nNetwork=quadlet.network\nIP={v4}10\nDNS={v4}53\n"
+    );
+    let network = format!("[Network]\nDisableDNS=true\nSubnet={v4}0/24\nSubnet={v6}/64\n");
+    scratch
+        .write("units/quadlet-app.container", container)
+        .write("units/quadlet.network", network)
+        .write("units/quadlet.volume", "[Volume]\n");
+    site.approve(json!({"files": ["units/quadlet-app.container"]}));
+    let drop_in = "hardened/zz-hardening.container.conf";
+    scratch.run(&["export", REQUEST, "--format", "quadlet", "--output", drop_in]).exits(0);
+    // The guest's other tests keep their own routes, so nothing may leave this network.
+    scratch.edit("units/quadlet.network", "[Network]\n", "[Network]\nInternal=true\n");
+
+    let expected = site.expectations();
+    let settings = format!(
+        "v4={v4}\nv6={v6}\npeers={}\napply={}\nrequests=({})\n",
+        shell_words::quote(&site.peers_script()),
+        shell_words::quote(&command_of(scratch, drop_in)),
+        shell_words::join(expected.iter().map(|(request, _)| request)),
+    );
+    scratch.write("settings", settings);
+    let files = ["settings", "image.tar", "units", "hardened"].map(|name| scratch.path(name));
+    let vm = Vm::debian_13();
+    vm.put("quadlet", &[&files[..], &[project("tests/system/kubernetes/quadlet.sh")]].concat());
+    vm.run("bash quadlet/quadlet.sh").exits(0);
+
+    let left = |name: &str| std::fs::read_to_string(vm.shared(&format!("quadlet/{name}"))).unwrap();
+    assert_eq!(left("answers"), transcript(&expected));
+    assert_eq!(left("without-guard"), "inactive\n");
+    site.assert_reads_back("inspect.json", &left("inspect"));
+    let files = ["baseline", "inspect.json", "hardened/seccomp.json", "--format", "json"];
+    let read = scratch.run(&files).exits(0).json();
+    scratch.edit("units/quadlet.network", "Internal=true\n", "");
+    assert_is_approved(&read, scratch, REQUEST);
+}
