@@ -51,6 +51,9 @@ pub fn read(inspected: &[Node], reading: &mut Reading) -> Result<Baseline> {
             "this is `crictl inspectp` output, which describes a pod's pause container",
             "run `crictl inspect` on the workload's container",
         ));
+    } else if root.get("status").has("repoTags") {
+        let problem = "this describes an image, which has no sandbox";
+        return Err(root.error(problem, "run `crictl inspect` on the container"));
     } else if !config.is_map() {
         return Err(root.error(
             "this `crictl inspect` output has no info.runtimeSpec, which holds the sandbox",

@@ -346,10 +346,12 @@ fn described(text: &Text, reading: &Reading) -> Result<Baseline> {
     let rows =
         text.content.lines().map(|row| if row.trim_start().starts_with('#') { "" } else { row });
     let origin = Origin::Line { file: text.name.clone(), line: 1 };
-    prose::read(&rows.collect::<Vec<_>>().join("\n"), origin, reading.arch).map_err(|error| match error.line {
-        Some(line) => text.error("this is no kind of baseline that can be read, and this line is no known phrase", KINDS).at_line(line),
+    let problem = "this is no kind of baseline that can be read, and this line is no known phrase";
+    let in_this_file = |error: Error| match error.line {
+        Some(line) => text.error(problem, KINDS).at_line(line),
         None => error.in_file(&text.name),
-    })
+    };
+    prose::read(&rows.collect::<Vec<_>>().join("\n"), origin, reading.arch).map_err(in_this_file)
 }
 
 fn with_given_profile(mut baseline: Baseline, reading: &mut Reading) -> Result<Baseline> {

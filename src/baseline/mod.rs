@@ -48,6 +48,13 @@ pub fn load(source: &BaselineSource, arch: Arch) -> Result<Baseline> {
 
 /// As `load`, for many baselines in the same files.
 pub fn load_with(cache: &mut Cache, source: &BaselineSource, arch: Arch) -> Result<Baseline> {
+    // A profile's rules may hold on one architecture only, and the floor is the stricter of the two.
+    if arch == Arch::Both {
+        let mut baseline = load_with(cache, source, Arch::X86_64)?;
+        let on_arm = load_with(cache, source, Arch::Aarch64)?;
+        baseline.posture.seccomp.narrow_to(&on_arm.posture.seccomp, Arch::Aarch64);
+        return Ok(baseline);
+    }
     match source {
         BaselineSource::Prose { text, place, folder } => {
             let (file, line) = place.clone().unwrap_or(("--baseline".into(), 1));

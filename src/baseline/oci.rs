@@ -69,7 +69,8 @@ fn read_process(configs: &Configs<'_>, baseline: &mut Baseline) -> Result<()> {
             }
         }
     } else {
-        let what = "The config lists no capabilities: runc 1.3 and later then keep all of the caller's, and earlier versions none; all are assumed.";
+        let what = "The config lists no capabilities: runc 1.3 and later then keep all of the \
+            caller's, and earlier versions none; all are assumed.";
         baseline.cannot_tell(Axis::Capabilities, what, "add `process.capabilities`");
     }
     if let Some(origin) = configs.switch("process.noNewPrivileges")? {

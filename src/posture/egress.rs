@@ -173,7 +173,8 @@ impl Destination {
         };
         if is_everything {
             return Err(format!(
-                "`{self}` is open egress, which no profile grants; list the known hosts, and say in the threat context that the set is unbounded"
+                "`{self}` is open egress, which no profile grants; list the known hosts, and say \
+                    in the threat context that the set is unbounded"
             ));
         }
         Ok(())
@@ -323,7 +324,8 @@ mod tests {
 
     #[test]
     fn the_index_answers_as_the_list_does() {
-        let hosts = "a.test x.a.test *.a.test **.test 192.0.2.9 192.0.2.0/29 192.0.2.0/24 0.0.0.0/0 [2001:db8::1] [2001:db8::/32]";
+        let hosts = "a.test x.a.test *.a.test **.test 192.0.2.9 192.0.2.0/29 192.0.2.0/24 \
+            0.0.0.0/0 [2001:db8::1] [2001:db8::/32]";
         let all: Vec<Destination> = (hosts.split(' '))
             .flat_map(|host| {
                 ["", ":80/tcp", ":80-90"].map(|rest| format!("{host}{rest}").parse().unwrap())

@@ -7,7 +7,10 @@ use crate::support::strings;
 
 fn pod(context: Value) -> Value {
     let container = json!({"name": "a", "securityContext": context});
-    json!({"kind": "Pod", "metadata": {"name": "a", "namespace": "shop", "labels": {"app": "a"}}, "spec": {"containers": [container]}})
+    json!({
+        "kind": "Pod", "metadata": {"name": "a", "namespace": "shop", "labels": {"app": "a"}},
+        "spec": {"containers": [container]},
+    })
 }
 
 fn egress_under(kind: &str, namespace: &str, spec: Value) -> Value {
@@ -92,19 +95,24 @@ fn cilium_reads_an_empty_rule_the_other_way_round() {
 fn a_patch_merges_by_name_and_can_replace_and_delete() {
     let scratch = fixtures();
     let patched = |container: Value| {
-        let patch = json!({"kind": "Deployment", "metadata": {"name": "web"}, "spec": {"template": {"spec": {"containers": [container]}}}});
+        let patch = json!({
+            "kind": "Deployment", "metadata": {"name": "web"},
+            "spec": {"template": {"spec": {"containers": [container]}}},
+        });
         posture(scratch.write("patch.json", patch.to_string()), &["manifests.yaml", "patch.json"])
     };
-    let merged = patched(
-        json!({"name": "app", "securityContext": {"runAsUser": null, "capabilities": {"add": []}}, "volumeMounts": [{"mountPath": "/tmp", "$patch": "delete"}]}),
-    );
+    let merged = patched(json!({
+        "name": "app", "securityContext": {"runAsUser": null, "capabilities": {"add": []}},
+        "volumeMounts": [{"mountPath": "/tmp", "$patch": "delete"}],
+    }));
     assert_eq!(
         json!([merged["user"]["uid"], merged["capabilities"], writable(&merged)]),
         json!([5, [], ["/var/lib/web"]])
     );
-    let replaced = patched(
-        json!({"name": "app", "securityContext": {"$patch": "replace"}, "volumeMounts": [{"$patch": "replace"}, {"name": "data", "mountPath": "/x"}]}),
-    );
+    let replaced = patched(json!({
+        "name": "app", "securityContext": {"$patch": "replace"},
+        "volumeMounts": [{"$patch": "replace"}, {"name": "data", "mountPath": "/x"}],
+    }));
     assert_eq!(
         json!([replaced["filesystem"]["readonly"], writable(&replaced)]),
         json!([false, ["/x"]])

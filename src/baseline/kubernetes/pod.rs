@@ -125,7 +125,8 @@ impl Target<'_> {
                 baseline.set_origin(Setting::Axis(Axis::Capabilities), &all.into());
             }
             None => {
-                let what = "The default capabilities depend on the node's runtime; containerd's 14 are assumed, where CRI-O gives 9.";
+                let what = "The default capabilities depend on the node's runtime; containerd's \
+                    14 are assumed, where CRI-O gives 9.";
                 baseline.cannot_tell(
                     Axis::Capabilities,
                     what,
@@ -176,7 +177,8 @@ impl Target<'_> {
             return Ok(());
         }
         if profile.is_null() {
-            let what = "The pod asks for no seccomp profile; it is assumed that the kubelet's seccompDefault is off, which leaves it unconfined.";
+            let what = "The pod asks for no seccomp profile; it is assumed that the kubelet's \
+                seccompDefault is off, which leaves it unconfined.";
             baseline.cannot_tell(Axis::Seccomp, what, "set seccompProfile to what the nodes apply");
         } else if kind.text()? == "RuntimeDefault" {
             let what =

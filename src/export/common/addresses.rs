@@ -26,10 +26,16 @@ pub fn declare(reach: &Destination, networks: &[IpNet], target: &str, limits: &m
     let host = &reach.host;
     match host {
         Host::Network(_) => {}
-        _ if networks.is_empty() => limits.add(format!("{target} has no host names and no address of {host} can stand in, so this does NOT let the workload reach it; add its addresses.")),
+        _ if networks.is_empty() => limits.add(format!(
+            "{target} has no host names and no address \
+            of {host} can stand in, so this does NOT let the workload reach it; add its addresses."
+        )),
         _ => {
             let addresses = short_list(networks.iter().map(IpNet::addr));
-            limits.add(format!("{target} has no host names, so {host} is pinned to {addresses}, as in the trace, and is cut off when its address changes."));
+            limits.add(format!(
+                "{target} has no host names, so {host} is pinned to {addresses}, \
+                as in the trace, and is cut off when its address changes."
+            ));
         }
     }
 }

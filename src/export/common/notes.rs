@@ -48,7 +48,10 @@ pub fn capabilities(profile: &Profile<'_>) -> Vec<(&'static str, String)> {
 pub fn declare_privileged_mode(profile: &Profile<'_>, limits: &mut Limits) {
     let exposures = &profile.proposal.baseline.exposures;
     if exposures.iter().any(|exposure| exposure.kind == ExposureKind::Privileged) {
-        limits.add("Privileged mode is off here, so the host's devices are gone and /sys is read-only; pass each device that the workload opens.");
+        limits.add(
+            "Privileged mode is off here, so the host's devices are gone and /sys is \
+            read-only; pass each device that the workload opens.",
+        );
     }
 }
 
@@ -103,7 +106,11 @@ pub fn ambient_capabilities(
     };
     let ambient = kept.without(kept.without(baseline.ambient_capabilities)).union(relaxed);
     if is_unprivileged && ambient != kept {
-        limits.add(format!("The workload's user does not hold {} today, and this only keeps that in the bounding set; make it ambient if the user needs it.", list(kept.without(ambient).iter())));
+        limits.add(format!(
+            "The workload's user does not hold {} today, and this only keeps that \
+            in the bounding set; make it ambient if the user needs it.",
+            list(kept.without(ambient).iter())
+        ));
     }
     ambient
 }

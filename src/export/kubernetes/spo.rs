@@ -81,7 +81,7 @@ pub fn document(subject: &Subject<'_>, limits: &mut Limits) -> Result<String> {
     }
     let spec = Node::map([
         ("defaultAction", Node::text(seccomp::action_name(filter.default))),
-        ("architectures", json!([profile.proposal.arch.seccomp_name()]).into()),
+        ("architectures", json!(profile.proposal.arch.seccomp_names()).into()),
         ("syscalls", Node::from(json!(rules)).because(notes::seccomp_reasons(profile))),
     ]);
     Ok(object(API_VERSION, "SeccompProfile", json!({"name": name(subject)}), spec))

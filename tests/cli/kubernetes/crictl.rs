@@ -5,7 +5,11 @@ use serde_json::{Value, json};
 use crate::support::{DIGEST, Scratch, strings};
 
 fn inspected() -> Value {
-    let bind = |target: &str, source: &str, mode: &str| json!({"destination": target, "type": "bind", "source": source, "options": ["rbind", mode]});
+    let bind = |target: &str, source: &str, mode: &str| {
+        json!({
+            "destination": target, "type": "bind", "source": source, "options": ["rbind", mode],
+        })
+    };
     let of_pod = |rest: &str| format!("/var/lib/kubelet/pods/7f/{rest}");
     let mounts = [
         bind("/etc/hosts", &of_pod("etc-hosts"), "rw"),
@@ -20,7 +24,10 @@ fn inspected() -> Value {
         "ociVersion": "1.1.0", "root": {"readonly": true}, "mounts": mounts, "linux": {"namespaces": namespaces},
         "process": {"env": ["TOKEN=hunter2"], "args": ["app", "hunter2"], "capabilities": {"bounding": ["CAP_KILL"]}},
     });
-    let status = json!({"id": "ab", "metadata": {"name": "app"}, "state": "CONTAINER_RUNNING", "imageRef": format!("shop/app@{DIGEST}")});
+    let status = json!({
+        "id": "ab", "metadata": {"name": "app"}, "state": "CONTAINER_RUNNING",
+        "imageRef": format!("shop/app@{DIGEST}"),
+    });
     json!({"status": status, "info": {"runtimeSpec": config}})
 }
 

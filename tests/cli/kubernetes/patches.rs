@@ -18,7 +18,10 @@ fn as_user(keys: &str, objects: &[Value], calls: &[String]) -> Scratch {
 
 #[test]
 fn replicas_never_share_a_claim() {
-    let scaler = json!({"kind": "HorizontalPodAutoscaler", "spec": {"scaleTargetRef": {"kind": "Deployment", "name": "app"}}});
+    let scaler = json!({
+        "kind": "HorizontalPodAutoscaler",
+        "spec": {"scaleTargetRef": {"kind": "Deployment", "name": "app"}},
+    });
     for (kind, replicas, others, said) in [
         ("StatefulSet", 3, vec![], "Each of the 3 replicas"),
         ("Deployment", 2, vec![], "Each of the 2 replicas"),

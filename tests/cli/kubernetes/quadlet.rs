@@ -180,7 +180,8 @@ fn what_a_drop_in_cannot_take_back_is_refused() {
 
 #[test]
 fn the_guard_takes_the_network_and_reads_back_as_the_approved_egress() {
-    let keys = "ContainerName=web\nNetwork=front.network\nPublishPort=8080:80\nSysctl=net.core.somaxconn=9 kernel.msgmax=9";
+    let keys = "ContainerName=web\nNetwork=front.network\nPublishPort=8080:80\n\
+        Sysctl=net.core.somaxconn=9 kernel.msgmax=9";
     let scratch = hardened("version: 2", keys, &[connect("192.0.2.9", 443)]);
     let export = |mode| {
         let arguments = [

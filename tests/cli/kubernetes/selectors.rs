@@ -67,7 +67,10 @@ fn every_other_workload_that_the_selector_picks_is_named() {
 
 #[test]
 fn an_injected_sidecar_is_warned_of_as_a_written_one_is() {
-    let namespace = json!({"kind": "Namespace", "metadata": {"name": "shop", "labels": {"istio-injection": "enabled"}}});
+    let namespace = json!({
+        "kind": "Namespace",
+        "metadata": {"name": "shop", "labels": {"istio-injection": "enabled"}},
+    });
     for (holder, marks, has_namespace, injector) in [
         ("labels", json!({"app": "app", "sidecar.istio.io/inject": "true"}), false, Some("Istio")),
         ("annotations", json!({"linkerd.io/inject": "enabled"}), false, Some("Linkerd")),

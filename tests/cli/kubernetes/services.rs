@@ -126,15 +126,26 @@ fn the_api_server_gets_its_endpoints_or_its_entity() {
     );
     let metadata = json!({"name": "kubernetes", "namespace": "default"});
     let listed = [
-        json!({"kind": "Service", "metadata": metadata, "spec": {"clusterIP": "10.7.0.1", "ports": [{"name": "https", "port": 443}]}}),
-        json!({"kind": "Endpoints", "metadata": metadata, "subsets": [{"addresses": [{"ip": "192.0.2.4"}], "ports": [{"name": "https", "port": 6443}]}]}),
+        json!({
+            "kind": "Service", "metadata": metadata,
+            "spec": {"clusterIP": "10.7.0.1", "ports": [{"name": "https", "port": 443}]},
+        }),
+        json!({
+            "kind": "Endpoints", "metadata": metadata,
+            "subsets": [{"addresses": [{"ip": "192.0.2.4"}], "ports": [{"name": "https", "port": 6443}]}],
+        }),
     ];
     assert_eq!(rules("", &listed, &[connect("10.7.0.1", 443)], "kubernetes"), [rule]);
 }
 
 #[test]
 fn dns_is_where_the_request_says_or_the_export_states_its_assumption() {
-    let to_dns = |peer: Value, port: u16| json!({"to": [peer], "ports": [{"protocol": "TCP", "port": port}, {"protocol": "UDP", "port": port}]});
+    let to_dns = |peer: Value, port: u16| {
+        json!({
+            "to": [peer],
+            "ports": [{"protocol": "TCP", "port": port}, {"protocol": "UDP", "port": port}],
+        })
+    };
     let stated = "cluster: {dns: {namespace: dns, port: 1053, labels: {app: coredns}}}";
     let own = json!({"namespaceSelector": in_namespace("dns"), "podSelector": {"matchLabels": {"app": "coredns"}}});
     for (keys, resolver, rule) in [
@@ -193,7 +204,11 @@ fn a_working_policy_with_target_ports_forbids_nothing_that_it_may_carry() {
     let kept =
         policy_spec(&draft(&cluster("version: 2", &objects, &calls), "kubernetes"))["egress"]
             .take();
-    let rule = |peer: &Value, protocol: &str, port: u16| json!({"to": [peer], "ports": [{"protocol": protocol, "port": port}]});
+    let rule = |peer: &Value, protocol: &str, port: u16| {
+        json!({
+            "to": [peer], "ports": [{"protocol": protocol, "port": port}],
+        })
+    };
     let api_server = json!({"ipBlock": {"cidr": "198.51.100.4/32"}});
     assert_eq!(
         kept,

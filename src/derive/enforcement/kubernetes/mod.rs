@@ -26,11 +26,6 @@ pub fn shortfalls(target: Target, proposal: &Proposal, granted: &Granted<'_>) ->
     shortfalls
 }
 
-/// The approved egress as a policy states it: Services as their pods, pinned addresses, the cluster's DNS.
-pub fn egress(target: Target, proposal: &Proposal, granted: &Granted<'_>) -> Egress {
-    EgressPlan::new(target, proposal, granted).egress()
-}
-
 /// Unlike any name that a team would pick: applying it over their policy would drop that one's
 /// ingress rules. Each container of a pod has its own, and they add up.
 pub fn policy_name(baseline: &Baseline, workload: &str) -> String {
@@ -97,7 +92,7 @@ impl<'a> EgressPlan<'a> {
         plan
     }
 
-    pub fn egress(&self) -> Egress {
+    fn egress(&self) -> Egress {
         let routes = self.routes.iter().flat_map(|(_, routes)| routes).chain(&self.added_routes);
         Egress::only(routes.filter_map(Route::destination))
     }
