@@ -20,6 +20,8 @@ pub enum Format {
     Spo,
     Systemd,
     Quadlet,
+    Apparmor,
+    Landlock,
 }
 
 impl Format {
@@ -39,6 +41,8 @@ impl Format {
             Self::Spo => "a Security Profiles Operator profile",
             Self::Systemd => "a drop-in for a service unit",
             Self::Quadlet => "a drop-in for a Quadlet container",
+            Self::Apparmor => "an AppArmor profile",
+            Self::Landlock => "a script that runs a command under Landlock",
         }
     }
 
@@ -60,6 +64,8 @@ impl Format {
             // Drop-ins apply in name order, and this one must come after override.conf.
             Self::Systemd => "zz-hardening.conf",
             Self::Quadlet => "zz-hardening.container.conf",
+            Self::Apparmor => "apparmor.profile",
+            Self::Landlock => "landlock-run.sh",
         }
     }
 
@@ -86,7 +92,7 @@ impl Format {
 
     /// Whether `--mode audit` changes it. The others only describe the profile.
     pub fn has_audit_mode(self) -> bool {
-        !self.can_state_a_stop()
+        !self.can_state_a_stop() && self != Self::Landlock
     }
 
     /// The others would print a closed profile that looks ready to deploy.

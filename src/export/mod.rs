@@ -4,6 +4,7 @@ pub mod bundle;
 mod common;
 mod container;
 mod format;
+mod host;
 mod kubernetes;
 mod quadlet;
 mod report;
@@ -41,6 +42,8 @@ pub fn render(format: Format, subject: &Subject<'_>) -> Result<Rendered> {
         Format::Spo => kubernetes::spo::render(subject)?,
         Format::Systemd => systemd::drop_in::render(subject)?,
         Format::Quadlet => quadlet::render(subject)?,
+        Format::Apparmor => host::apparmor::render(subject)?,
+        Format::Landlock => host::landlock::render(subject)?,
     })
 }
 
@@ -55,6 +58,8 @@ pub fn how_to_apply(format: Format, subject: &Subject<'_>) -> Option<String> {
         Format::Spo => kubernetes::spo::commands(),
         Format::Systemd => systemd::drop_in::how_to_apply(subject),
         Format::Quadlet => quadlet::how_to_apply(subject)?,
+        Format::Apparmor => host::apparmor::how_to_apply(subject),
+        Format::Landlock => host::landlock::how_to_apply(),
         Format::Yaml
         | Format::Json
         | Format::Receipt

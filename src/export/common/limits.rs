@@ -9,8 +9,7 @@ pub use crate::derive::enforcement::Scope;
 use crate::derive::enforcement::{Enforcement, Shortfall};
 use crate::derive::phrases::list;
 use crate::export::{Departure, Mode, Rendered, Subject};
-use crate::posture::{Axis, Target};
-use crate::review::Profile;
+use crate::posture::Target;
 
 const AUDIT_BANNER: &str = "AUDIT MODE: this does NOT enforce the profile. It logs what the \
     profile would refuse, where the engine can, and refuses only what the baseline does.";
@@ -74,12 +73,6 @@ impl Limits {
 
     pub fn add_shortfall(&mut self, shortfall: &Shortfall) {
         self.looser_each(shortfall.open.iter().cloned(), &shortfall.what);
-    }
-
-    /// Says in plain words that egress is whatever it was, and what was approved in its place.
-    pub fn egress_is_not_enforced(&mut self, profile: &Profile<'_>, why: &str) {
-        let open = Shortfall::open_egress("", profile.proposal, &profile.granted, why);
-        self.looser(Axis::Egress, open.what);
     }
 
     /// For a format that holds one or two axes.

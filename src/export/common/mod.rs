@@ -1,6 +1,5 @@
 //! What the platforms' exports share.
 
-pub mod addresses;
 pub mod limits;
 pub mod mounts;
 pub mod notes;

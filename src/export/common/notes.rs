@@ -1,6 +1,6 @@
 //! What every deployable export says in words: each grant's reason, and what it does not keep.
 
-pub use super::limits::Limits;
+use super::limits::Limits;
 use crate::baseline::{ExposureKind, Platform};
 use crate::catalog::CapabilitySet;
 use crate::derive::phrases::{list, sentence};

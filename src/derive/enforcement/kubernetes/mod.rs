@@ -5,7 +5,7 @@ mod place;
 mod route;
 
 pub use self::place::{Place, Surroundings};
-pub use self::route::{Ports, Route, To, pinned_addresses};
+pub use self::route::{Ports, Route, To};
 use super::Shortfall;
 use super::container::mount_shortfalls;
 use crate::baseline::{Baseline, EgressPolicy};

@@ -278,7 +278,7 @@ pub fn to_service(
 
 /// A name stands for the addresses that it had in the trace, as far as `floor`, the egress rules
 /// that the export replaces, allows those.
-pub fn pinned_addresses(
+fn pinned_addresses(
     reach: &Destination,
     grant: &HostGrant,
     floor: Option<&EgressIndex<'_>>,
