@@ -46,7 +46,7 @@ const ACTS: [&str; 14] = [
     "socket(AF_INET, SOCK_RAW, IPPROTO_ICMP) = 9",
     "socket(AF_VSOCK, SOCK_STREAM, 0) = 9",
     "clone(child_stack=NULL, flags=CLONE_NEWUSER|SIGCHLD) = -1 EAGAIN (Resource temporarily unavailable)",
-    "clone3({flags=CLONE_VM|CLONE_SIGHAND|CLONE_THREAD, exit_signal=0}, 88) = -1 EAGAIN (Resource temporarily unavailable)",
+    "clone3({flags=CLONE_VM|CLONE_SIGHAND|CLONE_THREAD, exit_signal=0}, 88) = -1 EAGAIN (Try again)",
     "statx(AT_FDCWD, \"/absent\", 0, STATX_ALL, 0x7ffc0) = -1 ENOENT (No such file or directory)",
     "fchownat(AT_FDCWD, \"/tmp/owned\", 5, 5, 0) = 0",
     "setuid(0) = 0",
@@ -73,12 +73,15 @@ pub struct Case {
     /// For the items in turn: whether the reviewer wants it granted.
     wishes: Vec<bool>,
     pub may_relax: bool,
+    pub version: u8,
 }
 
 fn seccomp() -> impl Strategy<Value = Value> {
     let operator = select(vec!["EQ", "NE", "LT", "LE", "GT", "GE", "MASKED_EQ"]);
     let condition = (0..2u8, operator, select(ARGUMENTS.to_vec()))
-        .prop_map(|(index, operator, value)| json!({"index": index, "op": format!("SCMP_CMP_{operator}"), "value": value, "valueTwo": 0}));
+        .prop_map(|(index, operator, value)| {
+            json!({"index": index, "op": format!("SCMP_CMP_{operator}"), "value": value, "valueTwo": 0})
+        });
     let action = || {
         select(vec![
             "SCMP_ACT_ALLOW",
@@ -128,9 +131,13 @@ pub fn cases(formats: &[Format]) -> impl Strategy<Value = Case> + use<> {
     let write = select(DIRECTORIES.to_vec()).prop_map(|directory| {
         format!("openat(AT_FDCWD, \"{directory}/file\", O_WRONLY|O_CREAT, 0644) = 5")
     });
-    let connect = (select(ADDRESSES.to_vec()), select(PORTS.to_vec())).prop_map(|(address, port)| {
-        format!("socket(AF_INET, SOCK_STREAM, IPPROTO_TCP) = 4\n7 connect(4, {{sa_family=AF_INET, sin_port=htons({port}), sin_addr=inet_addr(\"{address}\")}}, 16) = 0")
-    });
+    let connect =
+        (select(ADDRESSES.to_vec()), select(PORTS.to_vec())).prop_map(|(address, port)| {
+            let peer = format!(
+                "{{sa_family=AF_INET, sin_port=htons({port}), sin_addr=inet_addr(\"{address}\")}}"
+            );
+            format!("socket(AF_INET, SOCK_STREAM, IPPROTO_TCP) = 4\n7 connect(4, {peer}, 16) = 0")
+        });
     let line =
         prop_oneof![2 => select(ACTS.to_vec()).prop_map(String::from), 1 => write, 1 => connect];
     (
@@ -138,8 +145,10 @@ pub fn cases(formats: &[Format]) -> impl Strategy<Value = Case> + use<> {
         vec(line, 0..14),
         vec(proptest::bool::weighted(0.8), 24),
         any::<bool>(),
+        1..=2u8,
     )
-        .prop_map(|(deployment, lines, wishes, may_relax)| Case {
+        .prop_map(|(deployment, lines, wishes, may_relax, version)| Case {
+            version,
             deployment,
             lines,
             wishes,
@@ -178,7 +187,10 @@ impl Case {
             .chain(self.lines.iter().map(String::as_str))
             .chain(["exit_group(0) = ?", "+++ exited with 0 +++"]);
         write("app.strace", &lines.map(|line| format!("7 {line}\n")).collect::<String>());
-        let request = json!({"workload": {"skill_ref": "app@1"}, "baseline": {"files": baseline_files}, "evidence": "app.strace", "runtime": {"user": 0}});
+        let request = json!({
+            "version": self.version, "workload": {"skill_ref": "app@1"},
+            "baseline": {"files": baseline_files}, "evidence": "app.strace", "runtime": {"user": 0},
+        });
         write("request.json", &request.to_string());
 
         let location =

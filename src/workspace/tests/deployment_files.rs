@@ -17,6 +17,7 @@ pub fn of(deployment: &Deployment) -> Files {
         Format::Compose => vec![("compose.yaml", compose(deployment).to_string()), profile],
         Format::Oci => vec![("config.json", oci(deployment).to_string())],
         Format::Systemd => vec![("app.service", unit(deployment))],
+        Format::Quadlet => vec![("app.container", quadlet(deployment)), profile],
         _ => kubernetes(deployment),
     }
 }
@@ -56,6 +57,20 @@ fn command_line(deployment: &Deployment) -> String {
     words.join(" ") + " app\n"
 }
 
+fn quadlet(deployment: &Deployment) -> String {
+    let (tmpfs, volumes) = engine_mounts(deployment);
+    let literal = |mount: &String| mount.replace('$', "$$").replace('%', "%%");
+    let mut lines = vec![
+        format!("[Container]\nImage=app\nDropCapability=all\nSeccompProfile={REFERRED_PROFILE}"),
+        format!("ReadOnly={}", deployment.readonly),
+    ];
+    lines.extend(deployment.capabilities.iter().map(|name| format!("AddCapability={name}")));
+    lines.extend(tmpfs.iter().map(|mount| format!("Tmpfs={}", literal(mount))));
+    lines.extend(volumes.iter().map(|mount| format!("Volume={}", literal(mount))));
+    lines.extend(has_no_egress(deployment).then(|| "Network=none".into()));
+    lines.join("\n") + "\n"
+}
+
 fn compose(deployment: &Deployment) -> Value {
     let (tmpfs, volumes) = engine_mounts(deployment);
     let literal = |mounts: Vec<String>| {
@@ -78,10 +93,11 @@ fn oci(deployment: &Deployment) -> Value {
     });
     let bounding: Vec<_> =
         deployment.capabilities.iter().map(|name| format!("CAP_{name}")).collect();
+    let namespaces = ["pid", "network", "ipc", "uts", "mount"].map(|kind| json!({"type": kind}));
     json!({
         "ociVersion": "1.1.0", "process": {"cwd": "/", "capabilities": {"bounding": bounding}},
         "root": {"path": "rootfs", "readonly": deployment.readonly}, "mounts": mounts.collect::<Vec<_>>(),
-        "linux": {"seccomp": deployment.seccomp, "namespaces": [{"type": "pid"}, {"type": "network"}, {"type": "ipc"}, {"type": "uts"}, {"type": "mount"}]},
+        "linux": {"seccomp": deployment.seccomp, "namespaces": namespaces},
     })
 }
 
@@ -113,7 +129,11 @@ fn unit(deployment: &Deployment) -> String {
 
 fn kubernetes(deployment: &Deployment) -> Files {
     let numbered = || deployment.mounts.iter().enumerate();
-    let mounts: Vec<_> = numbered().map(|(n, (target, (_, readonly)))| json!({"name": format!("v{n}"), "mountPath": target, "readOnly": readonly})).collect();
+    let mounts: Vec<_> = numbered()
+        .map(|(n, (target, (_, readonly)))| {
+            json!({"name": format!("v{n}"), "mountPath": target, "readOnly": readonly})
+        })
+        .collect();
     let volumes: Vec<_> = numbered()
         .map(|(n, (_, (is_tmpfs, _)))| {
             if *is_tmpfs {
@@ -124,19 +144,28 @@ fn kubernetes(deployment: &Deployment) -> Files {
         })
         .collect();
     let context = json!({
-        "capabilities": {"drop": ["ALL"], "add": deployment.capabilities}, "readOnlyRootFilesystem": deployment.readonly,
-        "seccompProfile": {"type": "RuntimeDefault"},
+        "capabilities": {"drop": ["ALL"], "add": deployment.capabilities},
+        "readOnlyRootFilesystem": deployment.readonly, "seccompProfile": {"type": "RuntimeDefault"},
     });
     let labels = json!({"app": "yes"});
-    let pod = json!({"containers": [{"name": "main", "image": "app", "securityContext": context, "volumeMounts": mounts}], "volumes": volumes});
+    let container =
+        json!({"name": "main", "image": "app", "securityContext": context, "volumeMounts": mounts});
+    let pod = json!({"containers": [container], "volumes": volumes});
     let workload = json!({
         "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "app", "namespace": "shop"},
         "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}},
     });
     let policy = deployment.egress.as_ref().map(|blocks| {
-        let rules: Vec<_> = blocks.iter().map(|(block, port)| json!({"to": [{"ipBlock": {"cidr": block}}], "ports": [{"port": port}]})).collect();
-        let spec = json!({"podSelector": {}, "policyTypes": ["Egress"], "egress": rules});
-        ("policy.json", json!({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "old", "namespace": "shop"}, "spec": spec}).to_string())
+        let rule = |(block, port): &(&str, u16)| {
+            json!({"to": [{"ipBlock": {"cidr": block}}], "ports": [{"port": port}]})
+        };
+        let rules: Vec<_> = blocks.iter().map(rule).collect();
+        let policy = json!({
+            "apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy",
+            "metadata": {"name": "old", "namespace": "shop"},
+            "spec": {"podSelector": {}, "policyTypes": ["Egress"], "egress": rules},
+        });
+        ("policy.json", policy.to_string())
     });
     [("deployment.json", workload.to_string())].into_iter().chain(policy).collect()
 }

@@ -5,10 +5,12 @@ use serde_json::Value;
 
 use super::cases::{ADDRESSES, ARGUMENTS, CALLS, DIRECTORIES, Deployment, PORTS, Reviewed, cases};
 use super::evaluator::{actions, lets_run};
+use super::oracle::{Probe, lies_in};
 use crate::derive::ItemId;
+use crate::derive::enforcement::Level;
 use crate::export::Format;
-use crate::posture::RiskLevel;
-use crate::testing::{path, seeded};
+use crate::posture::{Egress, Protocol, RiskLevel};
+use crate::testing::seeded;
 
 fn exported(reviewed: &Reviewed, format: Format) -> Value {
     serde_json::from_str(&reviewed.workspace.render(format, true).unwrap().text).unwrap()
@@ -54,9 +56,9 @@ fn check_capabilities(deployment: &Deployment, reviewed: &Reviewed) {
 }
 
 fn check_paths(deployment: &Deployment, reviewed: &Reviewed) {
-    let filesystem = reviewed.workspace.profile().posture.filesystem;
+    let posture = reviewed.workspace.profile().posture;
     for directory in DIRECTORIES.into_iter().chain(["/", "/etc"]) {
-        let holds = |outer: &str| format!("{directory}/").starts_with(&format!("{outer}/"));
+        let holds = |outer: &str| lies_in(directory, outer);
         let deepest_mount = deployment.mounts.iter().rfind(|(target, _)| holds(target));
         let was_writable =
             deepest_mount.map_or(!deployment.readonly, |(_, (_, readonly))| !readonly);
@@ -68,12 +70,15 @@ fn check_paths(deployment: &Deployment, reviewed: &Reviewed) {
             .iter()
             .filter(|relaxed| is_relaxed(reviewed, &format!("path:{relaxed}")))
             .any(covers);
-        assert!(!filesystem.allows(&path(directory)) || was_writable || is_covered, "{directory}");
+        assert!(
+            !Probe::Write(directory).succeeds(&posture) || was_writable || is_covered,
+            "{directory}"
+        );
     }
 }
 
 fn check_hosts(deployment: &Deployment, reviewed: &Reviewed) {
-    let egress = reviewed.workspace.profile().posture.egress;
+    let posture = reviewed.workspace.profile().posture;
     for (address, port) in
         ADDRESSES.into_iter().flat_map(|address| PORTS.map(|port| (address, port)))
     {
@@ -87,7 +92,7 @@ fn check_hosts(deployment: &Deployment, reviewed: &Reviewed) {
         let was_allowed = deployment.egress.as_ref().is_none_or(|blocks| blocks.iter().any(admits));
         let destination = format!("{address}:{port}/tcp");
         assert!(
-            !egress.allows(&destination.parse().unwrap())
+            !Probe::Send(address.parse().unwrap(), port, Protocol::Tcp).succeeds(&posture)
                 || was_allowed
                 || is_relaxed(reviewed, &format!("host:{destination}")),
             "{destination}"
@@ -95,20 +100,31 @@ fn check_hosts(deployment: &Deployment, reviewed: &Reviewed) {
     }
 }
 
+const PLATFORMS: [Format; 4] = [Format::Docker, Format::Compose, Format::Oci, Format::Kubernetes];
+
 proptest! {
     #![proptest_config(seeded(200))]
 
     #[test]
-    fn nothing_forbidden_is_granted_without_a_relax(case in cases(&[Format::Docker, Format::Compose, Format::Oci, Format::Kubernetes])) {
+    fn nothing_forbidden_is_granted_without_a_relax(case in cases(&PLATFORMS)) {
         let (deployment, reviewed) = (&case.deployment, case.review());
         check_capabilities(deployment, &reviewed);
         check_paths(deployment, &reviewed);
         // Only the pod's policy has blocks and ports, and only the others have the generated profile.
-        if deployment.format == Format::Kubernetes { check_hosts(deployment, &reviewed) } else { check_calls(deployment, &reviewed) }
+        if deployment.format == Format::Kubernetes {
+            check_hosts(deployment, &reviewed)
+        } else {
+            check_calls(deployment, &reviewed)
+        }
 
         let profile = reviewed.workspace.profile();
         let exposures = profile.proposal.baseline.exposures.iter().map(|exposure| exposure.level);
-        let by_the_table = profile.granted.items().map(|item| item.risk).chain(exposures).max().unwrap();
+        let grants = profile.granted.items().filter(|item| !matches!(item.id, ItemId::Gap(_)));
+        let gaps = profile.enforcement().shortfalls.into_iter().filter(|_| case.version == 2).map(|gap| {
+            let was_open = profile.proposal.baseline.posture.egress == Egress::Open;
+            if gap.level == Level::None && was_open { RiskLevel::High } else { RiskLevel::Medium }
+        });
+        let by_the_table = grants.map(|item| item.risk).chain(exposures).chain(gaps).max().unwrap();
         let level = profile.assessment.risk.level;
         if reviewed.relaxed.is_empty() {
             prop_assert_eq!(level, by_the_table);

@@ -4,4 +4,5 @@ mod cases;
 mod deployment_files;
 mod evaluator;
 mod floor;
+mod oracle;
 mod round_trip;

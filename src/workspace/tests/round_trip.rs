@@ -1,102 +1,98 @@
-//! An export, read back as a baseline, is the approved posture apart from the losses that it declares.
+//! An export, read back as a baseline, is the approved posture and no looser than the old one, apart
+//! from the departures that its limits declare.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use proptest::prelude::*;
 
-use super::cases::{DIRECTORIES, Reviewed, cases};
+use super::cases::{Reviewed, cases};
+use super::oracle::{Probe, probes};
 use crate::baseline::{self, Baseline};
-use crate::catalog::{Arch, Syscall};
-use crate::export::Format;
+use crate::catalog::Arch;
+use crate::export::{Departure, Format};
 use crate::input::{BaselineSource, NamedFile};
-use crate::posture::{Axis, Egress, Posture, Relation};
-use crate::testing::{path, seeded};
+use crate::posture::{Axis, Posture};
+use crate::testing::seeded;
 
-const ARCH: Arch = Arch::X86_64;
-const PLATFORMS: [Format; 5] =
-    [Format::Docker, Format::Compose, Format::Oci, Format::Kubernetes, Format::Systemd];
+const PLATFORMS: [Format; 6] = [
+    Format::Docker,
+    Format::Compose,
+    Format::Oci,
+    Format::Kubernetes,
+    Format::Systemd,
+    Format::Quadlet,
+];
 const ALL_AXES: [Axis; 4] = [Axis::Seccomp, Axis::Capabilities, Axis::Egress, Axis::Filesystem];
 
-/// Reads the export after these files; with what it declared.
-fn read_back(reviewed: &Reviewed, under: &[&str], format: Format) -> (Baseline, String) {
+struct ReadBack {
+    format: Format,
+    baseline: Baseline,
+    departures: BTreeSet<Departure>,
+}
+
+/// Reads the export after these files.
+fn read_back(reviewed: &Reviewed, under: &[&str], format: Format) -> ReadBack {
+    let folder = reviewed.folder.path();
     let write = |format: Format| {
-        let rendered = reviewed.workspace.render(format, true).unwrap();
-        fs::write(reviewed.folder.path().join(format.file_name()), rendered.text).unwrap();
-        rendered.limits.join(" ")
+        let rendered = reviewed
+            .workspace
+            .render(format, true)
+            .unwrap_or_else(|error| panic!("{format}: {error}"));
+        for (name, text) in
+            rendered.companions.into_iter().chain([(format.file_name().into(), rendered.text)])
+        {
+            fs::create_dir_all(folder.join(&name).parent().unwrap()).unwrap();
+            fs::write(folder.join(name), text).unwrap();
+        }
+        rendered.departures
     };
     write(Format::Seccomp);
     let formats =
         if format == Format::Kubernetes { vec![format, Format::Spo] } else { vec![format] };
-    let declared = formats.iter().map(|format| write(*format)).collect();
+    let departures = formats.iter().flat_map(|format| write(*format)).collect();
     let names = under.iter().copied().chain(formats.iter().map(|format| format.file_name()));
-    let files = names.map(|name| NamedFile::new(reviewed.folder.path(), name)).collect();
-    (
-        baseline::load(&BaselineSource::Files { files, name: None }, ARCH)
-            .unwrap_or_else(|error| panic!("{format}: {error}")),
-        declared,
-    )
+    let files = names.map(|name| NamedFile::new(folder, name)).collect();
+    let baseline = baseline::load(&BaselineSource::Files { files, name: None }, Arch::X86_64);
+    ReadBack {
+        format,
+        baseline: baseline.unwrap_or_else(|error| panic!("{format}: {error}")),
+        departures,
+    }
 }
 
-#[track_caller]
-fn assert_is_approved(
-    axis: Axis,
-    read: &Posture,
-    approved: &Posture,
-    declared: &str,
-    format: Format,
-) {
-    let context = format!("{format}, {axis}\ndeclared: {declared}");
-    match axis {
-        Axis::Capabilities => assert_eq!(read.capabilities, approved.capabilities, "{context}"),
-        Axis::Seccomp => {
-            for call in Syscall::on(ARCH) {
-                let (is, wanted) = (read.seccomp.allowed(call), approved.seccomp.allowed(call));
-                assert!(wanted.within(&is), "{call} is lost: {context}");
-                assert!(
-                    is.within(&wanted)
-                        || declared.split([' ', ',', '.']).any(|word| word == call.name()),
-                    "{call} is gained: {context}"
-                );
-            }
-        }
-        Axis::Egress => {
-            let may_lose = declared.contains("stay out of reach");
-            let may_gain = ["NOT enforced", "NOT narrowed", "has no ports"]
-                .iter()
-                .any(|loss| declared.contains(loss));
-            assert!(
-                approved.egress.within(&read.egress) || may_lose,
-                "{:?}: {context}",
-                read.egress
-            );
-            assert!(
-                read.egress.within(&approved.egress) || may_gain,
-                "{:?}: {context}",
-                read.egress
-            );
-            assert!(read.egress != Egress::Open || declared.contains("NOT enforced"), "{context}");
-        }
-        Axis::Filesystem => {
-            for directory in DIRECTORIES.into_iter().chain(["/", "/etc"]).map(path) {
-                let (is, wanted) =
-                    (read.filesystem.allows(&directory), approved.filesystem.allows(&directory));
-                let is_declared = |loss: &str| {
-                    directory
-                        .ancestors()
-                        .any(|mount| declared.contains(&format!("mount at {mount} {loss}")))
-                };
-                assert!(
-                    is || !wanted || is_declared("has no") || is_declared("must stay"),
-                    "{directory} is lost: {context}"
-                );
-                assert!(
-                    !is || wanted
-                        || is_declared("stays writable")
-                        || is_declared("has no")
-                        || is_declared("must be"),
-                    "{directory} is gained: {context}"
-                );
-            }
+impl ReadBack {
+    /// What it allows and `other` does not, or the reverse, that no departure declares.
+    fn undeclared(&self, other: &Posture, axes: &[Axis], is_allowed_here: bool) -> Vec<Probe> {
+        let is_declared = |probe: &Probe| {
+            self.departures.iter().any(|departure| match departure {
+                Departure::Looser(scope) => is_allowed_here && probe.is_in(scope),
+                Departure::Tighter(scope) => !is_allowed_here && probe.is_in(scope),
+            })
+        };
+        let mut found = probes();
+        found.retain(|probe| {
+            axes.contains(&probe.axis())
+                && probe.succeeds(&self.baseline.posture) == is_allowed_here
+                && probe.succeeds(other) != is_allowed_here
+                && !is_declared(probe)
+        });
+        found
+    }
+
+    #[track_caller]
+    fn assert_is_approved(&self, reviewed: &Reviewed, axes: &[Axis]) {
+        let (profile, Self { format, departures, .. }) = (reviewed.workspace.profile(), self);
+        let mut beyond_the_old = self.undeclared(&profile.proposal.baseline.posture, axes, true);
+        beyond_the_old
+            .retain(|probe| !reviewed.relaxed.iter().any(|item| probe.is_granted_by(item)));
+        for (what, probes) in [
+            ("allows more than the profile", self.undeclared(&profile.posture, axes, true)),
+            ("cuts off part of the profile", self.undeclared(&profile.posture, axes, false)),
+            ("allows more than the baseline", beyond_the_old),
+        ] {
+            let first = &probes[..probes.len().min(6)];
+            assert!(probes.is_empty(), "{format} {what}: {first:?}\ndeclared: {departures:?}");
         }
     }
 }
@@ -109,43 +105,62 @@ proptest! {
         let (format, reviewed) = (case.deployment.format, case.review());
         // New flags take the place of the old command line.
         let under = if format == Format::Docker { &[] } else { reviewed.baseline_files.as_slice() };
-        let (applied, declared) = read_back(&reviewed, under, format);
-        let profile = reviewed.workspace.profile();
-        prop_assert!(applied.no_new_privileges);
-        for axis in ALL_AXES {
-            assert_is_approved(axis, &applied.posture, &profile.posture, &declared, format);
-            let is_relaxed = reviewed.relaxed.iter().any(|id| id.axis() == Some(axis));
-            let relation = applied.posture.relation(&profile.proposal.baseline.posture, axis, ARCH);
-            prop_assert!(is_relaxed || relation != Relation::Looser, "{format}, {axis}");
-        }
-        for before in profile.proposal.baseline.mounts.iter().filter(|mount| format != Format::Systemd && !mount.options.is_empty()) {
-            let after = applied.mounts.iter().find(|mount| mount.target == before.target).unwrap();
-            prop_assert!(before.options.iter().all(|option| after.options.contains(option)), "{before:?}, then {after:?}");
+        let applied = read_back(&reviewed, under, format);
+        prop_assert!(applied.baseline.no_new_privileges);
+        applied.assert_is_approved(&reviewed, &ALL_AXES);
+
+        let before = &reviewed.workspace.proposal().baseline.mounts;
+        for before in before.iter().filter(|mount| format != Format::Systemd && !mount.options.is_empty()) {
+            let after = applied.baseline.mounts.iter().find(|mount| mount.target == before.target).unwrap();
+            let is_kept = |option| after.options.contains(option);
+            prop_assert!(before.options.iter().all(is_kept), "{before:?}, then {after:?}");
         }
     }
 }
 
 proptest! {
-    #![proptest_config(seeded(25))]
+    #![proptest_config(seeded(40))]
 
     #[test]
-    fn read_alone_each_export_is_the_profile(case in cases(&[Format::Docker])) {
+    fn over_a_baseline_of_any_platform_each_export_is_the_profile(case in cases(&PLATFORMS)) {
         let reviewed = case.review();
-        let approved = reviewed.workspace.profile().posture;
-        let single_axes: [(Format, &[Axis]); 3] = [(Format::Seccomp, &[Axis::Seccomp]), (Format::Spo, &[Axis::Seccomp]), (Format::Cilium, &[Axis::Egress])];
-        for (format, axes) in PLATFORMS.map(|format| (format, ALL_AXES.as_slice())).into_iter().chain(single_axes) {
-            // The operator cannot state every condition, and says so.
-            if matches!(format, Format::Spo | Format::Kubernetes) && reviewed.workspace.render(Format::Spo, true).is_err() {
-                continue;
+        // An export for the baseline's own platform states only what changes.
+        let whole = PLATFORMS.into_iter().filter(|format| *format != case.deployment.format);
+        let parts: [(Format, &[Axis]); 3] = [
+            (Format::Seccomp, &[Axis::Seccomp]),
+            (Format::Spo, &[Axis::Seccomp]),
+            (Format::Cilium, &[Axis::Egress]),
+        ];
+        let packets = [Format::Yaml, Format::Json].map(|format| (format, &[Axis::Capabilities, Axis::Egress][..]));
+        // The operator cannot state every condition, and refuses.
+        let has_operator = reviewed.workspace.render(Format::Spo, true).is_ok();
+        for (format, axes) in whole.map(|format| (format, &ALL_AXES[..])).chain(parts).chain(packets) {
+            if has_operator || !matches!(format, Format::Spo | Format::Kubernetes) {
+                read_back(&reviewed, &[], format).assert_is_approved(&reviewed, axes);
             }
-            let (read, declared) = read_back(&reviewed, &[], format);
-            axes.iter().for_each(|axis| assert_is_approved(*axis, &read.posture, &approved, &declared, format));
-        }
-        for format in [Format::Yaml, Format::Json] {
-            let read = read_back(&reviewed, &[], format).0.posture;
-            prop_assert!(read.seccomp.allowed_calls(ARCH).eq(approved.seccomp.allowed_calls(ARCH)));
-            prop_assert_eq!((read.capabilities, read.filesystem.writable_paths), (approved.capabilities, approved.filesystem.writable_paths.clone()));
-            prop_assert!(approved.egress.within(&read.egress));
         }
     }
+}
+
+/// The oracle sees a difference on each axis, and only a departure of the right kind and scope excuses it.
+#[test]
+fn an_undeclared_difference_is_found() {
+    let open = |departures: &[Departure]| ReadBack {
+        format: Format::Yaml,
+        baseline: Baseline::default(),
+        departures: departures.iter().cloned().collect(),
+    };
+    for axis in ALL_AXES {
+        let found =
+            |departure| open(&[departure]).undeclared(&Posture::closed(), &[axis], true).len();
+        assert!(
+            found(Departure::Tighter(axis.into())) > 0
+                && found(Departure::Looser(axis.into())) == 0
+        );
+    }
+    let part = Departure::Looser((&crate::testing::path("/data")).into());
+    let left = open(&[part]).undeclared(&Posture::closed(), &[Axis::Filesystem], true);
+    assert!(
+        left.iter().all(|probe| !matches!(probe, Probe::Write("/data/keys"))) && !left.is_empty()
+    );
 }
