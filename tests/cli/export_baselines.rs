@@ -103,7 +103,7 @@ fn a_drop_in_restates_no_path_that_the_unit_covers_with_a_tmpfs() {
     let unit = "[Service]\nProtectHome=tmpfs\nTemporaryFileSystem=/var/cache/app /srv/app/old:ro\n";
     let text = export(unit, &[&write("/var/cache/app/a"), &write("/srv/app/a")], "systemd").stdout;
     let paths: Vec<_> = text.lines().filter(|line| line.starts_with("Read")).collect();
-    assert_eq!(paths, ["ReadWritePaths=", "ReadWritePaths=-/srv/app"]);
+    assert_eq!(paths, ["ReadOnlyPaths=-/run", "ReadWritePaths=", "ReadWritePaths=-/srv/app"]);
 }
 
 #[test]

@@ -95,9 +95,7 @@ fn a_baseline_that_kills_still_kills() {
         draft(&scratch, REQUEST, "seccomp").json()["defaultAction"],
         "SCMP_ACT_KILL_PROCESS"
     );
-    draft(&scratch, REQUEST, "systemd")
-        .prints("\nSystemCallErrorNumber=\n")
-        .prints("clone3:ENOSYS");
+    draft(&scratch, REQUEST, "systemd").prints("\nSystemCallFilter=~@known:kill\n");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::baseline::{Baseline, Mount, MountKind};
 use crate::derive::enforcement::container::mount_shortfalls;
-use crate::derive::enforcement::container::mounts::{Fate, Outcome, outcomes, rejected_inside};
+use crate::derive::enforcement::container::mounts::{Fate, Outcome, outcomes};
 use crate::derive::{PathGrant, SHARED_MEMORY, Storage};
 use crate::evidence::Ownership;
 use crate::input::{Error, Result, is_hidden, sha256};
@@ -182,15 +182,6 @@ pub fn unchanged(baseline: &Baseline) -> Result<MountPlan<'_>> {
         comment: "as in the baseline".into(),
     });
     Ok(MountPlan { existing: existing.collect(), new: Vec::new() })
-}
-
-/// No mount closes a part of an approved path.
-pub fn declare_rejected(profile: &Profile<'_>, limits: &mut Limits) {
-    if let Some(shortfall) =
-        rejected_inside(profile.proposal, &profile.granted, &profile.posture.filesystem)
-    {
-        limits.add_shortfall(&shortfall);
-    }
 }
 
 fn existing_mount<'a>(
