@@ -27,6 +27,7 @@ mod proposal;
 mod replay;
 mod risk;
 mod seccomp;
+mod secrets;
 mod unrecorded;
 
 pub use amendment::{Amendment, Change};
@@ -184,6 +185,7 @@ pub fn derive(
         statements: statements(request),
     };
     enforcement::add_gaps(&mut proposal);
+    secrets::hide(&mut proposal);
     proposal
 }
 

@@ -1,0 +1,42 @@
+//! A file's name can hold a token, and prose and citations repeat file names.
+
+use std::borrow::Cow;
+
+use super::{Grant, Item, Proposal};
+use crate::evidence::Citation;
+use crate::input::scrub;
+
+/// Ids and causes stay as they are, since verdicts are tied to them.
+pub fn hide(proposal: &mut Proposal) {
+    proposal.items.iter_mut().for_each(hide_in_item);
+    for finding in &mut proposal.findings {
+        hide_in(&mut finding.text);
+        hide_in_subjects(&mut finding.citations);
+    }
+    for phase in &mut proposal.coverage.phases {
+        hide_in(&mut phase.what);
+        hide_in_subjects(&mut phase.citations);
+    }
+}
+
+fn hide_in_item(item: &mut Item) {
+    let prose = [&mut item.reason, &mut item.attacker_gain, &mut item.avoid, &mut item.breaks];
+    prose.into_iter().chain(&mut item.doubt).chain(&mut item.cautions).for_each(hide_in);
+    hide_in_subjects(&mut item.seen.citations);
+    for part in &mut item.parts {
+        hide_in_subjects(&mut part.seen.citations);
+    }
+    if let Grant::Calls(calls) = &mut item.grant {
+        calls.values_mut().for_each(|grant| hide_in_subjects(&mut grant.seen.citations));
+    }
+}
+
+fn hide_in_subjects(citations: &mut [Citation]) {
+    citations.iter_mut().for_each(|citation| hide_in(&mut citation.subject));
+}
+
+fn hide_in(text: &mut String) {
+    if let Cow::Owned(scrubbed) = scrub(text) {
+        *text = scrubbed;
+    }
+}
