@@ -1,5 +1,6 @@
 //! A profile from a light life (start, a few requests, stop) holds for a full one under runc.
 
+mod architectures;
 mod image;
 mod life;
 
