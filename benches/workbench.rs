@@ -2,6 +2,7 @@
 //!
 //! It drives the real binary on a pseudo-terminal, and times from the write of a key to the last
 //! byte of the frame that answers it. It fails when a median misses its target.
+//! After `--`, `request`, `50` or `500` runs only that part.
 #![allow(clippy::unwrap_used, reason = "a benchmark that cannot run should stop")]
 
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -27,6 +28,18 @@ fn main() -> ExitCode {
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let folder = folder.path();
     println!("{:<52}{:>10}{:>10}{:>10}", "", "median", "p95", "target");
+    let named: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let is_wanted = |part: &str| named.is_empty() || named.iter().any(|name| name == part);
+    let mut is_met = !is_wanted("request") || request(folder);
+    // Ten times the workloads may take ten times as long.
+    for (size, factor) in [(50, 1), (500, 10)] {
+        is_met &= !is_wanted(&size.to_string()) || project(folder, size, factor);
+    }
+    if is_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Says whether every target is met, as `project` does.
+fn request(folder: &Path) -> bool {
     let first_frames = (0..20).map(|_| open(folder, &["demo", "nginx"]).1).collect();
     let mut results = vec![report("first frame, nginx", first_frames, Some(FIRST_FRAME))];
 
@@ -48,9 +61,7 @@ fn main() -> ExitCode {
     measure("verdict, saved, with all 10,000 judged", "5Ay4", "ra", "", target);
     workbench.shows(&format!("{ITEMS}/{} settled", ITEMS + 2));
     report_idle(&mut workbench);
-    // Ten times the workloads may take ten times as long.
-    results.extend([(50, 1), (500, 10)].map(|(size, factor)| project(folder, size, factor)));
-    if results.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    !results.contains(&false)
 }
 
 /// All of the items are paths, so that one view lists them all.
@@ -66,7 +77,6 @@ fn large_request() -> String {
     )
 }
 
-/// Says whether every target is met.
 fn project(folder: &Path, size: usize, factor: u32) -> bool {
     let folder = &folder.join(format!("project-{size}"));
     write_project(folder, size);

@@ -3,7 +3,7 @@
 use super::app::{App, Effect, Place, Popup, Question};
 use super::history::{Direction, Judgement, Step};
 use super::rows::{Row, View};
-use super::text::Paragraph;
+use super::text::{Paragraph, cut, width};
 use super::theme::Role;
 use super::workloads::Workloads;
 use crate::derive::Item;
@@ -31,19 +31,21 @@ impl App {
         if routine.is_empty() {
             return self.say(Role::Warning, format!("No routine item is open here. {RULE}"));
         }
-        let mut body: Vec<_> = routine.iter().map(|group| line(group, workloads)).collect();
+        let size = |groups: &[Vec<_>]| count(groups.iter().map(Vec::len).sum(), "item");
+        let mut body = Vec::new();
         if !left_out.is_empty() {
             let labels = short_list(left_out.iter().map(|group| group[0].item.id.label()));
-            let text = format!("This leaves {} open: {labels}.", count(left_out.len(), "item"));
-            body.extend([Paragraph::default(), Paragraph::new(Role::Warning, text)]);
-            body.push(Paragraph::new(Role::Muted, RULE));
+            let text = format!("This leaves {} open: {labels}.", size(&left_out));
+            body.extend([Paragraph::new(Role::Warning, text), Paragraph::default()]);
         }
+        body.extend(routine.iter().map(|group| line(group, workloads)));
+        body.extend([Paragraph::default(), Paragraph::new(Role::Muted, RULE)]);
         let accept = |one: &Candidate<'_>| {
             let Candidate { workload, workspace, item, .. } = *one;
             Judgement::new(workload, workspace, &self.reviewer.key, item, Verb::Accept)
         };
         let step = Step::Verdicts(routine.iter().flatten().map(accept).collect());
-        let title = format!("Accept {} as {}?", count(routine.len(), "item"), self.reviewer.name);
+        let title = format!("Accept {} as {}?", size(&routine), self.reviewer.name);
         let on_yes = Effect::Apply(step, Direction::Do);
         self.pop_up(Popup::Question(Question { title, body, on_yes }));
     }
@@ -83,8 +85,12 @@ impl App {
 
 /// "path:/run (web and api): it writes /run/nginx.pid".
 fn line(group: &[Candidate<'_>], workloads: &Workloads) -> Paragraph {
+    const CELLS: usize = 72;
     let names = short_list(group.iter().map(|one| workloads.name_of(one.workload)));
     let names = workloads.project().map(|_| format!(" ({names})")).unwrap_or_default();
     let item = group[0].item;
-    Paragraph::labelled("✓", Role::Text, format!("{}{names}: {}", item.id, item.reason))
+    let grant = format!("{}{names}", item.id);
+    // The grant is never cut. Its reason takes the rest of a line on a small screen.
+    let reason = cut(&item.reason, CELLS.saturating_sub(width(&grant)).max(CELLS / 4));
+    Paragraph::labelled("✓", Role::Text, format!("{grant}: {reason}"))
 }

@@ -66,7 +66,7 @@ impl ExportScreen {
         let (mut choices, mut others) = (vec![bundle()], Vec::new());
         let folder = match workloads {
             Workloads::One(workspace) => {
-                let own = Format::of_target(workspace.proposal().target);
+                let own = Format::of_proposal(workspace.proposal());
                 choices.splice(..0, own.iter().copied().map(one));
                 others.extend(Format::iter().filter(|format| !own.contains(format)).map(one));
                 workspace.default_output(Target::Bundle)

@@ -274,7 +274,8 @@ pub const TABLE: &[(&str, &[Binding])] = &[
     ("Type and answer", &[
         bind(&[Ctrl('s')], Action::Confirm, &[Form],
             "Save a note, a reason or an amendment; Enter only adds a line").bar("save", 0),
-        bind(&[TAB, Code(KeyCode::BackTab)], Action::NextField, &[Form, Prompt], "The other field").bar("other field", 1),
+        bind(&[TAB, Code(KeyCode::BackTab)], Action::NextField, &[Form, Prompt],
+            "The other field").bar("other field", 1),
         bind(&[ENTER], Action::Confirm, &[Prompt], "Confirm a filter, a name or a path").bar("confirm", 0),
         bind(&[Char('y')], Action::Confirm, &[Question], "Answer yes").bar("yes", 0),
         bind(&[Char('n'), ESC], Action::Back, &[Question], "Answer no").bar("no", 0),

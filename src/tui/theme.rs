@@ -107,7 +107,10 @@ impl FromStr for Look {
     fn from_str(text: &str) -> Result<Self, String> {
         let colour = |word: &str| {
             word.parse::<Color>().map_err(|_| {
-                format!("`{word}` is not a colour or an attribute; write a style such as `bold yellow`, `208 on black` or \"#0072b2\"")
+                format!(
+                    "`{word}` is not a colour or an attribute; write a style such as \
+                     `bold yellow`, `208 on black` or \"#0072b2\""
+                )
             })
         };
         let mut style = Style::new();

@@ -54,12 +54,12 @@ fn the_sample_stack_opens_on_its_table_and_one_queue_approves_it() {
     let decisions = driver.workbench.app.board.entries.len();
     assert!(decisions < driver.workbench.app.board.whole.total);
     driver.press(&"a]".repeat(decisions - 2)).press("a").shows("Every workload is approved");
-    driver.press("e").shows("As   approved").press("\n").shows("Wrote");
+    driver.press("e").shows("> compose.hardened.yaml").press("\n").shows("Wrote");
     let bundle = desk.folder.path().join("stack/hardened");
-    for name in ["cache", "web"] {
-        let packet = fs::read_to_string(bundle.join(name).join("profile.yaml")).unwrap();
-        assert!(packet.contains("reviewer-a") && !packet.contains("DRAFT"), "{packet}");
-    }
+    let compose = fs::read_to_string(bundle.join("compose.hardened.yaml")).unwrap();
+    assert!(
+        compose.contains("  web:") && compose.contains("  cache:") && !compose.contains("DRAFT")
+    );
     driver.press("dd").shows("No difference from the previous export");
 }
 

@@ -45,6 +45,7 @@ fn lines(citation: &Citation, excerpt: &Result<Vec<(u64, String)>>) -> Vec<Parag
             )]
         }
         Ok(lines) => lines.iter().map(numbered).collect(),
-        Err(error) => vec![Paragraph::error(error)],
+        // A project keeps only summaries, so this is no alarm.
+        Err(error) => vec![Paragraph { role: Role::Text, ..Paragraph::error(error) }],
     }
 }

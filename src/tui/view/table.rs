@@ -101,7 +101,7 @@ fn row(name: String, model: Option<Model<'_>>, widths: [usize; COLUMNS]) -> [Fie
     (*open, *yours) = (number(tally.open), number(tally.awaiting));
     let room = widths[9].saturating_sub(1);
     let filled = room * tally.settled() / tally.total.max(1);
-    *bar = vec![(Role::Accepted, "█".repeat(filled)), (Role::Muted, "░".repeat(room - filled))];
+    *bar = vec![(Role::Accepted, "■".repeat(filled)), (Role::Muted, "·".repeat(room - filled))];
     row
 }
 

@@ -110,3 +110,18 @@ fn users_text_stays_text_and_the_page_loads_nothing() {
         assert!(page.contains(shown), "{shown}");
     }
 }
+
+#[test]
+fn a_projects_page_links_each_workload_and_draws_one_that_another_reaches() {
+    let scratch = Scratch::with_copy_of("samples/stack");
+    let needs = "needs: {hosts: [{name: \"cache:6379/tcp\", reason: sessions}]}\nevidence:";
+    scratch.edit("security/shop.yaml", "evidence:", needs);
+    let page = page(&scratch, "security");
+    assert!(page.contains("0 of 5 workloads approved") && page.contains("DRAFT"));
+    for number in 1..=5 {
+        assert!(page.contains(&format!("href=\"#workload-{number}\"")));
+        assert!(page.contains(&format!("id=\"workload-{number}\"")));
+    }
+    assert!(drawing(&page).contains("<g class=\"workload\"><title>cache:6379/tcp</title>"));
+    assert!(drawing(&page).contains("<g class=\"outside\"><title>api.shop.test:443/tcp</title>"));
+}
