@@ -16,8 +16,8 @@ use crate::input::{Error, Result};
 use crate::posture::{Axis, Destination, Protocol};
 use crate::review::Profile;
 
-const START: &str = include_str!("landlock_start.sh");
-const END: &str = include_str!("landlock_end.sh");
+const SCRIPT: &str = include_str!("landlock.sh");
+const FIRST_LINE: &str = "#!/bin/sh\n";
 
 /// Landlock takes one rule for each port.
 const MOST_PORTS: usize = 256;
@@ -53,8 +53,9 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
         limits.add("Landlock sets no-new-privileges, so a setuid program gains nothing.");
     }
     limits.add("It needs landrun 0.1.17 or later, bash, and Linux 6.7 or later with Landlock on.");
-    let mut rendered = limits.above(&format!("{START}\n{rules}\n{END}"), subject, &how_to_apply());
-    rendered.text.insert_str(0, "#!/bin/sh\n");
+    let body = SCRIPT.trim_start_matches(FIRST_LINE).replacen("# RULES", &rules, 1);
+    let mut rendered = limits.above(&body, subject, &how_to_apply());
+    rendered.text.insert_str(0, FIRST_LINE);
     Ok(rendered)
 }
 

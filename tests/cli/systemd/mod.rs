@@ -2,6 +2,7 @@
 
 mod commands;
 mod egress;
+mod host;
 mod paths;
 
 use serde_json::Value;

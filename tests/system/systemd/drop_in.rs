@@ -1,11 +1,11 @@
 //! Recorded units under their drop-ins, on systemd 252 and 257.
 
-use super::Bench;
+use super::{Bench, host};
 use crate::lab::Vm;
 
 const SYSTEMD: [&str; 2] = ["--format", "systemd"];
 
-fn stock_units_live_under_both_versions(vm: &'static Vm) {
+fn stock_units_live_under_both_versions(vm: &'static Vm) -> Bench {
     let bench = Bench::new(vm, "systemd-stock");
     bench.run("stock.sh", "record_both");
     for version in [1, 2] {
@@ -18,6 +18,7 @@ fn stock_units_live_under_both_versions(vm: &'static Vm) {
             &format!("check_nginx nginx-{version}\ncheck_redis redis-server-{version}"),
         );
     }
+    bench
 }
 
 fn a_listening_service_reaches_only_what_is_approved(vm: &'static Vm) {
@@ -36,12 +37,16 @@ fn a_listening_service_reaches_only_what_is_approved(vm: &'static Vm) {
 
     let log = bench.path("audit.log");
     let replayed = second.run(&["replay", "app.yaml", log.to_str().unwrap()]).exits(1);
-    replayed.prints("192.0.2.21:8000/tcp").prints("[2001:db8:5::21]:8001/udp").prints("kill");
+    replayed
+        .prints("192.0.2.21:8000/tcp")
+        .prints("[2001:db8:5::21]:8001/udp")
+        .prints("getpriority");
 }
 
 #[test]
-fn nginx_and_redis_live_on_systemd_257() {
-    stock_units_live_under_both_versions(Vm::debian_13());
+fn nginx_and_redis_live_on_systemd_257_and_under_apparmor() {
+    let bench = stock_units_live_under_both_versions(Vm::debian_13());
+    host::stock_units_live_under_apparmor(&bench);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The exports for a host, each run by its real engine in a virtual machine.
 
 mod drop_in;
+mod host;
 
 use std::fs;
 

@@ -1,4 +1,4 @@
-"""The mock peers: answers with what it is sent, on two ports of each given address, over TCP and UDP."""
+"""The mock peers: an echo on two ports of each given address, over TCP and UDP."""
 
 import select
 import socket
@@ -14,7 +14,9 @@ def bound(address: str, port: int, kind: socket.SocketKind) -> socket.socket:
 
 
 KINDS = (socket.SOCK_STREAM, socket.SOCK_DGRAM)
-servers = [bound(host, port, kind) for host in sys.argv[1:] for port in (8000, 8001) for kind in KINDS]
+servers = [
+    bound(host, port, kind) for host in sys.argv[1:] for port in (8000, 8001) for kind in KINDS
+]
 while True:
     for ready in select.select(servers, [], [])[0]:
         if ready.type == socket.SOCK_DGRAM:

@@ -1,6 +1,7 @@
-"""A daemon that starts as root, serves on TCP and on a Unix socket, and reaches for what a client names.
+"""A daemon that starts as root, serves on TCP and a Unix socket, and tries what a client names.
 
-GET /tcp/HOST/PORT, /udp/HOST/PORT and /lookup/NAME answer "yes" or "no". GET /reloads counts SIGHUPs.
+GET /tcp/HOST/PORT, /udp/HOST/PORT, /lookup/NAME and /priority answer "yes" or "no".
+GET /reloads counts SIGHUPs.
 """
 
 import os
@@ -33,6 +34,8 @@ def answer(path: str) -> str:
         match path.split("/")[1:]:
             case ["reloads"]:
                 return str(len(reloads))
+            case ["priority"]:
+                os.getpriority(os.PRIO_PROCESS, 0)
             case ["lookup", name]:
                 socket.getaddrinfo(name.encode(), None)
             case [protocol, host, port]:

@@ -78,6 +78,7 @@ check_life() {
     systemctl reload probe
     eventually answers 1 reloads
     answers yes "${APPROVED[@]}"
+    answers no priority
 }
 
 # While the unit runs under the rules.
@@ -107,17 +108,19 @@ check_egress() {
 # A unit whose rules do not load does not start. check_fails_closed FOLDER
 check_fails_closed() {
     drop_in probe "$1/zz-hardening.conf"
-    printf '%s\n' '[Service]' BindReadOnlyPaths=/bin/false:/usr/sbin/nft > /run/systemd/system/probe.service.d/broken.conf
+    printf '%s\n' '[Service]' BindReadOnlyPaths=/bin/false:/usr/sbin/nft \
+        > /run/systemd/system/probe.service.d/broken.conf
     systemctl daemon-reload
     fails systemctl start probe
     [[ $(systemctl show -P MainPID probe) == 0 ]]
     systemctl is-failed probe
 }
 
-# is_logged CURSOR
+# is_logged CURSOR: it asks again each time, since the kernel drops records that come too fast.
 is_logged() {
+    answers yes priority || return
     journalctl --after-cursor "$1" _TRANSPORT=audit _TRANSPORT=kernel > audit.log
-    grep -q 'sandbox-harden lookup' audit.log && grep -q 'syscall=62 ' audit.log
+    grep -q 'sandbox-harden lookup' audit.log && grep -q 'syscall=140 ' audit.log
 }
 
 # check_audit FOLDER: nothing is refused, and the journal is left in audit.log.
@@ -127,7 +130,6 @@ check_audit() {
     since=$(journalctl -n 0 --show-cursor | sed -n 's/^-- cursor: //p')
     start_probe
     answers yes tcp/192.0.2.21/8000 udp/2001:db8:5::21/8001 lookup/other.test
-    systemctl reload probe
-    systemctl stop probe
     eventually is_logged "$since"
+    systemctl stop probe
 }

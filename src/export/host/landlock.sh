@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+#!/bin/sh
 set -eu
 
 refuse() {
@@ -29,3 +29,14 @@ case $answer in
 esac
 
 set -- -- "$@"
+
+# RULES
+for device in /dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty; do
+    if [ -c "$device" ]; then set -- --rw "$device" "$@"; fi
+done
+# landrun passes on only the variables that it is told of.
+names=$(awk 'BEGIN { for (name in ENVIRON) if (name ~ /^[A-Za-z_][A-Za-z0-9_]*$/) print name }')
+for name in $names; do
+    set -- --env "$name" "$@"
+done
+exec "$landrun" --best-effort --rox / "$@"
