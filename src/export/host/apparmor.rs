@@ -23,6 +23,7 @@ const MARGIN: &str = "  ";
 const DEVICES: &str = "/dev/{null,zero,full,random,urandom,tty,ptmx,pts/*} rw";
 
 /// What the default profiles of Docker and Podman refuse, and a little more of /proc/sys.
+/// In complain mode the kernel holds only a silent denial, so none of them has `audit`.
 const ENGINE_DENIALS: [&str; 6] = [
     "mount",
     "pivot_root",
@@ -170,7 +171,7 @@ fn paths(profile: &Profile<'_>, rules: &mut Rules) -> Result<()> {
     refuse_control_characters(closed.iter().copied().chain(reached.clone()))?;
     for path in closed {
         rules.section("Read-only in the baseline.");
-        rules.add(format!("audit deny {} wl", with_contents(path)));
+        rules.add(format!("deny {} wl", with_contents(path)));
     }
     for socket in reached {
         rules.section("A socket that it connects to, which AppArmor counts as a write.");
@@ -231,9 +232,9 @@ fn engine_denials(subject: &Subject<'_>, rules: &mut Rules, limits: &mut Limits)
         return;
     }
     rules.section("The engine's default profile refuses these, and so does this one in any mode.");
-    ENGINE_DENIALS.iter().for_each(|denial| rules.add(format!("audit deny {denial}")));
-    rules.add("audit deny signal (send) peer=unconfined");
-    rules.add("audit deny ptrace (read, trace) peer=unconfined");
+    ENGINE_DENIALS.iter().for_each(|denial| rules.add(format!("deny {denial}")));
+    rules.add("deny signal (send) peer=unconfined");
+    rules.add("deny ptrace (read, trace) peer=unconfined");
     let is_the_kernels = |path: &&AbsPath| path.is_within("/proc") || path.is_within("/sys");
     let cut: Vec<_> =
         profile.posture.filesystem.writable_paths.iter().filter(is_the_kernels).collect();

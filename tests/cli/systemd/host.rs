@@ -22,7 +22,7 @@ fn apparmor_grants_what_was_seen_and_says_what_it_cannot_hold() {
     assert_eq!(rules(&scratch, "network"), ["network inet,", "network unix,"]);
     draft(&scratch, "apparmor")
         .prints("by AppArmor: seccomp none, capabilities full, egress none, filesystem full")
-        .prints("audit deny mount,");
+        .prints("deny mount,");
     draft(&traced("", &[]), "apparmor").prints("egress full");
     draft(&batch_job(""), "apparmor").says("ANY program may run");
 }
