@@ -119,7 +119,7 @@ check_fails_closed() {
 # is_logged CURSOR: it asks again each time, since the kernel drops records that come too fast.
 is_logged() {
     answers yes priority || return
-    journalctl --after-cursor "$1" _TRANSPORT=audit _TRANSPORT=kernel > audit.log
+    journalctl --cursor "$1" _TRANSPORT=audit _TRANSPORT=kernel > audit.log
     grep -q 'sandbox-harden lookup' audit.log && grep -q 'syscall=140 ' audit.log
 }
 
