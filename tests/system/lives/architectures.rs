@@ -41,8 +41,12 @@ fn one_filter_serves_both() {
     redis.run_under(&profile).unwrap();
 
     // No socket has the family zero.
-    let listed: BTreeSet<_> =
-        profile.allowed_calls().into_iter().filter(|call| *call != "socket").map(String::from).collect();
+    let listed: BTreeSet<_> = profile
+        .allowed_calls()
+        .into_iter()
+        .filter(|call| *call != "socket")
+        .map(String::from)
+        .collect();
     scratch.write("seccomp.json", profile.seccomp.to_string());
     assert_eq!(compiled(&scratch, "x86_64"), listed);
 
