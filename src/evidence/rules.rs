@@ -88,6 +88,7 @@ pub enum Rule {
     ShapePackets,
     TuneNetwork,
     ReadProcessorRegisters,
+    SignalOwnThread,
 }
 
 struct Row {
@@ -174,6 +175,11 @@ impl Rule {
 }
 
 impl PrivilegedAct {
+    /// Whether the kernel allows it to anyone, and only the first edition grants a capability for it.
+    pub fn is_needless(&self) -> bool {
+        self.rule == Rule::SignalOwnThread.name()
+    }
+
     /// Another capability that lets the act through.
     pub fn substitute(&self) -> Option<Capability> {
         Rule::named(self.rule)?.row().substitute

@@ -32,19 +32,13 @@ pub fn checked<'a>(behavior: &'a Behavior, baseline: &Baseline) -> Vec<Need<'a>>
         ambient.contains(act.capability)
             || act.substitute().is_some_and(|other| ambient.contains(other))
     };
-    let held = behavior.privileged_acts.iter().map(|act| {
-        // A user other than root holds only its ambient set.
-        (
-            act,
-            if is_ambient(&act) && behavior.user.or(baseline.user.uid) != Some(0) {
-                ambient
-            } else {
-                allowed
-            },
-        )
-    });
+    // A user other than root holds only its ambient set.
+    let is_root = behavior.user.or(baseline.user.uid) == Some(0);
+    let held = (behavior.privileged_acts.iter())
+        .map(|act| (act, if is_ambient(&act) && !is_root { ambient } else { allowed }));
     let acts: Vec<_> = held
         .chain(behavior.ambient_acts.iter().filter(is_ambient).map(|act| (act, ambient)))
+        .filter(|(act, _)| !act.is_needless())
         .collect();
     let proven = acts.iter().filter(|(act, _)| act.doubt.is_none() && act.substitute().is_none());
     let needed_anyway: CapabilitySet = proven.map(|(act, _)| act.capability).collect();

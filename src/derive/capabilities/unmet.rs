@@ -5,6 +5,7 @@ use crate::catalog::CapabilitySet;
 use crate::derive::phrases::{sentence, short_list};
 use crate::derive::{Finding, Inputs};
 use crate::evidence::PrivilegedAct;
+use crate::input::Edition;
 use crate::posture::Axis;
 
 pub fn findings(inputs: &Inputs<'_>, proposed: CapabilitySet) -> Vec<Finding> {
@@ -28,6 +29,12 @@ pub fn findings(inputs: &Inputs<'_>, proposed: CapabilitySet) -> Vec<Finding> {
             ),
         }));
     }
+    let needless = |act: &&PrivilegedAct| act.is_needless() && proposed.contains(act.capability);
+    if !inputs.policy.applies(Edition::Second) {
+        let advice = "That takes no capability, and `version: 2` grants none for it.";
+        let acts = behavior.privileged_acts.iter().filter(needless);
+        findings.extend(acts.map(|act| about(act, advice)));
+    }
     let dropped = baseline.ambient_capabilities.without(told);
     if !dropped.is_empty() {
         let text = format!(
@@ -37,7 +44,8 @@ pub fn findings(inputs: &Inputs<'_>, proposed: CapabilitySet) -> Vec<Finding> {
         );
         findings.push(Finding::on(Axis::Capabilities, text));
     }
-    for act in behavior.ambient_acts.iter().filter(|act| act.doubt.is_none()) {
+    for act in behavior.ambient_acts.iter().filter(|act| act.doubt.is_none() && !act.is_needless())
+    {
         if !told.contains(act.capability)
             && act.substitute().is_none_or(|other| !told.contains(other))
         {

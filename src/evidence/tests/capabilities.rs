@@ -60,6 +60,7 @@ const CASES: &[(&str, &str)] = &[
     (r#"chmod("/theirs/public", 02755) = 0"#, "FOWNER FSETID"),
     ("OTHER kill(2, SIGTERM) = 0", "KILL SETUID"),
     ("OTHER pidfd_open(2, 0) = 3\npidfd_send_signal(3, SIGTERM, NULL, 0) = 0", "KILL SETUID"),
+    ("clone(flags=CLONE_THREAD) = 2\n2 setuid(7) = 0\n2 tgkill(1, 1, SIGRT_1) = 0", "KILL SETUID"),
     ("OTHER kill(0, SIGTERM) = 0", "KILL? SETUID"),
     ("OTHER kill(2, SIGCONT) = 0", "SETUID"),
     ("fork() = 2\n2 getpid() = 2\nkill(2, SIGTERM) = 0", ""),

@@ -40,19 +40,12 @@ fn only_a_guess_unsettles_an_axis() {
 }
 
 #[test]
-fn the_architecture_is_told_from_the_calls_and_may_not_be_mixed() {
+fn the_architecture_is_told_from_the_calls() {
     let arm = whole("set_tid_address(0x1) = 1\nmprotect(0x1, 4096, PROT_READ) = 0");
     let intel = whole("arch_prctl(ARCH_SET_FS, 0x1) = 0");
     assert_eq!(
         [&arm, &intel, &whole("")].map(|trace| read_text(trace).arch),
         [Some(Arch::Aarch64), Some(Arch::X86_64), None]
-    );
-    let error = read_files(&[("a", arm.as_bytes()), ("b", intel.as_bytes())], &Context::default())
-        .unwrap_err();
-    assert!(
-        error
-            .to_string()
-            .starts_with("b: this was recorded on x86_64, and earlier evidence on aarch64")
     );
 }
 

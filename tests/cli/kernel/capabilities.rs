@@ -60,3 +60,11 @@ fn a_verdict_on_a_read_outlives_the_change_of_version() {
     read.0.edit("1.yaml", "version: 1", "version: 2");
     assert_eq!(read.items(1, "capability:")["CAP_DAC_OVERRIDE"]["status"], "accepted");
 }
+
+#[test]
+fn threads_that_change_user_one_by_one_may_signal_each_other() {
+    let calls = "clone(flags=CLONE_THREAD) = 2\n2 setuid(7) = 0\n2 tgkill(1, 1, SIGRT_1) = 0";
+    let go = Recorded::as_root(calls);
+    assert_eq!(kept(&go), ["KILL SETUID", "SETUID"]);
+    assert!(go.rationale(1).contains("`version: 2` grants none for it"));
+}
