@@ -3,6 +3,7 @@
 mod cluster;
 mod compose;
 mod containers;
+mod guest;
 
 use std::path::Path;
 use std::process::Command;
