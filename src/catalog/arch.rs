@@ -26,10 +26,6 @@ impl Arch {
         }
     }
 
-    pub fn seccomp_name(self) -> &'static str {
-        self.seccomp_names()[0]
-    }
-
     pub fn with(self, other: Self) -> Self {
         if self == other { self } else { Self::Both }
     }

@@ -34,7 +34,7 @@ pub use amendment::{Amendment, Change};
 pub use assemble::Granted;
 pub use baseline_view::SHARED_MEMORY;
 pub use call_limits::describe_arguments;
-pub use coverage::{Coverage, Phase, PhaseCoverage, Showing};
+pub use coverage::{Coverage, PhaseCoverage, Showing};
 pub use item::{Basis, CallGrant, Conflict, Grant, HostGrant, Item, PathGrant, Storage};
 pub use item_id::ItemId;
 pub use margin::MarginPart;

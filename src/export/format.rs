@@ -90,11 +90,6 @@ impl Format {
         }
     }
 
-    /// Whether `--mode audit` changes it. The others only describe the profile.
-    pub fn has_audit_mode(self) -> bool {
-        !self.can_state_a_stop() && self != Self::Landlock
-    }
-
     /// The others would print a closed profile that looks ready to deploy.
     pub fn can_state_a_stop(self) -> bool {
         matches!(self, Self::Yaml | Self::Json | Self::Receipt | Self::Markdown | Self::Html)

@@ -185,7 +185,8 @@ impl Comparison<'_> {
                 };
                 side.iter().position(fits).map(|position| side.swap_remove(position)).is_some()
             };
-            sides.iter_mut().map(take).fold(false, |any, took| any | took)
+            // Both sides give theirs up, so that none is matched twice.
+            sides.each_mut().map(take).contains(&true)
         };
         found
             .into_iter()

@@ -247,7 +247,7 @@ fn edited_request(
         let keys = [
             runtime.user.map(|user| format!("user: {user}")),
             runtime.group.map(|group| format!("group: {group}")),
-            runtime.cwd.as_ref().map(|cwd| format!("cwd: {}", yaml_scalar(&cwd.to_string()))),
+            runtime.cwd.as_ref().map(|cwd| format!("cwd: {}", yaml_scalar(cwd.as_str()))),
             runtime.arch.map(|arch| format!("arch: {arch}")),
         ];
         text = with_key(

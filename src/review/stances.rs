@@ -79,7 +79,7 @@ impl<'a> Stances<'a> {
         for words in by_author.into_values() {
             let withdraws =
                 |word: &&Event| word.verb() == Some(Verb::Withdraw) && !word.is_released();
-            let grants = words.iter().copied().filter(|word| word.grants());
+            let mut grants = words.iter().copied().filter(|word| word.grants());
             let soonest_to_end = grants
                 .clone()
                 .filter(|word| counts(word))
@@ -93,7 +93,7 @@ impl<'a> Stances<'a> {
                     stances.expired.push(word)
                 }
                 Some(word) => stances.grants.push(word),
-                None => stances.outdated.extend(grants.last()),
+                None => stances.outdated.extend(grants.next_back()),
             }
         }
         let is_overruled = |reject: &&Event| {

@@ -23,8 +23,6 @@ pub struct Preview {
     pub text: String,
     /// The approved rules that the target cannot enforce, each a sentence.
     pub limits: Vec<String>,
-    /// The text for a diff against the baseline: the baseline's side, then the profile's.
-    pub against_baseline: (String, String),
 }
 
 impl Workspace {
@@ -44,7 +42,7 @@ impl Workspace {
             Target::One(format) => export::render(format, &subject)?,
             Target::Bundle => export::instructions(&subject),
         };
-        Ok(Preview { text, limits, against_baseline: export::sides_for_diff(&profile) })
+        Ok(Preview { text, limits })
     }
 
     /// Where the workbench offers to write: in a folder beside the request, under the bundle's names.

@@ -40,6 +40,7 @@ impl Workspace {
     }
 
     /// As `record_until`, with no end.
+    #[cfg(test)]
     pub fn record(
         &mut self,
         reviewer: &str,

@@ -38,8 +38,10 @@ pub struct Cluster {
     latest: HashMap<(String, String), (Option<String>, usize)>,
     manifests: Vec<Manifest>,
     /// Worked out once for all the workloads of a project.
-    shared: OnceCell<(Arc<[ClusterService]>, Arc<[Manifest]>)>,
+    shared: OnceCell<Shared>,
 }
+
+type Shared = (Arc<[ClusterService]>, Arc<[Manifest]>);
 
 /// What a container can be asked for by.
 struct ContainerNames {

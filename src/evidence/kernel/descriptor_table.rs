@@ -42,6 +42,10 @@ struct Block {
 }
 
 #[derive(Clone)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a block is on the heap already, and nearly all are leaves"
+)]
 enum Slots {
     Leaf([Option<Descriptor>; FAN]),
     Branch([Option<Rc<Block>>; FAN]),

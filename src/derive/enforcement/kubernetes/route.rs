@@ -127,9 +127,9 @@ impl Surroundings<'_> {
             _ if is_translated => self.outside(reach, grant, floor),
             Place::Outside => self.outside(reach, grant, floor),
             Place::Dns => Routing::exact([Route::to_dns(&self.dns(Some(grant)), reach.protocol)]),
-            Place::ApiServer => self.to_the_api_server(destination),
+            Place::ApiServer => self.for_the_api_server(destination),
             Place::Service { service, namespace } => to_service(service, namespace, reach, grant),
-            Place::UnknownService { name, namespace } => self.to_unknown(name, namespace, reach),
+            Place::UnknownService { name, namespace } => self.for_unknown(name, namespace, reach),
             Place::ServiceAddress => {
                 let what = format!(
                     "{} lies among the addresses of Services, and a rule for such an address will \
@@ -173,7 +173,7 @@ impl Surroundings<'_> {
         }
     }
 
-    fn to_the_api_server(&self, destination: &Destination) -> Routing {
+    fn for_the_api_server(&self, destination: &Destination) -> Routing {
         if self.has_cilium() {
             let to = To::Peer(Peer::cilium_entity("kube-apiserver"));
             let ports = |port| Some(Ports::Range(port));
@@ -201,7 +201,7 @@ impl Surroundings<'_> {
         }
     }
 
-    fn to_unknown(&self, name: &str, namespace: Option<&str>, reach: &Destination) -> Routing {
+    fn for_unknown(&self, name: &str, namespace: Option<&str>, reach: &Destination) -> Routing {
         let in_namespace = namespace.map(|name| format!(" -n {name}")).unwrap_or_default();
         let remedy = format!(
             "add the output of `kubectl get service {name}{in_namespace} -o yaml` to the baseline"

@@ -36,8 +36,10 @@ pub struct Observed<'a> {
     /// Each with whether it is the workload's.
     containers: BTreeMap<String, bool>,
     /// Things, and the first place of one, under what there is to say of them.
-    notes: BTreeMap<(Axis, &'static str), (BTreeSet<String>, Option<Citation>)>,
+    notes: BTreeMap<(Axis, &'static str), Noted>,
 }
+
+type Noted = (BTreeSet<String>, Option<Citation>);
 
 impl<'a> Observed<'a> {
     pub fn new(
