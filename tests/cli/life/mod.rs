@@ -1,5 +1,6 @@
 //! Profiles that hold for a workload's whole life.
 
+mod architectures;
 mod commands;
 mod coverage;
 mod implied;
