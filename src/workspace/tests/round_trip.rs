@@ -131,13 +131,21 @@ proptest! {
             (Format::Spo, &[Axis::Seccomp]),
             (Format::Cilium, &[Axis::Egress]),
         ];
-        let packets = [Format::Yaml, Format::Json].map(|format| (format, &[Axis::Capabilities, Axis::Egress][..]));
         // The operator cannot state every condition, and refuses.
         let has_operator = reviewed.workspace.render(Format::Spo, true).is_ok();
-        for (format, axes) in whole.map(|format| (format, &ALL_AXES[..])).chain(parts).chain(packets) {
+        for (format, axes) in whole.map(|format| (format, &ALL_AXES[..])).chain(parts) {
             if has_operator || !matches!(format, Format::Spo | Format::Kubernetes) {
                 read_back(&reviewed, &[], format).assert_is_approved(&reviewed, axes);
             }
+        }
+        // The packet describes and enforces nothing, and has no place for ports or conditions.
+        let approved = reviewed.workspace.profile().posture;
+        for format in [Format::Yaml, Format::Json] {
+            let packet = read_back(&reviewed, &[], format);
+            packet.assert_is_approved(&reviewed, &[Axis::Capabilities]);
+            prop_assert!(packet.undeclared(&approved, &[Axis::Seccomp, Axis::Egress], false).is_empty());
+            let paths = &packet.baseline.posture.filesystem.writable_paths;
+            prop_assert_eq!(paths, &approved.filesystem.writable_paths);
         }
     }
 }
