@@ -51,7 +51,7 @@ pub fn render(subjects: &[Subject<'_>]) -> Result<Rendered> {
     });
     let warning = subjects.iter().find_map(|subject| subject.profile.warning());
     let title =
-        "Hardening from sandbox-harden. Each workload's limits are at the top of its patch.";
+        "An overlay, from sandbox-harden. Each workload's limits are at the top of its patch.";
     let header: String = warning.into_iter().chain([title]).map(|line| comment(line, "")).collect();
     let text = format!(
         "{header}#\n# To apply, in this folder:\n#   {}\n\n{}",
@@ -96,7 +96,9 @@ impl Overlay {
         self.limits.extend(rendered.limits.iter().map(|limit| format!("{stem}: {limit}")));
         self.patches.push(entry);
         self.resources.insert(objects_file.clone());
-        self.files.extend([(patch_file, rendered.text), (objects_file, objects.join("---\n"))]);
+        let title = "# What the patch beside it needs, from sandbox-harden.\n";
+        let objects = title.to_string() + &objects.join("---\n");
+        self.files.extend([(patch_file, rendered.text), (objects_file, objects)]);
         Ok(())
     }
 

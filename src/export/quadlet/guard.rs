@@ -72,7 +72,9 @@ pub fn add(
     let wait = format!("until {is_ready} > /dev/null 2>&1; do sleep 0.2; done");
     service.set_words("ExecStartPost", ["/bin/sh", "-c", &wait])?;
     service.set("Restart", "on-failure")?;
-    Ok(vec![(file_name(unit), format!("{}\n{}", own.text(), service.text())), guard::dockerfile()])
+    let text =
+        format!("# An egress guard, from sandbox-harden.\n{}\n{}", own.text(), service.text());
+    Ok(vec![(file_name(unit), text), guard::dockerfile()])
 }
 
 fn move_network_keys(today: &Quadlet, workload: &mut Section, guard: &mut Section) -> Result<()> {
