@@ -1,6 +1,7 @@
 //! What an export needs to know of a systemd service.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use super::{Baseline, Origin, Unknown, User};
 use crate::input::Edition;
@@ -52,7 +53,7 @@ impl Baseline {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct UnitCommand {
     /// Such as `ExecStop`.
     pub key: &'static str,
@@ -66,6 +67,13 @@ pub struct UnitCommand {
     /// Whether it is an exported drop-in that runs it outside them.
     pub is_repeated: bool,
     pub origin: Origin,
+}
+
+/// Without its words, which may be secrets.
+impl fmt::Debug for UnitCommand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}={} at {}", self.key, self.prefixes, self.origin)
+    }
 }
 
 /// Whom a command signals, when that is all that it does.

@@ -27,7 +27,8 @@ pub fn write(
     }
     unit.comment("Every call but these is logged.");
     unit.set("SystemCallLog", "");
-    let allowed = profile.posture.seccomp.allowed_calls(arch).chain(plan.added_calls());
+    let added = plan.added_calls().into_iter().filter(|call| calls::is_well_known(*call));
+    let allowed = profile.posture.seccomp.allowed_calls(arch).chain(added);
     unit.set_in_lines("SystemCallLog", "~", allowed);
     unit.gap();
     limits.add(

@@ -1,7 +1,7 @@
 //! The seccomp settings of the systemd drop-in.
 
 use super::unit::Unit;
-use crate::catalog::{Arch, Syscall};
+use crate::catalog::{Arch, Syscall, systemd_group};
 use crate::derive::enforcement::systemd::Plan;
 use crate::export::common::notes;
 use crate::posture::{Action, Clause, Seccomp};
@@ -37,7 +37,11 @@ pub fn filter(filter: &Seccomp, added: &[Syscall], arch: Arch, unit: &mut Unit) 
     unit.set(FILTER, "execve");
     unit.set(FILTER, if kills { "~@known:kill" } else { "~@default" });
     unit.set_in_lines(FILTER, "", filter.allowed_calls(arch));
-    unit.set_in_lines(FILTER, "", added);
+    if added.iter().all(|call| is_well_known(*call)) {
+        unit.set_in_lines(FILTER, "", added);
+    } else {
+        add_through_the_group(filter, added, arch, unit);
+    }
     let refusals = filter.rules().filter(|(call, rule)| {
         rule.when == Clause::ALWAYS && is_well_known(*call) && !added.contains(call)
     });
@@ -50,7 +54,19 @@ pub fn filter(filter: &Seccomp, added: &[Syscall], arch: Arch, unit: &mut Unit) 
     unit.set_in_lines(FILTER, "~", exceptions);
 }
 
-fn is_well_known(call: Syscall) -> bool {
+/// A call that is too new to name is let in with all of `@default`, and the unwanted ones go again.
+fn add_through_the_group(filter: &Seccomp, added: &[Syscall], arch: Arch, unit: &mut Unit) {
+    let group = systemd_group("@default").unwrap_or_default();
+    let suffix = if filter.default.is_fatal() { ":kill" } else { "" };
+    let unwanted = group.iter().filter(|call| {
+        call.exists_on(arch) && filter.allowed(**call).is_empty() && !added.contains(call)
+    });
+    unit.set(FILTER, "@default");
+    unit.set_in_lines(FILTER, "", added.iter().filter(|call| !group.contains(call)));
+    unit.set_in_lines(FILTER, "~", unwanted.map(|call| format!("{call}{suffix}")));
+}
+
+pub fn is_well_known(call: Syscall) -> bool {
     call.name()
         .parse::<syscalls::x86_64::Sysno>()
         .is_ok_and(|number| number.id() <= LAST_WELL_KNOWN_CALL && !call.name().ends_with("probe"))

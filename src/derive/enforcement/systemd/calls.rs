@@ -27,7 +27,6 @@ impl Plan<'_> {
         }
         added.retain(|call| {
             call.exists_on(arch)
-                && call.name() != "uretprobe"
                 && self.approved.seccomp.allowed(*call).is_empty()
                 && !floor.allowed(*call).is_empty()
         });

@@ -4,6 +4,7 @@ GET /tcp/HOST/PORT, /udp/HOST/PORT, /lookup/NAME and /priority answer "yes" or "
 GET /reloads counts SIGHUPs.
 """
 
+import contextlib
 import os
 import select
 import signal
@@ -46,7 +47,7 @@ def answer(path: str) -> str:
 
 
 def listen() -> list[socket.socket]:
-    if os.path.exists(SOCKET):
+    with contextlib.suppress(FileNotFoundError):
         os.unlink(SOCKET)
     local = socket.socket(socket.AF_UNIX)
     local.bind(SOCKET)
