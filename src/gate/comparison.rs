@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::baseline::{Baseline, ExposureKind, MountKind};
-use crate::catalog::Syscall;
+use crate::catalog::{Syscall, systemd_group};
 use crate::derive::phrases::{list, short_list};
 use crate::derive::{HostGrant, ItemId};
 use crate::posture::{AbsPath, DNS_PORT, Destination, Egress, Host, PortRange, RiskLevel};
@@ -24,7 +24,7 @@ pub type Clause = String;
 impl Comparison<'_> {
     /// Everything in which it allows more, each with the item that would grant that where there is one.
     pub fn looser(&self) -> Vec<(Option<ItemId>, Clause)> {
-        let mut looser = self.on_the_axes();
+        let mut looser = self.on_the_axes(&[]);
         looser.extend(
             self.readonly_lost()
                 .into_iter()
@@ -38,8 +38,10 @@ impl Comparison<'_> {
     pub fn beyond_an_export(&self) -> Vec<Clause> {
         // Releases name the cluster's DNS pods differently.
         let is_cluster_dns = |item: &Option<ItemId>| matches!(item, Some(ItemId::Host(Destination { host: Host::Peers(_), ports: Some(ports), .. })) if *ports == PortRange::one(DNS_PORT));
+        // systemd adds this group to any allowlist, and releases differ in how much of it they take back.
+        let added = self.found.deployment.service.as_ref().and_then(|_| systemd_group("@default"));
         let axes = self
-            .on_the_axes()
+            .on_the_axes(added.unwrap_or_default())
             .into_iter()
             .filter(|(item, _)| !is_cluster_dns(item))
             .map(|(_, clause)| clause);
@@ -47,7 +49,7 @@ impl Comparison<'_> {
         axes.chain(exposures).chain(self.new_mounts()).chain(self.lost()).collect()
     }
 
-    fn on_the_axes(&self) -> Vec<(Option<ItemId>, Clause)> {
+    fn on_the_axes(&self, excused: &[Syscall]) -> Vec<(Option<ItemId>, Clause)> {
         let (approved, found) = (&self.profile.posture, self.found);
         let mut looser = Vec::new();
         let is_extra = |call: &Syscall| {
@@ -59,7 +61,11 @@ impl Comparison<'_> {
                 .allowed(*call)
                 .within(&approved.seccomp.allowed(*call).union(&exported))
         };
-        let calls = short_list(Syscall::on(self.profile.proposal.arch).filter(is_extra));
+        let calls = short_list(
+            Syscall::on(self.profile.proposal.arch)
+                .filter(|call| !excused.contains(call))
+                .filter(is_extra),
+        );
         looser.extend((!calls.is_empty()).then(|| {
             (Some(ItemId::Allowlist), format!("allows calls that are not approved: {calls}"))
         }));

@@ -52,7 +52,7 @@ impl ProjectFile {
         let path = folder.join(FILE_NAME);
         if !path.exists() {
             return Err(Error::new(
-                format!("this folder has no {FILE_NAME}, so it is no project"),
+                format!("this directory has no {FILE_NAME}, so it is no project"),
                 "name a request in it, or make a project: sandbox-harden init FOLDER --from FILE",
             )
             .in_file(folder.display()));

@@ -122,7 +122,7 @@ fn a_path_that_a_target_cannot_say_is_refused_and_left_out_of_the_bundle() {
         );
     }
     scratch
-        .write("out/docker-run.sh", "stale")
+        .write("out/docker-run.sh", "# Hardening for an earlier app, from sandbox-harden.")
         .run(&["export", REQUEST, "--draft", "--format", "all", "--output", "out"])
         .exits(0)
         .says("docker-run.sh: Not written");

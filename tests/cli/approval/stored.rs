@@ -35,7 +35,8 @@ fn approvals_pass_with_the_same_grants_and_their_bundles() {
             "{folder:?}"
         );
         // This also compares the stored packet's grants with today's.
-        let run = scratch.on_request("check", "--exported hardened");
+        let policy = if scratch.path("policy.yaml").exists() { "--policy policy.yaml" } else { "" };
+        let run = scratch.on_request("check", &format!("--exported hardened {policy}"));
         assert_eq!(run.code, 0, "{folder:?}\n{}{}", run.stdout, run.stderr);
     }
 }

@@ -14,7 +14,10 @@ const ON_ARM: [&str; 3] = [
 
 fn recorded_on_both(keys: &str) -> Scratch {
     let scratch = traced(&format!("version: 2\nmargin: none\n{keys}"), &[ON_INTEL]);
-    scratch.write("arm.strace", trace(&ON_ARM).replace("7 arch_prctl(ARCH_SET_FS, 0x7f000) = 0\n", ""));
+    scratch.write(
+        "arm.strace",
+        trace(&ON_ARM).replace("7 arch_prctl(ARCH_SET_FS, 0x7f000) = 0\n", ""),
+    );
     scratch.edit(REQUEST, "[app.strace]", "[app.strace, arm.strace]");
     scratch
 }
@@ -45,7 +48,8 @@ fn a_missing_recording_is_named() {
 fn what_the_baseline_refuses_on_either_is_withheld() {
     for arch in ["amd64", "arm64"] {
         let scratch = recorded_on_both("baseline: profile.json");
-        let rule = json!({"names": ["flock"], "action": "SCMP_ACT_ERRNO", "includes": {"arches": [arch]}});
+        let rule =
+            json!({"names": ["flock"], "action": "SCMP_ACT_ERRNO", "includes": {"arches": [arch]}});
         let profile = json!({"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [rule]});
         scratch.write("profile.json", profile.to_string());
         assert_eq!(scratch.items(REQUEST)["syscall:flock"]["status"], "withheld", "{arch}");
