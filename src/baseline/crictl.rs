@@ -91,8 +91,8 @@ pub fn read(inspected: &[Node], reading: &mut Reading) -> Result<Baseline> {
     Ok(baseline)
 }
 
-/// To the runtime every volume of a pod is a bind of the host. This gives the config with only the
-/// binds that are the host's own paths, and the others as what they are to the pod.
+/// The runtime lists every pod volume as a host bind.
+/// Returns the config with only the real host binds, and the pod's volumes separately.
 fn split_mounts(config: &Node) -> Result<(Node, Vec<(Mount, Origin)>)> {
     let (mut own, mut volumes) = (Vec::new(), Vec::new());
     for listed in config.get("mounts").items()? {

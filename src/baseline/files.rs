@@ -40,12 +40,13 @@ pub enum Kind {
     QuadletPart,
     /// Commands, `inspect` output or an OCI config.
     Containers,
-    /// What only stands beside a deployment, such as a profile or variables.
+    /// A supporting file that defines no workload, such as a seccomp profile or variables.
     Facts,
 }
 
 impl Kind {
-    /// For a file that holds no workload: whether it bears on one of the `other` kind.
+    /// Whether this kind of supporting file applies to a workload of the `other` kind.
+    /// None for a kind that defines workloads itself.
     pub fn goes_with(self, other: Self) -> Option<bool> {
         match self {
             Self::Facts => Some(true),
@@ -205,7 +206,7 @@ impl Files {
         }
     }
 
-    /// Any text passes for a description until it is read as one.
+    /// Checks that each file taken for a prose description really parses as one.
     pub fn check_descriptions(&self, reading: &Reading) -> Result<()> {
         self.descriptions.iter().try_for_each(|text| described(text, reading).map(drop))
     }
@@ -341,7 +342,7 @@ impl Files {
     }
 }
 
-/// A file of any kind ends up here, so its words are not quoted.
+/// Reads a file as prose. Any unrecognized file ends up here and may hold secrets, so errors never quote it.
 fn described(text: &Text, reading: &Reading) -> Result<Baseline> {
     let rows =
         text.content.lines().map(|row| if row.trim_start().starts_with('#') { "" } else { row });

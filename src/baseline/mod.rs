@@ -48,7 +48,7 @@ pub fn load(source: &BaselineSource, arch: Arch) -> Result<Baseline> {
 
 /// As `load`, for many baselines in the same files.
 pub fn load_with(cache: &mut Cache, source: &BaselineSource, arch: Arch) -> Result<Baseline> {
-    // A profile's rules may hold on one architecture only, and the floor is the stricter of the two.
+    // Seccomp rules can differ by architecture, so load the baseline for both and keep the stricter rules.
     if arch == Arch::Both {
         let mut baseline = load_with(cache, source, Arch::X86_64)?;
         let on_arm = load_with(cache, source, Arch::Aarch64)?;

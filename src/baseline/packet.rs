@@ -6,9 +6,9 @@ use std::str::FromStr;
 use strum::IntoEnumIterator;
 
 use super::{Baseline, Setting};
-use crate::catalog::{Arch, Capability, CapabilitySet, Syscall};
+use crate::catalog::{Arch, Capability, CapabilitySet, Invalid, Syscall};
+use crate::input::Result;
 use crate::input::document::Node;
-use crate::input::{Error, Result};
 use crate::posture::{
     AbsPath, Action, ArgumentSet, Axis, Destination, Egress, Filesystem, Seccomp,
 };
@@ -71,12 +71,10 @@ pub fn read(root: &Node) -> Result<Baseline> {
     Ok(baseline)
 }
 
-fn parsed<T: FromStr<Err = String>>(list: &Node) -> Result<Vec<(T, Node)>> {
+fn parsed<T: FromStr<Err = Invalid>>(list: &Node) -> Result<Vec<(T, Node)>> {
     let parse = |node: Node| match node.text()?.parse() {
         Ok(value) => Ok((value, node)),
-        Err::<_, String>(message) => {
-            Err(Error::from_message(&message, "correct it").in_file(&node.file).at_line(node.line))
-        }
+        Err(Invalid { problem, remedy }) => Err(node.error(problem, remedy)),
     };
     list.items()?.into_iter().map(parse).collect()
 }
@@ -108,7 +106,8 @@ impl Baseline {
     }
 }
 
-/// A packet's hosts have no ports, so each pair shares the narrower host on the deployment's ports.
+/// The egress that both allow.
+/// A packet's hosts have no ports, so each match takes the narrower host and the deployment's ports.
 fn shared_egress(deployed: &Egress, packet: &Egress) -> Egress {
     if *deployed == Egress::Open {
         return packet.clone();

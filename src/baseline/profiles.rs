@@ -18,7 +18,7 @@ pub struct Profile {
     pub name: String,
     pub body: Node,
     pub is_operators: bool,
-    /// Its file holds no workload, so it was given for the sake of the one under review.
+    /// Whether its file defines no workload. Such a profile is meant for the workload under review.
     pub stands_alone: bool,
 }
 

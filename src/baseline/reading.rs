@@ -89,7 +89,7 @@ impl Reading {
                 (0..).zip(&candidates).filter(|(_, candidate)| answers(candidate, rank));
             found.next().filter(|_| found.next().is_none()).map(|(index, _)| index)
         });
-        // A workload without a name cannot be the wrong one.
+        // A lone candidate is taken if no name was asked for, or if it has no name to compare.
         let is_alone =
             matches!(candidates.as_slice(), [one] if wanted.is_none() || one.names.is_empty());
         if let Some(index) = only.or(is_alone.then_some(0)) {

@@ -115,7 +115,7 @@ impl Baseline {
         self.image_digest = image.rsplit('@').next().filter(is_digest).map(String::from);
     }
 
-    /// A value that its author must have meant to count.
+    /// Reports a value that `by` ignores, although its author probably expected it to take effect.
     pub(super) fn note_ignored(
         &mut self,
         axis: impl Into<Option<Axis>>,

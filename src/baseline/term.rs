@@ -34,7 +34,8 @@ pub struct Variable {
 }
 
 impl Piece {
-    /// Part of a default can be written only as its text.
+    /// The piece for a substring of this one.
+    /// Part of a variable's default is written as plain text, unless it is private.
     pub fn part(&self, text: &str) -> Self {
         let variable =
             self.variable.clone().map(|whole| match whole.is_private || text == self.text {

@@ -22,7 +22,7 @@ pub struct Variables {
     values: HashMap<String, String>,
     /// A script changes these in a way that is not followed, such as under a condition.
     partial: HashSet<String>,
-    /// Its values win over these.
+    /// Variables that take precedence over `values`.
     outer: Option<Rc<Variables>>,
     expanded: Cell<usize>,
 }

@@ -4,6 +4,8 @@ use std::str::FromStr;
 
 use strum::Display;
 
+use super::Invalid;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Display)]
 pub enum Arch {
     #[default]
@@ -11,7 +13,8 @@ pub enum Arch {
     X86_64,
     #[strum(to_string = "aarch64")]
     Aarch64,
-    /// For an image that runs on either. One filter serves, since it names calls and aarch64 has no others.
+    /// For an image that runs on either.
+    /// One filter serves both, since every aarch64 call also exists by name on x86_64.
     #[strum(to_string = "x86_64 and aarch64")]
     Both,
 }
@@ -41,15 +44,16 @@ impl Arch {
 }
 
 impl FromStr for Arch {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         match text.to_lowercase().trim_start_matches("linux/") {
             "x86_64" | "x86-64" | "amd64" => Ok(Self::X86_64),
             "aarch64" | "arm64" => Ok(Self::Aarch64),
             "both" | "x86_64 and aarch64" => Ok(Self::Both),
-            _ => Err(format!(
-                "`{text}` is not a supported architecture; write x86_64 or aarch64, or both"
+            _ => Err(Invalid::new(
+                format!("`{text}` is not a supported architecture"),
+                "write x86_64 or aarch64, or both",
             )),
         }
     }

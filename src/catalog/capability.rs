@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
-use super::{did_you_mean, table};
+use super::{Invalid, did_you_mean, table};
 
 static ROWS: LazyLock<Vec<[&'static str; 4]>> =
     LazyLock::new(|| table::rows(include_str!("data/capabilities.tsv")).collect());
@@ -90,16 +90,17 @@ impl Capability {
 }
 
 impl FromStr for Capability {
-    type Err = String;
+    type Err = Invalid;
 
     /// In any case, with or without `CAP_`.
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         let upper = text.trim().to_uppercase().replace(['-', ' '], "_");
         let short = upper.strip_prefix("CAP_").unwrap_or(&upper);
         Self::all().find(|capability| capability.short_name() == short).ok_or_else(|| {
-            format!(
-                "`{text}` is not a Linux capability{}",
-                did_you_mean(short, Self::all().map(Self::short_name))
+            let hint = did_you_mean(short, Self::all().map(Self::short_name));
+            Invalid::new(
+                format!("`{text}` is not a Linux capability{hint}"),
+                "write a name from capabilities(7)",
             )
         })
     }
@@ -207,6 +208,12 @@ mod tests {
         for text in ["net_raw", "CAP_NET_RAW", " cap_net_raw ", "Net-Raw"] {
             assert_eq!(text.parse(), Ok(Capability::NetRaw));
         }
-        assert!("NET_RAWW".parse::<Capability>().unwrap_err().contains("did you mean `NET_RAW`"));
+        assert!(
+            "NET_RAWW"
+                .parse::<Capability>()
+                .unwrap_err()
+                .problem
+                .contains("did you mean `NET_RAW`")
+        );
     }
 }

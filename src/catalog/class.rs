@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use strum::Display;
 
-use super::CallSet;
+use super::{CallSet, Invalid};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 pub enum WorkloadClass {
@@ -31,17 +31,18 @@ impl WorkloadClass {
 }
 
 impl FromStr for WorkloadClass {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         let letters: String = text.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect();
         match letters.as_str() {
             "webservice" | "web" | "webserver" | "service" => Ok(Self::WebService),
             "batchjob" | "batch" | "job" => Ok(Self::BatchJob),
             "cli" | "clitool" | "commandline" | "commandlinetool" => Ok(Self::Cli),
             "languageruntime" | "runtime" => Ok(Self::LanguageRuntime),
-            _ => Err(format!(
-                "`{text}` is not a workload class; use web service, batch job, cli or language runtime"
+            _ => Err(Invalid::new(
+                format!("`{text}` is not a workload class"),
+                "use web service, batch job, cli or language runtime",
             )),
         }
     }

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::sync::LazyLock;
 
-use super::{Arch, Family, Syscall, table};
+use super::{Arch, Family, Invalid, Syscall, table};
 
 const SETS: &str = include_str!("data/margin_sets.tsv");
 const CALLS: &str = include_str!("data/margin_calls.tsv");
@@ -58,9 +58,9 @@ impl MarginSet {
 }
 
 impl FromStr for MarginSign {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         match (text, text.strip_prefix("set:")) {
             (_, Some(name)) => Ok(Self::Set(name.into())),
             ("writable-path", _) => Ok(Self::WritablePath),

@@ -5,6 +5,7 @@ mod call_sets;
 mod capability;
 mod class;
 mod engine;
+mod invalid;
 mod margin;
 pub mod socket_family;
 mod syscall;
@@ -17,6 +18,7 @@ pub use call_sets::{CallSet, Tier, always_falls_back, enosys_fallbacks, implied_
 pub use capability::{Capability, CapabilitySet};
 pub use class::WorkloadClass;
 pub use engine::Engine;
+pub use invalid::Invalid;
 pub use margin::{MarginSet, MarginSign};
 pub use socket_family::{family_name, family_number, family_numbers};
 pub use syscall::{Family, Syscall};

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 use strum::{Display, EnumString};
 
-use super::{Arch, Engine, did_you_mean, table};
+use super::{Arch, Engine, Invalid, did_you_mean, table};
 
 /// What a call is about; the workbench folds the allowlist by it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString)]
@@ -99,13 +99,14 @@ impl Syscall {
 }
 
 impl FromStr for Syscall {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         Self::named(text.trim().trim_end_matches("()").to_lowercase()).ok_or_else(|| {
-            format!(
-                "`{text}` is not a Linux system call{}",
-                did_you_mean(text, Self::all().map(Self::name))
+            let hint = did_you_mean(text, Self::all().map(Self::name));
+            Invalid::new(
+                format!("`{text}` is not a Linux system call{hint}"),
+                "write a name from syscalls(2)",
             )
         })
     }

@@ -22,7 +22,7 @@ fn members(name: &str) -> BTreeSet<Syscall> {
     }
 }
 
-/// The calls of a group such as `@default`, which every allowlist includes unasked. In name order.
+/// The calls of a systemd group, in name order. systemd adds the group `@default` to every allowlist.
 pub fn systemd_group(name: &str) -> Option<&'static [Syscall]> {
     GROUPS.get(name).map(Vec::as_slice)
 }

@@ -4,8 +4,8 @@ use std::time::SystemTime;
 
 use super::request_args::RequestArgs;
 use super::signing::KeyArgs;
-use super::verdict::parse_item;
 use super::{Answer, Outcome, output};
+use crate::catalog::Invalid;
 use crate::derive::{Change, Finding, Storage};
 use crate::input::{Error, Result};
 use crate::posture::{AbsPath, Destination};
@@ -79,17 +79,17 @@ enum ChangeArgs {
     },
 }
 
-fn path(text: &str) -> Result<AbsPath, String> {
+fn path(text: &str) -> Result<AbsPath, Invalid> {
     text.strip_prefix("path:").unwrap_or(text).parse()
 }
 
-fn destination(text: &str) -> Result<Destination, String> {
+fn destination(text: &str) -> Result<Destination, Invalid> {
     text.strip_prefix("host:").unwrap_or(text).parse()
 }
 
 pub fn run(args: Args) -> Outcome {
     let change = match args.change {
-        ChangeArgs::Add { item } => Change::Add(parse_item(&item)?),
+        ChangeArgs::Add { item } => Change::Add(item.parse().map_err(Error::from)?),
         ChangeArgs::Drop { set } => Change::DropSet(set),
         ChangeArgs::Narrow { path, to } => Change::Narrow { path, to },
         ChangeArgs::Name { address, host_name } => {

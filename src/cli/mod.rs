@@ -80,7 +80,7 @@ enum Command {
     Man,
 }
 
-/// A command's answer when it has said all there is to say.
+/// The yes or no result of a command that has already printed its output.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Answer {
     Yes,

@@ -47,7 +47,7 @@ pub fn tell(message: &str) {
 }
 
 pub fn tell_verbatim(message: &str) {
-    // With stderr gone there is nowhere left to say so.
+    // A failed write to stderr cannot be reported anywhere.
     let _ = writeln!(io::stderr(), "{message}");
 }
 

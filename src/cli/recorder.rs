@@ -77,7 +77,7 @@ pub fn distill(path: &Path, recordings: Option<&Path>, is_fresh: bool) -> Outcom
     Ok(Answer::Yes)
 }
 
-/// The scripts give a path through their own folder.
+/// Makes `path` relative to the working directory. The recorder's scripts pass roundabout paths.
 fn nearby(path: &Path) -> PathBuf {
     let real = |path: &Path| path.canonicalize().ok();
     let relative = real(path)

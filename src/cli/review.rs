@@ -62,7 +62,7 @@ fn usual_reviewer() -> Option<String> {
     let login = |variable: &str| reviewer_name(&env::var(variable).ok()?).ok();
     answer_of("git", &["config", "user.name"])
         .or_else(|| ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(login))
-        // A container often sets none of these.
+        // Containers often set none of these variables.
         .or_else(|| answer_of("whoami", &[]))
 }
 
@@ -156,7 +156,7 @@ fn tell_project_totals(project: &Project, workloads: &Workloads) {
     }
 }
 
-/// Quitting with open items is no failure; a stop decision is a gate's no.
+/// Decides the exit status. Quitting with open items succeeds, but a stop decision answers no.
 pub fn leave(parting: Parting) -> Outcome {
     if let Some(signal) = parting.signal {
         parting.error.iter().for_each(|error| output::tell_verbatim(&format!("error: {error}")));

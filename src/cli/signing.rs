@@ -18,7 +18,8 @@ pub struct KeyArgs {
 }
 
 impl KeyArgs {
-    /// A key that was asked for must work. One that only git names need not, so scripts that never signed go on.
+    /// An unusable `--key` is an error.
+    /// An unusable key from git's config only warns, so that unsigned scripts keep working.
     pub fn signer(&self) -> Result<Option<Signer>> {
         if let Some(key) = &self.key {
             return Signer::from_file(key).map(Some);

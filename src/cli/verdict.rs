@@ -5,8 +5,7 @@ use std::time::SystemTime;
 use super::request_args::WorkspaceFlags;
 use super::signing::KeyArgs;
 use super::{Answer, Outcome, output};
-use crate::derive::ItemId;
-use crate::input::{Error, Result};
+use crate::input::Error;
 use crate::review::{Day, Signer, Status};
 use crate::workspace::{Verdict, Workspace};
 
@@ -55,7 +54,7 @@ pub fn run(args: Args) -> Outcome {
             "write accept, reject, relax, overrule, withdraw or note",
         )
     })?;
-    let verdict = Verdict { item: parse_item(item)?, verb, note: args.note };
+    let verdict = Verdict { item: item.parse().map_err(Error::from)?, verb, note: args.note };
     let signer = args.key.signer()?;
     if let Some(project) = args.flags.whole_project(request.as_deref())? {
         return super::project::verdict(project, (&args.reviewer, signer), &verdict, args.until);
@@ -105,10 +104,4 @@ pub fn record(
         }
     }
     Ok(Answer::Yes)
-}
-
-pub fn parse_item(text: &str) -> Result<ItemId> {
-    text.parse().map_err(|message: String| {
-        Error::from_message(&message, "`sandbox-harden items` lists the ids")
-    })
 }

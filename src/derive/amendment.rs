@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::phrases::list;
 use super::{ItemId, Storage};
-use crate::catalog::{MarginSet, did_you_mean};
+use crate::catalog::{Invalid, MarginSet, did_you_mean};
 use crate::posture::{AbsPath, Destination, Host};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,39 +54,49 @@ impl Change {
     }
 
     /// Whether it makes sense; if not, "problem; remedy".
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), Invalid> {
         match self {
-            Self::Add(id @ (ItemId::Allowlist | ItemId::SignOff)) => Err(format!(
-                "{id} is always there; add a capability:, host:, path: or syscall: item"
+            Self::Add(id @ (ItemId::Allowlist | ItemId::SignOff)) => Err(Invalid::new(
+                format!("{id} is always there"),
+                "add a capability:, host:, path: or syscall: item",
             )),
             Self::Add(id @ (ItemId::Margin | ItemId::Unrecorded(_) | ItemId::Gap(_))) => {
-                Err(format!(
-                    "{id} is only ever derived; add a capability:, host:, path: or syscall: item"
+                Err(Invalid::new(
+                    format!("{id} is only ever derived"),
+                    "add a capability:, host:, path: or syscall: item",
                 ))
             }
             Self::Add(ItemId::Host(destination)) => destination.check_is_bounded(),
             Self::Narrow { to, .. } if to.is_empty() => {
-                Err("no narrower path is given; name at least one".into())
+                Err(Invalid::new("no narrower path is given", "name at least one"))
             }
             Self::Narrow { path, to } => {
                 match to.iter().find(|inner| *inner == path || !inner.is_within(path)) {
-                    Some(outside) => Err(format!(
-                        "{outside} is not inside {path}; name paths under it, or add a grant"
+                    Some(outside) => Err(Invalid::new(
+                        format!("{outside} is not inside {path}"),
+                        "name paths under it, or add a grant",
                     )),
                     None => Ok(()),
                 }
             }
             Self::NameHost { host, name } => match (&host.host, name.parse()?) {
                 (Host::Network(_), Host::Name(_)) => Ok(()),
-                (Host::Network(_), _) => {
-                    Err(format!("`{name}` is not a host name; write one such as api.example.com"))
-                }
-                _ => Err(format!("{host} has a name already; only an address can be named")),
+                (Host::Network(_), _) => Err(Invalid::new(
+                    format!("`{name}` is not a host name"),
+                    "write one such as api.example.com",
+                )),
+                _ => Err(Invalid::new(
+                    format!("{host} has a name already"),
+                    "only an address can be named",
+                )),
             },
             Self::DropSet(name) if MarginSet::all().iter().all(|set| set.name != name) => {
                 let names = || MarginSet::all().iter().map(|set| set.name);
                 let hint = did_you_mean(name, names());
-                Err(format!("the margin has no set `{name}`{hint}; its sets are {}", list(names())))
+                Err(Invalid::new(
+                    format!("the margin has no set `{name}`{hint}"),
+                    format!("name one of {}", list(names())),
+                ))
             }
             Self::Add(_) | Self::Store { .. } | Self::DropSet(_) => Ok(()),
         }

@@ -30,8 +30,8 @@ impl<'a> Granted<'a> {
         !self.items().any(|item| item.id == ItemId::NewPrivileges)
     }
 
-    /// The paths that need a mount of their own. A second mount inside a granted path would
-    /// only make renames between the two fail, unless it keeps data or lies beyond a read-only mount.
+    /// The granted paths that need their own mount. A nested mount breaks renames, so a path inside another
+    /// grant gets one only if its storage or baseline mount requires it, or a read-only path lies between.
     pub fn mount_points(
         &self,
         baseline: &Baseline,
@@ -90,7 +90,8 @@ impl<'a> Granted<'a> {
             filter.allow(*call, arguments);
         }
         for (call, _) in enosys_fallbacks(arch).filter(|(call, _)| !allowed.contains_key(call)) {
-            // ENOSYS comes before the baseline's kill only where the workload is known to fall back.
+            // Where the baseline kills on this call, answer ENOSYS only if the workload
+            // is known to fall back.
             if !kills(floor, call) || call.name() == "clone3" || self.falls_back_from(call) {
                 filter.add(call, Rule::always(Action::ENOSYS));
             }

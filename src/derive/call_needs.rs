@@ -1,4 +1,4 @@
-//! Which calls the workload needs, and on what basis, before the baseline has its say.
+//! Which calls the workload needs, and on what basis, before they are checked against the baseline.
 
 use super::call_limits as limits;
 use super::{Basis, CallGrant, Inputs, Item, ItemId};
@@ -105,7 +105,7 @@ pub fn observed(behavior: &Behavior, ordinary: &Seccomp) -> Vec<CallNeed> {
     needs
 }
 
-/// From the request and the reviewers, with what their other stated grants cannot be used without.
+/// The calls that the request and the reviewers state, plus those that stated hosts and capabilities require.
 pub fn stated(inputs: &Inputs<'_>, others: &[Item], ordinary: &Seccomp) -> Vec<CallNeed> {
     let mut needs = Vec::new();
     for (id, reason) in inputs.documented {
@@ -209,7 +209,8 @@ pub fn of_runtime(inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
     }
     if inputs.policy.completes_calls {
         let newer = of_set(CallSet::NewerRuntime, Basis::Runtime, "runtime", inputs, ordinary);
-        // The workload starts today, so its runtime does without what the baseline forbids.
+        // The workload already starts under the baseline, so its runtime needs no call that
+        // the baseline forbids.
         let floor = &inputs.baseline.posture.seccomp;
         let further = newer.into_iter().chain(of_podman_init(inputs, ordinary));
         needs.extend(further.filter(|need| !floor.allowed(need.call).is_empty()));

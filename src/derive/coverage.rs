@@ -175,7 +175,7 @@ fn stop(life: &Life) -> PhaseCoverage {
     };
     let stopped = (life.endings.iter().filter(|ending| has_ended(ending)))
         .find_map(|ending| Some((ending, ending.stop_signal?)));
-    // A health check that ends by itself says nothing of a service that was never seen to.
+    // Look for a run that did not end cleanly, so that a health check's exit is not taken for the service's.
     let cut_short = life.endings.iter().find(|ending| !has_ended(ending));
     match (stopped, cut_short) {
         (Some((ending, signal)), _) => {

@@ -18,7 +18,7 @@ pub fn obstacle(inputs: &Inputs<'_>) -> Option<Obstacle> {
     })
 }
 
-/// What is left to say where the derivation goes on.
+/// Findings about runs that died or never served a client, for when they do not stop the derivation.
 pub fn findings(inputs: &Inputs<'_>) -> Vec<Finding> {
     if obstacle(inputs).is_some() {
         return Vec::new();
@@ -49,7 +49,7 @@ fn dead<'a>(inputs: &Inputs<'a>) -> impl Iterator<Item = &'a Ending> {
     inputs.behavior.life.endings.iter().filter(|ending| ending.has_died())
 }
 
-/// A hook or health check that worked does not speak for a service that died.
+/// Whether every run died, not counting hooks and health checks that exited normally.
 fn have_all_died(inputs: &Inputs<'_>) -> bool {
     let is_declared = |program: &AbsPath| {
         let mut declared = inputs.baseline.commands.iter().filter_map(|it| it.words.first());

@@ -133,7 +133,7 @@ pub fn is_stated(inputs: &Inputs<'_>, axis: Axis) -> bool {
     }
 }
 
-/// A class stands in for a recording, never for the missing part of one.
+/// Whether the workload's class may supply this axis. It may only when there is no recording at all.
 fn can_be_assumed(inputs: &Inputs<'_>, axis: Axis) -> bool {
     let Some(class) = inputs.request.workload.class.filter(|_| !inputs.has_recording()) else {
         return false;
@@ -181,7 +181,8 @@ fn is_no_tighter(inputs: &Inputs<'_>, items: &[Item]) -> bool {
     let draft = items.iter().filter(|item| item.conflict.is_none() && item.id != ItemId::SignOff);
     let posture = Granted::new(draft.collect()).posture(inputs.baseline, inputs.arch);
     let floor = &inputs.baseline.posture;
-    // Calls go by name: every profile limits clone and refuses clone3, which tells nothing of this workload.
+    // Compare calls by name only.
+    // Every profile limits clone and refuses clone3, so that does not count as tighter.
     let drops_a_call = floor
         .seccomp
         .allowed_calls(inputs.arch)

@@ -49,8 +49,8 @@ pub struct Item {
     pub causes: BTreeSet<String>,
     /// For the allowlist: calls that the workload makes and that get ENOSYS, so that it falls back.
     pub redirected: BTreeSet<Syscall>,
-    /// For the allowlist: calls that its edition left out, though nothing starts without them.
-    /// They are not among its facts, so stored verdicts stand.
+    /// For the allowlist: calls that the request's edition leaves out, but that the workload needs to start.
+    /// They are not in the item's fingerprint, so stored verdicts stay valid.
     pub corrections: BTreeSet<Syscall>,
     /// For the margin: its sets in order, dropped ones too.
     pub parts: Vec<MarginPart>,
@@ -159,7 +159,7 @@ impl Item {
         }
     }
 
-    /// Adds a stated reason, which settles a doubt but does not outrank an observation.
+    /// Adds a stated reason and clears any doubt. An observed item keeps its stronger basis.
     pub(super) fn document(&mut self, reason: &str) {
         if self.reason.is_empty() {
             self.reason = reason.to_string();

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::catalog::{Capability, Syscall};
+use crate::catalog::{Capability, Invalid, Syscall};
 use crate::posture::{AbsPath, Axis, Destination};
 
 /// In the order in which items are listed.
@@ -11,7 +11,7 @@ use crate::posture::{AbsPath, Axis, Destination};
 pub enum ItemId {
     /// All the ordinary calls.
     Allowlist,
-    /// Sets of calls for the life that the recording lacks.
+    /// Calls that the workload will likely need in situations that no recording covers.
     Margin,
     /// One sensitive or withheld call.
     Call(Syscall),
@@ -75,9 +75,9 @@ impl fmt::Display for ItemId {
 }
 
 impl FromStr for ItemId {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         match text.split_once(':') {
             Some(("seccomp", "allowlist")) => Ok(Self::Allowlist),
             Some(("syscall", name)) => name.parse().map(Self::Call),
@@ -88,14 +88,15 @@ impl FromStr for ItemId {
             Some(("seccomp", "margin")) => Ok(Self::Margin),
             Some(("unrecorded", name)) if !name.is_empty() => Ok(Self::Unrecorded(name.into())),
             Some(("gap", axis)) => axis.parse().map(Self::Gap).map_err(|_| {
-                format!(
-                    "`{axis}` is not an axis; write seccomp, capabilities, egress or filesystem"
+                Invalid::new(
+                    format!("`{axis}` is not an axis"),
+                    "write seccomp, capabilities, egress or filesystem",
                 )
             }),
             Some(("signoff", "profile")) => Ok(Self::SignOff),
-            _ => Err(format!(
-                "`{text}` is not an item id; write one such as capability:CAP_CHOWN, host:NAME:443/tcp, \
-                 path:/DIR or syscall:NAME"
+            _ => Err(Invalid::new(
+                format!("`{text}` is not an item id"),
+                "write one such as capability:CAP_CHOWN, host:NAME:443/tcp, path:/DIR or syscall:NAME; `sandbox-harden items` lists them",
             )),
         }
     }

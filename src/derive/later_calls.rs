@@ -1,4 +1,4 @@
-//! The calls that only a later edition grants. A first-edition request keeps its list, and hears of them.
+//! The calls that only a later edition grants. A version 1 request gets a finding about them instead.
 
 use super::call_needs;
 use super::call_sorter::{Calls, Sorter};
@@ -11,7 +11,7 @@ use crate::posture::{Axis, Seccomp, Target};
 /// Podman's init process exits without these, and does without the rest of its set.
 const VITAL_TO_PODMAN_INIT: [&str; 2] = ["read", "signalfd4"];
 
-/// What the list lacks and cannot start without. These are allowed in every edition.
+/// Calls missing from the allowlist that Podman's init process needs to start. Every edition allows them.
 pub fn corrections(inputs: &Inputs<'_>, allowlist: &Calls, ordinary: &Seccomp) -> Calls {
     let floor = &inputs.baseline.posture.seccomp;
     let is_missing = |call: Syscall| !allowlist.contains_key(&call) && floor.allowed(call).is_any();

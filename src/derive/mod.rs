@@ -153,7 +153,7 @@ pub fn derive(
     };
     if decision != Decision::Ready {
         items.clear();
-        // What the axes found is about grants that there will not be.
+        // Drop the findings about single axes, since no grants are proposed.
         findings.retain(|finding| finding.axis.is_none());
     }
     findings.extend(dead_runs::findings(&inputs));

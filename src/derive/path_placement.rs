@@ -64,7 +64,8 @@ fn storage_choices(amendments: &[Amendment]) -> BTreeMap<&AbsPath, (Storage, &Am
     choices.collect()
 }
 
-/// A path on one of the baseline's mounts keeps what that mount keeps; gives the caution that says so.
+/// Takes the path's storage from the baseline mount that holds it, unless a reviewer has marked it.
+/// Returns a caution that names the mount.
 fn follow_mount(grant: &mut PathGrant, is_marked: bool) -> Option<String> {
     let mount = grant.mount.as_ref()?;
     let storage = if mount.kind == MountKind::Tmpfs { Storage::Scratch } else { Storage::Data };

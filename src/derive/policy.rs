@@ -6,13 +6,13 @@ use crate::input::Edition;
 pub struct Policy {
     /// Rules from a later edition give a finding, and leave the items as they were.
     edition: Edition,
-    /// Whether calls are proposed for the life that the recording lacks.
+    /// Whether to propose calls for situations that no recording covers.
     pub has_margin: bool,
     /// Whether the allowlist holds every implied call, and those of newer runtimes.
     pub completes_calls: bool,
-    /// Whether it is a stop that every recorded run died.
+    /// Whether the derivation stops when every recorded run died.
     pub stops_on_dead_runs: bool,
-    /// Whether paths are proposed for the life that the recording lacks.
+    /// Whether to propose paths for situations that no recording covers.
     pub assumes_paths: bool,
     /// Whether exports add a guard or firewall rules where the engine has no allowlist.
     pub enforces_egress: bool,

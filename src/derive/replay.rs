@@ -42,7 +42,8 @@ fn certain(id: ItemId, what: String, seen: &Sightings) -> Blocked {
     Blocked { id, what, is_certain: true, seen: seen.clone() }
 }
 
-/// An act that the request's edition knows no rule for is a note: adding the evidence would not grant it.
+/// The privileged acts that the profile would block. One that the request's edition has no rule for is marked
+/// uncertain, since adding the evidence would not grant it.
 fn acts(behavior: &Behavior, proposal: &Proposal, kept: CapabilitySet) -> Vec<Blocked> {
     let known = needs::under(proposal.policy, behavior, &proposal.baseline);
     let is_refused = |Need { act, .. }: &Need<'_>| {

@@ -8,7 +8,8 @@ use super::{Basis, Granted, Item, ItemId, Proposal};
 use crate::baseline::Exposure;
 use crate::posture::{AbsPath, Axis, Decision, Destination, Risk, RiskLevel};
 
-/// The grants by how the reason speaks of them. One pass sorts them, since every verdict comes here.
+/// The grants, grouped as the risk's explanation mentions them.
+/// Built in one pass, since it runs after every verdict.
 #[derive(Default)]
 struct Sorted<'a> {
     hosts: Vec<&'a Destination>,

@@ -49,7 +49,8 @@ pub fn early_runtime_calls(inputs: &Inputs<'_>) -> Calls {
     );
     let within_floor = |CallNeed { call, grant, .. }| {
         let arguments = grant.arguments.intersect(&inputs.baseline.posture.seccomp.allowed(call));
-        // A baseline that sets no-new-privileges may lack these; relaxing that must bring them in.
+        // A baseline with no-new-privileges may forbid these calls, but turning it off needs
+        // them, so keep them all.
         let arguments =
             if inputs.baseline.no_new_privileges { grant.arguments.clone() } else { arguments };
         (!arguments.is_empty()).then_some((call, CallGrant { arguments, ..grant }))

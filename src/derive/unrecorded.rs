@@ -53,7 +53,8 @@ fn is_recorded(program: &str, inputs: &Inputs<'_>) -> bool {
     ran.any(|path| file_name(path.as_str()) == file_name(program))
 }
 
-/// With one exec in all the recordings, a command that uses the service's own program was not run either.
+/// A finding for declared commands that use the service's own program.
+/// If the recordings hold only one exec, those commands never ran.
 fn never_run(inputs: &Inputs<'_>) -> Option<Finding> {
     let execs: u64 = inputs.behavior.life.programs.values().map(|seen| seen.count).sum();
     let declared = inputs.baseline.commands.iter();

@@ -19,7 +19,7 @@ pub struct Behavior {
     pub group: Option<u32>,
     /// Every call made, failed ones included.
     pub calls: BTreeMap<Syscall, Sightings>,
-    /// Calls that a recorder lists whether or not it saw them, so that the workload may not make them.
+    /// Calls that a recorder lists whether or not it saw them. The workload might never make them.
     pub padded_calls: BTreeMap<Syscall, Sightings>,
     /// The arguments of `socket`. Empty, with `socket` among the calls, when only names were recorded.
     pub sockets: BTreeMap<SocketKind, Sightings>,
@@ -28,8 +28,8 @@ pub struct Behavior {
     /// The arguments of `personality`.
     pub personalities: BTreeMap<u64, Sightings>,
     pub privileged_acts: Vec<PrivilegedAct>,
-    /// Acts that take a capability, by a user who is not known to hold it. Either the deployment
-    /// gives it as an ambient one, or a group or access list that no evidence shows lets them through.
+    /// Acts that need a capability, by a user not known to hold it. The user either has it as an ambient
+    /// capability, or got access through a group or ACL that the evidence does not show.
     pub ambient_acts: Vec<PrivilegedAct>,
     /// Programs that gained ids or capabilities on exec, which no-new-privileges would prevent.
     pub privilege_gains: BTreeMap<AbsPath, Sightings>,
@@ -165,13 +165,14 @@ pub struct Writes {
     pub leaves_files: bool,
     /// Something that was there before and that the workload used, which an empty mount would hide.
     pub shipped_file: Option<AbsPath>,
-    /// A file that it made and removed, which the first edition takes for shipped in place of the above.
+    /// A file that the workload made and removed.
+    /// Only version 1 sets this, and treats it like `shipped_file`.
     pub removed_file: Option<AbsPath>,
     /// Code or configuration under it that the workload loads.
     pub loaded_file: Option<AbsPath>,
     /// A rename or link that made this a common parent: from, to.
     pub spanning_move: Option<(AbsPath, AbsPath)>,
-    /// Whether that move is all that makes the directory itself a target.
+    /// Whether the directory itself is in `targets` only because of `spanning_move`.
     pub only_spans: bool,
     /// A rename that ends here, of a file that a program can copy if the two ends are mounted apart.
     pub copied_move: Option<(AbsPath, AbsPath)>,
@@ -198,9 +199,9 @@ pub enum Entry {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Optional {
-    /// It holds nothing else.
+    /// Only pid files were written in the directory.
     PidFiles,
-    /// By its name.
+    /// The directory's path suggests a cache.
     Cache,
 }
 

@@ -92,7 +92,8 @@ pub fn architecture<'a>(calls: impl Iterator<Item = &'a Syscall> + Clone) -> Opt
     }
 }
 
-/// A filter leaves no mark in a trace, so it shows only by what cannot have been absent.
+/// Detects a trace that strace filtered.
+/// A filter leaves no mark, so this looks for missing calls that the workload must have made.
 pub fn detect_filter(ledger: &mut Ledger) {
     let saw_any = |names: &str| names.split(' ').any(|name| ledger.saw(name));
     let signs = &ledger.signs;

@@ -21,8 +21,8 @@ const MOST_ADDRESSES_FOR_A_NAME: usize = 64;
 struct Names {
     /// Each with all the addresses of its answer.
     asked: BTreeMap<Host, Vec<IpAddr>>,
-    /// Once they have been contacted, the next answer replaces them: two names may share an
-    /// address, and the one just looked up is the one meant.
+    /// Whether the address was contacted under these names. If so, the next DNS answer replaces them, since
+    /// names may share an address and the latest look-up is the one meant.
     are_used: bool,
     /// Whether there were more than are kept.
     are_partial: bool,

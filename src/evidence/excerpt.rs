@@ -129,7 +129,7 @@ fn without_payload(
     Some(String::from_utf8_lossy(&shown).into_owned())
 }
 
-/// Output has no quotes around it, so it cannot be told from the arguments that it follows.
+/// Whether the line may contain the workload's own output, which is unquoted and looks like more arguments.
 fn may_hold_output(body: Body<'_>, is_mixed: bool) -> bool {
     let (Body::Call { name, rest } | Body::Resumed { name, rest }) = body else { return false };
     let is_whole = line::unfinished(rest).is_some() || Value(rest).has_result();

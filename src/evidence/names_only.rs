@@ -74,7 +74,7 @@ pub fn suggest(behavior: &mut Behavior, traced: &BTreeSet<Syscall>, user: Option
     let calls = behavior.calls.iter().chain(&behavior.padded_calls);
     for (call, seen) in calls.filter(|(call, seen)| seen.succeeded && !traced.contains(call)) {
         let Some(rule) = Rule::suggested_by(*call) else { continue };
-        // Another user holds no capabilities for everyday calls to have used.
+        // A user other than root holds no capabilities, so its everyday calls suggest none.
         let is_everyday = !rule.is_self_evident()
             || matches!(
                 rule,

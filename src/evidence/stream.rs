@@ -223,7 +223,7 @@ impl Blocks {
             });
             for block in full {
                 visit(&block);
-                // The reader has gone once it met the end.
+                // The send fails harmlessly once the reading thread has finished.
                 send_empty.send(block).ok();
             }
             reading.join().unwrap_or_else(|_| Err(io::Error::other("the reader failed")))

@@ -20,7 +20,8 @@ impl Unread {
         }
     }
 
-    /// Whether such a line has come. Asked at each call, so a shell prompt after the last does not count.
+    /// Whether a line that may be workload output has come since this was last asked.
+    /// It is asked at each traced call, so a shell prompt after the last call does not count.
     #[inline]
     pub fn take_interruption(&mut self) -> bool {
         std::mem::take(&mut self.is_interrupting)

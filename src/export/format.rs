@@ -90,7 +90,8 @@ impl Format {
         }
     }
 
-    /// The others would print a closed profile that looks ready to deploy.
+    /// Whether the format can report a stop decision.
+    /// The others would print an empty profile that looks deployable.
     pub fn can_state_a_stop(self) -> bool {
         matches!(self, Self::Yaml | Self::Json | Self::Receipt | Self::Markdown | Self::Html)
     }

@@ -41,7 +41,7 @@ pub struct Rendered {
     pub text: String,
     /// The approved rules that the target cannot enforce, each a sentence.
     pub limits: Vec<String>,
-    /// What those sentences own up to.
+    /// The departures from the profile that `limits` declares.
     #[cfg_attr(not(test), allow(dead_code, reason = "the property tests hold each export to it"))]
     pub departures: BTreeSet<Departure>,
     /// Further files that must lie beside it: each one's relative path and text.

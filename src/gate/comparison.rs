@@ -9,8 +9,8 @@ use crate::derive::{HostGrant, ItemId};
 use crate::posture::{AbsPath, DNS_PORT, Destination, Egress, Host, PortRange, RiskLevel};
 use crate::review::Profile;
 
-/// A target cannot hold every rule, and the review says which. So a deployment may allow what the profile
-/// does, and what our own export for it does.
+/// Compares a deployment with a profile. A target cannot enforce every rule, so the deployment may allow
+/// whatever the profile or our own export of it allows.
 pub struct Comparison<'a> {
     pub profile: &'a Profile<'a>,
     /// That export, read back.
@@ -34,7 +34,8 @@ impl Comparison<'_> {
         looser
     }
 
-    /// The same for an export by another release. What that release did wrong on its own is left to a note.
+    /// As `looser`, for an export that another release wrote.
+    /// Known differences between releases are not counted.
     pub fn beyond_an_export(&self) -> Vec<Clause> {
         // Releases name the cluster's DNS pods differently.
         let is_cluster_dns = |item: &Option<ItemId>| matches!(item, Some(ItemId::Host(Destination { host: Host::Peers(_), ports: Some(ports), .. })) if *ports == PortRange::one(DNS_PORT));
@@ -191,7 +192,7 @@ impl Comparison<'_> {
                 };
                 side.iter().position(fits).map(|position| side.swap_remove(position)).is_some()
             };
-            // Both sides give theirs up, so that none is matched twice.
+            // Remove the match from both lists, so that no entry is matched twice.
             sides.each_mut().map(take).contains(&true)
         };
         found
@@ -211,10 +212,11 @@ impl Comparison<'_> {
             let is_relative = mount.source.as_ref().is_some_and(|source| source.starts_with("./"));
             let mut known =
                 sides().flat_map(|side| &side.mounts).filter(|known| known.target == mount.target);
-            !(is_in_place && self.found.deployment.service.is_some())
-                && !known.any(|known| {
-                    known.source == mount.source || (is_relative && known.kind == MountKind::Bind)
-                })
+            let is_known = known.any(|known| {
+                known.source == mount.source || (is_relative && known.kind == MountKind::Bind)
+            });
+            let is_a_units_own = is_in_place && self.found.deployment.service.is_some();
+            !is_a_units_own && !is_known
         });
         new.map(|mount| {
             format!(

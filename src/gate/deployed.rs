@@ -12,7 +12,8 @@ use crate::export::Format;
 use crate::input::{BaselineSource, NamedFile, Result};
 use crate::workspace::Workspace;
 
-/// `files` are anything that a baseline can be. Where they hold one workload and `is_alone`, that is this one.
+/// `files` are any files that a baseline accepts.
+/// With `is_alone`, their only workload is taken whatever its name.
 pub fn check(workspace: &Workspace, files: &[PathBuf], is_alone: bool) -> Result<Outcome> {
     let (profile, proposal) = (workspace.profile(), workspace.proposal());
     let load = |name: Option<String>| {

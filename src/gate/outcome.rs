@@ -51,7 +51,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// One that a further review settles.
+    /// A failure whose next step is to run `review` again.
     pub(super) fn of(workspace: &Workspace, rule: Rule, message: String) -> Self {
         let file =
             workspace.location().request.clone().unwrap_or_else(|| workspace.review_path().into());

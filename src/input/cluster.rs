@@ -8,6 +8,7 @@ use ipnet::IpNet;
 use serde::Deserialize;
 
 use super::yaml::Parsed;
+use crate::catalog::Invalid;
 use crate::posture::{Destination, Host, Protocol};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -78,28 +79,34 @@ impl From<ClusterKeys> for Cluster {
 struct Namespace(String);
 
 impl FromStr for Namespace {
-    type Err = &'static str;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         let is_allowed = |b: u8| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-';
         ((1..=63).contains(&text.len()) && text.bytes().all(is_allowed))
             .then(|| Self(text.into()))
-            .ok_or("this is not a namespace; write lower-case letters, digits and dashes")
+            .ok_or_else(|| {
+                Invalid::new(
+                    "this is not a namespace",
+                    "write lower-case letters, digits and dashes",
+                )
+            })
     }
 }
 
 struct Endpoint(Destination);
 
 impl FromStr for Endpoint {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         let endpoint: Destination = text.parse()?;
         endpoint.check_is_bounded()?;
         if !matches!(endpoint.host, Host::Network(_)) || endpoint.ports.is_none() {
-            return Err("this is not an address with a port; write one such as 192.0.2.4:6443, \
-                 as `kubectl get endpoints kubernetes -n default` prints it"
-                .into());
+            return Err(Invalid::new(
+                "this is not an address with a port",
+                "write one such as 192.0.2.4:6443, as `kubectl get endpoints kubernetes -n default` prints it",
+            ));
         }
         Ok(Self(Destination { protocol: Some(Protocol::Tcp), ..endpoint }))
     }
@@ -108,11 +115,11 @@ impl FromStr for Endpoint {
 struct Block(IpNet);
 
 impl FromStr for Block {
-    type Err = &'static str;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        text.parse()
-            .map(|block: IpNet| Self(block.trunc()))
-            .map_err(|_| "this is not a block of addresses; write one such as 10.96.0.0/12")
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        text.parse().map(|block: IpNet| Self(block.trunc())).map_err(|_| {
+            Invalid::new("this is not a block of addresses", "write one such as 10.96.0.0/12")
+        })
     }
 }

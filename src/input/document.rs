@@ -12,6 +12,7 @@ use super::{Error, Result};
 pub struct Node {
     pub value: Value,
     pub tag: Option<Tag>,
+    spelling: Spelling,
     pub file: Rc<str>,
     pub line: u64,
     /// The key that it stands under, for errors.
@@ -26,11 +27,23 @@ pub enum Value {
     Null,
     /// Numbers and booleans too: the field's reader knows which it wants.
     Text(Rc<str>),
-    List(Rc<[Node]>),
+    List(Rc<Vec<Node>>),
     Map(Rc<Entries>),
-    /// What a key of something other than a mapping gives, so that the last step reports it.
+    /// The result of looking up a key in something that is not a mapping.
+    /// It becomes an error when it is read.
     Misplaced,
 }
+
+/// How a scalar was written. Only bare text can be a number or a boolean.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Spelling {
+    Bare,
+    Quoted,
+    /// A position in `NULLS`.
+    Null(u8),
+}
+
+const NULLS: [&str; 5] = ["", "~", "null", "Null", "NULL"];
 
 /// Compose's tags for override files.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,7 +54,8 @@ pub enum Tag {
 
 impl Node {
     pub fn with(&self, value: Value) -> Self {
-        Self { value, tag: None, file: self.file.clone(), line: self.line, key: self.key.clone() }
+        let (file, key) = (self.file.clone(), self.key.clone());
+        Self { value, tag: None, spelling: Spelling::Quoted, file, line: self.line, key }
     }
 
     pub fn get(&self, key: &str) -> Self {
@@ -77,6 +91,13 @@ impl Node {
         match &self.value {
             Value::Text(text) => Some(text),
             _ => None,
+        }
+    }
+
+    fn as_written(&self) -> Option<&str> {
+        match self.spelling {
+            Spelling::Null(position) => NULLS.get(usize::from(position)).copied(),
+            Spelling::Bare | Spelling::Quoted => self.as_text(),
         }
     }
 
@@ -210,8 +231,10 @@ pub fn boolean(text: &str) -> Option<bool> {
 }
 
 mod parse;
+mod typed;
 
-pub use parse::documents;
+pub use parse::{documents, only_document};
+pub use typed::refusal;
 
 #[cfg(test)]
 mod tests;

@@ -3,6 +3,7 @@
 use std::{fmt, io};
 
 use super::{scrub, visible};
+use crate::catalog::Invalid;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -17,16 +18,6 @@ pub struct Error {
 impl Error {
     pub fn new(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self { file: None, line: None, problem: problem.into(), remedy: remedy.into() }
-    }
-
-    /// From a value's own message, which reads "problem; remedy" where it has a remedy.
-    pub fn from_message(message: &str, other_remedy: &str) -> Self {
-        // The value that it quotes may hold a semicolon too.
-        let is_outside_quotes = |at: &usize| message[*at..].matches('`').count().is_multiple_of(2);
-        let split = message.rmatch_indices("; ").map(|(at, _)| at).find(is_outside_quotes);
-        let (problem, remedy) =
-            split.map_or((message, other_remedy), |at| (&message[..at], &message[at + 2..]));
-        Self::new(problem, remedy)
     }
 
     /// Names the file, unless the error already has one.
@@ -64,25 +55,37 @@ impl Error {
         };
         Self::new(format!("cannot write it: {error}"), remedy).in_file(file)
     }
+
+    pub fn on_one_line(&self) -> String {
+        format!("{}; {}", self.placed_problem(), shown(&self.remedy))
+    }
+
+    fn placed_problem(&self) -> String {
+        let problem = shown(&self.problem);
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => format!("{}:{line}: {problem}", visible(file)),
+            (Some(file), None) => format!("{}: {problem}", visible(file)),
+            (None, _) => problem,
+        }
+    }
+}
+
+impl From<Invalid> for Error {
+    fn from(invalid: Invalid) -> Self {
+        Self::new(invalid.problem, invalid.remedy)
+    }
 }
 
 impl fmt::Display for Error {
-    /// Errors quote their input, so this is where it is scrubbed and made safe for a terminal.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.file, self.line) {
-            (Some(file), Some(line)) => write!(f, "{}:{line}: ", visible(file))?,
-            (Some(file), None) => write!(f, "{}: ", visible(file))?,
-            (None, _) => {}
-        }
-        let shown = |text: &str| {
-            const LONGEST: usize = 1500;
-            let scrubbed = scrub(text);
-            let cut = scrubbed
-                .char_indices()
-                .nth(LONGEST)
-                .map(|(end, _)| format!("{}…", &scrubbed[..end]));
-            visible(cut.as_deref().unwrap_or(&scrubbed)).into_owned()
-        };
-        write!(f, "{}\n  remedy: {}", shown(&self.problem), shown(&self.remedy))
+        write!(f, "{}\n  remedy: {}", self.placed_problem(), shown(&self.remedy))
     }
+}
+
+/// Errors quote their input, so this is where it is scrubbed and made safe for a terminal.
+fn shown(text: &str) -> String {
+    const LONGEST: usize = 1500;
+    let scrubbed = scrub(text);
+    let cut = scrubbed.char_indices().nth(LONGEST).map(|(end, _)| format!("{}…", &scrubbed[..end]));
+    visible(cut.as_deref().unwrap_or(&scrubbed)).into_owned()
 }

@@ -9,13 +9,14 @@ use serde::Deserialize;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, Deserializer, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 
+use super::document::only_document;
 use super::request::reference_of_text;
-use super::yaml::{self, Parsed};
+use super::yaml::Parsed;
 use super::{
     AuditFilter, BaselineSource, Cluster, Edition, Error, Margin, NamedFile, Need, Needs, Request,
     Result, RuntimeFacts, Text, scrub,
 };
-use crate::catalog::{Arch, Capability, Engine, Syscall, WorkloadClass};
+use crate::catalog::{Arch, Capability, Engine, Invalid, Syscall, WorkloadClass};
 use crate::posture::{AbsPath, Destination, Target, Workload, WorkloadRef};
 
 #[derive(Deserialize)]
@@ -92,7 +93,7 @@ struct NeedsKeys {
 #[derive(Deserialize)]
 #[serde(
     deny_unknown_fields,
-    bound = "T: FromStr<Err: fmt::Display>",
+    bound = "T: FromStr<Err = Invalid>",
     expecting = "each need as `{name: …, reason: …}`"
 )]
 struct NeedKeys<T> {
@@ -107,12 +108,13 @@ struct ReviewKeys {
 }
 
 pub fn read(text: &Text, folder: &Path) -> Result<Request> {
-    let version = yaml::parse::<VersionKey>(text)?.version.unwrap_or(1);
+    let root = only_document(text)?;
+    let version = root.read::<VersionKey>()?.version.unwrap_or(1);
     let edition = Edition::of_version(version).ok_or_else(|| {
         let problem = format!("the request has version {version}, from a newer sandbox-harden");
-        text.error(problem, "upgrade sandbox-harden").at_line(line_of_key(text, "version"))
+        text.error(problem, "upgrade sandbox-harden").at_line(root.get("version").line)
     })?;
-    let keys: RequestKeys = yaml::parse(text)?;
+    let keys: RequestKeys = root.read()?;
     let files =
         |names: Vec<String>| names.iter().map(|name| NamedFile::new(folder, name)).collect();
     let (audit, runtime) = (keys.audit.unwrap_or_default(), keys.runtime.unwrap_or_default());
@@ -128,15 +130,15 @@ pub fn read(text: &Text, folder: &Path) -> Result<Request> {
             Some(Loose::Text(name)) => {
                 Workload { reference: reference_of_text(&name), class: None }
             }
-            Some(Loose::Keys(keys)) => keys.checked().map_err(|error| {
-                error.in_file(&text.name).at_line(line_of_key(text, "workload"))
-            })?,
+            Some(Loose::Keys(keys)) => keys
+                .checked()
+                .map_err(|error| error.in_file(&text.name).at_line(root.get("workload").line))?,
         },
         baseline: keys.baseline.and_then(|baseline| match baseline {
             Loose::Text(prose) => BaselineSource::of_text(
                 &prose,
                 folder,
-                Some((file_name.clone(), line_of_key(text, "baseline"))),
+                Some((file_name.clone(), root.get("baseline").line)),
             ),
             Loose::Keys(keys) => {
                 Some(BaselineSource::Files { files: files(keys.files.0), name: keys.name })
@@ -183,16 +185,6 @@ fn checked_needs<T>(
     Some(checked.collect())
 }
 
-/// Where a top-level key stands, for errors found after parsing.
-fn line_of_key(text: &Text, key: &str) -> u64 {
-    let holds_key =
-        |line: &str| line.trim_start_matches([' ', '\t', '{', '"', '\'']).starts_with(key);
-    (1..)
-        .zip(text.content.lines())
-        .find(|(_, line)| holds_key(line))
-        .map_or(1, |(number, _)| number)
-}
-
 impl WorkloadKeys {
     pub fn checked(self) -> Result<Workload> {
         let given = |text: Option<String>| {
@@ -216,9 +208,9 @@ impl WorkloadKeys {
 struct BoundedHost(Destination);
 
 impl FromStr for BoundedHost {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         let destination: Destination = text.parse()?;
         destination.check_is_bounded().map(|()| Self(destination))
     }
@@ -227,38 +219,41 @@ impl FromStr for BoundedHost {
 struct Id(u32);
 
 impl FromStr for Id {
-    type Err = &'static str;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         let number = if text == "root" { Ok(0) } else { text.parse() };
-        number.map(Self).map_err(
-            |_| "this is not a numeric id; write the number that `id` prints in the workload",
-        )
+        number.map(Self).map_err(|_| {
+            Invalid::new(
+                "this is not a numeric id",
+                "write the number that `id` prints in the workload",
+            )
+        })
     }
 }
 
 struct Approvals(usize);
 
 impl FromStr for Approvals {
-    type Err = &'static str;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         text.parse()
             .ok()
             .filter(|count| *count > 0)
             .map(Self)
-            .ok_or("this is not a number of reviewers; write 1 or more")
+            .ok_or_else(|| Invalid::new("this is not a number of reviewers", "write 1 or more"))
     }
 }
 
 struct Reason(String);
 
 impl FromStr for Reason {
-    type Err = &'static str;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         if text.is_empty() {
-            Err("the reason is empty; say why the workload needs this")
+            Err(Invalid::new("the reason is empty", "say why the workload needs this"))
         } else {
             Ok(Self(text.into()))
         }
@@ -268,12 +263,15 @@ impl FromStr for Reason {
 struct SeccompBase(Engine);
 
 impl FromStr for SeccompBase {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         let words = text.to_lowercase().replace([' ', '_'], "-");
         words.trim_end_matches("-default").parse().map(Self).map_err(|_| {
-            format!("`{text}` is not a named profile; write docker-default, podman-default, containerd-default or cri-o-default")
+            Invalid::new(
+                format!("`{text}` is not a named profile"),
+                "write docker-default, podman-default, containerd-default or cri-o-default",
+            )
         })
     }
 }

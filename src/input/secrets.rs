@@ -82,7 +82,7 @@ pub fn scrub(text: &str) -> Cow<'_, str> {
     scrub_shapes(text, &SHAPES)
 }
 
-/// For text that is only hashed: stored sign-offs hold the hash of what the first release left.
+/// Scrubs as the first release did. Only for text that is hashed, since stored sign-offs hold that hash.
 pub fn scrub_as_released(text: &str) -> Cow<'_, str> {
     scrub_shapes(text, &SHAPES[..RELEASED_SHAPES])
 }

@@ -64,7 +64,8 @@ impl ThreatContext {
         let is_claimed = |claim| readings.iter().any(|reading| reading.claims.contains(&claim));
         let (calls, serves) = (is_claimed(NeedsEgress), is_claimed(TakesInbound));
         for Reading { quoted, mut claims } in readings {
-            // Off the internet, a workload may still have a network of its own.
+            // "No internet" still allows an internal network, so drop the claim if another clause
+            // says that traffic flows.
             if claims.contains(&ForbidsInternet)
                 && (calls || (serves && claims.contains(&ForbidsInbound)))
             {
@@ -111,7 +112,7 @@ fn read_sentence(prose: &str, clauses: &[Clause<'_>], readings: &mut Vec<Reading
         let shared = negation.filter(|_| is_alternative && own.is_none());
         if let Some((word, is_sure)) = shared {
             let prohibited = prohibitions(&[std::slice::from_ref(word), clause.words].concat());
-            // In "no inbound, downloads from A or B" the list is not the negation's.
+            // In "no inbound, downloads from A or B", the "no" does not apply to the list.
             if !prohibited.is_empty() || clause.joint != "," {
                 let claims = if is_sure { prohibited } else { Vec::new() };
                 readings.push(Reading { quoted: format!("{} … {quoted}", word.written), claims });
@@ -156,7 +157,7 @@ fn concedes(before: &Reading, words: &[Word<'_>]) -> bool {
     !conceded(&before.claims).is_empty() && CONCESSIONS.iter().any(starts_so)
 }
 
-/// What is left of prohibitions that have an exception.
+/// Turns prohibitions that have an exception into needs: "no egress except DNS" means that it needs egress.
 fn conceded(claims: &[Claim]) -> Vec<Claim> {
     let need = |claim: &Claim| match claim {
         ForbidsEgress | ForbidsInternet => Some(NeedsEgress),
@@ -269,7 +270,7 @@ fn clauses<'a>(sentence: &'a [Word<'a>]) -> Vec<Clause<'a>> {
     clauses
 }
 
-/// The dash in "egress - none" parts nothing.
+/// Whether a dash before these words starts a new clause. The dash in "egress - none" does not.
 fn follows_a_parting_dash(rest: &[Word<'_>]) -> bool {
     rest.first().is_some_and(|word| word.follows_dash)
         && VOCABULARY.fits("$denied|$wanted", rest, 0).is_empty()

@@ -1,4 +1,4 @@
-//! YAML and JSON to typed values. The one place that calls `serde_yaml`.
+//! Values to and from YAML and JSON text.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -7,52 +7,11 @@ use std::str::FromStr;
 use serde::Deserialize;
 use serde::de::{self, DeserializeOwned, Deserializer, Visitor};
 
-use super::{Error, Result, Text, document, is_hidden};
-use crate::catalog::closest;
+use super::{Result, Text, document, is_hidden};
+use crate::catalog::Invalid;
 
 pub fn parse<T: DeserializeOwned>(text: &Text) -> Result<T> {
-    if serde_json::from_str::<de::IgnoredAny>(&text.content).is_ok() {
-        return serde_json::from_str(&text.content).map_err(|error| {
-            explain(&error.to_string()).in_file(&text.name).at_line(error.line() as u64)
-        });
-    }
-    // That reader refuses deep nesting and alias growth at once, and names the cause of a syntax error.
-    document::documents(text)?;
-    serde_yaml::from_str(&text.content).map_err(|error| {
-        let line = error.location().map_or(1, |place| place.line() as u64);
-        explain(&error.to_string()).in_file(&text.name).at_line(line)
-    })
-}
-
-/// Rewords serde's message, and leaves out a misplaced value, which may be a secret.
-fn explain(message: &str) -> Error {
-    let message = message.rsplit_once(" at line ").map_or(message, |(message, _)| message);
-    if let Some((place, rest)) = message.split_once("unknown field `") {
-        let (key, expected) = rest.rsplit_once("`, expected").unwrap_or((rest, ""));
-        let known: Vec<_> = expected.split('`').skip(1).step_by(2).collect();
-        let remedy = match closest(key, known.iter().copied()) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => format!("remove it, or use one of: {}", known.join(", ")),
-        };
-        return Error::new(format!("{place}unknown key `{key}`"), remedy);
-    }
-    if let Some((place, rest)) =
-        message.split_once("invalid type: ").or_else(|| message.split_once("invalid value: "))
-    {
-        let expected =
-            rest.rsplit_once(", expected ").map_or("another value", |(_, expected)| expected);
-        return Error::new(
-            format!("{place}this is the wrong kind of value"),
-            format!("write {expected}"),
-        );
-    }
-    if let Some((place, key)) = message.split_once("missing field ") {
-        return Error::new(format!("{place}the key {key} is missing"), "add it");
-    }
-    if let Some((place, key)) = message.split_once("duplicate field ") {
-        return Error::new(format!("{place}the key {key} is given twice"), "keep one");
-    }
-    Error::from_message(message, "correct this value")
+    document::only_document(text)?.read()
 }
 
 /// A value on one line, as JSON that YAML reads the same way: YAML forbids some characters
@@ -92,11 +51,11 @@ fn escape(json: &str, spell: impl Fn(char) -> String) -> String {
 #[derive(Clone, Debug)]
 pub struct Parsed<T>(pub T);
 
-impl<'de, T: FromStr<Err: fmt::Display>> Deserialize<'de> for Parsed<T> {
+impl<'de, T: FromStr<Err = Invalid>> Deserialize<'de> for Parsed<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct FromText<T>(PhantomData<T>);
 
-        impl<T: FromStr<Err: fmt::Display>> Visitor<'_> for FromText<T> {
+        impl<T: FromStr<Err = Invalid>> Visitor<'_> for FromText<T> {
             type Value = Parsed<T>;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -104,7 +63,7 @@ impl<'de, T: FromStr<Err: fmt::Display>> Deserialize<'de> for Parsed<T> {
             }
 
             fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
-                text.trim().parse().map(Parsed).map_err(E::custom)
+                text.trim().parse().map(Parsed).map_err(|invalid| document::refusal(&invalid))
             }
 
             fn visit_u64<E: de::Error>(self, number: u64) -> Result<Self::Value, E> {

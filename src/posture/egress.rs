@@ -9,6 +9,7 @@ use ipnet::IpNet;
 use strum::{Display, EnumString};
 
 use super::EgressIndex;
+use crate::catalog::Invalid;
 
 pub const DNS_PORT: u16 = 53;
 
@@ -104,9 +105,9 @@ fn label_matches(pattern: &str, label: &str) -> bool {
 }
 
 impl FromStr for Host {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         if let Ok(address) = text.trim_matches(['[', ']']).parse() {
             return Ok(Self::address(address));
         }
@@ -120,8 +121,9 @@ impl FromStr for Host {
         };
         let is_mistyped_address = name.bytes().all(|b| b.is_ascii_digit() || b == b'.');
         if name.len() > 253 || !name.split('.').all(is_label) || is_mistyped_address {
-            return Err(format!(
-                "`{text}` is not a host; write a DNS name, an address or a CIDR block"
+            return Err(Invalid::new(
+                format!("`{text}` is not a host"),
+                "write a DNS name, an address or a CIDR block",
             ));
         }
         Ok(if name.contains('*') { Self::Pattern(name) } else { Self::Name(name) })
@@ -164,7 +166,7 @@ impl Destination {
     }
 
     /// A need may not stand for every host: that would be open egress under another name.
-    pub fn check_is_bounded(&self) -> Result<(), String> {
+    pub fn check_is_bounded(&self) -> Result<(), Invalid> {
         let is_everything = match &self.host {
             Host::Any => true,
             Host::Pattern(pattern) => pattern.bytes().all(|b| b == b'*' || b == b'.'),
@@ -172,9 +174,9 @@ impl Destination {
             Host::Name(_) | Host::Peers(_) => false,
         };
         if is_everything {
-            return Err(format!(
-                "`{self}` is open egress, which no profile grants; list the known hosts, and say \
-                    in the threat context that the set is unbounded"
+            return Err(Invalid::new(
+                format!("`{self}` is open egress, which no profile grants"),
+                "list the known hosts, and say in the threat context that the set is unbounded",
             ));
         }
         Ok(())
@@ -186,13 +188,16 @@ impl Destination {
 }
 
 impl FromStr for Destination {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         let text = text.trim();
         if text.contains("://") || text.contains('@') {
             // Not echoed: a URL may hold credentials.
-            return Err("a URL is not a host; write host:port, such as api.example.com:443".into());
+            return Err(Invalid::new(
+                "a URL is not a host",
+                "write host:port, such as api.example.com:443",
+            ));
         }
         let (rest, protocol) = match text.rsplit_once('/').map(|(rest, name)| (rest, name.parse()))
         {
@@ -210,14 +215,15 @@ impl FromStr for Destination {
 }
 
 impl FromStr for PortRange {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         let (first, last) = text.split_once('-').unwrap_or((text, text));
         match (first.parse(), last.parse()) {
             (Ok(first), Ok(last)) if 0 < first && first <= last => Ok(Self { first, last }),
-            _ => Err(format!(
-                "`{text}` is not a port; write a number from 1 to 65535, then /tcp or /udp if needed"
+            _ => Err(Invalid::new(
+                format!("`{text}` is not a port"),
+                "write a number from 1 to 65535, then /tcp or /udp if needed",
             )),
         }
     }
@@ -318,7 +324,7 @@ mod tests {
             assert_eq!(text.parse::<Destination>().unwrap().to_string(), text);
         }
         for text in ["", "a b", "host:0", "host:http", "300.1.1.1", "https://user:pw@host"] {
-            assert!(!text.parse::<Destination>().unwrap_err().contains("pw"));
+            assert!(!text.parse::<Destination>().unwrap_err().to_string().contains("pw"));
         }
     }
 

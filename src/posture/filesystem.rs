@@ -36,7 +36,7 @@ impl Filesystem {
 
     /// Whether everything writable here is writable in `other`.
     pub fn within(&self, other: &Self) -> bool {
-        // The answer can change only at an entry of one of the two.
+        // Writability changes only at listed paths, so checking those of both sides and the root is enough.
         let entries = [self, other]
             .into_iter()
             .flat_map(|side| side.writable_paths.iter().chain(&side.readonly_paths));

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
+use crate::catalog::Invalid;
+
 /// Absolute, with no `.`, `..`, doubled or trailing slash.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AbsPath(String);
@@ -68,11 +70,14 @@ impl AbsPath {
 }
 
 impl FromStr for AbsPath {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         if !text.starts_with('/') || text.contains('\0') {
-            return Err(format!("`{text}` is not an absolute path; start it with /"));
+            return Err(Invalid::new(
+                format!("`{text}` is not an absolute path"),
+                "start it with /",
+            ));
         }
         Ok(Self::root().join(text))
     }

@@ -127,7 +127,7 @@ impl Seccomp {
         Syscall::on(arch).filter(|call| !self.allowed(*call).is_empty())
     }
 
-    /// Refuses each call of `arch` as far as `other`, the same profile as it loads there, does.
+    /// Tightens each call of `arch` to what `other` allows. `other` is the same profile, loaded for `arch`.
     pub fn narrow_to(&mut self, other: &Self, arch: Arch) {
         for call in Syscall::on(arch) {
             let (mine, theirs) = (self.allowed(call), other.allowed(call));

@@ -68,7 +68,8 @@ impl Project {
             let group = groups.entry(target).or_default();
             group.names.push(name);
             group.subjects.push(subject());
-            // The containers of a pod share their deployment's name, so the records go by the project's.
+            // A pod's containers share one deployment name, so use each workload's name in
+            // the project instead.
             by_name.push(Subject { name: name.into(), ..subject() });
         }
         let mut parts = Parts::default();

@@ -46,7 +46,8 @@ impl Choice {
     }
 }
 
-/// A request that does not open fails the gate itself, so it stands for the workload of its name.
+/// The workloads that have no request and no exemption.
+/// A request that fails to open still covers the workload of its name, since it fails the gate anyway.
 pub fn uncovered(
     workloads: Vec<Workload>,
     members: &[Member],

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::FILE_NAME;
-use crate::input::document::documents;
-use crate::input::{Error, NamedFile, Result, Text, scrub, yaml};
+use crate::input::document::{documents, only_document};
+use crate::input::{Error, NamedFile, Result, Text, scrub};
 
 pub const VERSION: u32 = 1;
 
@@ -58,12 +58,13 @@ impl ProjectFile {
             .in_file(folder.display()));
         }
         let text = Text::read(&NamedFile::at(&path))?;
-        let VersionKey { version } = yaml::parse(&text)?;
+        let root = only_document(&text)?;
+        let VersionKey { version } = root.read()?;
         if version > VERSION {
             let problem = format!("the project has version {version}, from a newer sandbox-harden");
             return Err(text.error(problem, "upgrade sandbox-harden"));
         }
-        let keys: Keys = yaml::parse(&text)?;
+        let keys: Keys = root.read()?;
         if keys.baseline.is_empty() {
             let remedy =
                 "list the deployment's files, so that a workload with no request is noticed";

@@ -67,7 +67,7 @@ pub fn relative_to(file: &NamedFile, folder: &Path) -> String {
     if file.is_stdin() || Path::new(&file.name).is_absolute() {
         return file.name.clone();
     }
-    // `..` leads out of where a linked folder really is.
+    // Resolve symlinks first, since `..` is relative to a linked folder's real location.
     let absolute = |path: &Path| {
         let path = Path::new(".").join(path);
         path.canonicalize().or_else(|_| std::path::absolute(&path)).ok()

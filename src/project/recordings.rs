@@ -218,7 +218,8 @@ impl Recording {
     }
 }
 
-/// Calls come and go from run to run. Recording a stack for one new image must not reopen the others.
+/// Whether the workload is approved and the recording adds nothing that matters.
+/// Calls vary between runs, so recording a whole stack again must not reopen unchanged workloads.
 fn shows_nothing_new(request: &Path, recording: &[NamedFile], progress: Progress<'_>) -> bool {
     let Ok(workspace) = Workspace::open(Location::of(request), progress) else { return false };
     let lacks_a_command =

@@ -44,7 +44,7 @@ pub enum Runner {
 }
 
 impl Workload {
-    /// A workload is recorded where it runs today. Only a baseline that does not say leaves it to the target.
+    /// The platform to record on: the baseline's, or the target's if the baseline names none.
     fn runner(&self) -> Runner {
         match (self.baseline.deployment.platform, self.target) {
             (Platform::Compose, _) => Runner::Compose,

@@ -133,7 +133,8 @@ fn is_script(file: &NamedFile) -> Result<bool> {
     Ok(file.name.ends_with(".sh") || Text::read(file)?.content.starts_with("#!"))
 }
 
-/// `path` as seen from `folder`. A file that is a link keeps its name, since Compose names a stack by its folder.
+/// `path` relative to `folder`.
+/// A file that is a symlink is not resolved, since Compose names a stack by its folder.
 fn relative(path: &Path, folder: &Path) -> PathBuf {
     let real =
         |path: &Path| Path::new(".").join(path).canonicalize().unwrap_or_else(|_| path.into());

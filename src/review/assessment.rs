@@ -17,7 +17,7 @@ use crate::posture::{Risk, RiskLevel};
 /// What a review is judged by, apart from its request.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Terms {
-    /// Counts where the request asks for fewer.
+    /// The minimum number of approvals, even if the request asks for fewer.
     pub least_approvals: usize,
     pub today: Day,
 }
@@ -33,7 +33,7 @@ pub struct Standing {
     pub status: Status,
     /// Nobody has judged it, and an earlier state of the profile was signed off.
     pub is_new: bool,
-    /// Those who have had their say on the item as it is.
+    /// The reviewers whose verdict on the item currently counts.
     pub judges: BTreeSet<ReviewerKey>,
     /// For an open item, the last day of a grant that has run out.
     pub expired: Option<Day>,
@@ -152,7 +152,7 @@ impl Assessment {
         }
     }
 
-    /// Each reviewer's latest word on the item.
+    /// Sorts each reviewer's latest verdict on the item by its effect.
     pub fn weigh<'a>(&self, item: &Item, review: &'a Review) -> Stances<'a> {
         let current = LazyCell::new(|| self.fingerprint(item));
         let as_released =
@@ -298,7 +298,8 @@ impl Assessment {
             (Act::Verdict { verb, .. }, Some(item)) if *verb != Verb::Note => {
                 let stances = self.weigh(item, review);
                 let rejects = || stances.rejects.iter().chain(&stances.overruled).copied();
-                // Old rejects are named again, since a policy may not count the event that first lifted them.
+                // List the author's old rejects again, since a policy may distrust the event that
+                // first replaced them.
                 let old_rejects = review.thread(&deed.item).iter().filter(|event| event.rejects());
                 let own =
                     review.latest_words(&deed.item).into_iter().chain(rejects()).chain(old_rejects);

@@ -15,7 +15,7 @@ impl Day {
         Self(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs() / SECONDS)
     }
 
-    /// Zero if `earlier` is not.
+    /// The time since `earlier`, or zero if that day is later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_secs(self.0.saturating_sub(earlier.0) * SECONDS)
     }

@@ -146,7 +146,7 @@ fn things(facts: &Facts) -> Things {
     things
 }
 
-/// Of things that have states, only a call without limits shows none.
+/// An empty value means a call with no argument limits.
 fn or_any(shown: &str) -> &str {
     if shown.is_empty() { "unlimited" } else { shown }
 }

@@ -8,7 +8,7 @@ use strum::{Display, EnumString};
 use super::{Day, Facts, ReviewerKey};
 use crate::derive::Change;
 
-/// What a reviewer does, before it has a place among the other events.
+/// A reviewer's action, before it is linked to earlier events and becomes an `Event`.
 #[derive(Clone, Debug)]
 pub struct Deed {
     pub at: SystemTime,
@@ -44,9 +44,9 @@ pub struct Event {
 pub struct Links {
     /// One more than the highest that the author had seen.
     pub order: u64,
-    /// The newest events, through which it covers all the earlier ones.
+    /// The newest events that the author had seen. Earlier ones are reached through their links.
     pub after: Vec<String>,
-    /// The author's earlier words on the item, and the sign-offs that it supersedes.
+    /// The author's earlier verdicts on the item, and the sign-offs that this event supersedes.
     pub replaces: Vec<String>,
     /// The rejects that it votes to overrule.
     pub overrules: Vec<String>,
@@ -118,7 +118,7 @@ impl Event {
         self.verb() == Some(Verb::Reject)
     }
 
-    /// The fingerprint that it takes or withdraws a stance on. A note is no stance.
+    /// The fingerprint of the item that this verdict or withdrawal is about. None for a note or an amendment.
     pub fn stance_on(&self) -> Option<&str> {
         match &self.act {
             Act::Verdict { verb, fingerprint, .. } if *verb != Verb::Note => Some(fingerprint),

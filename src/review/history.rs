@@ -8,14 +8,14 @@ use super::{Act, Event, Review};
 use crate::derive::{Change, Finding, ItemId, Proposal};
 use crate::posture::Host;
 
-/// For each item that took the place of rejected ones, their ids. A reject is not shed by narrowing a path,
-/// naming a host, taking that back, or adding or widening a grant so that it holds the rejected one.
+/// For each item, the ids of the rejected items that it replaces or contains.
+/// A reject thus survives narrowing a path, naming a host, retracting either, or adding a wider grant.
 pub fn forebears(proposal: &Proposal, review: &Review) -> BTreeMap<ItemId, Vec<String>> {
     let has_new_amendment = review.amending().iter().any(|event| !event.is_released());
     let steps: Vec<_> = review.amending().iter().flat_map(steps).collect();
     let mut forebears = BTreeMap::<ItemId, Vec<String>>::new();
     for text in review.item_ids().filter(|id| review.thread(id).iter().any(Event::rejects)) {
-        // Version 1 let a reject go with its item, and its sign-offs may rest on that.
+        // In version 1 a reject ended when its item went away, and its sign-offs may depend on that.
         let binds = |word: &&Event| word.rejects() && (has_new_amendment || !word.is_released());
         let Ok(id) = text.parse::<ItemId>() else { continue };
         let Some(reject) = review.latest_words(text).into_iter().find(binds) else { continue };
@@ -99,7 +99,7 @@ pub fn gone(proposal: &Proposal, review: &Review) -> Vec<String> {
     let is_news = |id: &&str| {
         let words = review.latest_words(id);
         let mut stances = words.iter().filter(|word| word.grants() || word.rejects());
-        // What went before the last sign-off was dealt with then.
+        // Skip items that were already gone at the last sign-off.
         stances.any(|word| {
             last_sign_off.is_none_or(|last| lists(last, id) || word.place() > last.place())
         })
@@ -134,7 +134,8 @@ pub fn findings(proposal: &Proposal, review: &Review) -> Vec<Finding> {
     old_evidence(proposal, review).into_iter().chain(idle_amendments(proposal, review)).collect()
 }
 
-/// The first sign-off on these recordings says whose they are, so signing again does not end the finding.
+/// A finding if these recordings were first signed off for another image.
+/// Signing off again does not clear it.
 fn old_evidence(proposal: &Proposal, review: &Review) -> Option<Finding> {
     let now = super::facts::recordings(proposal);
     let rests_on_them = |sign_off: &&Event| match sign_off.judged() {

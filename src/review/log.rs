@@ -11,7 +11,7 @@ pub struct Review {
     /// A merge by union leaves lines in any order and may repeat some; a thread has each once, oldest first.
     threads: HashMap<String, Vec<Event>>,
     amending: Vec<Event>,
-    /// The ids that no event comes after, and those that one does.
+    /// The ids of the events that no other event follows. `followed` has the ids that some event does follow.
     newest: BTreeSet<String>,
     followed: HashSet<String>,
     /// The ids that anyone's event replaces. That ends a sign-off, whoever gave it.
@@ -91,8 +91,8 @@ impl Review {
             || (sign_off.is_released() && self.sign_offs().any(ends_it))
     }
 
-    /// The stances and withdrawals on the item that their authors have not replaced. A reviewer has
-    /// several where they spoke on two branches.
+    /// The verdicts and withdrawals on the item that their authors have not replaced.
+    /// A reviewer can have several after two branches are merged.
     pub fn latest_words(&self, item: &str) -> Vec<&Event> {
         let thread = self.thread(item);
         let replaced = self.replaced_on(item);
@@ -148,7 +148,7 @@ impl Review {
     }
 }
 
-/// What a reviewer said on an item after some point, in events of version 1, which name nothing that they replace.
+/// A reviewer's later verdicts on one item. Needed for version 1 events, which do not list what they replace.
 #[derive(Default)]
 struct LaterWords<'a> {
     fingerprints: HashSet<&'a str>,
@@ -156,8 +156,8 @@ struct LaterWords<'a> {
 }
 
 impl<'a> LaterWords<'a> {
-    /// Whether they replace this earlier word, which joins them. Version 1 kept a grant for each state of an item,
-    /// and its sign-offs may rest on one.
+    /// Whether the later verdicts replace this earlier `event`, which is then added to them.
+    /// Version 1 kept one grant per state of an item, and its sign-offs may depend on that.
     fn replace(&mut self, event: &Event, fingerprint: &'a str) -> bool {
         let yields_to_any = event.rejects() || event.item == ItemId::SignOff.to_string();
         let is_replaced = self.has_reject || (yields_to_any && !self.fingerprints.is_empty());

@@ -161,7 +161,7 @@ pub fn judgement(profile: &Profile<'_>, item: &Item) -> String {
         holders.entry(done).or_default().push(&event.reviewer);
         speaking.push(event);
     }
-    // The reason of a stance that was since changed no longer speaks for the item.
+    // Add only plain notes. The reason given with a verdict that was later changed no longer applies.
     speaking.extend(
         profile
             .review

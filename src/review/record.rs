@@ -20,7 +20,7 @@ pub enum Force {
     Superseded,
     #[strum(to_string = "its item is gone")]
     Gone,
-    /// A note, a withdrawal or a retraction, which has no force to lose.
+    /// A note, a withdrawal or a retraction. These are never in force, so they are never superseded.
     #[strum(to_string = "")]
     Remark,
 }

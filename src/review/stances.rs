@@ -1,4 +1,4 @@
-//! Whose word counts on one item, and the status that this gives it.
+//! Which verdicts count on one item, and the status that they give it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -32,12 +32,12 @@ impl Status {
     }
 }
 
-/// Each reviewer's latest word on an item, sorted by what it comes to.
+/// Each reviewer's latest verdict on an item, grouped by its effect.
 #[derive(Debug, Default)]
 pub struct Stances<'a> {
     /// Grants of the item as it is, one for each reviewer.
     pub grants: Vec<&'a Event>,
-    /// A reject stands whatever the item has become.
+    /// A reject still counts after the item has changed.
     pub rejects: Vec<&'a Event>,
     pub overruled: Vec<&'a Event>,
     /// Grants of another state of the item, and superseded sign-offs.
@@ -45,7 +45,7 @@ pub struct Stances<'a> {
     pub expired: Vec<&'a Event>,
 }
 
-/// What the words on an item are weighed against.
+/// What is needed to decide which verdicts on an item count.
 pub struct Scale<'a> {
     pub approvals: usize,
     pub today: Day,
@@ -75,7 +75,7 @@ impl<'a> Stances<'a> {
             (scale.is_current)(word) && !(*id == ItemId::SignOff && review.is_superseded(word))
         };
         let mut stances = Self::default();
-        // Of words from two branches neither is the later, so the more cautious one counts.
+        // A reviewer's verdicts from two merged branches have no order, so the more cautious one counts.
         for words in by_author.into_values() {
             let withdraws =
                 |word: &&Event| word.verb() == Some(Verb::Withdraw) && !word.is_released();
@@ -126,7 +126,7 @@ impl<'a> Stances<'a> {
         counting
     }
 
-    /// Those who have nothing more to say on it.
+    /// The reviewers whose verdict on the item counts, including those whose reject was overruled.
     pub fn judges(&self) -> BTreeSet<ReviewerKey> {
         self.grants
             .iter()

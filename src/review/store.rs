@@ -96,8 +96,8 @@ impl Store {
             let (start, text) =
                 if is_plain { (old.len(), added.clone()) } else { (0, format!("{old}{added}")) };
             write_in_place(&locked, start as u64, &text).map_err(failed)?;
-            // The lock still holds, so this is the stamp of our own text. After a replacement it
-            // does not, and the next poll must look.
+            // The lock is still held, so this stamp is of our own write. Replacing the file loses the lock,
+            // so in that case the stamp stays unset and the next poll reads the file.
             self.stamp = self.read_stamp();
         }
         if let Some(text) = changed {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::event::{Judged, Links};
 use super::{Act, Deed, Event, Facts, ReviewerKey, Verb};
+use crate::catalog::Invalid;
 use crate::derive::{Change, ItemId};
 use crate::input::{Error, Result, Text, scrub, sha256, visible, yaml};
 
@@ -97,7 +98,7 @@ pub fn new_event(deed: Deed, links: Links) -> Result<Event> {
         }
     }
     line.checked()
-        .map_err(|why| Error::new(format!("this cannot be recorded: {why}"), "correct it"))
+        .map_err(|why| Error::new(format!("this cannot be recorded: {}", why.problem), why.remedy))
 }
 
 /// The signature comes last, so that cutting it off leaves the text that was signed.
@@ -132,14 +133,14 @@ pub fn parse(text: &Text, first_line: u64) -> Result<Vec<Event>> {
 }
 
 fn parse_line(line: &str) -> Result<Event> {
-    let broken = |why: String| {
+    let broken = |why: Invalid| {
         Error::new(
-            format!("this line is not a review event: {why}"),
+            format!("this line is not a review event: {}", why.problem),
             "restore the line from version control, or delete it",
         )
     };
     let json =
-        line.strip_prefix('-').ok_or_else(|| broken("it does not start with `- `".into()))?;
+        line.strip_prefix('-').ok_or_else(|| broken(damaged("it does not start with `- `")))?;
     let line = serde_json::from_str::<Line>(json);
     let version = line
         .as_ref()
@@ -150,11 +151,13 @@ fn parse_line(line: &str) -> Result<Event> {
         let problem = format!("this event has version {version}, from a newer sandbox-harden");
         return Err(Error::new(problem, "upgrade sandbox-harden; the file is left as it is"));
     }
-    line.map_err(|error| {
-        error.to_string().split(" at line ").next().unwrap_or_default().to_string()
-    })
-    .and_then(Line::checked)
-    .map_err(broken)
+    line.map_err(|error| damaged(error.to_string().split(" at line ").next().unwrap_or_default()))
+        .and_then(Line::checked)
+        .map_err(broken)
+}
+
+fn damaged(problem: impl Into<String>) -> Invalid {
+    Invalid::new(problem, "correct it")
 }
 
 /// A formatter may have spread the events over several lines; they are still YAML.
@@ -168,21 +171,25 @@ fn parse_reformatted(text: &Text) -> Option<Vec<Event>> {
 }
 
 impl Line {
-    fn checked(self) -> Result<Event, String> {
+    fn checked(self) -> Result<Event, Invalid> {
         let text = yaml::flow(&serde_json::json!(self));
         let is_released = self.version < 2;
-        let at =
-            humantime::parse_rfc3339_weak(&self.time).map_err(|_| "its time is not RFC 3339")?;
-        let change =
-            || self.change.as_ref().ok_or("it has no `change`")?.checked(self.item.parse()?);
+        let at = humantime::parse_rfc3339_weak(&self.time)
+            .map_err(|_| damaged("its time is not RFC 3339"))?;
+        let change = || {
+            self.change
+                .as_ref()
+                .ok_or_else(|| damaged("it has no `change`"))?
+                .checked(self.item.parse()?)
+        };
         let act = match self.action.as_str() {
             "amend" => Act::Amend(change()?),
             "retract" => Act::Retract(change()?),
             other => Act::Verdict {
                 verb: other
                     .parse()
-                    .map_err(|_| format!("`{}` is not an action", visible(other)))?,
-                fingerprint: self.fingerprint.ok_or("it has no `fingerprint`")?,
+                    .map_err(|_| damaged(format!("`{}` is not an action", visible(other))))?,
+                fingerprint: self.fingerprint.ok_or_else(|| damaged("it has no `fingerprint`"))?,
                 judged: if is_released {
                     Judged::Released(self.judged)
                 } else {
@@ -192,7 +199,7 @@ impl Line {
                     .until
                     .map(|day| day.parse())
                     .transpose()
-                    .map_err(|_| "its `until` is not a date")?,
+                    .map_err(|_| damaged("its `until` is not a date"))?,
             },
         };
         let note =
@@ -200,12 +207,13 @@ impl Line {
         let needs_reason = matches!(act, Act::Amend(_))
             || matches!(act, Act::Verdict { verb, .. } if Verb::needs_reason(verb));
         if note.is_none() && needs_reason {
-            return Err("it has no reason in `note`".into());
+            return Err(damaged("it has no reason in `note`"));
         }
-        let reviewer = super::reviewer_name(&self.reviewer).map_err(|error| error.problem)?;
+        let reviewer = super::reviewer_name(&self.reviewer)
+            .map_err(|error| Invalid::new(error.problem, error.remedy))?;
         let links = match self.order {
             _ if is_released => None,
-            None => return Err("it has no `order`".into()),
+            None => return Err(damaged("it has no `order`")),
             Some(order) => {
                 // Only a verdict that gives its reason overrules.
                 let overrules = if matches!(act, Act::Verdict { verb: Verb::Overrule, .. }) {
@@ -247,7 +255,7 @@ impl From<&Change> for StoredChange {
 }
 
 impl StoredChange {
-    fn checked(&self, item: ItemId) -> Result<Change, String> {
+    fn checked(&self, item: ItemId) -> Result<Change, Invalid> {
         let change = match (self, item) {
             (Self::Drop { set }, ItemId::Margin) => Change::DropSet(set.clone()),
             (Self::Add, id) => Change::Add(id),
@@ -260,9 +268,11 @@ impl StoredChange {
             }
             (Self::Store { storage }, ItemId::Path(path)) => Change::Store {
                 path,
-                storage: storage.parse().map_err(|_| "its storage is not scratch or data")?,
+                storage: storage
+                    .parse()
+                    .map_err(|_| damaged("its storage is not scratch or data"))?,
             },
-            _ => return Err("its change does not fit its item".into()),
+            _ => return Err(damaged("its change does not fit its item")),
         };
         change.check().map(|()| change)
     }

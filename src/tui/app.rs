@@ -215,7 +215,7 @@ impl App {
         if let Row::Item(position) = self.row()? { workspace.item_at(*position) } else { None }
     }
 
-    /// The table shows no item, whichever the workload has selected.
+    /// The selected item, if it is on the screen. The table of workloads shows none.
     pub fn item_in_sight(&self) -> Option<&ItemId> {
         self.selected_id.as_ref().filter(|_| self.place != Place::Table)
     }
@@ -281,7 +281,7 @@ impl App {
         }
     }
 
-    /// While a reviewer weighs an answer, what it is about must not change beneath them.
+    /// Whether a question or a grant form is open. Meanwhile, other reviewers' changes are not loaded.
     pub fn holds_still(&self) -> bool {
         matches!(
             &self.popup,

@@ -16,8 +16,8 @@ use crate::workspace::guidance::{Likeness, Turn};
 pub struct Tile {
     revision: Option<u64>,
     pub overview: Overview,
-    /// The items that are open, or were since the workbench opened. If a verdict took its row out
-    /// of the queue, a held key would judge the next.
+    /// The items that are open, or have been since the workbench opened.
+    /// Judged items keep their row, so that a held key does not judge the next item.
     cards: BTreeMap<ItemId, Card>,
 }
 
@@ -29,7 +29,8 @@ struct Card {
     turn: Turn,
 }
 
-/// A row of the queue: an item that stands alike in one or more workloads, so one verdict fits all.
+/// A row of the queue: an item that is the same in one or more workloads, so that one
+/// verdict covers them all.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub id: ItemId,
@@ -186,7 +187,8 @@ fn entries(tiles: &[Option<Tile>]) -> Vec<Entry> {
     for (at, id, card) in cards() {
         let likeness = card.likeness.as_ref().filter(|likeness| shared.contains(likeness));
         let group = groups.entry((likeness.is_none().then_some(at), id, likeness)).or_default();
-        // Workloads that were judged apart stay apart, so that no key overturns a verdict unseen.
+        // Share a row only where the verdicts so far match, so that a key never overturns a
+        // verdict that is not shown.
         let standing = (card.stance, card.status, card.turn);
         // Each of another reviewer's rejects has its own reason, to be read before it is answered.
         let is_contested = card.status == Status::Disputed

@@ -116,7 +116,7 @@ impl Workbench {
         }
     }
 
-    /// A key signs for one name only, so nobody who takes the keyboard under another gets it.
+    /// Sets the signing key for this reviewer in every workload. Reviewers with other names do not get it.
     pub fn sign_as(&mut self, name: &str, signer: &Signer) {
         for at in 0..self.workloads.count() {
             if let Some(workspace) = self.workloads.get_mut(at) {
@@ -181,7 +181,7 @@ impl Workbench {
         Ok(())
     }
 
-    /// Says whether a token-shaped value in a note was replaced, as the next two do.
+    /// Records a step. Returns whether a token-shaped value in a note was replaced.
     fn record(
         &mut self,
         step: &Step,
@@ -244,7 +244,7 @@ impl Workbench {
     ) -> Result<bool, Refusal> {
         let Some(workspace) = self.workloads.get_mut(workload) else { return Ok(false) };
         let recorded = act(workspace, &self.app.reviewer.name)?;
-        // One workload's save does not make up for another's.
+        // Keep an earlier save error while any workload still has unsaved events.
         let earlier = self.app.save_error.take().filter(|_| self.workloads.unsaved() > 0);
         self.app.save_error = recorded.save_error.or(earlier);
         Ok(recorded.had_secret)

@@ -166,7 +166,7 @@ impl Form {
         self.text_of(REASON)
     }
 
-    /// None if none is given, which only an accept cannot do without.
+    /// The last day that was typed, if any. An accept must have one.
     pub fn last_day(&self, today: Day) -> Result<Option<Day>> {
         let refusal =
             |problem: &str| Error::new(problem, "give today or a later day, as YYYY-MM-DD");
@@ -190,11 +190,10 @@ impl Form {
 
 impl Amending {
     pub fn change(&self, typed: &str) -> Result<Change> {
-        let misread = |message: String| Error::from_message(&message, "correct it");
         Ok(match self {
             Self::Narrow(path) => {
                 let lines = typed.lines().map(str::trim).filter(|line| !line.is_empty());
-                let to = lines.map(str::parse).collect::<Result<_, _>>().map_err(misread)?;
+                let to = lines.map(str::parse).collect::<Result<_, _>>()?;
                 Change::Narrow { path: path.clone(), to }
             }
             Self::NameHost(host) => {
@@ -202,7 +201,7 @@ impl Amending {
             }
             Self::Store(path, storage) => Change::Store { path: path.clone(), storage: *storage },
             Self::DropSet(name) => Change::DropSet((*name).into()),
-            Self::Add => Change::Add(typed.trim().parse().map_err(misread)?),
+            Self::Add => Change::Add(typed.trim().parse()?),
         })
     }
 }

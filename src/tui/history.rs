@@ -22,7 +22,7 @@ pub enum Step {
     },
 }
 
-/// A verdict with where it goes and how long it counts.
+/// A verdict, with its workload and the last day on which it counts.
 #[derive(Clone, Debug)]
 pub struct Word {
     pub workload: usize,
@@ -33,7 +33,7 @@ pub struct Word {
 #[derive(Clone, Debug)]
 pub struct Judgement {
     pub word: Word,
-    /// Of the item as the reviewer saw it, so that no undo or redo judges another state.
+    /// The item's fingerprint when it was judged. Undo and redo are refused once it has changed.
     fingerprint: String,
     /// The reviewer's stance before.
     earlier: Option<Word>,

@@ -88,7 +88,7 @@ impl App {
         self.select(workspace, at.unwrap_or(0));
     }
 
-    /// Lifts whatever hides the item.
+    /// Selects the item, and switches the view or clears a filter if that hides it.
     pub fn go_to(&mut self, workspace: &Workspace, id: &ItemId) {
         let Some(row) = workspace.proposal().position(id).map(Row::Item) else { return };
         if self.view != View::of(id) || !self.rows.contains(&row) {

@@ -38,7 +38,7 @@ impl App {
             (None, _) if disputes.is_empty() => "The review file was changed elsewhere.".into(),
             (None, _) => return,
         };
-        // What this reviewer's own key did stays in front.
+        // If the reviewer's own action left a message, append the news to it.
         match &mut self.message {
             Some(own) => own.text = format!("{} {text}", own.text),
             message => *message = Some(Paragraph::new(Role::Heading, text)),
@@ -61,7 +61,7 @@ fn is_disputed(workloads: &Workloads, at: usize, item: &str) -> bool {
     status() == Some(Status::Disputed)
 }
 
-/// The partner's stance with their last word on it, which may have come as a note of its own.
+/// Describes the other reviewer's latest verdict with their latest note, which may be a separate event.
 fn dispute(workloads: &Workloads, at: usize, latest: &Event) -> String {
     let thread = workloads.get(at).map_or(&[][..], |one| one.review().thread(&latest.item));
     let theirs = || thread.iter().filter(|event| event.author == latest.author);

@@ -70,7 +70,7 @@ pub enum Stage {
     Disputed,
     #[strum(to_string = "in review")]
     InReview,
-    /// Its allowlist or its sign-off is.
+    /// An item that no profile can do without, such as the allowlist or the sign-off, is rejected.
     Rejected,
     Approved,
 }

@@ -136,7 +136,7 @@ impl App {
         }
     }
 
-    /// To the next or previous open item of any workload. It never stays while another is open.
+    /// Moves to the next or previous open item of any workload. It always moves if another item is open.
     pub fn go_to_open_item(&mut self, workloads: &Workloads, motion: Motion) {
         let has_moved = match self.place {
             Place::Workload => self.step_through_the_workloads(workloads, motion),

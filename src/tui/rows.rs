@@ -269,7 +269,7 @@ impl<'a> Model<'a> {
         self.workspace.assessment().consequence(item, self.workspace.proposal())
     }
 
-    /// The sentence of a row that has no two sides.
+    /// The text of a row that is a plain sentence, not a comparison of baseline and proposal.
     pub fn remark(self, row: &Row) -> Option<&'a str> {
         let text = match row {
             Row::Gone(position) => self.workspace.assessment().gone.get(*position),

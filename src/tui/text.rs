@@ -27,7 +27,7 @@ impl Paragraph {
 
     /// On one line; its own `Display` has taken secrets out.
     pub fn error(error: &Error) -> Self {
-        Self::new(Role::Danger, error.to_string().replace("\n  remedy: ", "; "))
+        Self::new(Role::Danger, error.on_one_line())
     }
 }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use super::overview::Stage;
-use crate::catalog::did_you_mean;
+use crate::catalog::{Invalid, did_you_mean};
 use crate::input::yaml::{self, Parsed};
 use crate::input::{Error, NamedFile, Result, Text};
 use crate::posture::RiskLevel;
@@ -81,13 +81,16 @@ impl From<RiskLevel> for Role {
 }
 
 impl FromStr for Role {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         let names: Vec<&str> = Self::iter().map(Into::into).collect();
         Self::iter().find(|role| <&str>::from(role) == text).ok_or_else(|| {
             let hint = did_you_mean(text, names.iter().copied());
-            format!("`{text}` is not a role{hint}; use one of: {}", names.join(", "))
+            Invalid::new(
+                format!("`{text}` is not a role{hint}"),
+                format!("use one of: {}", names.join(", ")),
+            )
         })
     }
 }
@@ -102,14 +105,14 @@ impl<'de> Deserialize<'de> for Role {
 struct Look(Style);
 
 impl FromStr for Look {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         let colour = |word: &str| {
             word.parse::<Color>().map_err(|_| {
-                format!(
-                    "`{word}` is not a colour or an attribute; write a style such as \
-                     `bold yellow`, `208 on black` or \"#0072b2\""
+                Invalid::new(
+                    format!("`{word}` is not a colour or an attribute"),
+                    "write a style such as `bold yellow`, `208 on black` or \"#0072b2\"",
                 )
             })
         };

@@ -35,7 +35,7 @@ pub fn evidence_of(location: &Location) -> Result<Vec<NamedFile>> {
     Ok(location.load_request()?.evidence)
 }
 
-/// A summary replaces only another: the raw recording may be all that there is.
+/// Refuses to overwrite anything but a summary, since the file might be the only copy of a raw recording.
 pub fn check_output(output: &Path) -> Result<()> {
     let is_taken = output.metadata().is_ok_and(|found| !found.is_file() || found.len() > 0);
     if is_taken && !evidence::is_summary(&NamedFile::at(output)) {

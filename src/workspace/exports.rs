@@ -143,7 +143,7 @@ impl Workspace {
         );
         for (position, (path, text)) in files.iter().enumerate() {
             self.refuse_to_overwrite_an_input(path)?;
-            // The user named the first, and may not know of the others.
+            // The user named the first file, so it may be overwritten. They may not know of its companions.
             let is_named = position == 0 || self.overwrite == Overwrite::Anything;
             refuse_to_replace(path, text.as_deref(), is_named)?;
         }

@@ -8,7 +8,7 @@ use crate::derive::{Basis, Item, ItemId};
 use crate::posture::RiskLevel;
 use crate::review::{Event, ReviewerKey, Status};
 
-/// Whose move an item is, as one reviewer sees it.
+/// Who has to act on an item next, from one reviewer's point of view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Turn {
     Yours,

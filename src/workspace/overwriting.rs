@@ -12,7 +12,7 @@ use crate::input::{Error, Result};
 pub enum Overwrite {
     #[default]
     EarlierExports,
-    /// Still never an input or a review file.
+    /// Any file except an input or a review file.
     Anything,
 }
 

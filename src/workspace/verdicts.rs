@@ -100,7 +100,7 @@ impl Workspace {
         if !matches!(change, Change::Add(_)) {
             self.find(&change.subject())?;
         }
-        change.check().map_err(|message| Error::from_message(&message, "correct the amendment"))?;
+        change.check().map_err(Error::from)?;
         let mut had_secret = false;
         let note = clean_note(Some(reason), &mut had_secret)?
             .ok_or_else(|| Error::new("an amendment takes a reason", "say why"))?;
@@ -159,7 +159,8 @@ impl Workspace {
         if self.unsaved.is_empty() {
             return Ok(());
         }
-        // Signing here keeps a verdict that the agent fails to sign, as any other failed save does.
+        // Sign while saving, so that a verdict that the agent fails to sign stays in
+        // `unsaved` for the next try.
         for event in self.unsaved.iter_mut().filter(|event| event.signature.is_none()) {
             if let Some(signer) = self.signers.get(&event.author) {
                 signer.sign(event)?;

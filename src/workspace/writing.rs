@@ -40,7 +40,8 @@ fn stage(path: &Path, text: &str) -> std::io::Result<tempfile::NamedTempFile> {
     if let Ok(old) = fs::metadata(path)
         && !take_the_place_of(file.as_file(), &old)
     {
-        // An export can be made again, so it is written whoever comes to own it.
+        // If the old owner cannot be kept, keep the mode and write anyway.
+        // An export can always be made again.
         file.as_file().set_permissions(old.permissions())?;
     }
     file.write_all(text.as_bytes())?;

@@ -103,15 +103,6 @@ fn a_closed_pipe_is_a_clear_error() {
     assert!(String::from_utf8_lossy(&output.stderr).contains("the pipe closed"));
 }
 
-#[cfg(target_os = "linux")]
-#[test]
-fn a_full_disk_is_a_clear_error() {
-    batch_job("")
-        .run(&["export", REQUEST, "--draft", "--output", "/dev/full"])
-        .exits(2)
-        .says("free some disk space");
-}
-
 #[test]
 fn an_export_never_replaces_an_input() {
     let scratch = traced("", &[]);

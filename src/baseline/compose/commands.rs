@@ -50,7 +50,7 @@ fn health_check(service: &Stack<'_>) -> Result<Option<DeclaredCommand>> {
     Ok(health::check(HEALTHCHECK, &words, (&test).into()))
 }
 
-/// A command is not held to the rules of a setting: a word that does not expand stays as it is.
+/// The words of a command, with variables expanded. A word that fails to expand is kept as written.
 fn words(command: &Node, layer: &Layer) -> Result<Vec<String>> {
     let expand = |word: &Node| {
         let text = word.text()?;

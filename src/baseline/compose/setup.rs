@@ -39,7 +39,8 @@ pub struct Place<'a> {
     pub owner: &'a str,
 }
 
-/// It looks no further than the first word, since every service of a stack is asked.
+/// Whether the service is an egress guard.
+/// Only the command's first word is checked, because this runs for every service of a stack.
 pub fn is_guard(service: &Stack<'_>) -> bool {
     let first = |(command, _): (Node, &Layer)| command.items().ok()?.into_iter().next();
     service
@@ -193,7 +194,8 @@ fn network_keys(service: &Stack<'_>) -> Result<Map<String, Value>> {
                 }
             }
         }
-        // Compose expands no key, and the network's definition gives the name away.
+        // Compose does not expand variables in keys, so use the expanded name.
+        // The network's definition shows that name anyway.
         joined.insert(network.value(), settings.into());
     }
     let further =
@@ -240,7 +242,7 @@ fn pairs(service: &Stack<'_>, key: &str) -> Result<Vec<String>> {
     Ok(pairs)
 }
 
-/// Text that Compose reads as it read this: variables stay, and other dollar signs are doubled.
+/// Writes `term` back as Compose text: variables stay unexpanded, and other dollar signs are doubled.
 pub fn for_compose(term: &Term) -> String {
     let pieces = term.pieces.iter().map(|piece| match &piece.variable {
         Some(variable) => variable.written.clone(),

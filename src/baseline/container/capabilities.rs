@@ -60,11 +60,11 @@ impl Container {
                     all = Some(&term.origin);
                     continue;
                 }
-                let capability = name.parse::<Capability>().map_err(|problem| {
+                let capability = name.parse::<Capability>().map_err(|invalid| {
                     let problem = term
                         .public()
                         .map_or(format!("{} is not a Linux capability", term.written()), |_| {
-                            problem
+                            invalid.problem
                         });
                     term.error(problem, "correct the name; the engine refuses it too")
                 })?;

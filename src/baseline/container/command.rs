@@ -139,7 +139,7 @@ pub fn read(
         ));
     }
     super::join_guards(containers);
-    // A later file's command for the same container starts it anew.
+    // A later file's command for the same container replaces the earlier command.
     if let Some(([old], [new])) = containers.split_at_checked(earlier)
         && new.replaces(old)
     {
@@ -288,7 +288,7 @@ fn is_named_as_an_image(word: &Term) -> bool {
     name.contains("IMAGE") || name.contains("IMG")
 }
 
-/// After a stray quote, one value holds the flags that follow, environment values among them.
+/// Whether a value seems to contain further flags, as after a stray quote. Those may hold secrets (`-e`).
 fn swallows_flags(value: &Term) -> bool {
     let value = value.value();
     let mut later_words = value.split_whitespace().skip(1);

@@ -30,7 +30,7 @@ pub fn join_guards(containers: &mut Vec<Container>) {
 pub fn of_command(words: &[Term]) -> Option<(Guard, Origin)> {
     let values: Vec<_> = words.iter().map(Term::value).collect();
     let guard = Guard::of_command(&values)?;
-    // A variable may hold other hosts tomorrow, and its value is never shown.
+    // A variable in the host list can change and must not be shown, so such a guard counts as altered.
     let is_fixed = words.iter().skip(3).all(|word| word.variables().next().is_none());
     Some((if is_fixed { guard } else { Guard::Altered }, words.last()?.origin.clone()))
 }

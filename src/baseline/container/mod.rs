@@ -130,7 +130,8 @@ impl Container {
         self.all(flag).last()
     }
 
-    /// What it answers to, the most telling first. One that stands alone needs no name.
+    /// The names that select this container, best first.
+    /// A lone container without `--name` is not named after its image.
     pub fn names(&self, is_only: bool) -> Vec<String> {
         let name = self.last(Flag::Name).map(Term::shown);
         let image = self.image.as_ref().filter(|_| name.is_some() || !is_only).map(Term::shown);

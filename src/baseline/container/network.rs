@@ -8,7 +8,7 @@ use crate::posture::{Axis, Destination, Egress, Host};
 impl Container {
     pub(super) fn apply_networks(&self, known: &Networks, baseline: &mut Baseline) {
         let mut joined: Vec<_> = self.all(Flag::Network).map(network_name).collect();
-        // Of flags laid over others, a mode such as `none` stands alone.
+        // If the last `--network` is a mode such as `none`, it replaces all earlier ones.
         let is_mode = |name: &str| {
             ["none", "host", "bridge", "private", "slirp4netns", "pasta"].contains(&name)
                 || name.contains(':')

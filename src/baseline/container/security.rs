@@ -53,7 +53,7 @@ impl Container {
             ("unconfined", _) => Wanted::Unconfined,
             ("builtin" | "default", _) => Wanted::EngineDefault,
             (json, Origin::Line { file, line }) if json.starts_with('{') => {
-                // Blank lines in front keep the origins of its rules on the line that holds it.
+                // Pad with blank lines, so that the profile's rules get the line number of this option.
                 let content =
                     "\n".repeat(line.saturating_sub(1) as usize) + &json.replace('\n', " ");
                 documents(&Text { name: file.clone(), content })?

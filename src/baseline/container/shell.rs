@@ -320,7 +320,8 @@ impl<'a> Lexer<'a> {
         self.is_chained = false;
     }
 
-    /// Puts the items in place of `${NAME[@]}`, and says whether they are all that it can hold.
+    /// Replaces `${NAME[@]}` with the array's items.
+    /// Returns false if the array is unknown or only partly known.
     fn splice_array(&mut self, variable: &Variable) -> Result<bool> {
         const PIECE_WEIGHT: usize = 256;
         let is_whole = ["[@]", "[*]"].iter().any(|index| variable.written.contains(index));

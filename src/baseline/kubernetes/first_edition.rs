@@ -1,5 +1,5 @@
-//! Version 1 took a Cilium peer to be in the policy's namespace unless it named one other. Stored
-//! approvals hold those words, so they stay; the peer behind them, and so the export, is the true one.
+//! Version 1 described a Cilium peer as in the policy's namespace unless it named exactly one namespace.
+//! Stored approvals hold that wording, so it is kept; exports use the correct peer.
 
 use super::selector::CILIUM_NAMESPACE;
 use crate::baseline::{Baseline, Labels, Peer, Selector, Setting};

@@ -43,7 +43,7 @@ pub struct Cluster {
 
 type Shared = (Arc<[ClusterService]>, Arc<[Manifest]>);
 
-/// What a container can be asked for by.
+/// The names by which a request can select a container.
 struct ContainerNames {
     workload: String,
     container: String,
@@ -222,7 +222,7 @@ impl Cluster {
         let namesakes = self.namesakes();
         let mut targets =
             self.targets(|list, has_main| list == "containers" || wanted.is_some() || !has_main)?;
-        // A project asks for each of many workloads in turn, so the others' names are not spelled out.
+        // On an exact match, skip the other containers. A project does this look-up once per workload.
         let is_wanted = |target: &Target<'_>| {
             wanted.is_some_and(|wanted| {
                 wanted.contains(&target.object.name)

@@ -59,9 +59,8 @@ fn merged_list(base: &Node, patch: &Node) -> Result<Value> {
     });
     let nothing = patch.with(Value::Null);
     let Some(key) = merge_key(&patch.key) else {
-        return Ok(Value::List(
-            changes.iter().map(|item| apply(&nothing, item)).collect::<Result<_>>()?,
-        ));
+        let items = changes.iter().map(|item| apply(&nothing, item)).collect::<Result<_>>()?;
+        return Ok(Value::List(Rc::new(items)));
     };
     let mut items = IndexMap::new();
     for item in if replacing.is_empty() { base.items()? } else { Vec::new() } {
@@ -72,5 +71,5 @@ fn merged_list(base: &Node, patch: &Node) -> Result<Value> {
         let merged = apply(items.get(&name).unwrap_or(&nothing), &change)?;
         items.insert(name, merged);
     }
-    Ok(Value::List(items.into_values().filter(|item| !item.is_null()).collect()))
+    Ok(Value::List(Rc::new(items.into_values().filter(|item| !item.is_null()).collect())))
 }

@@ -82,7 +82,7 @@ pub fn apply(policies: &[&Object], pod: &mut Pod, baseline: &mut Baseline) -> Re
     Ok(())
 }
 
-/// With no workload, the policies that share one selector stand for the pods that they select.
+/// Reads policies that come without a workload. The pods that one selector picks are treated as the workload.
 pub fn apply_alone(policies: &[&Object], reading: &Reading, baseline: &mut Baseline) -> Result<()> {
     let subject = |policy: &Object| -> Result<_> {
         Ok((

@@ -108,7 +108,7 @@ fn shared_faults(context: &Node) -> impl Iterator<Item = &'static str> + use<> {
     ])
 }
 
-/// Values that are refused even where a container's own value takes their place.
+/// Pod-level values that `restricted` refuses even when a container overrides them.
 fn replaced_faults(context: &Node) -> impl Iterator<Item = &'static str> + use<> {
     those_that_hold([
         ("runAsNonRoot: false", switch(&context.get("runAsNonRoot")) == Some(false)),

@@ -89,7 +89,8 @@ pub fn read(selector: &Node) -> Result<Selector> {
     Ok(Selector(requirements))
 }
 
-/// A workload's own selector, which the API server never lets change; else its labels that last.
+/// A selector that stays valid across releases: the workload's own, which is immutable, or else one made
+/// of its stable labels.
 pub fn lasting(own: &Node, pod_labels: &Labels) -> Result<Selector> {
     let is_structured = own.has("matchLabels") || own.has("matchExpressions");
     // A ReplicationController's is a plain map, and a custom kind's may be anything.

@@ -9,8 +9,8 @@ use crate::input::Result;
 use crate::input::document::Node;
 use crate::posture::{Destination, Host, PortRange, Protocol};
 
-/// A Service that cannot be read is left out: it bears only on a workload that calls it, whose
-/// export then asks for it.
+/// Reads the Services, and skips malformed ones.
+/// If a workload calls a skipped Service, its export asks for it.
 pub fn read(objects: &[&Object]) -> Vec<ClusterService> {
     let mut by_label: HashMap<_, Vec<&Object>> = HashMap::new();
     let mut endpoints: HashMap<String, Vec<&Object>> = HashMap::new();

@@ -138,7 +138,8 @@ impl Target<'_> {
         }
     }
 
-    /// The pod's own word decides, and else its namespace's.
+    /// The sidecar injectors that apply to the pod.
+    /// The pod's labels and annotations override its namespace's.
     fn injectors(&self, objects: &[&Object]) -> Vec<&'static str> {
         let is_own_namespace = |other: &&&Object| {
             other.kind == "Namespace"

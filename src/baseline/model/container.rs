@@ -17,7 +17,7 @@ pub struct ContainerSetup {
     pub compose: Option<ComposeService>,
 }
 
-/// Who else lives in the container's network namespace, or would in that of one guard.
+/// How the container shares its network namespace. Replicas would share that of one egress guard.
 #[derive(Clone, Debug, PartialEq)]
 pub enum SharedNetwork {
     Pod,

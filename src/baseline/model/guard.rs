@@ -56,7 +56,7 @@ impl Guard {
     }
 }
 
-/// Rewording a comment leaves a deployed guard what it was.
+/// The script without comments and blank lines, so that a reworded comment does not mark a guard as altered.
 fn code(script: &str) -> impl Iterator<Item = &str> {
     script.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
 }

@@ -219,7 +219,8 @@ pub struct Exposure {
     /// Completes "the deployment …".
     pub what: String,
     pub level: RiskLevel,
-    /// As the rules of version 1 rate it, whose approvals hash the risk; none if they do not see it.
+    /// The level under version 1's rules, whose approvals hash the risk.
+    /// None if version 1 ignores this exposure.
     pub released_level: Option<RiskLevel>,
     pub origin: Origin,
 }

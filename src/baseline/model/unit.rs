@@ -35,7 +35,8 @@ pub struct Service {
 }
 
 impl Baseline {
-    /// The first edition took `User=` at its word, and its stored approvals rest on that.
+    /// Version 1 assumes `User=` even where an `ExecStart=` prefix starts the service as root.
+    /// Its stored approvals depend on that.
     pub fn for_edition(mut self, edition: Edition) -> Self {
         let named = self.deployment.service.as_ref().and_then(|unit| unit.overridden_user.clone());
         if let Some(user) = named.filter(|_| edition < Edition::Second) {
@@ -64,7 +65,7 @@ pub struct UnitCommand {
     pub words: Vec<String>,
     /// Whether the unit's limits apply to it.
     pub is_confined: bool,
-    /// Whether it is an exported drop-in that runs it outside them.
+    /// Whether an exported drop-in repeats this command to run it outside the sandbox.
     pub is_repeated: bool,
     pub origin: Origin,
 }

@@ -91,7 +91,8 @@ impl Stated {
         let has_default =
             engine.is_some() && !self.on_kubernetes && self.privileged.get() != Some(true);
         let blocks_none = !self.calls.is_empty() && chosen(&self.calls, false).next().is_none();
-        // "Allows ptrace" names an addition to some profile; "allows read, write" the whole of one.
+        // "Allows ptrace" adds a call to an existing profile, while "allows read, write"
+        // lists a whole profile.
         let only_allows = blocks_none && self.calls.keys().any(|call| !call.is_sensitive());
         let denies_by_default =
             self.denies_by_default.get() == Some(true) || (blocks_none && !has_default);

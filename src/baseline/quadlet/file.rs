@@ -133,7 +133,7 @@ impl QuadletFile {
         Some((self.last(key)?, is_on))
     }
 
-    /// The generator refuses such a file too, and to pass the key over would misread it.
+    /// Rejects a key that looks like a misspelling of a `known` one, as Podman's generator does.
     pub fn refuse_misspelt(&self, known: &[&str]) -> Result<()> {
         for Setting { assignment: Assignment { key, origin, .. }, .. } in &self.settings {
             let is_meant = |meant: &&&str| {

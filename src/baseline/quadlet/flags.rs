@@ -48,7 +48,7 @@ const KEYS: [(&str, &str, Form); 22] = [
     ("SecurityLabelDisable", "--security-opt=label=disable", Form::IfTrue),
 ];
 
-/// Those that other files, or several keys together, give their meaning.
+/// Keys whose meaning depends on other files or other keys.
 const OTHER_KEYS: [&str; 9] =
     ["Image", "User", "Group", "Network", "Volume", "Mount", "Tmpfs", "Pod", "PodmanArgs"];
 
@@ -66,7 +66,8 @@ impl Flags {
         let mut variables = Variables::under(given);
         for setting in &file.environment {
             for (name, value) in setting.words()?.iter().filter_map(|word| word.split_once('=')) {
-                // Whatever a flag can use has no quote or line end.
+                // Quotes and line ends would break this assignment, and no value that a
+                // flag can use has them.
                 let content = format!("{name}='{}'", value.replace(['\'', '\n'], " "));
                 variables.read(&Text { name: setting.file.name.clone(), content })?;
             }
@@ -105,7 +106,7 @@ impl Flags {
     pub fn add(&mut self, setting: &Setting, words: &[String]) -> Result<()> {
         let Origin::Line { file, line } = &setting.assignment.origin else { return Ok(()) };
         let words = words.iter().map(|word| self.for_a_shell(&beside_its_drop_in(word, setting)));
-        // The first word makes the line one of flags, whatever follows.
+        // Start with a harmless flag, so that the line is always parsed as a list of flags.
         let content =
             ["--quiet".to_string()].into_iter().chain(words).collect::<Vec<_>>().join(" ");
         let text = Text { name: file.clone(), content };
@@ -165,7 +166,8 @@ fn as_passed(word: &str) -> String {
     if is_plain { word.replace("$$", "$").replace("%%", "%") } else { String::new() }
 }
 
-/// A profile in a drop-in folder lies beside the drop-in that names it, wherever that is today.
+/// Rewrites a seccomp path in a drop-in folder to be relative to the drop-in, since the
+/// folder may have moved.
 fn beside_its_drop_in(word: &str, setting: &Setting) -> String {
     match word.split_once("seccomp=") {
         Some((flag, path))

@@ -154,7 +154,8 @@ impl Reader<'_> {
         Ok(Some(read))
     }
 
-    /// A guard is read only for a workload, so that containers which name each other come to an end.
+    /// Reads one container. Its guard is followed only if `is_workload`, so containers that name each other
+    /// cannot cause endless recursion.
     fn container(
         &mut self,
         unit: &QuadletFile,

@@ -16,7 +16,7 @@ pub const REFUSAL: [&str; 2] = ["meta l4proto tcp reject with tcp reset", "rejec
 const LOG: &str = "limit rate 20/second burst 100 packets log prefix";
 const FAMILIES: [(&str, &str); 2] = [("ip", "v4"), ("ip6", "v6")];
 
-/// The sets that hold a name's addresses. One that lookups no longer give leaves by itself.
+/// The nftables sets for a name's addresses. An address expires once lookups stop returning it.
 pub fn sets(name: &str) -> [String; 2] {
     FAMILIES.map(|(_, set)| format!("set {set}/{name} {{ type ip{set}_addr; timeout 10m; }}"))
 }

@@ -59,7 +59,8 @@ impl Helper {
         }
     }
 
-    /// Without the rules the unit must not start. Any other failure leaves it more closed.
+    /// Only a failure to load the rules stops the unit.
+    /// If another helper fails, the sandbox just gets stricter.
     pub fn prefixes(self) -> &'static str {
         if self == Self::LoadRules { "+" } else { "-+" }
     }
@@ -116,7 +117,7 @@ fn is_plain(host: &str) -> bool {
     host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" .:-_".contains(&byte))
 }
 
-/// A pid or lock file, which means nothing while it is empty.
+/// Whether the path is a pid or lock file. Creating one empty in advance is harmless.
 pub fn is_marker(path: &str) -> bool {
     [".pid", ".lock", ".lck"].iter().any(|ending| path.ends_with(ending))
 }

@@ -28,7 +28,7 @@ const DROPPING: [(&str, &[Capability]); 4] = [
     ("ProtectClock", &[Capability::SysTime, Capability::WakeAlarm]),
 ];
 
-/// An empty value puts their default back. For a switch, it is a bad value.
+/// Keys that an empty value resets to their default. For a boolean key, an empty value is invalid.
 const RESETTABLE: [&str; 9] = [
     "User",
     "Group",
@@ -250,7 +250,8 @@ impl Settings {
 
     fn apply_capabilities(&mut self) {
         self.baseline.ambient_capabilities = self.ambient_capabilities();
-        // Unset, which a lone `~` brings back, differs from a list of all: the next line replaces it.
+        // None means unset, as after a lone `~`.
+        // Unlike a full set, it is replaced by the next line, not added to.
         let mut held: Option<CapabilitySet> = None;
         for Assignment { value, origin, .. } in self.all(&["CapabilityBoundingSet"]) {
             let (is_inverted, names) = inverted(&value);

@@ -55,8 +55,8 @@ impl Settings {
         self.baseline.posture.egress = Egress::only(reached);
     }
 
-    /// The rules and the unit's other settings both apply. No file says where a name's addresses lie,
-    /// so a name stays unless those settings let nothing out.
+    /// Intersects the firewall rules with the unit's other egress settings.
+    /// A host name is kept unless those block everything, since its addresses are unknown.
     pub(super) fn apply_firewall(&mut self, rules: &Egress, origin: &Origin) {
         let others = &self.baseline.posture.egress;
         if *rules == Egress::Open || *others == Egress::None {

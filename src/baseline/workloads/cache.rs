@@ -54,7 +54,8 @@ fn read(named: &[NamedFile]) -> Result<Read> {
             add_manifests(file, &mut files, &mut inputs, &mut reading)?;
             continue;
         }
-        // Only files that refer to each other can go on without end, so these are not counted.
+        // Use a fresh `Reading`: the limit on files guards against endless references, and
+        // need not count these.
         let mut own = any_reading();
         let text = own.text(file)?;
         inputs.extend(own.inputs.pop().filter(|input| !inputs.contains(input)));

@@ -32,7 +32,7 @@ enum Group<'a> {
     Alone(&'a Path),
 }
 
-/// The workloads, and an error for each file that cannot be read; such a file hides no other.
+/// The workloads, and an error for each unreadable file. The other files are still read.
 pub fn workloads(cache: &mut Cache, given: &[NamedFile]) -> (Vec<Workload>, Vec<Error>) {
     let mut errors = Vec::new();
     let mut sorted = Vec::new();
@@ -84,8 +84,8 @@ fn compose_rank(file: &NamedFile) -> Option<usize> {
     COMPOSE_STEMS.iter().position(|known| *known == stem)
 }
 
-/// The folder itself stands for its manifests, so that a request sees those added later, unless a
-/// bad file in it would then stop every request.
+/// Classifies a folder's files. Kubernetes manifests are listed as the folder itself, so that later additions
+/// are seen, unless a bad file in it would then fail every request.
 fn sort_folder(named: &NamedFile, errors: &mut Vec<Error>) -> Vec<Sorted> {
     let earlier_errors = errors.len();
     let files = folder::files_under(named).map_err(|error| errors.push(error)).unwrap_or_default();
@@ -107,7 +107,7 @@ fn sort_folder(named: &NamedFile, errors: &mut Vec<Error>) -> Vec<Sorted> {
     sorted
 }
 
-/// Each gets its shortest name that no other could have; a number sets apart any that are left.
+/// Gives each workload its shortest unique name. Names that still clash get a number.
 fn named_apart(found: Vec<(Listed, Vec<NamedFile>)>) -> Vec<Workload> {
     let mut claims: HashMap<String, usize> = HashMap::new();
     for name in found.iter().flat_map(|(listed, _)| &listed.names) {

@@ -93,7 +93,7 @@ fn kept_of_flag<'a>(word: &'a str, rest: &mut impl Iterator<Item = &'a str>) -> 
         return Vec::from_iter((!switches.is_empty()).then(|| format!("-{switches}")));
     }
     if name.starts_with("health") && name.ends_with("cmd") {
-        // The program alone says whether a recording shows the check.
+        // Keep only the health check's program, which is enough to find the check in a recording.
         let words =
             attached.or(next).unwrap_or_default().split([' ', '\'', '"', '[', ']', ',', ';']);
         let mut words = words

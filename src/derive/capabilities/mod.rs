@@ -83,7 +83,7 @@ fn blank(capability: Capability) -> Item {
     }
 }
 
-/// Proven acts speak for the item; doubtful ones only where there is no other.
+/// Builds the item from the proven acts, or from the doubtful ones if none is proven.
 fn observed(capability: Capability, mut needs: Vec<Need<'_>>) -> Item {
     if needs.iter().any(|need| need.act.doubt.is_none()) {
         needs.retain(|need| need.act.doubt.is_none());

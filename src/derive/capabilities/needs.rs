@@ -24,8 +24,8 @@ pub fn under<'a>(policy: Policy, behavior: &'a Behavior, baseline: &Baseline) ->
     released.collect()
 }
 
-/// By every rule, and with the baseline's ambient capabilities. Where the kernel takes either of two,
-/// the one that the workload has today is chosen, and one that it needs anyway.
+/// The needs under the rules of every edition, counting the baseline's ambient capabilities.
+/// If either of two capabilities would do, it prefers one that the workload already has or needs anyway.
 pub fn checked<'a>(behavior: &'a Behavior, baseline: &Baseline) -> Vec<Need<'a>> {
     let (allowed, ambient) = (baseline.posture.capabilities, baseline.ambient_capabilities);
     let is_ambient = |act: &&PrivilegedAct| {
@@ -49,7 +49,8 @@ pub fn checked<'a>(behavior: &'a Behavior, baseline: &Baseline) -> Vec<Need<'a>>
             available.contains(*other) && (saves_one || !available.contains(act.capability))
         };
         let capability = act.substitute().filter(is_better).unwrap_or(act.capability);
-        // The same grant keeps the same cause, so that a change of version does not reopen it.
+        // Keep version 1's rule name for the same capability, so that changing the version does
+        // not reopen the item.
         let released = act.in_first_edition().filter(|(old, _)| *old == capability);
         Need { capability, cause: released.map_or(act.rule, |(_, rule)| rule), act }
     };

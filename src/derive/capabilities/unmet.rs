@@ -12,7 +12,7 @@ pub fn findings(inputs: &Inputs<'_>, proposed: CapabilitySet) -> Vec<Finding> {
     let (behavior, baseline) = (inputs.behavior, inputs.baseline);
     let mut findings = Vec::new();
     let mut told = proposed;
-    // Only under the first edition can a need be without its item.
+    // Only a version 1 request can have a need for which no item was proposed.
     for need in needs::checked(behavior, baseline) {
         let (act, capability) = (need.act, need.capability);
         if told.contains(capability) {

@@ -15,7 +15,8 @@ pub fn add_gaps(proposal: &mut Proposal) {
         let findings = Axis::iter().filter_map(|axis| finding(axis, &as_proposed));
         return proposal.findings.extend(findings);
     }
-    // Items stand before any verdict, so a gap that only a relax would open is an item too.
+    // Items are made before any verdict, so also include gaps that would appear only if a
+    // withheld item is relaxed.
     let has_withheld = grants.iter().any(|item| item.conflict.is_some());
     let if_relaxed = has_withheld.then(|| enforcement_of(grants.iter().collect()));
     let gaps: Vec<_> = Axis::iter()

@@ -122,7 +122,7 @@ impl Shortfall {
         Self { is_grave: true, ..self }
     }
 
-    /// Egress is whatever it was. The sentence says why, and what was approved in its place.
+    /// The shortfall for a target that does not enforce egress at all. `why` gives the reason.
     pub fn open_egress(
         cause: &'static str,
         proposal: &Proposal,

@@ -48,7 +48,8 @@ impl<'a> Reach<'a> {
         Some(Self { files, calls })
     }
 
-    /// A program that can start a process, with the function. Libraries hold much that no program uses.
+    /// A program that can start a process, and the function that does it.
+    /// Libraries are skipped, since much of their code is never used.
     pub fn starter(&self, inputs: &Inputs<'_>) -> Option<(&'a AbsPath, &'static str)> {
         let is_program = |path: &AbsPath| {
             let soname = inputs.behavior.code.files.get(path).and_then(|file| file.soname.as_ref());
@@ -91,7 +92,8 @@ pub fn holders<'a>(inputs: &Inputs<'a>) -> BTreeMap<Syscall, &'a str> {
     held
 }
 
-/// libc can make every call, so the wrappers that the other files import speak for it.
+/// The code files other than libc.
+/// libc can make every call, so only what the other files import from it counts.
 fn own_code<'a>(inputs: &Inputs<'a>) -> impl Iterator<Item = (&'a AbsPath, &'a CodeFile)> {
     inputs.behavior.code.files.iter().filter(|(path, _)| {
         !C_LIBRARY.iter().any(|start| file_name(path.as_str()).starts_with(start))

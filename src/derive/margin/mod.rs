@@ -1,4 +1,5 @@
-//! The margin: calls for the parts of a life that no recording caught, in sets that follow from what one did.
+//! The margin: calls for situations that no recording covers.
+//! Each set of calls is chosen by a behavior that a recording did show.
 
 mod code;
 mod signs;
@@ -69,7 +70,7 @@ pub fn items(
     ordinary: &Seccomp,
     findings: &mut Vec<Finding>,
 ) -> Vec<Item> {
-    // A class's calls are a union over whole programs already, and there is no behavior to cite.
+    // Without a recording there is no margin: the class's assumed calls already cover whole programs.
     if !inputs.policy.has_margin || inputs.request.margin == Margin::None || !inputs.has_recording()
     {
         return Vec::new();
@@ -131,7 +132,7 @@ fn reason_for_dropping(set: &MarginSet, inputs: &Inputs<'_>) -> Option<String> {
     Some(amendment.attributed_reason())
 }
 
-/// The first citation, without a count: the call that it is given for was never seen.
+/// Keeps only the first citation and no count, since the margin call itself was never seen.
 fn first_of(seen: &Sightings) -> Sightings {
     Sightings { citations: Vec::from_iter(seen.citations.first().cloned()), ..Sightings::default() }
 }
@@ -165,7 +166,8 @@ fn margin_item(calls: Calls, parts: Vec<MarginPart>) -> Item {
     }
 }
 
-/// A question for the reviewer, where the program can start a process and nothing that it did says so.
+/// An item for the calls that start a process, when a program imports such a function but no
+/// recording shows it used.
 fn starting_item(bounds: &Bounds<'_>) -> Option<Item> {
     let (program, function) = bounds.reach.as_ref()?.starter(bounds.inputs)?;
     let sets = MarginSet::all().iter().filter(|set| STARTING_SETS.contains(&set.name));

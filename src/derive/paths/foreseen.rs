@@ -54,7 +54,8 @@ pub fn add(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>, findings: &
     }
 }
 
-/// Its groups are not known, so only a directory that is plainly another's is ruled out.
+/// Whether the workload might be able to write the directory.
+/// Its groups are unknown, so only a directory that clearly belongs to another user is ruled out.
 fn could_write(inputs: &Inputs<'_>, checked: &CheckedDirectory) -> bool {
     let user = inputs.behavior.user.or(inputs.baseline.user.uid).filter(|uid| *uid != 0);
     let owned = user.zip(checked.ownership);

@@ -265,7 +265,7 @@ fn narrow(
         .collect();
     let left_out: Vec<_> =
         outside.iter().copied().filter(|target| !only_spans || *target != path).collect();
-    // The first edition's approvals count a move's common parent among the writes.
+    // Version 1 counts a move's common parent as a write, and its stored approvals depend on that.
     let causes = if inputs.policy.applies(Edition::Second) { &left_out } else { &outside };
     let mut warnings = Vec::new();
     if !left_out.is_empty() {

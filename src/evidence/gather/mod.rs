@@ -32,7 +32,7 @@ pub struct Input {
     pub files: Files,
     /// A file that only lay in a folder may be passed over.
     pub is_named: bool,
-    /// Version 1 passed over other tools' files in a folder, and keeps its grants.
+    /// Whether the readers for other tools may read it. Under version 1 they skip files found in a folder.
     pub is_open_to_tools: bool,
 }
 

@@ -28,7 +28,8 @@ pub struct Course {
     /// Of the last process to end that had left the first one's session.
     daemon_exit: Option<Exit>,
     stop_signal: Option<Signal>,
-    /// An operator's signal with no client served since. If the run ends, that was its meaning.
+    /// The last signal from outside since a client was served.
+    /// If the run then ends, this counts as its stop signal.
     last_command: Option<Signal>,
     has_asked_own_name: bool,
     has_just_read_resolver_settings: bool,
@@ -43,7 +44,8 @@ impl Course {
         self.is_loading = !self.has_served;
     }
 
-    /// The first word on how the main process ended stands: its other threads only repeat it.
+    /// Records how a process ended.
+    /// For the main process only the first report counts, since its other threads repeat it.
     pub fn note_exit(&mut self, process: &Process, exit: Exit, citation: Citation) {
         if process.is_main.get() && self.exit.is_none() {
             (self.exit, self.citation) = (Some(exit), Some(citation));
@@ -170,7 +172,8 @@ impl Step<'_, '_> {
         }
     }
 
-    /// An init that waits for all but a few (`~[…]`) only passes them on.
+    /// Notes the awaited signals as handled.
+    /// An inverted set (`~[…]`) is ignored: it comes from an init that only forwards signals.
     fn await_signals(&mut self, set: Value<'_>) {
         let names = set.0.strip_prefix(b"[").unwrap_or_default().split(|byte| *byte == b' ');
         names.filter_map(Signal::read).for_each(|signal| self.note_handler(signal));

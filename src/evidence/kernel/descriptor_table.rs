@@ -14,7 +14,7 @@ const MOST_DESCRIPTORS: usize = 1 << 16;
 const MOST_BLOCKS: usize = 200_000;
 const MOST_MARKED_RANGES: usize = 16;
 
-/// Every block holds one, so that its reference count is the number of blocks.
+/// Every block holds a clone of this, so its reference count tracks the number of blocks.
 #[derive(Clone, Default)]
 pub struct Budget(Rc<Cell<bool>>);
 

@@ -24,7 +24,7 @@ pub enum Span {
     Link,
 }
 
-/// What a look at a directory says of the reason for it.
+/// Why the workload checked a directory, as far as the call shows.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Intent {
     Unknown,
@@ -68,7 +68,8 @@ impl Step<'_, '_> {
         }
     }
 
-    /// The workload saw that a file is there, or removed it. A stale pid file or socket is not missed.
+    /// Notes that the workload found or removed a file.
+    /// Pid files, locks and sockets are skipped, since it does not need old ones.
     pub(super) fn note_presence(&mut self, node: NodeId) {
         if !is_runtime_state(self.machine.image.tree.name(node)) {
             self.note_use(node);
@@ -153,7 +154,8 @@ impl Step<'_, '_> {
             _ => {}
         }
         let is_directory = inode.kind == Kind::Directory || tree.children(node).next().is_some();
-        // What it is may show only later, and taking a directory for a file would grant its parent.
+        // A file of unknown kind may turn out to be a directory.
+        // Treating it as a file would grant its parent.
         let may_be_directory =
             is_directory || (inode.kind, inode.origin) == (Kind::Unknown, Origin::Found);
         let changed =
@@ -163,7 +165,7 @@ impl Step<'_, '_> {
             && directory == changed
             && matches!(inode.origin, Origin::Listed | Origin::Found);
         if change != Change::Metadata {
-            // Set even when nothing changes, so that the end of the run sees the file.
+            // Call `tree.set` even if the inode is unchanged, so that the file is checked when the run ends.
             let is_nameless = inode.origin == Origin::Removed || tree.name(node) == UNNAMED_FILE;
             let is_file = change == Change::Content
                 && inode.kind == Kind::Unknown

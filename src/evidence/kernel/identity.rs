@@ -39,7 +39,7 @@ impl Step<'_, '_> {
             .filter(|uid| *uid != old.effective)
             .map_or(old, |uid| Ids { saved: uid, ..old.with_effective(uid) });
         let new = Ids { real: real.unwrap_or(old.real), ..new };
-        // A stated user wins over a recording made as another, which shows at the first look.
+        // If the trace's first uid query shows another user than the request states, the stated user wins.
         let run = &mut self.machine.run;
         let is_overruled = self.machine.context.stated.user.is_some()
             && *run.is_recorded_as_another.get_or_insert(
@@ -50,7 +50,7 @@ impl Step<'_, '_> {
         }
         credentials.set_user(new);
         self.task.credentials.set(credentials);
-        // Nothing but a setuid file parts the two ids behind a trace's back.
+        // Without a traced call, only a setuid program can make the real and effective ids differ.
         if new.real != new.effective
             && let Some(program) = self.task.process.program.get()
         {
@@ -125,7 +125,8 @@ impl Step<'_, '_> {
         }
     }
 
-    /// A first user who is still unknown is root, unless it only takes the ids that it is deployed with.
+    /// Decides a still unknown first user before an id change.
+    /// It is root, unless the call only sets the id that the baseline already gives it.
     fn settle_before_change(&mut self, wanted: u32, is_user: bool) {
         let deployed = &self.machine.context.deployed;
         let own = if is_user { deployed.user } else { deployed.group.or(deployed.user) };
@@ -156,7 +157,7 @@ impl Step<'_, '_> {
         }
         let kept = capability_set(sets.field("permitted"));
         let reported = self.task.credentials.get().reported;
-        // Writing back most of what `capget` gave works with any set.
+        // A program that keeps most of what `capget` reported would work with any set, so that shows no need.
         if reported.is_none_or(|reported| kept.len() * 2 <= reported.len()) {
             let doubt =
                 reported.map(|_| "a run without it: the program may ask only for what it has");

@@ -59,7 +59,7 @@ impl Step<'_, '_> {
         }
     }
 
-    /// None unless another user is known to have made the object.
+    /// The mode of an IPC object, if another user is known to have made it.
     fn mode_of_anothers(&self, call: &str, id: Option<u32>) -> Option<u16> {
         let (maker, mode) = self.machine.run.ipc_objects.get(&(call.as_bytes()[1], id?))?;
         (*maker != self.task.credentials.get().user.effective).then_some(*mode)

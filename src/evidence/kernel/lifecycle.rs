@@ -130,7 +130,8 @@ impl Machine<'_> {
         Credentials::new(uid, gid.or_else(|| self.image.primary_groups.get(&uid).copied()))
     }
 
-    /// Every task has had the first user's ids until now, so all that rests on them can be put right.
+    /// Sets the first user once it is known, and corrects the tasks, acts and files that
+    /// were replayed as root's.
     pub(super) fn settle_first_user(&mut self, uid: u32) {
         if std::mem::replace(&mut self.run.is_first_user_known, true) {
             return;
@@ -153,7 +154,7 @@ impl Machine<'_> {
         self.reassign_made_files(uid, first.group.real);
     }
 
-    /// For when the first user can wait no longer, and the trace has not shown it.
+    /// Takes the baseline's user, or else root, when the first user is needed and the trace has not shown it.
     pub(super) fn assume_first_user(&mut self) {
         let deployed = self.context.deployed.user;
         self.run.is_root_assumed |= !self.run.is_first_user_known && deployed.is_none();
@@ -167,7 +168,7 @@ impl Machine<'_> {
         }
     }
 
-    /// Forgets what was taken for the workload before it turned out to be the runtime.
+    /// Discards everything recorded so far, because it came from the container runtime and not the workload.
     pub(super) fn disown_all(&mut self) {
         self.ledger = Ledger::new();
         self.run.is_first_user_known = true;

@@ -65,7 +65,7 @@ pub struct Machine<'a> {
 #[derive(Default)]
 struct Run {
     has_begun: bool,
-    /// Until it is, the first user is replayed as root, and its acts are provisional.
+    /// Whether the uid that the run started with is known. Until then it is replayed as root, provisionally.
     is_first_user_known: bool,
     /// Whether the first user was taken for root because nothing tells.
     is_root_assumed: bool,
@@ -109,8 +109,8 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Whether the rules for paths that the second edition corrected apply. They change the tree
-    /// for all that follows, so one pass cannot give both answers.
+    /// Whether the second edition's corrected path rules apply.
+    /// They change the file tree, so one pass cannot serve both editions.
     fn has_revised_paths(&self) -> bool {
         self.context.edition >= Edition::Second
     }

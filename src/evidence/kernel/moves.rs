@@ -7,7 +7,8 @@ use crate::evidence::coverage::Sign;
 use crate::evidence::rules::Rule;
 use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, SETUID};
 
-/// Moving a directory's files one by one is exact, and takes time. These keep it in step with the trace.
+/// A budget for moving the files of renamed directories one by one, which is exact but slow.
+/// Each write adds to it, so the cost stays proportional to the trace.
 pub const FIRST_ALLOWANCE: usize = 100_000;
 pub const ALLOWANCE_FOR_A_WRITE: usize = 64;
 

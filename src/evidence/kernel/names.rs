@@ -136,9 +136,9 @@ impl Step<'_, '_> {
         }
     }
 
-    /// Where a path and the kernel's own name for the file part ways, there is a symlink. If the
-    /// directories on both sides have one name, as with /var/run and /run, it can be told where.
-    /// If the file itself is sure to be none, its directory stands for the real one.
+    /// Infers a symlink when the path in a call differs from the kernel's path for the file. The link is the
+    /// highest directory whose name matches on both sides, as with /var/run and /run, or else the file's
+    /// parent if the file itself cannot be a link.
     pub(super) fn learn_link(&mut self, given: NodeId, real: NodeId, may_be_link: bool) {
         let tree = &mut self.machine.image.tree;
         let alike = tree.ancestors(given).zip(tree.ancestors(real));

@@ -32,8 +32,8 @@ impl Step<'_, '_> {
         }
     }
 
-    /// As `need`, for an act that proves the capability where the ids are known: a user other than
-    /// root may have been given it as an ambient one.
+    /// As `need`, for an act that proves the capability was held.
+    /// It counts in full even for a user other than root, who may hold it as an ambient capability.
     pub(super) fn need_surely(
         &mut self,
         rule: Rule,
@@ -63,7 +63,7 @@ impl Step<'_, '_> {
         }
     }
 
-    /// For what a user namespace of the workload's own does not make free.
+    /// Records a need that applies even inside a user namespace that the workload made.
     pub(super) fn need_outside_own_users(
         &mut self,
         capability: Capability,
@@ -85,7 +85,7 @@ impl Step<'_, '_> {
         Some(self.machine.first_credentials(uid))
     }
 
-    /// Records what the call needed if it was that user who made it.
+    /// Records what the call would need if the baseline's user made it.
     pub(super) fn need_as_deployed(
         &mut self,
         rule: Rule,

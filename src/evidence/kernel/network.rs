@@ -268,7 +268,7 @@ impl Step<'_, '_> {
             Some("ECONNREFUSED" | "ETIMEDOUT" | "EHOSTUNREACH" | "ECONNRESET") => {
                 ledger.egress.contact(peer, protocol, false, citation);
             }
-            // One address of a name, as IPv6 on an IPv4 network, says nothing of the name.
+            // Ignore an IPv6 failure for a named host: the host may still be reachable over IPv4.
             Some(_) if peer.is_ipv6() && ledger.egress.has_name_for(peer.ip()) => {}
             Some(errno) => ledger.failure(Attempt::Contact(peer.to_string()), errno, citation()),
         }

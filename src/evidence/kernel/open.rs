@@ -93,7 +93,7 @@ impl Step<'_, '_> {
         let tree = &mut self.machine.image.tree;
         let is_same = path.0.get(1..path.0.len().saturating_sub(1)) == Some(&real)
             && self.task.folders.get().root == NodeId::ROOT;
-        // What /dev/stdout leads to is the recording's business.
+        // Ignore where paths such as /dev/stdout lead, since that depends on how the recording was made.
         let is_from_runtime =
             given.is_some_and(|given| matches!(tree.zone(given.node), Zone::Devices | Zone::Proc));
         if is_same || is_from_runtime {
@@ -113,7 +113,7 @@ impl Step<'_, '_> {
         Some(Named { node, ..given })
     }
 
-    /// A name that led to another, or to a pipe, is a symlink, which an empty mount would hide.
+    /// Marks a path that turned out to be a symlink as used, since an empty mount would hide it.
     fn note_link(&mut self, node: NodeId) {
         let tree = &mut self.machine.image.tree;
         if tree.inode(node).origin == Origin::Unknown {
@@ -147,7 +147,8 @@ impl Step<'_, '_> {
         if flags & O_NOATIME != 0 {
             self.check_owner(node, Rule::ActAsOwner, "opened {} with O_NOATIME");
         }
-        // A file that it would make again and never reads is not missed under an empty mount.
+        // The workload does not depend on an existing file if it would create it anyway and never
+        // reads the old content.
         if flags & O_CREAT == 0 || (access.includes(Access::READ) && flags & O_TRUNC == 0) {
             self.note_use(node);
         }

@@ -129,7 +129,7 @@ impl Step<'_, '_> {
         }
     }
 
-    /// Until the first user is known, what it makes is noted as root's.
+    /// Whether the workload made this file. Its recorded owner is root until the first user is known.
     pub(super) fn is_own_making(&self, node: NodeId) -> bool {
         self.machine.image.tree.inode(node).origin == Origin::Made
     }

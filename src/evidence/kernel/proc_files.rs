@@ -157,7 +157,8 @@ impl Step<'_, '_> {
             map.split_whitespace().filter_map(|word| word.parse().ok()).collect();
         let (who, is_users) = (self.task.credentials.get(), name == "uid_map");
         if is_users && numbers.iter().skip(1).step_by(3).any(|outside| *outside == 0) {
-            // From inside, what counts is whether it held the capability when it made the namespace.
+            // From inside the namespace, mapping root needs the capability to have been held when
+            // the namespace was made.
             let is_first_level =
                 !who.has_nested_users && (!who.has_own_users || numbers.len() == 3);
             if is_first_level {

@@ -96,7 +96,8 @@ impl Step<'_, '_> {
             Some(target) => self.need_surely(rule, |_| {
                 (format!("pid {pid}"), format!("{}, of uid {}", rule.act(), target.user.real))
             }),
-            // Its own pid, where lines have none; or the recorder, as pid 1.
+            // An unknown pid needs nothing if it is 1 (the recorder), or if lines have no pids and
+            // it may be the caller.
             None if pid == 1 || self.machine.has_unnamed_task() => {}
             None => self.need(rule, WHOSE_PROCESS, |_| {
                 (format!("pid {pid}"), format!("perhaps {}", rule.act()))
@@ -104,7 +105,8 @@ impl Step<'_, '_> {
         }
     }
 
-    /// It succeeds if any process gets the signal, so the others would be missed in silence.
+    /// A signal to a process group succeeds if any member gets it, so without CAP_KILL other users' processes
+    /// would be skipped silently.
     fn signal_group(&mut self) {
         let own = self.task.credentials.get();
         let sample = self.machine.tasks.least_running(MOST_GROUP_MEMBERS);
@@ -122,7 +124,8 @@ impl Step<'_, '_> {
         }
     }
 
-    /// Pid 1, if the trace lacks it, is the recorder. Where lines have no pid, any may be its own.
+    /// Whether `pid` is another process than the caller's.
+    /// An unknown pid does not count if it is 1 (the recorder) or if the trace's lines have no pids.
     pub(super) fn is_another_process(&self, pid: u32) -> bool {
         match self.machine.tasks.get(pid) {
             Some(task) => !Rc::ptr_eq(&task.process, &self.task.process),

@@ -101,7 +101,7 @@ impl Step<'_, '_> {
         let is_attached = self.machine.ledger.signs.has(Sign::NoStart);
         let mut arguments =
             self.argument(naming.next()).members().filter_map(|member| member.string());
-        // This takes from the workload the capability that only strace was given.
+        // The recording runs `setpriv` first, to drop the CAP_SYS_PTRACE that only strace needs.
         let is_recording_aid = is_first
             && name == b"setpriv"
             && arguments.any(|argument| argument.to_ascii_lowercase().ends_with(b"-sys_ptrace"));
@@ -138,7 +138,7 @@ impl Step<'_, '_> {
         seen.citations.truncate(usize::try_from(seen.count).unwrap_or(usize::MAX));
     }
 
-    /// The runtime's last act is the workload's first.
+    /// Handles the runtime's `execve` of the workload. From here on, the task counts as the workload.
     fn take_over(&mut self) {
         let (stated, citation) = (&self.machine.context.stated, self.cite(String::new()));
         let mut credentials = self.task.credentials.get();

@@ -51,7 +51,7 @@ impl Step<'_, '_> {
             }
             "prlimit64" => {
                 self.reach(first.id(), Rule::ExceedQuota, may_schedule);
-                // Being able to schedule it is not enough.
+                // `prlimit` is stricter than scheduling: all of the target's ids must match the caller's.
                 if first.id().is_some_and(|pid| self.machine.tasks.get(pid).is_some()) {
                     self.reach(first.id(), Rule::LimitOtherProcess, |own, other| {
                         !may_schedule(own, other) || own.has_all_ids_of(other)
@@ -152,7 +152,7 @@ impl Step<'_, '_> {
     fn lock_memory(&mut self, bytes: Option<u64>, rule: Rule) {
         let locked = &self.task.process.locked_bytes;
         let total = bytes.map(|bytes| locked.get().saturating_add(bytes));
-        // Nothing follows `munmap`, so a mapping would count for ever.
+        // `munmap` is not tracked, so locked mappings are not added to the total, which would never shrink.
         total
             .filter(|_| self.call.succeeded() && rule == Rule::LockMemory)
             .inspect(|total| locked.set(*total));

@@ -19,7 +19,7 @@ pub struct Tasks {
     by_pid: FxHashMap<u32, Rc<Task>>,
     /// By birth.
     unseen: BTreeMap<u64, u32>,
-    /// These two may still hold pids that have moved on, which are dropped when they are met.
+    /// `running` and `ending` may hold stale pids, which are removed when a look-up meets them.
     running: BTreeSet<u32>,
     ending: BTreeSet<u32>,
     births: u64,
@@ -64,7 +64,7 @@ impl Tasks {
         let mut running: Vec<_> =
             self.all().filter(|(_, task)| task.is_running()).map(|(pid, _)| pid).collect();
         if running.len() > MOST_RUNNING {
-            // The first are the long-lived ones, and the last are still at work.
+            // Keep the lowest pids, which are long-lived, and the highest, which are likely still active.
             running.sort_unstable();
             for pid in &running[MOST_RUNNING / 4..running.len() - MOST_RUNNING / 4] {
                 self.by_pid.remove(pid);
@@ -89,7 +89,7 @@ impl Tasks {
         self.unseen.insert(self.births, pid);
     }
 
-    /// A task that is still running: the same one for as long as it does.
+    /// A running task. It returns the same one until that task ends.
     pub fn eldest(&mut self) -> Option<Rc<Task>> {
         if !self.get(self.eldest).is_some_and(|task| task.is_running()) {
             self.eldest = *self.least_running(1).first()?;

@@ -20,11 +20,11 @@ type Acts = FxHashMap<(Capability, Rule, bool), PrivilegedAct>;
 pub enum Holder {
     /// A process that holds the capability.
     Known,
-    /// One that is not known to.
+    /// A process that is not known to hold the capability.
     Ambient,
     /// A first user that the trace has not shown yet, replayed as root.
     PerhapsRoot,
-    /// The same, replayed as the user that the baseline runs it as.
+    /// A first user that the trace has not shown yet, replayed as the baseline's user.
     PerhapsDeployed,
 }
 
@@ -32,7 +32,7 @@ pub enum Holder {
 pub struct ActLog {
     /// By `Holder`.
     acts: [Acts; 4],
-    /// Whether a write has put DAC_OVERRIDE in doubt, which says more than running a file can.
+    /// Whether a write may have needed DAC_OVERRIDE. That is stronger evidence than other doubtful accesses.
     has_doubtful_write: bool,
 }
 
@@ -49,7 +49,8 @@ impl ActLog {
         self.acts[Holder::Known as usize].keys().any(|(_, known, _)| *known == rule)
     }
 
-    /// Whether a doubtful `Rule::OverrideMode` is worth a note. The first write replaces the others.
+    /// Whether to record a doubtful `Rule::OverrideMode` act.
+    /// The first doubtful write discards the earlier acts, and after it only writes are recorded.
     pub fn wants_doubt(&mut self, is_write: bool) -> bool {
         if is_write && !std::mem::replace(&mut self.has_doubtful_write, true) {
             for holder in [Holder::Known, Holder::PerhapsRoot] {
@@ -59,7 +60,8 @@ impl ActLog {
         is_write || !self.has_doubtful_write
     }
 
-    /// The acts that were replayed as root's count if the user is root, or if success alone proves them.
+    /// Sorts the provisional acts once the first user is known. One replayed as root's counts in full if the
+    /// user is root, or if its success alone proves the capability.
     pub fn settle_first_user(&mut self, uid: u32, deployed: Option<u32>) {
         for ((_, rule, _), mut act) in std::mem::take(self.by(Holder::PerhapsRoot)) {
             if uid != 0 && rule == Rule::LowPort {
@@ -86,7 +88,8 @@ impl ActLog {
         entry.and_modify(|old| old.seen.merge(&act.seen)).or_insert(act);
     }
 
-    /// For a first user that nothing tells: using a file is no sign of being root.
+    /// When the first user stays unknown, marks its file accesses as doubtful, unless another act
+    /// shows that it was root.
     pub fn doubt_first_user(&mut self) {
         let is_quiet =
             |(_, rule, is_doubted): &(_, Rule, bool)| *is_doubted || rule.is_about_a_file();

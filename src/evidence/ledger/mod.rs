@@ -106,7 +106,8 @@ impl Ledger {
         }
     }
 
-    /// Says so if a grant rests on it. `setgroups` shows that it was root after all.
+    /// Adds a remark that root was assumed, if a grant depends on that.
+    /// A `setgroups` call proves root, so then no remark is needed.
     pub fn note_assumed_root(&mut self, has_run_privileged_program: bool) {
         let matters =
             has_run_privileged_program || !self.acts.is_empty() || !self.writes.is_empty();

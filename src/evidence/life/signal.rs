@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::catalog::Invalid;
+
 /// From signal 1 on, as strace spells them.
 const NAMES: [&str; 32] = [
     "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2",
@@ -67,10 +69,12 @@ impl fmt::Display for Signal {
 }
 
 impl FromStr for Signal {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         let signal = Self::read(text.as_bytes()).filter(|signal| signal.to_string() == text);
-        signal.ok_or_else(|| format!("`{text}` is not a signal; write it as in SIGTERM"))
+        signal.ok_or_else(|| {
+            Invalid::new(format!("`{text}` is not a signal"), "write it as in SIGTERM")
+        })
     }
 }

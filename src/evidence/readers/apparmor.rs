@@ -47,7 +47,8 @@ enum Act {
 
 #[derive(Default)]
 struct Records {
-    /// Each with its first line. They wait for the end, which tells whose they are.
+    /// Each act with its first line.
+    /// They are held until the end, when it is known whether they are the workload's.
     acts: IndexMap<Act, u64>,
     profiles: BTreeSet<String>,
     has_picked: bool,
@@ -119,7 +120,8 @@ impl Reader for Records {
 }
 
 impl Records {
-    /// A host's log has every confined program, so among other evidence only the request can tell.
+    /// Whether the records belong to the workload. A host's log covers every confined program, so in a file
+    /// that also holds other evidence the request must name the profile.
     fn are_the_workload_s(&self, seen: &mut Observed<'_>) -> Result<bool> {
         let names = self.profiles.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
         let remedy = format!("put `audit: {{profile: NAME}}` in the request, with one of: {names}");

@@ -25,7 +25,7 @@ pub struct Whole<'a> {
     /// Whether a trace itself was read, and not only its summary.
     pub has_raw_trace: bool,
     pub passed_over: Vec<String>,
-    /// Each with the first of its sources, until one settles its calls.
+    /// For each architecture, the name of its first source. None once a source covers all its calls.
     architectures: BTreeMap<Arch, Option<String>>,
     /// The symlinks that summaries know of.
     links: BTreeMap<AbsPath, AbsPath>,
@@ -107,7 +107,7 @@ impl<'a> Whole<'a> {
         self.behavior.directory_links = links;
     }
 
-    /// Without what rests on the request, which is said when the summary is read.
+    /// Builds the summary. Conclusions that depend on the request are left until the summary is read.
     pub fn into_summary(mut self) -> Summary {
         self.conclude();
         self.behavior.user = self.behavior.user.or(self.context.stated.user);
@@ -173,7 +173,8 @@ impl<'a> Whole<'a> {
         behavior.remarks.retain(|remark| told.insert(remark.text.clone()));
     }
 
-    /// Code that some of the evidence lacks is missing, never absent: the margin must not be cut by the rest.
+    /// Adds the code of each file that ran.
+    /// A file that the image lacks counts as unread, so that the margin is not cut on partial information.
     fn add_code(&mut self) {
         let Behavior { life, code, .. } = &mut self.behavior;
         if self.members.is_empty() && code.files.is_empty() {

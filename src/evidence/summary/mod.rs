@@ -142,7 +142,7 @@ impl Summary {
             };
             return Err(damaged(text.error(cause, "")));
         }
-        // A file that is as it was written can only fail on a name that a later release added.
+        // The checksum matched, so loading can only fail on a name that a later release added.
         Self::load(&root).map_err(|error| Error {
             line: error.line,
             ..newer(format!("the evidence summary is from a newer release: {}", error.problem))

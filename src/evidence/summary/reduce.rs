@@ -39,7 +39,7 @@ pub fn prepare(behavior: &mut Behavior) {
     for (directory, writes) in &mut behavior.writes {
         put_distinct_names_first(directory, &mut writes.seen.citations);
         conceal_examples(directory, writes);
-        // A name like that will be another next time, so no export may rest on it.
+        // A name that holds an id changes from run to run, so no export may depend on it.
         let is_id = |path: &AbsPath| {
             path.as_str().rsplit('/').next().is_some_and(|name| conceal(name) != name)
         };

@@ -21,7 +21,7 @@ pub struct Interrupted {
     pub start: Kept,
     /// How much of the workload's output is still to come.
     output_left: u64,
-    /// Each line that might be its end is joined to it and parsed, until these are used up.
+    /// How many more bytes may be parsed while trying later lines as the end of this one.
     bytes_to_try: usize,
 }
 
@@ -62,7 +62,7 @@ impl Trace<'_> {
     ) -> bool {
         const MOST_ANNOUNCED: usize = 64;
         let is_standard = matches!(Value(rest).unnamed().0, [b'1' | b'2', b',' | b'<', ..]);
-        // Any descriptor may be a copy of those two.
+        // Any other descriptor may be a duplicate of stdout or stderr.
         let is_suspect = is_standard || (!self.has_pid_column && !is_whole(rest));
         if !is_suspect {
             return false;

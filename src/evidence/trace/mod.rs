@@ -146,7 +146,7 @@ impl<'a> Trace<'a> {
             self.is_mixed = true;
             self.read_text(line, pid, place);
         } else if !is_own {
-            // The end of a call, left alone by output that no write announced: `sendfile`, `splice`.
+            // This may be the end of a call such as `sendfile` or `splice`, whose output split its line.
             self.is_mixed |= self.has_calls && ending_after_output(text).is_some();
             self.reject(place);
         }

@@ -14,7 +14,7 @@ use crate::evidence::strace::value::Call;
 /// Lines of a child may come before the clone that tells whose it is. This many bytes can wait.
 const MOST_WAITING_BYTES: usize = 4 << 20;
 
-/// Lines are numbered as they come, and read in that order. Only those of a known task are read again.
+/// Lines held back until their task is known. They are numbered on arrival, and read in that order.
 #[derive(Default)]
 pub struct Waiting {
     by_pid: FxHashMap<u32, Vec<(u64, Kept)>>,

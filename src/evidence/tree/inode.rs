@@ -74,12 +74,12 @@ pub enum Mark {
     /// Read by a process that could have overridden its mode.
     ReadWithPrivilege = 16,
     Run = 32,
-    /// A listing has something under it.
+    /// A file listing has an entry below this path.
     HoldsListed = 64,
     Chroot = 128,
     /// Its name came or went in a way that a mount on that very name would prevent.
     Relinked = 256,
-    /// It had no name any more when the first edition took a look at its descriptor for a find.
+    /// Version 1 only: the file had no name when its descriptor was examined, yet it counts as found.
     Nameless = 512,
 }
 

@@ -22,7 +22,7 @@ pub struct Shortcuts {
 
 #[derive(Clone)]
 struct Shortcut {
-    /// The era, the root and the start.
+    /// The cache's `era`, the root, and the directory that the path starts from.
     key: Option<(u64, NodeId, NodeId)>,
     path: Vec<u8>,
     directory: NodeId,
@@ -125,7 +125,7 @@ impl Tree {
         directory
     }
 
-    /// As `walk`, for a look that says nothing of what an empty mount would hide.
+    /// As `walk`, but does not mark the symlinks on the way as used.
     pub fn glance(&mut self, root: NodeId, from: NodeId, path: &[u8], follow: bool) -> NodeId {
         self.walk_within(&mut Walk::new(root, false), from, path, End::of(follow))
     }

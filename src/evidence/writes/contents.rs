@@ -8,7 +8,7 @@ use crate::posture::AbsPath;
 const CODE: &str = "so py pyc js mjs cjs node jar class war rb php pl pm lua sh wasm dll";
 const CONFIGURATION: &str = "conf cnf cfg ini yaml yml toml properties env";
 
-/// The least by rank and then by path, which is the same in every recording.
+/// The smallest candidate by rank and then by path, so that every recording picks the same one.
 type Least = Option<(bool, AbsPath)>;
 
 /// Adds to what `writes` says already. Returns a remark, if a reviewer should know more.
@@ -18,7 +18,8 @@ pub fn describe(tree: &Tree, directory: NodeId, writes: &mut Writes) -> Option<S
     for node in tree.descendants(directory) {
         let (name, inode) = (tree.name(node), tree.inode(node));
         let has = |mark| tree.is_marked(node, mark);
-        // What became of the files behind a folded name is not known.
+        // For files merged into one shared entry, it is unknown which remain, so any write
+        // counts as leaving a file.
         if has(if tree.is_folded(node) { Mark::Written } else { Mark::Left })
             && !is_runtime_state(name)
         {
@@ -32,7 +33,7 @@ pub fn describe(tree: &Tree, directory: NodeId, writes: &mut Writes) -> Option<S
             unused = Some(node);
         }
         if has(Mark::Used) {
-            // A file says more than a directory.
+            // Prefer a file to a directory as the example.
             let is_directory =
                 inode.kind == Kind::Directory || tree.children(node).next().is_some();
             let least = if has(Mark::Nameless) { &mut removed } else { &mut shipped };

@@ -22,7 +22,7 @@ const RUNTIME_STATE: &str = "pid lock lck sock socket";
 pub struct Write {
     /// The directory that must be writable.
     pub directory: NodeId,
-    /// False if `directory` may as well be a file, whose own directory is then the one.
+    /// False if `directory` might really be a file. In that case its parent must be writable instead.
     pub is_sure: bool,
     /// The least that a grant must cover: that directory, or a file changed in place.
     pub target: NodeId,
@@ -35,7 +35,7 @@ pub struct Write {
 struct Written {
     seen: Sightings,
     targets: BTreeSet<NodeId>,
-    /// Each direct child, and whether it is a directory. One more than is kept stands for many.
+    /// Each direct child, and whether it is a directory. More than `MOST_ENTRIES` means too many to list.
     entries: BTreeMap<NodeId, bool>,
     writers: BTreeSet<Option<u32>>,
     spanning_move: Option<(NodeId, NodeId)>,
@@ -48,7 +48,7 @@ struct Written {
 #[derive(Default)]
 pub struct WriteLog {
     directories: FxHashMap<NodeId, Written>,
-    /// Those that stand for many below them.
+    /// Directories into which the writes below them were merged.
     folds: BTreeSet<NodeId>,
 }
 
@@ -76,7 +76,7 @@ fn looks_random(name: &[u8]) -> bool {
     hex_runs.into_iter().any(is_id) || suffix.is_some_and(is_jumble)
 }
 
-/// As a session's file does, whose name is both passing and secret.
+/// Whether the name holds a long token, as a session file's does. Such a name is temporary and may be secret.
 fn holds_a_token(name: &[u8]) -> bool {
     let mut words = name.split(|byte| !byte.is_ascii_alphanumeric());
     words.any(|word| word.len() >= 20 && word.iter().any(u8::is_ascii_digit))

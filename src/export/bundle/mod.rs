@@ -91,7 +91,8 @@ fn instructions_for(subject: &Subject<'_>, renderings: &Renderings) -> Rendered 
             Ok(rendered) => rendered.limits.clone(),
             Err(error) => vec![format!("Not written: {}; {}.", error.problem, error.remedy)],
         };
-        // The limits of every target would bury those of the one in use.
+        // Report only failed formats and the limits of the target in use.
+        // Those of all targets would be too many.
         if rendering.is_err() || (is_deployed(*format, subject) && *format != Format::Seccomp) {
             limits
                 .extend(own_limits.iter().map(|limit| format!("{}: {limit}", format.file_name())));

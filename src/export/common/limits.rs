@@ -14,7 +14,8 @@ use crate::posture::Target;
 const AUDIT_BANNER: &str = "AUDIT MODE: this does NOT enforce the profile. It logs what the \
     profile would refuse, where the engine can, and refuses only what the baseline does.";
 
-/// Sentences for the top of a file, each with the departures that it owns up to. A note has none.
+/// Sentences for the top of an exported file, each with the departures from the profile that it declares.
+/// A plain note declares none.
 #[derive(Default)]
 pub struct Limits {
     /// What enforces the file, and how far.

@@ -89,7 +89,8 @@ pub fn is_propagation(option: &str) -> bool {
     ["shared", "slave", "private"].contains(&option.trim_start_matches('r'))
 }
 
-/// For an export that states every mount anew, and so loses those that the baseline's files hide.
+/// Warns of mounts that the baseline's files do not show.
+/// An export that restates every mount would lose them.
 pub fn declare_unknown(baseline: &Baseline, limits: &mut Limits) {
     for unknown in baseline.unknowns.iter().filter(|unknown| unknown.axis == Some(Axis::Filesystem))
     {
@@ -213,8 +214,8 @@ fn existing_mount<'a>(
     ExistingMount { mount, readonly, options: mount.options.clone(), comment: comment.into() }
 }
 
-/// The image's own owner and mode where a listing gives them. Otherwise the writer owns it as well
-/// as all may write it, since older runc replaces a tmpfs's mode with that of the directory under it.
+/// The owner and mode from the image's listing, or else the writer with mode 1777.
+/// The owner matters because older runc replaces a tmpfs's mode with that of the directory under it.
 pub fn tmpfs_owner(profile: &Profile<'_>, grant: &PathGrant) -> Option<Ownership> {
     let proposal = profile.proposal;
     grant.ownership.or_else(|| {

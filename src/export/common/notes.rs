@@ -85,8 +85,8 @@ pub fn declare_security_options(profile: &Profile<'_>, limits: &mut Limits) {
     }
 }
 
-/// A user other than root keeps a capability across exec only in its ambient set. Over a baseline
-/// of the target's own kind the set never grows unasked: that would hand out what it held back.
+/// The ambient set to export, which a user other than root needs to keep capabilities across exec.
+/// If the baseline is of the same platform, only capabilities that reviewers relaxed are added to its set.
 pub fn ambient_capabilities(
     profile: &Profile<'_>,
     target: Platform,

@@ -29,8 +29,8 @@ impl Script {
         self.flags.push(flag.into());
     }
 
-    /// A flag whose value holds text from the baseline. No path or name starts with `$` or `~`, so
-    /// there it is a variable, and stays one.
+    /// Adds a flag whose value holds text from the baseline.
+    /// A leading `$NAME` or `~` is left for the shell to expand.
     pub fn inherited(&mut self, name: &str, [before, inherited, after]: [&str; 3]) {
         let (variable, rest) = split_variable(inherited);
         if rest.contains('$') {

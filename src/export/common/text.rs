@@ -23,8 +23,8 @@ pub fn slug(text: &str) -> String {
     slug.trim_end_matches('-').to_string()
 }
 
-/// A name for things that all of a host's or a cluster's workloads see. A request's file name
-/// tells workloads apart less well than their references, but version 1 has volumes under it already.
+/// A name for resources that a whole host or cluster shares. The skill ref is more distinctive than the
+/// request's file name, but version 1 keeps the file name because its volumes already use it.
 pub fn unique_name<'a>(subject: &'a Subject<'_>) -> &'a str {
     reference_name(subject).unwrap_or(&subject.name)
 }

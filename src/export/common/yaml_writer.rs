@@ -1,5 +1,5 @@
-//! Writes YAML with comments and tags, which `serde_yaml` cannot, and quotes every string that a
-//! YAML 1.1 reader would take for something else.
+//! Writes YAML with comments and tags, and quotes every string that a YAML 1.1 reader would take
+//! for something else.
 
 use serde_json::Value;
 

@@ -44,7 +44,7 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
         declare_unexpanded([&script], &mut limits);
         script.text(engine::program(engine))
     };
-    // A shell has no way to write one as plain text.
+    // A shell script cannot hold a control character as plain text.
     if let Some(line) = body.split('\n').find(|line| line.chars().any(is_hidden)) {
         let line = visible(line.trim_end_matches(" \\").trim_start());
         let problem = format!("this format cannot say `{line}`, which holds a control character");

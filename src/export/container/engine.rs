@@ -59,7 +59,7 @@ impl<'a> Sandbox<'a> {
     fn as_today(profile: &Profile<'a>, target: Target, engine: Engine) -> Result<Self> {
         let (proposal, baseline) = (profile.proposal, &profile.proposal.baseline);
         let is_on_an_engine = is_on_an_engine(baseline.deployment.platform);
-        // A baseline of another kind may forbid nothing, and that is no reason to hand out everything.
+        // A baseline from another platform may allow every capability, and the export must not copy that.
         let is_stated = is_on_an_engine
             && *baseline.origin(&Setting::Axis(Axis::Capabilities)) != Origin::Unstated;
         let usual = engine.default_capabilities().union(profile.posture.capabilities);
@@ -91,8 +91,8 @@ impl<'a> Sandbox<'a> {
         })
     }
 
-    /// The name under which a workload without a network has to find itself in /etc/hosts, where
-    /// Docker puts it only with a network; and whether the export has to give it that name.
+    /// The host name to add to /etc/hosts, and whether the export must also set it as the container's host
+    /// name. Docker adds that entry only for a container with a network.
     pub fn own_name(&self, subject: &Subject<'_>) -> Option<(String, bool)> {
         let proposal = subject.profile.proposal;
         let deployment = &proposal.baseline.deployment;

@@ -18,8 +18,8 @@ pub fn handed_to_the_user(profile: &Profile<'_>) -> CapabilitySet {
     kept.without(baseline.posture.capabilities.without(baseline.ambient_capabilities))
 }
 
-/// What to drop and what to add, so that the bounding set is `kept`. Whatever is added, a user
-/// other than root holds; so one that is only for a setuid helper is left in by dropping the rest.
+/// The capabilities to drop and to add so that the bounding set is `kept`. Podman gives added ones to any
+/// user, so one meant only for a setuid helper is kept by dropping the others instead.
 pub fn capability_flags(
     profile: &Profile<'_>,
     kept: CapabilitySet,

@@ -90,7 +90,8 @@ impl Workload {
         }
     }
 
-    /// Only those that the policy selects by: a patch that wrote others would undo the next release's.
+    /// The pod's labels that the policy selects by.
+    /// A patch with any others would overwrite the next release's values.
     pub fn selected_labels(&self) -> Labels {
         let mut labels = self.pod.labels.clone();
         labels.retain(|key, _| self.pod.selector.0.iter().any(|one| one.key == *key));

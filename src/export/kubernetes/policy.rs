@@ -101,7 +101,7 @@ pub fn plan<'a>(
     plan
 }
 
-/// Under version 1 these stay withheld, although the pod reaches them today.
+/// Warns of Service addresses that version 1 withholds, although the baseline's rules may allow them today.
 fn declare_withheld_services(target: Target, profile: &Profile<'_>, limits: &mut Limits) {
     let proposal = profile.proposal;
     let around = Surroundings { baseline: &proposal.baseline, cluster: &proposal.cluster, target };

@@ -64,7 +64,7 @@ pub fn context(subject: &Subject<'_>, workload: &Workload, limits: &mut Limits) 
     Node::map(context)
 }
 
-/// Who the container starts as. The deployment's word counts for more than a recording's.
+/// The uid that the container starts as: the baseline's, or else the recording's.
 pub fn user(profile: &Profile<'_>) -> Option<u32> {
     profile.proposal.baseline.user.uid.or(profile.proposal.user)
 }

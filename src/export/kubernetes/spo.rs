@@ -14,8 +14,8 @@ use crate::posture::Action;
 /// The one version that releases before and after 1.0 both serve.
 const API_VERSION: &str = "security-profiles-operator.x-k8s.io/v1beta1";
 
-/// The profile's name is cluster-wide, so it ends in a hash unless no other workload can have it.
-/// An audit profile has its own, since it would loosen every pod that runs under the enforcing one.
+/// The profile's name, which is cluster-wide and so ends in a hash unless it is surely unique.
+/// An audit profile gets a different name, so that it never replaces the enforcing one.
 pub fn name(subject: &Subject<'_>) -> String {
     const LONGEST_STEM: usize = 54;
     let proposal = subject.profile.proposal;

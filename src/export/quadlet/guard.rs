@@ -27,7 +27,7 @@ pub fn file_name(unit: &str) -> String {
     format!("{unit}-guard.container")
 }
 
-/// Over a ready image, the build adds nothing.
+/// The command that builds the guard's image. If SANDBOX_GUARD_IMAGE names a prebuilt one, it adds nothing.
 pub fn build_command() -> String {
     let base = "${SANDBOX_GUARD_IMAGE:-docker.io/library/debian:trixie-slim}";
     format!("podman build --tag {IMAGE} --build-arg \"BASE={base}\" {}", guard::FOLDER)

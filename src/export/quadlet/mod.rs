@@ -86,7 +86,8 @@ fn command(name: &str, has_guard: bool) -> String {
     steps.join(" && ")
 }
 
-/// What a baseline of another kind says that a Quadlet file of the workload's has to say too.
+/// For a baseline that is not a Quadlet file, writes the settings that must carry over,
+/// such as image and user.
 fn restate(
     subject: &Subject<'_>,
     name: &str,

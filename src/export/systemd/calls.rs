@@ -54,7 +54,7 @@ pub fn filter(filter: &Seccomp, added: &[Syscall], arch: Arch, unit: &mut Unit) 
     unit.set_in_lines(FILTER, "~", exceptions);
 }
 
-/// A call that is too new to name is let in with all of `@default`, and the unwanted ones go again.
+/// Allows calls that are too new to name by allowing all of `@default`, then removing its unwanted calls.
 fn add_through_the_group(filter: &Seccomp, added: &[Syscall], arch: Arch, unit: &mut Unit) {
     let group = systemd_group("@default").unwrap_or_default();
     let suffix = if filter.default.is_fatal() { ":kill" } else { "" };

@@ -167,8 +167,8 @@ fn egress_chain(
     chain
 }
 
-/// Where systemd's own lists can hold the hosts too, they outlast a flush of the host's firewall.
-/// Where the unit has such lists, a relaxed host must get past them.
+/// Adds systemd's address lists where they can express the hosts, since they survive a firewall flush.
+/// If the unit already has such lists, adds the relaxed hosts to them.
 fn back_up(
     profile: &Profile<'_>,
     plan: &Plan<'_>,

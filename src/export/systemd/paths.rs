@@ -23,7 +23,7 @@ use crate::review::Profile;
 /// A reboot empties these.
 const VOLATILE: [&str; 5] = ["/run", "/var/run", "/var/lock", "/tmp", "/dev/shm"];
 
-/// What the host obeys in /run, and has there from its start.
+/// Entries of /run that the host's own services rely on. They stay read-only even when /run is approved.
 const HOSTS_OWN: [&str; 5] = ["systemd", "udev", "dbus", "credentials", "log"];
 
 pub fn write(
@@ -194,7 +194,8 @@ impl Writer<'_> {
                     self.list("ReadOnlyPaths", &home);
                 }
             }
-            // With the two settings below, systemd 257 leaves /run out of `strict`.
+            // With ProtectKernelTunables= and ProtectControlGroups=, systemd 257 leaves /run
+            // writable under `strict`.
             let run = AbsPath::root().join("/run");
             let has_own_run =
                 baseline.mounts.iter().any(|mount| mount.target == run && self.plan.keeps(mount));

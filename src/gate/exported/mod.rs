@@ -19,7 +19,8 @@ use crate::export::bundle::{Bundle, MANIFEST, Manifest};
 use crate::input::{Error, Result};
 use crate::workspace::Workspace;
 
-/// What is wrong with a file, completing "it …", or that another release wrote it otherwise.
+/// How an exported file differs: a real fault, as a clause that completes "it …", or only another
+/// release's way of writing it.
 enum Fault {
     Differs(String),
     Outdated,

@@ -37,7 +37,8 @@ impl Settings {
         self.said == other.said
     }
 
-    /// What it uses that neither `today` nor an earlier release does. A reader of baselines may overlook such a thing.
+    /// The settings in this file that neither `today` nor an earlier release writes.
+    /// A baseline reader may overlook them.
     pub fn foreign<'a>(&'a self, file: &str, today: &Self) -> Vec<&'a str> {
         let mut rows =
             include_str!("released_settings.tsv").lines().filter_map(|row| row.split_once('\t'));

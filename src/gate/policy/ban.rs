@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::catalog::{Capability, Syscall};
+use crate::catalog::{Capability, Invalid, Syscall};
 use crate::derive::{Item, ItemId};
 use crate::input::matches_pattern;
 use crate::posture::{AbsPath, Destination, Host};
@@ -12,14 +12,14 @@ use crate::posture::{AbsPath, Destination, Host};
 pub struct Ban {
     /// An item's id, spelled as `items` does, perhaps with wildcards.
     pattern: String,
-    /// The narrowest thing that it surely names. A grant that holds this breaks it too.
+    /// The narrowest id that the pattern surely covers. A wider grant that includes it breaks the ban too.
     core: Option<ItemId>,
 }
 
 impl FromStr for Ban {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         let Some(wildcard) = text.find(['*', '?']) else {
             return text.parse().map(|id: ItemId| Self { pattern: id.to_string(), core: Some(id) });
         };
@@ -34,8 +34,9 @@ impl FromStr for Ban {
             }
             "syscall" | "seccomp" | "privilege" | "unrecorded" | "gap" => (text.to_string(), None),
             _ => {
-                return Err(format!(
-                    "`{text}` is not an item's id; write one such as capability:CAP_SYS_ADMIN or \"path:/etc*\""
+                return Err(Invalid::new(
+                    format!("`{text}` is not an item's id"),
+                    "write one such as capability:CAP_SYS_ADMIN or \"path:/etc*\"",
                 ));
             }
         };
@@ -48,7 +49,7 @@ impl FromStr for Ban {
         if names_something {
             Ok(Self { pattern, core })
         } else {
-            Err(format!("`{text}` matches no {kind}; check its spelling"))
+            Err(Invalid::new(format!("`{text}` matches no {kind}"), "check its spelling"))
         }
     }
 }

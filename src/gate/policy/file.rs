@@ -1,10 +1,13 @@
 //! The policy file's keys.
 
 use std::path::Path;
+use std::str::FromStr;
+use std::time::Duration;
 
 use serde::Deserialize;
 
 use super::{Ban, Policy};
+use crate::catalog::Invalid;
 use crate::input::yaml::{self, Parsed};
 use crate::input::{NamedFile, Result, Text};
 use crate::posture::{Axis, RiskLevel};
@@ -20,11 +23,22 @@ struct Keys {
     #[serde(default, deserialize_with = "stated")]
     max_risk: Option<RiskLevel>,
     #[serde(default, deserialize_with = "stated")]
-    max_age: Option<Parsed<humantime::Duration>>,
+    max_age: Option<Parsed<Age>>,
     #[serde(default)]
     never: Vec<Parsed<Ban>>,
     #[serde(default)]
     enforced: Vec<Axis>,
+}
+
+struct Age(Duration);
+
+impl FromStr for Age {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let refused = |_| Invalid::new("this is not a length of time", "write one such as 90d");
+        humantime::parse_duration(text).map(Self).map_err(refused)
+    }
 }
 
 /// A key without its value is a slip, and must not switch the rule off.
@@ -47,7 +61,7 @@ impl Policy {
             signers: signers.transpose()?,
             approvals: keys.approvals,
             max_risk: keys.max_risk,
-            max_age: keys.max_age.map(|age| age.0.into()),
+            max_age: keys.max_age.map(|age| age.0.0),
             never: keys.never.into_iter().map(|ban| ban.0).collect(),
             enforced: keys.enforced,
         })

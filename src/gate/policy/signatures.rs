@@ -41,7 +41,8 @@ pub fn check(workspace: &Workspace, signers: Option<&AllowedSigners>, terms: Ter
     if distrusted.is_empty() {
         return outcome;
     }
-    // An event that a signed sign-off came after may stay in the file, if nothing rests on it.
+    // An untrusted event from before a signed sign-off may stay in the file, if no item's
+    // status depends on it.
     let trusted: Review = review.events().into_iter().filter(is_trusted).cloned().collect();
     let (of_all, of_trusted) = (workspace.assess(review, terms), workspace.assess(&trusted, terms));
     let both = of_all.statuses(proposal).zip(&of_trusted.standings);

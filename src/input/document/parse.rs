@@ -7,11 +7,14 @@ use std::sync::LazyLock;
 use granit_parser::{Event, Parser, ScalarStyle};
 use regex::{Captures, Regex};
 
-use super::{Entries, Node, Tag, Value};
+use super::{Entries, NULLS, Node, Spelling, Tag, Value};
 use crate::input::{Error, Result, Text};
 
 /// Levels that aliases bring in count too.
 const MOST_DEPTH: usize = 64;
+
+/// A value takes about 100 bytes in memory, however few it took in the file.
+const MOST_VALUES: usize = 1_000_000;
 
 /// What aliases may add to a file, in bytes.
 const MOST_EXPANSION: usize = 16 << 20;
@@ -27,7 +30,11 @@ static SURROGATES: LazyLock<Option<Regex>> =
 struct Open {
     node: Node,
     anchor: usize,
-    children: Vec<Child>,
+    is_mapping: bool,
+    /// A mapping's keys and values by turns.
+    children: Vec<Node>,
+    depth: usize,
+    weight: usize,
 }
 
 #[derive(Clone)]
@@ -45,18 +52,13 @@ struct Builder {
     open: Vec<Open>,
     documents: Vec<Node>,
     expansion: usize,
+    values: usize,
 }
 
 /// Each document of the file that is not empty. Indentation is as lenient as the engines' own readers.
 pub fn documents(text: &Text) -> Result<Vec<Node>> {
     let text = as_yaml(text);
-    let blank = Node {
-        value: Value::Null,
-        tag: None,
-        file: text.name.as_str().into(),
-        line: 1,
-        key: "the document".into(),
-    };
+    let blank = blank(&text);
     let mut builder = Builder::default();
     for event in Parser::new_from_str(&text.content) {
         let (event, span) =
@@ -67,36 +69,69 @@ pub fn documents(text: &Text) -> Result<Vec<Node>> {
     Ok(builder.documents)
 }
 
+/// For a file of ours, which is one document. It is null when the file holds only comments.
+pub fn only_document(text: &Text) -> Result<Node> {
+    let mut found = documents(text)?.into_iter();
+    match (found.next(), found.next()) {
+        (_, Some(second)) => {
+            Err(second.error("the file holds more than one document", "remove the `---` above"))
+        }
+        (first, None) => Ok(first.unwrap_or_else(|| blank(text))),
+    }
+}
+
+fn blank(text: &Text) -> Node {
+    Node {
+        value: Value::Null,
+        tag: None,
+        spelling: Spelling::Quoted,
+        file: text.name.as_str().into(),
+        line: 1,
+        key: "the document".into(),
+    }
+}
+
 impl Builder {
     /// `place` is a null with the event's file, line and tag.
     fn add(&mut self, event: Event<'_>, place: Node) -> Result<()> {
+        let is_text = event.tag().is_some_and(|tag| tag.suffix() == "str");
+        let is_mapping = matches!(event, Event::MappingStart { .. });
         let (child, anchor) = match event {
             Event::Scalar { value, style, anchor_id, .. } => {
-                let is_null = matches!(
-                    (style, &*value),
-                    (ScalarStyle::Plain { .. }, "" | "~" | "null" | "Null" | "NULL")
-                );
+                let spelling = match (0..).zip(NULLS).find(|(_, null)| *null == value) {
+                    _ if is_text || !matches!(style, ScalarStyle::Plain { .. }) => Spelling::Quoted,
+                    Some((position, _)) => Spelling::Null(position),
+                    None => Spelling::Bare,
+                };
                 let weight = NODE_WEIGHT + value.len();
+                let is_null = matches!(spelling, Spelling::Null(_));
                 let value = if is_null { Value::Null } else { Value::Text(value.into()) };
-                (
-                    Child { node: Node { value, ..place }, depth: 0, weight, is_alias: false },
-                    anchor_id,
-                )
+                let node = Node { value, spelling, ..place };
+                (Child { node, depth: 0, weight, is_alias: false }, anchor_id)
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                 if self.open.len() >= MOST_DEPTH {
                     return Err(place.error(too_deep(), "flatten the file"));
                 }
-                self.open.push(Open { node: place, anchor: anchor_id, children: Vec::new() });
+                let (node, anchor, children) = (place, anchor_id, Vec::new());
+                self.open.push(Open {
+                    node,
+                    anchor,
+                    is_mapping,
+                    children,
+                    depth: 1,
+                    weight: NODE_WEIGHT,
+                });
                 return Ok(());
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 let Some(ended) = self.open.pop() else { return Ok(()) };
                 let anchor = ended.anchor;
-                (ended.close(matches!(event, Event::MappingEnd { .. }))?, anchor)
+                (ended.close()?, anchor)
             }
             Event::Alias { anchor_id, .. } => {
-                // An alias inside its own anchor finds nothing yet, and has no end.
+                // An alias inside its own anchor would expand forever.
+                // It is not in `anchors` yet, so it fails here too.
                 let child = self
                     .anchors
                     .get(&anchor_id)
@@ -110,11 +145,18 @@ impl Builder {
             }
             _ => return Ok(()),
         };
+        self.values += 1;
+        if self.values > MOST_VALUES {
+            let problem = "the file holds over the limit of a million keys and values";
+            return Err(child
+                .node
+                .error(problem, "check that this is the right file, or split it"));
+        }
         if anchor != 0 {
             self.anchors.insert(anchor, child.clone());
         }
         match self.open.last_mut() {
-            Some(parent) => parent.children.push(child),
+            Some(parent) => parent.push(child),
             None if child.node.is_null() => {}
             None => self.documents.push(child.node),
         }
@@ -179,26 +221,37 @@ fn compose_tag(tag: &granit_parser::Tag) -> Option<Tag> {
 }
 
 impl Open {
-    fn close(self, is_mapping: bool) -> Result<Child> {
-        let depth = 1 + self.children.iter().map(|child| child.depth).max().unwrap_or(0);
-        if depth > MOST_DEPTH {
-            return Err(self.node.error(too_deep(), "flatten the file"));
+    fn push(&mut self, mut child: Child) {
+        let key = self.children.last().filter(|_| self.is_mapping && self.children.len() % 2 == 1);
+        // A value stands on its key's line. An alias keeps its anchor's, where its values are set.
+        if let Some(key) = key.filter(|_| !child.is_alias) {
+            child.node.line = key.line;
         }
-        let weight = NODE_WEIGHT + self.children.iter().map(|child| child.weight).sum::<usize>();
-        let value = if is_mapping {
-            Value::Map(Rc::new(entries(self.children)?))
+        self.depth = self.depth.max(child.depth + 1);
+        self.weight += child.weight;
+        self.children.push(child.node);
+    }
+
+    fn close(self) -> Result<Child> {
+        let Self { node, mut children, depth, weight, .. } = self;
+        if depth > MOST_DEPTH {
+            return Err(node.error(too_deep(), "flatten the file"));
+        }
+        let value = if self.is_mapping {
+            Value::Map(Rc::new(entries(children)?))
         } else {
-            Value::List(self.children.into_iter().map(|child| child.node).collect())
+            children.shrink_to_fit();
+            Value::List(Rc::new(children))
         };
-        Ok(Child { node: Node { value, ..self.node }, depth, weight, is_alias: false })
+        Ok(Child { node: Node { value, ..node }, depth, weight, is_alias: false })
     }
 }
 
-fn entries(children: Vec<Child>) -> Result<Entries> {
+fn entries(children: Vec<Node>) -> Result<Entries> {
     let mut entries = Entries::with_capacity(children.len() / 2);
     let mut merged = Vec::new();
     let mut children = children.into_iter();
-    while let (Some(Child { node: key, .. }), Some(value)) = (children.next(), children.next()) {
+    while let (Some(key), Some(value)) = (children.next(), children.next()) {
         let name: Rc<str> = match &key.value {
             // Text pasted from a page: YAML would read this as a key of the top level.
             Value::Text(name) if name.starts_with('\u{a0}') => {
@@ -211,9 +264,7 @@ fn entries(children: Vec<Child>) -> Result<Entries> {
             Value::Null => "null".into(),
             _ => return Err(key.error("a key here is not text", TEMPLATE_REMEDY)),
         };
-        // An alias keeps the line of its anchor, which is where its values are set.
-        let line = if value.is_alias { value.node.line } else { key.line };
-        let node = Node { key: name.clone(), line, ..value.node };
+        let node = Node { key: name.clone(), ..value };
         if &*name == "<<" {
             merged.extend(if node.is_map() { vec![node] } else { node.items()? });
         } else if entries.insert(name.clone(), node).is_some() {

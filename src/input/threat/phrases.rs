@@ -155,7 +155,8 @@ pub const IDIOMS: &Table = &[
     ("serves as", &[]),
 ];
 
-/// These may stand anywhere in a clause without negation: they only keep us from assuming less.
+/// Phrases that may appear anywhere in a clause without negation.
+/// They forbid nothing, so a loose match is safe.
 pub const STATEMENTS: &Table = &[
     ("internet|public facing", &[TakesInbound]),
     (

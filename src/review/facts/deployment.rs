@@ -112,9 +112,10 @@ fn add_posture(facts: &mut Facts, baseline: &Baseline, arch: Arch) {
     facts.setting("ambient capabilities", baseline.ambient_capabilities.iter());
     facts.switch("no-new-privileges", baseline.no_new_privileges);
     facts.setting("egress", [egress.mode()]);
-    // On Compose these are the other services, whose edits are none of this one's business.
+    // On Compose the hosts are the stack's other services, and editing those must not reopen this sign-off.
     if baseline.deployment.platform != Platform::Compose {
-        // Peers are described in our words. The items that reach them hold what matters.
+        // Leave peers out, since a release may reword their descriptions.
+        // The items that reach them cover them.
         facts.setting(
             "hosts",
             egress.destinations().filter(|entry| !matches!(entry.host, Host::Peers(_))),

@@ -134,7 +134,7 @@ fn draw_cell(canvas: &mut Canvas<'_>, area: Rect, cell: &Cell) {
         .unwrap_or_default();
     let room = room - width(&basis);
     let wanted_gap = name_column.saturating_sub(width(&name)) + 1;
-    // A short note beside a basis is worth more than its alignment.
+    // When a basis is shown, shrink the gap before cutting a short note.
     let spare = if cell.basis.is_empty() || note != cell.note {
         room
     } else {
@@ -148,7 +148,7 @@ fn draw_cell(canvas: &mut Canvas<'_>, area: Rect, cell: &Cell) {
         Some(share) => spans.extend(bar(canvas, share, room)),
         None if room < LEAST_FOR_A_NOTE => spans.push(Span::raw(" ".repeat(room))),
         None => {
-            // A note beside a name is an aside; one beside a heading is the row's point.
+            // Mute the note on a row that has a state. On a heading row, the note is the main text.
             let role = if cell.state.is_empty() { Role::Text } else { Role::Muted };
             spans.push(canvas.span(role, pad(&cut(&note, room), room)));
         }

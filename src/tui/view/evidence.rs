@@ -45,7 +45,7 @@ fn lines(citation: &Citation, excerpt: &Result<Vec<(u64, String)>>) -> Vec<Parag
             )]
         }
         Ok(lines) => lines.iter().map(numbered).collect(),
-        // A project keeps only summaries, so this is no alarm.
+        // Show this as plain text: a project keeps only summaries, so missing raw evidence is normal.
         Err(error) => vec![Paragraph { role: Role::Text, ..Paragraph::error(error) }],
     }
 }

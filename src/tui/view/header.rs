@@ -17,7 +17,7 @@ use crate::workspace::Workspace;
 const SEPARATOR: &str = " · ";
 const LEAST_FOR_NAME: usize = 10;
 
-/// With how soon it gives way when room is short: the highest first.
+/// A part of the header: its style, text and rank. The highest rank is dropped first when room is short.
 type Part = (Role, String, u8);
 
 /// Gives the area below.
@@ -85,7 +85,7 @@ fn of_project(app: &App, workloads: &Workloads) -> (Vec<Part>, Vec<Part>) {
     (identity, progress((stage.into(), stage.to_string(), 3), level, app.board.whole, app))
 }
 
-/// Where items wait for other reviewers, this one's own count stands beside that of the whole.
+/// The header's progress parts. The reviewer's own count is shown too when it differs from the settled count.
 fn progress(stage: Part, level: RiskLevel, tally: Tally, app: &App) -> Vec<Part> {
     let (name, total) = (cut(&app.reviewer.name, 16), tally.total);
     let is_ahead = tally.done() != tally.settled();

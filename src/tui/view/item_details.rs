@@ -237,7 +237,7 @@ fn add_latest_note(sheet: &mut Sheet, event: &Event) {
 
 pub fn add_thread(sheet: &mut Sheet, thread: &[Event]) {
     for event in thread {
-        // Checking a signature is too slow for a frame, and is the gate's business.
+        // Verifying a signature is too slow while drawing, so that is left to `check`.
         let signed = if event.signature.is_some() { " · with a signature" } else { "" };
         let (deed, time) = (event.describe(), event.time());
         sheet.add("Thread", format!("{} {deed} · {time}{signed}", event.reviewer));

@@ -1,4 +1,4 @@
-//! The rows about a whole life: the margin's sets, and the phases that the recordings cover.
+//! The rows for the margin's sets, and for the phases of the workload's life that the recordings cover.
 
 use super::cells::{Cell, Cells};
 use super::details::{Sheet, cite};

@@ -91,7 +91,7 @@ fn items<'a>(
     entry.workloads.iter().filter_map(item)
 }
 
-/// Whom a verdict on the selected item reaches, and where their cases are worded apart.
+/// Adds which workloads a verdict on the selected item applies to, and where their details differ.
 pub fn add_sharing(sheet: &mut Sheet, app: &App, workloads: &Workloads) {
     let entry = app.selected_id.as_ref().and_then(|id| app.board.entry_of(app.current, id));
     let Some(entry) = entry.map(|at| &app.board.entries[at]) else { return };
@@ -124,7 +124,7 @@ pub fn add_sharing(sheet: &mut Sheet, app: &App, workloads: &Workloads) {
             sheet.replace(label, told_apart(&texts));
         }
     }
-    // The sheet has the first workload's own.
+    // The sheet already shows the first workload's cautions and notes, so add only those of the others.
     let mut remarks = by_text(cases().flat_map(|(name, one, item)| {
         let thread = one.review().thread(&item.id.to_string()).iter();
         let notes = thread

@@ -56,7 +56,7 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, workloads: &Work
     canvas.scrolling(frame, inside, &text, &mut app.scroll);
 }
 
-/// A workload of the deployment that has no request would pass unseen, so it leads.
+/// The table's title. It warns of workloads that have no request, which would otherwise go unnoticed.
 fn title(workloads: &Workloads) -> String {
     match workloads.project().map(|project| project.uncovered()).unwrap_or_default() {
         [] => "Each axis today → on the target".into(),

@@ -17,7 +17,7 @@ pub struct Outcome<'a> {
 
 pub enum Fate<'a> {
     Approved,
-    /// It stays writable for the sake of a part.
+    /// Only part of the mount is approved, but all of it stays writable.
     PartlyApproved,
     /// The container would break if it were read-only, for this reason.
     CannotClose(String),
@@ -63,7 +63,7 @@ pub fn outcomes<'a>(
     baseline.mounts.iter().map(outcome).collect()
 }
 
-/// Those of every target that grants paths by mounts.
+/// The filesystem shortfalls of any target that grants paths through mounts.
 pub fn shortfalls(proposal: &Proposal, granted: &Granted<'_>) -> Vec<Shortfall> {
     let approved = filesystem(proposal, granted);
     let mut shortfalls = Vec::new();
@@ -92,7 +92,7 @@ pub fn shortfalls(proposal: &Proposal, granted: &Granted<'_>) -> Vec<Shortfall> 
     shortfalls
 }
 
-/// No mount closes a part of an approved path.
+/// The shortfall for unapproved paths that stay writable because they lie inside an approved path.
 pub fn rejected_inside(
     proposal: &Proposal,
     granted: &Granted<'_>,

@@ -102,7 +102,8 @@ pub fn network(target: Target, proposal: &Proposal, granted: &Granted<'_>) -> Ne
     }
 }
 
-/// The script for another platform's baseline starts the workload on the engine's own network.
+/// Whether the export uses the host's network.
+/// A Kubernetes, OCI or systemd baseline is exported onto the engine's own network instead.
 fn is_on_the_host(baseline: &Baseline) -> bool {
     !matches!(
         baseline.deployment.platform,

@@ -26,8 +26,8 @@ pub fn shortfalls(target: Target, proposal: &Proposal, granted: &Granted<'_>) ->
     shortfalls
 }
 
-/// Unlike any name that a team would pick: applying it over their policy would drop that one's
-/// ingress rules. Each container of a pod has its own, and they add up.
+/// A policy name that a team is unlikely to use, since overwriting their policy would drop its ingress rules.
+/// Each container of a pod gets its own policy.
 pub fn policy_name(baseline: &Baseline, workload: &str) -> String {
     let pod = baseline.deployment.pod.as_ref();
     let kind = pod.filter(|pod| pod.has_namesake).map(|pod| pod.kind.to_lowercase());
@@ -48,7 +48,7 @@ pub struct EgressPlan<'a> {
     pub routes: Vec<(&'a Item, Vec<Route>)>,
     /// The cluster's DNS, where the policy opens it.
     pub dns: Option<ClusterDns>,
-    /// To that DNS, where no approved resolver stands for it.
+    /// Routes to the cluster's DNS, added when no approved resolver already leads there.
     pub added_routes: Vec<Route>,
     /// What is approved and does not get through, each with the sentence of its shortfall.
     pub cut_off: Vec<(&'a Destination, String)>,
@@ -97,7 +97,8 @@ impl<'a> EgressPlan<'a> {
         Egress::only(routes.filter_map(Route::destination))
     }
 
-    /// A recording made elsewhere shows another resolver than the pod's, and a stated host shows none.
+    /// Adds routes to the cluster's DNS where needed.
+    /// A recording made elsewhere shows a different resolver, and a stated host comes with none.
     fn add_lookups(
         &mut self,
         around: Surroundings<'_>,

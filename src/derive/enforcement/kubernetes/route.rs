@@ -118,7 +118,8 @@ impl Surroundings<'_> {
         {
             return self.as_in_the_baseline(peer, reach);
         }
-        // The baseline's own addresses for a Service are already those behind it.
+        // Addresses taken from the baseline's rules are already those behind the Service, and
+        // need no translation.
         let is_translated = (reach.host.single_address())
             .map_or(reach.host != destination.host, |address| {
                 reach.host != destination.host && !grant.addresses.contains(&address)
@@ -276,8 +277,8 @@ pub fn to_service(
     Routing::exact(routes)
 }
 
-/// A name stands for the addresses that it had in the trace, as far as `floor`, the egress rules
-/// that the export replaces, allows those.
+/// The addresses that a name had in the trace, limited to those that `floor`, the rules
+/// being replaced, allows.
 fn pinned_addresses(
     reach: &Destination,
     grant: &HostGrant,

@@ -18,7 +18,8 @@ impl Plan<'_> {
         Syscall::named(name).map(|call| self.approved.seccomp.allowed(call)).unwrap_or_default()
     }
 
-    /// The first edition has no margin, and its services lean on systemd's `@default` in its place.
+    /// The calls that the drop-in allows beyond the profile: systemd's own and, for version 1, which has no
+    /// margin, the group `@default`.
     pub fn added_calls(&self) -> Vec<Syscall> {
         let (floor, arch) = (&self.proposal.baseline.posture.seccomp, self.proposal.arch);
         let mut added: BTreeSet<_> = OWN_CALLS.into_iter().filter_map(Syscall::named).collect();

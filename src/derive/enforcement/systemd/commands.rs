@@ -22,9 +22,9 @@ impl<'a> Plan<'a> {
         ))
     }
 
-    /// The commands to state again, each with whether it gets a `+`. A reload or stop that only
-    /// sends a signal should not fail for want of a recording, nor the service gain a power for it.
-    /// A drop-in can only replace all the commands of a key, and must not copy a secret.
+    /// The reload and stop commands to repeat in the drop-in, each with whether it gets a `+`, which lets a
+    /// command that only sends a signal run outside the sandbox. A drop-in must repeat all the commands of a
+    /// key, so a key is skipped if that could copy a secret.
     pub fn repeated_commands(&self) -> Vec<(&'a UnitCommand, bool)> {
         let Some(unit) = self.unit.filter(|_| self.obstacle_to_helpers().is_none()) else {
             return Vec::new();
@@ -44,7 +44,7 @@ impl<'a> Plan<'a> {
         let may_fail = match command.signalled().filter(|_| is_unrecorded && can_signal(floor)) {
             // A root service may have become another user, whom only CAP_KILL reaches.
             Some(Signalled::MainProcess) => self.starts_as_root() || !can_signal(&self.approved),
-            // The service chooses the process, so this must be a power that it has today.
+            // The service can write any pid to the file, so it must already be able to signal any process.
             Some(Signalled::PidFile) => {
                 self.starts_as_root() && floor.capabilities.contains(Capability::Kill)
             }

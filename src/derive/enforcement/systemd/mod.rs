@@ -42,7 +42,8 @@ impl<'a> Plan<'a> {
         self.unit.is_some_and(|unit| unit.earlier_export.is_none())
     }
 
-    /// A user that another platform only names is not set, so the service is root then too.
+    /// Whether the service starts as root. It also does when another platform's baseline gives its user only
+    /// by name, since the drop-in then sets no user.
     fn starts_as_root(&self) -> bool {
         let uid = self.proposal.baseline.user.uid;
         match self.unit {

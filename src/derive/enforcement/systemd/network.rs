@@ -205,7 +205,8 @@ fn escape(cause: &'static str, what: String) -> Shortfall {
     Shortfall::partial(Axis::Egress, cause, what).leaving([Axis::Egress])
 }
 
-/// A name stands for the addresses that it had, as far as the lists that are replaced allow those.
+/// The addresses that a name had in the recording, limited to those that `floor`, the lists
+/// being replaced, allows.
 fn pinned(
     reach: &Destination,
     grant: &HostGrant,

@@ -31,7 +31,8 @@ pub fn is_run(path: &AbsPath) -> bool {
     RUN.contains(&path.as_str())
 }
 
-/// For a grant of /run, all that it is needed for, where the recordings tell and no need is stated.
+/// For a grant of /run, the entries that the workload wrote there.
+/// None if they are unknown or /run is a stated need.
 pub fn written_in_run(item: &Item) -> Option<&BTreeMap<AbsPath, Entry>> {
     let (_, grant) = item.path().filter(|(path, _)| is_run(path))?;
     grant.entries.as_ref().filter(|entries| !entries.is_empty())
@@ -95,7 +96,7 @@ impl<'a> Plan<'a> {
         self.unit.is_some_and(|unit| unit.commands.len() > 1)
     }
 
-    /// Whether no file's owner keeps it out of /run.
+    /// Whether the service can write in /run regardless of file ownership.
     fn owns_run(&self) -> bool {
         self.starts_as_root() || self.approved.capabilities.contains(Capability::DacOverride)
     }

@@ -25,7 +25,7 @@ pub struct Observed<'a> {
     pub name: &'a str,
     pub filter: &'a AuditFilter,
     pub unread: Unread,
-    /// Whether the file is a recording at all, be it of nothing.
+    /// Whether the file is a recording, even an empty one.
     pub is_recording: bool,
     /// Whether the file is a log that holds SECCOMP records too.
     pub is_audit_log: bool,
@@ -35,7 +35,7 @@ pub struct Observed<'a> {
     writes: WriteLog,
     /// Each with whether it is the workload's.
     containers: BTreeMap<String, bool>,
-    /// Things, and the first place of one, under what there is to say of them.
+    /// By axis and explanation, the things to report and the first citation.
     notes: BTreeMap<(Axis, &'static str), Noted>,
 }
 
@@ -124,7 +124,7 @@ impl<'a> Observed<'a> {
         Ok(behavior)
     }
 
-    /// To grant what another container needs would be as wrong as to grant nothing.
+    /// Fails if `audit.container` matches no container, or if it is missing and the file holds several.
     fn check_the_choice(&self) -> Result<()> {
         let picked = self.containers.values().filter(|is_picked| **is_picked).count();
         let problem = match picked {

@@ -83,7 +83,8 @@ fn locked_down(subject: &Subject<'_>, folder: &str) -> Map<String, Value> {
     let context = format!("{}/{}", folder.replace('$', "$$"), super::FOLDER);
     let settings = [
         ("image", json!(super::image(subject))),
-        // So `up --build` adds nothing to a ready image, and does not replace it with another.
+        // Build on top of a prebuilt image, if one is named, so that `up --build` does not
+        // replace it with another.
         (
             "build",
             json!({"context": context, "args": {"BASE": "${SANDBOX_GUARD_IMAGE:-debian:trixie-slim}"}}),
@@ -104,7 +105,7 @@ fn locked_down(subject: &Subject<'_>, folder: &str) -> Map<String, Value> {
     settings.into_iter().map(|(key, value)| (key.into(), value)).collect()
 }
 
-/// What the guard takes of a key, and what the override says of it to the workload.
+/// Splits a network key into the value that moves to the guard and the override for the workload's service.
 fn split(key: &str, value: &Value) -> (Option<Value>, Node) {
     match value {
         Value::Array(settings) if key == "sysctls" => {

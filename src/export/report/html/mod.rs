@@ -16,7 +16,7 @@ use crate::posture::Axis;
 use crate::review::Approval;
 
 const STYLE: &str = include_str!("style.css");
-/// Even markup that escaped its escaping could then fetch or run nothing.
+/// Stops the page from fetching or running anything, even if some markup slips past the escaping.
 const CONTENT_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
 pub fn render(subject: &Subject<'_>) -> String {
@@ -133,7 +133,8 @@ fn page(title: &str, body: &Markup) -> String {
             body { main { (body) } }
         }
     };
-    // A line for each row, so that two pages diff well. No `<` in users' text is left to match.
+    // Break lines after these tags, so that two pages diff well.
+    // Users' text is escaped and cannot match them.
     let ends = ["</head>", "</tr>", "</p>", "</li>", "</h1>", "</h2>", "</dd>", "</g>", "</html>"];
     let text = ends.iter().fold(page.0, |text, end| text.replace(end, &format!("{end}\n")));
     with_stand_ins(&text)
