@@ -1,6 +1,7 @@
 //! The output of `crictl inspect`: a pod's container, as its runtime's config.
 
-use super::reading::{Candidate, Reading};
+use super::choice::Candidate;
+use super::loader::Loader;
 use super::{
     Baseline, Exposure, ExposureKind, Listed, Mount, MountKind, Origin, Platform, Setting, oci,
 };
@@ -40,11 +41,11 @@ pub fn list(inspected: &[Node]) -> Vec<Listed> {
         .collect()
 }
 
-pub fn read(inspected: &[Node], reading: &mut Reading) -> Result<Baseline> {
+pub fn read(inspected: &[Node], loader: &mut Loader) -> Result<Baseline> {
     let candidates = inspected
         .iter()
         .map(|root| Candidate { names: name(root).into_iter().collect(), workload: root });
-    let root = reading.choose("containers", candidates.collect())?;
+    let root = loader.choose("containers", candidates.collect())?;
     let config = info(root).get("runtimeSpec");
     if root.at("status.state").text()?.starts_with("SANDBOX_") {
         return Err(root.error(
@@ -61,7 +62,7 @@ pub fn read(inspected: &[Node], reading: &mut Reading) -> Result<Baseline> {
         ));
     }
     let (own, of_the_kubelet) = split_mounts(&config)?;
-    let mut baseline = oci::read(&[own], reading)?;
+    let mut baseline = oci::read(&[own], loader)?;
     of_the_kubelet.into_iter().for_each(|(mount, origin)| baseline.mount(mount, &origin));
     let privileged =
         [info(root).get("privileged"), info(root).at("config.linux.security_context.privileged")];

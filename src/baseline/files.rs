@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
+use super::choice::Candidate;
 use super::container::{self, Container, Networks};
 use super::kubernetes::Cluster;
-use super::profiles::{Profile, profile_name};
-use super::reading::{Candidate, Reading};
+use super::loader::{Loader, SeccompFile};
+use super::profiles::profile_name;
 use super::variables::{Variables, assignment};
 use super::{Baseline, Listed, Origin, compose, crictl, oci, packet, prose, quadlet, systemd};
-use crate::input::document::{Node, documents};
+use crate::input::document::Node;
 use crate::input::{Error, NamedFile, Result, Text};
 
 const KINDS: &str = "give a Compose file, Kubernetes manifests, a systemd unit, a Quadlet file, a \
@@ -77,7 +78,7 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn add(&mut self, file: &NamedFile, text: Text, reading: &mut Reading) -> Result<()> {
+    pub fn add(&mut self, file: &NamedFile, text: Text, loader: &mut Loader) -> Result<()> {
         let text = text.without_fences();
         let mut rows = text
             .content
@@ -99,7 +100,7 @@ impl Files {
         } else if systemd::is_unit(&text.content) {
             self.units.push((file.clone(), text));
         } else if !is_script && (opens_json || rows.any(has_top_key)) {
-            self.add_documents(file, documents(&text)?, reading)?;
+            self.add_documents(file, loader.trees.documents(text)?, loader)?;
         } else if container::is_command(&text.content) {
             self.add_script(file.clone(), text, 1);
         } else if assignment(first)
@@ -121,7 +122,7 @@ impl Files {
         &mut self,
         file: &NamedFile,
         documents: Vec<Node>,
-        reading: &mut Reading,
+        loader: &mut Loader,
     ) -> Result<()> {
         let mut objects = Vec::new();
         for document in documents {
@@ -155,7 +156,7 @@ impl Files {
                 } else if has_any(&["defaultAction", "syscalls"])
                     || (root.is_map() && root.entries()?.is_empty())
                 {
-                    reading.profiles.push(Profile {
+                    loader.profiles.push(SeccompFile {
                         name: profile_name(&file.name),
                         body: root,
                         is_operators: false,
@@ -171,7 +172,7 @@ impl Files {
                 }
             }
         }
-        Rc::make_mut(&mut self.cluster).add(file, objects, reading)
+        Rc::make_mut(&mut self.cluster).add(file, objects, loader)
     }
 
     fn variables(&self) -> Result<Option<Variables>> {
@@ -207,19 +208,16 @@ impl Files {
     }
 
     /// Checks that each file taken for a prose description really parses as one.
-    pub fn check_descriptions(&self, reading: &Reading) -> Result<()> {
-        self.descriptions.iter().try_for_each(|text| described(text, reading).map(drop))
+    pub fn check_descriptions(&self, loader: &Loader) -> Result<()> {
+        self.descriptions.iter().try_for_each(|text| described(text, loader).map(drop))
     }
 
-    pub fn list(mut self, reading: &mut Reading) -> Result<Vec<Listed>> {
+    pub fn list(mut self, loader: &mut Loader) -> Result<Vec<Listed>> {
         let named = |name: String| Listed { names: vec![name.clone()], pick: Some(name) };
         Ok(match self.kind() {
             Kind::Compose => {
                 let variables = self.variables()?;
-                compose::services(self.compose, variables, reading)?
-                    .into_iter()
-                    .map(named)
-                    .collect()
+                compose::services(self.compose, variables, loader)?.into_iter().map(named).collect()
             }
             Kind::Kubernetes => self.cluster.list()?,
             Kind::Quadlet => quadlet::list(&self.quadlets)?,
@@ -232,41 +230,41 @@ impl Files {
                 self.container_candidates()?.into_iter().map(listed).collect()
             }
             Kind::Unit | Kind::Containers => {
-                let name = self.into_baseline(reading)?.deployment.name;
+                let name = self.into_baseline(loader)?.deployment.name;
                 vec![Listed { names: name.into_iter().collect(), pick: None }]
             }
             Kind::DropIn | Kind::QuadletPart | Kind::Facts => Vec::new(),
         })
     }
 
-    pub fn into_baseline(mut self, reading: &mut Reading) -> Result<Baseline> {
+    pub fn into_baseline(mut self, loader: &mut Loader) -> Result<Baseline> {
         let mut floors = std::mem::take(&mut self.packets)
             .iter()
             .map(packet::read)
             .collect::<Result<Vec<_>>>()?;
-        let mut baseline = match self.deployment(reading)? {
+        let mut baseline = match self.deployment(loader)? {
             Some(baseline) => baseline,
             None => match floors.pop() {
-                Some(baseline) => with_given_profile(baseline, reading)?,
-                None if reading.profiles.is_empty() => {
+                Some(baseline) => with_given_profile(baseline, loader)?,
+                None if loader.profiles.is_empty() => {
                     return Err(Error::new("the baseline's files hold no workload", KINDS));
                 }
                 None => {
                     let mut baseline = Baseline::default();
-                    reading.apply_lone_profile(&mut baseline)?;
+                    loader.apply_lone_profile(&mut baseline)?;
                     baseline.note_no_workload();
                     baseline
                 }
             },
         };
         for floor in floors {
-            baseline.narrow_to(floor, reading.arch);
+            baseline.narrow_to(floor, loader.arch);
             baseline.understood = None;
         }
         Ok(baseline)
     }
 
-    fn deployment(self, reading: &mut Reading) -> Result<Option<Baseline>> {
+    fn deployment(self, loader: &mut Loader) -> Result<Option<Baseline>> {
         let platforms = [
             ("Compose", self.compose.is_empty()),
             ("Kubernetes", self.cluster.is_empty()),
@@ -280,9 +278,9 @@ impl Files {
         let given: Vec<_> =
             platforms.iter().filter(|(_, is_absent)| !is_absent).map(|(name, _)| *name).collect();
         if let Some(text) = self.descriptions.first() {
-            let described = described(text, reading)?;
+            let described = described(text, loader)?;
             if given.len() == 1 && self.descriptions.len() == 1 {
-                return with_given_profile(described, reading).map(Some);
+                return with_given_profile(described, loader).map(Some);
             }
         }
         if given.len() > 1 || self.descriptions.len() > 1 {
@@ -297,27 +295,27 @@ impl Files {
         }
         Ok(Some(if !self.compose.is_empty() {
             let variables = self.variables()?;
-            compose::read(self.compose, variables, self.networks, reading)?
+            compose::read(self.compose, variables, self.networks, loader)?
         } else if !self.cluster.is_empty() {
-            self.cluster.baseline(reading)?
+            self.cluster.baseline(loader)?
         } else if !self.units.is_empty() {
-            systemd::read(&self.units, reading)?
+            systemd::read(&self.units, loader)?
         } else if !self.quadlets.is_empty() {
-            quadlet::read(&self.quadlets, self.variables()?, self.networks, reading)?
+            quadlet::read(&self.quadlets, self.variables()?, self.networks, loader)?
         } else if !self.pod_containers.is_empty() {
-            crictl::read(&self.pod_containers, reading)?
+            crictl::read(&self.pod_containers, loader)?
         } else if !self.configs.is_empty() {
-            oci::read(&self.configs, reading)?
+            oci::read(&self.configs, loader)?
         } else if given.is_empty() {
             return Ok(None);
         } else {
-            self.container(reading)?
+            self.container(loader)?
         }))
     }
 
-    fn container(mut self, reading: &mut Reading) -> Result<Baseline> {
-        let container = reading.choose("containers", self.container_candidates()?)?;
-        container.into_baseline(&self.networks, reading)
+    fn container(mut self, loader: &mut Loader) -> Result<Baseline> {
+        let container = loader.choose("containers", self.container_candidates()?)?;
+        container.into_baseline(&self.networks, loader)
     }
 
     fn container_candidates(&mut self) -> Result<Vec<Candidate<Container>>> {
@@ -343,7 +341,7 @@ impl Files {
 }
 
 /// Reads a file as prose. Any unrecognized file ends up here and may hold secrets, so errors never quote it.
-fn described(text: &Text, reading: &Reading) -> Result<Baseline> {
+fn described(text: &Text, loader: &Loader) -> Result<Baseline> {
     let rows =
         text.content.lines().map(|row| if row.trim_start().starts_with('#') { "" } else { row });
     let origin = Origin::Line { file: text.name.clone(), line: 1 };
@@ -352,11 +350,11 @@ fn described(text: &Text, reading: &Reading) -> Result<Baseline> {
         Some(line) => text.error(problem, KINDS).at_line(line),
         None => error.in_file(&text.name),
     };
-    prose::read(&rows.collect::<Vec<_>>().join("\n"), origin, reading.arch).map_err(in_this_file)
+    prose::read(&rows.collect::<Vec<_>>().join("\n"), origin, loader.arch).map_err(in_this_file)
 }
 
-fn with_given_profile(mut baseline: Baseline, reading: &mut Reading) -> Result<Baseline> {
-    if reading.apply_given_profile(&mut baseline)? {
+fn with_given_profile(mut baseline: Baseline, loader: &mut Loader) -> Result<Baseline> {
+    if loader.apply_given_profile(&mut baseline)? {
         baseline.understood = None;
     }
     Ok(baseline)

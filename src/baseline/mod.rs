@@ -1,23 +1,27 @@
 //! Prose and each deployment format to `Baseline`.
 
 mod addresses;
+mod choice;
 mod compose;
 mod container;
 mod crictl;
+mod exposures;
+mod file_names;
 mod files;
 mod kubernetes;
+mod loader;
 mod model;
 mod oci;
 mod packet;
 mod profiles;
 mod prose;
 mod quadlet;
-mod reading;
-mod record;
 mod seccomp;
+mod setters;
 mod summary;
 pub mod systemd;
 mod term;
+mod trees;
 mod variables;
 mod workloads;
 
@@ -28,7 +32,7 @@ pub use model::*;
 
 use self::files::Files;
 pub use self::kubernetes::{CILIUM_NAMESPACE, CILIUM_NAMESPACE_LABELS, is_of_a_release};
-use self::reading::Reading;
+use self::loader::Loader;
 pub use self::workloads::{Cache, Workload, workloads};
 use crate::catalog::Arch;
 use crate::input::{BaselineSource, NamedFile, Result, Text};
@@ -61,10 +65,10 @@ pub fn load_with(cache: &mut Cache, source: &BaselineSource, arch: Arch) -> Resu
             from_text(Text { name: file, content: text.clone() }, line, folder, arch)
         }
         BaselineSource::Files { files, name } => {
-            let mut reading = Reading::new(arch, name.clone());
-            let sorted = cache.files(files, &mut reading)?;
+            let mut loader = Loader::new(arch, name.clone(), cache.trees.clone());
+            let sorted = cache.files(files, &mut loader)?;
             let first = files.first().map_or("the baseline", |file| &file.name);
-            let baseline = finish(sorted, reading).map_err(|error| error.in_file(first))?;
+            let baseline = finish(sorted, loader).map_err(|error| error.in_file(first))?;
             Ok(Baseline { files: files.clone(), ..baseline })
         }
     }
@@ -86,14 +90,14 @@ fn from_text(text: Text, line: u64, folder: &Path, arch: Arch) -> Result<Baselin
     }
     let mut files = Files::default();
     files.add_script(NamedFile { name: String::new(), path: folder.join("command") }, text, line);
-    finish(files, Reading::new(arch, None))
+    finish(files, Loader::new(arch, None, Default::default()))
 }
 
-fn finish(files: Files, mut reading: Reading) -> Result<Baseline> {
-    let mut baseline = files.into_baseline(&mut reading)?;
-    baseline.inputs = reading.inputs;
+fn finish(files: Files, mut loader: Loader) -> Result<Baseline> {
+    let mut baseline = files.into_baseline(&mut loader)?;
+    baseline.inputs = loader.inputs;
     baseline.understood =
-        baseline.understood.take().or_else(|| Some(baseline.in_words(reading.arch)));
+        baseline.understood.take().or_else(|| Some(baseline.in_words(loader.arch)));
     let mut seen = HashSet::new();
     baseline.unknowns.retain(|unknown| seen.insert(unknown.what.clone()));
     baseline.exposures.retain(|exposure| seen.insert(exposure.what.clone()));

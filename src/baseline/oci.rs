@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::container::mounts::is_option;
+use super::loader::Loader;
 use super::profiles::Wanted;
-use super::reading::Reading;
 use super::{Baseline, Mount, MountKind, Origin, Platform, Setting, User};
 use crate::catalog::{Capability, CapabilitySet, Engine};
 use crate::input::Result;
@@ -32,7 +32,7 @@ impl Configs<'_> {
     }
 }
 
-pub fn read(configs: &[Node], reading: &mut Reading) -> Result<Baseline> {
+pub fn read(configs: &[Node], loader: &mut Loader) -> Result<Baseline> {
     for config in configs {
         config.get("process").refuse_misspelt(&["noNewPrivileges", "capabilities"])?;
         config.get("root").refuse_misspelt(&["readonly"])?;
@@ -44,7 +44,7 @@ pub fn read(configs: &[Node], reading: &mut Reading) -> Result<Baseline> {
     baseline.deployment.platform = Platform::Oci;
     read_process(&configs, &mut baseline)?;
     let wanted = configs.at("linux.seccomp").map_or(Wanted::Unconfined, Wanted::Inline);
-    reading.apply_filter(wanted, &unstated, Engine::Containerd, &mut baseline)?;
+    loader.apply_filter(wanted, &unstated, Engine::Containerd, &mut baseline)?;
     read_mounts(&configs, &mut baseline)?;
     read_namespaces(&configs, &mut baseline)?;
     Ok(baseline)

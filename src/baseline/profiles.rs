@@ -1,6 +1,8 @@
 //! Which seccomp profile a workload runs under: the one it names, or one given beside it.
 
-use super::reading::{Candidate, Reading, file_name};
+use super::choice::Candidate;
+use super::file_names::file_name;
+use super::loader::{Loader, SeccompFile};
 use super::seccomp::{self, Dialect};
 use super::summary::listed;
 use super::{Baseline, Origin, Platform, Setting};
@@ -10,17 +12,6 @@ use crate::input::{Error, NamedFile, Result};
 use crate::posture::{Action, Axis, Seccomp, engine_filter};
 
 const MOST_BASES: usize = 8;
-
-/// A seccomp file, or the `spec` of a Security Profiles Operator object.
-#[derive(Clone)]
-pub struct Profile {
-    /// Without folder or `.json`.
-    pub name: String,
-    pub body: Node,
-    pub is_operators: bool,
-    /// Whether its file defines no workload. Such a profile is meant for the workload under review.
-    pub stands_alone: bool,
-}
 
 /// What the deployment asks for.
 pub enum Wanted {
@@ -34,7 +25,7 @@ pub fn profile_name(path: &str) -> String {
     file_name(path).trim_end_matches(".json").to_string()
 }
 
-impl Reading {
+impl Loader {
     /// Sets the baseline's filter, once its capabilities and platform are settled.
     pub fn apply_filter(
         &mut self,
@@ -96,7 +87,7 @@ impl Reading {
     pub fn apply_lone_profile(&mut self, baseline: &mut Baseline) -> Result<()> {
         let is_only = self.profiles.len() == 1;
         let names =
-            |profile: &Profile| if is_only { Vec::new() } else { vec![profile.name.clone()] };
+            |profile: &SeccompFile| if is_only { Vec::new() } else { vec![profile.name.clone()] };
         let candidates = self
             .profiles
             .iter()
@@ -111,7 +102,7 @@ impl Reading {
         self.load_profile(profile, dialect, baseline)
     }
 
-    fn given_for(&self, wanted: &Wanted, baseline: &mut Baseline) -> Result<Option<Profile>> {
+    fn given_for(&self, wanted: &Wanted, baseline: &mut Baseline) -> Result<Option<SeccompFile>> {
         if let Wanted::Named { name, .. } = wanted {
             let name = profile_name(name);
             if let Some(named) = self.profiles.iter().rfind(|profile| profile.name == name) {
@@ -147,7 +138,7 @@ impl Reading {
 
     fn load_profile(
         &self,
-        profile: &Profile,
+        profile: &SeccompFile,
         dialect: Dialect,
         baseline: &mut Baseline,
     ) -> Result<()> {

@@ -47,6 +47,14 @@ impl Engine {
     }
 }
 
+impl Syscall {
+    /// Docker's default denies it or ties it to a capability, or it reaches into another process.
+    pub fn is_sensitive(self) -> bool {
+        matches!(self.name(), "ptrace" | "process_vm_readv" | "process_vm_writev")
+            || !Engine::Docker.lets_through(self, Default::default())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 use strum::{Display, EnumString};
 
-use super::{Arch, Engine, Invalid, did_you_mean, table};
+use super::{Arch, Invalid, did_you_mean, table};
 
 /// What a call is about; the workbench folds the allowlist by it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString)]
@@ -89,12 +89,6 @@ impl Syscall {
 
     pub fn exists_on(self, arch: Arch) -> bool {
         arch != Arch::Aarch64 || ROWS[self.index()].on_aarch64
-    }
-
-    /// Docker's default denies it or ties it to a capability, or it reaches into another process.
-    pub fn is_sensitive(self) -> bool {
-        matches!(self.name(), "ptrace" | "process_vm_readv" | "process_vm_writev")
-            || !Engine::Docker.lets_through(self, Default::default())
     }
 }
 

@@ -1,16 +1,18 @@
 //! `check`: the CI gate.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::project::open_whole;
 use super::request_args::RequestArgs;
 use super::{Answer, Outcome, output, sarif};
 use crate::derive::phrases::count;
 use crate::export::{self, pretty_json};
 use crate::gate::{self, Failure, Policy};
-use crate::input::Result;
-use crate::posture::RiskLevel;
+use crate::input::{Error, Result};
+use crate::posture::{Decision, RiskLevel};
+use crate::project::Row;
 use crate::review::{Approval, Day};
 
 #[derive(clap::Args)]
@@ -52,7 +54,7 @@ enum ReportFormat {
 
 pub fn run(Args { gate: args, request }: Args) -> Outcome {
     if let Some(project) = request.whole_project()? {
-        return super::project::check(project, &args);
+        return on_project(project, &args);
     }
     let policy = args.policy()?;
     let mut workspace = request.open()?;
@@ -135,5 +137,39 @@ impl GateArgs {
 }
 
 fn to_json(Failure { rule, item, message, next, file }: &Failure) -> Value {
-    json!({"rule": rule.to_string(), "item": item, "file": file.to_string_lossy(), "message": message, "next": next})
+    json!({"rule": rule.to_string(), "item": item, "file": file.to_string_lossy(), "message": message, "next": next.to_string()})
+}
+
+fn on_project(path: &Path, args: &GateArgs) -> Outcome {
+    let (policy, mut project) = (args.policy()?, open_whole(path)?);
+    args.today.inspect(|today| project.set_today(*today));
+    let outcome = project.check(&policy, args.exported.as_deref(), &args.deployed)?;
+    let rows: Vec<_> =
+        project.workspaces().map(|(_, workspace)| Row::of(workspace, None)).collect();
+    let workloads = project.workspaces().zip(&rows).map(|((name, workspace), row)| {
+        json!({
+            "name": name,
+            "decision": row.decision,
+            "risk": row.risk,
+            "target": workspace.proposal().target.to_string(),
+            "enforcement": export::enforcement_json(&workspace.profile()),
+        })
+    });
+    let stop = rows.iter().map(|row| row.decision).find(|decision| *decision != Decision::Ready);
+    let risk = rows.iter().map(|row| row.risk).max();
+    let (decision, workloads) = (stop.unwrap_or(Decision::Ready), workloads.collect::<Value>());
+    let summary = json!({"decision": decision, "risk": risk, "workloads": workloads});
+    let items = count(rows.iter().map(|row| row.settled).sum(), "item");
+    let highest = risk.map(|risk| format!("; highest risk {risk}")).unwrap_or_default();
+    let passed =
+        format!("{items} of {} settled and current{highest}", count(rows.len(), "workload"));
+    let answer = args.report(&outcome, summary, &passed)?;
+    match project.errors().len() {
+        0 => Ok(answer),
+        number => Err(Error::new(
+            format!("{} in the project's files", count(number, "error")),
+            "see the report",
+        )
+        .into()),
+    }
 }

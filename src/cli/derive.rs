@@ -1,5 +1,8 @@
 //! `derive`: the proposal, unreviewed.
 
+use std::path::Path;
+
+use super::project::{conclude, open_whole};
 use super::request_args::RequestArgs;
 use super::{Answer, Outcome, output};
 use crate::export::Format;
@@ -15,7 +18,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     if let Some(project) = args.request.whole_project()? {
-        return super::project::derive(project, args.format);
+        return on_project(project, args.format);
     }
     let workspace = args.request.open()?;
     let (proposal, request) = (workspace.proposal(), workspace.location().as_argument());
@@ -31,4 +34,11 @@ pub fn run(args: Args) -> Outcome {
     output::tell_limits(&rendered.limits);
     output::tell(&format!("This proposal is unreviewed. Next: sandbox-harden review {request}"));
     Ok(Answer::Yes)
+}
+
+fn on_project(path: &Path, format: Format) -> Outcome {
+    let project = open_whole(path)?;
+    output::print(project.describe(format, None)?)?;
+    output::tell("These proposals are unreviewed.");
+    conclude(&project)
 }

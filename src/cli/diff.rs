@@ -28,7 +28,7 @@ enum DiffFormat {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let project = super::project::open(&args.project)?;
+    let project = super::project::open_whole(&args.project)?;
     let changed = project.changes_since(&args.exported)?;
     let mut lines = Vec::new();
     for (name, changes) in &changed {

@@ -1,21 +1,23 @@
 //! `export`: the reviewed profile.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
+use super::project::open_whole;
 use super::request_args::RequestArgs;
 use super::{Answer, Outcome, output};
 use crate::export::{Format, Mode};
 use crate::input::Error;
-use crate::workspace::{Overwrite, Target};
+use crate::review::Refusal;
+use crate::workspace::{ExportChoice, Overwrite, refuse_to_replace, write_all};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// What to export [default: yaml, or for a project its bundle]
     #[arg(long, value_parser = targets())]
-    format: Option<Target>,
+    format: Option<ExportChoice>,
     /// The file to write, or for `all` the folder [default: standard output]
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
@@ -32,30 +34,23 @@ pub struct Args {
     request: RequestArgs,
 }
 
-fn targets() -> impl TypedValueParser<Value = Target> {
+fn targets() -> impl TypedValueParser<Value = ExportChoice> {
     let formats = Format::value_variants()
         .iter()
         .filter_map(|format| Some(format.to_possible_value()?.help(format.about())));
     let all = PossibleValue::new("all").help("a bundle of every format, with instructions");
     PossibleValuesParser::new(formats.chain([all]))
-        .map(|name| Format::from_str(&name, true).map_or(Target::Bundle, Target::One))
+        .map(|name| Format::from_str(&name, true).map_or(ExportChoice::Bundle, ExportChoice::One))
 }
 
 pub fn run(args: Args) -> Outcome {
     let path = args.output.filter(|path| path.as_os_str() != "-");
     let overwrite = if args.force { Overwrite::Anything } else { Overwrite::EarlierExports };
     if let Some(project) = args.request.whole_project()? {
-        return super::project::export(
-            project,
-            args.format,
-            path.as_deref(),
-            args.mode,
-            args.draft,
-            overwrite,
-        );
+        return on_project(project, args.format, path.as_deref(), args.mode, args.draft, overwrite);
     }
-    let target = args.format.unwrap_or(Target::One(Format::Yaml));
-    if target == Target::Bundle && path.is_none() {
+    let target = args.format.unwrap_or(ExportChoice::One(Format::Yaml));
+    if target == ExportChoice::Bundle && path.is_none() {
         return Err(Error::new("the bundle is a folder of files", "add --output DIR").into());
     }
     let mut workspace = args.request.open()?;
@@ -63,12 +58,12 @@ pub fn run(args: Args) -> Outcome {
     workspace.set_overwrite(overwrite);
     let is_stopped = !workspace.proposal().obstacles.is_empty();
     let limits = match (target, &path) {
-        (Target::One(format), None) if is_stopped && format.can_state_a_stop() => {
+        (ExportChoice::One(format), None) if is_stopped && format.can_state_a_stop() => {
             output::print(workspace.render_unreviewed(format)?.text)?;
             output::tell_stop(workspace.proposal());
             return Ok(Answer::No);
         }
-        (Target::One(format), None) => {
+        (ExportChoice::One(format), None) => {
             let rendered = workspace.render(format, args.draft)?;
             output::print(rendered.text)?;
             rendered.limits
@@ -79,4 +74,50 @@ pub fn run(args: Args) -> Outcome {
     workspace.profile().warning().inspect(|warning| output::tell(warning));
     path.inspect(|path| output::tell(&format!("wrote {}", path.display())));
     Ok(Answer::Yes)
+}
+
+/// With no format, or one of the target's own, it writes the bundle.
+fn on_project(
+    path: &Path,
+    target: Option<ExportChoice>,
+    output: Option<&Path>,
+    mode: Mode,
+    draft: bool,
+    overwrite: Overwrite,
+) -> Outcome {
+    let project = open_whole(path)?;
+    match target {
+        Some(ExportChoice::One(format)) if format.can_state_a_stop() => {
+            project.require_exportable(draft)?;
+            let text = project.describe(format, Some(mode))?;
+            match output {
+                Some(file) => {
+                    project.refuse_to_overwrite_inputs([file].into_iter())?;
+                    refuse_to_replace(file, Some(&text), true)?;
+                    write_all(&[(file.into(), Some(text))])?;
+                }
+                None => output::print(text)?,
+            }
+        }
+        Some(ExportChoice::One(format)) if !project.is_deployed_as(format) => {
+            return Err(one_at_a_time(format));
+        }
+        _ => {
+            let folder = output
+                .ok_or_else(|| Error::new("the bundle is a folder of files", "add --output DIR"))?;
+            output::tell_limits(&project.export_over(overwrite, folder, mode, draft)?);
+        }
+    }
+    let warning = project.workspaces().find_map(|(_, workspace)| workspace.profile().warning());
+    warning.inspect(|warning| output::tell(warning));
+    output.inspect(|path| output::tell(&format!("wrote {}", path.display())));
+    Ok(Answer::Yes)
+}
+
+fn one_at_a_time(format: Format) -> Refusal {
+    Error::new(
+        format!("a project's bundle is for its target only, and {format} is not that"),
+        "pick a workload with --name, or set `target` in the requests",
+    )
+    .into()
 }

@@ -1,8 +1,11 @@
 //! `items`: what there is to review.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::output::{self, ListFormat};
+use super::project::{conclude, open_whole};
 use super::request_args::RequestArgs;
 use super::{Answer, Outcome};
 use crate::derive::Item;
@@ -21,7 +24,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     if let Some(project) = args.request.whole_project()? {
-        return super::project::items(project, args.format);
+        return on_project(project, args.format);
     }
     let workspace = args.request.open()?;
     let (proposal, assessment) = (workspace.proposal(), workspace.assessment());
@@ -73,4 +76,30 @@ pub fn to_json(item: &Item, status: Status, workspace: &Workspace) -> Value {
         "citations": item.seen.citations.iter().map(output::citation_json).collect::<Vec<_>>(),
         "verdicts": review.thread(&id).iter().filter_map(verdict).collect::<Vec<_>>(),
     })
+}
+
+/// An item of a project is `WORKLOAD/ID`.
+fn on_project(path: &Path, format: ListFormat) -> Outcome {
+    let project = open_whole(path)?;
+    let all = project.workspaces().flat_map(|(name, workspace)| {
+        let statuses = workspace.assessment().statuses(workspace.proposal());
+        statuses.map(move |(item, status)| (name, workspace, item, status))
+    });
+    match format {
+        ListFormat::Json => {
+            let entries = all.map(|(name, workspace, item, status)| {
+                let mut entry = to_json(item, status, workspace);
+                (entry["id"], entry["workload"]) =
+                    (json!(format!("{name}/{}", item.id)), json!(name));
+                entry
+            });
+            output::print(pretty_json(&entries.collect::<Value>()))?;
+        }
+        ListFormat::Text => {
+            let rows =
+                all.map(|(name, _, item, status)| (format!("{name}/{}", item.id), item, status));
+            output::print_lines(lines(rows.collect()))?;
+        }
+    }
+    conclude(&project)
 }

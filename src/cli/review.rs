@@ -83,14 +83,10 @@ pub fn run(args: Args) -> Outcome {
 
 /// A workload that cannot be read is a row of the table, unless none can.
 pub fn open_project(path: &Path) -> Result<Workloads> {
-    let project = output::with_progress(|progress| Project::open(path, progress))?;
-    let workloads = Workloads::Project(Box::new(project));
+    let workloads = Workloads::Project(Box::new(super::project::open_whole(path)?));
     if workloads.readable().next().is_none() {
         let empty = Error::new("the project has no workloads", "add them with `init --from`");
         return Err(workloads.error_of(0).cloned().unwrap_or(empty.in_file(path.display())));
-    }
-    if workloads.readable().any(|(_, workspace)| workspace.request_had_secret()) {
-        output::warn_of_secret();
     }
     Ok(workloads)
 }

@@ -1,12 +1,15 @@
 //! `verdict`: what a key in the workbench records.
 
+use std::path::Path;
 use std::time::SystemTime;
 
+use super::project::open_whole;
 use super::request_args::WorkspaceFlags;
 use super::signing::KeyArgs;
+use super::status::fail_with_each;
 use super::{Answer, Outcome, output};
 use crate::input::Error;
-use crate::review::{Day, Signer, Status};
+use crate::review::{Day, Signer, Status, Verb};
 use crate::workspace::{Verdict, Workspace};
 
 #[derive(clap::Args)]
@@ -57,7 +60,7 @@ pub fn run(args: Args) -> Outcome {
     let verdict = Verdict { item: item.parse().map_err(Error::from)?, verb, note: args.note };
     let signer = args.key.signer()?;
     if let Some(project) = args.flags.whole_project(request.as_deref())? {
-        return super::project::verdict(project, (&args.reviewer, signer), &verdict, args.until);
+        return on_project(project, (&args.reviewer, signer), &verdict, args.until);
     }
     record(&mut args.flags.open(request)?, (&args.reviewer, signer), &verdict, args.until)
 }
@@ -72,7 +75,7 @@ pub fn record(
     if let Some(signer) = signer {
         workspace.sign_as(reviewer, signer);
     }
-    output::confirm_saved(workspace.record_until(
+    output::confirm_saved(workspace.record(
         reviewer,
         std::slice::from_ref(verdict),
         until,
@@ -104,4 +107,42 @@ pub fn record(
         }
     }
     Ok(Answer::Yes)
+}
+
+/// A verdict on a bare id goes to every workload that has the item. An approval goes only where it is open.
+fn on_project(
+    path: &Path,
+    (reviewer, signer): (&str, Option<Signer>),
+    given: &Verdict,
+    until: Option<Day>,
+) -> Outcome {
+    let mut project = open_whole(path)?;
+    fail_with_each(project.errors())?;
+    let status_in = |workspace: &Workspace| {
+        let mut statuses = workspace.assessment().statuses(workspace.proposal());
+        statuses.find(|(item, _)| item.id == given.item).map(|(_, status)| status)
+    };
+    if project.workspaces().all(|(_, workspace)| status_in(workspace).is_none()) {
+        let problem = format!("no workload has the item {}", given.item);
+        return Err(Error::new(problem, "`sandbox-harden items` lists them").into());
+    }
+    let (mut judged, mut refusals) = (0, Vec::new());
+    for member in &mut project.members {
+        let Ok(workspace) = &mut member.workspace else { continue };
+        let is_approval = matches!(given.verb, Verb::Accept | Verb::Relax);
+        if status_in(workspace).is_some_and(|status| status.is_open() || !is_approval) {
+            output::tell(&format!("{}:", member.name));
+            let outcome = record(workspace, (reviewer, signer.clone()), given, until);
+            refusals
+                .extend(outcome.err().inspect(|refusal| output::tell(&refusal.error().problem)));
+            judged += 1;
+        }
+    }
+    if judged == 0 {
+        output::tell(&format!(
+            "{} is open in no workload; name one as WORKLOAD/ID to judge it again",
+            given.item
+        ));
+    }
+    refusals.into_iter().next().map_or(Ok(Answer::Yes), Err)
 }

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use strum::{Display, EnumString};
 
-use super::{ItemId, MarginPart};
+use super::ItemId;
 use crate::baseline::{Mount, Origin};
 use crate::catalog::Syscall;
 use crate::evidence::{Entry, Ownership, Sightings};
@@ -213,4 +213,21 @@ impl Item {
             None
         }
     }
+}
+
+/// One set as it applies to this workload.
+#[derive(Clone, Debug)]
+pub struct MarginPart {
+    /// What `amend drop` takes, and each call's `CallGrant::set`.
+    pub name: &'static str,
+    /// "it maps memory, so it will also resize and release it"
+    pub reason: String,
+    /// Where the evidence shows that behavior. It cites nothing for a path that is only stated.
+    pub seen: Sightings,
+    /// What it adds to the allowlist, or would add if it were not dropped.
+    pub calls: Vec<Syscall>,
+    /// Left out, since none of the code that ran can make them.
+    pub cut: Vec<Syscall>,
+    /// The reviewer's reason, if one dropped it.
+    pub dropped: Option<String>,
 }

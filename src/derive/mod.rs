@@ -11,14 +11,15 @@ mod command_programs;
 mod conflicts;
 mod coverage;
 mod dead_runs;
+mod edition_corrections;
 mod egress;
 pub mod enforcement;
 mod findings;
-mod gates;
+mod identity;
 mod item;
 mod item_id;
-mod later_calls;
 mod margin;
+mod missing_evidence;
 mod path_placement;
 mod paths;
 pub mod phrases;
@@ -30,19 +31,6 @@ mod seccomp;
 mod secrets;
 mod unrecorded;
 
-pub use amendment::{Amendment, Change};
-pub use assemble::Granted;
-pub use baseline_view::SHARED_MEMORY;
-pub use call_limits::describe_arguments;
-pub use coverage::{Coverage, PhaseCoverage, Showing};
-pub use item::{Basis, CallGrant, Conflict, Grant, HostGrant, Item, PathGrant, Storage};
-pub use item_id::ItemId;
-pub use margin::MarginPart;
-pub use policy::Policy;
-pub use proposal::{Finding, Obstacle, Proposal};
-pub use replay::{Blocked, replay};
-pub use risk::residual_risk;
-
 use std::collections::BTreeMap;
 
 use self::baseline_view::BaselineView;
@@ -51,6 +39,20 @@ use crate::catalog::Arch;
 use crate::evidence::{Behavior, SourceKind};
 use crate::input::{BaselineSource, Request, RuntimeFacts, ThreatContext};
 use crate::posture::{AbsPath, Axis, Decision, Target};
+
+pub use amendment::{Amendment, Change};
+pub use assemble::Granted;
+pub use baseline_view::SHARED_MEMORY;
+pub use call_limits::describe_arguments;
+pub use coverage::{Coverage, PhaseCoverage, Showing};
+pub use item::{
+    Basis, CallGrant, Conflict, Grant, HostGrant, Item, MarginPart, PathGrant, Storage,
+};
+pub use item_id::ItemId;
+pub use policy::Policy;
+pub use proposal::{Finding, Obstacle, Proposal};
+pub use replay::{Blocked, replay};
+pub use risk::residual_risk;
 
 /// Everything that the rules of each axis read.
 #[derive(Clone, Copy)]
@@ -135,7 +137,7 @@ pub fn derive(
     };
 
     let mut findings = Vec::new();
-    let identity = gates::identify(&inputs, &mut findings);
+    let identity = identity::identify(&inputs, &mut findings);
     let mut items = capabilities::items(&inputs, &mut findings);
     items.extend(egress::items(&inputs, &mut findings));
     items.extend(paths::items(&inputs, &mut findings));
@@ -146,7 +148,7 @@ pub fn derive(
 
     let (decision, obstacles) = match identity.obstacle {
         Some(obstacle) => (Decision::NeedsAgent, vec![obstacle]),
-        None => match gates::missing_evidence(&inputs, &items) {
+        None => match missing_evidence::missing_evidence(&inputs, &items) {
             none if none.is_empty() => (Decision::Ready, none),
             obstacles => (Decision::NeedsMoreEvidence, obstacles),
         },

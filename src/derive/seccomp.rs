@@ -7,7 +7,7 @@ use super::call_needs::{self, CallNeed};
 use super::call_sorter::{Calls, Sorter};
 use super::phrases::{count, list};
 use super::{
-    Basis, CallGrant, Conflict, Finding, Grant, Inputs, Item, ItemId, later_calls, margin,
+    Basis, CallGrant, Conflict, Finding, Grant, Inputs, Item, ItemId, edition_corrections, margin,
 };
 use crate::baseline::Setting;
 use crate::catalog::{CallSet, Family, Syscall};
@@ -27,12 +27,12 @@ pub fn items(inputs: &Inputs<'_>, others: &[Item], findings: &mut Vec<Finding>) 
     items.extend(margin::items(inputs, others, &sorter.allowlist, &ordinary, findings));
 
     let mut calls = sorter.allowlist;
-    let corrected = later_calls::corrections(inputs, &calls, &ordinary);
+    let corrected = edition_corrections::corrections(inputs, &calls, &ordinary);
     let corrections = corrected.keys().copied().collect();
     calls.extend(corrected);
     let allowlist =
         Item { redirected: sorter.redirected, corrections, ..allowlist_item(calls, inputs) };
-    findings.extend(later_calls::findings(inputs, others, &allowlist, &ordinary));
+    findings.extend(edition_corrections::findings(inputs, others, &allowlist, &ordinary));
     items.push(allowlist);
     findings.extend(margin::risky_calls(inputs, items.iter().chain(others)));
     items

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use memchr::memmem::{self, Finder};
 
-use super::coverage::{self, RECORD, gap};
+use super::gaps::{self, RECORD, gap};
 use super::ledger::{Place, bounded_entry};
 use super::numbers::Abi;
 use super::unread::Unread;
@@ -208,7 +208,7 @@ impl AuditLog {
         }
         let mut behavior = std::mem::take(&mut self.behavior);
         // Only a log that begins with the workload shows the user that it started as.
-        behavior.settled = coverage::settled(&gaps);
+        behavior.settled = gaps::settled(&gaps);
         behavior.user = behavior.user.filter(|_| behavior.settled.contains(&Axis::Seccomp));
         (behavior.arch, behavior.gaps) = (self.arches.pop_first(), gaps);
         behavior.remarks.extend(self.unread.remark(name));

@@ -229,3 +229,10 @@ pub struct Remark {
     pub text: String,
     pub citations: Vec<Citation>,
 }
+
+pub(super) fn merge_sightings<K: Ord + Clone>(
+    all: &mut BTreeMap<K, Sightings>,
+    more: &BTreeMap<K, Sightings>,
+) {
+    more.iter().for_each(|(key, seen)| all.entry(key.clone()).or_default().merge(seen));
+}

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{Seek, SeekFrom};
 
-use super::gather;
+use super::blocks::{self, BLOCK_BYTES, Block, Blocks};
 use super::gather::shape::{Format, Shape};
 use super::kernel::{FileOperation, Operation};
 use super::strace::line::{self, Body, Line, split_while};
@@ -12,8 +12,7 @@ use super::strace::retyped::straighten;
 use super::strace::scan::opaque_length;
 use super::strace::summary;
 use super::strace::value::{Call, Value};
-use super::stream::{self, BLOCK_BYTES, Block, Blocks};
-use super::{Citation, audit, log_prefix};
+use super::{Citation, audit, gather, log_prefix};
 use crate::catalog::Syscall;
 use crate::input::{Error, NamedFile, Result, scrub};
 
@@ -55,7 +54,7 @@ pub fn excerpt(citation: &Citation, around: u64) -> Result<Vec<(u64, String)>> {
     let is_mixed = citation.file.is_mixed.get() == Some(&true);
     let (mut block, mut shown, mut output_left) = (Block::default(), Vec::new(), 0);
     while number <= last && blocks.fill(&mut block).map_err(unreadable)? {
-        for raw in stream::lines(block.text()) {
+        for raw in blocks::lines(block.text()) {
             if (lead_in..=last).contains(&number) {
                 let raw = if shape.has_log_prefix {
                     log_prefix::strip(raw)

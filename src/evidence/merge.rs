@@ -1,14 +1,9 @@
 //! Several sources' findings as one.
 
-use std::collections::BTreeMap;
-
-use super::coverage::{RECORD, gap};
-use super::{Behavior, Gap, PrivilegedAct, Sightings, writes};
+use super::behavior::merge_sightings;
+use super::gaps::{RECORD, gap};
+use super::{Behavior, Gap, PrivilegedAct, writes};
 use crate::catalog::Arch;
-
-fn merge_sightings<K: Ord>(all: &mut BTreeMap<K, Sightings>, more: BTreeMap<K, Sightings>) {
-    more.into_iter().for_each(|(key, seen)| all.entry(key).or_default().merge(&seen));
-}
 
 fn add_new<T>(all: &mut Vec<T>, more: Vec<T>, is_same: impl Fn(&T, &T) -> bool) {
     for value in more {
@@ -35,13 +30,13 @@ impl Behavior {
     pub(super) fn merge(&mut self, other: Self) {
         self.arch = self.arch.into_iter().chain(other.arch).reduce(Arch::with);
         (self.user, self.group) = (self.user.or(other.user), self.group.or(other.group));
-        merge_sightings(&mut self.calls, other.calls);
-        merge_sightings(&mut self.sockets, other.sockets);
-        merge_sightings(&mut self.namespace_clones, other.namespace_clones);
-        merge_sightings(&mut self.personalities, other.personalities);
-        merge_sightings(&mut self.privilege_gains, other.privilege_gains);
-        merge_sightings(&mut self.listeners, other.listeners);
-        merge_sightings(&mut self.padded_calls, other.padded_calls);
+        merge_sightings(&mut self.calls, &other.calls);
+        merge_sightings(&mut self.sockets, &other.sockets);
+        merge_sightings(&mut self.namespace_clones, &other.namespace_clones);
+        merge_sightings(&mut self.personalities, &other.personalities);
+        merge_sightings(&mut self.privilege_gains, &other.privilege_gains);
+        merge_sightings(&mut self.listeners, &other.listeners);
+        merge_sightings(&mut self.padded_calls, &other.padded_calls);
         merge_acts(&mut self.privileged_acts, other.privileged_acts);
         merge_acts(&mut self.ambient_acts, other.ambient_acts);
         for (destination, contact) in other.egress {

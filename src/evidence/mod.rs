@@ -2,12 +2,15 @@
 
 mod audit;
 mod behavior;
+mod blocks;
 mod code;
-mod coverage;
+mod compression;
 mod dns;
 mod egress;
 mod excerpt;
+mod gaps;
 mod gather;
+mod ingest;
 mod kernel;
 mod ledger;
 mod life;
@@ -19,8 +22,8 @@ mod numbers;
 mod per_task;
 mod readers;
 mod rules;
+mod signs;
 mod source;
-mod sources;
 mod strace;
 mod stream;
 mod summary;
@@ -37,9 +40,9 @@ use std::collections::BTreeMap;
 pub use behavior::*;
 pub use code::*;
 pub use excerpt::excerpt;
+pub use ingest::{distill, read};
 pub use life::*;
 pub use source::{Source, SourceKind};
-pub use sources::{distill, read};
 pub use summary::is_summary;
 
 use crate::input::{AuditFilter, Edition, RuntimeFacts};

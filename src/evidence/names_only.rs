@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::coverage::{self, EVERY_AXIS, RECORD, gap};
+use super::gaps::{self, EVERY_AXIS, RECORD, gap};
 use super::ledger::Place;
 use super::rules::Rule;
 use super::strace::line;
@@ -59,8 +59,8 @@ impl CallTable {
             ));
         }
         (!self.calls.is_empty()).then(|| Behavior {
-            arch: coverage::architecture(self.calls.keys()),
-            settled: coverage::settled(&gaps),
+            arch: gaps::architecture(self.calls.keys()),
+            settled: gaps::settled(&gaps),
             remarks: self.unread.remark(name).into_iter().collect(),
             calls: self.calls,
             gaps,

@@ -7,13 +7,14 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::coverage::Sign;
+use super::blocks::{self, BLOCK_BYTES, Block, Blocks, Damage};
 use super::gather::cited;
 use super::kernel::{Operation, child_pid};
 use super::ledger::Place;
+use super::signs::Sign;
 use super::strace::line::{Body, Line};
 use super::strace::value::{Call, Value};
-use super::stream::{self, BLOCK_BYTES, Block, Blocks, Damage, Meter, Stream};
+use super::stream::{Meter, Stream};
 use super::trace::Trace;
 use super::{CitedFile, log_prefix};
 use crate::catalog::Syscall;
@@ -66,7 +67,7 @@ impl Cursor {
                 break;
             }
         }
-        Ok(stream::first_line(&self.block.text()[self.at..]))
+        Ok(blocks::first_line(&self.block.text()[self.at..]))
     }
 
     fn moment(&mut self) -> Result<Option<u64>> {
@@ -75,7 +76,7 @@ impl Cursor {
 
     /// Returns the child that the line made, and whether that is a thread.
     fn advance(&mut self, trace: &mut Trace<'_>) -> Option<(u32, bool)> {
-        let raw = stream::first_line(&self.block.text()[self.at..]);
+        let raw = blocks::first_line(&self.block.text()[self.at..]);
         (self.at, self.lines) = (self.at + raw.len(), self.lines + 1);
         trace.read_line(
             log_prefix::without_mark(raw),
@@ -121,7 +122,7 @@ impl Totals {
     }
 }
 
-struct Reading<'r, 'a> {
+struct TaskFiles<'r, 'a> {
     unopened: BTreeMap<u32, &'r NamedFile>,
     block_bytes: usize,
     trace: &'r mut Trace<'a>,
@@ -134,7 +135,7 @@ pub fn read(
     trace: &mut Trace<'_>,
     progress: &mut dyn FnMut(u64),
 ) -> Result<Totals> {
-    let mut reading = Reading {
+    let mut reading = TaskFiles {
         unopened: files.iter().map(|(pid, file)| (*pid, file)).collect(),
         block_bytes: (BUFFER_BYTES / files.len().max(1)).clamp(LEAST_BLOCK_BYTES, BLOCK_BYTES),
         trace,
@@ -153,14 +154,14 @@ pub fn read(
     Ok(reading.totals)
 }
 
-impl Reading<'_, '_> {
+impl TaskFiles<'_, '_> {
     fn starts_with_exec(&self, pid: u32) -> bool {
         let stream = self
             .unopened
             .get(&pid)
             .and_then(|file| Stream::open(File::open(&file.path).ok()?, 256).ok());
         stream.is_some_and(|stream| {
-            call_in(stream::first_line(&stream.head), |call| Operation::of(call).is_exec())
+            call_in(blocks::first_line(&stream.head), |call| Operation::of(call).is_exec())
                 .is_some()
         })
     }

@@ -19,8 +19,8 @@ pub use format::Format;
 pub use kubernetes::overlay;
 pub use report::html::render_project as html_of_project;
 pub use report::markup;
+pub use report::posture_diff::sides_for_diff;
 pub use report::receipt::enforcement as enforcement_json;
-pub use report::sides::sides_for_diff;
 pub use subject::{Departure, Mode, Rendered, Subject};
 
 use crate::input::Result;

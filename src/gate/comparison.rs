@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::baseline::{Baseline, ExposureKind, MountKind};
+use crate::baseline::{Baseline, Exposure, ExposureKind, MountKind};
 use crate::catalog::{Syscall, systemd_group};
 use crate::derive::phrases::{list, short_list};
 use crate::derive::{HostGrant, ItemId};
@@ -138,9 +138,11 @@ impl Comparison<'_> {
         let (baseline, mut clauses) = (&proposal.baseline, Vec::new());
         let names_a_user =
             |side: &Baseline| side.user.uid.map_or(side.user.written.is_some(), |uid| uid != 0);
+        let is_usual =
+            |uid| [baseline].into_iter().chain(self.export).any(|side| side.user.uid == Some(uid));
         match (user.uid, proposal.user.or(baseline.user.uid)) {
             (Some(found), Some(reviewed))
-                if found != reviewed && reviewed != 0 && Some(found) != baseline.user.uid =>
+                if found != reviewed && reviewed != 0 && !is_usual(found) =>
             {
                 clauses.push(format!("runs as uid {found}, not {reviewed}"));
             }
@@ -181,9 +183,9 @@ impl Comparison<'_> {
         let mut found: Vec<_> =
             self.found.exposures.iter().filter(|exposure| counts(exposure.kind)).collect();
         found.sort_by_key(|exposure| std::cmp::Reverse(exposure.level));
-        let mut is_reviewed = |exposure: &crate::baseline::Exposure| {
-            let take = |side: &mut Vec<&crate::baseline::Exposure>| {
-                let fits = |known: &&crate::baseline::Exposure| {
+        let mut is_reviewed = |exposure: &Exposure| {
+            let take = |side: &mut Vec<&Exposure>| {
+                let fits = |known: &&Exposure| {
                     known.kind == exposure.kind
                         && (known.subject == exposure.subject
                             || (known.kind == ExposureKind::HostMount

@@ -4,16 +4,16 @@ mod approval;
 mod comparison;
 mod deployed;
 mod exported;
-#[cfg(test)]
-mod histories;
 mod image;
 mod outcome;
 mod policy;
 mod read_back;
+#[cfg(test)]
+mod tests;
 
 pub use deployed::check as check_deployed;
 pub use exported::check as check_exported;
-pub use outcome::{Failure, Outcome, Rule};
+pub use outcome::{Failure, Next, Outcome, Rule};
 pub use policy::Policy;
 
 use crate::workspace::Workspace;

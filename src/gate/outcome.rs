@@ -44,10 +44,19 @@ pub struct Failure {
     pub rule: Rule,
     pub item: Option<String>,
     pub message: String,
-    /// What to do, as a command where there is one.
-    pub next: String,
+    pub next: Next,
     /// The file to look at.
     pub file: PathBuf,
+}
+
+/// What to do about a failure, as a command where there is one.
+#[derive(Clone, Debug, strum::Display)]
+pub enum Next {
+    /// Holds the request or the project, as an argument.
+    #[strum(to_string = "sandbox-harden review {0}")]
+    Review(String),
+    #[strum(to_string = "{0}")]
+    Other(String),
 }
 
 impl Failure {
@@ -55,7 +64,7 @@ impl Failure {
     pub(super) fn of(workspace: &Workspace, rule: Rule, message: String) -> Self {
         let file =
             workspace.location().request.clone().unwrap_or_else(|| workspace.review_path().into());
-        let next = format!("sandbox-harden review {}", workspace.location().as_argument());
+        let next = Next::Review(workspace.location().as_argument());
         Self { rule, item: None, message, next, file }
     }
 
@@ -64,7 +73,7 @@ impl Failure {
     }
 
     pub(super) fn then(self, next: impl Into<String>) -> Self {
-        Self { next: next.into(), ..self }
+        Self { next: Next::Other(next.into()), ..self }
     }
 }
 

@@ -56,11 +56,16 @@ impl Error {
         Self::new(format!("cannot write it: {error}"), remedy).in_file(file)
     }
 
-    pub fn on_one_line(&self) -> String {
-        format!("{}; {}", self.placed_problem(), shown(&self.remedy))
+    pub fn shown_remedy(&self) -> String {
+        shown(&self.remedy)
     }
 
-    fn placed_problem(&self) -> String {
+    pub fn on_one_line(&self) -> String {
+        format!("{}; {}", self.placed_problem(), self.shown_remedy())
+    }
+
+    /// Safe to show, like `shown_remedy`.
+    pub fn placed_problem(&self) -> String {
         let problem = shown(&self.problem);
         match (&self.file, self.line) {
             (Some(file), Some(line)) => format!("{}:{line}: {problem}", visible(file)),
@@ -78,7 +83,7 @@ impl From<Invalid> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}\n  remedy: {}", self.placed_problem(), shown(&self.remedy))
+        write!(f, "{}\n  remedy: {}", self.placed_problem(), self.shown_remedy())
     }
 }
 

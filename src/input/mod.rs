@@ -5,11 +5,13 @@ mod digest;
 pub mod document;
 mod edition;
 mod error;
+pub mod paths;
 mod pattern;
 pub mod prose;
 mod replacement;
 mod request;
 mod request_file;
+mod request_flags;
 mod secrets;
 mod text;
 mod threat;
@@ -22,9 +24,8 @@ pub use edition::Edition;
 pub use error::{Error, Result};
 pub use pattern::matches_pattern;
 pub use replacement::take_the_place_of;
-pub use request::{
-    AuditFilter, BaselineSource, Margin, Need, Needs, Request, RequestFlags, RuntimeFacts,
-};
+pub use request::{AuditFilter, BaselineSource, Margin, Need, Needs, Request, RuntimeFacts};
+pub use request_flags::RequestFlags;
 pub use secrets::scrub;
 pub use text::{MOST_FILE_BYTES, NamedFile, Text};
 pub use threat::ThreatContext;

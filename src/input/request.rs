@@ -1,12 +1,11 @@
-//! What the user asks for: the request file with the flags laid over it.
+//! What the user asks for.
 
 use std::borrow::Cow;
 use std::path::Path;
 
-use super::request_file::{self, WorkloadKeys};
 use super::secrets::scrub_as_released;
-use super::{Cluster, Edition, Error, NamedFile, Result, Text, ThreatContext, scrub, yaml};
-use crate::catalog::{Arch, Capability, Engine, Syscall, WorkloadClass};
+use super::{Cluster, Edition, NamedFile, ThreatContext, scrub};
+use crate::catalog::{Arch, Capability, Engine, Syscall};
 use crate::posture::{AbsPath, Destination, Target, Workload, WorkloadRef};
 
 #[derive(Clone, Debug, Default)]
@@ -92,64 +91,7 @@ pub struct Needs {
     pub syscalls: Vec<Need<Syscall>>,
 }
 
-/// Each one that is given replaces the request's key.
-#[derive(Clone, Debug, Default)]
-pub struct RequestFlags {
-    pub workload: Option<String>,
-    pub class: Option<WorkloadClass>,
-    pub threat: Option<String>,
-    pub baseline: Vec<String>,
-    pub baseline_name: Option<String>,
-    pub evidence: Vec<String>,
-}
-
 impl Request {
-    pub fn load(file: Option<&Path>, flags: &RequestFlags) -> Result<Self> {
-        let mut request = match file {
-            Some(path) => request_file::read(
-                &Text::read(&NamedFile::at(path))?.without_fences(),
-                path.parent().unwrap_or(Path::new("")),
-            )?,
-            None => Self::default(),
-        };
-        request.apply(flags)?;
-        Ok(request)
-    }
-
-    fn apply(&mut self, flags: &RequestFlags) -> Result<()> {
-        let here = Path::new("");
-        if let Some(workload) = &flags.workload {
-            let given = workload_flag(workload)?;
-            self.workload = Workload { class: given.class.or(self.workload.class), ..given };
-        }
-        self.workload.class = flags.class.or(self.workload.class);
-        if let Some(threat) = &flags.threat {
-            self.set_threat(threat);
-        }
-        match flags.baseline.as_slice() {
-            [] => {}
-            [one] => self.baseline = BaselineSource::of_text(one, here, None),
-            files => {
-                let files = files.iter().map(|name| NamedFile::new(here, name)).collect();
-                self.baseline = Some(BaselineSource::Files { files, name: None });
-            }
-        }
-        match (&flags.baseline_name, &mut self.baseline) {
-            (None, _) => {}
-            (Some(given), Some(BaselineSource::Files { name, .. })) => *name = Some(given.clone()),
-            (Some(_), _) => {
-                return Err(Error::new(
-                    "--name picks a workload out of baseline files, and none is given",
-                    "add --baseline FILE",
-                ));
-            }
-        }
-        if !flags.evidence.is_empty() {
-            self.evidence = flags.evidence.iter().map(|name| NamedFile::new(here, name)).collect();
-        }
-        Ok(())
-    }
-
     pub(super) fn set_threat(&mut self, prose: &str) {
         self.threat_statement =
             Some(scrub_as_released(prose.trim()).into_owned()).filter(|text| !text.is_empty());
@@ -180,19 +122,6 @@ impl BaselineSource {
             Self::Prose { text: text.to_string(), place, folder: folder.into() }
         })
     }
-}
-
-/// A digest, a skill ref, or the request's `workload` mapping written inline.
-fn workload_flag(text: &str) -> Result<Workload> {
-    if text.trim_start().starts_with('{') {
-        return yaml::parse::<WorkloadKeys>(&Text {
-            name: "--workload".into(),
-            content: text.into(),
-        })?
-        .checked()
-        .map_err(|error| error.in_file("--workload"));
-    }
-    Ok(Workload { reference: reference_of_text(text), class: None })
 }
 
 /// A skill ref is `name@version`. Everything else is meant as an image, rightly or not.

@@ -35,7 +35,7 @@ impl NamedFile {
 }
 
 /// UTF-8 with `\n` line ends and no byte-order mark.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Text {
     pub name: String,
     pub content: String,
@@ -58,6 +58,11 @@ impl Text {
             ));
         }
         Ok(text)
+    }
+
+    pub fn read_even_if_empty(file: &NamedFile) -> Result<Self> {
+        let opened = File::open(&file.path).map_err(|error| Error::reading(&file.name, &error))?;
+        Self::from_reader(&file.name, opened)
     }
 
     pub fn from_reader(name: &str, reader: impl Read) -> Result<Self> {

@@ -40,7 +40,7 @@ struct Clause<'a> {
 }
 
 /// What one clause was taken to claim.
-struct Reading {
+struct ClauseClaims {
     quoted: String,
     claims: Vec<Claim>,
 }
@@ -63,7 +63,7 @@ impl ThreatContext {
         }
         let is_claimed = |claim| readings.iter().any(|reading| reading.claims.contains(&claim));
         let (calls, serves) = (is_claimed(NeedsEgress), is_claimed(TakesInbound));
-        for Reading { quoted, mut claims } in readings {
+        for ClauseClaims { quoted, mut claims } in readings {
             // "No internet" still allows an internal network, so drop the claim if another clause
             // says that traffic flows.
             if claims.contains(&ForbidsInternet)
@@ -103,7 +103,7 @@ impl ThreatContext {
     }
 }
 
-fn read_sentence(prose: &str, clauses: &[Clause<'_>], readings: &mut Vec<Reading>) {
+fn read_sentence(prose: &str, clauses: &[Clause<'_>], readings: &mut Vec<ClauseClaims>) {
     // The negation that a list may share, and whether its own clause was a prohibition.
     let mut negation: Option<(&Word<'_>, bool)> = None;
     for (clause, is_alternative) in clauses.iter().zip(alternatives(clauses)) {
@@ -115,7 +115,10 @@ fn read_sentence(prose: &str, clauses: &[Clause<'_>], readings: &mut Vec<Reading
             // In "no inbound, downloads from A or B", the "no" does not apply to the list.
             if !prohibited.is_empty() || clause.joint != "," {
                 let claims = if is_sure { prohibited } else { Vec::new() };
-                readings.push(Reading { quoted: format!("{} … {quoted}", word.written), claims });
+                readings
+                    .push(ClauseClaims {
+                        quoted: format!("{} … {quoted}", word.written), claims
+                    });
                 continue;
             }
         }
@@ -127,10 +130,10 @@ fn read_sentence(prose: &str, clauses: &[Clause<'_>], readings: &mut Vec<Reading
             before.quoted = format!("{} … {quoted}", before.quoted);
             before.claims = conceded(&before.claims);
         } else if prohibited.is_empty() {
-            readings.push(Reading { quoted, claims: claims(clause.words) });
+            readings.push(ClauseClaims { quoted, claims: claims(clause.words) });
         } else {
             let claims = if is_a_choice { Vec::new() } else { prohibited };
-            readings.push(Reading { quoted, claims });
+            readings.push(ClauseClaims { quoted, claims });
         }
     }
 }
@@ -152,7 +155,7 @@ fn prohibitions(words: &[Word<'_>]) -> Vec<Claim> {
 }
 
 /// Whether the words take back part of the clause before them, as in "no egress; only DNS".
-fn concedes(before: &Reading, words: &[Word<'_>]) -> bool {
+fn concedes(before: &ClauseClaims, words: &[Word<'_>]) -> bool {
     let starts_so = |phrase: &&str| !VOCABULARY.fits(phrase, words, 0).is_empty();
     !conceded(&before.claims).is_empty() && CONCESSIONS.iter().any(starts_so)
 }

@@ -8,7 +8,6 @@ use std::str::FromStr;
 use ipnet::IpNet;
 use strum::{Display, EnumString};
 
-use super::EgressIndex;
 use crate::catalog::Invalid;
 
 pub const DNS_PORT: u16 = 53;
@@ -288,19 +287,9 @@ impl Egress {
         .flatten()
     }
 
-    pub fn index(&self) -> EgressIndex<'_> {
-        EgressIndex::new(self)
-    }
-
     /// For one question; `index` answers many.
     pub fn allows(&self, wanted: &Destination) -> bool {
         *self == Self::Open || self.destinations().any(|entry| entry.covers(wanted))
-    }
-
-    pub fn within(&self, other: &Self) -> bool {
-        let index = other.index();
-        *other == Self::Open
-            || (*self != Self::Open && self.destinations().all(|wanted| index.allows(wanted)))
     }
 }
 

@@ -65,3 +65,15 @@ impl<'a> EgressIndex<'a> {
         })
     }
 }
+
+impl Egress {
+    pub fn index(&self) -> EgressIndex<'_> {
+        EgressIndex::new(self)
+    }
+
+    pub fn within(&self, other: &Self) -> bool {
+        let index = other.index();
+        *other == Self::Open
+            || (*self != Self::Open && self.destinations().all(|wanted| index.allows(wanted)))
+    }
+}

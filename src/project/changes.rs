@@ -12,7 +12,7 @@ use crate::derive::phrases::count;
 use crate::export::bundle::{Exported, Manifest};
 use crate::export::{self, Format};
 use crate::input::{Error, NamedFile, Result, Text, yaml};
-use crate::review::{Approval, Difference};
+use crate::review::{Approval, Difference, Thing};
 use crate::workspace::Workspace;
 
 /// Each a line of text.
@@ -94,18 +94,15 @@ fn since_manifest(exported: &Exported, workspace: &Workspace) -> Vec<Change> {
         }
         // A new grant is what a reader looks for, so each gets a line of its own, with its reason.
         for (item, status) in profile.assessment.statuses(profile.proposal) {
-            let named = format!("{} (", item.id);
             if let Some(position) =
-                difference.added.iter().position(|thing| thing.starts_with(&named))
+                difference.added.iter().position(|thing| thing.item.as_ref() == Some(&item.id))
             {
                 difference.added.remove(position);
                 changes.push(Change::Added(format!("{} ({status}): {}", item.id, item.reason)));
             }
         }
-        let is_item = |thing: &mut String| {
-            thing.split(" (").next().is_some_and(|id| id.parse::<ItemId>().is_ok())
-        };
-        changes.extend(difference.removed.extract_if(.., is_item).map(Change::Removed));
+        let gone = difference.removed.extract_if(.., |thing| thing.item.is_some());
+        changes.extend(gone.map(|thing| Change::Removed(thing.words)));
         changes.extend(difference.clauses().into_iter().map(Change::Altered));
     }
     match (exported.is_approved(), profile.approval == Approval::Approved) {
@@ -152,11 +149,12 @@ fn since_packet(folder: &Path, workspace: &Workspace) -> Result<Vec<Change>> {
         let words = entries.map(|entry| entry.as_str().map_or(entry.to_string(), String::from));
         words.filter(|word| !word.is_empty() && !corrections.contains(word.as_str())).collect()
     };
+    let thing = |value: &String| Thing { words: value.clone(), item: None };
     let changes = PARTS.iter().filter_map(|(pointer, name)| {
         let (before, now) = (values(&before, pointer), values(&now, pointer));
         let difference = Difference {
-            added: now.difference(&before).cloned().collect(),
-            removed: before.difference(&now).cloned().collect(),
+            added: now.difference(&before).map(thing).collect(),
+            removed: before.difference(&now).map(thing).collect(),
             changed: Vec::new(),
         };
         (!difference.is_empty())

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::{FILE_NAME, Project};
 use crate::export::Mode;
-use crate::gate::{self, Failure, Outcome, Policy, Rule};
+use crate::gate::{self, Failure, Next, Outcome, Policy, Rule};
 use crate::input::{Error, Result};
 use crate::review::Day;
-use crate::workspace::Workspace;
 
 impl Project {
     pub fn set_today(&mut self, today: Day) {
@@ -44,7 +43,7 @@ impl Project {
                     Err(error) => own.failures.push(self.failure(Rule::Unreadable, error)),
                 }
             }
-            outcome.extend(self.under_name(name, workspace, own));
+            outcome.extend(self.under_name(name, own));
         }
         if self.members.is_empty() && outcome.passed() {
             let error =
@@ -82,21 +81,18 @@ impl Project {
     }
 
     fn failure(&self, rule: Rule, error: Error) -> Failure {
-        // An error is scrubbed of secrets as it is shown.
-        let shown = error.to_string();
-        let (message, next) = shown.split_once("\n  remedy: ").unwrap_or((&shown, ""));
+        let (message, next) = (error.placed_problem(), Next::Other(error.shown_remedy()));
         let file = error.file.map_or_else(|| self.folder.join(FILE_NAME), PathBuf::from);
-        Failure { rule, item: None, message: message.into(), next: next.into(), file }
+        Failure { rule, item: None, message, next, file }
     }
 
     /// One workload's outcome, with its name on each part and one review as the next step for all.
-    fn under_name(&self, name: &str, workspace: &Workspace, mut outcome: Outcome) -> Outcome {
-        let review = |what: String| format!("sandbox-harden review {what}");
+    fn under_name(&self, name: &str, mut outcome: Outcome) -> Outcome {
         for failure in &mut outcome.failures {
             failure.message = format!("{name}: {}", failure.message);
             failure.item = failure.item.take().map(|id| format!("{name}/{id}"));
-            if failure.next == review(workspace.location().as_argument()) {
-                failure.next = review(self.as_argument());
+            if let Next::Review(what) = &mut failure.next {
+                *what = self.as_argument();
             }
         }
         outcome.findings.iter_mut().for_each(|finding| *finding = format!("{name}: {finding}"));

@@ -4,15 +4,15 @@ mod approval;
 mod bundle;
 mod changes;
 mod check;
-mod coverage;
-mod description;
 mod file;
-pub mod keys;
 mod members;
 mod recorder;
 mod recordings;
+mod report;
+pub mod request_text;
 mod setup;
 mod status;
+mod uncovered;
 
 pub use changes::Change;
 pub use file::Exemption;
@@ -65,8 +65,8 @@ impl Project {
         let file = ProjectFile::read(&folder)?;
         let members = members::open_all(&members::requests_in(&folder)?, &mut cache, progress);
         let (listed, unread) = baseline::workloads(&mut cache, &file.baseline);
-        let uncovered = coverage::uncovered(listed, &members, &file.exemptions, &mut cache);
-        let uncovered = uncovered.iter().map(coverage::file_stem).collect();
+        let uncovered = uncovered::uncovered(listed, &members, &file.exemptions, &mut cache);
+        let uncovered = uncovered.iter().map(uncovered::file_stem).collect();
         Ok(Self { members, folder, file: Some(file), uncovered, unread })
     }
 
@@ -98,20 +98,20 @@ impl Project {
 
     /// What kept members from opening, each with the workload's name; then the baseline's bad files.
     pub fn errors(&self) -> Vec<Error> {
-        let of_members = self.members.iter().filter_map(|member| {
-            Some(members::named(&member.request, member.workspace.as_ref().err()?.clone()))
-        });
-        let mut errors: Vec<_> = of_members.collect();
-        // A baseline file that members read too is named once, with them.
-        let is_told = |unread: &Error| {
-            errors
-                .iter()
-                .any(|error| error.line == unread.line && error.problem.ends_with(&unread.problem))
+        let failed = || {
+            (self.members.iter())
+                .filter_map(|member| Some((&member.request, member.workspace.as_ref().err()?)))
         };
-        let untold: Vec<_> =
-            self.unread.iter().filter(|unread| !is_told(unread)).cloned().collect();
-        errors.extend(untold);
-        errors
+        // A baseline file that members read too is named once, with them.
+        let untold = self.unread.iter().filter(|unread| {
+            !failed().any(|(_, error)| {
+                error.line == unread.line
+                    && error.problem == unread.problem
+                    && is_same_file(error, unread)
+            })
+        });
+        let named = failed().map(|(request, error)| members::named(request, error.clone()));
+        named.chain(untold.cloned()).collect()
     }
 
     /// The members that opened.
@@ -119,6 +119,12 @@ impl Project {
         (self.members.iter())
             .filter_map(|member| Some((member.name.as_str(), member.workspace.as_ref().ok()?)))
     }
+}
+
+/// A request and project.yaml may reach one file by different paths.
+fn is_same_file(one: &Error, other: &Error) -> bool {
+    let name = |error: &Error| Some(Path::new(error.file.as_ref()?).file_name()?.to_owned());
+    name(one) == name(other)
 }
 
 /// The request files of a project, or the lone request.

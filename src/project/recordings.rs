@@ -8,10 +8,9 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use tempfile::NamedTempFile;
 
-use super::keys::{flow_list, with_key, with_reference};
+use super::request_text::{check_edit, edited_request, flow_list, with_key};
 use super::{members, requests_of};
 use crate::derive::ItemId;
-use crate::export::yaml_scalar;
 use crate::input::yaml::{self, Parsed};
 use crate::input::{Error, NamedFile, Request, RequestFlags, Result, RuntimeFacts, Text};
 use crate::posture::{AbsPath, WorkloadRef};
@@ -35,7 +34,7 @@ pub enum Distilled {
 /// What the recorder's scripts found out about a workload.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Facts {
+struct RecordingFacts {
     workload: String,
     cwd: Parsed<AbsPath>,
     /// Who each trace starts as. One that is not listed starts as the main program does.
@@ -73,11 +72,11 @@ pub fn distill_all(
     Ok(outcomes)
 }
 
-fn load(request: &Path) -> Result<Request> {
+pub(super) fn load(request: &Path) -> Result<Request> {
     Request::load(Some(request), &RequestFlags::default())
 }
 
-fn own_summary(request: &Path) -> NamedFile {
+pub(super) fn own_summary(request: &Path) -> NamedFile {
     let path = Location::of(request).summary_path().unwrap_or_default();
     NamedFile { name: path.file_name().unwrap_or_default().to_string_lossy().into(), path }
 }
@@ -113,7 +112,8 @@ fn take_recording(
     progress: Progress<'_>,
 ) -> Result<Distilled> {
     let (request, summary, location) = (load(path)?, own_summary(path), Location::of(path));
-    let facts: Facts = yaml::parse(&Text::read(&NamedFile::at(&folder.join("facts.yaml")))?)?;
+    let facts: RecordingFacts =
+        yaml::parse(&Text::read(&NamedFile::at(&folder.join("facts.yaml")))?)?;
     let reference = match facts.workload.starts_with("sha256:") {
         true => WorkloadRef::ImageDigest(facts.workload.clone()),
         false => WorkloadRef::SkillRef(facts.workload.clone()),
@@ -174,7 +174,7 @@ struct Recording {
 }
 
 impl Recording {
-    fn read(folder: &Path, facts: &Facts) -> Result<Self> {
+    fn read(folder: &Path, facts: &RecordingFacts) -> Result<Self> {
         let failed = |error| Error::reading(folder.display(), &error);
         let has_content = |path: &PathBuf| fs::metadata(path).is_ok_and(|file| file.len() > 0);
         // Citations name a file from the recorder's raw folder on, wherever that lies.
@@ -234,59 +234,7 @@ fn shows_nothing_new(request: &Path, recording: &[NamedFile], progress: Progress
         && (old.serves_clients() || !new.life.serves_clients())
 }
 
-fn edited_request(
-    path: &Path,
-    old: &Request,
-    reference: &WorkloadRef,
-    runtime: &RuntimeFacts,
-) -> Result<String> {
-    let (mut text, summary) = (Text::read(&NamedFile::at(path))?.content, own_summary(path));
-    if old.workload.reference.as_ref() != Some(reference) {
-        text = with_reference(&text, &old.workload, reference);
-    }
-    if old.runtime != *runtime {
-        let keys = [
-            runtime.user.map(|user| format!("user: {user}")),
-            runtime.group.map(|group| format!("group: {group}")),
-            runtime.cwd.as_ref().map(|cwd| format!("cwd: {}", yaml_scalar(cwd.as_str()))),
-            runtime.arch.map(|arch| format!("arch: {arch}")),
-        ];
-        text = with_key(
-            &text,
-            "runtime",
-            &format!("{{{}}}", Vec::from_iter(keys.into_iter().flatten()).join(", ")),
-        );
-    }
-    let names_summary =
-        |request: &Request| request.evidence.iter().any(|file| file.path == summary.path);
-    if !names_summary(old) {
-        let names = old.evidence.iter().chain([&summary]).map(|file| &file.name);
-        text = with_key(&text, "evidence", &flow_list(names));
-    }
-    check_edit(path, &text, |new| {
-        new.workload.reference.as_ref() == Some(reference)
-            && new.runtime == *runtime
-            && names_summary(new)
-    })?;
-    Ok(text)
-}
-
-/// Lines are edited as text, so the result is read back before it replaces the request.
-fn check_edit(path: &Path, text: &str, is_right: impl Fn(&Request) -> bool) -> Result<()> {
-    let copy = temporary(path.parent().unwrap_or(Path::new("")), text)?;
-    if load(&path.with_file_name(copy.path().file_name().unwrap_or_default()))
-        .is_ok_and(|new| is_right(&new))
-    {
-        return Ok(());
-    }
-    Err(Error::new(
-        "the request's keys cannot be set, as it is laid out",
-        "write it as YAML with each key at the start of a line, as `init` does, and run this again",
-    )
-    .in_file(path.display()))
-}
-
-fn temporary(folder: &Path, text: &str) -> Result<NamedTempFile> {
+pub(super) fn temporary(folder: &Path, text: &str) -> Result<NamedTempFile> {
     let failed = |error| Error::writing(folder.display(), &error);
     let mut file = NamedTempFile::new_in(Path::new(".").join(folder)).map_err(failed)?;
     file.write_all(text.as_bytes()).map_err(failed)?;

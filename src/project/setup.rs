@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use super::file::{ProjectFile, VERSION};
-use super::keys::{flow_list, reference_key, relative_to, with_key};
 use super::members;
-use super::{FILE_NAME, coverage, folder_of, is_project};
+use super::request_text::{flow_list, reference_key, relative_to, with_key};
+use super::{FILE_NAME, folder_of, is_project, uncovered};
 use crate::baseline::{self, Cache, Workload};
 use crate::export::yaml_scalar;
 use crate::input::{BaselineSource, Error, NamedFile, Request, Result, Text};
@@ -64,8 +64,8 @@ pub fn set_up(
     let members = members::open_all(&members::requests_in(folder)?, &mut cache, progress);
     let mut setup = Setup { kept: members.len(), errors, ..Setup::default() };
     let mut files = Vec::new();
-    for workload in coverage::uncovered(listed, &members, &exemptions, &mut cache) {
-        let name = coverage::file_stem(&workload);
+    for workload in uncovered::uncovered(listed, &members, &exemptions, &mut cache) {
+        let name = uncovered::file_stem(&workload);
         let path = folder.join(format!("{name}.yaml"));
         if path.exists() || setup.added.contains(&name) {
             setup.errors.push(name_is_taken(&workload, folder).in_file(path.display()));

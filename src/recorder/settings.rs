@@ -1,11 +1,12 @@
 //! What the scripts need to know of the project. It holds names and paths, and never a command line.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::{Places, Runner, Workload};
 use crate::baseline::{self, Baseline};
 use crate::catalog::{Capability, Syscall};
 use crate::input::document::documents;
+use crate::input::paths::relative_through_links;
 use crate::input::{Error, NamedFile, Result, Text};
 
 const TEMPLATE: &str = include_str!("scripts/settings.sh");
@@ -17,7 +18,9 @@ pub fn render(workloads: &[Workload], runner: Runner, places: &Places<'_>) -> Re
     let switches: Vec<_> = baseline::run_switches().collect();
     let deployment = deployment(workloads, runner, places.recorder)?;
     let value = |placeholder: &str| match placeholder {
-        "PROJECT" => quoted(&relative(places.project, places.recorder).to_string_lossy()),
+        "PROJECT" => {
+            quoted(&relative_through_links(places.project, places.recorder).to_string_lossy())
+        }
         "PROGRAM" => quoted(&places.program.to_string_lossy()),
         "WORKLOADS" => quoted(&names.join(" ")),
         "ENGINE" => if runner == Runner::Podman { "podman" } else { "docker" }.into(),
@@ -98,7 +101,7 @@ fn deployment(workloads: &[Workload], runner: Runner, recorder: &Path) -> Result
                 Runner::Docker | Runner::Podman => is_script(file)?.then_some(""),
                 Runner::Kubernetes | Runner::Systemd => None,
             };
-            let path = quoted(&relative(&file.path, recorder).to_string_lossy());
+            let path = quoted(&relative_through_links(&file.path, recorder).to_string_lossy());
             words.extend(flag.map(|flag| format!("{flag}\"$here/\"{path}")));
         }
         Ok(words)
@@ -131,16 +134,4 @@ fn compose_flag(file: &NamedFile) -> Result<Option<&'static str>> {
 
 fn is_script(file: &NamedFile) -> Result<bool> {
     Ok(file.name.ends_with(".sh") || Text::read(file)?.content.starts_with("#!"))
-}
-
-/// `path` relative to `folder`.
-/// A file that is a symlink is not resolved, since Compose names a stack by its folder.
-fn relative(path: &Path, folder: &Path) -> PathBuf {
-    let real =
-        |path: &Path| Path::new(".").join(path).canonicalize().unwrap_or_else(|_| path.into());
-    let path = match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => real(parent).join(name),
-        _ => real(path),
-    };
-    pathdiff::diff_paths(&path, real(folder)).unwrap_or(path)
 }

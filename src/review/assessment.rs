@@ -9,7 +9,7 @@ use super::facts::{self, released};
 use super::stances::{Scale, Stances};
 use super::{
     Act, Day, Deed, Difference, Event, Facts, Fingerprints, Review, ReviewerKey, Status, Verb,
-    history,
+    carry_over,
 };
 use crate::derive::{Finding, Granted, Item, ItemId, Proposal, residual_risk};
 use crate::posture::{Risk, RiskLevel};
@@ -70,11 +70,11 @@ impl Assessment {
         let mut assessment = Self {
             standings: Vec::new(),
             risk: Risk { level: RiskLevel::High, reason: String::new() },
-            gone: history::gone(proposal, review),
-            findings: history::findings(proposal, review),
+            gone: carry_over::gone(proposal, review),
+            findings: carry_over::findings(proposal, review),
             terms,
             approvals: proposal.approvals.max(terms.least_approvals),
-            forebears: history::forebears(proposal, review),
+            forebears: carry_over::forebears(proposal, review),
             sign_off: Facts::default(),
             released_sign_off: BTreeSet::new(),
         };
@@ -203,8 +203,7 @@ impl Assessment {
         proposal: &'a Proposal,
     ) -> impl Iterator<Item = (&'a Item, Status)> {
         self.statuses(proposal).filter(|(item, status)| {
-            status.is_open()
-                || (*status == Status::Rejected && super::consequence::is_vital(&item.id))
+            status.is_open() || (*status == Status::Rejected && is_vital(&item.id))
         })
     }
 
@@ -260,7 +259,7 @@ impl Assessment {
 
     /// The workload of the last sign-off, if the request now names another.
     pub fn other_signed_workload(&self, review: &Review) -> Option<String> {
-        let signed = history::signed_workload(review.sign_offs().next_back()?)?;
+        let signed = carry_over::signed_workload(review.sign_offs().next_back()?)?;
         self.sign_off
             .of_kind(facts::Kind::Workload)
             .all(|now| now != [signed.as_str()])
@@ -314,4 +313,9 @@ impl Assessment {
         }
         links
     }
+}
+
+/// Whether no profile can do without the item: it is the allowlist, a risk to accept, or the sign-off.
+pub fn is_vital(id: &ItemId) -> bool {
+    matches!(id, ItemId::Allowlist | ItemId::Unrecorded(_) | ItemId::Gap(_) | ItemId::SignOff)
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::Assessment;
+use super::assessment::is_vital;
 use crate::derive::{Item, ItemId, Proposal};
 use crate::posture::AbsPath;
 
@@ -15,11 +16,6 @@ pub enum Consequence<'a> {
     },
     /// What stops working.
     Breaks(&'a str),
-}
-
-/// Whether no profile can do without the item: it is the allowlist, a risk to accept, or the sign-off.
-pub fn is_vital(id: &ItemId) -> bool {
-    matches!(id, ItemId::Allowlist | ItemId::Unrecorded(_) | ItemId::Gap(_) | ItemId::SignOff)
 }
 
 impl Assessment {

@@ -4,17 +4,24 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::facts::{Facts, Kind, decode_clause};
 use crate::catalog::Syscall;
-use crate::derive::describe_arguments;
 use crate::derive::phrases::list;
+use crate::derive::{ItemId, describe_arguments};
 use crate::posture::ArgumentSet;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Difference {
-    /// Each a thing, such as "call fsync".
-    pub added: Vec<String>,
-    pub removed: Vec<String>,
+    pub added: Vec<Thing>,
+    pub removed: Vec<Thing>,
     /// Each a clause, such as "the risk was low and is medium".
     pub changed: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Thing {
+    /// Such as "call fsync".
+    pub words: String,
+    /// Set when the thing is a whole item.
+    pub item: Option<ItemId>,
 }
 
 /// Each thing that facts speak of, with what they say of it.
@@ -24,6 +31,7 @@ type Things = BTreeMap<String, State>;
 struct State {
     shown: String,
     hash: String,
+    is_item: bool,
 }
 
 impl Difference {
@@ -42,8 +50,9 @@ impl Difference {
     fn of_things(before: &Things, now: &Things) -> Self {
         let only_in = |these: &Things, those: &Things| {
             let own = these.iter().filter(|(name, _)| !those.contains_key(*name));
-            let tell = |(name, State { shown, .. }): (&String, &State)| {
-                if shown.is_empty() { name.clone() } else { format!("{name} ({shown})") }
+            let tell = |(name, State { shown, is_item, .. }): (&String, &State)| Thing {
+                words: if shown.is_empty() { name.clone() } else { format!("{name} ({shown})") },
+                item: name.parse().ok().filter(|_| *is_item),
             };
             own.map(tell).collect()
         };
@@ -76,11 +85,13 @@ impl Difference {
                 .chain((more > 0).then(|| format!("{more} more")))
                 .collect::<Vec<_>>()
         };
-        let labelled = [("new", &self.added), ("gone", &self.removed)];
+        let words =
+            |things: &[Thing]| Vec::from_iter(things.iter().map(|thing| thing.words.clone()));
+        let labelled = [("new", words(&self.added)), ("gone", words(&self.removed))];
         let lists = labelled.into_iter().filter(|(_, things)| !things.is_empty());
         cut(&self.changed)
             .into_iter()
-            .chain(lists.map(|(label, things)| format!("{label}: {}", list(cut(things)))))
+            .chain(lists.map(|(label, things)| format!("{label}: {}", list(cut(&things)))))
             .collect()
     }
 }
@@ -91,7 +102,7 @@ fn things(facts: &Facts) -> Things {
         let (first, rest) =
             values.split_first().map_or(("", &[][..]), |(first, rest)| (first.as_str(), rest));
         let mut put = |name: String, shown: String, hash: &[String]| {
-            things.insert(name, State { shown, hash: hash.concat() })
+            things.insert(name, State { shown, hash: hash.concat(), is_item: kind == Kind::Item })
         };
         let mut each = |noun: &str| {
             values.iter().for_each(|value| drop(put(format!("{noun} {value}"), String::new(), &[])))
@@ -177,7 +188,7 @@ fn released_things(facts: &BTreeSet<String>) -> Things {
             _ => (fact.clone(), ""),
         };
         let state = things.entry(name).or_default();
-        state.shown = shown.into();
+        (state.shown, state.is_item) = (shown.into(), kind == "item");
         state.hash.push_str(rest);
     }
     things

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use same_file::Handle;
 
-use super::{Event, stored};
+use super::{Event, file_format};
 use crate::input::{Error, MOST_FILE_BYTES, Result, Text, take_the_place_of};
 
 const LONGEST_WAIT_FOR_LOCK: Duration = Duration::from_secs(10);
@@ -76,11 +76,11 @@ impl Store {
 
         let old = changed.as_ref().map_or(&self.known, |text| &text.content);
         let mut added = match old {
-            _ if old.trim().is_empty() => stored::HEADER.to_string(),
+            _ if old.trim().is_empty() => file_format::HEADER.to_string(),
             _ if old.ends_with('\n') => String::new(),
             _ => "\n".to_string(),
         };
-        added.extend(events.iter().map(stored::to_line));
+        added.extend(events.iter().map(file_format::to_line));
         if (old.len() + added.len()) as u64 > MOST_FILE_BYTES {
             let remedy = "commit it, then move it aside and start a new review";
             return Err(Error::new("the review file would grow past the limit of 8 MiB", remedy)
@@ -153,9 +153,12 @@ impl Store {
             Some("") => Ok(None),
             Some(added) if self.known.ends_with('\n') => {
                 let added = Text { name: text.name.clone(), content: added.to_string() };
-                Ok(Some(News::Added(stored::parse(&added, self.known.lines().count() as u64 + 1)?)))
+                Ok(Some(News::Added(file_format::parse(
+                    &added,
+                    self.known.lines().count() as u64 + 1,
+                )?)))
             }
-            _ => Ok(Some(News::Replaced(stored::parse(text, 1)?))),
+            _ => Ok(Some(News::Replaced(file_format::parse(text, 1)?))),
         }
     }
 

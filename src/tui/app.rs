@@ -9,14 +9,14 @@ use super::board::Board;
 use super::editor::Editor;
 use super::export_screen::ExportScreen;
 use super::form::{Form, Purpose};
-use super::history::{Direction, History, Step};
 use super::keys::{Action, Context};
-use super::news::Alert;
 use super::overview::{Overview, Stage, Tally};
 use super::position::Position;
-use super::rows::{Lens, Model, Row, View};
+use super::rows::{Lens, Model, Row};
+use super::tab::View;
 use super::text::Paragraph;
 use super::theme::Role;
+use super::undo::{Direction, History, Step};
 use super::workloads::Workloads;
 use crate::derive::{Item, ItemId};
 use crate::evidence::Citation;
@@ -337,4 +337,12 @@ fn changes_since_last_review(workloads: &Workloads) -> Option<Paragraph> {
     (!changes.is_empty()).then(|| {
         Paragraph::new(Role::Warning, format!("Since the last review: {}.", changes.join(", ")))
     })
+}
+
+/// A dispute that a partner has started. Unlike a message, it outlasts the next key.
+#[derive(Debug)]
+pub struct Alert {
+    pub workload: usize,
+    pub item: ItemId,
+    pub text: String,
 }

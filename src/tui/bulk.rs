@@ -1,10 +1,11 @@
 //! Accepting many routine items at once, after a look at the list of them.
 
 use super::app::{App, Effect, Place, Popup, Question};
-use super::history::{Direction, Judgement, Step};
-use super::rows::{Row, View};
+use super::rows::Row;
+use super::tab::View;
 use super::text::{Paragraph, cut, width};
 use super::theme::Role;
+use super::undo::{Direction, Judgement, Step};
 use super::workloads::Workloads;
 use crate::derive::Item;
 use crate::derive::phrases::{count, short_list};

@@ -7,10 +7,11 @@ use crossterm::event::Event;
 
 use super::app::{App, Control, Effect, Reviewer, Screen};
 use super::exporting;
-use super::history::{Direction, Judgement, Step, Word, on_one_item};
 use super::rows::Row;
 use super::text::Paragraph;
 use super::theme::Role;
+use super::undo::{Direction, Judgement, Step, Word, on_one_item};
+use super::workbench::Workbench;
 use super::workloads::Workloads;
 use crate::derive::{Change, ItemId};
 use crate::evidence;
@@ -19,12 +20,6 @@ use crate::review::{Refusal, Signer, Verb};
 use crate::workspace::{Recorded, Verdict, Workspace};
 
 const LINES_AROUND_A_CITATION: u64 = 12;
-
-/// The screen's state with the files behind it: the whole workbench but the terminal.
-pub struct Workbench {
-    pub app: App,
-    pub workloads: Workloads,
-}
 
 impl Workbench {
     pub fn new(workloads: Workloads, reviewer: String) -> Self {
@@ -221,8 +216,7 @@ impl Workbench {
         for batch in words.chunk_by(|a, b| (a.workload, a.until) == (b.workload, b.until)) {
             let Word { workload, until, .. } = batch[0];
             let verdicts: Vec<_> = batch.iter().map(|word| word.verdict.clone()).collect();
-            let recorded =
-                self.write(workload, |to, name| to.record_until(name, &verdicts, until, now));
+            let recorded = self.write(workload, |to, name| to.record(name, &verdicts, until, now));
             had_secret |= match recorded {
                 Err(refusal) if workload != words[0].workload => {
                     let Error { problem, remedy, .. } = refusal.error();

@@ -8,10 +8,10 @@ use std::time::{Duration, Instant, SystemTime};
 use crossterm::event::{self, Event, MouseEventKind};
 
 use super::app::Control;
-use super::effects::Workbench;
 use super::terminal::{self, Request, Signal, Terminal};
 use super::theme::{Role, Theme};
 use super::view;
+use super::workbench::Workbench;
 use super::workloads::Workloads;
 use crate::input::{Error, scrub};
 use crate::review::Signer;

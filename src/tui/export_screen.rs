@@ -13,7 +13,7 @@ use super::theme::Role;
 use super::workloads::Workloads;
 use crate::export::{Format, Mode};
 use crate::input::{Error, Result};
-use crate::workspace::Target;
+use crate::workspace::ExportChoice;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, strum::Display)]
 pub enum Comparison {
@@ -30,7 +30,7 @@ pub struct Choice {
     pub name: String,
     pub about: String,
     /// What Enter writes. The files of a project are only written together.
-    pub target: Target,
+    pub target: ExportChoice,
 }
 
 /// A project's bundle, rendered once for all the rows.
@@ -50,7 +50,7 @@ pub struct ExportScreen {
     pub comparison: Comparison,
     pub mode: Mode,
     folder: PathBuf,
-    typed_outputs: Vec<(Target, Mode, PathBuf)>,
+    typed_outputs: Vec<(ExportChoice, Mode, PathBuf)>,
     /// Each of these is none until the outer loop has rendered it.
     pub files: Option<Result<Files>>,
     pub content: Option<Vec<Paragraph>>,
@@ -61,7 +61,7 @@ impl ExportScreen {
         let one = |format: Format| Choice {
             name: format.to_string(),
             about: format.about().into(),
-            target: Target::One(format),
+            target: ExportChoice::One(format),
         };
         let (mut choices, mut others) = (vec![bundle()], Vec::new());
         let folder = match workloads {
@@ -69,7 +69,7 @@ impl ExportScreen {
                 let own = Format::of_proposal(workspace.proposal());
                 choices.splice(..0, own.iter().copied().map(one));
                 others.extend(Format::iter().filter(|format| !own.contains(format)).map(one));
-                workspace.default_output(Target::Bundle)
+                workspace.default_output(ExportChoice::Bundle)
             }
             Workloads::Project(project) => beside(project.folder(), "hardened"),
         };
@@ -136,8 +136,8 @@ impl ExportScreen {
         }
         match (typed, wanted.0) {
             (Some((.., typed)), _) => typed.clone(),
-            (None, Target::One(format)) => folder.join(format.file_name()),
-            (None, Target::Bundle) => folder,
+            (None, ExportChoice::One(format)) => folder.join(format.file_name()),
+            (None, ExportChoice::Bundle) => folder,
         }
     }
 
@@ -158,7 +158,7 @@ impl ExportScreen {
 
 fn bundle() -> Choice {
     let about = "the folder that `check --exported` reads, with instructions".into();
-    Choice { name: "all".into(), about, target: Target::Bundle }
+    Choice { name: "all".into(), about, target: ExportChoice::Bundle }
 }
 
 /// A sibling of the folder, where its path shows its parent.

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::app::{Effect, Popup, Question, Screen};
-use super::effects::Workbench;
 use super::export_screen::{Comparison, ExportScreen, Files, diff, with_limits};
 use super::text::{Paragraph, capitalised};
 use super::theme::Role;
+use super::workbench::Workbench;
 use super::workloads::Workloads;
 use crate::derive::phrases::sentence;
 use crate::export::{Mode, sides_for_diff};

@@ -11,22 +11,24 @@ mod effects;
 mod event_loop;
 mod export_screen;
 mod exporting;
+mod feedback;
 mod form;
-mod history;
 mod keys;
 mod navigation;
 mod news;
-mod outcome;
 mod overview;
-mod places;
 mod position;
+mod project_navigation;
 mod rows;
+mod tab;
 mod terminal;
 mod text;
 mod theme;
+mod undo;
 mod update;
 mod verdicts;
 mod view;
+mod workbench;
 mod workloads;
 
 #[cfg(test)]

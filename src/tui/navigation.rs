@@ -3,7 +3,8 @@
 use super::app::{App, EvidenceScreen, Place, Screen};
 use super::keys::Motion;
 use super::position::Position;
-use super::rows::{Lens, Row, View};
+use super::rows::{Lens, Row};
+use super::tab::View;
 use super::theme::Role;
 use super::workloads::Workloads;
 use crate::derive::ItemId;

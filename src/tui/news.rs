@@ -1,20 +1,12 @@
 //! Tells what other reviewers have just done.
 
-use super::app::App;
+use super::app::{Alert, App};
 use super::text::{Paragraph, cut};
 use super::theme::Role;
 use super::workloads::Workloads;
 use crate::derive::ItemId;
 use crate::derive::phrases::count;
 use crate::review::{Event, Status, Verb};
-
-/// A dispute that a partner has started. Unlike a message, it outlasts the next key.
-#[derive(Debug)]
-pub struct Alert {
-    workload: usize,
-    item: ItemId,
-    pub text: String,
-}
 
 impl App {
     /// Each event comes with its workload. Without any, the file was edited or checked out.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use strum::IntoEnumIterator;
 
-use super::rows::{Model, View};
+use super::tab::View;
 use crate::catalog::{CapabilitySet, Syscall};
 use crate::derive::ItemId;
 use crate::derive::enforcement::{Enforcement, Level, Scope, Shortfall};
@@ -135,10 +135,6 @@ impl Overview {
             _ => Stage::Approved,
         };
         overview
-    }
-
-    pub fn model<'a>(&'a self, workspace: &'a Workspace) -> Model<'a> {
-        Model { workspace, overview: self }
     }
 
     pub fn shortfalls(&self) -> impl Iterator<Item = &Shortfall> {

@@ -7,6 +7,7 @@ use memchr::memmem::Finder;
 use strum::IntoEnumIterator;
 
 use super::overview::Overview;
+use super::tab::View;
 use crate::baseline::Setting;
 use crate::catalog::{Family, Syscall};
 use crate::derive::phrases::list;
@@ -15,53 +16,6 @@ use crate::evidence::Citation;
 use crate::posture::Axis;
 use crate::review::{Consequence, Status};
 use crate::workspace::Workspace;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum View {
-    Axis(Axis),
-    Summary,
-    Coverage,
-}
-
-impl View {
-    pub const ALL: [Self; 6] = [
-        Self::Axis(Axis::Seccomp),
-        Self::Axis(Axis::Capabilities),
-        Self::Axis(Axis::Egress),
-        Self::Axis(Axis::Filesystem),
-        Self::Summary,
-        Self::Coverage,
-    ];
-
-    /// The order in which they are reviewed, which ends on the sign-off.
-    pub fn in_turn() -> impl Iterator<Item = Self> {
-        Axis::iter().map(Self::Axis).chain([Self::Coverage, Self::Summary])
-    }
-
-    pub fn of(id: &ItemId) -> Self {
-        match id {
-            ItemId::Unrecorded(_) => Self::Coverage,
-            _ => id.axis().map_or(Self::Summary, Self::Axis),
-        }
-    }
-
-    pub fn place(self) -> usize {
-        match self {
-            Self::Axis(axis) => axis as usize,
-            Self::Summary => 4,
-            Self::Coverage => 5,
-        }
-    }
-
-    /// The view so many places on, going round.
-    pub fn after(self, places: usize) -> Self {
-        Self::ALL[(self.place() + places) % Self::ALL.len()]
-    }
-
-    pub fn title(self) -> &'static str {
-        ["Seccomp", "Capabilities", "Egress", "Filesystem", "Summary", "Coverage"][self.place()]
-    }
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Row {
@@ -382,4 +336,10 @@ pub fn setting_of(id: &ItemId) -> Option<Setting> {
         ItemId::Path(path) => Setting::Path(path.clone()),
         ItemId::Unrecorded(_) | ItemId::SignOff => return None,
     })
+}
+
+impl Overview {
+    pub fn model<'a>(&'a self, workspace: &'a Workspace) -> Model<'a> {
+        Model { workspace, overview: self }
+    }
 }

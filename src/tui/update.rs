@@ -8,7 +8,7 @@ use super::editor::Editor;
 use super::export_screen::ExportScreen;
 use super::form::Purpose;
 use super::keys::{self, Action, ENTER, Key, Motion};
-use super::rows::View;
+use super::tab::View;
 use super::text::Paragraph;
 use super::theme::Role;
 use super::workloads::Workloads;

@@ -2,10 +2,11 @@
 
 use super::app::{App, Effect, Screen};
 use super::form::{Amending, Form, Purpose, typed_path};
-use super::history::{Direction, Judgement, Step};
 use super::keys::{self, Action};
-use super::rows::{Row, View};
+use super::rows::Row;
+use super::tab::View;
 use super::theme::Role;
+use super::undo::{Direction, Judgement, Step};
 use super::workloads::Workloads;
 use crate::derive::{Change, Item, ItemId, MarginPart, Storage};
 use crate::input::{Error, Result};

@@ -11,7 +11,7 @@ use crate::review::{Approval, Assessment, Profile, Refusal, Review};
 
 /// One format, or the bundle of all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
+pub enum ExportChoice {
     One(Format),
     Bundle,
 }
@@ -35,28 +35,28 @@ impl Workspace {
         self.overwrite = overwrite;
     }
 
-    pub fn preview(&self, target: Target) -> Result<Preview> {
+    pub fn preview(&self, target: ExportChoice) -> Result<Preview> {
         let profile = self.profile();
         let subject = self.subject(&profile, None);
         let Rendered { text, limits, .. } = match target {
-            Target::One(format) => export::render(format, &subject)?,
-            Target::Bundle => export::instructions(&subject),
+            ExportChoice::One(format) => export::render(format, &subject)?,
+            ExportChoice::Bundle => export::instructions(&subject),
         };
         Ok(Preview { text, limits })
     }
 
     /// Where the workbench offers to write: in a folder beside the request, under the bundle's names.
-    pub fn default_output(&self, target: Target) -> PathBuf {
+    pub fn default_output(&self, target: ExportChoice) -> PathBuf {
         let folder = self.review_path().with_file_name(format!("{}.hardened", self.name()));
         match target {
-            Target::One(format) => folder.join(format.file_name()),
-            Target::Bundle => folder,
+            ExportChoice::One(format) => folder.join(format.file_name()),
+            ExportChoice::Bundle => folder,
         }
     }
 
     /// The text that an export to `output` would replace, if there is any.
-    pub fn previous_export(&self, target: Target, output: &Path) -> Option<String> {
-        let file = if target == Target::Bundle {
+    pub fn previous_export(&self, target: ExportChoice, output: &Path) -> Option<String> {
+        let file = if target == ExportChoice::Bundle {
             output.join(export::INSTRUCTIONS)
         } else {
             output.into()
@@ -120,7 +120,7 @@ impl Workspace {
     /// Writes the file or the bundle, and gives what the targets cannot enforce.
     pub fn export(
         &self,
-        target: Target,
+        target: ExportChoice,
         output: &Path,
         draft: bool,
     ) -> Result<Vec<String>, Refusal> {
@@ -130,7 +130,7 @@ impl Workspace {
             self.require_approval()?
         }
         let profile = self.profile();
-        let Target::One(format) = target else {
+        let ExportChoice::One(format) = target else {
             let bundle = export::bundle(&self.subject(&profile, Some(output)));
             write_bundle(output, &bundle, &[self], self.overwrite)?;
             return Ok(bundle.limits);

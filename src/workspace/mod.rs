@@ -11,7 +11,7 @@ mod tests;
 mod verdicts;
 mod writing;
 
-pub use exports::Target;
+pub use exports::ExportChoice;
 pub use loading::{Location, Progress, is_named_like_a_request};
 pub use overwriting::{Overwrite, refuse_to_replace, write_bundle};
 pub use verdicts::{Recorded, Verdict};

@@ -39,19 +39,8 @@ impl Workspace {
         self.signers.insert(ReviewerKey::of(reviewer), signer);
     }
 
-    /// As `record_until`, with no end.
-    #[cfg(test)]
-    pub fn record(
-        &mut self,
-        reviewer: &str,
-        verdicts: &[Verdict],
-        now: SystemTime,
-    ) -> Result<Recorded, Refusal> {
-        self.record_until(reviewer, verdicts, None, now)
-    }
-
     /// All of the verdicts, in one write, or none. Each is tied to its item as this workspace shows it.
-    pub fn record_until(
+    pub fn record(
         &mut self,
         reviewer: &str,
         verdicts: &[Verdict],

@@ -1,6 +1,7 @@
 //! A Compose service.
 
 mod commands;
+mod guard;
 mod mounts;
 mod networks;
 mod project;
@@ -8,9 +9,11 @@ mod setup;
 
 use std::rc::Rc;
 
-use self::project::{Project, Stack};
+use self::project::{ComposeProject, Stack};
+use super::choice::Candidate;
 use super::container::{Container, Flag, Networks};
-use super::reading::{Candidate, Reading, beside, file_name};
+use super::file_names::{beside, file_name};
+use super::loader::Loader;
 use super::term::Term;
 use super::variables::Variables;
 use super::{Baseline, ExposureKind, Platform};
@@ -52,10 +55,10 @@ pub fn read(
     files: Vec<(NamedFile, Node)>,
     variables: Option<Variables>,
     mut networks: Networks,
-    reading: &mut Reading,
+    loader: &mut Loader,
 ) -> Result<Baseline> {
     let unread_override = unread_override(&files);
-    let project = Project::load(files, variables, reading)?;
+    let project = ComposeProject::load(files, variables, loader)?;
     let mut candidates = Vec::new();
     let services = workloads(&project)?;
     for name in services.iter().cloned() {
@@ -66,29 +69,29 @@ pub fn read(
             .collect();
         candidates.push(Candidate { names, workload: name });
     }
-    let name = reading.choose("services", candidates)?;
-    let service = project.service(&name, reading)?;
+    let name = loader.choose("services", candidates)?;
+    let service = project.service(&name, loader)?;
     let mut container = container(&service, &project.home)?;
-    let long_volumes = mounts::add(&project, &service, &mut container, reading)?;
-    let guard = setup::guard_of(&project, &service)?;
+    let long_volumes = mounts::add(&project, &service, &mut container, loader)?;
+    let guard = guard::guard_of(&project, &service)?;
     container.guard =
-        guard.as_ref().and_then(|guard| setup::as_guard(&project.stack("services", guard)));
+        guard.as_ref().and_then(|guard| guard::as_guard(&project.stack("services", guard)));
     let is_filtered = container.guard.as_ref().is_some_and(|(guard, _)| guard.egress().is_some());
     let owner = guard.as_deref().unwrap_or(&name);
     let guard_service = guard.as_ref().map(|guard| project.stack("services", guard));
     container.flags.extend(published(guard_service.as_ref().unwrap_or(&service))?);
-    let joined = networks::joined(&project, &name, reading)?;
+    let joined = networks::joined(&project, &name, loader)?;
     let switches = networks::define(&project, &joined, &mut networks)?;
     container.flags.extend(joined.iter().map(|network| (Flag::Network, network.clone())));
     container.flags.extend(switches.into_iter().map(|switch| (Flag::Unread, switch)));
 
-    let mut baseline = container.into_baseline(&networks, reading)?;
+    let mut baseline = container.into_baseline(&networks, loader)?;
     baseline.deployment.platform = Platform::Compose;
     baseline.deployment.name = Some(name.to_string());
     if let (Egress::Allowlist(reached), false) = (&mut baseline.posture.egress, is_filtered) {
         reached.extend(networks::peers(&project, &services, &name, &joined)?);
     }
-    let place = setup::Place { project: &project, services: &services, name: &name, owner };
+    let place = setup::StackPosition { project: &project, services: &services, name: &name, owner };
     setup::read(&place, &service, long_volumes, &mut baseline)?;
     expose_hooks(&service, &mut baseline)?;
     if let Some(file) = unread_override {
@@ -103,15 +106,15 @@ pub fn read(
 pub fn services(
     files: Vec<(NamedFile, Node)>,
     variables: Option<Variables>,
-    reading: &mut Reading,
+    loader: &mut Loader,
 ) -> Result<Vec<String>> {
-    let project = Project::load(files, variables, reading)?;
+    let project = ComposeProject::load(files, variables, loader)?;
     Ok(workloads(&project)?.iter().map(ToString::to_string).collect())
 }
 
 /// The services other than egress guards.
-fn workloads(project: &Project) -> Result<Vec<Rc<str>>> {
-    let is_guard = |name: &Rc<str>| setup::is_guard(&project.stack("services", name));
+fn workloads(project: &ComposeProject) -> Result<Vec<Rc<str>>> {
+    let is_guard = |name: &Rc<str>| guard::is_guard(&project.stack("services", name));
     Ok(project.names("services")?.into_iter().filter(|name| !is_guard(name)).collect())
 }
 

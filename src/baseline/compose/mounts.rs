@@ -6,11 +6,11 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::MOST_BORROWED;
-use super::project::{Layer, Project, Stack};
+use super::project::{ComposeProject, Layer, Stack};
 use super::setup::{as_written, for_compose};
 use crate::baseline::container::mounts::{MountFlag, kind_named};
 use crate::baseline::container::{Container, Flag};
-use crate::baseline::reading::Reading;
+use crate::baseline::loader::Loader;
 use crate::baseline::term::{Piece, Term};
 use crate::baseline::{MountKind, Origin};
 use crate::input::document::Node;
@@ -19,12 +19,12 @@ use crate::posture::AbsPath;
 
 /// Gives the service's own volumes that are in the long form, for an override to repeat.
 pub fn add(
-    project: &Project,
+    project: &ComposeProject,
     service: &Stack<'_>,
     container: &mut Container,
-    reading: &mut Reading,
+    loader: &mut Loader,
 ) -> Result<BTreeMap<AbsPath, Value>> {
-    add_volumes(project, service, container, &mut 0, reading)?;
+    add_volumes(project, service, container, &mut 0, loader)?;
     for (item, layer) in service.items("tmpfs")? {
         container.mounts.push(MountFlag::tmpfs(&layer.expand(&item)?));
     }
@@ -65,24 +65,24 @@ pub fn add(
 }
 
 fn add_volumes(
-    project: &Project,
+    project: &ComposeProject,
     service: &Stack<'_>,
     container: &mut Container,
     borrowed: &mut usize,
-    reading: &mut Reading,
+    loader: &mut Loader,
 ) -> Result<()> {
     for (item, layer) in service.items("volumes_from")? {
         let written = layer.expand(&item)?;
         let value = written.value();
         let (name, mode) = value.split_once(':').unwrap_or((&value, ""));
-        let other = project.service(name, reading)?;
+        let other = project.service(name, loader)?;
         *borrowed += 1;
         if other.parts.is_empty() || *borrowed > MOST_BORROWED {
             container.flags.push((Flag::VolumesFrom, written));
             continue;
         }
         let before = container.mounts.len();
-        add_volumes(project, &other, container, borrowed, reading)?;
+        add_volumes(project, &other, container, borrowed, loader)?;
         if mode == "ro" {
             container.mounts[before..].iter_mut().for_each(|mount| mount.add_option("ro"));
         }
@@ -100,7 +100,7 @@ fn add_volumes(
     Ok(())
 }
 
-fn volume(project: &Project, item: &Node, layer: &Layer) -> Result<MountFlag> {
+fn volume(project: &ComposeProject, item: &Node, layer: &Layer) -> Result<MountFlag> {
     let mut mount = if item.is_map() {
         long_volume(item, layer)?
     } else {
@@ -114,7 +114,7 @@ fn volume(project: &Project, item: &Node, layer: &Layer) -> Result<MountFlag> {
 
 /// A path in an extended or included file starts from that file's folder, and one in an override
 /// from the project's.
-fn rebase(source: &mut Term, layer: &Layer, project: &Project) {
+fn rebase(source: &mut Term, layer: &Layer, project: &ComposeProject) {
     let folder =
         |file: &NamedFile| Path::new(&file.name).parent().unwrap_or(Path::new("")).to_path_buf();
     let way = pathdiff::diff_paths(folder(&layer.home), folder(&project.home)).unwrap_or_default();

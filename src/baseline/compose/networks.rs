@@ -6,19 +6,19 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::MOST_BORROWED;
-use super::project::{Project, Stack};
-use super::setup::guard_of;
+use super::guard::guard_of;
+use super::project::{ComposeProject, Stack};
 use crate::baseline::Origin;
 use crate::baseline::container::Networks;
-use crate::baseline::reading::Reading;
+use crate::baseline::loader::Loader;
 use crate::baseline::term::Term;
 use crate::input::Result;
 use crate::input::document::Tag;
 use crate::posture::Destination;
 
 /// The service's network mode, or the networks that it joins.
-pub fn joined(project: &Project, name: &str, reading: &mut Reading) -> Result<Vec<Term>> {
-    let mut service = project.service(name, reading)?;
+pub fn joined(project: &ComposeProject, name: &str, loader: &mut Loader) -> Result<Vec<Term>> {
+    let mut service = project.service(name, loader)?;
     for _ in 0..MOST_BORROWED {
         let named = listed(&service)?;
         let Some(mode) = service.last("network_mode")?.filter(|mode| !mode.written().is_empty())
@@ -38,7 +38,7 @@ pub fn joined(project: &Project, name: &str, reading: &mut Reading) -> Result<Ve
         match mode
             .value()
             .strip_prefix("service:")
-            .map(|other| project.service(other, reading))
+            .map(|other| project.service(other, loader))
             .transpose()?
         {
             Some(other) if !other.parts.is_empty() => service = other,
@@ -64,7 +64,11 @@ pub fn listed(service: &Stack<'_>) -> Result<Vec<Term>> {
 }
 
 /// Adds what the files say of the joined networks, and gives the values that decided it.
-pub fn define(project: &Project, joined: &[Term], networks: &mut Networks) -> Result<Vec<Term>> {
+pub fn define(
+    project: &ComposeProject,
+    joined: &[Term],
+    networks: &mut Networks,
+) -> Result<Vec<Term>> {
     let mut switches = Vec::new();
     for name in joined.iter().map(Term::value) {
         let network = project.stack("networks", &name);
@@ -86,7 +90,7 @@ pub fn define(project: &Project, joined: &[Term], networks: &mut Networks) -> Re
 
 /// The other services on these networks, which answer to their names.
 pub fn peers(
-    project: &Project,
+    project: &ComposeProject,
     services: &[Rc<str>],
     own: &str,
     joined: &[Term],

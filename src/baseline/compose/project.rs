@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 
-use crate::baseline::reading::{MOST_FILES, Reading, beside};
+use crate::baseline::file_names::beside;
+use crate::baseline::loader::{Loader, MOST_FILES};
 use crate::baseline::term::Term;
 use crate::baseline::variables::{Variables, assignment};
 use crate::input::document::{Node, Tag};
@@ -35,13 +36,13 @@ impl Layer {
     }
 
     /// The file that `node` names, which has to be there.
-    fn file_at(&self, node: &Node, reading: &mut Reading) -> Result<(NamedFile, Node)> {
+    fn file_at(&self, node: &Node, loader: &mut Loader) -> Result<(NamedFile, Node)> {
         let path = self.expand(node)?;
         let file = NamedFile {
             name: beside(&self.home, &path.shown()).name,
             ..beside(&self.home, &path.value())
         };
-        let root = reading.referred_document(&file)?.ok_or_else(|| {
+        let root = loader.referred_document(&file)?.ok_or_else(|| {
             node.error(
                 format!("the file {} is not there", file.name),
                 "put it there, or give the output of `docker compose config`",
@@ -51,7 +52,7 @@ impl Layer {
     }
 }
 
-pub struct Project {
+pub struct ComposeProject {
     pub layers: Vec<Layer>,
     /// The first file, whose folder the paths of an override start from.
     pub home: NamedFile,
@@ -96,12 +97,12 @@ impl Stack<'_> {
     }
 }
 
-impl Project {
+impl ComposeProject {
     /// `given` holds the variables of any files of them in the baseline, which stand in for `.env`.
     pub fn load(
         files: Vec<(NamedFile, Node)>,
         given: Option<Variables>,
-        reading: &mut Reading,
+        loader: &mut Loader,
     ) -> Result<Self> {
         let home = files.first().map(|(file, _)| file.clone());
         let home =
@@ -111,13 +112,13 @@ impl Project {
         let mut project = Self { layers: Vec::new(), home: home.clone(), files: named };
         let variables = match given {
             Some(variables) => variables,
-            None => with_files(Variables::default(), &[beside(&home, ".env")], reading)?,
+            None => with_files(Variables::default(), &[beside(&home, ".env")], loader)?,
         };
         project.add(
             files.into_iter().map(|(_, root)| root).collect(),
             &home,
             &Rc::new(variables),
-            reading,
+            loader,
         )?;
         Ok(project)
     }
@@ -127,12 +128,12 @@ impl Project {
         roots: Vec<Node>,
         home: &NamedFile,
         variables: &Rc<Variables>,
-        reading: &mut Reading,
+        loader: &mut Loader,
     ) -> Result<()> {
         for root in roots {
             let layer = Layer { root, home: home.clone(), variables: variables.clone() };
             for include in layer.root.get("include").items()? {
-                self.include(&include, &layer, reading)?;
+                self.include(&include, &layer, loader)?;
             }
             if self.layers.len() >= MOST_FILES {
                 return Err(layer.root.error(
@@ -145,12 +146,12 @@ impl Project {
         Ok(())
     }
 
-    fn include(&mut self, include: &Node, from: &Layer, reading: &mut Reading) -> Result<()> {
+    fn include(&mut self, include: &Node, from: &Layer, loader: &mut Loader) -> Result<()> {
         let field =
             |key| if include.is_map() { include.get(key).one_or_more() } else { Ok(Vec::new()) };
         let paths = if include.is_map() { field("path")? } else { vec![include.clone()] };
         let files =
-            paths.iter().map(|path| from.file_at(path, reading)).collect::<Result<Vec<_>>>()?;
+            paths.iter().map(|path| from.file_at(path, loader)).collect::<Result<Vec<_>>>()?;
         let Some((mut home, _)) = files.first().cloned() else { return Ok(()) };
         let located = |node: &Node, suffix: &str| -> Result<NamedFile> {
             let path = from.expand(node)?;
@@ -166,8 +167,8 @@ impl Project {
             variable_files.push(beside(&home, ".env"));
         }
         let variables =
-            Rc::new(with_files(Variables::under(&from.variables), &variable_files, reading)?);
-        self.add(files.into_iter().map(|(_, root)| root).collect(), &home, &variables, reading)
+            Rc::new(with_files(Variables::under(&from.variables), &variable_files, loader)?);
+        self.add(files.into_iter().map(|(_, root)| root).collect(), &home, &variables, loader)
     }
 
     /// The names under `services` or `networks`.
@@ -195,14 +196,14 @@ impl Project {
         stack
     }
 
-    pub fn service(&self, name: &str, reading: &mut Reading) -> Result<Stack<'_>> {
+    pub fn service(&self, name: &str, loader: &mut Loader) -> Result<Stack<'_>> {
         let mut stack = Stack::default();
         for part in self.stack("services", name).parts {
             let mut chain = vec![part];
             while let Some((service, layer)) =
                 chain.last().filter(|(service, _)| !service.get("extends").is_null())
             {
-                let (base, layer) = extended(&service.get("extends"), layer, reading)?;
+                let (base, layer) = extended(&service.get("extends"), layer, loader)?;
                 let is_base = |(seen, from): &(Node, Cow<'_, Layer>)| {
                     let is_same_home = || {
                         same_file::is_same_file(&from.home.path, &layer.home.path).unwrap_or(false)
@@ -230,7 +231,7 @@ impl Project {
     }
 }
 
-fn extended(extends: &Node, from: &Layer, reading: &mut Reading) -> Result<(Node, Layer)> {
+fn extended(extends: &Node, from: &Layer, loader: &mut Loader) -> Result<(Node, Layer)> {
     let mut layer = from.clone();
     let name = from.expand(&if extends.as_text().is_some() {
         extends.clone()
@@ -238,7 +239,7 @@ fn extended(extends: &Node, from: &Layer, reading: &mut Reading) -> Result<(Node
         extends.get("service")
     })?;
     if extends.has("file") {
-        (layer.home, layer.root) = from.file_at(&extends.get("file"), reading)?;
+        (layer.home, layer.root) = from.file_at(&extends.get("file"), loader)?;
     }
     let services = layer.root.get("services");
     if !services.has(&name.value()) {
@@ -253,10 +254,10 @@ fn extended(extends: &Node, from: &Layer, reading: &mut Reading) -> Result<(Node
 fn with_files(
     mut variables: Variables,
     files: &[NamedFile],
-    reading: &mut Reading,
+    loader: &mut Loader,
 ) -> Result<Variables> {
     for file in files {
-        if let Some(text) = reading.referred_text(file)? {
+        if let Some(text) = loader.referred_text(file)? {
             variables.read(&text)?;
         }
     }

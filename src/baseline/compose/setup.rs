@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use serde_json::{Map, Value, json};
 
+use super::guard::joined_service;
 use super::networks;
-use super::project::{Layer, Project, Stack};
-use crate::baseline::container::guard;
+use super::project::{ComposeProject, Layer, Stack};
 use crate::baseline::term::Term;
-use crate::baseline::{Baseline, ComposeService, Guard, Origin, SharedNetwork};
+use crate::baseline::{Baseline, ComposeService, SharedNetwork};
 use crate::input::Result;
 use crate::input::document::{Node, Tag, Value as Written};
 use crate::posture::{AbsPath, Axis};
@@ -31,48 +31,16 @@ const TYPED: [&str; 8] = [
     "mode",
 ];
 
-pub struct Place<'a> {
-    pub project: &'a Project,
+pub struct StackPosition<'a> {
+    pub project: &'a ComposeProject,
     pub services: &'a [Rc<str>],
     pub name: &'a str,
     /// The service itself, or its guard.
     pub owner: &'a str,
 }
 
-/// Whether the service is an egress guard.
-/// Only the command's first word is checked, because this runs for every service of a stack.
-pub fn is_guard(service: &Stack<'_>) -> bool {
-    let first = |(command, _): (Node, &Layer)| command.items().ok()?.into_iter().next();
-    service
-        .values("command")
-        .pop()
-        .and_then(first)
-        .is_some_and(|word| word.as_text() == Some(Guard::PROGRAM))
-}
-
-pub fn as_guard(service: &Stack<'_>) -> Option<(Guard, Origin)> {
-    let mut words = Vec::new();
-    for key in ["entrypoint", "command"] {
-        let (list, layer) = service.values(key).pop()?;
-        for word in list.items().ok()? {
-            words.push(layer.variables.expand(word.as_text()?, &(&word).into()).ok()?);
-        }
-    }
-    guard::of_command(&words)
-}
-
-fn joined_service(service: &Stack<'_>) -> Result<Option<String>> {
-    let mode = service.last("network_mode")?.map(|mode| mode.value());
-    Ok(mode.and_then(|mode| mode.strip_prefix("service:").map(String::from)))
-}
-
-/// The guard whose network the service joins, by name.
-pub fn guard_of(project: &Project, service: &Stack<'_>) -> Result<Option<String>> {
-    Ok(joined_service(service)?.filter(|owner| is_guard(&project.stack("services", owner))))
-}
-
 pub fn read(
-    place: &Place<'_>,
+    place: &StackPosition<'_>,
     service: &Stack<'_>,
     long_volumes: BTreeMap<AbsPath, Value>,
     baseline: &mut Baseline,
@@ -110,7 +78,7 @@ pub fn read(
 
 /// Gives the services that join this one's network, and adds the names under which others link to it.
 fn read_neighbours(
-    place: &Place<'_>,
+    place: &StackPosition<'_>,
     service: &Stack<'_>,
     aliases: &mut Vec<String>,
 ) -> Result<Vec<String>> {
@@ -149,7 +117,7 @@ fn has_replicas(service: &Stack<'_>) -> Result<bool> {
 
 /// Compose writes these into the container before it starts, which a read-only root refuses.
 fn copied_files(
-    project: &Project,
+    project: &ComposeProject,
     service: &Stack<'_>,
     baseline: &mut Baseline,
 ) -> Result<Vec<String>> {

@@ -2,7 +2,7 @@
 
 use super::mounts::MountFlag;
 use super::{Container, Flag, Networks, shell};
-use crate::baseline::reading::file_name;
+use crate::baseline::file_names::file_name;
 use crate::baseline::run_switches;
 use crate::baseline::term::Term;
 use crate::baseline::variables::Variables;

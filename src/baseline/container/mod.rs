@@ -18,7 +18,7 @@ pub use self::command::{is_command, read as read_command};
 pub use self::guard::join_guards;
 pub use self::inspect::read as read_inspected;
 use self::mounts::MountFlag;
-use super::reading::Reading;
+use super::loader::Loader;
 use super::term::Term;
 use super::{Baseline, DeclaredCommand, Guard, MountKind, Origin, Platform, User};
 use crate::catalog::{CapabilitySet, Engine};
@@ -144,7 +144,7 @@ impl Container {
         Ok(term.is_true()?.then_some(&term.origin))
     }
 
-    pub fn into_baseline(self, networks: &Networks, reading: &mut Reading) -> Result<Baseline> {
+    pub fn into_baseline(self, networks: &Networks, loader: &mut Loader) -> Result<Baseline> {
         let mut baseline = Baseline::default();
         baseline.start_from(self.engine);
         baseline.deployment.platform =
@@ -152,7 +152,7 @@ impl Container {
         let bearing = self.flags.iter().filter(|(flag, _)| flag.bears_on_the_sandbox());
         bearing.for_each(|(_, term)| baseline.doubt(term));
         self.apply_capabilities(&mut baseline)?;
-        self.apply_security_options(reading, &mut baseline)?;
+        self.apply_security_options(loader, &mut baseline)?;
         self.apply_networks(networks, &mut baseline);
         self.apply_guard(&mut baseline);
         self.apply_mounts(&mut baseline)?;

@@ -1,8 +1,9 @@
 //! `--security-opt`.
 
 use super::{Container, Flag, shell};
+use crate::baseline::file_names::beside;
+use crate::baseline::loader::Loader;
 use crate::baseline::profiles::Wanted;
-use crate::baseline::reading::{Reading, beside};
 use crate::baseline::term::Term;
 use crate::baseline::{Baseline, Origin, Setting};
 use crate::input::document::documents;
@@ -11,7 +12,7 @@ use crate::input::{NamedFile, Result, Text};
 impl Container {
     pub(super) fn apply_security_options(
         &self,
-        reading: &mut Reading,
+        loader: &mut Loader,
         baseline: &mut Baseline,
     ) -> Result<()> {
         let mut profile = None;
@@ -44,7 +45,7 @@ impl Container {
             (None, Some(origin)) => (Wanted::Unconfined, origin.clone()),
             (None, None) => (Wanted::EngineDefault, Origin::Default(self.engine.to_string())),
         };
-        reading.apply_filter(wanted, &origin, self.engine, baseline)
+        loader.apply_filter(wanted, &origin, self.engine, baseline)
     }
 
     fn wanted_profile(&self, profile: &Term) -> Result<Wanted> {

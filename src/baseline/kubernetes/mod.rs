@@ -19,14 +19,15 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use self::object::{CONTAINER_LISTS, Object};
-pub use self::selector::{CILIUM_NAMESPACE, CILIUM_NAMESPACE_LABELS, is_of_a_release};
-use self::workload::Target;
-use super::profiles::Profile;
-use super::reading::{Candidate, Reading};
+use self::workload::PodContainer;
+use super::choice::Candidate;
+use super::loader::{Loader, SeccompFile};
 use super::{Baseline, ClusterService, Listed, Manifest, Origin, Platform};
 use crate::catalog::Engine;
 use crate::input::document::{Node, Value};
 use crate::input::{NamedFile, Result};
+
+pub use self::selector::{CILIUM_NAMESPACE, CILIUM_NAMESPACE_LABELS, is_of_a_release};
 
 /// How often one object may be given again.
 const MOST_PATCHES: usize = 32;
@@ -66,21 +67,21 @@ impl Cluster {
         self.objects.is_empty()
     }
 
-    /// Adds one file's documents. Seccomp profiles go to `reading`.
+    /// Adds one file's documents. Seccomp profiles go to `loader`.
     pub fn add(
         &mut self,
         file: &NamedFile,
         documents: Vec<Node>,
-        reading: &mut Reading,
+        loader: &mut Loader,
     ) -> Result<()> {
         let mut objects = Vec::new();
         documents.into_iter().try_for_each(|document| object::flatten(document, &mut objects))?;
         let stands_alone = objects.iter().all(|object| object.template.is_none());
         let is_deployable = objects.iter().any(|object| !object.name.is_empty());
-        let known = (self.objects.len(), reading.profiles.len());
+        let known = (self.objects.len(), loader.profiles.len());
         for object in objects {
             if object.kind == "SeccompProfile" {
-                reading.profiles.push(Profile {
+                loader.profiles.push(SeccompFile {
                     name: object.name,
                     body: object.root.get("spec"),
                     is_operators: true,
@@ -95,7 +96,7 @@ impl Cluster {
                 self.insert(object)?;
             }
         }
-        let is_patch = known == (self.objects.len(), reading.profiles.len());
+        let is_patch = known == (self.objects.len(), loader.profiles.len());
         self.manifests.extend(is_deployable.then(|| Manifest { file: file.clone(), is_patch }));
         Ok(())
     }
@@ -130,31 +131,31 @@ impl Cluster {
         Ok(())
     }
 
-    pub fn baseline(&self, reading: &mut Reading) -> Result<Baseline> {
+    pub fn baseline(&self, loader: &mut Loader) -> Result<Baseline> {
         let objects: Vec<_> = self.objects.values().collect();
         let policies: Vec<_> = self.objects.values().filter(|object| object.is_policy()).collect();
         let mut baseline = Baseline::default();
         baseline.deployment.platform = Platform::Kubernetes;
         baseline.set_every_axis(&Origin::Default("Kubernetes".into()));
         baseline.posture.capabilities = Engine::Containerd.default_capabilities();
-        let candidates = self.candidates(reading.name.as_deref())?;
-        if !candidates.is_empty() || (policies.is_empty() && reading.profiles.is_empty()) {
-            let target = reading.choose("containers", candidates)?;
-            target.apply(reading, &mut baseline)?;
+        let candidates = self.candidates(loader.name.as_deref())?;
+        if !candidates.is_empty() || (policies.is_empty() && loader.profiles.is_empty()) {
+            let target = loader.choose("containers", candidates)?;
+            target.apply(loader, &mut baseline)?;
             let mut pod = target.pod(&objects)?;
             let shared = || (services::read(&objects).into(), self.manifests.as_slice().into());
             (pod.services, pod.manifests) = self.shared.get_or_init(shared).clone();
             if !pod.has_host_network {
                 policy::apply(&policies, &mut pod, &mut baseline)?;
             }
-            pod::attach(pod, reading, &mut baseline);
+            pod::attach(pod, loader, &mut baseline);
             return Ok(baseline);
         }
         if !policies.is_empty() {
-            policy::apply_alone(&policies, reading, &mut baseline)?;
+            policy::apply_alone(&policies, loader, &mut baseline)?;
         }
-        if !reading.profiles.is_empty() {
-            reading.apply_lone_profile(&mut baseline)?;
+        if !loader.profiles.is_empty() {
+            loader.apply_lone_profile(&mut baseline)?;
         }
         baseline.note_no_workload();
         Ok(baseline)
@@ -167,7 +168,7 @@ impl Cluster {
             targets.retain(|target| !target.object.is_controlled());
         }
         let namesakes = self.namesakes();
-        let listed = |target: &Target<'_>| {
+        let listed = |target: &PodContainer<'_>| {
             let own = names_of(target)?;
             let is_only =
                 target.list == "containers" && target.spec(target.list).items()?.len() == 1;
@@ -194,7 +195,7 @@ impl Cluster {
     }
 
     /// The containers in those lists that `wanted` picks, given whether the pod has any main container.
-    fn targets(&self, wanted: impl Fn(&str, bool) -> bool) -> Result<Vec<Target<'_>>> {
+    fn targets(&self, wanted: impl Fn(&str, bool) -> bool) -> Result<Vec<PodContainer<'_>>> {
         let mut targets = Vec::new();
         for object in self.objects.values() {
             let Some(template) = &object.template else { continue };
@@ -206,7 +207,7 @@ impl Cluster {
             let has_main = !template.at("spec.containers").items()?.is_empty();
             for list in CONTAINER_LISTS.into_iter().filter(|list| wanted(list, has_main)) {
                 let containers = template.get("spec").get(list).items()?.into_iter();
-                targets.extend(containers.map(|container| Target {
+                targets.extend(containers.map(|container| PodContainer {
                     object,
                     template,
                     list,
@@ -218,12 +219,12 @@ impl Cluster {
     }
 
     /// Containers that only start or debug a pod are offered when one is asked for by name.
-    fn candidates(&self, wanted: Option<&str>) -> Result<Vec<Candidate<Target<'_>>>> {
+    fn candidates(&self, wanted: Option<&str>) -> Result<Vec<Candidate<PodContainer<'_>>>> {
         let namesakes = self.namesakes();
         let mut targets =
             self.targets(|list, has_main| list == "containers" || wanted.is_some() || !has_main)?;
         // On an exact match, skip the other containers. A project does this look-up once per workload.
-        let is_wanted = |target: &Target<'_>| {
+        let is_wanted = |target: &PodContainer<'_>| {
             wanted.is_some_and(|wanted| {
                 wanted.contains(&target.object.name)
                     && names_of(target)
@@ -256,7 +257,7 @@ impl Cluster {
     }
 }
 
-fn names_of(target: &Target<'_>) -> Result<ContainerNames> {
+fn names_of(target: &PodContainer<'_>) -> Result<ContainerNames> {
     let object = target.object;
     Ok(ContainerNames {
         workload: object.name.clone(),

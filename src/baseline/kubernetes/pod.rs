@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::object::HANDLERS;
-use super::workload::Target;
+use super::workload::PodContainer;
+use crate::baseline::loader::Loader;
 use crate::baseline::profiles::Wanted;
-use crate::baseline::reading::Reading;
 use crate::baseline::summary::listed;
 use crate::baseline::{Baseline, DeclaredCommand, Mount, MountKind, Origin, Pod, Setting, User};
 use crate::catalog::{Capability, CapabilitySet, Engine};
@@ -20,8 +20,8 @@ const SHARED: [&str; 3] = ["seccompProfile", "runAsUser", "runAsGroup"];
 /// The kubelet mounts these read-only, whatever the mount says.
 const CONFIG_VOLUMES: [&str; 5] = ["configMap", "secret", "downwardAPI", "projected", "image"];
 
-pub fn attach(pod: Pod, reading: &Reading, baseline: &mut Baseline) {
-    if !pod.other_containers.is_empty() && reading.name.is_none() {
+pub fn attach(pod: Pod, loader: &Loader, baseline: &mut Baseline) {
+    if !pod.other_containers.is_empty() && loader.name.is_none() {
         let what = format!(
             "The pod also has {}; only the container {} is read.",
             listed(&pod.other_containers),
@@ -32,8 +32,8 @@ pub fn attach(pod: Pod, reading: &Reading, baseline: &mut Baseline) {
     baseline.deployment.pod = Some(pod);
 }
 
-impl Target<'_> {
-    pub fn apply(&self, reading: &mut Reading, baseline: &mut Baseline) -> Result<()> {
+impl PodContainer<'_> {
+    pub fn apply(&self, loader: &mut Loader, baseline: &mut Baseline) -> Result<()> {
         self.check_keys(baseline)?;
         let privileged = self.own("privileged");
         if privileged.is_true()? {
@@ -45,7 +45,7 @@ impl Target<'_> {
             baseline.expose_privileged(&(&privileged).into());
         } else {
             self.apply_capabilities(baseline)?;
-            self.apply_filter(reading, baseline)?;
+            self.apply_filter(loader, baseline)?;
         }
         if self.own("allowPrivilegeEscalation").boolean()? == Some(false) {
             baseline.forbid_new_privileges(&(&self.own("allowPrivilegeEscalation")).into());
@@ -158,7 +158,7 @@ impl Target<'_> {
         Ok(())
     }
 
-    fn apply_filter(&self, reading: &mut Reading, baseline: &mut Baseline) -> Result<()> {
+    fn apply_filter(&self, loader: &mut Loader, baseline: &mut Baseline) -> Result<()> {
         let profile = self.inherited("seccompProfile");
         let kind = profile.get("type");
         let wanted = match kind.text()? {
@@ -172,7 +172,7 @@ impl Target<'_> {
         };
         let origin =
             if profile.is_null() { Origin::Default("Kubernetes".into()) } else { (&kind).into() };
-        reading.apply_filter(wanted, &origin, Engine::Containerd, baseline)?;
+        loader.apply_filter(wanted, &origin, Engine::Containerd, baseline)?;
         if *baseline.origin(&Setting::Axis(Axis::Seccomp)) != origin {
             return Ok(());
         }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::cilium;
 use super::object::Object;
 use super::reach::{Reach, blocks, check_count, extend};
-use super::selector::CILIUM_NAMESPACE;
-use super::{cilium, selector};
-use crate::baseline::reading::{Candidate, Reading};
+use super::selector::{self, CILIUM_NAMESPACE};
+use crate::baseline::choice::Candidate;
+use crate::baseline::loader::Loader;
 use crate::baseline::{Baseline, EgressPolicy, Peer, Pod, Selector, Setting};
 use crate::input::Result;
 use crate::input::document::Node;
@@ -83,7 +84,7 @@ pub fn apply(policies: &[&Object], pod: &mut Pod, baseline: &mut Baseline) -> Re
 }
 
 /// Reads policies that come without a workload. The pods that one selector picks are treated as the workload.
-pub fn apply_alone(policies: &[&Object], reading: &Reading, baseline: &mut Baseline) -> Result<()> {
+pub fn apply_alone(policies: &[&Object], loader: &Loader, baseline: &mut Baseline) -> Result<()> {
     let subject = |policy: &Object| -> Result<_> {
         Ok((
             policy.namespace.clone(),
@@ -98,7 +99,7 @@ pub fn apply_alone(policies: &[&Object], reading: &Reading, baseline: &mut Basel
                 names: vec![policy.name.clone()],
                 workload: subject,
             });
-            reading.choose("policies", candidates.collect())?
+            loader.choose("policies", candidates.collect())?
         }
     };
     let mut reach = Reach::new(baseline);

@@ -24,7 +24,7 @@ const INJECTORS: [(&str, &[&str]); 8] = [
 ];
 
 /// One container of one workload.
-pub struct Target<'a> {
+pub struct PodContainer<'a> {
     pub object: &'a Object,
     pub template: &'a Node,
     pub list: &'static str,
@@ -35,7 +35,7 @@ fn names(list: &Node, path: &str) -> Result<Vec<String>> {
     list.items()?.iter().map(|item| Ok(item.at(path).text()?.to_string())).collect()
 }
 
-impl Target<'_> {
+impl PodContainer<'_> {
     pub fn spec(&self, key: &str) -> Node {
         self.template.get("spec").get(key)
     }

@@ -1,7 +1,7 @@
 //! The baseline that the stated facts make, with defaults for what they leave out.
 
 use super::phrases::Fact;
-use super::stated::{Choices, Reach, Start, Stated};
+use super::stated::{Choices, Start, Stated, StatedEgress};
 use crate::baseline::summary::listed;
 use crate::baseline::{Baseline, Mount, MountKind, Origin, Platform, Setting, User};
 use crate::catalog::{Arch, Capability, CapabilitySet, Engine};
@@ -146,7 +146,7 @@ impl Stated {
     }
 
     fn apply_rest(&self, baseline: &mut Baseline, origin: &Origin) {
-        if matches!(self.egress.get(), Some(Reach::Listed | Reach::Nowhere)) {
+        if matches!(self.egress.get(), Some(StatedEgress::Listed | StatedEgress::Nowhere)) {
             baseline.posture.egress = Egress::only(self.hosts.iter().cloned());
         }
         if self.implies_readonly_root() {

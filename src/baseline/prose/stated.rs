@@ -67,7 +67,7 @@ pub struct Stated {
     pub capability_start: Once<Start>,
     pub capabilities: Choices<Capability>,
     pub keeps_capabilities: bool,
-    pub egress: Once<Reach>,
+    pub egress: Once<StatedEgress>,
     pub hosts: BTreeSet<Destination>,
     pub readonly: Once<bool>,
     pub has_writable_paths: Once<bool>,
@@ -81,7 +81,7 @@ pub struct Stated {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Reach {
+pub enum StatedEgress {
     Anywhere,
     Listed,
     Nowhere,
@@ -110,7 +110,7 @@ impl Stated {
             NoSandbox => {
                 self.filter.set(Start::Everything, said)?;
                 self.capability_start.set(Start::Everything, said)?;
-                self.egress.set(Reach::Anywhere, said)?;
+                self.egress.set(StatedEgress::Anywhere, said)?;
                 self.readonly.set(false, said)?;
             }
             Restricted => {
@@ -159,10 +159,14 @@ impl Stated {
                 self.state_capabilities(None, true, said)?;
             }
             DroppedCapabilities => self.state_capabilities(None, false, said)?,
-            OpenEgress => self.egress.set(Reach::Anywhere, said)?,
+            OpenEgress => self.egress.set(StatedEgress::Anywhere, said)?,
             OnlyHosts => {
                 self.egress.set(
-                    if said.values.is_empty() { Reach::Nowhere } else { Reach::Listed },
+                    if said.values.is_empty() {
+                        StatedEgress::Nowhere
+                    } else {
+                        StatedEgress::Listed
+                    },
                     said,
                 )?;
                 self.hosts.extend(destinations(said));

@@ -1,6 +1,7 @@
 //! One Quadlet file with its drop-ins, and how Podman's generator reads a value.
 
-use crate::baseline::reading::{Reading, file_name};
+use crate::baseline::file_names::file_name;
+use crate::baseline::loader::Loader;
 use crate::baseline::systemd::drop_ins_beside;
 use crate::baseline::systemd::unit::{self, Assignment};
 use crate::input::{NamedFile, Result, Text};
@@ -82,14 +83,14 @@ impl QuadletFile {
     pub fn add_drop_ins(
         &mut self,
         given: &[&(NamedFile, Text)],
-        reading: &mut Reading,
+        loader: &mut Loader,
     ) -> Result<()> {
         let is_given = |found: &NamedFile| {
             given.iter().any(|(file, _)| file_name(&file.name) == file_name(&found.name))
         };
         for file in drop_ins_beside(&self.file, self.stem(), &self.section.to_lowercase()) {
             if !is_given(&file)
-                && let Some(text) = reading.referred_text(&file)?
+                && let Some(text) = loader.referred_text(&file)?
             {
                 self.add(&file, &text)?;
             }

@@ -3,11 +3,12 @@
 use std::rc::Rc;
 
 use super::file::{QuadletFile, Setting};
+use crate::baseline::Origin;
 use crate::baseline::container::{self, Container, Networks};
-use crate::baseline::reading::file_name;
+use crate::baseline::file_names::file_name;
 use crate::baseline::systemd::unit::resolved;
+use crate::baseline::term::Term;
 use crate::baseline::variables::Variables;
-use crate::baseline::{Origin, term::Term};
 use crate::catalog::Engine;
 use crate::input::{Result, Text};
 

@@ -5,16 +5,19 @@ mod flags;
 
 use std::rc::Rc;
 
-pub use self::file::section_of;
 use self::file::{QuadletFile, Setting};
 use self::flags::Flags;
+use super::choice::Candidate;
 use super::container::{self, Container, Networks};
-use super::reading::{Candidate, Reading, beside, file_name};
+use super::file_names::{beside, file_name};
+use super::loader::Loader;
 use super::term::Term;
 use super::variables::Variables;
 use super::{Baseline, DeclaredCommand, Guard, Listed, Quadlet};
 use crate::input::{NamedFile, Result, Text};
 use crate::posture::{AbsPath, Axis};
+
+pub use self::file::section_of;
 
 /// What only the owner of a network namespace may set.
 const NETWORK_KEYS: [&str; 12] = [
@@ -75,7 +78,7 @@ pub fn read(
     files: &[Given],
     variables: Option<Variables>,
     networks: Networks,
-    reading: &mut Reading,
+    loader: &mut Loader,
 ) -> Result<Baseline> {
     let mut drop_ins: Vec<_> =
         files.iter().filter(|given| is_container(given) && !is_whole(given)).collect();
@@ -90,7 +93,7 @@ pub fn read(
         let workload = QuadletFile::new(file, text, "Container")?;
         candidates.push(Candidate { names: Vec::new(), workload });
     }
-    let mut unit = reading.choose("Quadlet containers", candidates)?;
+    let mut unit = loader.choose("Quadlet containers", candidates)?;
     let others: Vec<_> =
         workloads(files)?.iter().map(|other| format!("{}.container.d", other.stem())).collect();
     let own = format!("{}.container.d", unit.stem());
@@ -98,14 +101,14 @@ pub fn read(
         let folder = file.path.parent().and_then(|folder| folder.file_name()?.to_str());
         folder.is_none_or(|folder| folder == own || !others.iter().any(|other| other == folder))
     });
-    unit.add_drop_ins(&drop_ins, reading)?;
+    unit.add_drop_ins(&drop_ins, loader)?;
 
     let variables = Rc::new(variables.unwrap_or_default());
-    let mut reader = Reader { files, reading, variables, networks, missing: Vec::new() };
+    let mut reader = Reader { files, loader, variables, networks, missing: Vec::new() };
     let mut quadlet = Quadlet { container_name: unit.resource_name(), ..Quadlet::default() };
     let container = reader.container(&unit, &mut quadlet, true)?;
     let Reader { networks, missing, .. } = reader;
-    let mut baseline = container.into_baseline(&networks, reading)?;
+    let mut baseline = container.into_baseline(&networks, loader)?;
     if let Some(reload) = unit.last("ReloadCmd") {
         let (words, origin) = (reload.words()?, reload.assignment.origin.clone());
         baseline.commands.push(DeclaredCommand { name: "ReloadCmd".into(), words, origin });
@@ -123,7 +126,7 @@ pub fn read(
 
 struct Reader<'a> {
     files: &'a [Given],
-    reading: &'a mut Reading,
+    loader: &'a mut Loader,
     variables: Rc<Variables>,
     networks: Networks,
     /// The pods and volumes that are named and not there.
@@ -145,12 +148,12 @@ impl Reader<'_> {
         {
             if found.is_none() && !name.contains('/') {
                 let file = beside(&from.file, path);
-                found = self.reading.referred_text(&file)?.map(|text| (file, text));
+                found = self.loader.referred_text(&file)?.map(|text| (file, text));
             }
         }
         let Some((file, text)) = found else { return Ok(None) };
         let mut read = QuadletFile::new(&file, &text, section)?;
-        read.add_drop_ins(&[], self.reading)?;
+        read.add_drop_ins(&[], self.loader)?;
         Ok(Some(read))
     }
 

@@ -2,8 +2,8 @@
 
 mod calls;
 mod commands;
+mod drop_in_needs;
 pub mod firewall;
-mod fit;
 pub mod helpers;
 mod network;
 mod paths;
@@ -12,13 +12,16 @@ pub(super) mod unit;
 use std::collections::{BTreeMap, HashMap};
 
 use self::unit::Assignment;
-pub(super) use self::unit::is_unit;
-use super::reading::{Candidate, Reading, beside, file_name};
+use super::choice::Candidate;
+use super::file_names::{beside, file_name};
+use super::loader::Loader;
 use super::{Baseline, Origin, Platform, Service, Setting, User};
 use crate::catalog::{Capability, CapabilitySet};
 use crate::input::document::boolean;
 use crate::input::{NamedFile, Result, Text};
 use crate::posture::Axis;
+
+pub(super) use unit::is_unit;
 
 /// Switches that take capabilities out of the bounding set.
 const DROPPING: [(&str, &[Capability]); 4] = [
@@ -50,8 +53,8 @@ struct Settings {
     service: Service,
 }
 
-pub(super) fn read(files: &[(NamedFile, Text)], reading: &mut Reading) -> Result<Baseline> {
-    let (name, assignments) = gather(files, reading)?;
+pub(super) fn read(files: &[(NamedFile, Text)], loader: &mut Loader) -> Result<Baseline> {
+    let (name, assignments) = gather(files, loader)?;
     let mut service = Settings {
         settings: HashMap::new(),
         name,
@@ -67,7 +70,7 @@ pub(super) fn read(files: &[(NamedFile, Text)], reading: &mut Reading) -> Result
     }
     service.baseline.set_every_axis(&Origin::Default("systemd".into()));
     service.apply_capabilities();
-    service.apply_calls(reading.arch);
+    service.apply_calls(loader.arch);
     service.apply_network();
     service.apply_paths();
     service.apply_identity();
@@ -79,14 +82,14 @@ pub(super) fn read(files: &[(NamedFile, Text)], reading: &mut Reading) -> Result
     baseline.deployment.service = Some(service);
     baseline.deployment.platform = Platform::Systemd;
     baseline.deployment.name = name;
-    reading.apply_given_profile(&mut baseline)?;
+    loader.apply_given_profile(&mut baseline)?;
     Ok(baseline)
 }
 
 /// The chosen unit's name and its settings: its own, those of the drop-ins beside it, then those given.
 fn gather(
     files: &[(NamedFile, Text)],
-    reading: &mut Reading,
+    loader: &mut Loader,
 ) -> Result<(Option<String>, Vec<Assignment>)> {
     let (mut units, mut drop_ins) = (Vec::new(), Vec::new());
     for (file, text) in files {
@@ -125,13 +128,13 @@ fn gather(
         units.push(Candidate { names: Vec::new(), workload: (None, name, Vec::new()) });
     }
     let others: Vec<_> = units.iter().filter_map(|unit| unit.names.first().cloned()).collect();
-    let (file, name, mut assignments) = reading.choose("units", units)?;
+    let (file, name, mut assignments) = loader.choose("units", units)?;
     let found = file
         .zip(name.as_deref())
         .map(|(file, name)| drop_ins_beside(file, name, "service"))
         .unwrap_or_default();
     for drop_in in &found {
-        if let Some(text) = reading.referred_text(drop_in)? {
+        if let Some(text) = loader.referred_text(drop_in)? {
             assignments.extend(unit::assignments(&text)?);
         }
     }

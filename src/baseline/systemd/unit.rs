@@ -1,6 +1,6 @@
 //! The syntax of a unit file: its sections' settings, their words and their specifiers.
 
-use crate::baseline::reading::file_name;
+use crate::baseline::file_names::file_name;
 use crate::baseline::{DROP_IN, Origin};
 use crate::input::{Result, Text};
 

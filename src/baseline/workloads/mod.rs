@@ -8,11 +8,12 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
-pub use self::cache::Cache;
 use super::Listed;
+use super::file_names::file_name;
 use super::files::Kind;
-use super::reading::file_name;
 use crate::input::{BaselineSource, Error, NamedFile};
+
+pub use self::cache::Cache;
 
 /// The files that Compose reads without `-f`, by what stands before `.yaml` or `.yml`.
 const COMPOSE_STEMS: [&str; 4] =
@@ -38,10 +39,10 @@ pub fn workloads(cache: &mut Cache, given: &[NamedFile]) -> (Vec<Workload>, Vec<
     let mut sorted = Vec::new();
     for named in given {
         if named.path.is_dir() {
-            sorted.extend(sort_folder(named, &mut errors));
+            sorted.extend(sort_folder(named, cache, &mut errors));
         } else {
-            let kind =
-                cache::kind_of(named).map_err(|error| errors.push(error.in_file(&named.name)));
+            let kind = cache::kind_of(named, &cache.trees)
+                .map_err(|error| errors.push(error.in_file(&named.name)));
             sorted.extend(kind.map(|kind| Sorted { file: named.clone(), kind, is_given: true }));
         }
     }
@@ -86,12 +87,12 @@ fn compose_rank(file: &NamedFile) -> Option<usize> {
 
 /// Classifies a folder's files. Kubernetes manifests are listed as the folder itself, so that later additions
 /// are seen, unless a bad file in it would then fail every request.
-fn sort_folder(named: &NamedFile, errors: &mut Vec<Error>) -> Vec<Sorted> {
+fn sort_folder(named: &NamedFile, cache: &Cache, errors: &mut Vec<Error>) -> Vec<Sorted> {
     let earlier_errors = errors.len();
     let files = folder::files_under(named).map_err(|error| errors.push(error)).unwrap_or_default();
     let mut sorted = Vec::new();
     for file in files {
-        match cache::kind_of_found(&file) {
+        match cache::kind_of_found(&file, &cache.trees) {
             Ok(Some(Kind::Facts | Kind::DropIn) | None) => {}
             Ok(Some(kind)) => sorted.push(Sorted { file, kind, is_given: false }),
             Err(error) => errors.push(error.in_file(&file.name)),

@@ -12,7 +12,7 @@ use crate::baseline::is_command_line;
 use crate::derive::phrases::{count, short_list};
 use crate::export::yaml_scalar;
 use crate::input::{BaselineSource, Error, NamedFile, Request, RequestFlags, scrub};
-use crate::project::keys::{flow_list, reference_key, relative_to};
+use crate::project::request_text::{flow_list, reference_key, relative_to};
 use crate::project::{self, is_project};
 
 const OPTIONAL_KEYS: &str = include_str!("../texts/optional_keys.yaml");

@@ -16,12 +16,12 @@ const STARTERS: [&str; 6] = ["fork", "vfork", "posix_spawn", "posix_spawnp", "sy
 const C_LIBRARY: [&str; 6] = ["libc.so", "libc.musl", "libc-2.", "ld-linux", "ld-musl", "ld-2."];
 
 /// The functions of every program and library that ran.
-pub struct Reach<'a> {
+pub struct ReachableCalls<'a> {
     files: BTreeMap<&'a AbsPath, &'a BTreeSet<String>>,
     pub calls: BTreeSet<Syscall>,
 }
 
-impl<'a> Reach<'a> {
+impl<'a> ReachableCalls<'a> {
     /// None unless all the code that ran was read: what is unread may call anything.
     pub fn of(inputs: &Inputs<'a>, findings: &mut Vec<Finding>) -> Option<Self> {
         own_code(inputs).next()?;

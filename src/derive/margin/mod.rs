@@ -6,9 +6,10 @@ mod signs;
 #[cfg(test)]
 mod tests;
 
-use self::code::Reach;
+use self::code::ReachableCalls;
 use super::call_needs::CallNeed;
 use super::call_sorter::Calls;
+use super::item::MarginPart;
 use super::phrases::{count, list, short_list};
 use super::{Basis, CallGrant, Change, Finding, Grant, Inputs, Item, ItemId};
 use crate::catalog::{MarginSet, Syscall};
@@ -19,29 +20,12 @@ use crate::posture::{Axis, Seccomp};
 /// The sets that it takes to start a process.
 const STARTING_SETS: [&str; 2] = ["children", "threads"];
 
-/// One set as it applies to this workload.
-#[derive(Clone, Debug)]
-pub struct MarginPart {
-    /// What `amend drop` takes, and each call's `CallGrant::set`.
-    pub name: &'static str,
-    /// "it maps memory, so it will also resize and release it"
-    pub reason: String,
-    /// Where the evidence shows that behavior. It cites nothing for a path that is only stated.
-    pub seen: Sightings,
-    /// What it adds to the allowlist, or would add if it were not dropped.
-    pub calls: Vec<Syscall>,
-    /// Left out, since none of the code that ran can make them.
-    pub cut: Vec<Syscall>,
-    /// The reviewer's reason, if one dropped it.
-    pub dropped: Option<String>,
-}
-
 /// What a set's calls are measured against.
 struct Bounds<'a> {
     inputs: &'a Inputs<'a>,
     allowlist: &'a Calls,
     ordinary: &'a Seccomp,
-    reach: Option<Reach<'a>>,
+    reach: Option<ReachableCalls<'a>>,
 }
 
 impl Bounds<'_> {
@@ -75,7 +59,8 @@ pub fn items(
     {
         return Vec::new();
     }
-    let bounds = Bounds { inputs, allowlist, ordinary, reach: Reach::of(inputs, findings) };
+    let bounds =
+        Bounds { inputs, allowlist, ordinary, reach: ReachableCalls::of(inputs, findings) };
     let applying = signs::applying_sets(inputs, others);
     let starts_tasks = applying.iter().any(|(set, _)| STARTING_SETS.contains(&set.name));
     let mut parts = Vec::new();

@@ -8,12 +8,16 @@ use super::baseline_view::SHARED_MEMORY;
 use super::path_placement::{self, is_system};
 use super::phrases::{list, short_list};
 use super::{
-    Amendment, Basis, Change, Finding, Grant, Inputs, Item, ItemId, PathGrant, Storage, gates,
+    Amendment, Basis, Change, Finding, Grant, Inputs, Item, ItemId, PathGrant, Storage,
+    missing_evidence,
 };
 use crate::catalog::{Syscall, WorkloadClass};
 use crate::evidence::{Optional, Sightings, Writes};
 use crate::input::Edition;
 use crate::posture::{AbsPath, Axis, Filesystem};
+
+/// A cause of a grant, so its spelling is frozen.
+const SPANNING_MOVE: &str = "spanning move";
 
 const BATCH_SCRATCH: &str = "/tmp/work";
 
@@ -127,7 +131,7 @@ fn split_at_mounts(
 fn assumes_scratch(inputs: &Inputs<'_>) -> bool {
     inputs.request.workload.class == Some(WorkloadClass::BatchJob)
         && !inputs.has_recording()
-        && !gates::is_stated(inputs, Axis::Filesystem)
+        && !missing_evidence::is_stated(inputs, Axis::Filesystem)
 }
 
 fn is_temporary(path: &AbsPath) -> bool {
@@ -175,7 +179,7 @@ fn observed(path: &AbsPath, targets: BTreeSet<AbsPath>, writes: &Writes, is_whol
             "It moves or links {from} to {to}. That fails across two \
             mounts, so their common parent is granted."
         ));
-        item.causes.insert("spanning move".into());
+        item.causes.insert(SPANNING_MOVE.into());
     }
     if let Some((from, to)) = &writes.copied_move
         && writes.spanning_move.is_none()
@@ -275,7 +279,7 @@ fn narrow(
             short_list(&left_out)
         ));
     }
-    if to.len() > 1 && wide.causes.contains("spanning move") {
+    if to.len() > 1 && wide.causes.contains(SPANNING_MOVE) {
         warnings.push(format!(
             "The workload moves files within {path}; a move between two of its \
             parts will fail with EXDEV."

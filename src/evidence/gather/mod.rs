@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::shape::{Format, Shape, WHAT_IS_EVIDENCE};
-use super::source::packing::{Packing, without_ending};
+use super::compression::{Compression, without_ending};
 use super::stream::Stream;
 use super::{CitedFile, readers};
 use crate::input::{Edition, Error, NamedFile, Result};
@@ -132,7 +132,9 @@ impl Gathered {
             return Ok(true);
         }
         let is_open_to_tools = is_named || self.reads_every_kind_in_folders;
-        if !is_open_to_tools && matches!(packing(&file.path), Some(Packing::Xz | Packing::Zstd)) {
+        if !is_open_to_tools
+            && matches!(packing(&file.path), Some(Compression::Xz | Compression::Zstd))
+        {
             self.passed_over.push(format!("{} {READ_BY_VERSION_2}", file.name));
             return Ok(false);
         }
@@ -210,10 +212,10 @@ impl Gathered {
     }
 }
 
-fn packing(path: &Path) -> Option<Packing> {
+fn packing(path: &Path) -> Option<Compression> {
     let mut start = Vec::new();
     File::open(path).ok()?.take(8).read_to_end(&mut start).ok()?;
-    Packing::of(&start)
+    Compression::of(&start)
 }
 
 /// `trace.1234` or `trace.1234.gz`, as its prefix and pid.

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::catalog::Syscall;
 use crate::evidence::readers::{self, Recorder};
 use crate::evidence::strace::line::{Body, Line};
-use crate::evidence::stream::{self, Stream};
-use crate::evidence::{audit, listing, log_prefix, strace, summary};
+use crate::evidence::stream::Stream;
+use crate::evidence::{audit, blocks, listing, log_prefix, strace, summary};
 use crate::input::{Error, Result};
 
 const ENOUGH_LINES: usize = 50;
@@ -50,7 +50,7 @@ impl Shape {
             return Ok(Format::Archive.into());
         }
         let mut head = stream.head.to_vec();
-        let length = stream::tidy(&mut head);
+        let length = blocks::tidy(&mut head);
         let head = log_prefix::without_mark(&head[..length]);
         if head.trim_ascii().is_empty() {
             return Err(Error::new(
@@ -80,7 +80,7 @@ impl Shape {
 fn by_lines(head: &[u8]) -> Option<Shape> {
     let mut votes = BTreeMap::<(Format, bool), usize>::new();
     let mut has_pids = false;
-    for line in stream::lines(head).map(<[u8]>::trim_ascii_end) {
+    for line in blocks::lines(head).map(<[u8]>::trim_ascii_end) {
         let found = line_format(line).map(|format| (format, false));
         let found =
             found.or_else(|| line_format(&log_prefix::strip(line)).map(|format| (format, true)));

@@ -5,8 +5,8 @@ use super::needs::WITHOUT_IT;
 use super::permissions::Access;
 use super::processes::may_schedule;
 use super::{Doubt, Step};
-use crate::evidence::coverage::Sign;
 use crate::evidence::rules::Rule;
+use crate::evidence::signs::Sign;
 use crate::evidence::tree::{NodeId, Zone};
 use crate::posture::Axis;
 

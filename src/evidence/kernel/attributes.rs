@@ -2,8 +2,7 @@
 
 use super::Step;
 use super::effects::{Change, Intent};
-use super::names::Named;
-use super::open::UNNAMED_FILE;
+use super::names::{Named, UNNAMED_FILE};
 use super::operation::{FileOperation, Naming};
 use super::permissions::{Access, describe};
 use crate::evidence::ledger::Attempt;

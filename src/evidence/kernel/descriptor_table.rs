@@ -5,7 +5,8 @@ use std::cell::Cell;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use super::task::Opened;
+use super::socket::Socket;
+use crate::evidence::tree::NodeId;
 
 const DIGIT_BITS: u32 = 4;
 const FAN: usize = 1 << DIGIT_BITS;
@@ -222,6 +223,15 @@ fn remove(block: &mut Option<Rc<Block>>, level: u32, first: u64, range: &RangeIn
             blocks.iter().flatten().map(|lower| lower.count).sum()
         }
     };
+}
+
+#[derive(Clone)]
+pub enum Opened {
+    File(NodeId),
+    Socket(Rc<Cell<Socket>>),
+    Process(u32),
+    /// A signalfd.
+    Signals,
 }
 
 #[cfg(test)]

@@ -1,8 +1,9 @@
 //! Calls on the descriptor table, and `fcntl` and `ioctl`.
 
 use super::Step;
+use super::descriptor_table::Opened;
 use super::effects::Change;
-use super::task::{Opened, edit};
+use super::task::edit;
 use crate::evidence::rules::Rule;
 use crate::evidence::strace::value::Value;
 

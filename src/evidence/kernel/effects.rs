@@ -1,10 +1,9 @@
 //! Notes what a call wrote or relied on, for the writable paths.
 
 use super::Step;
-use super::moves::ALLOWANCE_FOR_A_WRITE;
-use super::open::UNNAMED_FILE;
-use crate::evidence::coverage::Sign;
+use super::names::UNNAMED_FILE;
 use crate::evidence::ledger::Attempt;
+use crate::evidence::signs::Sign;
 use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, Zone};
 use crate::evidence::writes::{Write, is_runtime_state, lasting_directory};
 use crate::posture::Axis;
@@ -204,3 +203,5 @@ impl Step<'_, '_> {
         self.machine.ledger.remark(Some(Axis::Filesystem), text, citation);
     }
 }
+
+pub const ALLOWANCE_FOR_A_WRITE: usize = 64;

@@ -6,9 +6,9 @@ use super::operation::{FileOperation, Naming};
 use super::permissions::Access;
 use super::task::edit;
 use super::{Machine, Step};
-use crate::evidence::coverage::Sign;
 use crate::evidence::ledger::Attempt;
 use crate::evidence::rules::Rule;
+use crate::evidence::signs::Sign;
 use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, SETGID};
 
 impl Step<'_, '_> {

@@ -1,8 +1,8 @@
 //! System V objects and POSIX message queues.
 
 use super::Step;
-use crate::evidence::coverage::Sign;
 use crate::evidence::rules::Rule;
+use crate::evidence::signs::Sign;
 use crate::evidence::strace::value::Value;
 
 const MOST_OBJECTS: usize = 4096;

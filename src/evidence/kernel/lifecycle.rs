@@ -5,15 +5,15 @@ use std::rc::Rc;
 
 use memchr::memmem;
 
-use super::course::Course;
 use super::credentials::Credentials;
 use super::descriptor_table::DescriptorTable;
+use super::run_phases::Course;
 use super::task::{CLONE_THREAD, Folders, Process, SHARE_ALL, Stage, Task, UNNAMED, edit};
 use super::task_table::Tasks;
 use super::{Machine, Run, Step};
-use crate::evidence::coverage::Sign;
 use crate::evidence::ledger::{Ledger, Place};
 use crate::evidence::rules::Rule;
+use crate::evidence::signs::Sign;
 use crate::evidence::strace::value::{Call, Value};
 use crate::evidence::tree::NodeId;
 use crate::evidence::{Exit, Signal};

@@ -3,7 +3,6 @@
 mod address;
 mod administration;
 mod attributes;
-mod course;
 mod credentials;
 mod descriptor_table;
 mod descriptors;
@@ -24,6 +23,8 @@ mod proc_files;
 mod processes;
 mod programs;
 mod resources;
+mod run_phases;
+mod socket;
 mod socket_options;
 mod task;
 mod task_table;
@@ -35,21 +36,20 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-pub use lifecycle::child_pid;
-pub use operation::{FileOperation, Operation};
-pub use task::{Task, UNNAMED};
-
-use self::course::Course;
-use self::descriptor_table::Budget;
+use self::descriptor_table::{Budget, Opened};
 use self::needs::Doubt;
-use self::task::Opened;
+use self::run_phases::Course;
 use self::task_table::Tasks;
-use super::coverage::Sign;
 use super::ledger::{Ledger, Place, bounded_entry};
 use super::listing::Image;
+use super::signs::Sign;
 use super::strace::value::{Call, Value};
 use super::{Behavior, Citation, Context, Sightings};
 use crate::input::Edition;
+
+pub use lifecycle::child_pid;
+pub use operation::{FileOperation, Operation};
+pub use task::{Task, UNNAMED};
 
 pub struct Machine<'a> {
     pub image: &'a mut Image,
@@ -122,7 +122,7 @@ impl<'a> Machine<'a> {
         let arguments = Value(arguments).unnamed().0;
         match operation {
             Operation::Plain => false,
-            Operation::Map => course::mapping_matters(arguments),
+            Operation::Map => run_phases::mapping_matters(arguments),
             // At once: another thread may be given the number before this call returns.
             Operation::Close => {
                 Value(arguments).id().inspect(|descriptor| task.close(*descriptor));

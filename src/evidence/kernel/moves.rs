@@ -3,14 +3,13 @@
 use super::effects::{Change, Span};
 use super::permissions::Access;
 use super::{Machine, Step};
-use crate::evidence::coverage::Sign;
 use crate::evidence::rules::Rule;
+use crate::evidence::signs::Sign;
 use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, SETUID};
 
 /// A budget for moving the files of renamed directories one by one, which is exact but slow.
 /// Each write adds to it, so the cost stays proportional to the trace.
 pub const FIRST_ALLOWANCE: usize = 100_000;
-pub const ALLOWANCE_FOR_A_WRITE: usize = 64;
 
 impl Step<'_, '_> {
     pub(super) fn rename(&mut self, from: NodeId, to: NodeId) {

@@ -1,8 +1,9 @@
 //! From a call's arguments to the file that they name.
 
 use super::Step;
+use super::descriptor_table::Opened;
 use super::operation::Naming;
-use super::task::{Opened, edit};
+use super::task::edit;
 use crate::evidence::strace::scan::unescape;
 use crate::evidence::strace::value::Value;
 use crate::evidence::tree::{Inode, Kind, NodeId, Origin, Zone};
@@ -117,9 +118,7 @@ impl Step<'_, '_> {
         };
         match self.task.opened(number) {
             // An O_TMPFILE file has no name of its own to note.
-            Some(Opened::File(node))
-                if self.machine.image.tree.name(node) == super::open::UNNAMED_FILE =>
-            {
+            Some(Opened::File(node)) if self.machine.image.tree.name(node) == UNNAMED_FILE => {
                 Some(node)
             }
             Some(Opened::File(node)) if descriptor.note().is_none() => Some(node),
@@ -173,3 +172,6 @@ impl Step<'_, '_> {
         }
     }
 }
+
+/// What an `O_TMPFILE` file is called in its directory.
+pub const UNNAMED_FILE: &[u8] = b"(unnamed)";

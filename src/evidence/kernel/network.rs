@@ -4,15 +4,17 @@ use std::cell::Cell;
 use std::net::SocketAddr;
 use std::rc::Rc;
 
-use super::task::{Opened, edit};
+use super::descriptor_table::Opened;
+use super::socket::{Socket, Transport};
+use super::task::edit;
 use super::{Step, address};
 use crate::catalog::Capability;
 use crate::catalog::socket_family::{AF_INET, AF_INET6, AF_NETLINK, AF_PACKET, AF_XDP};
 use crate::evidence::SocketKind;
-use crate::evidence::coverage::Sign;
 use crate::evidence::egress::destination;
 use crate::evidence::ledger::{Attempt, WHICH_PORTS};
 use crate::evidence::rules::Rule;
+use crate::evidence::signs::Sign;
 use crate::evidence::strace::value::Value;
 use crate::evidence::tree::{Kind, NodeId};
 use crate::posture::{DNS_PORT, Host, Protocol};
@@ -26,52 +28,6 @@ const SOCK_PACKET: u64 = 10;
 const FIRST_UNPRIVILEGED_PORT: u16 = 1024;
 /// A datagram socket bound this high is more likely a client that picks its own port.
 pub const FIRST_EPHEMERAL_PORT: u16 = 32768;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Transport {
-    Stream(Protocol),
-    /// No protocol for a raw socket of one that a profile cannot name.
-    Datagram(Option<Protocol>),
-    Routing,
-    Firewall,
-    Audit,
-    /// Unix sockets and the rest, which are no egress.
-    Local,
-    #[default]
-    Unknown,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Socket {
-    pub transport: Transport,
-    pub local: Option<SocketAddr>,
-    pub peer: Option<SocketAddr>,
-    pub is_accepted: bool,
-    pub has_sent: bool,
-    pub has_device: bool,
-}
-
-impl Socket {
-    fn noted(note: &[u8]) -> Self {
-        let transport = match note {
-            [b'T', b'C', b'P', ..] | [b'M', b'P', b'T', b'C', b'P', ..] => {
-                Transport::Stream(Protocol::Tcp)
-            }
-            [b'S', b'C', b'T', b'P', ..] => Transport::Stream(Protocol::Sctp),
-            [b'U', b'D', b'P', ..] => Transport::Datagram(Some(Protocol::Udp)),
-            [b'P', b'I', b'N', b'G', ..] => Transport::Datagram(Some(Protocol::Icmp)),
-            [b'R', b'A', b'W', ..] => Transport::Datagram(None),
-            [b's', b'o', b'c', b'k', b'e', b't', ..] => Transport::Unknown,
-            _ => Transport::Local,
-        };
-        let (local, peer) = address::noted_ends(note);
-        Self { transport, local, peer, ..Self::default() }
-    }
-
-    pub(super) fn is_to_resolver(&self) -> bool {
-        self.peer.is_some_and(|peer| peer.port() == DNS_PORT)
-    }
-}
 
 impl Step<'_, '_> {
     pub(super) fn socket(&mut self) {

@@ -1,19 +1,16 @@
 //! `open` and its kin.
 
 use super::Step;
+use super::descriptor_table::Opened;
 use super::effects::Change;
-use super::names::{Named, noted_path};
+use super::names::{Named, UNNAMED_FILE, noted_path};
 use super::operation::{FileOperation, Naming};
 use super::permissions::Access;
-use super::task::Opened;
 use crate::catalog::Capability;
-use crate::evidence::coverage::Sign;
 use crate::evidence::rules::Rule;
+use crate::evidence::signs::Sign;
 use crate::evidence::strace::value::Value;
 use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, STICKY, Zone};
-
-/// What an `O_TMPFILE` file is called in its directory.
-pub const UNNAMED_FILE: &[u8] = b"(unnamed)";
 
 const O_ACCMODE: u64 = 0o3;
 const O_WRONLY: u64 = 0o1;

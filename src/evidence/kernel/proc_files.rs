@@ -1,9 +1,10 @@
 //! The files under /proc/PID: who may open them, and what writing to them needs (proc(5)).
 
+use super::descriptor_table::Opened;
 use super::operation::Naming;
 use super::permissions::Access;
 use super::processes::{WHOSE_PROCESS, may_inspect};
-use super::task::{Opened, Task};
+use super::task::Task;
 use super::{Machine, Step};
 use crate::evidence::rules::Rule;
 use crate::evidence::strace::line::decimal;

@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use super::credentials::Credentials;
-use super::task::{Opened, SHARE_ALL, edit};
+use super::descriptor_table::Opened;
+use super::task::{SHARE_ALL, edit};
 use super::{Doubt, Step};
-use crate::evidence::coverage::Sign;
 use crate::evidence::rules::Rule;
+use crate::evidence::signs::Sign;
 use crate::evidence::strace::value::Value;
 use crate::posture::NAMESPACE_FLAGS;
 

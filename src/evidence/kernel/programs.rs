@@ -1,14 +1,14 @@
 //! `execve`: what a program brings with it, and where the runtime ends and the workload begins.
 
 use super::Step;
-use super::course::Course;
 use super::credentials::{Credentials, Ids};
 use super::operation::{FileOperation, Naming, Operation};
 use super::permissions::Access;
+use super::run_phases::Course;
 use super::task::edit;
 use crate::catalog::CapabilitySet;
-use crate::evidence::coverage::Sign;
 use crate::evidence::rules::Rule;
+use crate::evidence::signs::Sign;
 use crate::evidence::tree::{Mark, NodeId, SETGID, SETUID};
 
 const RUNTIMES: &str = "runc crun youki podman conmon containerd-shim-runc-v2";

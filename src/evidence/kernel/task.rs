@@ -4,8 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::credentials::Credentials;
-use super::descriptor_table::DescriptorTable;
-use super::network::Socket;
+use super::descriptor_table::{DescriptorTable, Opened};
 use crate::evidence::tree::NodeId;
 
 /// Stands for the pid of a task whose lines have none.
@@ -18,15 +17,6 @@ pub struct Folders {
     pub umask: u16,
     /// Whether a container runtime has moved into the container.
     pub is_in_container: bool,
-}
-
-#[derive(Clone)]
-pub enum Opened {
-    File(NodeId),
-    Socket(Rc<Cell<Socket>>),
-    Process(u32),
-    /// A signalfd.
-    Signals,
 }
 
 #[derive(Clone, Copy, Default)]

@@ -1,12 +1,14 @@
 //! What sockets send and receive: datagrams, DNS answers and netlink requests.
 
-use super::network::{FIRST_EPHEMERAL_PORT, Socket, Transport};
+use super::descriptor_table::Opened;
+use super::network::FIRST_EPHEMERAL_PORT;
 use super::operation::Operation;
-use super::task::{Opened, Task, edit};
+use super::socket::{Socket, Transport};
+use super::task::{Task, edit};
 use super::{Step, address};
-use crate::evidence::coverage::Sign;
 use crate::evidence::dns;
 use crate::evidence::rules::Rule;
+use crate::evidence::signs::Sign;
 use crate::evidence::strace::value::Value;
 use crate::posture::{DNS_PORT, Protocol};
 

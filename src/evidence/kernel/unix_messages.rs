@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 
 use super::Step;
-use super::network::Transport;
+use super::descriptor_table::Opened;
 use super::permissions::{Access, INDIRECT};
-use super::task::{Opened, Task};
+use super::socket::Transport;
+use super::task::Task;
 use crate::evidence::rules::Rule;
 use crate::evidence::strace::line::decimal;
 use crate::evidence::strace::value::Value;

@@ -5,16 +5,17 @@ mod acts;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use self::acts::{ActLog, Holder, WHICH_PORTS};
-use super::coverage::{Sign, Signs};
 use super::egress::EgressLog;
 use super::life::log::LifeLog;
 use super::listing::Image;
 use super::rules::Rule;
+use super::signs::{Sign, Signs};
 use super::writes::WriteLog;
 use super::{Behavior, Citation, CitedFile, Remark, Sightings};
 use crate::catalog::Syscall;
 use crate::posture::{AbsPath, Axis};
+
+pub use self::acts::{ActLog, Holder, WHICH_PORTS};
 
 /// For each map whose keys a trace could make up without end.
 const MOST_KEYS: usize = 200;

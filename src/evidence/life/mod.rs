@@ -5,9 +5,11 @@ mod signal;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::signal::Signal;
+use super::behavior::merge_sightings;
 use super::{Citation, Ownership, Sightings};
 use crate::posture::AbsPath;
+
+pub use self::signal::Signal;
 
 const MOST_ENDINGS: usize = 200;
 
@@ -128,11 +130,4 @@ impl Life {
             self.endings.push(new);
         }
     }
-}
-
-fn merge_sightings<K: Ord + Clone>(
-    all: &mut BTreeMap<K, Sightings>,
-    more: &BTreeMap<K, Sightings>,
-) {
-    more.iter().for_each(|(key, seen)| all.entry(key.clone()).or_default().merge(seen));
 }

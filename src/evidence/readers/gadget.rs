@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::observed::Check;
 use super::{Claims, Observed, Reader, Tool};
-use crate::evidence::coverage::EVERY_AXIS;
+use crate::evidence::blocks::MOST_LINE_BYTES;
+use crate::evidence::gaps::EVERY_AXIS;
 use crate::evidence::ledger::Place;
-use crate::evidence::stream::MOST_LINE_BYTES;
 use crate::input::Result;
 use crate::posture::{Axis, DNS_PORT, Host, Protocol};
 

@@ -5,7 +5,7 @@
 use super::document::Document;
 use super::observed::Check;
 use super::{Claims, Observed, Reader, Tool};
-use crate::evidence::coverage::EVERY_AXIS;
+use crate::evidence::gaps::EVERY_AXIS;
 use crate::evidence::ledger::Place;
 use crate::input::Result;
 use crate::input::document::Node;

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::document::Document;
 use super::{Claims, Observed, Reader, Tool};
 use crate::catalog::{Arch, Syscall};
-use crate::evidence::coverage;
+use crate::evidence::gaps;
 use crate::evidence::ledger::Place;
 use crate::input::Result;
 use crate::input::document::Node;
@@ -109,7 +109,7 @@ fn architecture(named: &[String], calls: &[Syscall]) -> Option<Arch> {
     match (has(Arch::X86_64), has(Arch::Aarch64)) {
         (false, true) => Some(Arch::Aarch64),
         (true, false) if named.len() == 1 => Some(Arch::X86_64),
-        _ => coverage::architecture(calls.iter()),
+        _ => gaps::architecture(calls.iter()),
     }
 }
 

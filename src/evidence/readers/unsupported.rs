@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use crate::evidence::coverage::RECORD;
+use crate::evidence::gaps::RECORD;
 use crate::input::Error;
 
 struct Known {

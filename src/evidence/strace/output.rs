@@ -96,7 +96,7 @@ impl Announced {
 /// The trace's lines have lost their colour codes, so the text to look for must too.
 fn tidied(text: &[u8]) -> Vec<u8> {
     let mut text = text.to_vec();
-    let length = crate::evidence::stream::tidy(&mut text);
+    let length = crate::evidence::blocks::tidy(&mut text);
     text.truncate(length);
     text
 }

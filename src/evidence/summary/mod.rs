@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use serde_json::Value as Json;
 
 use self::codec::{Loader, Stored, Writer};
-use super::coverage::gap;
+use super::gaps::gap;
 use super::{Behavior, Context, Gap};
 use crate::input::document::{self, Node};
 use crate::input::{Edition, Error, NamedFile, Result, Text};

@@ -2,14 +2,14 @@
 
 use super::{Kept, Trace};
 use crate::catalog::Syscall;
-use crate::evidence::coverage::Sign;
+use crate::evidence::blocks::MOST_LINE_BYTES;
 use crate::evidence::kernel::Operation;
 use crate::evidence::ledger::Place;
+use crate::evidence::signs::Sign;
 use crate::evidence::strace::line::{self, Body, Line};
 use crate::evidence::strace::output::Announced;
 use crate::evidence::strace::summary;
 use crate::evidence::strace::value::{Call, Value};
-use crate::evidence::stream::MOST_LINE_BYTES;
 
 /// A killed strace leaves the call that its task was blocked in without an end.
 const BLOCKING_CALLS: &str = "accept accept4 clock_nanosleep epoll_pwait epoll_pwait2 epoll_wait \

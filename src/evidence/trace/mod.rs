@@ -13,18 +13,18 @@ use rustc_hash::FxHashMap;
 
 use self::interruptions::{Interrupted, ending_after_output, is_whole, line_after_output};
 use self::newcomers::Waiting;
+use super::blocks::Damage;
+use super::kernel::{Machine, Operation, Task};
+use super::ledger::Place;
+use super::signs::Sign;
+use super::strace::line::{self, Body, Line};
+use super::strace::name_cache::NameCache;
+use super::strace::output::Announced;
+use super::strace::value::{Call, Value};
+use super::strace::{retyped, summary};
+use super::unread::Unread;
+use super::{Behavior, CitedFile, gaps, numbers};
 use crate::catalog::Syscall;
-use crate::evidence::coverage::{self, Sign};
-use crate::evidence::kernel::{Machine, Operation, Task};
-use crate::evidence::ledger::Place;
-use crate::evidence::strace::line::{self, Body, Line};
-use crate::evidence::strace::name_cache::NameCache;
-use crate::evidence::strace::output::Announced;
-use crate::evidence::strace::value::{Call, Value};
-use crate::evidence::strace::{retyped, summary};
-use crate::evidence::stream::Damage;
-use crate::evidence::unread::Unread;
-use crate::evidence::{Behavior, CitedFile, numbers};
 
 /// A line kept for later.
 struct Kept {
@@ -317,14 +317,14 @@ impl<'a> Trace<'a> {
         self.machine.end_run();
         let Machine { image, mut ledger, .. } = self.machine;
         if !ledger.signs.has(Sign::OnlyRuntime) {
-            coverage::detect_filter(&mut ledger);
+            gaps::detect_filter(&mut ledger);
         }
-        let gaps = coverage::gaps(name, &ledger.signs, damage);
+        let gaps = gaps::gaps(name, &ledger.signs, damage);
         let is_filtered = ledger.signs.has(Sign::Filtered);
         let mut behavior = ledger.into_behavior(image);
-        behavior.arch = coverage::architecture(behavior.calls.keys())
+        behavior.arch = gaps::architecture(behavior.calls.keys())
             .filter(|arch| !is_filtered || *arch == Default::default());
-        (behavior.settled, behavior.gaps) = (coverage::settled(&gaps), gaps);
+        (behavior.settled, behavior.gaps) = (gaps::settled(&gaps), gaps);
         behavior.remarks.extend(self.unread.remark(name));
         if self.is_mixed {
             behavior.distrust(name);

@@ -4,12 +4,12 @@ use std::rc::Rc;
 
 use super::{Kept, Trace};
 use crate::catalog::Syscall;
-use crate::evidence::coverage::Sign;
+use crate::evidence::blocks::MOST_LINE_BYTES;
 use crate::evidence::kernel::{Operation, Task, UNNAMED};
 use crate::evidence::ledger::Place;
+use crate::evidence::signs::Sign;
 use crate::evidence::strace::line;
 use crate::evidence::strace::value::Call;
-use crate::evidence::stream::MOST_LINE_BYTES;
 
 const MOST_UNFINISHED_CALLS: usize = 1 << 16;
 

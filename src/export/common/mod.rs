@@ -2,7 +2,8 @@
 
 pub mod limits;
 pub mod mounts;
-pub mod notes;
+pub mod privileges;
+pub mod reasons;
 pub mod script;
 pub mod seccomp;
 pub mod text;

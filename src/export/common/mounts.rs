@@ -12,7 +12,7 @@ use crate::posture::{AbsPath, Axis};
 use crate::review::Profile;
 
 use super::limits::Limits;
-use super::notes::reason;
+use super::reasons::reason;
 
 pub struct MountPlan<'a> {
     pub existing: Vec<ExistingMount<'a>>,

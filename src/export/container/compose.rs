@@ -1,7 +1,7 @@
 //! A Compose override. Lists are appended across files, so those that grant something are replaced by tag.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -14,8 +14,9 @@ use crate::derive::enforcement::container::Network;
 use crate::export::common::limits::Limits;
 use crate::export::common::text::slug;
 use crate::export::common::yaml_writer::{Node, comment};
-use crate::export::common::{notes, seccomp};
+use crate::export::common::{reasons, seccomp};
 use crate::export::{Format, Mode, Rendered, Subject};
+use crate::input::paths::relative_by_text;
 use crate::input::{Error, NamedFile, Result, visible};
 use crate::posture::Target;
 
@@ -139,7 +140,7 @@ fn override_of(subject: &Subject<'_>, seccomp_file: &str, limits: &mut Limits) -
     let mut guard = (sandbox.network == Network::Guarded)
         .then(|| guard::service(subject, &name, &folder, limits));
     keys.extend(guard.iter_mut().flat_map(|guard| std::mem::take(&mut guard.workload_keys)));
-    let hosts = notes::reasons(profile, |id| matches!(id, ItemId::Host(_))).join(" ");
+    let hosts = reasons::reasons(profile, |id| matches!(id, ItemId::Host(_))).join(" ");
     let service =
         Node::map(keys).because_of((guard.is_none() && !hosts.is_empty()).then_some(hosts));
     Ok(Override { service: (name, service), guard, named_volumes })
@@ -169,9 +170,9 @@ fn security_options(subject: &Subject<'_>, sandbox: &Sandbox<'_>, seccomp_path: 
     let (profile, is_enforced) = (subject.profile, subject.mode == Mode::Enforce);
     let ours = [
         Node::text(format!("no-new-privileges:{}", sandbox.no_new_privileges))
-            .because_of(is_enforced.then(|| notes::privileges_reason(profile))),
+            .because_of(is_enforced.then(|| reasons::privileges_reason(profile))),
         literal(format!("seccomp={seccomp_path}"))
-            .because_of(is_enforced.then(|| notes::seccomp_reasons(profile))),
+            .because_of(is_enforced.then(|| reasons::seccomp_reasons(profile))),
     ];
     // A Compose file's own options keep their variables.
     let restate = |option: &String| {
@@ -195,19 +196,7 @@ fn bundle_folder(subject: &Subject<'_>) -> String {
 fn seen_from_the_project(subject: &Subject<'_>, path: &Path) -> PathBuf {
     let first = own_service(subject).and_then(|service| service.files.first());
     let home = first.and_then(|file| file.path.parent()).unwrap_or(Path::new(""));
-    pathdiff::diff_paths(normalized(path), normalized(home)).unwrap_or_else(|| path.into())
-}
-
-/// Absolute and without `..`, by the text alone, as Compose reads a path.
-fn normalized(path: &Path) -> PathBuf {
-    let absolute = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.into());
-    absolute.components().fold(PathBuf::new(), |mut so_far, component| {
-        match component {
-            Component::ParentDir => drop(so_far.pop()),
-            _ => so_far.push(component),
-        }
-        so_far
-    })
+    relative_by_text(path, home)
 }
 
 /// To be run in the folder of the first Compose file. Compose reads only the files that it is given.

@@ -9,7 +9,7 @@ use crate::derive::phrases::{list, short_list};
 use crate::derive::{ItemId, SHARED_MEMORY};
 use crate::export::common::limits::Limits;
 use crate::export::common::script::Script;
-use crate::export::common::{mounts, notes};
+use crate::export::common::{mounts, reasons};
 use crate::export::{Format, Mode, Rendered, Subject};
 use crate::input::{Error, Result, is_hidden, visible};
 use crate::posture::{Egress, Target};
@@ -87,7 +87,9 @@ fn add_privileges(
         Format::Seccomp.file_name()
     ));
     if subject.mode == Mode::Enforce {
-        script.reasons.extend([notes::privileges_reason(profile), notes::seccomp_reasons(profile)]);
+        script
+            .reasons
+            .extend([reasons::privileges_reason(profile), reasons::seccomp_reasons(profile)]);
     }
     for option in &baseline.deployment.other_security_options {
         script.inherited("--security-opt", ["", option, ""]);
@@ -120,7 +122,9 @@ fn add_network(
     limits: &mut Limits,
 ) {
     if subject.mode == Mode::Enforce {
-        script.reasons.extend(notes::reasons(subject.profile, |id| matches!(id, ItemId::Host(_))));
+        script
+            .reasons
+            .extend(reasons::reasons(subject.profile, |id| matches!(id, ItemId::Host(_))));
     }
     if sandbox.network != Network::Cut {
         join_networks(subject, false, script, limits);

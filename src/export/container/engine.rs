@@ -8,8 +8,8 @@ use crate::derive::phrases::{list, short_list};
 use crate::derive::{Conflict, Item, ItemId, SHARED_MEMORY};
 use crate::export::common::limits::Limits;
 use crate::export::common::mounts::{self, MountPlan};
-use crate::export::common::notes;
 use crate::export::common::text::{slug, unique_name};
+use crate::export::common::{privileges, reasons};
 use crate::export::{Mode, Subject};
 use crate::input::Result;
 use crate::posture::{Axis, Target};
@@ -118,7 +118,7 @@ impl<'a> Sandbox<'a> {
                  where you have one on that path.",
             );
         }
-        notes::declare_privileged_mode(profile, limits);
+        privileges::declare_privileged_mode(profile, limits);
         let lifted = proposal
             .baseline
             .exposures
@@ -168,7 +168,7 @@ pub fn capabilities(
 ) -> Vec<(&'static str, Option<String>)> {
     let profile = subject.profile;
     let with_reason = |capability| {
-        let reason = notes::reasons(profile, |id| *id == ItemId::Capability(capability)).pop();
+        let reason = reasons::reasons(profile, |id| *id == ItemId::Capability(capability)).pop();
         (capability.short_name(), reason.filter(|_| subject.mode == Mode::Enforce))
     };
     kept.iter().map(with_reason).collect()

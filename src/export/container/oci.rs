@@ -10,7 +10,7 @@ use crate::derive::phrases::short_list;
 use crate::export::common::limits::Limits;
 use crate::export::common::mounts::{self, ExistingMount, MountPlan, NewMount};
 use crate::export::common::text::pretty_json;
-use crate::export::common::{notes, seccomp};
+use crate::export::common::{privileges, seccomp};
 use crate::export::{Format, Mode, Rendered, Subject};
 use crate::input::Result;
 use crate::posture::{AbsPath, Target};
@@ -51,11 +51,11 @@ fn add_privileges(profile: &Profile<'_>, process: &mut Value, limits: &mut Limit
     let names =
         |set: CapabilitySet| set.iter().map(|capability| capability.name()).collect::<Vec<_>>();
     let kept = names(profile.posture.capabilities);
-    let ambient = names(notes::ambient_capabilities(profile, Platform::Oci, limits));
+    let ambient = names(privileges::ambient_capabilities(profile, Platform::Oci, limits));
     process["noNewPrivileges"] = profile.granted.no_new_privileges().into();
     process["capabilities"] = json!({"bounding": kept, "effective": kept, "permitted": kept, "inheritable": ambient, "ambient": ambient});
-    notes::declare_security_options(profile, limits);
-    if let Some((uid, gid)) = notes::user_ids(profile, Platform::Oci, limits) {
+    privileges::declare_security_options(profile, limits);
+    if let Some((uid, gid)) = privileges::user_ids(profile, Platform::Oci, limits) {
         process["user"] = json!({"uid": uid, "gid": gid.or(profile.proposal.group).unwrap_or(uid)});
     }
 }

@@ -9,7 +9,8 @@ use crate::derive::enforcement::systemd::{self, written_in_run};
 use crate::derive::phrases::list;
 use crate::export::common::limits::Limits;
 use crate::export::common::mounts::refuse_control_characters;
-use crate::export::common::notes::{self, reason};
+use crate::export::common::privileges;
+use crate::export::common::reasons::reason;
 use crate::export::common::text::slug;
 use crate::export::common::yaml_writer::comment;
 use crate::export::{Format, Mode, Rendered, Subject};
@@ -59,7 +60,7 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
     paths(profile, &mut rules)?;
     programs(subject, &mut rules, &mut limits)?;
     rules.section("Capabilities. Any other is refused.");
-    for (capability, reason) in notes::capabilities(profile) {
+    for (capability, reason) in privileges::capabilities(profile) {
         rules.comment(&reason);
         rules.add(format!("capability {}", capability.to_lowercase()));
     }

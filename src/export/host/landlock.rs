@@ -9,7 +9,7 @@ use crate::derive::enforcement::container::mounts::rejected_inside;
 use crate::derive::phrases::short_list;
 use crate::export::common::limits::Limits;
 use crate::export::common::mounts::refuse_control_characters;
-use crate::export::common::notes::reason;
+use crate::export::common::reasons::reason;
 use crate::export::common::yaml_writer::comment;
 use crate::export::{Format, Mode, Rendered, Subject};
 use crate::input::{Error, Result};

@@ -11,6 +11,7 @@ use crate::baseline::Manifest;
 use crate::export::common::text::slug;
 use crate::export::common::yaml_writer::{Node, comment};
 use crate::export::{Rendered, Subject};
+use crate::input::paths::relative_by_text;
 use crate::input::{Error, Result, visible};
 use crate::posture::Target;
 
@@ -110,26 +111,9 @@ impl Overlay {
 }
 
 fn seen_from(folder: Option<&Path>, file: &Path) -> Result<String> {
-    let relative = || {
-        let folder =
-            folder.filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        pathdiff::diff_paths(normal(file)?, normal(folder)?)
-    };
-    relative().and_then(|path| Some(path.to_str()?.replace('\\', "/"))).ok_or_else(|| {
+    let relative = relative_by_text(file, folder.unwrap_or(Path::new(".")));
+    relative.to_str().map(|path| path.replace('\\', "/")).ok_or_else(|| {
         Error::new("an overlay cannot refer to this file", "give it a path in UTF-8")
             .in_file(file.display())
     })
-}
-
-/// Absolute and without `..`, by the letter, as kustomize joins paths.
-fn normal(path: &Path) -> Option<std::path::PathBuf> {
-    let mut normal = std::path::PathBuf::new();
-    for part in std::path::absolute(path).ok()?.components() {
-        if part == std::path::Component::ParentDir {
-            normal.pop();
-        } else {
-            normal.push(part);
-        }
-    }
-    Some(normal)
 }

@@ -8,7 +8,7 @@ use crate::derive::enforcement::kubernetes::{EgressPlan, Route, Surroundings, To
 use crate::derive::phrases::{list, short_list};
 use crate::derive::{Conflict, Item};
 use crate::export::common::limits::Limits;
-use crate::export::common::notes::reason;
+use crate::export::common::reasons::reason;
 use crate::export::common::yaml_writer::Node;
 use crate::posture::Target;
 use crate::review::Profile;

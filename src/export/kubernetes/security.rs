@@ -9,15 +9,15 @@ use crate::catalog::Capability;
 use crate::derive::phrases::list;
 use crate::export::Subject;
 use crate::export::common::limits::Limits;
-use crate::export::common::notes;
 use crate::export::common::yaml_writer::Node;
+use crate::export::common::{privileges, reasons};
 use crate::posture::Axis;
 use crate::review::Profile;
 
 fn seccomp_profile(subject: &Subject<'_>) -> (&'static str, Node) {
     let path = format!("operator/{}.json", spo::name(subject));
     let profile = Node::from(json!({"type": "Localhost", "localhostProfile": path}));
-    ("seccompProfile", profile.because(notes::seccomp_reasons(subject.profile)))
+    ("seccompProfile", profile.because(reasons::seccomp_reasons(subject.profile)))
 }
 
 /// Only calls can be logged, so all else stays as the baseline has it.
@@ -36,18 +36,18 @@ pub fn audit_context(subject: &Subject<'_>, limits: &mut Limits) -> Node {
 pub fn context(subject: &Subject<'_>, workload: &Workload, limits: &mut Limits) -> Node {
     let profile = subject.profile;
     // containerd adds the CAP_ prefix itself, and ignores a name that has it already.
-    let kept = notes::capabilities(profile)
+    let kept = privileges::capabilities(profile)
         .into_iter()
         .map(|(capability, reason)| Node::text(capability).because(reason));
     let escalates = Node::from(json!(!profile.granted.no_new_privileges()));
     let mut context = vec![
         ("privileged", json!(false).into()),
-        ("allowPrivilegeEscalation", escalates.because(notes::privileges_reason(profile))),
+        ("allowPrivilegeEscalation", escalates.because(reasons::privileges_reason(profile))),
         ("capabilities", Node::map([("drop", json!(["ALL"]).into()), ("add", Node::list(kept))])),
         ("readOnlyRootFilesystem", json!(profile.posture.filesystem.readonly).into()),
         seccomp_profile(subject),
     ];
-    let stated = notes::user_ids(profile, Platform::Kubernetes, limits);
+    let stated = privileges::user_ids(profile, Platform::Kubernetes, limits);
     if let Some((uid, gid)) = stated.or_else(|| recorded_user(profile, workload, limits)) {
         context.push(("runAsUser", json!(uid).into()));
         context.extend(gid.map(|gid| ("runAsGroup", json!(gid).into())));
@@ -57,8 +57,8 @@ pub fn context(subject: &Subject<'_>, workload: &Workload, limits: &mut Limits) 
         context.push(("runAsNonRoot", json!(true).into()));
     }
     let is_non_root = uid.map_or(workload.pod.runs_as_non_root, |uid| uid != 0);
-    notes::declare_security_options(profile, limits);
-    notes::declare_privileged_mode(profile, limits);
+    privileges::declare_security_options(profile, limits);
+    privileges::declare_privileged_mode(profile, limits);
     declare_idle_capabilities(profile, is_non_root, limits);
     declare_restricted(profile, workload, is_non_root, limits);
     Node::map(context)

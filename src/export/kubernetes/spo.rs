@@ -6,7 +6,7 @@ use super::pod::{how_to_apply, object};
 use crate::export::common::limits::Limits;
 use crate::export::common::text::slug;
 use crate::export::common::yaml_writer::Node;
-use crate::export::common::{notes, seccomp};
+use crate::export::common::{reasons, seccomp};
 use crate::export::{Format, Mode, Rendered, Subject};
 use crate::input::{Error, Result, sha256};
 use crate::posture::Action;
@@ -82,7 +82,7 @@ pub fn document(subject: &Subject<'_>, limits: &mut Limits) -> Result<String> {
     let spec = Node::map([
         ("defaultAction", Node::text(seccomp::action_name(filter.default))),
         ("architectures", json!(profile.proposal.arch.seccomp_names()).into()),
-        ("syscalls", Node::from(json!(rules)).because(notes::seccomp_reasons(profile))),
+        ("syscalls", Node::from(json!(rules)).because(reasons::seccomp_reasons(profile))),
     ]);
     Ok(object(API_VERSION, "SeccompProfile", json!({"name": name(subject)}), spec))
 }

@@ -9,7 +9,7 @@ use crate::baseline::{Platform, Quadlet};
 use crate::derive::ItemId;
 use crate::derive::enforcement::container::Network;
 use crate::export::common::limits::Limits;
-use crate::export::common::notes;
+use crate::export::common::reasons;
 use crate::export::common::text::{slug, unique_name};
 use crate::export::container::engine::{self, Sandbox};
 use crate::export::container::podman;
@@ -145,8 +145,8 @@ fn add_privileges(
         added.iter().try_for_each(|capability| section.set("AddCapability", capability.name()))?;
     }
     if is_enforced {
-        section.comment(&notes::privileges_reason(profile));
-        section.comment(&notes::seccomp_reasons(profile));
+        section.comment(&reasons::privileges_reason(profile));
+        section.comment(&reasons::seccomp_reasons(profile));
     }
     // `%E` is /etc for the system, and ~/.config for a user.
     let (name, file) = (escaped(&unit_name(subject)), Format::Seccomp.file_name());
@@ -175,7 +175,7 @@ fn add_network(
 ) -> Result<Vec<(String, String)>> {
     let (profile, baseline) = (subject.profile, &subject.profile.proposal.baseline);
     if let Network::AsInBaseline { .. } = network {
-        let reasons = notes::reasons(profile, |id| matches!(id, ItemId::Host(_)));
+        let reasons = reasons::reasons(profile, |id| matches!(id, ItemId::Host(_)));
         reasons.iter().for_each(|reason| section.comment(reason));
         if baseline.deployment.quadlet.is_none() {
             today.network_keys.iter().try_for_each(|(key, value)| section.set(key, value))?;

@@ -4,5 +4,5 @@ pub mod html;
 pub mod markdown;
 pub mod markup;
 pub mod packet;
+pub mod posture_diff;
 pub mod receipt;
-pub mod sides;

@@ -3,7 +3,7 @@
 use super::unit::Unit;
 use crate::catalog::{Arch, Syscall, systemd_group};
 use crate::derive::enforcement::systemd::Plan;
-use crate::export::common::notes;
+use crate::export::common::reasons;
 use crate::posture::{Action, Clause, Seccomp};
 use crate::review::Profile;
 
@@ -13,7 +13,7 @@ const FILTER: &str = "SystemCallFilter";
 const LAST_WELL_KNOWN_CALL: i32 = 450;
 
 pub fn write(profile: &Profile<'_>, plan: &Plan<'_>, unit: &mut Unit) {
-    unit.comment(&notes::seccomp_reasons(profile));
+    unit.comment(&reasons::seccomp_reasons(profile));
     filter(&profile.posture.seccomp, &plan.added_calls(), profile.proposal.arch, unit);
     if let Some(families) = plan.socket_families() {
         unit.set("RestrictAddressFamilies", "");

@@ -9,7 +9,7 @@ use crate::baseline::{DROP_IN, Origin, Platform};
 use crate::derive::enforcement::systemd::Plan;
 use crate::derive::phrases::list;
 use crate::export::common::limits::Limits;
-use crate::export::common::notes;
+use crate::export::common::{privileges, reasons};
 use crate::export::{Mode, Rendered, Subject};
 use crate::input::Result;
 use crate::posture::Target;
@@ -19,13 +19,13 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
     let profile = subject.profile;
     let plan = Plan::new(profile.proposal, &profile.granted);
     let (mut limits, mut unit) = (Limits::on(Target::Systemd, subject), Unit::default());
-    if let Some((uid, gid)) = notes::user_ids(profile, Platform::Systemd, &mut limits) {
+    if let Some((uid, gid)) = privileges::user_ids(profile, Platform::Systemd, &mut limits) {
         unit.set("User", uid.to_string());
         if let Some(gid) = gid {
             unit.set("Group", gid.to_string());
         }
     }
-    notes::declare_security_options(profile, &mut limits);
+    privileges::declare_security_options(profile, &mut limits);
     if subject.mode == Mode::Audit {
         audit::write(subject, &plan, &mut unit, &mut limits)?;
     } else {
@@ -62,7 +62,7 @@ pub fn how_to_apply(subject: &Subject<'_>) -> String {
 }
 
 fn capabilities(profile: &Profile<'_>, unit: &mut Unit, limits: &mut Limits) {
-    unit.comment(&notes::privileges_reason(profile));
+    unit.comment(&reasons::privileges_reason(profile));
     unit.set("NoNewPrivileges", if profile.granted.no_new_privileges() { "yes" } else { "no" });
     if !profile.granted.no_new_privileges() {
         limits.add(
@@ -70,12 +70,12 @@ fn capabilities(profile: &Profile<'_>, unit: &mut Unit, limits: &mut Limits) {
         );
     }
     unit.set("CapabilityBoundingSet", "");
-    for (capability, reason) in notes::capabilities(profile) {
+    for (capability, reason) in privileges::capabilities(profile) {
         unit.comment(&reason);
         unit.set("CapabilityBoundingSet", format!("CAP_{capability}"));
     }
     unit.set("AmbientCapabilities", "");
-    let ambient = notes::ambient_capabilities(profile, Platform::Systemd, limits);
+    let ambient = privileges::ambient_capabilities(profile, Platform::Systemd, limits);
     unit.set_in_lines("AmbientCapabilities", "", ambient.iter().map(|one| one.name()));
 }
 

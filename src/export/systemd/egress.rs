@@ -9,7 +9,7 @@ use crate::derive::enforcement::systemd::{Firewall, HostRule, Network, Plan};
 use crate::derive::phrases::short_list;
 use crate::export::Subject;
 use crate::export::common::limits::Limits;
-use crate::export::common::notes::reason;
+use crate::export::common::reasons::reason;
 use crate::export::common::text::slug;
 use crate::posture::{Axis, DNS_PORT, Destination, Egress, Host, PortRange, Protocol};
 use crate::review::Profile;

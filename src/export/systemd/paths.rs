@@ -15,7 +15,7 @@ use crate::derive::phrases::list;
 use crate::evidence::{Entry, Ownership};
 use crate::export::common::limits::Limits;
 use crate::export::common::mounts;
-use crate::export::common::notes::reason;
+use crate::export::common::reasons::reason;
 use crate::input::Result;
 use crate::posture::AbsPath;
 use crate::review::Profile;

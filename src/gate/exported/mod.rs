@@ -12,7 +12,7 @@ use strum::IntoEnumIterator;
 use self::settings::Settings;
 use super::comparison::Comparison;
 use super::read_back::ReadBack;
-use super::{Failure, Outcome, Rule};
+use super::{Failure, Next, Outcome, Rule};
 use crate::derive::phrases::short_list;
 use crate::export::Format;
 use crate::export::bundle::{Bundle, MANIFEST, Manifest};
@@ -42,7 +42,7 @@ pub fn check(
     fs::read_dir(folder).map_err(|error| Error::reading(folder.display(), &error))?;
     let mut outcome = Outcome::default();
     let mut fail = |name: &str, message: &str| {
-        let (file, next) = (folder.join(name), next.to_string());
+        let (file, next) = (folder.join(name), Next::Other(next.into()));
         let message = format!("{} {message}", file.display());
         outcome.failures.push(Failure {
             rule: Rule::ExportDiffers,

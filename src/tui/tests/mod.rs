@@ -19,7 +19,7 @@ use ratatui::style::Style;
 use tempfile::TempDir;
 
 use super::app::Control;
-use super::effects::Workbench;
+use super::workbench::Workbench;
 use super::{Theme, Workloads, view};
 use crate::project::{Project, is_project};
 use crate::review::Status;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::cell::{Cell, Cells};
 use super::life;
 use crate::catalog::{Family, Syscall};
 use crate::derive::enforcement::Level;
@@ -10,55 +11,9 @@ use crate::derive::{Item, ItemId};
 use crate::posture::Axis;
 use crate::review::{Consequence, Status};
 use crate::tui::overview::Extent;
-use crate::tui::rows::{Lens, Model, Row, View, is_forbidden_today};
+use crate::tui::rows::{Lens, Model, Row, is_forbidden_today};
+use crate::tui::tab::View;
 use crate::tui::theme::Role;
-
-/// `mark name note … basis state`. The note gives way first, then the basis, then the name.
-#[derive(Default)]
-pub struct Cell {
-    pub mark: &'static str,
-    pub name: String,
-    pub note: String,
-    /// More of the note, for a wide screen.
-    pub aside: String,
-    pub basis: String,
-    pub state: String,
-    /// Of the mark and the state.
-    pub role: Role,
-    /// In place of the note: a bar, with this share of it filled.
-    pub share: Option<f64>,
-}
-
-pub enum Cells {
-    Sides(Cell, Cell),
-    Across(Cell),
-}
-
-impl Cell {
-    pub fn new(name: impl Into<String>, state: impl Into<String>) -> Self {
-        Self { name: name.into(), state: state.into(), ..Self::default() }
-    }
-
-    pub fn marked(self, mark: &'static str, role: Role) -> Self {
-        Self { mark, role, ..self }
-    }
-
-    pub fn noting(self, note: impl Into<String>) -> Self {
-        Self { note: note.into(), ..self }
-    }
-
-    pub fn dropped(name: impl Into<String>, state: &str) -> Self {
-        Self::new(name, state).marked("-", Role::Dropped)
-    }
-
-    /// For what the profile leaves out: it says `state` only if the target refuses it.
-    fn left_out(name: impl Into<String>, state: &str, is_blocked: bool) -> Self {
-        match is_blocked {
-            true => Self::dropped(name, state),
-            false => Self::new(name, NOT_ENFORCED).marked("!", Role::Danger),
-        }
-    }
-}
 
 pub const NOT_ENFORCED: &str = "not enforced";
 

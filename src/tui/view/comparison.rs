@@ -3,12 +3,13 @@
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use super::cells::{self, Cell, Cells};
+use super::cell::{Cell, Cells};
+use super::cells;
 use super::pane::{Canvas, cells, padded, rows_for_a_list, split_columns, split_frames};
 use crate::derive::enforcement::Level;
 use crate::tui::app::App;
 use crate::tui::keys::{self, Action};
-use crate::tui::rows::View;
+use crate::tui::tab::View;
 use crate::tui::text::{Paragraph, cut, cut_middle, pad, width};
 use crate::tui::theme::Role;
 use crate::workspace::Workspace;

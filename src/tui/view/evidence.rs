@@ -2,8 +2,8 @@
 
 use ratatui::layout::Rect;
 
-use super::details::cite;
 use super::pane::{Canvas, padded, split_frames, wrapped};
+use super::sheet::cite;
 use crate::evidence::Citation;
 use crate::input::Result;
 use crate::tui::app::{App, EvidenceScreen, Screen};

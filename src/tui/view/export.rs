@@ -3,8 +3,8 @@
 use ratatui::layout::Rect;
 use strum::IntoEnumIterator;
 
-use super::details::Sheet;
 use super::pane::{Canvas, cells, padded, split_columns, split_rows, wrapped};
+use super::sheet::Sheet;
 use crate::derive::phrases::count;
 use crate::export::Mode;
 use crate::tui::app::{App, Screen};
@@ -52,7 +52,7 @@ pub fn draw(canvas: &mut Canvas<'_>, frame: Rect, app: &mut App, workloads: &Wor
             "AUDIT: it logs, and refuses only what the baseline does",
         );
     }
-    let facts = sheet.into_paragraphs();
+    let facts = sheet.paragraphs;
     let height =
         wrapped(&facts, padded(right).width, usize::from(right.height).saturating_sub(2)).len();
     let (top, rest) = split_rows(right, cells(height));

@@ -1,8 +1,8 @@
 //! The details of an item: what a reviewer needs in order to judge it, the most pressing first.
 
 use super::cells::{allowing, mark};
-use super::details::Sheet;
 use super::life;
+use super::sheet::{BREAKS, Sheet, WHY};
 use crate::baseline::Setting;
 use crate::derive::phrases::{count, list, short_list};
 use crate::derive::{Conflict, Item, ItemId};
@@ -44,7 +44,7 @@ pub fn sheet(position: usize, model: Model<'_>, is_expanded: bool) -> Sheet {
         sheet.add_if_let_through(model, &item.id);
     }
     if is_left_out {
-        sheet.add_as("Breaks", Role::Rejected, format!("without it, {}", model.consequence(item)));
+        sheet.add_as(BREAKS, Role::Rejected, format!("without it, {}", model.consequence(item)));
     }
     add_other_rejects(&mut sheet, item, model);
     if status.is_open() {
@@ -102,7 +102,7 @@ fn stances(item: &Item, status: Status, model: Model<'_>) -> String {
 }
 
 fn add_case(sheet: &mut Sheet, item: &Item, model: Model<'_>, is_left_out: bool) {
-    sheet.add("Why", &item.reason);
+    sheet.add(WHY, &item.reason);
     life::add_sets(sheet, item);
     sheet.add_seen(&item.seen.citations, item.seen.count);
     if let Some(doubt) = &item.doubt {
@@ -115,7 +115,7 @@ fn add_case(sheet: &mut Sheet, item: &Item, model: Model<'_>, is_left_out: bool)
     item.cautions.iter().for_each(|caution| sheet.add_as("Caution", Role::Pending, caution));
     sheet.add("Avoid", &item.avoid);
     if !is_left_out {
-        sheet.add("Breaks", format!("if rejected, {}", model.consequence(item)));
+        sheet.add(BREAKS, format!("if rejected, {}", model.consequence(item)));
     }
     if let Some((_, grant)) = item.host().filter(|(to, _)| to.host.single_address().is_none()) {
         sheet.add("Address", short_list(&grant.addresses));
@@ -198,6 +198,8 @@ fn add_difference(sheet: &mut Sheet, item: &Item, model: Model<'_>, is_expanded:
         return;
     };
     let Difference { changed, added, removed } = difference;
+    let [added, removed] =
+        [added, removed].map(|things| things.into_iter().map(|thing| thing.words).collect());
     for (sign, role, texts) in
         [("", Role::Warning, changed), ("+ ", Role::Added, added), ("- ", Role::Removed, removed)]
     {

@@ -1,7 +1,7 @@
 //! The rows for the margin's sets, and for the phases of the workload's life that the recordings cover.
 
-use super::cells::{Cell, Cells};
-use super::details::{Sheet, cite};
+use super::cell::{Cell, Cells};
+use super::sheet::{Sheet, cite};
 use crate::derive::phrases::{count, list};
 use crate::derive::{Item, ItemId, MarginPart, PhaseCoverage, Showing};
 use crate::tui::rows::Model;

@@ -1,6 +1,7 @@
 //! Draws the state: a file per panel. It changes nothing but scroll positions and mouse targets.
 
 mod bar;
+mod cell;
 mod cells;
 mod columns;
 mod comparison;
@@ -14,6 +15,7 @@ mod life;
 mod pane;
 mod popup;
 mod queue;
+mod sheet;
 mod stop;
 mod table;
 mod tabs;

@@ -5,8 +5,8 @@ use ratatui::layout::Rect;
 
 use super::cells::mark;
 use super::columns::{Column, Field, Grid, field};
-use super::details::Sheet;
 use super::pane::Canvas;
+use super::sheet::{BREAKS, Sheet, WHY};
 use crate::derive::phrases::{count, list, short_list};
 use crate::derive::{Item, ItemId};
 use crate::tui::app::{App, Place};
@@ -119,7 +119,7 @@ pub fn add_sharing(sheet: &mut Sheet, app: &App, workloads: &Workloads) {
     let consequences = by_text(cases().map(|(name, one, item)| {
         (name, format!("without it, {}", one.assessment().consequence(item, one.proposal())))
     }));
-    for (label, texts) in [("Why", reasons), ("Breaks", consequences)] {
+    for (label, texts) in [(WHY, reasons), (BREAKS, consequences)] {
         if texts.len() > 1 {
             sheet.replace(label, told_apart(&texts));
         }

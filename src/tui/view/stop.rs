@@ -2,8 +2,9 @@
 
 use ratatui::layout::Rect;
 
-use super::details::{Sheet, of_inputs};
+use super::details::of_inputs;
 use super::pane::Canvas;
+use super::sheet::Sheet;
 use crate::tui::app::App;
 use crate::tui::rows::Model;
 use crate::tui::text::Paragraph;
@@ -25,9 +26,9 @@ pub fn text(model: Model<'_>) -> Vec<Paragraph> {
     }
     text.push(Paragraph::labelled("Then", Role::Text, "open the review again"));
     text.push(Paragraph::default());
-    text.extend(of_inputs(model).into_paragraphs());
+    text.extend(of_inputs(model).paragraphs);
     let mut findings = Sheet::default();
     model.findings().for_each(|finding| findings.add("Finding", &finding.text));
-    text.extend(findings.into_paragraphs());
+    text.extend(findings.paragraphs);
     text
 }

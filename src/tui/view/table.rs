@@ -4,8 +4,8 @@ use ratatui::layout::Rect;
 use strum::IntoEnumIterator;
 
 use super::columns::{Column, Field, Grid, field};
-use super::details::Sheet;
 use super::pane::Canvas;
+use super::sheet::Sheet;
 use super::{item_details, life, stop};
 use crate::derive::ItemId;
 use crate::derive::enforcement::Level;
@@ -47,7 +47,7 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, workloads: &Work
     let selected = table.selected();
     let text = match selected.map(|at| (model(at), workloads.error_of(at))) {
         Some((Some(model), _)) if model.overview.stage == Stage::Stopped => stop::text(model),
-        Some((Some(model), _)) => sheet(model).into_paragraphs(),
+        Some((Some(model), _)) => sheet(model).paragraphs,
         Some((None, error)) => error.map(Paragraph::error).into_iter().collect(),
         None => Vec::new(),
     };

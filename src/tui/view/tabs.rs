@@ -6,7 +6,7 @@ use ratatui::text::Span;
 use super::pane::{Canvas, cells, split_columns};
 use crate::tui::app::{App, Place};
 use crate::tui::keys::{self, Action};
-use crate::tui::rows::View;
+use crate::tui::tab::View;
 use crate::tui::theme::Role;
 use crate::tui::workloads::Workloads;
 

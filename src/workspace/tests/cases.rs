@@ -212,7 +212,7 @@ impl Case {
         };
         let verdicts: Vec<_> = items.zip(self.wishes.iter().cycle()).map(verdict).collect();
         assert_eq!(
-            workspace.record("reviewer-a", &verdicts, SystemTime::now()).unwrap().save_error,
+            workspace.record("reviewer-a", &verdicts, None, SystemTime::now()).unwrap().save_error,
             None
         );
         let relaxed = verdicts

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::privileges::{Check, RULE};
 use crate::catalog::Arch;
-use crate::evidence::coverage::{self, RECORD, gap};
+use crate::evidence::gaps::{self, RECORD, gap};
 use crate::evidence::ledger::Place;
 use crate::evidence::readers::Answers;
 use crate::evidence::tree::Tree;
@@ -111,7 +111,7 @@ impl<'a> Observed<'a> {
     pub fn finish(self) -> Result<Behavior> {
         self.check_the_choice()?;
         let mut behavior = self.behavior;
-        behavior.settled = &behavior.settled & &coverage::settled(&behavior.gaps);
+        behavior.settled = &behavior.settled & &gaps::settled(&behavior.gaps);
         self.writes.finish(self.tree, &mut behavior);
         self.tree.end_run();
         behavior.remarks.extend(self.notes.into_iter().map(|((axis, why), (things, first))| {

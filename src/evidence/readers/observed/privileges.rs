@@ -2,7 +2,7 @@
 
 use super::Observed;
 use crate::catalog::{Capability, Syscall};
-use crate::evidence::coverage::RECORD;
+use crate::evidence::gaps::RECORD;
 use crate::evidence::ledger::Place;
 use crate::evidence::{PrivilegedAct, Sightings, SocketKind};
 use crate::posture::Axis;

@@ -8,7 +8,7 @@ pub use self::service::{GuardService, service};
 use crate::baseline::Guard;
 use crate::derive::enforcement::container::guarded_destinations;
 use crate::export::common::limits::Limits;
-use crate::export::common::notes;
+use crate::export::common::reasons;
 use crate::export::common::text::slug;
 use crate::export::{Mode, Subject};
 use crate::posture::{DNS_PORT, Host, PortRange};
@@ -35,7 +35,7 @@ pub fn arguments(subject: &Subject<'_>, limits: &mut Limits) -> Vec<(String, Opt
             );
             limits.tighter(host, text);
         }
-        let mut reason = Some(notes::reason(profile, item));
+        let mut reason = Some(reasons::reason(profile, item));
         for destination in destinations {
             arguments.push((destination.to_string(), reason.take()));
             has_names |= !matches!(destination.host, Host::Network(_));

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use crate::evidence::blocks::{self, BLOCK_BYTES, Blocks, Damage};
 use crate::evidence::gather::shape::Shape;
 use crate::evidence::ledger::Place;
-use crate::evidence::stream::{self, BLOCK_BYTES, Blocks, Damage, Stream};
+use crate::evidence::stream::Stream;
 use crate::evidence::{CitedFile, log_prefix};
 use crate::input::{Error, Result};
 
@@ -41,7 +42,7 @@ impl Feed<'_, '_> {
             if is_plain && block.offset / LANDMARK_BYTES > landmarks.len() as u64 {
                 landmarks.push((line + 1, block.offset));
             }
-            for raw in stream::lines(block.text()) {
+            for raw in blocks::lines(block.text()) {
                 line += 1;
                 let stripped;
                 let raw = if shape.has_log_prefix {

@@ -3,8 +3,10 @@
 use std::ops::Range;
 use std::path::Path;
 
+use super::recordings::{load, own_summary, temporary};
 use crate::export::yaml_scalar;
-use crate::input::NamedFile;
+use crate::input::paths::relative_through_links;
+use crate::input::{Error, NamedFile, Request, Result, RuntimeFacts, Text};
 use crate::posture::{Workload, WorkloadRef};
 
 /// The lines of a top-level key and its value, without the comments that follow it.
@@ -67,21 +69,65 @@ pub fn relative_to(file: &NamedFile, folder: &Path) -> String {
     if file.is_stdin() || Path::new(&file.name).is_absolute() {
         return file.name.clone();
     }
-    // Resolve symlinks first, since `..` is relative to a linked folder's real location.
-    let absolute = |path: &Path| {
-        let path = Path::new(".").join(path);
-        path.canonicalize().or_else(|_| std::path::absolute(&path)).ok()
-    };
-    let of_file = match (file.path.parent(), file.path.file_name()) {
-        (Some(parent), Some(name)) => absolute(parent).map(|parent| parent.join(name)),
-        _ => absolute(&file.path),
-    };
-    let relative = (of_file.zip(absolute(folder)))
-        .and_then(|(file, folder)| pathdiff::diff_paths(&file, folder).or(Some(file)));
-    match relative.map(|path| path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")) {
-        Some(name) if name.is_empty() => ".".into(),
-        name => name.unwrap_or_else(|| file.name.clone()),
+    let relative = relative_through_links(&file.path, folder);
+    let name = relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    if name.is_empty() { ".".into() } else { name }
+}
+
+pub(super) fn edited_request(
+    path: &Path,
+    old: &Request,
+    reference: &WorkloadRef,
+    runtime: &RuntimeFacts,
+) -> Result<String> {
+    let (mut text, summary) = (Text::read(&NamedFile::at(path))?.content, own_summary(path));
+    if old.workload.reference.as_ref() != Some(reference) {
+        text = with_reference(&text, &old.workload, reference);
     }
+    if old.runtime != *runtime {
+        let keys = [
+            runtime.user.map(|user| format!("user: {user}")),
+            runtime.group.map(|group| format!("group: {group}")),
+            runtime.cwd.as_ref().map(|cwd| format!("cwd: {}", yaml_scalar(cwd.as_str()))),
+            runtime.arch.map(|arch| format!("arch: {arch}")),
+        ];
+        text = with_key(
+            &text,
+            "runtime",
+            &format!("{{{}}}", Vec::from_iter(keys.into_iter().flatten()).join(", ")),
+        );
+    }
+    let names_summary =
+        |request: &Request| request.evidence.iter().any(|file| file.path == summary.path);
+    if !names_summary(old) {
+        let names = old.evidence.iter().chain([&summary]).map(|file| &file.name);
+        text = with_key(&text, "evidence", &flow_list(names));
+    }
+    check_edit(path, &text, |new| {
+        new.workload.reference.as_ref() == Some(reference)
+            && new.runtime == *runtime
+            && names_summary(new)
+    })?;
+    Ok(text)
+}
+
+/// Lines are edited as text, so the result is read back before it replaces the request.
+pub(super) fn check_edit(
+    path: &Path,
+    text: &str,
+    is_right: impl Fn(&Request) -> bool,
+) -> Result<()> {
+    let copy = temporary(path.parent().unwrap_or(Path::new("")), text)?;
+    if load(&path.with_file_name(copy.path().file_name().unwrap_or_default()))
+        .is_ok_and(|new| is_right(&new))
+    {
+        return Ok(());
+    }
+    Err(Error::new(
+        "the request's keys cannot be set, as it is laid out",
+        "write it as YAML with each key at the start of a line, as `init` does, and run this again",
+    )
+    .in_file(path.display()))
 }
 
 #[cfg(test)]

@@ -1,22 +1,22 @@
 //! Reads each source by its kind, and adds what it shows to the whole.
 
+mod combined;
 mod feed;
-mod whole;
 
+use self::combined::Combined;
 use self::feed::{Feed, Progress};
-use self::whole::Whole;
 use super::audit::AuditLog;
-use super::coverage;
+use super::blocks::Damage;
 use super::gather::shape::{Format, WHAT_IS_EVIDENCE};
 use super::gather::{self, Files, Input};
 use super::kernel::Machine;
 use super::names_only::{self, CallTable};
 use super::readers::{self, Observed, Readers};
-use super::stream::{Damage, Stream};
+use super::stream::Stream;
 use super::summary::{Premises, Summary};
 use super::trace::Trace;
 use super::unread::Unread;
-use super::{Behavior, Context, Source, SourceKind, per_task};
+use super::{Behavior, Context, Source, SourceKind, gaps, per_task};
 use crate::input::{Error, NamedFile, Result, Text};
 
 /// Reads and merges files and folders, telling each kind from its content.
@@ -42,10 +42,10 @@ fn read_all<'a>(
     files: &[NamedFile],
     context: &'a Context,
     report: &mut dyn FnMut(u64, Option<u64>),
-) -> Result<Whole<'a>> {
+) -> Result<Combined<'a>> {
     let gathered = gather::gather(files, context.edition)?;
     let mut progress = Progress { done: 0, total: gathered.bytes, report };
-    let mut whole = Whole::new(context, gathered.passed_over);
+    let mut whole = Combined::new(context, gathered.passed_over);
     let (listings, recordings): (Vec<_>, Vec<_>) =
         gathered.inputs.into_iter().partition(|input| input.shape.format < Format::Trace);
     listings.into_iter().try_for_each(|input| whole.read(input, &mut progress))?;
@@ -56,14 +56,14 @@ fn read_all<'a>(
 }
 
 /// What came of one source. No behavior if it held no evidence after all.
-struct Outcome {
+struct SourceResult {
     behavior: Option<Behavior>,
     kind: SourceKind,
     lines: u64,
     unread_lines: u64,
 }
 
-impl Whole<'_> {
+impl Combined<'_> {
     fn read(&mut self, input: Input, progress: &mut Progress<'_>) -> Result<()> {
         let Input { name, shape, files, is_named, is_open_to_tools } = input;
         let (outcome, sha256, bytes, head) = match files {
@@ -90,7 +90,7 @@ impl Whole<'_> {
             }
         };
         progress.done += bytes;
-        let Outcome { behavior, kind, lines, unread_lines } = outcome;
+        let SourceResult { behavior, kind, lines, unread_lines } = outcome;
         match behavior {
             Some(behavior) => {
                 self.add(behavior, Source { name, kind, sha256, lines, unread_lines });
@@ -127,7 +127,7 @@ impl Whole<'_> {
         self.merge(behavior, name);
     }
 
-    fn read_file(&mut self, feed: Feed<'_, '_>, is_open_to_tools: bool) -> Result<Outcome> {
+    fn read_file(&mut self, feed: Feed<'_, '_>, is_open_to_tools: bool) -> Result<SourceResult> {
         let name = feed.file.name.clone();
         match feed.shape.format {
             Format::Archive => self.read_archive(feed),
@@ -146,7 +146,7 @@ impl Whole<'_> {
                     feed.each_line(|line, place| table.read_line(line.trim_ascii(), place))?;
                 let unread_lines = table.unread.count;
                 let behavior = table.finish(&name).map(|behavior| damaged(behavior, &name, damage));
-                Ok(Outcome { behavior, kind: SourceKind::Summary, lines, unread_lines })
+                Ok(SourceResult { behavior, kind: SourceKind::Summary, lines, unread_lines })
             }
             _ if !is_open_to_tools => self.read_log(feed, &name, Readers::default()),
             Format::Tool(recorder) => self.read_log(feed, &name, Readers::of_file(recorder)),
@@ -162,7 +162,7 @@ impl Whole<'_> {
         feed: Feed<'_, '_>,
         name: &str,
         mut readers: Readers,
-    ) -> Result<Outcome> {
+    ) -> Result<SourceResult> {
         let filter = &self.context.audit;
         let mut log = AuditLog::new(self.context.edition);
         let mut seen = Observed::new(name, filter, &mut self.image.tree, &mut self.answers);
@@ -180,10 +180,10 @@ impl Whole<'_> {
             behavior.get_or_insert_default().merge(seen.finish()?);
         }
         let behavior = behavior.map(|behavior| damaged(behavior, name, damage));
-        Ok(Outcome { behavior, kind, lines, unread_lines })
+        Ok(SourceResult { behavior, kind, lines, unread_lines })
     }
 
-    fn read_listing(&mut self, feed: Feed<'_, '_>, name: &str) -> Result<Outcome> {
+    fn read_listing(&mut self, feed: Feed<'_, '_>, name: &str) -> Result<SourceResult> {
         let mut unread = Unread::default();
         let (lines, damage) = feed.each_line(|line, place| {
             if !self.image.read_line(line.trim_ascii()) {
@@ -195,7 +195,7 @@ impl Whole<'_> {
         }
         let behavior =
             Behavior { remarks: unread.remark(name).into_iter().collect(), ..Behavior::default() };
-        Ok(Outcome {
+        Ok(SourceResult {
             behavior: Some(behavior),
             kind: SourceKind::Listing,
             lines,
@@ -203,7 +203,7 @@ impl Whole<'_> {
         })
     }
 
-    fn read_archive(&mut self, feed: Feed<'_, '_>) -> Result<Outcome> {
+    fn read_archive(&mut self, feed: Feed<'_, '_>) -> Result<SourceResult> {
         const EXPORT: &str = "make it with `docker export $(docker create IMAGE) > image.tar`";
         let Feed { stream: Stream { mut reader, meter, .. }, progress, .. } = feed;
         let lines = self
@@ -218,7 +218,7 @@ impl Whole<'_> {
                 EXPORT,
             ));
         }
-        Ok(Outcome {
+        Ok(SourceResult {
             behavior: Some(Behavior::default()),
             kind: SourceKind::Listing,
             lines,
@@ -227,14 +227,19 @@ impl Whole<'_> {
     }
 }
 
-fn trace_outcome(trace: Trace<'_>, name: &str, lines: u64, damage: Damage) -> Outcome {
+fn trace_outcome(trace: Trace<'_>, name: &str, lines: u64, damage: Damage) -> SourceResult {
     let unread_lines = trace.unread.count;
-    Outcome { behavior: trace.finish(name, damage), kind: SourceKind::Trace, lines, unread_lines }
+    SourceResult {
+        behavior: trace.finish(name, damage),
+        kind: SourceKind::Trace,
+        lines,
+        unread_lines,
+    }
 }
 
 fn damaged(mut behavior: Behavior, name: &str, damage: Damage) -> Behavior {
-    let gaps: Vec<_> = coverage::damage_gaps(name, damage).collect();
-    behavior.settled = &behavior.settled & &coverage::settled(&gaps);
+    let gaps: Vec<_> = gaps::damage_gaps(name, damage).collect();
+    behavior.settled = &behavior.settled & &gaps::settled(&gaps);
     behavior.gaps.extend(gaps);
     behavior
 }

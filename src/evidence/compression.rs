@@ -13,13 +13,13 @@ pub type Reader = Box<dyn Read + Send>;
 const MOST_WINDOW_BYTES: u32 = 130 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Packing {
+pub enum Compression {
     Gzip,
     Xz,
     Zstd,
 }
 
-impl Packing {
+impl Compression {
     pub fn of(head: &[u8]) -> Option<Self> {
         match head {
             [0x1f, 0x8b, ..] => Some(Self::Gzip),

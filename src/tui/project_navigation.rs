@@ -3,7 +3,8 @@
 use super::app::{App, Place, Screen};
 use super::board::Listing;
 use super::keys::{self, Action, Motion};
-use super::rows::{Lens, View};
+use super::rows::Lens;
+use super::tab::View;
 use super::theme::Role;
 use super::workloads::Workloads;
 use crate::derive::ItemId;

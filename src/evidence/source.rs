@@ -1,7 +1,5 @@
 //! What a piece of evidence is.
 
-pub mod packing;
-
 /// One file, or one folder of `-ff` files. A summary stands for those that it was distilled from.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Source {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::catalog::{Arch, Syscall};
 use crate::evidence::code::Members;
-use crate::evidence::coverage::{EVERY_AXIS, RECORD, gap};
+use crate::evidence::gaps::{EVERY_AXIS, RECORD, gap};
 use crate::evidence::listing::Image;
 use crate::evidence::readers::Answers;
 use crate::evidence::summary::{Premises, Summary};
@@ -13,7 +13,7 @@ use crate::evidence::{Behavior, Context, Gap, Remark, SourceKind, egress, writes
 use crate::input::{Error, Result};
 use crate::posture::{AbsPath, Axis};
 
-pub struct Whole<'a> {
+pub struct Combined<'a> {
     pub context: &'a Context,
     pub image: Image,
     pub members: Members,
@@ -35,7 +35,7 @@ pub struct Whole<'a> {
     outdated: Vec<Gap>,
 }
 
-impl<'a> Whole<'a> {
+impl<'a> Combined<'a> {
     pub fn new(context: &'a Context, passed_over: Vec<String>) -> Self {
         Self {
             context,

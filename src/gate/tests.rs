@@ -213,6 +213,7 @@ impl Branch {
                     verb: verb.unwrap(),
                     note: Some("why".into()),
                 }],
+                None,
                 now,
             ),
         };

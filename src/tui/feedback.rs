@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::app::{App, Place};
-use super::history::{Direction, Judgement, Step, on_one_item};
 use super::keys::{self, Action};
 use super::overview::Tally;
 use super::text::{Paragraph, capitalised};
 use super::theme::Role;
+use super::undo::{Direction, Judgement, Step, on_one_item};
 use super::workloads::Workloads;
 use crate::derive::ItemId;
 use crate::derive::phrases::{count, sentence};

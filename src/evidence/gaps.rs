@@ -1,74 +1,19 @@
 //! What a trace never saw, and which axes that leaves to guesswork.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use strum::IntoEnumIterator;
 
 use super::Gap;
+use super::blocks::{Damage, MOST_LINE_BYTES};
 use super::ledger::Ledger;
-use super::stream::{Damage, MOST_LINE_BYTES};
+use super::signs::{Sign, Signs};
 use crate::catalog::{Arch, Syscall};
 use crate::posture::Axis;
 
 pub const RECORD: &str = "`strace -f -yy -s 256 -o app.strace COMMAND`";
 pub const EVERY_AXIS: &[Axis] =
     &[Axis::Seccomp, Axis::Capabilities, Axis::Egress, Axis::Filesystem];
-
-/// Something in a trace that bears on how complete it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Sign {
-    NoStart,
-    OnlyRuntime,
-    EngineClient,
-    NoChildren,
-    MissingTaskFile,
-    Filtered,
-    SuccessesOnly,
-    CutMidLine,
-    ThirtyTwoBit,
-    UnplacedWrite,
-    UnreadableWrite,
-    UnreadableAddress,
-    UnreadablePath,
-    UnknownCall,
-    CutAnswer,
-    GuessedOrder,
-    Ring,
-    CopiedMove,
-    ManyTasks,
-    ManyArguments,
-    ManyListeners,
-    ManyGains,
-    ManyObjects,
-    ManyFindings,
-    ManyMoves,
-    Retyped,
-    NoMemoryCalls,
-    StillRunning,
-    Killed,
-}
-
-#[derive(Default)]
-pub struct Signs {
-    /// Each with the first line that shows it, or zero.
-    found: BTreeMap<Sign, u64>,
-    pub has_opened_library: bool,
-    pub has_cloned_thread: bool,
-    pub has_exited_unseen: bool,
-    pub has_failed_call: bool,
-    pub has_cloned: bool,
-    pub has_seen_child: bool,
-}
-
-impl Signs {
-    pub fn note(&mut self, sign: Sign, line: u64) {
-        self.found.entry(sign).or_insert(line);
-    }
-
-    pub fn has(&self, sign: Sign) -> bool {
-        self.found.contains_key(&sign)
-    }
-}
 
 pub fn gap(what: String, remedy: impl Into<String>, unsettles: &[Axis]) -> Gap {
     Gap { what, remedy: remedy.into(), unsettles: unsettles.iter().copied().collect() }

@@ -1,85 +1,11 @@
-//! The gates that stop a derivation: no identity, or too little evidence.
+//! Stops a derivation that has too little evidence.
 
-use super::{Finding, Granted, Inputs, Item, ItemId, Obstacle, dead_runs};
+use super::{Granted, Inputs, Item, ItemId, Obstacle, dead_runs};
 use crate::catalog::WorkloadClass;
-use crate::posture::{Axis, Relation, Workload, WorkloadRef};
+use crate::posture::{Axis, Relation};
 
 const RECORD: &str = "record the workload with `strace -f -yy -s 256 -o workload.strace COMMAND` \
                       and list the file under `evidence`";
-
-pub struct Identity {
-    pub workload: Workload,
-    pub obstacle: Option<Obstacle>,
-}
-
-pub fn identify(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Identity {
-    let mut workload = inputs.request.workload.clone();
-    let deployed = inputs.baseline.image_digest.as_ref();
-    if let (None, Some(digest)) = (&workload.reference, deployed) {
-        findings.push(Finding::general(
-            "The request names no workload, so the image digest comes from the baseline.",
-        ));
-        workload.reference = Some(WorkloadRef::ImageDigest(digest.clone()));
-    }
-    let obstacle = match &workload.reference {
-        None => Some(unidentified(
-            "No workload is named, so there is nothing to harden.".into(),
-            "IMAGE",
-        )),
-        Some(WorkloadRef::SkillRef(skill)) => {
-            if !skill.contains('@') {
-                findings.push(Finding::general(format!(
-                    "The skill ref {skill} has no version, so it may come to mean other code."
-                )));
-            }
-            None
-        }
-        Some(WorkloadRef::ImageDigest(image)) => check_image(image, deployed, findings),
-    };
-    Identity { workload, obstacle }
-}
-
-fn check_image(
-    image: &str,
-    deployed: Option<&String>,
-    findings: &mut Vec<Finding>,
-) -> Option<Obstacle> {
-    let Some(digits) = digest_digits(image) else {
-        let what = format!("`{image}` is not an image digest, and a tag can move to other code.");
-        return Some(unidentified(what, image));
-    };
-    if digits.len() < 64 {
-        let text = "The image digest is abbreviated; give all 64 digits to pin the image.";
-        findings.push(Finding::general(text));
-    }
-    if let Some(other) = deployed.filter(|other| !other.contains(&format!(":{digits}"))) {
-        findings.push(Finding::general(format!("The baseline deploys another image, {other}.")));
-    }
-    None
-}
-
-/// The hex digits of `[name@]sha256:…`, which may be cut short with dots.
-fn digest_digits(image: &str) -> Option<String> {
-    let digest = image.rsplit_once('@').map_or(image, |(_, digest)| digest).to_ascii_lowercase();
-    let (algorithm, digits) = digest.split_once(':')?;
-    let digits = digits.trim_end_matches(['.', '…']);
-    let longest = match algorithm {
-        "sha256" => 64,
-        "sha512" => 128,
-        _ => return None,
-    };
-    ((1..=longest).contains(&digits.len()) && digits.bytes().all(|b| b.is_ascii_hexdigit()))
-        .then(|| digits.to_string())
-}
-
-fn unidentified(what: String, image: &str) -> Obstacle {
-    let image = shell_words::quote(image);
-    let remedy = format!(
-        "set `workload.image_digest` to what `docker image inspect --format '{{{{index .RepoDigests 0}}}}' {image}` \
-         prints (`{{{{.Id}}}}` for an image that was never pushed), or set `workload.skill_ref`"
-    );
-    Obstacle { what, remedy }
-}
 
 pub fn missing_evidence(inputs: &Inputs<'_>, items: &[Item]) -> Vec<Obstacle> {
     let mut obstacles = Vec::from_iter(dead_runs::obstacle(inputs));
