@@ -31,6 +31,9 @@ mod tui;
 
 mod cli;
 
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
+
 #[cfg(test)]
 mod testing;
 

@@ -1,7 +1,5 @@
 //! What a deployment opens to its host, and how much risk each opening is.
 
-use strum::IntoEnumIterator;
-
 use super::{Baseline, Exposure, ExposureKind, Origin};
 use crate::posture::{AbsPath, RiskLevel};
 

@@ -66,7 +66,8 @@ pub fn read(root: &Node) -> Result<Baseline> {
     }
 
     baseline.pin_image(packet.at("workload.image_digest").text()?);
-    let what = "A packet holds no ports, no conditions on arguments and no word on no-new-privileges; any port and any arguments are assumed allowed.";
+    let what = "A packet holds no ports, no conditions on arguments and no word on \
+        no-new-privileges; any port and any arguments are assumed allowed.";
     baseline.cannot_tell(None, what, "give the deployment's files beside it");
     Ok(baseline)
 }

@@ -61,7 +61,8 @@ impl Loader {
                     }
                     None => {
                         let what = format!(
-                            "The seccomp profile {name}, named at {origin}, is not among the files; {engine}'s default is assumed."
+                            "The seccomp profile {name}, named at {origin}, is not among the \
+                             files; {engine}'s default is assumed."
                         );
                         baseline.cannot_tell(
                             Axis::Seccomp,

@@ -199,7 +199,8 @@ fn note_surprises(
         })
     };
     if dialect == Dialect::Oci && ["name", "includes", "excludes"].into_iter().any(uses) {
-        let what = "The seccomp profile uses `name`, `includes` or `excludes`, which containerd and runc ignore and CRI-O honours; they are ignored.";
+        let what = "The seccomp profile uses `name`, `includes` or `excludes`, which containerd \
+            and runc ignore and CRI-O honours; they are ignored.";
         baseline.cannot_tell(Axis::Seccomp, what, "write the profile without them");
     }
     let filter = &baseline.posture.seccomp;

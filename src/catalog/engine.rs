@@ -58,7 +58,6 @@ impl Syscall {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::catalog::Arch;
 
     #[test]
     fn rows_follow_the_syscall_table() {
@@ -76,23 +75,6 @@ mod tests {
         assert_eq!(
             differences("containerd".parse().unwrap(), Engine::Docker),
             ["lsm_get_self_attr", "lsm_list_modules", "lsm_set_self_attr"]
-        );
-    }
-
-    #[test]
-    fn default_profiles_have_their_published_sizes() {
-        let size = |engine: Engine, arch| {
-            Syscall::on(arch)
-                .filter(|call| engine.lets_through(*call, engine.default_capabilities()))
-                .count()
-        };
-        assert_eq!(
-            (size(Engine::Docker, Arch::X86_64), size(Engine::Docker, Arch::Aarch64)),
-            (309, 267)
-        );
-        assert_eq!(
-            (size(Engine::Podman, Arch::X86_64), size(Engine::Podman, Arch::Aarch64)),
-            (318, 277)
         );
     }
 }

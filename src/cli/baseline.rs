@@ -73,10 +73,30 @@ fn to_json(baseline: &Baseline, arch: Arch) -> Value {
     let hosts: BTreeSet<_> =
         posture.egress.destinations().map(|entry| entry.host.to_string()).collect();
     let mounts = baseline.mounts.iter().map(|mount| {
-        json!({"target": mount.target.as_str(), "kind": mount.kind.to_string(), "source": mount.source, "readonly": mount.readonly, "options": mount.options})
+        json!({
+            "target": mount.target.as_str(),
+            "kind": mount.kind.to_string(),
+            "source": mount.source,
+            "readonly": mount.readonly,
+            "options": mount.options,
+        })
     });
-    let exposures = baseline.exposures.iter().map(|exposure| json!({"what": exposure.what, "level": exposure.level, "origin": exposure.origin.to_string()}));
-    let unknowns = baseline.unknowns.iter().map(|unknown| json!({"axis": unknown.axis.map(|axis| axis.to_string()), "what": unknown.what, "remedy": unknown.remedy}));
+    let exposures = baseline.exposures.iter().map(|exposure| {
+        json!({
+            "what": exposure.what,
+            "level": exposure.level,
+            "origin": exposure.origin.to_string(),
+        })
+    });
+    let origins =
+        baseline.origins.iter().map(|(setting, origin)| (setting_id(setting), origin.to_string()));
+    let unknowns = baseline.unknowns.iter().map(|unknown| {
+        json!({
+            "axis": unknown.axis.map(|axis| axis.to_string()),
+            "what": unknown.what,
+            "remedy": unknown.remedy,
+        })
+    });
     json!({
         "name": baseline.deployment.name,
         "understood": baseline.understood,
@@ -98,7 +118,7 @@ fn to_json(baseline: &Baseline, arch: Arch) -> Value {
         "user": {"name": baseline.user.written, "uid": baseline.user.uid, "gid": baseline.user.gid},
         "working_directory": baseline.working_directory.as_ref().map(AbsPath::as_str),
         "image_digest": baseline.image_digest,
-        "origins": baseline.origins.iter().map(|(setting, origin)| (setting_id(setting), origin.to_string())).collect::<Value>(),
+        "origins": origins.collect::<Value>(),
         "exposures": exposures.collect::<Value>(),
         "unknowns": unknowns.collect::<Value>(),
         "inputs": baseline.inputs.iter().map(|(name, _)| name.as_str()).collect::<Value>(),

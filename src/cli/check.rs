@@ -12,7 +12,7 @@ use crate::export::{self, pretty_json};
 use crate::gate::{self, Failure, Policy};
 use crate::input::{Error, Result};
 use crate::posture::{Decision, RiskLevel};
-use crate::project::Row;
+use crate::project::{Row, is_project};
 use crate::review::{Approval, Day};
 
 #[derive(clap::Args)]
@@ -57,6 +57,7 @@ pub fn run(Args { gate: args, request }: Args) -> Outcome {
         return on_project(project, &args);
     }
     let policy = args.policy()?;
+    let project = request.request.clone().filter(|path| is_project(path));
     let mut workspace = request.open()?;
     if let Some(today) = args.today {
         workspace.set_today(today);
@@ -64,7 +65,11 @@ pub fn run(Args { gate: args, request }: Args) -> Outcome {
     let (mut outcome, profile) = (gate::check_review(&workspace, &policy), workspace.profile());
     // Until the review is finished there is no approved profile to compare with.
     if profile.approval == Approval::Approved {
-        if let Some(folder) = &args.exported {
+        if let (Some(folder), Some(project)) = (&args.exported, &project) {
+            let mut project = open_whole(project)?;
+            args.today.inspect(|today| project.set_today(*today));
+            outcome.extend(project.check_bundle(folder)?);
+        } else if let Some(folder) = &args.exported {
             let (request, output) = (workspace.location().as_argument(), folder.to_string_lossy());
             let next = format!(
                 "sandbox-harden export {request} --format all --output {}",
@@ -137,7 +142,13 @@ impl GateArgs {
 }
 
 fn to_json(Failure { rule, item, message, next, file }: &Failure) -> Value {
-    json!({"rule": rule.to_string(), "item": item, "file": file.to_string_lossy(), "message": message, "next": next.to_string()})
+    json!({
+        "rule": rule.to_string(),
+        "item": item,
+        "file": file.to_string_lossy(),
+        "message": message,
+        "next": next.to_string(),
+    })
 }
 
 fn on_project(path: &Path, args: &GateArgs) -> Outcome {

@@ -15,6 +15,9 @@ pub struct Args {
     /// The bundle to compare with
     #[arg(long, value_name = "DIR")]
     exported: PathBuf,
+    /// Only this workload of the project
+    #[arg(long)]
+    name: Option<String>,
     /// How to print it
     #[arg(long, default_value = "text")]
     format: DiffFormat,
@@ -29,7 +32,11 @@ enum DiffFormat {
 
 pub fn run(args: Args) -> Outcome {
     let project = super::project::open_whole(&args.project)?;
-    let changed = project.changes_since(&args.exported)?;
+    let mut changed = project.changes_since(&args.exported)?;
+    if let Some(wanted) = &args.name {
+        crate::project::request_of(&args.project, wanted)?;
+        changed.retain(|(name, _)| name == wanted);
+    }
     let mut lines = Vec::new();
     for (name, changes) in &changed {
         match args.format {

@@ -70,7 +70,8 @@ pub fn run(args: Args) -> Outcome {
     let size = summary.len().div_ceil(1024);
     distill::save(&path, summary)?;
     output::tell(&format!(
-        "Wrote {} ({size} KiB). Name it under `evidence` in the request and commit it; keep the raw files out of git.",
+        "Wrote {} ({size} KiB). Name it under `evidence` in the request and commit it; keep the \
+         raw files out of git.",
         path.display()
     ));
     Ok(Answer::Yes)

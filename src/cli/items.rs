@@ -64,9 +64,14 @@ pub fn to_json(item: &Item, status: Status, workspace: &Workspace) -> Value {
     let stances = workspace.assessment().stances(item, review);
     let verdict = |event: &Event| {
         let verb = event.verb()?;
-        Some(
-            json!({"reviewer": event.reviewer, "verdict": verb.to_string(), "note": event.note, "time": event.time(), "until": event.until().map(|day| day.to_string()), "counts": stances.contains(&event)}),
-        )
+        Some(json!({
+            "reviewer": event.reviewer,
+            "verdict": verb.to_string(),
+            "note": event.note,
+            "time": event.time(),
+            "until": event.until().map(|day| day.to_string()),
+            "counts": stances.contains(&event),
+        }))
     };
     json!({
         "id": id,

@@ -77,7 +77,12 @@ pub fn confirm_saved(recorded: Recorded) -> Result<()> {
 }
 
 pub fn citation_json(citation: &Citation) -> Value {
-    json!({"file": citation.file.name, "line": citation.line, "call": citation.call.map(|call| call.name()), "subject": citation.subject})
+    json!({
+        "file": citation.file.name,
+        "line": citation.line,
+        "call": citation.call.map(|call| call.name()),
+        "subject": citation.subject,
+    })
 }
 
 /// Shows a bar on a terminal once a read has gone on long enough to be noticed.

@@ -59,6 +59,9 @@ pub fn run(mut args: Args) -> Outcome {
         .gaps
         .iter()
         .for_each(|gap| output::tell(&format!("note: {} {}", gap.what, gap.remedy)));
+    // A trace that was made under the profile shows a refused write or capability only as a failure.
+    let on_an_axis = behavior.remarks.iter().filter(|remark| remark.axis.is_some());
+    on_an_axis.for_each(|remark| output::tell(&format!("note: {}", remark.text)));
     behavior
         .unbounded_egress
         .as_ref()
@@ -66,7 +69,8 @@ pub fn run(mut args: Args) -> Outcome {
     let unjudged = unjudged_axes(&behavior);
     if !unjudged.is_empty() {
         output::tell(&format!(
-            "This evidence is incomplete, so it cannot show that the profile blocks nothing: it leaves {} unjudged. Record again, as the notes say.",
+            "This evidence is incomplete, so it cannot show that the profile blocks nothing: it \
+             leaves {} unjudged. Record again, as the notes say.",
             list(&unjudged)
         ));
     }
@@ -75,7 +79,8 @@ pub fn run(mut args: Args) -> Outcome {
     } else if !blocked.is_empty() {
         let names = list(files.iter().map(|file| &file.name));
         output::tell(&format!(
-            "{} would be blocked. If the workload should do this, add {names} to `evidence` in the request and review the new items, or grant one with `amend REQUEST add ITEM`.",
+            "{} would be blocked. If the workload should do this, add {names} to `evidence` in \
+             the request and review the new items, or grant one with `amend REQUEST add ITEM`.",
             count(blocked.len(), "thing")
         ));
     }
@@ -103,5 +108,10 @@ fn to_lines(entry: &Blocked) -> Vec<String> {
 
 fn to_json(entry: &Blocked) -> serde_json::Value {
     let citations: Vec<_> = entry.seen.citations.iter().map(output::citation_json).collect();
-    json!({"id": entry.id.to_string(), "axis": entry.id.axis().map(|axis| axis.to_string()), "reason": entry.what, "citations": citations})
+    json!({
+        "id": entry.id.to_string(),
+        "axis": entry.id.axis().map(|axis| axis.to_string()),
+        "reason": entry.what,
+        "citations": citations,
+    })
 }

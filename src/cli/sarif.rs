@@ -16,8 +16,11 @@ pub fn report(failures: &[Failure]) -> Value {
             "ruleId": failure.rule.to_string(),
             "level": "error",
             // Brackets would make a link of users' text.
-            "message": {"text": format!("{}. Next: {}", failure.message.trim_end_matches('.'), failure.next).replace('[', "\\[").replace(']', "\\]")},
-            "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri(&failure.file)}, "region": {"startLine": 1}}}],
+            "message": {"text": message(failure)},
+            "locations": [{"physicalLocation": {
+                "artifactLocation": {"uri": uri(&failure.file)},
+                "region": {"startLine": 1},
+            }}],
         })
     });
     json!({
@@ -40,4 +43,10 @@ fn uri(file: &Path) -> String {
         }
     };
     path.bytes().map(encode).collect()
+}
+
+/// Square brackets would start a link.
+fn message(failure: &Failure) -> String {
+    let text = format!("{}. Next: {}", failure.message.trim_end_matches('.'), failure.next);
+    text.replace('[', "\\[").replace(']', "\\]")
 }

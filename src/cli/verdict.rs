@@ -9,7 +9,7 @@ use super::signing::KeyArgs;
 use super::status::fail_with_each;
 use super::{Answer, Outcome, output};
 use crate::input::Error;
-use crate::review::{Day, Signer, Status, Verb};
+use crate::review::{Day, ReviewerKey, Signer, Standing, Status, Verb};
 use crate::workspace::{Verdict, Workspace};
 
 #[derive(clap::Args)]
@@ -109,7 +109,7 @@ pub fn record(
     Ok(Answer::Yes)
 }
 
-/// A verdict on a bare id goes to every workload that has the item. An approval goes only where it is open.
+/// A verdict on a bare id goes to every workload that has the item. An approval goes only where it adds one.
 fn on_project(
     path: &Path,
     (reviewer, signer): (&str, Option<Signer>),
@@ -118,11 +118,11 @@ fn on_project(
 ) -> Outcome {
     let mut project = open_whole(path)?;
     fail_with_each(project.errors())?;
-    let status_in = |workspace: &Workspace| {
-        let mut statuses = workspace.assessment().statuses(workspace.proposal());
-        statuses.find(|(item, _)| item.id == given.item).map(|(_, status)| status)
+    let standing_in = |workspace: &Workspace| {
+        let position = workspace.proposal().position(&given.item)?;
+        workspace.assessment().standings.get(position).cloned()
     };
-    if project.workspaces().all(|(_, workspace)| status_in(workspace).is_none()) {
+    if project.workspaces().all(|(_, workspace)| standing_in(workspace).is_none()) {
         let problem = format!("no workload has the item {}", given.item);
         return Err(Error::new(problem, "`sandbox-harden items` lists them").into());
     }
@@ -130,7 +130,12 @@ fn on_project(
     for member in &mut project.members {
         let Ok(workspace) = &mut member.workspace else { continue };
         let is_approval = matches!(given.verb, Verb::Accept | Verb::Relax);
-        if status_in(workspace).is_some_and(|status| status.is_open() || !is_approval) {
+        let wants_it = |Standing { status, judges, .. }| {
+            !is_approval
+                || status.is_open()
+                || (status.is_granted() && !judges.contains(&ReviewerKey::of(reviewer)))
+        };
+        if standing_in(workspace).is_some_and(wants_it) {
             output::tell(&format!("{}:", member.name));
             let outcome = record(workspace, (reviewer, signer.clone()), given, until);
             refusals

@@ -99,6 +99,8 @@ pub struct PathGrant {
     /// The direct children that were written at or under; none where they are many or not known.
     pub entries: Option<BTreeMap<AbsPath, Entry>>,
     pub holds_only_pid_files: bool,
+    /// The most that it may hold as scratch, in GiB. Set where no recording shows a use of it.
+    pub most_gib: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString)]
@@ -152,7 +154,8 @@ impl Item {
     }
 
     pub(super) fn sign_off() -> Self {
-        let reason = "approves the profile as a whole: this workload, these inputs, every grant and the residual risk";
+        let reason = "approves the profile as a whole: this workload, these inputs, every grant \
+            and the residual risk";
         Self {
             breaks: "the profile cannot be exported".into(),
             ..Self::new(ItemId::SignOff, Grant::Plain, Basis::Documented, reason)

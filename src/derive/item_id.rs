@@ -96,7 +96,8 @@ impl FromStr for ItemId {
             Some(("signoff", "profile")) => Ok(Self::SignOff),
             _ => Err(Invalid::new(
                 format!("`{text}` is not an item id"),
-                "write one such as capability:CAP_CHOWN, host:NAME:443/tcp, path:/DIR or syscall:NAME; `sandbox-harden items` lists them",
+                "write one such as capability:CAP_CHOWN, host:NAME:443/tcp, path:/DIR or \
+                 syscall:NAME; `sandbox-harden items` lists them",
             )),
         }
     }

@@ -25,7 +25,7 @@ pub fn short_list<T: Display>(values: impl IntoIterator<Item = T>) -> String {
 
 /// "1 call", "2 calls", "2 capabilities".
 pub fn count(number: usize, noun: &str) -> String {
-    match (number, noun.strip_suffix('y')) {
+    match (number, noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u']))) {
         (1, _) => format!("1 {noun}"),
         (_, Some(stem)) => format!("{number} {stem}ies"),
         (_, None) => format!("{number} {noun}s"),

@@ -115,7 +115,8 @@ fn explain(sign: Sign) -> (&'static str, &'static str, &'static [Axis]) {
     const SHORTER: &str = "Record smaller runs, each into a file of its own: RECORD.";
     match sign {
         Sign::NoStart => (
-            "lacks the start-up: it does not begin with execve, so strace was attached later or the file's head is cut",
+            "lacks the start-up: it does not begin with execve, so strace was attached later or \
+             the file's head is cut",
             "Start the workload under strace: RECORD.",
             EVERY_AXIS,
         ),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::surroundings;
 use crate::baseline::{Baseline, Exposure, ExposureKind, MountKind};
 use crate::catalog::{Syscall, systemd_group};
 use crate::derive::phrases::{list, short_list};
@@ -29,6 +30,11 @@ impl Comparison<'_> {
             self.readonly_lost()
                 .into_iter()
                 .chain(self.exposures(|_| true))
+                .chain(surroundings::departures(
+                    &self.profile.proposal.baseline,
+                    self.export,
+                    self.found,
+                ))
                 .map(|clause| (None, clause)),
         );
         looser
@@ -38,7 +44,12 @@ impl Comparison<'_> {
     /// Known differences between releases are not counted.
     pub fn beyond_an_export(&self) -> Vec<Clause> {
         // Releases name the cluster's DNS pods differently.
-        let is_cluster_dns = |item: &Option<ItemId>| matches!(item, Some(ItemId::Host(Destination { host: Host::Peers(_), ports: Some(ports), .. })) if *ports == PortRange::one(DNS_PORT));
+        let is_cluster_dns = |item: &Option<ItemId>| match item {
+            Some(ItemId::Host(Destination { host: Host::Peers(_), ports, .. })) => {
+                *ports == Some(PortRange::one(DNS_PORT))
+            }
+            _ => false,
+        };
         // systemd adds this group to any allowlist, and releases differ in how much of it they take back.
         let added = self.found.deployment.service.as_ref().and_then(|_| systemd_group("@default"));
         let axes = self

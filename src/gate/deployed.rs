@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::comparison::Comparison;
 use super::read_back::ReadBack;
 use super::{Failure, Outcome, Rule, image};
-use crate::baseline::{self, Baseline, Platform};
+use crate::baseline::{self, Baseline, Cache, Platform};
 use crate::derive::Proposal;
 use crate::derive::phrases::{list, sentence};
 use crate::export::Format;
@@ -16,40 +16,72 @@ use crate::workspace::Workspace;
 /// With `is_alone`, their only workload is taken whatever its name.
 pub fn check(workspace: &Workspace, files: &[PathBuf], is_alone: bool) -> Result<Outcome> {
     let (profile, proposal) = (workspace.profile(), workspace.proposal());
-    let load = |name: Option<String>| {
-        let files = files.iter().map(|file| NamedFile::at(file)).collect();
-        baseline::load(&BaselineSource::Files { files, name }, proposal.arch)
+    let files: Vec<_> = files.iter().map(|file| NamedFile::at(file)).collect();
+    let mut cache = Cache::default();
+    let mut load = |name: Option<String>| {
+        let source = BaselineSource::Files { files: files.clone(), name };
+        baseline::load_with(&mut cache, &source, proposal.arch)
     };
     let asked_for = match &workspace.request().baseline {
         Some(BaselineSource::Files { name: Some(name), .. }) => name.clone(),
         _ => workspace.subject(&profile, None).name,
     };
-    let found = load(Some(asked_for))
-        .or_else(|error| is_alone.then(|| load(None).ok()).flatten().ok_or(error))?;
-    let export = ReadBack::new(workspace)?.expected(format_for(&found, proposal)).ok();
+    let one = load(Some(asked_for.clone()))
+        .or_else(|error| is_alone.then(|| load(None).ok()).flatten().ok_or(error));
+    let copies = match one {
+        Ok(found) => vec![found],
+        Err(error) => Some(replicas(&asked_for, &files, proposal))
+            .filter(|all| !all.is_empty())
+            .ok_or(error)?,
+    };
+    let mut outcome = Outcome::default();
+    for found in &copies {
+        outcome.extend(compare(workspace, found, &files)?);
+    }
+    outcome.findings = Vec::from_iter(indexmap::IndexSet::<_>::from_iter(outcome.findings));
+    Ok(outcome)
+}
+
+/// The containers that an engine reports for one Compose service.
+fn replicas(service: &str, files: &[NamedFile], proposal: &Proposal) -> Vec<Baseline> {
+    let mut cache = Cache::default();
+    let (workloads, _) = baseline::workloads(&mut cache, files);
+    let loaded = workloads
+        .iter()
+        .filter_map(|one| baseline::load_with(&mut cache, &one.source, proposal.arch).ok());
+    loaded.filter(|found| found.deployment.container.made_for.as_deref() == Some(service)).collect()
+}
+
+fn compare(workspace: &Workspace, found: &Baseline, files: &[NamedFile]) -> Result<Outcome> {
+    let (profile, proposal) = (workspace.profile(), workspace.proposal());
+    let export = ReadBack::new(workspace)?.expected(format_for(found, proposal)).ok();
 
     let fail = |rule, message| Failure {
-        file: files.first().cloned().unwrap_or_default(),
+        file: files.first().map(|file| file.path.clone()).unwrap_or_default(),
         ..Failure::of(workspace, rule, message)
             .then("deploy the approved image with the approved export, as APPLY.md says")
     };
     let mut outcome = Outcome::default();
     for (item, clause) in
-        (Comparison { profile: &profile, export: export.as_ref(), found: &found }).looser()
+        (Comparison { profile: &profile, export: export.as_ref(), found }).looser()
     {
         let failure = fail(Rule::DeployedLooser, format!("the deployment {clause}"));
         outcome.failures.push(Failure { item: item.map(|id| id.to_string()), ..failure });
     }
     let reviewed = &proposal.baseline.image;
-    match image::differs(proposal, &found) {
+    match image::differs(proposal, found) {
         Some(false) => {}
         Some(true) => {
             let message =
-                format!("the deployment runs another image, {}", list(image::digests(&found)));
+                format!("the deployment runs another image, {}", list(image::digests(found)));
             outcome.failures.push(fail(Rule::OtherImage, message));
         }
         None => match &found.image {
-            Some(image) if reviewed.as_ref().is_some_and(|reviewed| reviewed != image) => {
+            Some(image)
+                if reviewed
+                    .as_ref()
+                    .is_some_and(|reviewed| !image::is_same_name(reviewed, image)) =>
+            {
                 outcome.failures.push(fail(
                     Rule::OtherImage,
                     format!("the deployment runs another image, {image}"),
@@ -63,7 +95,11 @@ pub fn check(workspace: &Workspace, files: &[PathBuf], is_alone: bool) -> Result
     }
     let unknowns = found.unknowns.iter().filter(|_| !outcome.passed());
     let hints = unknowns.map(|unknown| {
-        format!("Of the deployment: {} {}", sentence(&unknown.what), sentence(&unknown.remedy))
+        format!(
+            "Of the deployment: {} To settle it: {}",
+            sentence(&unknown.what),
+            sentence(&unknown.remedy)
+        )
     });
     outcome.findings.extend(hints.collect::<Vec<_>>());
     let shortfalls = profile.enforcement().shortfalls;

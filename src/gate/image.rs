@@ -23,3 +23,14 @@ pub fn digests(deployment: &Baseline) -> impl Iterator<Item = &String> {
 fn digest(image: &str) -> String {
     image.rsplit('@').next().unwrap_or(image).to_ascii_lowercase()
 }
+
+/// Whether two names are one image's. An engine adds its default registry and tag, and may add the digest.
+pub fn is_same_name(one: &str, other: &str) -> bool {
+    fn bare(image: &str) -> &str {
+        let name = image.split('@').next().unwrap_or(image);
+        let name = name.strip_suffix(":latest").unwrap_or(name);
+        let defaults = ["localhost/", "docker.io/", "library/"];
+        defaults.iter().fold(name, |name, default| name.strip_prefix(default).unwrap_or(name))
+    }
+    bare(one) == bare(other)
+}

@@ -8,6 +8,7 @@ mod image;
 mod outcome;
 mod policy;
 mod read_back;
+mod surroundings;
 #[cfg(test)]
 mod tests;
 

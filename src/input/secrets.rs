@@ -47,7 +47,10 @@ static SHAPES: [Shape; 10] = [
             "aiza",
             "dckr_pat_",
         ],
-        r"(?-u:\b)(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k[-_](?:live|test|proj|ant)[-_]|npm_|hv[sb]\.|AIza|dckr_pat_)[A-Za-z0-9_-]{10,}",
+        concat!(
+            r"(?-u:\b)(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k[-_](?:live|test|proj",
+            r"|ant)[-_]|npm_|hv[sb]\.|AIza|dckr_pat_)[A-Za-z0-9_-]{10,}",
+        ),
     ),
     shape(
         &["akia", "asia", "sk-", "hf_"],
@@ -61,7 +64,11 @@ static SHAPES: [Shape; 10] = [
     ),
     shape(
         &["pass", "pwd", "secret", "token", "credential", "key"],
-        r#"((?i-u:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|(?:api|access|private|secret)[_ -]?key)["']?(?: *(?<equals>=) *| *: *| +is +| +))(?<value>"[^"]+"|'[^']+'|[^\s,;&`]+)"#,
+        concat!(
+            r#"((?i-u:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|(?:api|access|private"#,
+            r#"|secret)[_ -]?key)["']?(?: *(?<equals>=) *| *: *| +is +| +))(?<value>"[^"]+""#,
+            r#"|'[^']+'|[^\s,;&`]+)"#,
+        ),
     ),
     shape(
         &["-u", "--proxy-user"],
@@ -69,7 +76,10 @@ static SHAPES: [Shape; 10] = [
     ),
     shape(
         &["@"],
-        r"((?:^|[\s=,(])[^\s:/@]+:)(?<value>[^\s:/@]+)(?<after>@(?:localhost|[0-9A-Za-z-]+\.)[0-9A-Za-z.:-]*(?:[/\s,;)]|$))",
+        concat!(
+            r"((?:^|[\s=,(])[^\s:/@]+:)(?<value>[^\s:/@]+)(?<after>@(?:localhost",
+            r"|[0-9A-Za-z-]+\.)[0-9A-Za-z.:-]*(?:[/\s,;)]|$))",
+        ),
     ),
     shape(
         &["_pw=", "auth=", "salt=", "dsn=", "_key=", "sig=", "signature="],

@@ -119,8 +119,13 @@ impl Project {
         blocks.extend(warning.map(|warning| format!("> **{warning}**")));
         blocks.push(
             match mode {
-                Mode::Audit => "> **This bundle is in audit mode: it logs what the profiles would refuse.**",
-                Mode::Enforce => "A trace shows only what ran, so deploy the bundle from `export --mode audit` first.",
+                Mode::Audit => {
+                    "> **This bundle is in audit mode: it logs what the profiles would refuse.**"
+                }
+                Mode::Enforce => {
+                    "A trace shows only what ran, so deploy the bundle from \
+                    `export --mode audit` first."
+                }
             }
             .into(),
         );

@@ -1,11 +1,14 @@
 //! The gate, for every workload of a project at once.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::{FILE_NAME, Project};
+use super::{Exemption, FILE_NAME, Project};
+use crate::baseline::{self, Cache, Deployment, Workload};
+use crate::derive::phrases::short_list;
 use crate::export::Mode;
 use crate::gate::{self, Failure, Next, Outcome, Policy, Rule};
-use crate::input::{Error, Result};
+use crate::input::{Error, NamedFile, Result};
 use crate::review::Day;
 
 impl Project {
@@ -51,28 +54,69 @@ impl Project {
             outcome.failures.push(self.failure(Rule::Uncovered, error));
         }
         // Until every review is finished there is no approved bundle to compare with.
-        let approved: Vec<_> = (self.workspaces().map(|(_, workspace)| workspace))
-            .filter(|workspace| workspace.require_approval().is_ok())
-            .collect();
-        if let Some(folder) = exported.filter(|_| approved.len() == self.members.len()) {
-            let output = folder.to_string_lossy();
-            let next = format!(
-                "sandbox-harden export {} --output {}",
-                self.as_argument(),
-                shell_words::quote(&output)
-            );
-            outcome.extend(gate::check_exported(
-                folder,
-                &self.bundle_with_manifest(Mode::Enforce, folder)?,
-                &approved,
-                &next,
-            )?);
+        if let Some(folder) = exported.filter(|_| self.is_approved()) {
+            outcome.extend(self.check_bundle(folder)?);
         }
-        let exemptions = self.exemptions().iter();
-        outcome
-            .findings
-            .extend(exemptions.map(|one| format!("{} is exempt: {}", one.name, one.reason)));
+        outcome.findings.extend(self.unreviewed_among(deployed));
+        for Exemption { name, reason } in self.exemptions() {
+            outcome.findings.push(format!("{name} is exempt: {reason}"));
+            if !policy.lets_a_project_exempt(name) {
+                let problem = format!("{name} is exempt, and the policy does not allow that");
+                let error =
+                    Error::new(problem, "review it, or list it under `exempt` in the policy");
+                outcome.failures.push(self.failure(Rule::Policy, error));
+            }
+        }
         Ok(outcome)
+    }
+
+    fn is_approved(&self) -> bool {
+        let approved = self.workspaces().filter(|(_, one)| one.require_approval().is_ok());
+        approved.count() == self.members.len()
+    }
+
+    pub fn check_bundle(&self, folder: &Path) -> Result<Outcome> {
+        let project = self.as_argument();
+        if !self.is_approved() {
+            let problem =
+                "the bundle is the whole project's, and some of its reviews are not finished";
+            let error = Error::new(problem, format!("sandbox-harden review {project}"));
+            return Ok(Outcome {
+                failures: vec![self.failure(Rule::OpenItem, error)],
+                findings: Vec::new(),
+            });
+        }
+        let output = shell_words::quote(&folder.to_string_lossy()).into_owned();
+        let next = format!("sandbox-harden export {project} --output {output}");
+        let workspaces: Vec<_> = self.workspaces().map(|(_, workspace)| workspace).collect();
+        let today = self.bundle_with_manifest(Mode::Enforce, folder)?;
+        gate::check_exported(folder, &today, &workspaces, &next)
+    }
+
+    /// Only a finding, since an engine's listing may hold what belongs to no stack of ours.
+    fn unreviewed_among(&self, deployed: &[PathBuf]) -> Option<String> {
+        let files: Vec<_> = deployed.iter().map(|file| NamedFile::at(file)).collect();
+        let mut cache = Cache::default();
+        let (workloads, _) = baseline::workloads(&mut cache, &files);
+        let deployed_names = self
+            .workspaces()
+            .filter_map(|(_, one)| one.proposal().baseline.deployment.name.as_ref());
+        let known: HashSet<_> =
+            deployed_names.chain(self.exemptions().iter().map(|one| &one.name)).collect();
+        let is_unknown = |one: &&Workload| {
+            baseline::load_with(&mut cache, &one.source, Default::default()).is_ok_and(|found| {
+                let Deployment { name, container, .. } = &found.deployment;
+                !name
+                    .iter()
+                    .chain(&container.made_for)
+                    .chain([&one.name])
+                    .any(|name| known.contains(name))
+            })
+        };
+        let names =
+            short_list(Vec::from_iter(workloads.iter().filter(is_unknown).map(|one| &one.name)));
+        (!names.is_empty())
+            .then(|| format!("What is deployed also holds {names}, which no request covers."))
     }
 
     fn as_argument(&self) -> String {

@@ -7,6 +7,7 @@ use super::members::is_request_name;
 use super::{Exemption, Member};
 use crate::baseline::{self, Baseline, Cache, Workload};
 use crate::input::BaselineSource;
+use crate::review::Facts;
 use crate::workspace::Workspace;
 
 /// What a workload's files in a project are called. A service may be named `project`, and an image `a/b:1`.
@@ -87,7 +88,7 @@ pub fn uncovered(
         };
         by_deployed_name.get(&name).into_iter().flatten().any(|(choice, workspace)| {
             choice.overlaps(&wanted)
-                && load(workspace.proposal().arch).is_some_and(|listed| sees(workspace, &listed))
+                && load(workspace.proposal().arch).is_some_and(|listed| sees(workspace, listed))
         })
     };
     let is_excused = |workload: &Workload| {
@@ -100,18 +101,9 @@ pub fn uncovered(
 }
 
 /// Whether the request reviews the sandbox that the project's files give this workload.
-fn sees(workspace: &Workspace, listed: &Baseline) -> bool {
-    let own = &workspace.proposal().baseline;
-    let container = |baseline: &Baseline| {
-        let pod = baseline.deployment.pod.as_ref()?;
-        Some((pod.kind.clone(), pod.namespace.clone(), pod.container.clone()))
-    };
-    let exposures = |baseline: &Baseline| {
-        Vec::from_iter(baseline.exposures.iter().map(|exposure| exposure.kind))
-    };
-    container(own) == container(listed)
-        && exposures(own) == exposures(listed)
-        && (&own.posture, &own.mounts, &own.user) == (&listed.posture, &listed.mounts, &listed.user)
-        && (own.no_new_privileges, &own.image_digest)
-            == (listed.no_new_privileges, &listed.image_digest)
+fn sees(workspace: &Workspace, listed: Baseline) -> bool {
+    let (proposal, edition) = (workspace.proposal(), workspace.request().edition);
+    let listed = listed.for_edition(edition).with_peers_of(edition);
+    Facts::of_baseline(&proposal.baseline, proposal.arch)
+        == Facts::of_baseline(&listed, proposal.arch)
 }

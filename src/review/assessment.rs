@@ -268,10 +268,10 @@ impl Assessment {
 
     /// A verdict, tied to the item as it is now.
     pub fn verdict(&self, item: &Item, verb: Verb, until: Option<Day>, proposal: &Proposal) -> Act {
-        let facts = if matches!(verb, Verb::Note | Verb::Withdraw) {
-            Facts::default()
-        } else {
-            self.facts(item)
+        let facts = match verb {
+            Verb::Note | Verb::Withdraw => Facts::default(),
+            Verb::Reject => self.facts(item).beside(carry_over::overlapping(&item.id, proposal)),
+            _ => self.facts(item),
         };
         let is_sign_off = item.id == ItemId::SignOff && verb.grants();
         let recordings = if is_sign_off { facts::recordings(proposal) } else { BTreeSet::new() };

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::event::Judged;
 use super::facts::{Kind, released};
 use super::{Act, Event, Review};
-use crate::derive::{Change, Finding, ItemId, Proposal};
+use crate::derive::{Change, Finding, Item, ItemId, Proposal};
 use crate::posture::Host;
 
 /// For each item, the ids of the rejected items that it replaces or contains.
-/// A reject thus survives narrowing a path, naming a host, retracting either, or adding a wider grant.
+/// A reject thus survives narrowing a path, naming a host, retracting either, or a new grant that overlaps it.
 pub fn forebears(proposal: &Proposal, review: &Review) -> BTreeMap<ItemId, Vec<String>> {
     let has_new_amendment = review.amending().iter().any(|event| !event.is_released());
     let steps: Vec<_> = review.amending().iter().flat_map(steps).collect();
@@ -19,29 +19,49 @@ pub fn forebears(proposal: &Proposal, review: &Review) -> BTreeMap<ItemId, Vec<S
         let binds = |word: &&Event| word.rejects() && (has_new_amendment || !word.is_released());
         let Ok(id) = text.parse::<ItemId>() else { continue };
         let Some(reject) = review.latest_words(text).into_iter().find(binds) else { continue };
-        if proposal.item(&id).is_some() {
-            let since = review.amending().iter().filter(|event| event.place() > reject.place());
-            for event in since {
-                if let Act::Amend(Change::Add(added)) = &event.act
-                    && *added != id
-                    && holds(added, &id)
-                {
-                    forebears.entry(added.clone()).or_default().push(text.to_string());
-                }
+        // What overlapped it then was there for its reviewer to reject too.
+        let is_newcomer = |other: &&ItemId| match reject.judged() {
+            Some(Judged::Facts { facts, .. }) => {
+                !facts.of_kind(Kind::Beside).flatten().any(|seen| *seen == other.to_string())
             }
-            continue;
-        }
-        let later = reachable(&id, steps.iter().map(|(from, to)| (from, to)));
-        let earlier = reachable(&id, steps.iter().map(|(from, to)| (to, from)));
-        let heirs = proposal.items.iter().map(|item| &item.id);
-        for heir in
-            heirs.filter(|heir| later.contains(heir) || earlier.contains(heir) || holds(heir, &id))
-        {
+            _ => false,
+        };
+        let newcomers = overlapping(&id, proposal).filter(is_newcomer);
+        let heirs: BTreeSet<_> = if proposal.item(&id).is_some() {
+            let since = review.amending().iter().filter(|event| event.place() > reject.place());
+            let added = since.filter_map(|event| match &event.act {
+                Act::Amend(Change::Add(added)) if *added != id && holds(added, &id) => Some(added),
+                _ => None,
+            });
+            added.chain(newcomers.filter(|other| !holds(&id, other))).collect()
+        } else {
+            let later = reachable(&id, steps.iter().map(|(from, to)| (from, to)));
+            let earlier = reachable(&id, steps.iter().map(|(from, to)| (to, from)));
+            let is_heir =
+                |heir: &&ItemId| later.contains(heir) || earlier.contains(heir) || holds(heir, &id);
+            proposal.items.iter().map(|item| &item.id).filter(is_heir).chain(newcomers).collect()
+        };
+        for heir in heirs {
             forebears.entry(heir.clone()).or_default().push(text.to_string());
         }
     }
     forebears.values_mut().for_each(|ids| ids.sort());
     forebears
+}
+
+/// The other items that grant all or a part of what this id names. A name grants its recorded addresses.
+pub fn overlapping<'a>(id: &ItemId, proposal: &'a Proposal) -> impl Iterator<Item = &'a ItemId> {
+    let has_its_address = move |item: &Item| match (id, item.host()) {
+        (ItemId::Host(rejected), Some((name, grant))) => grant
+            .addresses
+            .iter()
+            .any(|address| name.with_host(Host::address(*address)).covers(rejected)),
+        _ => false,
+    };
+    let others = proposal.items.iter().filter(move |item| item.id != *id);
+    others
+        .filter(move |item| holds(&item.id, id) || holds(id, &item.id) || has_its_address(item))
+        .map(|item| &item.id)
 }
 
 fn steps(event: &Event) -> Vec<(ItemId, ItemId)> {

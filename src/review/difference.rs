@@ -108,6 +108,11 @@ fn things(facts: &Facts) -> Things {
             values.iter().for_each(|value| drop(put(format!("{noun} {value}"), String::new(), &[])))
         };
         match kind {
+            Kind::Beside => {}
+            Kind::Pinned => each("a name's address"),
+            Kind::Guarded => {
+                drop(put("the firewall that enforces egress".into(), String::new(), &[]))
+            }
             Kind::Cause => each("cause"),
             Kind::Calls => each("call"),
             Kind::Reaches => each("reach to"),

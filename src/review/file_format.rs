@@ -119,7 +119,8 @@ pub fn parse(text: &Text, first_line: u64) -> Result<Vec<Event>> {
     if let Some((number, _)) = lines().find(|(_, line)| {
         ["<<<<<<<", "=======", ">>>>>>>", "|||||||"].iter().any(|marker| line.starts_with(marker))
     }) {
-        let remedy = "delete the marker lines and keep the events of both sides; `*.review.yaml merge=union` in .gitattributes avoids this";
+        let remedy = "delete the marker lines and keep the events of both sides; `*.review.yaml \
+            merge=union` in .gitattributes avoids this";
         return Err(text
             .error("a merge conflict marker is left in the review file", remedy)
             .at_line(number));

@@ -20,7 +20,7 @@ mod stances;
 mod status;
 mod store;
 
-pub use assessment::{Assessment, Terms};
+pub use assessment::{Assessment, Standing, Terms};
 pub use consequence::Consequence;
 pub use day::Day;
 pub use difference::{Difference, Thing};

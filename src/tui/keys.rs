@@ -195,7 +195,8 @@ pub const TABLE: &[(&str, &[Binding])] = &[
         bind(&[Char('x')], Action::Relax, ITEMS,
             "Relax the baseline for a withheld item, with a reason").bar("relax", 1),
         bind(&[Char('O')], Action::Overrule, ITEMS, "Overrule another's reject, with a reason").bar("overrule", 2),
-        bind(&[Char('T')], Action::AcceptUntil, ITEMS, "Accept it until a day, after which it reopens").bar("until", 8),
+        bind(&[Char('T')], Action::AcceptUntil, ITEMS, "Accept it until a day, after which \
+            it reopens").bar("until", 8),
         bind(&[Char('n')], Action::Note, ITEMS, "Add a note to the item's thread").bar("note", 3),
         bind(&[Char('r')], Action::Reject, ITEMS, "Reject the item: leave it out of the profile").bar("reject", 1),
         bind(&[Char('u')], Action::Undo, ANY_PLACE, "Undo your last verdict or amendment").bar("undo", 4),
@@ -203,7 +204,8 @@ pub const TABLE: &[(&str, &[Binding])] = &[
         bind(&[Char('w')], Action::Withdraw, ITEMS, "Withdraw your verdict on the item, however old"),
         bind(&[Char('A')], Action::AcceptAll, PLACES,
             "Accept the routine items listed; asks first").bar("accept all", 6),
-        bind(&[Char('p')], Action::SwitchReviewer, REVIEW, "Pass the keyboard to another reviewer").bar("reviewer", 8),
+        bind(&[Char('p')], Action::SwitchReviewer, REVIEW, "Pass the keyboard to another \
+            reviewer").bar("reviewer", 8),
         bind(&[Ctrl('s')], Action::Save, REVIEW, "Try again after a failed save"),
     ]),
     ("Amend", &[
@@ -268,7 +270,8 @@ pub const TABLE: &[(&str, &[Binding])] = &[
         bind(&[Char('d'), TAB], Action::Compare, &[Export],
             "Preview, diff against the baseline, diff against the previous export").bar("diff", 1),
         bind(&[Char('m')], Action::SwitchMode, &[Export], "Switch between enforcing and audit mode").bar("mode", 1),
-        bind(&[Char('f')], Action::AllFormats, &[Export], "List every format, or only the target's").bar("formats", 2),
+        bind(&[Char('f')], Action::AllFormats, &[Export], "List every format, or only the \
+            target's").bar("formats", 2),
         bind(&[Char('o')], Action::ChooseOutput, &[Export], "Choose where to write").bar("output path", 2),
     ]),
     ("Type and answer", &[

@@ -1,7 +1,5 @@
 //! The workbench's views, in the order of their tabs.
 
-use std::fmt::Write;
-
 use strum::IntoEnumIterator;
 
 use crate::derive::ItemId;

@@ -63,7 +63,11 @@ fn one_deployment_means_the_same_in_every_format() {
             read["user"]["uid"],
             read["user"]["gid"]
         ]);
-        let filesystem = json!({"readonly": true, "writable_paths": ["/tmp", "/var/lib/web"], "readonly_paths": ["/srv/static"]});
+        let filesystem = json!({
+            "readonly": true,
+            "writable_paths": ["/tmp", "/var/lib/web"],
+            "readonly_paths": ["/srv/static"],
+        });
         assert_eq!(
             seen,
             json!([
@@ -297,7 +301,11 @@ fn a_seccomp_file_stands_beside_anything() {
 #[test]
 fn a_partial_oci_config_replaces_values_and_adds_mounts() {
     let scratch = fixtures();
-    let partial = json!({"ociVersion": "1.2.0", "process": {"capabilities": {"bounding": []}}, "mounts": [{"destination": "/tmp", "type": "tmpfs", "options": ["ro"]}]});
+    let partial = json!({
+        "ociVersion": "1.2.0",
+        "process": {"capabilities": {"bounding": []}},
+        "mounts": [{"destination": "/tmp", "type": "tmpfs", "options": ["ro"]}],
+    });
     let read = posture(
         scratch.write("partial.json", partial.to_string()),
         &["config.json", "partial.json"],

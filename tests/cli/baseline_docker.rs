@@ -89,7 +89,14 @@ fn later_flags_add_to_a_container_and_a_later_command_replaces_it() {
 
 #[test]
 fn podmans_bounding_set_is_taken_as_it_is() {
-    let read = posture_of(&json!([{"HostConfig": {"CapDrop": ["CAP_KILL"]}, "BoundingCaps": ["CAP_BPF"], "ImageDigest": DIGEST}]).to_string());
+    let read = posture_of(
+        &json!([{
+            "HostConfig": {"CapDrop": ["CAP_KILL"]},
+            "BoundingCaps": ["CAP_BPF"],
+            "ImageDigest": DIGEST,
+        }])
+        .to_string(),
+    );
     assert_eq!(
         json!([read["capabilities"], read["seccomp"]["default_action"], read["image_digest"]]),
         json!([["CAP_BPF"], "ENOSYS", DIGEST])
@@ -140,9 +147,17 @@ fn an_override_appends_unless_it_is_tagged() {
 #[test]
 fn extends_and_include_bring_in_other_files() {
     let scratch = Scratch::new();
-    scratch.write("compose.yaml", "include: [part/compose.yaml]\nservices:\n  side: {network_mode: 'service:job', volumes_from: [job]}");
+    scratch.write(
+        "compose.yaml",
+        "include: [part/compose.yaml]\nservices:\n  side: \
+        {network_mode: 'service:job', volumes_from: [job]}",
+    );
     scratch.write("compose.override.yml", "services: {}");
-    scratch.write("part/compose.yaml", "services: {job: {extends: {file: base.yaml, service: base}, cap_add: [KILL], volumes: [/out]}}");
+    scratch.write(
+        "part/compose.yaml",
+        "services: {job: {extends: {file: base.yaml, service: \
+        base}, cap_add: [KILL], volumes: [/out]}}",
+    );
     scratch.write("part/base.yaml", "services: {base: {cap_drop: [ALL], network_mode: '${MODE}'}}");
     scratch.write("part/.env", "MODE=none # no network");
     let job = posture(&scratch, &["compose.yaml", "--name", "job"]);

@@ -25,7 +25,11 @@ fn the_bounding_set_is_merged_line_by_line() {
             values.iter().map(|value| format!("CapabilityBoundingSet={value}\n")).collect();
         assert_eq!(strings(&service(&lines)["capabilities"]).len(), count, "{values:?}");
     }
-    assert_eq!(strings(&service("PrivateDevices=yes")["capabilities"]).len(), 39);
+    let (open, private) = (service(""), service("PrivateDevices=yes"));
+    let mut lost = strings(&open["capabilities"]);
+    lost.retain(|name| !strings(&private["capabilities"]).contains(name));
+    lost.sort_unstable();
+    assert_eq!(lost, ["CAP_MKNOD", "CAP_SYS_RAWIO"]);
 }
 
 #[test]
@@ -79,9 +83,11 @@ fn a_value_that_systemd_ignores_is_reported() {
 
 #[test]
 fn paths_come_from_many_keys() {
-    let read = service(
-        r#"DynamicUser=yes | ReadWritePaths=/old | ReadWritePaths= | ReadWriteDirectories=-"/a b" \ | # why | /100%% %t/c /d | ReadOnlyPaths=/d | LogsDirectory=e | TemporaryFileSystem=/f:ro /g"#,
-    );
+    let read = service(concat!(
+        r#"DynamicUser=yes | ReadWritePaths=/old | ReadWritePaths= | "#,
+        r#"ReadWriteDirectories=-"/a b" \ | # why | /100%% %t/c /d | "#,
+        "ReadOnlyPaths=/d | LogsDirectory=e | TemporaryFileSystem=/f:ro /g"
+    ));
     assert_eq!(
         writable(&read),
         ["/100%", "/a b", "/g", "/run/c", "/tmp", "/var/log/e", "/var/tmp"]

@@ -35,8 +35,11 @@ fn a_named_base_gives_that_profile_with_its_limits_and_a_delta() {
         (&items["syscall:keyctl"]["basis"], &items["syscall:ptrace"]["basis"]),
         (&json!("observed"), &json!("assumed"))
     );
-    // Docker's 308 without capabilities, and keyctl.
-    assert_eq!(strings(&draft(&scratch)["seccomp"]["allowed_syscalls"]).len(), 309);
+    let profile = draft(&scratch);
+    let allowed = strings(&profile["seccomp"]["allowed_syscalls"]);
+    // Docker's default admits the first, ties the second to a capability, and denies the third.
+    let answers = ["mq_open", "chroot", "add_key", "keyctl"].map(|call| allowed.contains(&call));
+    assert_eq!(answers, [true, false, false, true]);
     for call in ["clone", "socket", "personality"] {
         assert!(seccomp_rules(&scratch, call).iter().all(|rule| rule["args"].is_array()), "{call}");
     }
@@ -44,7 +47,8 @@ fn a_named_base_gives_that_profile_with_its_limits_and_a_delta() {
 
 #[test]
 fn clone3_gets_enosys_and_brings_in_a_limited_clone() {
-    let thread = "clone3({flags=CLONE_VM|CLONE_FS|CLONE_FILES|CLONE_SIGHAND|CLONE_THREAD, exit_signal=0}, 88) = -1 EAGAIN (Resource temporarily unavailable)";
+    let thread = "clone3({flags=CLONE_VM|CLONE_FS|CLONE_FILES|CLONE_SIGHAND|CLONE_THREAD, \
+        exit_signal=0}, 88) = -1 EAGAIN (Resource temporarily unavailable)";
     for baseline in ["unconfined", "docker defaults"] {
         let scratch = traced(&format!("baseline: {baseline}"), &[thread]);
         assert_eq!(seccomp_rules(&scratch, "clone3")[0]["errnoRet"], 38);

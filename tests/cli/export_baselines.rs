@@ -16,7 +16,8 @@ fn write(file: &str) -> String {
 
 fn pod(container: &str, volumes: &str) -> String {
     format!(
-        "apiVersion: v1\nkind: Pod\nmetadata: {{name: app, labels: {{a: b}}}}\nspec:\n  containers: [{{name: app, {container}}}]\n  volumes: [{volumes}]\n"
+        "apiVersion: v1\nkind: Pod\nmetadata: {{name: app, labels: {{a: b}}}}\nspec:\n  \
+         containers: [{{name: app, {container}}}]\n  volumes: [{volumes}]\n"
     )
 }
 
@@ -49,7 +50,8 @@ fn mount_options_are_spelled_as_their_new_flag_takes_them() {
         .prints("--tmpfs /b:ro,size=1536,noexec")
         .prints("--mount type=volume,source=v,target=/c,readonly,volume-nocopy")
         .prints("--volume \"${PWD:?}\"/site:/d:ro,z");
-    let service = "services:\n  app:\n    image: app\n    volumes: [{type: tmpfs, target: /a, tmpfs: {size: 64mb, mode: 0o1777}}]\n";
+    let service = "services:\n  app:\n    image: app\n    volumes: [{type: tmpfs, target: /a, \
+        tmpfs: {size: 64mb, mode: 0o1777}}]\n";
     export(service, &[], "compose").prints("/a:ro,size=64m,mode=1777,noexec");
 }
 
@@ -75,7 +77,8 @@ fn the_script_says_what_it_leaves_out_of_the_command_line() {
 
 #[test]
 fn the_script_never_trades_a_closed_network_for_the_default_one() {
-    let service = "services:\n  app: {image: app, networks: [inside], ports: [80]}\nnetworks:\n  inside: {internal: true}\n";
+    let service = "services:\n  app: {image: app, networks: [inside], ports: [80]}\n\
+        networks:\n  inside: {internal: true}\n";
     export(service, &[], "docker").prints("--network \"${NETWORK:?");
 }
 
@@ -126,9 +129,14 @@ fn a_stated_path_meets_the_baseline_as_a_traced_one_does() {
     );
     assert_eq!(shared.items(REQUEST)["path:/dev/shm"]["status"], "pending");
     let linked = batch_job(
-        "baseline: docker run -v keys:/var/run/keys:ro app\nevidence: [files.txt]\nneeds: {writable_paths: [{name: /var/run/keys, reason: r}]}",
+        "baseline: docker run -v keys:/var/run/keys:ro app\nevidence: [files.txt]\nneeds: \
+         {writable_paths: [{name: /var/run/keys, reason: r}]}",
     );
-    linked.write("files.txt", "drwxr-xr-x 0/0 0 2026-01-01 00:00 run/\ndrwxr-xr-x 0/0 0 2026-01-01 00:00 var/\nlrwxrwxrwx 0/0 0 2026-01-01 00:00 var/run -> ../run\n");
+    linked.write(
+        "files.txt",
+        "drwxr-xr-x 0/0 0 2026-01-01 00:00 run/\ndrwxr-xr-x 0/0 0 \
+        2026-01-01 00:00 var/\nlrwxrwxrwx 0/0 0 2026-01-01 00:00 var/run -> ../run\n",
+    );
     assert_eq!(linked.items(REQUEST)["path:/run/keys"]["status"], "withheld");
 }
 
@@ -139,7 +147,8 @@ fn a_policy_keeps_dns_or_says_that_it_does_not() {
             "[{{{peer} ports: [{{port: 53, protocol: UDP}}, {{port: 53}}]}}, {{ports: [{{port: 443}}]}}]"
         );
         let policy = format!(
-            "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {{name: app-egress}}\nspec: {{podSelector: {{}}, egress: {rules}}}\n"
+            "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {{name: \
+             app-egress}}\nspec: {{podSelector: {{}}, egress: {rules}}}\n"
         );
         let scratch = batch_job(
             "baseline: pod.yaml\nneeds: {hosts: [{name: 'api.shop.test:443', reason: r}]}",

@@ -35,7 +35,12 @@ fn a_mount_behind_a_symlink_is_kept_under_the_name_that_the_baseline_gave_it() {
 #[test]
 fn a_patch_repeats_the_mount_path_as_written_and_labels_a_bare_pod() {
     let scratch = batch_job("baseline: pod.yaml");
-    scratch.write("pod.yaml", "apiVersion: v1\nkind: Pod\nmetadata: {name: job}\nspec:\n  containers: [{name: main, volumeMounts: [{name: v, mountPath: /data/}]}]\n  volumes: [{name: v, emptyDir: {}}]\n");
+    scratch.write(
+        "pod.yaml",
+        "apiVersion: v1\nkind: Pod\nmetadata: {name: job}\nspec:\n  \
+        containers: [{name: main, volumeMounts: [{name: v, mountPath: /data/}]}]\n  volumes: \
+        [{name: v, emptyDir: {}}]\n",
+    );
     let text = draft(&scratch, REQUEST, "kubernetes")
         .exits(0)
         .prints("mountPath: /data/\n")
@@ -158,8 +163,10 @@ fn a_note_cannot_add_markup_to_the_report() {
 
 #[test]
 fn no_environment_value_of_a_baseline_reaches_the_bundle() {
-    let compose = "services:\n  app:\n    image: app\n    environment: {KEY: canary-one}\n    volumes: ['${FOLDER}:/data']\n    user: ${WHO}\n    security_opt: ['apparmor=${PROFILE}']\n";
-    let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: app}\nspec:\n  containers: [{name: app, env: [{name: KEY, value: canary-one}]}]\n";
+    let compose = "services:\n  app:\n    image: app\n    environment: {KEY: canary-one}\n    \
+        volumes: ['${FOLDER}:/data']\n    user: ${WHO}\n    security_opt: ['apparmor=${PROFILE}']\n";
+    let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: app}\nspec:\n  containers: [{name: \
+        app, env: [{name: KEY, value: canary-one}]}]\n";
     let oci = r#"{"ociVersion": "1.1.0", "process": {"cwd": "/", "env": ["KEY=canary-one"]}}"#;
     for (name, text) in [
         ("compose.yaml", compose),
@@ -187,7 +194,11 @@ fn no_environment_value_of_a_baseline_reaches_the_bundle() {
 #[test]
 fn a_compose_override_keeps_the_variables_of_its_base() {
     let scratch = batch_job("baseline: compose.yaml");
-    scratch.write("compose.yaml", "services:\n  app:\n    image: app\n    volumes: ['${FOLDER}/a:/data']\n    security_opt: ['apparmor=${PROFILE}']\n");
+    scratch.write(
+        "compose.yaml",
+        "services:\n  app:\n    image: app\n    volumes: \
+        ['${FOLDER}/a:/data']\n    security_opt: ['apparmor=${PROFILE}']\n",
+    );
     scratch.write(".env", "FOLDER=/srv\nPROFILE=strict\n");
     draft(&scratch, REQUEST, "compose")
         .exits(0)
@@ -198,7 +209,8 @@ fn a_compose_override_keeps_the_variables_of_its_base() {
 #[test]
 fn a_restated_mount_keeps_its_mode_or_says_what_it_cannot_keep() {
     let scratch = batch_job("baseline: compose.yaml");
-    let volumes = "[{type: tmpfs, target: /a, tmpfs: {mode: 1023}}, {type: tmpfs, target: /b, tmpfs: {mode: 0o750}}, '/srv/$$c:/c']";
+    let volumes = "[{type: tmpfs, target: /a, tmpfs: {mode: 1023}}, {type: tmpfs, target: /b, \
+        tmpfs: {mode: 0o750}}, '/srv/$$c:/c']";
     scratch.write("compose.yaml", format!("services: {{app: {{image: app, volumes: {volumes}}}}}"));
     draft(&scratch, REQUEST, "compose").exits(0).prints("/a:ro,mode=1777").prints("/b:ro,mode=750");
     draft(&scratch, REQUEST, "yaml").prints("The mount at /c has driver settings or a dollar sign");

@@ -127,7 +127,8 @@ fn replay_lists_what_is_foreign_on_each_axis_and_follows_the_verdicts() {
 #[test]
 fn replay_reads_a_denial_log() {
     let scratch = exported();
-    let record = "type=SECCOMP msg=audit(1700000000.100:7): auid=0 uid=0 gid=0 ses=1 pid=7 comm=\"run\" exe=\"/app/run\" sig=0 arch=c000003e syscall=73 compat=0 ip=0x7f00 code=0x50001\n";
+    let record = "type=SECCOMP msg=audit(1700000000.100:7): auid=0 uid=0 gid=0 ses=1 pid=7 \
+        comm=\"run\" exe=\"/app/run\" sig=0 arch=c000003e syscall=73 compat=0 ip=0x7f00 code=0x50001\n";
     scratch.run_with_input(&["replay", REQUEST, "-"], record).exits(1).prints("syscall:flock");
 }
 

@@ -13,6 +13,7 @@ mod evidence;
 mod export_baselines;
 mod exports;
 mod gate;
+mod input_faults;
 mod kernel;
 mod kubernetes;
 mod life;

@@ -276,7 +276,8 @@ fn secret_material_reaches_no_output() {
     let token = format!("ghp_{}", "Zq7".repeat(12));
     let scratch = traced(
         &format!(
-            "threat_context: reads /run/secrets/db and uses {token}\nneeds: {{syscalls: [{{name: flock, reason: 'password={token}'}}]}}"
+            "threat_context: reads /run/secrets/db and uses {token}\nneeds: {{syscalls: \
+             [{{name: flock, reason: 'password={token}'}}]}}"
         ),
         &[
             &format!("write(5, \"{token}\", 40) = 40"),

@@ -122,7 +122,8 @@ fn a_new_trace_reopens_only_what_it_adds() {
     let (first_line, rest) = trace.split_once('\n').unwrap();
     let pid = first_line.split(' ').next().unwrap();
     let added = format!(
-        "{pid} openat(AT_FDCWD</>, \"/var/tmp/cache.db\", O_WRONLY|O_CREAT, 0600) = 90</var/tmp/cache.db>\n{pid} mknodat(AT_FDCWD</>, \"/var/tmp/null\", S_IFCHR|0600, makedev(0x1, 0x3)) = 0"
+        "{pid} openat(AT_FDCWD</>, \"/var/tmp/cache.db\", O_WRONLY|O_CREAT, 0600) = \
+         90</var/tmp/cache.db>\n{pid} mknodat(AT_FDCWD</>, \"/var/tmp/null\", S_IFCHR|0600, makedev(0x1, 0x3)) = 0"
     );
     scratch.write("nginx.strace", format!("{first_line}\n{added}\n{rest}"));
     let expected = [

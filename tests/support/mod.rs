@@ -79,16 +79,17 @@ impl Scratch {
     }
 
     pub fn run_with_input(&self, arguments: &[&str], input: impl Into<Vec<u8>>) -> Run {
-        let output = assert_cmd::Command::from_std(self.command(arguments))
-            .write_stdin(input)
-            .output()
-            .unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Run {
-            code: output.status.code().unwrap(),
-            stdout: text(output.stdout),
-            stderr: text(output.stderr),
-        }
+        let mut command = assert_cmd::Command::from_std(self.command(arguments));
+        command.write_stdin(input).output().unwrap().into()
+    }
+
+    /// Runs a POSIX script here, with the program on its path. It stops at the first failure.
+    pub fn shell(&self, script: &str, variables: &[(&str, String)]) -> Run {
+        let programs = Path::new(BINARY).parent().unwrap().display();
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-ec", script]).current_dir(self.0.path());
+        shell.env("PATH", format!("{programs}:{}", std::env::var("PATH").unwrap()));
+        shell.envs(variables.iter().cloned()).output().unwrap().into()
     }
 
     /// The `hardening_profile` that `derive` prints, whatever its decision.
@@ -131,6 +132,14 @@ pub struct Run {
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
+}
+
+impl From<std::process::Output> for Run {
+    fn from(output: std::process::Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        let code = output.status.code().unwrap();
+        Self { code, stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
 }
 
 impl Run {

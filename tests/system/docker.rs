@@ -6,6 +6,8 @@ use std::path::Path;
 use std::process::{Command, Output, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 
+const REMOVE_CONTAINER: &[&str] = &["rm", "--force", "--volumes"];
+
 pub fn docker(arguments: &[&str]) -> Output {
     Command::new("docker").args(arguments).output().expect("docker is not installed")
 }
@@ -71,7 +73,7 @@ impl Owned {
 
     /// A name for a container that the caller starts.
     pub fn container() -> Self {
-        Self::new(&["rm", "--force", "--volumes"])
+        Self::new(REMOVE_CONTAINER)
     }
 
     pub fn internal_network() -> Self {
@@ -89,9 +91,10 @@ impl Owned {
         Self::image_of_tar(&mut tar_of_programs(programs))
     }
 
-    /// An image that the caller has made.
-    pub fn image(name: &str) -> Self {
-        Self { name: name.into(), removal: &["rmi"] }
+    /// An image of a folder. Each change is a Dockerfile instruction.
+    pub fn image_of_folder(root: &Path, changes: &[&str]) -> Self {
+        let mut tar = Command::new("tar");
+        Self::imported(tar.arg("-C").arg(root).args(["--numeric-owner", "-cf", "-", "."]), changes)
     }
 
     /// For `SANDBOX_GUARD_IMAGE`.
@@ -101,23 +104,41 @@ impl Owned {
 
     /// An image of the archive that `tar` prints.
     pub fn image_of_tar(tar: &mut Command) -> Self {
+        Self::imported(tar, &[])
+    }
+
+    fn imported(tar: &mut Command, changes: &[&str]) -> Self {
         let image = Self::new(&["rmi"]);
         let mut tar = tar.stdout(Stdio::piped()).spawn().unwrap();
         let mut import = Command::new("docker");
-        stdout_of(
-            import
-                .args(["import", "-", &image.name])
-                .stdin(tar.stdout.take().unwrap())
-                .output()
-                .unwrap(),
-        );
+        import.arg("import").args(changes.iter().map(|change| format!("--change={change}")));
+        succeed(import.args(["-", &image.name]).stdin(tar.stdout.take().unwrap()));
         assert!(tar.wait().unwrap().success());
         image
+    }
+
+    /// Removes the containers and volumes that are named after this, and the containers of an image.
+    pub fn clear(&self) {
+        let (named, of_image) =
+            (format!("name=^/?{}($|[-_])", self.name), format!("ancestor={}", self.name));
+        remove_each(&["ps", "--all", "--quiet", "--filter", &named], REMOVE_CONTAINER);
+        remove_each(&["ps", "--all", "--quiet", "--filter", &of_image], REMOVE_CONTAINER);
+        remove_each(&["volume", "ls", "--quiet", "--filter", &named], &["volume", "rm"]);
+    }
+}
+
+fn remove_each(listing: &[&str], removal: &[&str]) {
+    for found in String::from_utf8_lossy(&docker(listing).stdout).lines() {
+        docker(&[removal, &[found]].concat());
     }
 }
 
 impl Drop for Owned {
+    /// Whatever is named after it goes with it.
     fn drop(&mut self) {
+        self.clear();
+        let images = format!("{}-*", self.name);
+        remove_each(&["images", "--format", "{{.Repository}}", &images], &["rmi"]);
         docker(&[self.removal, &[&self.name]].concat());
     }
 }

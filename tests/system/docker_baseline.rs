@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::docker::{Owned, docker, stdout_of};
-use crate::support::{Scratch, project, strings};
+use crate::support::{Scratch, strings};
 
 /// No row asks for SYS_RESOURCE, as `--privileged` would: an engine inside a sandbox may not hold it.
 const FLAGS: [&str; 20] = [
@@ -36,12 +36,13 @@ const PROBE: &str = "cat /proc/self/status /proc/self/mounts /proc/net/dev";
 
 /// In the kernel's order.
 fn capability_names() -> Vec<String> {
-    let table = std::fs::read_to_string(project("src/catalog/data/capabilities.tsv")).unwrap();
-    table
-        .lines()
-        .filter(|row| row.starts_with("CAP_"))
-        .map(|row| row.split('\t').next().unwrap().into())
-        .collect()
+    let header = std::fs::read_to_string("/usr/include/linux/capability.h").unwrap();
+    let defined = header.lines().filter_map(|row| {
+        let mut words = row.strip_prefix("#define ")?.split_whitespace();
+        let name = words.next().filter(|name| name.starts_with("CAP_"))?;
+        Some((words.next()?.parse::<u8>().ok()?, name.to_string()))
+    });
+    defined.collect::<std::collections::BTreeMap<_, _>>().into_values().collect()
 }
 
 /// Docker 20.10 leaves the three newest out of `ALL`; later engines do not.
@@ -109,7 +110,13 @@ fn flags_and_inspect_output_agree_with_the_running_container() {
     let (image, network) = (Owned::image_of_programs(&["/bin/cat"]), Owned::internal_network());
     let scratch = Scratch::new();
     scratch.write("shared/inner/file", "");
-    scratch.write("profile.json", r#"{"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [{"names": ["swapon"], "action": "SCMP_ACT_ERRNO"}]}"#);
+    scratch.write(
+        "profile.json",
+        concat!(
+            r#"{"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [{"names": ["swapon"]"#,
+            r#", "action": "SCMP_ACT_ERRNO"}]}"#,
+        ),
+    );
     scratch.write("network.json", stdout_of(docker(&["network", "inspect", &network.name])));
     let start = |flags: &str| {
         let container = Owned::container();

@@ -6,6 +6,7 @@ mod containers;
 mod docker;
 mod docker_baseline;
 mod exports;
+mod full_disk;
 mod kernel;
 mod kubernetes;
 mod lab;

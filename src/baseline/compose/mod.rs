@@ -16,13 +16,13 @@ use super::file_names::{beside, file_name};
 use super::loader::Loader;
 use super::term::Term;
 use super::variables::Variables;
-use super::{Baseline, ExposureKind, Platform};
+use super::{Baseline, ExposureKind, MountKind, Platform, Trait};
 use crate::catalog::Engine;
 use crate::input::document::Node;
 use crate::input::{NamedFile, Result};
 use crate::posture::{Egress, RiskLevel};
 
-const SCALARS: [(&str, Flag); 12] = [
+const SCALARS: [(&str, Flag); 13] = [
     ("init", Flag::Init),
     ("privileged", Flag::Privileged),
     ("read_only", Flag::ReadOnly),
@@ -34,13 +34,15 @@ const SCALARS: [(&str, Flag); 12] = [
     ("use_api_socket", Flag::UseApiSocket),
     ("user", Flag::User),
     ("working_dir", Flag::Workdir),
+    ("runtime", Flag::Runtime),
     ("hostname", Flag::Hostname),
 ];
 
-const LISTS: [(&str, Flag); 5] = [
+const LISTS: [(&str, Flag); 6] = [
     ("cap_add", Flag::CapAdd),
     ("cap_drop", Flag::CapDrop),
     ("security_opt", Flag::SecurityOpt),
+    ("group_add", Flag::GroupAdd),
     ("devices", Flag::Device),
     ("device_cgroup_rules", Flag::DeviceCgroupRule),
 ];
@@ -94,6 +96,7 @@ pub fn read(
     let place = setup::StackPosition { project: &project, services: &services, name: &name, owner };
     setup::read(&place, &service, long_volumes, &mut baseline)?;
     expose_hooks(&service, &mut baseline)?;
+    add_traits(&project, &service, &mut baseline);
     if let Some(file) = unread_override {
         let what =
             format!("Compose also reads {file} unless it is given -f; that file is left out.");
@@ -116,6 +119,27 @@ pub fn services(
 fn workloads(project: &ComposeProject) -> Result<Vec<Rc<str>>> {
     let is_guard = |name: &Rc<str>| guard::is_guard(&project.stack("services", name));
     Ok(project.names("services")?.into_iter().filter(|name| !is_guard(name)).collect())
+}
+
+/// A value that cannot be read is left to Compose to refuse.
+fn add_traits(project: &ComposeProject, service: &Stack<'_>, baseline: &mut Baseline) {
+    let program = service.values("entrypoint").pop().and_then(|(words, layer)| {
+        let first = layer.expand(words.one_or_more().ok()?.first()?).ok()?;
+        Some(first.shown().split_whitespace().next()?.to_string())
+    });
+    baseline.add_trait(Trait::Program, program);
+    let engine_name = |key: &str| {
+        let volume = project.stack("volumes", key);
+        let is_external = volume
+            .values("external")
+            .pop()
+            .is_some_and(|(switch, _)| switch.is_map() || switch.is_true().unwrap_or(false));
+        let name = volume.last("name").ok().flatten().map(|name| name.shown());
+        name.or_else(|| is_external.then(|| key.into()))
+    };
+    let volumes = baseline.mounts.iter().filter(|mount| mount.kind == MountKind::Volume);
+    let names: Vec<_> = volumes.filter_map(|mount| engine_name(mount.source.as_ref()?)).collect();
+    baseline.add_trait(Trait::VolumeNames, names);
 }
 
 fn expose_hooks(service: &Stack<'_>, baseline: &mut Baseline) -> Result<()> {
@@ -156,8 +180,15 @@ fn unread_override(files: &[(NamedFile, Node)]) -> Option<String> {
 }
 
 fn container(service: &Stack<'_>, home: &NamedFile) -> Result<Container> {
-    let keys: Vec<_> =
-        SCALARS.iter().chain(&LISTS).map(|(key, _)| *key).chain(OTHER_KEYS).collect();
+    // Version 1 lets a misspelling of these pass.
+    let is_strict = |(_, flag): &&(_, Flag)| !matches!(flag, Flag::GroupAdd | Flag::Runtime);
+    let keys: Vec<_> = SCALARS
+        .iter()
+        .chain(&LISTS)
+        .filter(is_strict)
+        .map(|(key, _)| *key)
+        .chain(OTHER_KEYS)
+        .collect();
     service.parts.iter().try_for_each(|(part, _)| part.refuse_misspelt(&keys))?;
     let mut container = Container::new(Engine::Docker, home);
     container.image = service.last("image")?;

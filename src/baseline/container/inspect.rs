@@ -9,7 +9,7 @@ use crate::input::document::Node;
 use crate::input::{NamedFile, Result};
 
 /// The cgroup namespace is left out: on cgroup v1 every container shows `host`.
-const FIELDS: [(&str, Flag); 13] = [
+const FIELDS: [(&str, Flag); 14] = [
     ("HostConfig.Init", Flag::Init),
     ("HostConfig.SecurityOpt", Flag::SecurityOpt),
     ("HostConfig.Privileged", Flag::Privileged),
@@ -19,6 +19,7 @@ const FIELDS: [(&str, Flag); 13] = [
     ("HostConfig.UTSMode", Flag::Uts),
     ("HostConfig.UsernsMode", Flag::Userns),
     ("Config.User", Flag::User),
+    ("HostConfig.GroupAdd", Flag::GroupAdd),
     ("Config.WorkingDir", Flag::Workdir),
     ("Pod", Flag::Pod),
     ("HostConfig.DeviceCgroupRules", Flag::DeviceCgroupRule),

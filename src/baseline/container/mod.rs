@@ -14,16 +14,17 @@ mod shell;
 
 use std::collections::BTreeMap;
 
-pub use self::command::{is_command, read as read_command};
-pub use self::guard::join_guards;
-pub use self::inspect::read as read_inspected;
 use self::mounts::MountFlag;
 use super::loader::Loader;
 use super::term::Term;
-use super::{Baseline, DeclaredCommand, Guard, MountKind, Origin, Platform, User};
+use super::{Baseline, DeclaredCommand, Guard, MountKind, Origin, Platform, Trait, User};
 use crate::catalog::{CapabilitySet, Engine};
 use crate::input::{NamedFile, Result, scrub};
 use crate::posture::{AbsPath, Axis};
+
+pub use self::command::{is_command, read as read_command};
+pub use self::guard::join_guards;
+pub use self::inspect::read as read_inspected;
 
 /// The flags that bear on the sandbox, other than mounts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display)]
@@ -52,6 +53,8 @@ pub enum Flag {
     #[strum(serialize = "publish", serialize = "publish-all")]
     Publish,
     User,
+    GroupAdd,
+    Runtime,
     Workdir,
     Name,
     Hostname,
@@ -211,6 +214,13 @@ impl Container {
         let digest = self.image.as_ref().and_then(|image| image.split('@').pop()?.public());
         baseline.pin_image(&digest.unwrap_or_default());
         baseline.image = self.image.as_ref().map(|image| scrub(&image.shown()).into_owned());
+        baseline.deployment.container.made_for = self.service.clone();
         baseline.image_ids = self.image_ids.clone();
+        baseline.add_trait(Trait::Groups, self.all(Flag::GroupAdd).map(Term::shown));
+        baseline.add_trait(Trait::Runtime, self.last(Flag::Runtime).map(Term::shown));
+        let program = |line: &Term| Some(line.shown().split_whitespace().next()?.to_string());
+        baseline.add_trait(Trait::Program, self.last(Flag::Entrypoint).and_then(program));
+        let joined = self.last(Flag::Ipc).map(Term::shown).filter(|mode| mode.contains(':'));
+        baseline.add_trait(Trait::SharedIpc, joined);
     }
 }

@@ -231,7 +231,8 @@ impl MountFlag {
             || pieces.any(|piece| piece.variable.is_none() && piece.text.contains('$'))
         {
             let what = format!(
-                "The mount at {target} has driver settings or a dollar sign that an export does not repeat as written."
+                "The mount at {target} has driver settings or a dollar sign that an export does \
+                 not repeat as written."
             );
             baseline.cannot_tell(
                 Axis::Filesystem,

@@ -15,6 +15,8 @@ pub struct ContainerSetup {
     /// The binds whose source the engine does not create when it is missing.
     pub strict_binds: BTreeSet<AbsPath>,
     pub compose: Option<ComposeService>,
+    /// The Compose service that a running container was made for.
+    pub made_for: Option<String>,
 }
 
 /// How the container shares its network namespace. Replicas would share that of one egress guard.

@@ -144,10 +144,37 @@ pub struct Deployment {
     pub publishes_ports: bool,
     /// Whether the engine starts its own init process in front of the workload.
     pub has_init: bool,
+    pub traits: BTreeMap<Trait, Vec<String>>,
     pub pod: Option<Pod>,
     pub service: Option<Service>,
     pub quadlet: Option<Quadlet>,
     pub container: ContainerSetup,
+}
+
+/// A setting beyond the four axes that a sign-off covers. Review files store these names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+pub enum Trait {
+    #[strum(to_string = "further groups")]
+    Groups,
+    /// What the deployment starts in place of the image's entrypoint.
+    #[strum(to_string = "program")]
+    Program,
+    #[strum(to_string = "runtime")]
+    Runtime,
+    #[strum(to_string = "service account")]
+    ServiceAccount,
+    /// The container whose IPC namespace it joins.
+    #[strum(to_string = "shared IPC")]
+    SharedIpc,
+    /// The engine's names for Compose volumes that have a name of their own, or are external.
+    #[strum(to_string = "volume names")]
+    VolumeNames,
+}
+
+impl Deployment {
+    pub fn values_of(&self, wanted: Trait) -> &[String] {
+        self.traits.get(&wanted).map_or(&[], Vec::as_slice)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -119,7 +119,8 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
 /// Where two fit the same words, the earlier one counts.
 pub const PHRASES: &[(&str, Fact)] = &[
     (
-        "$runs plain|vanilla|all|rootless? $default? $engine defaults|default? settings|sandbox|configuration|config|posture|run?",
+        "$runs plain|vanilla|all|rootless? $default? $engine defaults|default? \
+         settings|sandbox|configuration|config|posture|run?",
         Defaults,
     ),
     ("$runs $default|defaults settings|sandbox|configuration|config|posture|everything?", Defaults),

@@ -191,7 +191,8 @@ proptest! {
     #![proptest_config(crate::testing::seeded(200))]
 
     #[test]
-    fn a_stray_word_is_never_passed_over(before in "(no |caps |or |/a |with |[,.;’—( ]|\\PC){0,6}", after in "(no |network|,| ){0,4}") {
+    fn a_stray_word_is_never_passed_over(before in "(no |caps |or |/a |with |[,.;’—( \
+        ]|\\PC){0,6}", after in "(no |network|,| ){0,4}") {
         let text = format!("{before} zzyzx {after}");
         prop_assert!(read(&text, Origin::Unstated, Arch::X86_64).is_err());
     }

@@ -24,10 +24,11 @@ enum Form {
     IfTrue,
 }
 
-const KEYS: [(&str, &str, Form); 22] = [
+const KEYS: [(&str, &str, Form); 23] = [
     ("AddCapability", "--cap-add=", Form::EachWord),
     ("DropCapability", "--cap-drop=", Form::EachWord),
     ("AddDevice", "--device=", Form::EachWord),
+    ("GroupAdd", "--group-add=", Form::EachWord),
     ("Mask", "--security-opt=mask=", Form::EachWord),
     ("Unmask", "--security-opt=unmask=", Form::EachWord),
     ("PublishPort", "--publish=", Form::EachWord),

@@ -15,7 +15,7 @@ use self::unit::Assignment;
 use super::choice::Candidate;
 use super::file_names::{beside, file_name};
 use super::loader::Loader;
-use super::{Baseline, Origin, Platform, Service, Setting, User};
+use super::{Baseline, Origin, Platform, Service, Setting, Trait, User};
 use crate::catalog::{Capability, CapabilitySet};
 use crate::input::document::boolean;
 use crate::input::{NamedFile, Result, Text};
@@ -314,6 +314,8 @@ impl Settings {
         let user = user.unwrap_or(unstated);
         self.baseline.user =
             User::written(&group.map_or(user.clone(), |group| format!("{user}:{group}")));
+        let groups = self.list(&["SupplementaryGroups"]);
+        self.baseline.add_trait(Trait::Groups, groups.into_iter().map(|(group, _)| group));
     }
 }
 

@@ -15,6 +15,9 @@ use super::{Granted, ItemId, Proposal};
 use crate::catalog::Syscall;
 use crate::posture::{AbsPath, Axis, Destination, Egress, RiskLevel, Target};
 
+const NO_HOST_NAMES: &str = "no-host-names";
+const NAMES_BY_ADDRESS: &str = "names-by-address";
+
 /// From the most to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -184,6 +187,12 @@ impl Enforcement {
 
     pub fn on(&self, axis: Axis) -> impl Iterator<Item = &Shortfall> {
         self.shortfalls.iter().filter(move |shortfall| shortfall.axis == axis)
+    }
+
+    /// Whether the target admits a name only at the addresses that the evidence shows.
+    pub fn pins_names(&self) -> bool {
+        self.on(Axis::Egress)
+            .any(|shortfall| [NO_HOST_NAMES, NAMES_BY_ADDRESS].contains(&shortfall.cause))
     }
 
     pub fn level(&self, axis: Axis) -> Level {

@@ -9,6 +9,7 @@ use crate::evidence::{CheckedDirectory, Ownership, Sightings};
 use crate::posture::{AbsPath, Axis};
 
 const SHARED_BY_ALL: Ownership = Ownership { uid: 0, gid: 0, mode: 0o1777 };
+const TEMPORARY_GIB: u32 = 1;
 const OTHERS_MAY_WRITE: u32 = 0o022;
 
 pub fn add(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>, findings: &mut Vec<Finding>) {
@@ -65,12 +66,16 @@ fn could_write(inputs: &Inputs<'_>, checked: &CheckedDirectory) -> bool {
 fn temporary_files(path: &AbsPath, inputs: &Inputs<'_>) -> Item {
     let life = &inputs.behavior.life;
     let seen = if life.listened.count > 0 { &life.listened } else { &life.clients };
-    Item {
+    let mut item = Item {
         reason: "it serves clients, and libraries put a large request in a temporary file".into(),
         breaks: symptom("large uploads and other rare work may fail"),
         causes: BTreeSet::from(["serves clients".into()]),
         ..assumed(path, Some(SHARED_BY_ALL), seen)
+    };
+    if let Grant::Path(grant) = &mut item.grant {
+        grant.most_gib = Some(TEMPORARY_GIB);
     }
+    item
 }
 
 fn checked_directory(path: &AbsPath, checked: &CheckedDirectory) -> Item {

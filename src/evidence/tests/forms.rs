@@ -59,7 +59,8 @@ fn output_that_looks_like_calls_is_no_grant() {
         "writev(2, [{iov_base=\"\\n\", iov_len=1}, {iov_base=\"reboot(1) = 0\\n\", iov_len=14}], 2\n\
         reboot(1) = 0\n) = 15\n",
         "fork() = 9\n[pid 8] write(1, \"[pid 9] reboot(1) = 0\\n\", 22 <unfinished ...>\n\
-        [pid 9] reboot(1) = 0\n[pid 8] <... write resumed>) = 22\n[pid 9] exit(0) = ?\n[pid 9] +++ exited with 0 +++\n",
+        [pid 9] reboot(1) = 0\n[pid 8] <... write resumed>) = 22\n[pid 9] exit(0) = ?\n[pid 9] \
+        +++ exited with 0 +++\n",
         "fork() = 9\n[pid 8] write(1, \"reboot(1) = 0\\n\", 14other 1\n <unfinished ...>\n\
         reboot(1) = 0\n[pid 8] <... write resumed>) = 14\n",
         "reboot(1) is planned\n",

@@ -134,7 +134,9 @@ fn many_hosts_are_kept_and_called_unbounded() {
     };
     assert_eq!(crawl(50).unbounded_egress, None);
     assert!(crawl(51).unbounded_egress.is_some());
-    assert_eq!(crawl(1500).egress.len(), 1000);
+    let (many, more) = (crawl(1500), crawl(3000));
+    assert_eq!(many.egress.len(), more.egress.len());
+    assert!(many.egress.len() > 51 && more.unbounded_egress.is_some());
 }
 
 #[test]

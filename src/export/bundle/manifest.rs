@@ -15,10 +15,14 @@ use crate::review::{Approval, Difference, Facts, Profile};
 pub const MANIFEST: &str = "manifest.json";
 const MOST_BYTES: u64 = 128 << 20;
 const VERSION: u32 = 1;
+const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Manifest {
     version: u32,
+    /// The release that wrote the bundle.
+    #[serde(default)]
+    release: String,
     mode: String,
     /// Each file's SHA-256, by its path in the bundle.
     pub files: BTreeMap<String, String>,
@@ -44,6 +48,7 @@ impl Manifest {
             files.iter().filter_map(|(name, text)| Some((name.clone(), file_hash(text.as_ref()?))));
         Self {
             version: VERSION,
+            release: RELEASE.into(),
             mode: subjects.first().map_or(Mode::Enforce, |subject| subject.mode).to_string(),
             files: hashed.collect(),
             workloads: subjects
@@ -79,6 +84,10 @@ impl Manifest {
             Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
         };
         if manifest.files.keys().all(stays_inside) { Ok(Some(manifest)) } else { Err(damaged()) }
+    }
+
+    pub fn is_of_this_release(&self) -> bool {
+        self.release == RELEASE
     }
 
     pub fn is_enforcing(&self) -> bool {

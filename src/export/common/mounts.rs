@@ -233,6 +233,7 @@ pub fn tmpfs_options(grant: &PathGrant, owner: Option<Ownership>) -> Vec<String>
     options.extend(
         owner.iter().flat_map(|owner| [format!("uid={}", owner.uid), format!("gid={}", owner.gid)]),
     );
+    options.extend(grant.most_gib.map(|size| format!("size={size}g")));
     options
 }
 

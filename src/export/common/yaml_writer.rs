@@ -199,7 +199,8 @@ mod tests {
 
         #[test]
         fn any_text_reads_back_the_same(text in "(?s)([ \n#:'\"\\\\a-]|.){0,12}") {
-            let node = Node::map([("a", Node::list([Node::map([("b", Node::text(&text))]), Node::text(&text).because(&text)]))]);
+            let inner = Node::map([("b", Node::text(&text))]);
+            let node = Node::map([("a", Node::list([inner, Node::text(&text).because(&text)]))]);
             let read: Value = yaml::parse(&Text { name: "f".into(), content: node.document() }).unwrap();
             prop_assert_eq!(read, json!({"a": [{"b": text}, text]}));
         }

@@ -35,7 +35,10 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
     let part = override_of(subject, seccomp_file, &mut limits)?;
     let place =
         if subject.folder.is_some() { "beside this file" } else { "beside the first Compose file" };
-    limits.add(format!("The seccomp profile is a file of its own: export `--format seccomp` as {seccomp_file} {place}."));
+    limits.add(format!(
+        "The seccomp profile is a file of its own: export `--format seccomp` as \
+        {seccomp_file} {place}."
+    ));
     let companions = part.guard.iter().map(|_| guard::dockerfile()).collect();
     Ok(Rendered {
         companions,

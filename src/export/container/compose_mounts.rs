@@ -113,7 +113,9 @@ impl Lists<'_> {
                 (MountKind::Volume, ("nocopy" | "volume-nocopy", _)) => volume["volume"]["nocopy"] = true.into(),
                 (MountKind::Bind, ("z" | "Z", _)) => volume["bind"]["selinux"] = option.into(),
                 (MountKind::Bind, ("bind-recursive", how)) => volume["bind"]["recursive"] = how.into(),
-                (MountKind::Bind, ("bind-nonrecursive", "" | "true")) => volume["bind"]["recursive"] = "disabled".into(),
+                (MountKind::Bind, ("bind-nonrecursive", "" | "true")) => {
+                    volume["bind"]["recursive"] = "disabled".into()
+                }
                 (MountKind::Bind, _) if mounts::is_propagation(option) => volume["bind"]["propagation"] = option.into(),
                 (MountKind::Tmpfs, ("size", size)) => volume["tmpfs"]["size"] = size.into(),
                 (_, ("consistent" | "cached" | "delegated", _)) => volume["consistency"] = option.into(),

@@ -132,7 +132,10 @@ impl<'a> Sandbox<'a> {
              calls; record them as well.",
         );
         if new.iter().any(|new| !new.is_scratch()) {
-            limits.add("A new volume is filled from the image once, so it hides what a later image has at that path.");
+            limits.add(
+                "A new volume is filled from the image once, so it hides what a later \
+                image has at that path.",
+            );
         }
         let ownerless = new.iter().filter(|new| new.is_scratch() && new.owner.is_none());
         let ownerless = list(ownerless.map(|new| new.path));

@@ -53,7 +53,13 @@ fn add_privileges(profile: &Profile<'_>, process: &mut Value, limits: &mut Limit
     let kept = names(profile.posture.capabilities);
     let ambient = names(privileges::ambient_capabilities(profile, Platform::Oci, limits));
     process["noNewPrivileges"] = profile.granted.no_new_privileges().into();
-    process["capabilities"] = json!({"bounding": kept, "effective": kept, "permitted": kept, "inheritable": ambient, "ambient": ambient});
+    process["capabilities"] = json!({
+        "bounding": kept,
+        "effective": kept,
+        "permitted": kept,
+        "inheritable": ambient,
+        "ambient": ambient,
+    });
     privileges::declare_security_options(profile, limits);
     if let Some((uid, gid)) = privileges::user_ids(profile, Platform::Oci, limits) {
         process["user"] = json!({"uid": uid, "gid": gid.or(profile.proposal.group).unwrap_or(uid)});
@@ -109,9 +115,12 @@ fn declare_still_closed(profile: &Profile<'_>, plan: &MountPlan<'_>, limits: &mu
 fn existing_mount(existing: &ExistingMount<'_>, limits: &mut Limits) -> Option<Value> {
     let (mount, destination) = (existing.mount, existing.mount.target.as_str());
     match (mount.kind, &mount.source) {
-        (MountKind::Tmpfs, _) => Some(
-            json!({"destination": destination, "type": "tmpfs", "source": "tmpfs", "options": existing.tmpfs_options()}),
-        ),
+        (MountKind::Tmpfs, _) => Some(json!({
+            "destination": destination,
+            "type": "tmpfs",
+            "source": "tmpfs",
+            "options": existing.tmpfs_options(),
+        })),
         (MountKind::Bind, Some(source)) => {
             let mut options: Vec<_> =
                 existing.options.iter().map(|option| for_the_runtime(option)).collect();
@@ -143,7 +152,12 @@ fn new_mount(new: &NewMount<'_>) -> Value {
     if new.is_scratch() {
         json!({"destination": new.path.as_str(), "type": "tmpfs", "source": "tmpfs", "options": new.tmpfs_options()})
     } else {
-        json!({"destination": new.path.as_str(), "type": "bind", "source": format!("rootfs{}", new.path), "options": ["bind", "rw", "nosuid", "nodev"]})
+        json!({
+            "destination": new.path.as_str(),
+            "type": "bind",
+            "source": format!("rootfs{}", new.path),
+            "options": ["bind", "rw", "nosuid", "nodev"],
+        })
     }
 }
 

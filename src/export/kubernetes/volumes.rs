@@ -47,7 +47,8 @@ pub fn plan(profile: &Profile<'_>, workload: &Workload, limits: &mut Limits) -> 
         let mount = json!({"name": name, "mountPath": new.path.as_str()});
         planned.mounts.push(Node::from(mount).because(&new.comment));
         let (kind, source) = if new.is_scratch() {
-            ("emptyDir", json!({}))
+            let bounded = |size| json!({"sizeLimit": format!("{size}Gi")});
+            ("emptyDir", new.grant.most_gib.map_or(json!({}), bounded))
         } else if workload.pod.copies == Copies::One {
             let claim = claim_name(new, workload);
             let metadata = workload.own_metadata(&claim);
@@ -142,7 +143,7 @@ fn volume_group(profile: &Profile<'_>, workload: &Workload) -> Option<u32> {
 
 fn declare_scratch(scratch: &[&NewMount<'_>], limits: &mut Limits) {
     if !scratch.is_empty() {
-        limits.add("An emptyDir cannot be noexec, and the node's disk is its only bound.");
+        limits.add("An emptyDir cannot be noexec, and without a sizeLimit the node's disk is its only bound.");
     }
     let is_sticky = |new: &&&NewMount<'_>| match new.grant.ownership {
         Some(ownership) => ownership.mode & STICKY != 0,

@@ -12,6 +12,10 @@ const FILTER: &str = "SystemCallFilter";
 /// systemd warns of a name that its libseccomp lacks, and libseccomp 2.5.4 ends at this number.
 const LAST_WELL_KNOWN_CALL: i32 = 450;
 
+/// If the filter names all three, even to refuse them, systemd 257 calls them after loading it.
+/// So one that is refused stays unnamed, and gets ENOSYS.
+const DROPS_PRIVILEGES: [&str; 3] = ["capget", "prctl", "capset"];
+
 pub fn write(profile: &Profile<'_>, plan: &Plan<'_>, unit: &mut Unit) {
     unit.comment(&reasons::seccomp_reasons(profile));
     filter(&profile.posture.seccomp, &plan.added_calls(), profile.proposal.arch, unit);
@@ -42,8 +46,13 @@ pub fn filter(filter: &Seccomp, added: &[Syscall], arch: Arch, unit: &mut Unit) 
     } else {
         add_through_the_group(filter, added, arch, unit);
     }
+    let mut privilege_calls = DROPS_PRIVILEGES.into_iter().filter_map(Syscall::named);
+    let unnamed = privilege_calls.find(|call| filter.allowed(*call).is_empty());
     let refusals = filter.rules().filter(|(call, rule)| {
-        rule.when == Clause::ALWAYS && is_well_known(*call) && !added.contains(call)
+        rule.when == Clause::ALWAYS
+            && is_well_known(*call)
+            && !added.contains(call)
+            && unnamed != Some(*call)
     });
     let exceptions = refusals.filter_map(|(call, rule)| match rule.action {
         Action::ENOSYS if kills => Some(call.to_string()),
@@ -51,7 +60,8 @@ pub fn filter(filter: &Seccomp, added: &[Syscall], arch: Arch, unit: &mut Unit) 
         action if action.is_fatal() && !kills => Some(format!("{call}:kill")),
         _ => None,
     });
-    unit.set_in_lines(FILTER, "~", exceptions);
+    let taken_out = unnamed.filter(|_| kills).map(|call| call.to_string());
+    unit.set_in_lines(FILTER, "~", exceptions.chain(taken_out));
 }
 
 /// Allows calls that are too new to name by allowing all of `@default`, then removing its unwanted calls.

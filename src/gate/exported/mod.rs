@@ -16,7 +16,7 @@ use super::{Failure, Next, Outcome, Rule};
 use crate::derive::phrases::short_list;
 use crate::export::Format;
 use crate::export::bundle::{Bundle, MANIFEST, Manifest};
-use crate::input::{Error, Result};
+use crate::input::{Edition, Error, Result};
 use crate::workspace::Workspace;
 
 /// How an exported file differs: a real fault, as a clause that completes "it …", or only another
@@ -24,6 +24,8 @@ use crate::workspace::Workspace;
 enum Fault {
     Differs(String),
     Outdated,
+    /// A report from before the latest verdicts or notes.
+    Behind,
 }
 
 struct Judge<'a> {
@@ -56,14 +58,25 @@ pub fn check(
         fail(MANIFEST, &format!("differs from what was approved: {}", error.problem));
         None
     });
-    if let Some(manifest) = &manifest {
-        provenance(manifest, workspaces).iter().for_each(|message| fail(MANIFEST, message));
+    // Only the first release wrote bundles without one. It had no projects, and no later editions.
+    let is_of_a_project = today.files.iter().all(|(name, _)| name != Format::Json.file_name());
+    let needs_manifest = is_of_a_project
+        || workspaces.iter().any(|workspace| workspace.request().edition > Edition::First);
+    match &manifest {
+        Some(manifest) => {
+            provenance(manifest, workspaces).iter().for_each(|message| fail(MANIFEST, message))
+        }
+        None if needs_manifest && !folder.join(MANIFEST).exists() => fail(MANIFEST, "is missing"),
+        None => {}
     }
     let judge = Judge { folder, manifest: manifest.as_ref(), workspaces };
     let listed = manifest.iter().flat_map(|manifest| manifest.files.keys());
     let mut files: BTreeMap<_, _> = listed.map(|name| (name, None)).collect();
     files.extend(today.files.iter().map(|(name, text)| (name, text.as_deref())));
-    let mut outdated = Vec::new();
+    for name in stray_drop_ins(folder, files.keys().copied().collect()) {
+        fail(&name, "is not part of the approved bundle, and would be installed with it");
+    }
+    let (mut outdated, mut behind) = (Vec::new(), Vec::new());
     for (name, expected) in files.into_iter().filter(|(name, _)| *name != MANIFEST) {
         let fault = match fs::read(folder.join(name)) {
             Ok(found) => judge.fault(name, &String::from_utf8_lossy(&found), expected)?,
@@ -79,9 +92,13 @@ pub fn check(
                 fail(name, &format!("differs from what was approved: it {how}"))
             }
             Some(Fault::Outdated) => outdated.push(folder.join(name)),
+            Some(Fault::Behind) => behind.push(folder.join(name)),
             None => {}
         }
     }
+    outcome.findings.extend(behind.iter().map(|file| {
+        format!("{} lacks what was recorded after the export. Run: {next}", file.display())
+    }));
     outcome.findings.extend(outdated.iter().map(|file| {
         format!(
             "{} grants what was approved, but this release corrects how it is written. Run: {next}",
@@ -148,16 +165,20 @@ impl Judge<'_> {
         }
         let found = found.replace("\r\n", "\n");
         let is_edited = self.manifest.is_some_and(|manifest| !manifest.vouches_for(name, &found));
+        let is_of_this_release = self.manifest.is_some_and(Manifest::is_of_this_release);
         let is_prose = name.ends_with(".md") || name.ends_with(".html");
         let format = format_of(name);
         let expected = match expected {
             Some(expected) if expected == found => return Ok(None),
-            _ if is_prose && !is_edited => return Ok(None),
+            _ if is_prose && !is_edited => {
+                let has_more_events = format == Some(Format::Markdown) && is_of_this_release;
+                return Ok(has_more_events.then_some(Fault::Behind));
+            }
             Some(expected) => expected,
             None => return differs("is not part of the approved bundle"),
         };
         if is_prose || format.is_some_and(Format::can_state_a_stop) {
-            let profiles = self.workspaces.iter().map(|workspace| workspace.profile());
+            let profiles = self.owners(name).into_iter().map(|workspace| workspace.profile());
             let mut misstatements =
                 profiles.map(|profile| records::misstatement(name, &found, expected, &profile));
             return match misstatements
@@ -186,6 +207,9 @@ impl Judge<'_> {
                 differs(&format!("holds what no export does: {foreign}"))
             }
             None if is_edited => differs("was edited"),
+            None if is_of_this_release => differs(
+                "is not what the deployment's files export now, or was exported to another folder",
+            ),
             None if format.is_none() => {
                 differs("is not what this release writes, and cannot be read back")
             }
@@ -193,13 +217,23 @@ impl Judge<'_> {
         }
     }
 
+    /// The workload that the file or its folder is named after, or else all.
+    fn owners(&self, name: &str) -> Vec<&Workspace> {
+        let mut all = self.workspaces.iter().copied();
+        let own = all.find(|workspace| {
+            let deployed =
+                workspace.proposal().baseline.deployment.name.clone().unwrap_or_default();
+            Path::new(name).starts_with(workspace.name())
+                || [".seccomp.json", ".service.d"]
+                    .iter()
+                    .any(|ending| Path::new(name).starts_with(format!("{deployed}{ending}")))
+        });
+        own.map_or_else(|| self.workspaces.to_vec(), |own| vec![own])
+    }
+
     /// Reads the file as a deployment of each workload that it is for.
     fn beyond_approval(&self, format: Format, name: &str) -> Result<Option<String>> {
-        let is_its_own = |workspace: &&&Workspace| Path::new(name).starts_with(workspace.name());
-        let has_owner = self.workspaces.iter().any(|workspace| is_its_own(&workspace));
-        for workspace in
-            self.workspaces.iter().filter(|workspace| !has_owner || is_its_own(workspace))
-        {
+        for workspace in self.owners(name) {
             let read_back = ReadBack::new(workspace)?;
             let found = match read_back.with_file(format, &self.folder.join(name)) {
                 Ok(found) => found,
@@ -216,6 +250,21 @@ impl Judge<'_> {
     }
 }
 
+/// A folder of drop-ins is installed whole, with any file that someone put in it.
+fn stray_drop_ins(folder: &Path, known: BTreeSet<&String>) -> Vec<String> {
+    let folders = known.iter().filter_map(|name| Some(name.rsplit_once('/')?.0));
+    let folders: BTreeSet<_> = folders.filter(|name| name.ends_with(".d")).collect();
+    let names_in = |inner: &'_ str| {
+        let entries = fs::read_dir(folder.join(inner)).into_iter().flatten().flatten();
+        Vec::from_iter(entries.map(|entry| format!("{inner}/{}", entry.file_name().display())))
+    };
+    let found = folders.into_iter().flat_map(names_in);
+    found.filter(|name| name.ends_with(".conf") && !known.contains(name)).collect()
+}
+
 fn format_of(name: &str) -> Option<Format> {
-    Format::iter().find(|format| Path::new(name).ends_with(format.file_name()))
+    // A stack's bundle puts the workload's name in front, as in web.seccomp.json.
+    let is_profile = name.ends_with(&format!(".{}", Format::Seccomp.file_name()));
+    let named = Format::iter().find(|format| Path::new(name).ends_with(format.file_name()));
+    named.or(is_profile.then_some(Format::Seccomp))
 }

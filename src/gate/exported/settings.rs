@@ -28,7 +28,8 @@ impl Settings {
         match Path::new(name).extension().and_then(|ending| ending.to_str()) {
             Some("yaml" | "json") => settings.add_documents(name, text)?,
             Some("sh") => settings.add_script(text)?,
-            _ => settings.add_lines(text),
+            Some("conf" | "container") => settings.add_lines(text, &['#', ';']),
+            _ => settings.add_lines(text, &['#']),
         }
         Some(settings)
     }
@@ -133,11 +134,11 @@ impl Settings {
         }
     }
 
-    /// A unit file, or any other with `#` comments. A command counts as a name in full.
-    fn add_lines(&mut self, text: &str) {
+    /// A unit file, or any other with comments on lines of their own. A command counts as a name in full.
+    fn add_lines(&mut self, text: &str, comment_marks: &[char]) {
         let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
         for line in lines.filter(|line| {
-            !line.starts_with('#') || line.ends_with('\\') || line.starts_with("# syntax")
+            !line.starts_with(comment_marks) || line.ends_with('\\') || line.starts_with("# syntax")
         }) {
             let key = line
                 .split_once('=')

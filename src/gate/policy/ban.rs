@@ -71,9 +71,11 @@ impl Ban {
                 banned.host.covers(&reach.host) || reach.host.covers(&banned.host)
             };
             names(ItemId::Host(reach.clone()))
+                || self.host_and_service().is_some_and(|(host, service)| {
+                    matches_pattern(host, &reach.host.to_string()) && shares_a_service(&service)
+                })
                 || matches!(&self.core, Some(ItemId::Host(banned)) if shares_a_host(banned) && shares_a_service(banned))
         };
-        let overlaps = |path: &AbsPath| matches!(&self.core, Some(ItemId::Path(banned)) if banned.is_within(path) || (path.is_within(banned) && !banned.is_root()));
         let reaches_it = item.host().is_some_and(|(host, grant)| {
             let mut addresses =
                 grant.addresses.iter().map(|address| host.with_host(Host::address(*address)));
@@ -81,7 +83,26 @@ impl Ban {
         });
         names(item.id.clone())
             || item.calls().any(|(call, _)| names(ItemId::Call(call)))
-            || item.path().is_some_and(|(path, _)| overlaps(path))
+            || item.path().is_some_and(|(path, _)| self.overlaps(path))
             || reaches_it
+    }
+
+    /// The host's pattern and the ports of `host:PATTERN:PORT`, where a bare port means what it does in an id.
+    fn host_and_service(&self) -> Option<(&str, Destination)> {
+        let (host, service) = self.pattern.strip_prefix("host:")?.rsplit_once(':')?;
+        Some((host, format!("any.invalid:{service}").parse().ok()?))
+    }
+
+    /// Whether a banned path may lie in this one, or this one in a banned path.
+    fn overlaps(&self, path: &AbsPath) -> bool {
+        let Some(pattern) = self.pattern.strip_prefix("path:") else { return false };
+        let folders = pattern.match_indices('/').map(|(end, _)| &pattern[..end]);
+        // A leading `*` alone would match every grant.
+        let mut folders = folders.filter(|folder| !folder.trim_matches('*').is_empty());
+        let holds_core = matches!(&self.core, Some(ItemId::Path(banned))
+            if banned.is_within(path) || (path.is_within(banned) && !banned.is_root()));
+        holds_core
+            || folders.any(|folder| matches_pattern(folder, path.as_str()))
+            || path.ancestors().any(|above| above != "/" && matches_pattern(pattern, above))
     }
 }

@@ -8,26 +8,26 @@ use serde::Deserialize;
 
 use super::{Ban, Policy};
 use crate::catalog::Invalid;
-use crate::input::yaml::{self, Parsed};
+use crate::input::document::only_document;
+use crate::input::yaml::Parsed;
 use crate::input::{NamedFile, Result, Text};
 use crate::posture::{Axis, RiskLevel};
 use crate::review::AllowedSigners;
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a policy: keys such as `signers:` and `approvals:`")]
 struct Keys {
-    #[serde(default, deserialize_with = "stated")]
     signers: Option<String>,
     #[serde(default)]
     approvals: usize,
-    #[serde(default, deserialize_with = "stated")]
     max_risk: Option<RiskLevel>,
-    #[serde(default, deserialize_with = "stated")]
     max_age: Option<Parsed<Age>>,
     #[serde(default)]
     never: Vec<Parsed<Ban>>,
     #[serde(default)]
     enforced: Vec<Axis>,
+    #[serde(default)]
+    exempt: Vec<String>,
 }
 
 struct Age(Duration);
@@ -41,17 +41,15 @@ impl FromStr for Age {
     }
 }
 
-/// A key without its value is a slip, and must not switch the rule off.
-fn stated<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
-    keys: D,
-) -> Result<Option<T>, D::Error> {
-    T::deserialize(keys).map(Some)
-}
-
 impl Policy {
     pub fn read(path: &Path) -> Result<Self> {
         let text = Text::read(&NamedFile::at(path))?;
-        let keys = yaml::parse::<Option<Keys>>(&text)?.unwrap_or_default();
+        let root = only_document(&text)?;
+        let keys: Keys = root.read()?;
+        // A key without its value is a slip, and must not switch the rule off.
+        if let Some(empty) = root.entries()?.iter().find(|entry| entry.is_null()) {
+            return Err(empty.expected("its value, or remove the key"));
+        }
         let folder = path.parent().unwrap_or(Path::new(""));
         let signers = keys.signers.map(|name| match name.trim() {
             "" => Err(text.error("`signers` names no file", "name one, or remove the key")),
@@ -64,6 +62,7 @@ impl Policy {
             max_age: keys.max_age.map(|age| age.0.0),
             never: keys.never.into_iter().map(|ban| ban.0).collect(),
             enforced: keys.enforced,
+            exempt: Some(keys.exempt),
         })
     }
 }

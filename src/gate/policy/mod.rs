@@ -11,6 +11,7 @@ use super::{Failure, Outcome, Rule};
 use crate::derive::ItemId;
 use crate::derive::enforcement::Level;
 use crate::derive::phrases::{count, list};
+use crate::input::matches_pattern;
 use crate::posture::{Axis, RiskLevel};
 use crate::review::{AllowedSigners, Day, Event, Profile, Terms};
 use crate::workspace::Workspace;
@@ -23,12 +24,20 @@ pub struct Policy {
     max_age: Option<Duration>,
     never: Vec<Ban>,
     enforced: Vec<Axis>,
+    /// The workloads that a project may leave out of the review. None without a policy file.
+    exempt: Option<Vec<String>>,
 }
 
 impl Policy {
     /// The lower of two limits counts.
     pub fn limit_risk(&mut self, most: Option<RiskLevel>) {
         self.max_risk = self.max_risk.into_iter().chain(most).min();
+    }
+
+    pub fn lets_a_project_exempt(&self, workload: &str) -> bool {
+        self.exempt.as_ref().is_none_or(|patterns| {
+            patterns.iter().any(|pattern| matches_pattern(pattern, workload))
+        })
     }
 
     pub(super) fn check(&self, workspace: &Workspace) -> Outcome {

@@ -8,7 +8,9 @@ use crate::gate::{Failure, Outcome, Rule};
 use crate::review::{AllowedSigners, Distrust, Event, Review, Terms};
 use crate::workspace::Workspace;
 
-const SIGN_AGAIN: &str = "have its reviewer give it again with --key, with a key that the policy's signers list under that name";
+const RESTORE: &str = "restore the review file from version control";
+const SIGN_AGAIN: &str = "have its reviewer give it again with --key, \
+    with a key that the policy's signers list under that name";
 
 pub fn check(workspace: &Workspace, signers: Option<&AllowedSigners>, terms: Terms) -> Outcome {
     let (proposal, review) = (workspace.proposal(), workspace.review());
@@ -31,9 +33,7 @@ pub fn check(workspace: &Workspace, signers: Option<&AllowedSigners>, terms: Ter
             count(missing.len(), "event")
         );
         if signers.is_some() {
-            outcome
-                .failures
-                .push(fail(message).then("restore the review file from version control"));
+            outcome.failures.push(fail(message).then(RESTORE));
         } else {
             outcome.findings.push(crate::derive::phrases::sentence(&message));
         }
@@ -67,9 +67,14 @@ pub fn check(workspace: &Workspace, signers: Option<&AllowedSigners>, terms: Ter
                 event.describe(),
                 event.day()
             );
+            let next = match why {
+                Distrust::Edited => RESTORE,
+                _ if matters => SIGN_AGAIN,
+                _ => "sign off again with --key, which covers it",
+            };
             outcome
                 .failures
-                .push(Failure { item: Some(event.item.clone()), ..fail(message).then(SIGN_AGAIN) });
+                .push(Failure { item: Some(event.item.clone()), ..fail(message).then(next) });
         }
     }
     // An event may bear on another item than its own, as the reject of a path that was narrowed does.

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use granit_parser::{Event, Parser, ScalarStyle};
 use regex::{Captures, Regex};
+use serde::de::IgnoredAny;
 
 use super::{Entries, NULLS, Node, Spelling, Tag, Value};
 use crate::input::{Error, Result, Text};
@@ -98,6 +99,8 @@ impl Builder {
         let is_mapping = matches!(event, Event::MappingStart { .. });
         let (child, anchor) = match event {
             Event::Scalar { value, style, anchor_id, .. } => {
+                let is_omitted = matches!(style, ScalarStyle::Plain { implicit: true, .. });
+                let value = if is_omitted { "".into() } else { value };
                 let spelling = match (0..).zip(NULLS).find(|(_, null)| *null == value) {
                     _ if is_text || !matches!(style, ScalarStyle::Plain { .. }) => Spelling::Quoted,
                     Some((position, _)) => Spelling::Null(position),
@@ -192,12 +195,13 @@ fn syntax_error(text: &Text, line: usize, problem: &str) -> Error {
     }
     let error = match problem.contains("recursion limit") || problem.contains("nesting") {
         true => text.error(too_deep(), "flatten the file"),
-        false => text.error(format!("not valid YAML or JSON: {problem}"), "check the indentation, brackets and quotes here; quote a value that holds `: ` or ` #`"),
+        false => text.error(format!("not valid YAML or JSON: \
+            {problem}"), "check the indentation, brackets and quotes here; quote a value that holds `: ` or ` #`"),
     };
     error.at_line(line.min(text.content.lines().count()).max(1) as u64)
 }
 
-/// JSON may be indented with tabs and may hold surrogate pairs; YAML may not.
+/// JSON may be indented with tabs, and may hold surrogate pairs and bare control characters. YAML may not.
 fn as_yaml(text: &Text) -> Text {
     let mut text = text.clone();
     if let (true, Some(surrogates)) =
@@ -208,6 +212,18 @@ fn as_yaml(text: &Text) -> Text {
             escapes => serde_json::from_str(&format!("\"{escapes}\"")).unwrap_or("\u{fffd}".into()),
         };
         text.content = surrogates.replace_all(&text.content, decoded).replace('\t', " ");
+        let is_forbidden = |character| {
+            matches!(character, '\u{7f}'..='\u{9f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+        };
+        if text.content.contains(is_forbidden)
+            && serde_json::from_str::<IgnoredAny>(&text.content).is_ok()
+        {
+            let spell = |character| match is_forbidden(character) {
+                true => format!("\\u{:04x}", u32::from(character)),
+                false => character.to_string(),
+            };
+            text.content = text.content.chars().map(spell).collect();
+        }
     }
     text
 }

@@ -88,6 +88,15 @@ impl<'de> Deserializer<'de> for Place<'_> {
         self.deserialize_str(visitor)
     }
 
+    fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        let read = self.clone().deserialize_any(visitor);
+        read.or_else(|_| self.visit(|| Err(wrong_kind("a whole number, without quotes"))))
+    }
+
+    fn deserialize_u32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        self.deserialize_u64(visitor)
+    }
+
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         if self.node.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
@@ -140,7 +149,7 @@ impl<'de> Deserializer<'de> for Place<'_> {
     }
 
     forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char bytes byte_buf unit unit_struct tuple
+        bool i8 i16 i32 i64 u8 u16 f32 f64 char bytes byte_buf unit unit_struct tuple
         tuple_struct identifier ignored_any
     }
 }
@@ -275,7 +284,10 @@ mod tests {
         }
 
         #[test]
-        fn json_is_read_as_json(key in any::<String>(), text in "(?s:.){0,8}|[\u{7f}-\u{a0}\u{2028}\u{feff}\u{ffff} ]{3}") {
+        fn json_is_read_as_json(
+            key in any::<String>(),
+            text in "(?s:.){0,8}|[\u{7f}-\u{a0}\u{2028}\u{feff}\u{ffff} ]{3}",
+        ) {
             let written = serde_json::json!({ format!("k{key}"): [text, 1, true, null] });
             prop_assert_eq!(ours(&written.to_string()), Some(written));
         }

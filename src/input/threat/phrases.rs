@@ -128,7 +128,8 @@ pub const UNTRUSTED: &Table = &[
     ("attacker controlled|controls|supplied", &[UntrustedInput]),
     ("third_party|generated code|plugins|scripts", &[UntrustedInput]),
     (
-        "user|users|customer|customers uploads|uploaded|supplied|submitted|provided|input|content|code|generated|files|documents",
+        "user|users|customer|customers \
+         uploads|uploaded|supplied|submitted|provided|input|content|code|generated|files|documents",
         &[UntrustedInput],
     ),
     ("internet|public facing", &[UntrustedInput]),
@@ -139,7 +140,8 @@ pub const UNTRUSTED: &Table = &[
 pub const IDIOMS: &Table = &[
     ("system|function|sql calls|queries", &[]),
     (
-        "calls ffmpeg|imagemagick|ghostscript|libreoffice|pandoc|subprocess|subprocesses|external_programs|external_tools",
+        "calls ffmpeg|imagemagick|ghostscript|libreoffice|pandoc|subprocess|subprocesses|\
+         external_programs|external_tools",
         &[],
     ),
     ("makes|sends outbound|outgoing? api|http|https|rpc|grpc calls|requests", &[NeedsEgress]),
@@ -166,7 +168,8 @@ pub const STATEMENTS: &Table = &[
     ("public api|website|endpoint", &[TakesInbound]),
     ("behind load_balancer|reverse_proxy|proxy|ingress|nginx|cdn|api_gateway", &[TakesInbound]),
     (
-        "accepts|receives|takes|handles|needs|requires|allows $inbound|requests|connections|webhooks|http|https|traffic",
+        "accepts|receives|takes|handles|needs|requires|allows \
+         $inbound|requests|connections|webhooks|http|https|traffic",
         &[TakesInbound],
     ),
     ("$inbound $wanted|only|from|on", &[TakesInbound]),
@@ -186,7 +189,10 @@ pub const STATEMENTS: &Table = &[
     ("$outbound http|https? $wanted|only|to|limited|restricted", &[NeedsEgress]),
     ("$network|$internet $wanted", &[NeedsEgress]),
     (
-        "calls|contacts|fetches|downloads|connects|queries|proxies|visits|loads|renders|follows|sends|egress|outbound $some arbitrary|any|unbounded|dynamic|supplied|provided|customer|user set_of? external|remote? url|urls|host|hosts|sites|websites|destinations|endpoints|domains",
+        "calls|contacts|fetches|downloads|connects|queries|proxies|visits|loads|renders|\
+         follows|sends|egress|outbound $some arbitrary|any|unbounded|dynamic|supplied|provided|\
+         customer|user set_of? external|remote? url|urls|host|hosts|sites|websites|\
+         destinations|endpoints|domains",
         &[NeedsEgress, UnboundedEgress],
     ),
     (
@@ -228,7 +234,8 @@ pub const EXCEPTIONS: &Table = &[
     ("writes nothing", &[NeedsWrites]),
 ];
 
-pub const NEGATION: &str = "no|not|never|without|neither|nor|nothing|none|zero|$denied|deny|denies|block|blocks|forbid|forbids";
+pub const NEGATION: &str = "no|not|never|without|neither|nor|nothing|none|zero|$denied|deny|\
+    denies|block|blocks|forbid|forbids";
 
 pub const EXCEPT: &str = "except|exception|exceptions|unless|besides|beyond|outside|other_than|\
     apart_from|aside_from|but_to|but_for";

@@ -4,58 +4,79 @@ use super::item::encode_clause;
 use super::{Facts, Kind, short_hash, sorted};
 use crate::baseline::{Baseline, ExposureKind, MountKind, Platform};
 use crate::catalog::Arch;
-use crate::derive::Proposal;
+use crate::derive::enforcement::Enforcement;
+use crate::derive::{Granted, Proposal};
 use crate::input::scrub;
-use crate::posture::{Action, Host, Posture, Seccomp};
+use crate::posture::{Action, Host, Posture, Seccomp, Target};
 
 pub fn of(proposal: &Proposal) -> Facts {
-    let baseline = &proposal.baseline;
-    let mut facts = Facts::default();
+    let mut facts = Facts::of_baseline(&proposal.baseline, proposal.arch);
     facts.setting("first user", proposal.user);
     facts.setting("first group", proposal.group);
-    add_identity(&mut facts, baseline);
-    add_posture(&mut facts, baseline, proposal.arch);
-    for mount in &baseline.mounts {
-        let kind = match mount.kind {
-            MountKind::Tmpfs => "tmpfs",
-            MountKind::Volume => "volume",
-            MountKind::Bind => "bind",
-            MountKind::Config => "config",
-        };
-        let source = mount.source.clone().unwrap_or_default();
-        let head = [
-            mount.target.to_string(),
-            kind.into(),
-            source,
-            if mount.readonly { "ro" } else { "rw" }.into(),
-        ];
-        facts.add(Kind::Mount, head.into_iter().chain(sorted(&mount.options)));
-    }
-    for exposure in &baseline.exposures {
-        let kind = match exposure.kind {
-            ExposureKind::Privileged => "privileged",
-            ExposureKind::Unconfined => "unconfined",
-            ExposureKind::HostNetwork => "host-network",
-            ExposureKind::HostNamespace => "host-namespace",
-            ExposureKind::HostMount => "host-mount",
-            ExposureKind::HostDevice => "host-device",
-            ExposureKind::EngineSocket => "engine-socket",
-        };
-        facts.add(Kind::Exposure, [kind, &exposure.subject]);
-    }
-    // Arguments may be secrets, and a short secret can be found from its hash.
-    for command in &baseline.commands {
-        facts.add(
-            Kind::Command,
-            [command.name.as_str().into()]
-                .into_iter()
-                .chain(command.words.first().map(|program| scrub(program))),
-        );
-    }
+    add_enforcement(&mut facts, proposal);
     facts
 }
 
+/// What the target makes of the grants, where no item says so.
+fn add_enforcement(facts: &mut Facts, proposal: &Proposal) {
+    let offered = Granted::new(proposal.items.iter().collect());
+    let enforcement = Enforcement::new(proposal.target, proposal, &offered);
+    // Version 1 has no gap items, so without this a request could go back to it unnoticed.
+    let has_network = offered.hosts().next().is_some() || proposal.takes_inbound;
+    let has_own_rules =
+        !matches!(proposal.target, Target::Kubernetes | Target::Cilium | Target::Oci);
+    let is_guarded = proposal.policy.enforces_egress && has_network && has_own_rules;
+    facts.add(Kind::Guarded, is_guarded.then_some(true));
+    let addresses = offered.hosts().flat_map(|(_, grant)| &grant.addresses);
+    facts.add_set(Kind::Pinned, addresses.filter(|_| enforcement.pins_names()));
+}
+
 impl Facts {
+    /// What a sign-off holds of a deployment.
+    pub fn of_baseline(baseline: &Baseline, arch: Arch) -> Self {
+        let mut facts = Facts::default();
+        add_identity(&mut facts, baseline);
+        add_posture(&mut facts, baseline, arch);
+        for mount in &baseline.mounts {
+            let kind = match mount.kind {
+                MountKind::Tmpfs => "tmpfs",
+                MountKind::Volume => "volume",
+                MountKind::Bind => "bind",
+                MountKind::Config => "config",
+            };
+            let source = mount.source.clone().unwrap_or_default();
+            let head = [
+                mount.target.to_string(),
+                kind.into(),
+                source,
+                if mount.readonly { "ro" } else { "rw" }.into(),
+            ];
+            facts.add(Kind::Mount, head.into_iter().chain(sorted(&mount.options)));
+        }
+        for exposure in &baseline.exposures {
+            let kind = match exposure.kind {
+                ExposureKind::Privileged => "privileged",
+                ExposureKind::Unconfined => "unconfined",
+                ExposureKind::HostNetwork => "host-network",
+                ExposureKind::HostNamespace => "host-namespace",
+                ExposureKind::HostMount => "host-mount",
+                ExposureKind::HostDevice => "host-device",
+                ExposureKind::EngineSocket => "engine-socket",
+            };
+            facts.add(Kind::Exposure, [kind, &exposure.subject]);
+        }
+        // Arguments may be secrets, and a short secret can be found from its hash.
+        for command in &baseline.commands {
+            facts.add(
+                Kind::Command,
+                [command.name.as_str().into()]
+                    .into_iter()
+                    .chain(command.words.first().map(|program| scrub(program))),
+            );
+        }
+        facts
+    }
+
     fn setting<T: ToString>(&mut self, name: &str, values: impl IntoIterator<Item = T>) {
         let values = sorted(values);
         if !values.is_empty() {
@@ -86,6 +107,7 @@ fn add_identity(facts: &mut Facts, baseline: &Baseline) {
     facts.setting("networks", &deployment.networks);
     facts.switch("published ports", deployment.publishes_ports);
     facts.switch("init", deployment.has_init);
+    deployment.traits.iter().for_each(|(name, values)| facts.setting(name.into(), values));
     if let Some(pod) = &deployment.pod {
         facts.setting("kind", [&pod.kind]);
         facts.setting("namespace", &pod.namespace);

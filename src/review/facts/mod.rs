@@ -8,17 +8,17 @@ mod item;
 pub mod released;
 mod sign_off;
 
-pub use item::{decode_clause, of_item};
-pub use sign_off::{of_inputs, of_verdicts, recordings, workload};
-
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr};
 
 use crate::catalog::Syscall;
-use crate::derive::{CallGrant, Item};
+use crate::derive::{CallGrant, Item, ItemId};
 use crate::input::sha256;
+
+pub use item::{decode_clause, of_item};
+pub use sign_off::{of_inputs, of_verdicts, recordings, workload};
 
 /// In the order in which differences are told. The encoding sorts by name, so this order is free.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr)]
@@ -35,11 +35,17 @@ pub enum Kind {
     Reaches,
     Storage,
     LoadedFrom,
+    /// Of a reject alone: the other items that held this one, or lay in it, at the time.
+    Beside,
     // Of a sign-off
     Workload,
     Class,
     Architecture,
     Target,
+    /// Egress is held by a guard, or by firewall rules of the unit.
+    Guarded,
+    /// The addresses that stand for names, on a target that knows no names.
+    Pinned,
     Approvals,
     Risk,
     /// An id, its status and its fingerprint.
@@ -77,6 +83,11 @@ impl Facts {
     /// For values whose order means nothing.
     fn add_set<T: ToString>(&mut self, kind: Kind, values: impl IntoIterator<Item = T>) {
         self.add(kind, sorted(values));
+    }
+
+    pub fn beside<'a>(mut self, ids: impl Iterator<Item = &'a ItemId>) -> Self {
+        self.add_set(Kind::Beside, ids);
+        self
     }
 
     pub fn is_empty(&self) -> bool {

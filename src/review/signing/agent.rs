@@ -13,7 +13,8 @@ const SIGNATURE: u8 = 14;
 /// Without it the agent signs with SHA-1 for an RSA key, which SSH signatures forbid.
 const RSA_WITH_SHA_512: u32 = 4;
 
-const REMEDY: &str = "start ssh-agent and add the key with `ssh-add`, or give --key a private key that has no passphrase";
+const REMEDY: &str = "start ssh-agent and add the key with `ssh-add`, or give --key a private \
+    key that has no passphrase";
 
 pub fn require(key: &PublicKey) -> Result<()> {
     let (keys, wanted) = (ask(&[LIST_KEYS], KEYS)?, blob(key));

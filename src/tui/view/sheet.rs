@@ -2,8 +2,6 @@
 
 use std::path::MAIN_SEPARATOR;
 
-use strum::IntoEnumIterator;
-
 use crate::baseline::Setting;
 use crate::derive::ItemId;
 use crate::derive::enforcement::Level;

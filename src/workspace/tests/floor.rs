@@ -102,6 +102,18 @@ fn check_hosts(deployment: &Deployment, reviewed: &Reviewed) {
 
 const PLATFORMS: [Format; 4] = [Format::Docker, Format::Compose, Format::Oci, Format::Kubernetes];
 
+/// The manual's table, for what the generator can grant.
+fn rated_by_the_manual(id: &ItemId) -> RiskLevel {
+    let id = id.to_string();
+    let sensitive = ["keyctl", "mount", "ptrace", "clone", "clone3", "personality", "socket"];
+    match id.split_once(':').unwrap() {
+        ("capability", "CAP_SYS_ADMIN") | ("path", "/" | "/etc") => RiskLevel::High,
+        ("capability" | "host" | "privilege", _) => RiskLevel::Medium,
+        ("syscall", call) if sensitive.contains(&call) => RiskLevel::Medium,
+        _ => RiskLevel::Low,
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(200))]
 
@@ -119,12 +131,12 @@ proptest! {
 
         let profile = reviewed.workspace.profile();
         let exposures = profile.proposal.baseline.exposures.iter().map(|exposure| exposure.level);
-        let grants = profile.granted.items().filter(|item| !matches!(item.id, ItemId::Gap(_)));
+        let grants = profile.granted.items().map(|item| rated_by_the_manual(&item.id));
         let gaps = profile.enforcement().shortfalls.into_iter().filter(|_| case.version == 2).map(|gap| {
             let was_open = profile.proposal.baseline.posture.egress == Egress::Open;
             if gap.level == Level::None && was_open { RiskLevel::High } else { RiskLevel::Medium }
         });
-        let by_the_table = grants.map(|item| item.risk).chain(exposures).chain(gaps).max().unwrap();
+        let by_the_table = grants.chain(exposures).chain(gaps).max().unwrap();
         let level = profile.assessment.risk.level;
         if reviewed.relaxed.is_empty() {
             prop_assert_eq!(level, by_the_table);

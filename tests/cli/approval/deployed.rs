@@ -4,7 +4,8 @@ use super::*;
 
 #[test]
 fn the_export_passes_on_each_platform_and_the_bare_baseline_does_not() {
-    let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: web, labels: {app: web}}\nspec: {containers: [{name: web, image: 'web:1'}]}";
+    let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: web, labels: {app: web}}\nspec: \
+        {containers: [{name: web, image: 'web:1'}]}";
     for (file, text, laid_over) in [
         ("compose.yaml", COMPOSE, "out/compose.hardened.yaml"),
         ("pod.yaml", pod, "out/kubernetes.yaml out/spo.yaml"),
@@ -42,4 +43,70 @@ fn each_loosening_is_named() {
             .exits(1)
             .prints(said);
     }
+}
+
+#[test]
+fn another_user_group_or_source_of_a_mount_is_named() {
+    let scratch =
+        on_compose("version: 2\nmargin: none\nneeds: {writable_paths: [{name: /tmp, reason: r}]}");
+    let web = "image: 'web:1', user: 'app:5', volumes: ['./conf:/conf:ro', 'data:/var/lib/app']";
+    scratch.write("compose.yaml", format!("services: {{web: {{{web}}}}}\nvolumes: {{data: {{}}}}"));
+    scratch.all_accept(&["reviewer-a"]).on_request("export", "--format all --output out").exits(0);
+    for (keys, said) in [
+        ("image: 'docker.io/library/web:1'", None),
+        ("volumes: ['/srv/shop/conf:/conf:ro', 'shop_data:/var/lib/app']", None),
+        ("user: 'postgres:5'", Some("runs as postgres, not app")),
+        ("user: 'app:0'", Some("runs as gid 0, not 5")),
+        ("group_add: [docker]", Some("has the groups docker")),
+        ("volumes: ['/home/ops/.ssh:/conf:ro']", Some("mounts /home/ops/.ssh at /conf")),
+        ("volumes: ['/var/lib/pg:/var/lib/app']", Some("mounts /var/lib/pg at /var/lib/app")),
+        ("volumes: ['billing:/var/lib/app']", Some("mounts billing at /var/lib/app")),
+        ("tmpfs: !override ['/tmp:exec']", Some("lets programs run from /tmp")),
+    ] {
+        scratch.write("more.yaml", format!("services: {{web: {{{keys}}}}}"));
+        scratch
+            .on_request("check", "--deployed compose.yaml out/compose.hardened.yaml more.yaml")
+            .exits(said.is_some().into())
+            .prints(said.unwrap_or("passed"));
+    }
+}
+
+#[test]
+fn a_new_container_or_account_in_the_pod_is_named() {
+    let pod = |more: &str| {
+        format!(
+            "apiVersion: v1\nkind: Pod\nmetadata: {{name: web, labels: {{app: web}}}}\n\
+             spec:\n  containers:\n  - {{name: web, image: 'web:1'}}\n{more}"
+        )
+    };
+    let scratch = service("baseline: {files: [pod.yaml], name: web/web}");
+    scratch.write("pod.yaml", pod("")).all_accept(&["reviewer-a"]);
+    scratch.on_request("export", "--format all --output out").exits(0);
+    for (more, said) in [
+        ("  serviceAccountName: default", None),
+        ("  serviceAccountName: admin", Some("has the service account admin")),
+        ("  - {name: debug, image: x}", Some("shares its pod with debug")),
+    ] {
+        scratch
+            .write("live.yaml", pod(more))
+            .on_request("check", "--deployed live.yaml out/kubernetes.yaml out/spo.yaml")
+            .exits(said.is_some().into())
+            .prints(said.unwrap_or("passed"));
+    }
+}
+
+#[test]
+fn each_replica_of_a_service_is_compared() {
+    let scratch = on_compose("");
+    scratch.all_accept(&["reviewer-a"]);
+    let replica = |name: &str, added: &str| {
+        serde_json::json!({
+            "Name": name, "HostConfig": {"CapDrop": ["ALL"], "CapAdd": [added]},
+            "Config": {"Image": "web:1", "Labels": {"com.docker.compose.service": "web"}},
+        })
+    };
+    let both = serde_json::json!([replica("/web-1", "KILL"), replica("/web-2", "NET_RAW")]);
+    let run =
+        scratch.write("live.json", both.to_string()).on_request("check", "--deployed live.json");
+    run.exits(1).prints("holds CAP_KILL").prints("holds CAP_NET_RAW");
 }

@@ -18,7 +18,8 @@ const REVIEW: &str = "app.review.yaml";
 const SIGN_OFF: &str = "signoff:profile";
 const STATE: &str = "path:/var/lib/app";
 const HOST: &str = "host:192.0.2.7:443/tcp";
-const COMPOSE: &str = "services:\n  web: {image: 'web:1', volumes: ['./conf:/etc/web:ro']}\n  billing: {image: 'web:1'}\n";
+const COMPOSE: &str = "services:\n  web: {image: 'web:1', volumes: ['./conf:/etc/web:ro']}\n  \
+    billing: {image: 'web:1'}\n";
 
 /// A workload that reaches one host and writes one folder.
 fn service(keys: &str) -> Scratch {

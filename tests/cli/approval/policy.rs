@@ -24,6 +24,11 @@ fn each_key_fails_what_it_forbids_and_nothing_else() {
         ("never: ['path:/var/*']", "policy"),
         ("never: ['path:/var/lib/app/keys*']", "policy"),
         ("never: [host:192.0.2.0/24]", "policy"),
+        ("never: ['host:*:443']", "policy"),
+        ("never: ['host:192.0.2.*:443']", "policy"),
+        ("never: ['host:*:25', 'host:*:443/udp', 'path:*/.ssh']", ""),
+        ("never: ['path:*/app/state']", "policy"),
+        ("never: ['path:/v*/lib']", "policy"),
     ] {
         assert_eq!(
             scratch.write("ci/policy.yaml", policy).broken_rules("--policy ci/policy.yaml"),
@@ -65,5 +70,21 @@ fn a_slip_in_the_policy_is_an_error_and_switches_nothing_off() {
             .exits(2)
             .says(said)
             .says("remedy");
+    }
+}
+
+#[test]
+fn a_key_without_its_value_or_with_a_negative_one_is_refused() {
+    let scratch = service("");
+    for (policy, said) in [
+        ("never:", "`never` has no value"),
+        ("enforced:", "`enforced` has no value"),
+        ("approvals: -1", "a whole number"),
+    ] {
+        scratch
+            .write("policy.yaml", policy)
+            .on_request("check", "--policy policy.yaml")
+            .exits(2)
+            .says(said);
     }
 }

@@ -104,3 +104,59 @@ fn the_gate_tells_of_an_override_file_that_it_did_not_read() {
         .write("compose.override.yaml", "services: {web: {privileged: true}}");
     scratch.on_request("check", "").says("Compose also reads compose.override.yaml");
 }
+
+#[test]
+fn who_runs_what_and_with_which_data_is_signed_too() {
+    let compose = |web: &str, volume: &str| {
+        format!(
+            "services: {{web: {{volumes: ['data:/data'], {web}}}}}\nvolumes: {{data: {{{volume}}}}}"
+        )
+    };
+    let unit = |line: &str| format!("[Service]\nExecStart=/app/run\n{line}\n");
+    let pod = |spec: &str| {
+        format!(
+            "{{apiVersion: v1, kind: Pod, metadata: {{name: web}}, spec: {{containers: [{{name: web}}], {spec}}}}}"
+        )
+    };
+    for (file, after, said) in [
+        ("compose.yaml", compose("group_add: [docker]", ""), "further groups"),
+        ("compose.yaml", compose("entrypoint: [/bin/other, x]", ""), "program (/bin/other)"),
+        ("compose.yaml", compose("ipc: 'container:db'", ""), "shared IPC"),
+        ("compose.yaml", compose("runtime: other", ""), "runtime"),
+        ("compose.yaml", compose("", "external: true, name: billing"), "volume names (billing)"),
+        ("web.service", unit("SupplementaryGroups=disk"), "further groups"),
+        ("web.service", unit("ExecStart=\nExecStart=/bin/other"), "was /app/run and is /bin/other"),
+        ("pod.yaml", pod("serviceAccountName: admin"), "service account"),
+    ] {
+        let scratch = service(&format!("baseline: {{files: [{file}], name: web}}"));
+        scratch
+            .write("compose.yaml", compose("", ""))
+            .write("web.service", unit(""))
+            .write("pod.yaml", pod(""));
+        scratch.all_accept(&["reviewer-a"]).on_request("check", "").exits(0);
+        scratch.write(file, after).on_request("check", "").exits(1).prints(said);
+    }
+}
+
+#[test]
+fn going_back_to_version_1_shows_that_egress_is_no_longer_enforced() {
+    let scratch = on_compose("version: 2\nmargin: none");
+    scratch.all_accept(&["reviewer-a"]).edit(REQUEST, "version: 2", "version: 1");
+    scratch.on_request("check", "").exits(1).prints("gone: the firewall that enforces egress");
+}
+
+#[test]
+fn where_a_name_is_held_by_address_another_address_reopens_it() {
+    let answer = concat!(
+        r#"read(4<UDP:[10.0.0.2:9->10.0.0.1:53]>"#,
+        r#", "\1\2\201\200\0\1\0\1\0\0\0\0\3api\4test\0\0\1\0\1\300\f\0\1\0\1\0\0\0<\0\4\300\0\2\7", 512) = 4"#,
+        r#"2"#,
+    );
+    for (target, exit) in [("kubernetes", 1), ("cilium", 0)] {
+        let scratch = traced(&format!("target: {target}"), &[answer, CONNECT[0], CONNECT[1]]);
+        scratch.all_accept(&["reviewer-a"]).on_request("check", "").exits(0);
+        scratch.edit("app.strace", r"\2\7", r"\2\6");
+        scratch.edit("app.strace", "192.0.2.7", "192.0.2.6");
+        scratch.on_request("check", "").exits(exit);
+    }
+}

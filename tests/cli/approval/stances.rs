@@ -95,7 +95,11 @@ fn two_spellings_of_a_name_are_one_approval() {
 #[test]
 fn an_amendment_follows_those_that_its_author_saw_whatever_the_clocks_say() {
     let scratch = service("");
-    let fast = r#"- {"version":1,"time":"2999-01-01T00:00:00Z","reviewer":"reviewer-a","action":"amend","item":"path:/var/lib/app","note":"x","change":{"kind":"narrow","to":["/var/lib/app/x"]}}"#;
+    let fast = concat!(
+        r#"- {"version":1,"time":"2999-01-01T00:00:00Z","reviewer":"reviewer-a""#,
+        r#","action":"amend","item":"path:/var/lib/app","note":"x","change":{"kind":"narrow""#,
+        r#","to":["/var/lib/app/x"]}}"#,
+    );
     scratch
         .write(REVIEW, fast)
         .on_request(
@@ -131,4 +135,29 @@ fn a_grant_with_an_end_date_reopens_after_that_day() {
         .exits(2)
         .says("no end date");
     scratch.on_request("check", "--today 2999-02-30").exits(2).says("YYYY-MM-DD");
+}
+
+#[test]
+fn a_reject_passes_to_an_overlapping_grant_from_the_request_or_the_evidence() {
+    let reject =
+        |scratch: &Scratch, item| scratch.verdict(REQUEST, item, "reject", "reviewer-b").exits(0);
+    for (rejected, needs, heir) in [
+        (HOST, "hosts: [{name: '192.0.2.0/24:443', reason: r}]", "host:192.0.2.0/24:443/tcp"),
+        (STATE, "writable_paths: [{name: /var/lib, reason: r}]", "path:/var/lib"),
+    ] {
+        let scratch = service("");
+        reject(&scratch, rejected);
+        scratch.write(REQUEST, format!("{}needs: {{{needs}}}\n", scratch.read(REQUEST)));
+        scratch.verdict(REQUEST, heir, "accept", "reviewer-a");
+        assert_eq!(scratch.status_of(heir), "disputed");
+
+        // What was there to be rejected, and was not, is judged by itself.
+        let scratch = service(&format!("needs: {{{needs}}}"));
+        reject(&scratch, rejected);
+        assert_eq!(scratch.status_of(heir), "pending");
+    }
+    let scratch = service("");
+    reject(&scratch, STATE);
+    scratch.edit("app.strace", "/app/state", "/app/inner/state");
+    assert_eq!(scratch.status_of("path:/var/lib/app/inner"), "rejected");
 }

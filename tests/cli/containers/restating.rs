@@ -161,7 +161,8 @@ fn podmans_mounts_keep_their_meaning() {
 #[test]
 fn a_closed_path_inside_a_grant_stays_closed_or_is_named() {
     let unit = "[Service]\nProtectSystem=strict\nReadWritePaths=/data/out\nInaccessiblePaths=/data/out/secret\n";
-    let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: app}\nspec:\n  volumes: [{name: c, configMap: {name: c}}]\n  \
+    let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: app}\nspec:\n  volumes: [{name: c, \
+        configMap: {name: c}}]\n  \
         containers: [{name: app, volumeMounts: [{name: c, mountPath: /data/out/secret}]}]\n";
     for text in [unit, pod, "docker defaults, /data/out/secret read-only"] {
         let scratch = over(text, "", &[&write("/data/out/a")]);

@@ -1,5 +1,6 @@
 //! Projects and the recorder.
 
+mod gate;
 mod recorder;
 mod recordings;
 mod setup;

@@ -6,7 +6,7 @@ use super::{COMPOSE, record, recorded_stack};
 use crate::requests::{CONNECT, WRITE_STATE};
 use crate::support::{DIGEST, Run, Scratch, strings};
 
-fn shipped() -> Scratch {
+pub fn shipped() -> Scratch {
     let scratch = recorded_stack();
     approve(&scratch);
     scratch.run(&["export", "security", "--output", "hardened"]).exits(0);

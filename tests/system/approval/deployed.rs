@@ -61,7 +61,8 @@ fn a_container_from_the_export_passes_and_each_loosening_fails() {
             .current_dir(scratch.path(""));
         stdout_of(record.output().unwrap());
         let keys = format!(
-            "version: {version}\nworkload: {digest}baseline: docker defaults\nevidence: app.strace\nruntime: {{user: 0}}\n\
+            "version: {version}\nworkload: {digest}baseline: docker defaults\nevidence: \
+             app.strace\nruntime: {{user: 0}}\n\
              needs: {{hosts: [{{name: '192.0.2.7:443', reason: x}}], writable_paths: [{{name: /tmp, reason: x}}]}}\n"
         );
         scratch

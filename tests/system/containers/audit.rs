@@ -35,12 +35,10 @@ fn the_full_life_passes_and_the_kernels_log_names_what_the_profile_lacked() {
         .arg(project("tests/system/exports/image.sh"))
         .arg(&full)
         .arg(project("tests/system/containers/calls.c"));
-    let built = succeed(
-        build
-            .args(["999:999", "/usr/bin/redis-server", "/usr/bin/chown"])
-            .current_dir(scratch.path("")),
-    );
-    let (image, guard_image) = (Owned::image(built.trim()), Owned::guard_image());
+    succeed(build.args(["/usr/bin/redis-server", "/usr/bin/chown"]).current_dir(scratch.path("")));
+    let changes = ["USER 999:999", "ENV PATH=/usr/sbin:/usr/bin"];
+    let (image, guard_image) =
+        (Owned::image_of_folder(&scratch.path("root"), &changes), Owned::guard_image());
     let (network, data) = (Owned::internal_network(), scratch.path("data").display().to_string());
     let request = json!({
         "version": 2,

@@ -9,7 +9,7 @@ use crate::support::project;
 #[test]
 fn a_container_reaches_only_what_was_approved() {
     let site = Site::new();
-    site.approve(json!("podman run --init --user 1000:1000 --network containers app"));
+    site.approve(json!("podman run --init --user 1000:1000 --network containers containers-image"));
     let (running, stopped) = (site.expectations(), site.nothing_gets_out());
     let requests = |expected: &[(String, &str)]| {
         shell_words::join(expected.iter().map(|(request, _)| request))

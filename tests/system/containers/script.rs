@@ -17,7 +17,8 @@ fn script(site: &Site, flags: &[&str]) -> Command {
 
 fn approved_site() -> Site {
     let site = Site::new();
-    site.approve(json!(format!("docker run --user 1000:1000 --network {} app", site.network.name)));
+    let (network, image) = (&site.network.name, &site.image.name);
+    site.approve(json!(format!("docker run --user 1000:1000 --network {network} {image}")));
     site
 }
 

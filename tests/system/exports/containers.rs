@@ -32,9 +32,9 @@ struct Workload {
 struct Site {
     scratch: Scratch,
     name: String,
-    image: String,
+    network: Owned,
+    image: Owned,
     guard_image: Owned,
-    _owned: [Owned; 2],
 }
 
 impl Site {
@@ -46,13 +46,17 @@ impl Site {
             .arg(project("tests/system/exports/image.sh"))
             .arg(folder)
             .arg(project("tests/system/exports/probe.c"));
-        let image =
-            succeed(build.arg(workload.user).args(workload.programs).current_dir(scratch.path("")))
-                .trim()
-                .to_string();
+        succeed(build.args(workload.programs).current_dir(scratch.path("")));
+        let changes = [&format!("USER {}", workload.user), "ENV PATH=/usr/sbin:/usr/bin"];
+        let image = Owned::image_of_folder(&scratch.path("root"), &changes);
         let network = Owned::internal_network();
-        let (name, guard_image) = (network.name.clone(), Owned::guard_image());
-        Self { scratch, name, guard_image, _owned: [network, Owned::image(&image)], image }
+        Self {
+            scratch,
+            name: network.name.clone(),
+            network,
+            image,
+            guard_image: Owned::guard_image(),
+        }
     }
 
     #[track_caller]
@@ -66,7 +70,7 @@ impl Site {
         let service = json!({
             "name": name,
             "services": {name: {
-                "image": self.image, "container_name": name, "command": workload.command, "user": workload.user,
+                "image": self.image.name, "container_name": name, "command": workload.command, "user": workload.user,
                 "cap_add": ["SYS_PTRACE"], "volumes": ["spare:/spare"], "networks": ["inside"],
             }},
             "volumes": {"spare": {"name": spare}},
@@ -92,7 +96,7 @@ impl Site {
         start.env("SANDBOX_GUARD_IMAGE", &self.guard_image.name);
         match route {
             Route::Flags => start
-                .args(["docker-run.sh", "-d", "--name", name, &self.image])
+                .args(["docker-run.sh", "-d", "--name", name, &self.image.name])
                 .args(workload.command),
             Route::Compose => {
                 start.args(["-f", "compose.yaml", "-f", "compose.hardened.yaml", "up", "-d"])
@@ -103,7 +107,8 @@ impl Site {
 
     /// Runs a client in a second container until the server answers it.
     fn ask(&self, client: &[&str]) -> String {
-        let arguments = [&["run", "--rm", "--network", &self.name, &self.image], client].concat();
+        let arguments =
+            [&["run", "--rm", "--network", &self.name, &self.image.name], client].concat();
         for _ in 0..100 {
             let output = Command::new("docker").args(&arguments).output().unwrap();
             if output.status.success() {
@@ -133,7 +138,7 @@ impl Site {
             "0",
             "--network",
             "none",
-            &self.image,
+            &self.image.name,
             "/probe",
         ]);
         for (what, errno) in
@@ -158,18 +163,6 @@ impl Site {
         self.docker(&["cp", &format!("{}:{path}", self.name), copy.to_str().unwrap()]);
         std::fs::read(copy).unwrap()
     }
-
-    fn clear(&self) {
-        let script = r#"docker ps -aq --filter "name=^/$1($|-)" | xargs -r docker rm -f
-            docker volume ls -q --filter "name=^$1[-_]" | xargs -r docker volume rm"#;
-        let _ = Command::new("sh").args(["-c", script, "sh", &self.name]).output();
-    }
-}
-
-impl Drop for Site {
-    fn drop(&mut self) {
-        self.clear();
-    }
 }
 
 fn on_both_routes(workload: &Workload, is_server: bool, exercise: impl Fn(&Site)) {
@@ -177,7 +170,7 @@ fn on_both_routes(workload: &Workload, is_server: bool, exercise: impl Fn(&Site)
     for way in [(Route::Flags, 1), (Route::Compose, 1), (Route::Flags, 2), (Route::Compose, 2)] {
         site.start(workload, way, is_server);
         exercise(&site);
-        site.clear();
+        site.network.clear();
     }
 }
 

@@ -1,9 +1,9 @@
 #!/bin/sh
-# Makes an image of a rig workload from this machine's programs, and prints its id.
-# Usage: image.sh WORKLOAD_FOLDER PROBE_SOURCE USER PROGRAM...
+# Fills the folder `root` with a rig workload's image, from this machine's programs.
+# Usage: image.sh WORKLOAD_FOLDER PROBE_SOURCE PROGRAM...
 set -eu
-workload=$1 probe=$2 user=$3
-shift 3
+workload=$1 probe=$2
+shift 2
 
 mkdir -p root/usr/bin root/usr/sbin root/usr/lib root/usr/lib64 root/etc root/run root/var/log root/var/lib
 install -d -m 1777 root/tmp root/var/tmp root/spare
@@ -29,4 +29,3 @@ sed 's,/dev/null,/null,' "$workload/setup.sh" | chroot root /bin/sh -e
 if [ -e root/etc/nginx/nginx.conf ]; then
     sed -i 's,proxy_pass [^;]*,proxy_pass http://127.0.0.1/version,' root/etc/nginx/nginx.conf
 fi
-tar -C root --numeric-owner -cf - . | docker import --change "USER $user" --change 'ENV PATH=/usr/sbin:/usr/bin' -

@@ -42,9 +42,9 @@ fn the_service_runs_as_approved_and_reaches_nothing_else() {
     let left = |name: &str| std::fs::read_to_string(vm.shared(&format!("quadlet/{name}"))).unwrap();
     assert_eq!(left("answers"), transcript(&expected));
     assert_eq!(left("without-guard"), "inactive\n");
+    scratch.edit("units/quadlet.network", "Internal=true\n", "");
     site.assert_reads_back("inspect.json", &left("inspect"));
     let files = ["baseline", "inspect.json", "hardened/seccomp.json", "--format", "json"];
     let read = scratch.run(&files).exits(0).json();
-    scratch.edit("units/quadlet.network", "Internal=true\n", "");
     assert_is_approved(&read, scratch, REQUEST);
 }

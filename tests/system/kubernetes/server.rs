@@ -73,14 +73,7 @@ impl ApiServer {
         let own = self.kubectl().parent().unwrap().display().to_string();
         let mut command = Command::new("bash");
         command.args(["-eo", "pipefail", "-c", script]).current_dir(scratch.path(""));
-        let output =
-            command.env("PATH", own + ":" + &std::env::var("PATH").unwrap()).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Run {
-            code: output.status.code().unwrap(),
-            stdout: text(output.stdout),
-            stderr: text(output.stderr),
-        }
+        command.env("PATH", own + ":" + &std::env::var("PATH").unwrap()).output().unwrap().into()
     }
 }
 

@@ -1,11 +1,11 @@
 //! A profile for two architectures runs here, and libseccomp agrees with it on both.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::process::Command;
 
 use serde_json::json;
 
+use crate::docker::succeed;
 use crate::rig::profile::{Profile, REQUEST, write_request};
 use crate::rig::workload::Workload;
 use crate::support::{Scratch, project};
@@ -50,8 +50,11 @@ fn one_filter_serves_both() {
     scratch.write("seccomp.json", profile.seccomp.to_string());
     assert_eq!(compiled(&scratch, "x86_64"), listed);
 
-    let table = fs::read_to_string(project("src/catalog/data/syscalls.tsv")).unwrap();
-    let on_arm = listed.into_iter().filter(|call| table.contains(&format!("\n{call}\tboth\t")));
+    // libseccomp gives a negative number to a call that an architecture lacks.
+    let on_arm = listed.into_iter().filter(|call| {
+        let number = succeed(Command::new("scmp_sys_resolver").args(["-a", "aarch64", call]));
+        !number.starts_with('-')
+    });
     let allowed = compiled(&scratch, "aarch64");
     assert_eq!(allowed, on_arm.collect());
     assert!(["mincore", "ppoll", "renameat"].iter().all(|call| allowed.contains(*call)));

@@ -4,20 +4,12 @@ mod code;
 mod packers;
 mod summaries;
 
-use std::process::Command;
-
 use crate::support::{DIGEST, Scratch};
 
 /// Runs a script in the scratch folder, and returns what it printed.
 #[track_caller]
 fn shell(scratch: &Scratch, script: &str) -> String {
-    let output = Command::new("bash")
-        .args(["-euo", "pipefail", "-c", script])
-        .current_dir(scratch.path(""))
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{script}\n{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    scratch.shell(script, &[]).exits(0).stdout
 }
 
 /// Writes app.yaml.

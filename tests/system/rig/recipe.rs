@@ -1,27 +1,24 @@
 //! The Docker recipe of docs/recording.md, run as it is written, on an image without strace.
 
 use std::fs;
-use std::process::Command;
 
 use serde_json::json;
 
 use super::profile::{Profile, REQUEST, write_request};
+use crate::docker::Owned;
 use crate::support::{Scratch, project};
 
 const BUILD_IMAGE: &str = r#"
     mkdir -p root/bin root/data
     cp /bin/busybox "$(command -v gosu)" root/bin/
     for applet in sh chown sleep; do ln -s busybox "root/bin/$applet"; done
-    chown "$DATA_OWNER" root/data
-    IMAGE=$(tar -C root -cf - . | docker import -)
-    echo "$IMAGE" > image"#;
+    chown "$DATA_OWNER" root/data"#;
 
 const EXERCISE: &str = r#"
     for _ in $(seq 100); do [ "$(docker logs "$id")" = ready ] && break; sleep 0.1; done"#;
 
 /// The mount keeps the directory's owner, as a volume made from the image does.
 const RUN_CONFINED: &str = r#"
-    IMAGE=$(cat image)
     id=$(docker run -d $OPTIONS --security-opt seccomp=seccomp.json --read-only --cap-drop ALL \
       --security-opt no-new-privileges $CAPABILITIES -v "$PWD/root/data:/data" "$IMAGE" $COMMAND)"#;
 
@@ -29,36 +26,6 @@ const SERVE: &str = "trap 'echo stopped >> /data/log; exit' TERM
     echo started > /data/log
     echo ready
     while sleep 0.1; do :; done";
-
-/// A scratch folder whose image, and the containers made from it, go with it.
-struct Bench {
-    scratch: Scratch,
-    variables: Vec<(&'static str, String)>,
-}
-
-impl Bench {
-    fn shell(&self, script: &str) -> std::process::Output {
-        let mut shell = Command::new("sh");
-        shell.args(["-ec", script]).current_dir(self.scratch.path(""));
-        shell.envs(self.variables.clone()).output().unwrap()
-    }
-
-    #[track_caller]
-    fn run(&self, parts: &[&str]) {
-        let output = self.shell(&parts.join("\n"));
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    }
-}
-
-impl Drop for Bench {
-    fn drop(&mut self) {
-        self.shell(
-            r#"IMAGE=$(cat image)
-            docker ps -aq --filter "ancestor=$IMAGE" | xargs -r docker rm -f
-            docker rmi "$IMAGE""#,
-        );
-    }
-}
 
 fn blocks_of_the_docker_section() -> Vec<String> {
     let page = fs::read_to_string(project("docs/recording.md")).unwrap();
@@ -69,32 +36,37 @@ fn blocks_of_the_docker_section() -> Vec<String> {
 
 /// Records, derives, and runs the workload under the result. /data starts as the first user's.
 fn profile_from_the_recipe(user: u32, script: &str) -> Profile {
-    let variables = vec![
+    let mut variables = vec![
         ("DATA_OWNER", format!("{user}:{user}")),
         ("OPTIONS", format!("--network none --user {user}:{user}")),
         ("COMMAND", format!("/bin/sh {script}")),
     ];
-    let mut bench = Bench { scratch: Scratch::new(), variables };
-    bench.scratch.write("root/serve", SERVE);
-    bench.scratch.write("root/enter", "chown 1000:1000 /data && exec gosu 1000:1000 sh /serve");
+    let scratch = Scratch::new();
+    scratch.write("root/serve", SERVE);
+    scratch.write("root/enter", "chown 1000:1000 /data && exec gosu 1000:1000 sh /serve");
     let [copy_tracer, start, stop_and_list] = &blocks_of_the_docker_section()[..] else {
         panic!("the recipe no longer has three blocks");
     };
-    bench.run(&[BUILD_IMAGE, copy_tracer, start, EXERCISE, stop_and_list]);
-    let trace = bench.scratch.read("recording/trace.strace");
+    scratch.shell(BUILD_IMAGE, &variables).exits(0);
+    let image = Owned::image_of_folder(&scratch.path("root"), &[]);
+    variables.push(("IMAGE", image.name.clone()));
+    scratch.shell(&[copy_tracer, start, EXERCISE, stop_and_list].join("\n"), &variables).exits(0);
+    let trace = scratch.read("recording/trace.strace");
     assert!(trace.lines().next().unwrap().contains(r#"execve("/bin/sh""#));
 
     let evidence = ["recording/trace.strace", "recording/files.txt"];
     let keys = json!({"version": 2, "evidence": evidence, "runtime": {"user": user}});
-    write_request(&bench.scratch, keys);
-    let profile = Profile::printed_by("derive", &bench.scratch, REQUEST);
+    write_request(&scratch, keys);
+    let profile = Profile::printed_by("derive", &scratch, REQUEST);
     assert_eq!(Vec::from_iter(&profile.writable_paths), ["/data"]);
 
-    bench.scratch.write("seccomp.json", profile.seccomp.to_string());
+    scratch.write("seccomp.json", profile.seccomp.to_string());
     let flags = profile.capabilities.iter().map(|name| format!("--cap-add {name} ")).collect();
-    bench.variables.push(("CAPABILITIES", flags));
-    bench.run(&[RUN_CONFINED, EXERCISE, r#"docker stop "$id""#]);
-    assert_eq!(bench.scratch.read("root/data/log"), "started\nstopped\n");
+    variables.push(("CAPABILITIES", flags));
+    scratch
+        .shell(&[RUN_CONFINED, EXERCISE, r#"docker stop "$id""#].join("\n"), &variables)
+        .exits(0);
+    assert_eq!(scratch.read("root/data/log"), "started\nstopped\n");
     profile
 }
 

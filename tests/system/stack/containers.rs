@@ -34,5 +34,7 @@ fn a_script_of_docker_run_is_recorded_with_strace_from_an_image() {
         "{items:?}"
     );
     shop.sh(APPROVE).exits(0);
-    shop.sh("sandbox-harden export security -o hardened && sandbox-harden check security --exported hardened").exits(0);
+    shop.sh("sandbox-harden export security -o hardened && sandbox-harden check security \
+        --exported hardened")
+        .exits(0);
 }

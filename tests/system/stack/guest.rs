@@ -1,8 +1,8 @@
 //! Two systemd units in the lab's VM. The scripts run there, and the program here, on a folder that both see.
 
-use super::{APPROVE, TOKEN, sh_in};
+use super::{APPROVE, TOKEN};
 use crate::lab::Vm;
-use crate::support::{Run, project};
+use crate::support::{Run, Scratch, project};
 
 const FOLDER: &str = "stack-units";
 
@@ -20,7 +20,8 @@ impl Steps {
     }
 
     fn here(&self, script: &str) -> Run {
-        sh_in(&self.0.shared(FOLDER), &[], script)
+        let folder = self.0.shared(FOLDER).display().to_string();
+        Scratch::new().shell(&format!("cd \"$FOLDER\"\n{script}"), &[("FOLDER", folder)])
     }
 }
 

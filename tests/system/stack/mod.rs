@@ -5,11 +5,8 @@ mod compose;
 mod containers;
 mod guest;
 
-use std::path::Path;
-use std::process::Command;
-
-use crate::docker::{Owned, docker};
-use crate::support::{BINARY, Run, Scratch};
+use crate::docker::Owned;
+use crate::support::{Run, Scratch};
 
 /// A secret that a client sends while the recorder runs.
 const TOKEN: &str = "token-in-a-request-4711";
@@ -19,23 +16,6 @@ const APPROVE: &str = r#"
     sandbox-harden items security | awk '$1 == "pending" || $1 == "stale" {print $3}' | while read -r item; do
         sandbox-harden verdict security "$item" accept --reviewer reviewer-a
     done"#;
-
-/// Runs a script in the folder, with the program on its path.
-fn sh_in(folder: &Path, variables: &[(&str, String)], script: &str) -> Run {
-    let programs = Path::new(BINARY).parent().unwrap().display();
-    let mut shell = Command::new("sh");
-    shell.args(["-ec", script]).current_dir(folder).envs(variables.iter().cloned());
-    let output = shell
-        .env("PATH", format!("{programs}:{}", std::env::var("PATH").unwrap()))
-        .output()
-        .unwrap();
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Run {
-        code: output.status.code().unwrap(),
-        stdout: text(&output.stdout),
-        stderr: text(&output.stderr),
-    }
-}
 
 /// The shop's files and images, and a network with no way out. All of it goes when this is dropped.
 struct Shop {
@@ -57,7 +37,7 @@ impl Shop {
     }
 
     fn sh(&self, script: &str) -> Run {
-        sh_in(&self.scratch.path(""), &self.variables, script)
+        self.scratch.shell(script, &self.variables)
     }
 
     /// A host outside the stack, which takes connections on port 6379.
@@ -81,14 +61,5 @@ impl Shop {
 impl Drop for Shop {
     fn drop(&mut self) {
         self.sh("[ ! -d recorder/state ] || sh recorder/stop");
-        for container in self.on_engine("ps --all --quiet") {
-            docker(&["rm", "--force", "--volumes", &container]);
-        }
-        for volume in self.on_engine("volume ls --quiet") {
-            docker(&["volume", "rm", &volume]);
-        }
-        for image in ["web", "api", "cache", "earlier", "tracer"] {
-            docker(&["rmi", &format!("{}-{image}", self.network.name)]);
-        }
     }
 }

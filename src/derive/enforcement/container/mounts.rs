@@ -183,7 +183,8 @@ impl<'a> Nesting<'a> {
             let outer =
                 mount.target.ancestors().skip(1).find(|above| self.targets.contains(above))?;
             return Some(format!(
-                "an anonymous volume cannot be read-only, and without it the mount at {outer} would hide the image's files"
+                "an anonymous volume cannot be read-only, and without it the mount at {outer} \
+                 would hide the image's files"
             ));
         }
         // Only runc's own tmpfs turns read-only after the mounts in it are made.

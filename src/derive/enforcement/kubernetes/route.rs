@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use super::place::{Place, Surroundings};
 use crate::baseline::{ClusterService, Peer, TargetPort};
 use crate::derive::HostGrant;
-use crate::derive::enforcement::Shortfall;
+use crate::derive::enforcement::{NO_HOST_NAMES, Shortfall};
 use crate::derive::phrases::short_list;
 use crate::input::ClusterDns;
 use crate::posture::{Axis, Destination, EgressIndex, Host, PortRange, Protocol, Target};
@@ -307,5 +307,5 @@ fn pinned(reach: &Destination, grant: &HostGrant, floor: Option<&EgressIndex<'_>
     };
     let routed = addresses.into_iter().filter(|address| !address.is_loopback());
     let routes = routed.map(|address| Route::like(reach, To::Host(Host::address(address))));
-    Routing::exact(routes).but("no-host-names", what)
+    Routing::exact(routes).but(NO_HOST_NAMES, what)
 }

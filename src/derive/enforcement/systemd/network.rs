@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use super::Plan;
 use crate::catalog::Capability;
-use crate::derive::enforcement::Shortfall;
+use crate::derive::enforcement::{NAMES_BY_ADDRESS, Shortfall};
 use crate::derive::phrases::short_list;
 use crate::derive::{HostGrant, Item};
 use crate::posture::{Axis, DNS_PORT, Destination, Egress, EgressIndex, Host};
@@ -190,7 +190,7 @@ impl<'a> Plan<'a> {
                  checked.",
                 short_list(firewall.names.keys())
             );
-            shortfalls.push(Shortfall::partial(Axis::Egress, "names-by-address", what));
+            shortfalls.push(Shortfall::partial(Axis::Egress, NAMES_BY_ADDRESS, what));
         }
         if self.unit.is_some_and(|unit| unit.leaves_processes) {
             let what = "The rules go when the unit stops, and its KillMode= or SendSIGKILL= lets \

@@ -23,7 +23,9 @@ pub fn filter(subject: &Subject<'_>) -> Seccomp {
 pub fn file(subject: &Subject<'_>) -> Rendered {
     let profile = subject.profile;
     let mut limits = vec![
-        "A seccomp profile holds calls only; capabilities, egress and writable paths need another export.".to_string(),
+        "A seccomp profile holds calls only; capabilities, egress and writable paths need \
+         another export."
+            .to_string(),
     ];
     if subject.mode == Mode::Audit {
         limits.insert(0, audit::NOTICE.into());
@@ -65,7 +67,10 @@ pub fn rules(filter: &Seccomp) -> Vec<Value> {
         groups.entry(rule).or_default().push(call);
     }
     let to_rule = |(Rule { action, when }, calls): (Rule, Vec<Syscall>)| {
-        let mut rule = json!({"names": calls.iter().map(|call| call.name()).collect::<Vec<_>>(), "action": action_name(action)});
+        let mut rule = json!({
+            "names": calls.iter().map(|call| call.name()).collect::<Vec<_>>(),
+            "action": action_name(action),
+        });
         if let Action::Errno(number) = action {
             rule["errnoRet"] = number.into();
         }

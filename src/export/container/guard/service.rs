@@ -46,7 +46,10 @@ pub fn service(
     let today = stated.unwrap_or(&unknown);
     let name = today.guard_name.clone();
     if stated.is_none() {
-        limits.add(format!("Move the service's ports, networks, hostname and DNS settings to {name}, which owns its network."));
+        limits.add(format!(
+            "Move the service's ports, networks, hostname and DNS settings to \
+            {name}, which owns its network."
+        ));
     }
     limits.add(format!(
         "{workload} has no network while {name} is down. `docker compose restart {name}` restarts both; after any \

@@ -1,0 +1,121 @@
+//! What `check` holds a project and its bundle to.
+
+use std::fs;
+
+use super::recorded_stack;
+use super::shipping::{approve, shipped};
+use crate::support::{DIGEST, Run, Scratch};
+
+fn check(scratch: &Scratch, flags: &[&str]) -> Run {
+    scratch.run(&[&["check", "security", "--exported", "hardened"], flags].concat())
+}
+
+#[test]
+fn an_override_that_no_request_reads_leaves_its_workload_uncovered() {
+    for keys in ["image: other/thing:9", "security_opt: [apparmor=other]", "group_add: [docker]"] {
+        let scratch = shipped();
+        scratch.write("prod.yaml", format!("services: {{web: {{{keys}}}}}"));
+        scratch.write(
+            "security/project.yaml",
+            "version: 1\nbaseline: [../compose.yaml, ../prod.yaml]",
+        );
+        check(&scratch, &[]).exits(1).prints("web has no request");
+    }
+}
+
+#[test]
+fn a_bundle_that_was_moved_or_lost_its_manifest_fails() {
+    let scratch = shipped();
+    fs::rename(scratch.path("hardened"), scratch.path("moved")).unwrap();
+    let moved = scratch.run(&["check", "security", "--exported", "moved"]);
+    moved.exits(1).prints("exported to another folder");
+    fs::rename(scratch.path("moved"), scratch.path("hardened")).unwrap();
+    check(&scratch, &[]).exits(0);
+    fs::remove_file(scratch.path("hardened/manifest.json")).unwrap();
+    check(&scratch, &[]).exits(1).prints("manifest.json is missing");
+}
+
+#[test]
+fn a_seccomp_file_that_another_release_wrote_is_judged_by_its_meaning() {
+    use sha2::{Digest, Sha256};
+    let hash = |text: &str| {
+        Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect::<String>()
+    };
+    for (call, exit) in [("read", 0), ("ptrace", 1)] {
+        let (scratch, file) = (shipped(), "hardened/web.seccomp.json");
+        let old = scratch.read(file);
+        let mut profile: serde_json::Value = serde_json::from_str(&old).unwrap();
+        let rule = serde_json::json!({"names": [call], "action": "SCMP_ACT_ALLOW"});
+        profile["syscalls"].as_array_mut().unwrap().push(rule);
+        scratch.write(file, profile.to_string());
+        scratch.edit(
+            "hardened/manifest.json",
+            &format!("web.seccomp.json\": \"{}", hash(&old)),
+            &format!("web.seccomp.json\": \"{}", hash(&profile.to_string())),
+        );
+        scratch.edit("hardened/manifest.json", env!("CARGO_PKG_VERSION"), "0.1.9");
+        check(&scratch, &[]).exits(exit);
+    }
+}
+
+#[test]
+fn a_drop_in_beside_the_approved_one_fails() {
+    let scratch = Scratch::new();
+    scratch.write("web.service", "[Service]\nExecStart=/app/run\n");
+    scratch.run(&["init", "security", "--from", "web.service"]).exits(0);
+    super::record(&scratch, "web", DIGEST, &[], &[]);
+    scratch.approve("security/web.yaml");
+    scratch.run(&["export", "security", "--output", "hardened"]).exits(0);
+    let ours = "hardened/web.service.d/zz-hardening.conf";
+    scratch.write(ours, scratch.read(ours) + "; a comment\n");
+    check(&scratch, &[]).exits(0);
+    scratch.write("hardened/web.service.d/zzz-debug.conf", "[Service]\nSystemCallFilter=\n");
+    check(&scratch, &[]).exits(1).prints("zzz-debug.conf is not part of the approved bundle");
+}
+
+#[test]
+fn under_a_policy_only_the_exemptions_that_it_lists_pass() {
+    let scratch = recorded_stack();
+    approve(&scratch);
+    fs::remove_file(scratch.path("security/db.yaml")).unwrap();
+    let project = "version: 1\nbaseline: [../compose.yaml]\nexempt: [{name: db, reason: later}]\n";
+    scratch.write("security/project.yaml", project).run(&["check", "security"]).exits(0);
+    for (policy, exit) in [("approvals: 1", 1), ("exempt: [web]", 1), ("exempt: [db]", 0)] {
+        scratch
+            .write("policy.yaml", policy)
+            .run(&["check", "security", "--policy", "policy.yaml"])
+            .exits(exit);
+    }
+}
+
+#[test]
+fn one_workload_is_checked_against_the_projects_bundle() {
+    let scratch = shipped();
+    check(&scratch, &["--name", "web", "--workload", DIGEST]).exits(0);
+    scratch.edit("hardened/compose.hardened.yaml", "read_only: true", "read_only: false");
+    check(&scratch, &["--name", "web"]).exits(1).prints("export security --output hardened");
+}
+
+#[test]
+fn a_receipt_names_only_those_who_signed_its_own_workload() {
+    let scratch = shipped();
+    scratch.verdict("security", "db/signoff:profile", "withdraw", "reviewer-a").exits(0);
+    scratch.verdict("security", "db/signoff:profile", "accept", "reviewer-b").exits(0);
+    check(&scratch, &[]).exits(1).prints("names reviewer-a, who did not sign");
+}
+
+#[test]
+fn a_second_reviewer_adds_an_approval_to_what_is_already_accepted() {
+    let scratch = shipped();
+    scratch.verdict("security", "seccomp:allowlist", "accept", "reviewer-b").exits(0);
+    assert!(scratch.read("security/db.review.yaml").contains("reviewer-b"));
+    check(&scratch, &[]).exits(0).says("report.md lacks what was recorded after the export");
+}
+
+#[test]
+fn a_deployed_service_that_no_request_covers_is_a_finding() {
+    let scratch = shipped();
+    scratch.write("more.yaml", "services: {debug: {image: x, privileged: true}}");
+    let deployed = ["--deployed", "compose.yaml", "hardened/compose.hardened.yaml", "more.yaml"];
+    check(&scratch, &deployed).exits(0).says("also holds debug, which no request covers");
+}
