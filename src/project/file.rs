@@ -57,7 +57,7 @@ impl ProjectFile {
             )
             .in_file(folder.display()));
         }
-        let text = Text::read(&NamedFile::at(&path))?;
+        let text = Text::read(&NamedFile::at(&path))?.without_fences();
         let root = only_document(&text)?;
         let VersionKey { version } = root.read()?;
         if version > VERSION {

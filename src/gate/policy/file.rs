@@ -43,7 +43,7 @@ impl FromStr for Age {
 
 impl Policy {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = Text::read(&NamedFile::at(path))?;
+        let text = Text::read(&NamedFile::at(path))?.without_fences();
         let root = only_document(&text)?;
         let keys: Keys = root.read()?;
         // A key without its value is a slip, and must not switch the rule off.

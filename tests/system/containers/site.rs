@@ -199,7 +199,7 @@ impl Site {
             read.contains(&"api.test:9000/tcp") && read.contains(&"**.cdn.test:9001/tcp"),
             "{read:?}"
         );
-        self.scratch.run(&["check", REQUEST, "--deployed", name]).exits(0);
+        self.scratch.run(&["check", REQUEST, "--deployed", name, "hardened/seccomp.json"]).exits(0);
     }
 }
 

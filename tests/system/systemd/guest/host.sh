@@ -15,7 +15,8 @@ within() { aa-exec --profile "$profile" -- sh -c "$1"; }
 # check_confined UNIT APPROVED_FOLDER
 check_confined() {
     [[ $(< "/proc/$(systemctl show -P MainPID "$1")/attr/current") == "$profile (enforce)" ]]
-    within "echo x > $2/apparmor-test"
+    # As the folder's owner, since the profile may deny root its way past file modes.
+    setpriv --reuid "$(stat -c %u "$2")" aa-exec --profile "$profile" -- sh -c "echo x > $2/apparmor-test"
     rm "$2/apparmor-test"
     fails within 'echo x > /srv/apparmor-test'
     fails within 'echo x > /run/apparmor-test'
