@@ -15,6 +15,9 @@ const ENGINE_SOCKETS: [&str; 6] = [
 /// Host folders that hold an engine's socket.
 const SOCKET_FOLDERS: [&str; 3] = ["/run/containerd", "/run/podman", "/run/crio"];
 
+/// The names that such a folder has anywhere under /run, as with k3s or a rootless engine.
+const ENGINE_FOLDER_NAMES: [&str; 5] = ["containerd", "podman", "crio", "docker", "k3s"];
+
 /// Whoever can write under one of these on the host can take the host.
 const HOST_SYSTEM: [&str; 13] = [
     "/bin",
@@ -31,6 +34,16 @@ const HOST_SYSTEM: [&str; 13] = [
     "/var/lib/kubelet",
     "/var/spool/cron",
 ];
+
+/// A part of the engine's confinement that a deployment can switch off.
+#[derive(Clone, Copy)]
+pub(super) enum Lifted {
+    AllMasks,
+    SomeMasks,
+    AppArmor,
+    SeLinux,
+    ReadOnlyCgroups,
+}
 
 impl Baseline {
     /// `source` decides how grave it is, and `shown` is what outputs call it.
@@ -73,10 +86,16 @@ impl Baseline {
         self.name_exposure(format!("{shown}:{}", if readonly { "ro" } else { "rw" }));
     }
 
-    /// Call it after `expose_host_path`. What is mounted where a client looks for the engine is taken
-    /// to be the engine's socket, whatever its source is called.
-    pub(super) fn rate_by_target(&mut self, target: &str, shown_source: &str) {
-        let is_socket = ENGINE_SOCKETS.iter().any(|name| target.ends_with(name));
+    /// Call it after `expose_host_path`, whose rating version 1 keeps. A mount is taken for the engine's
+    /// socket if it comes from an engine's folder, or lies where a client looks for the engine.
+    pub(super) fn rate_as_socket(&mut self, source: &str, target: &str, shown_source: &str) {
+        let is_engine_folder = |path: &str| {
+            let inside = path.strip_prefix("/var").unwrap_or(path).strip_prefix("/run/");
+            let name = inside.and_then(|rest| rest.trim_end_matches('/').rsplit('/').next());
+            name.is_some_and(|name| ENGINE_FOLDER_NAMES.contains(&name))
+        };
+        let is_socket = ENGINE_SOCKETS.iter().any(|name| target.ends_with(name))
+            || [source, target].into_iter().any(is_engine_folder);
         let mount = self.exposures.last_mut().filter(|last| last.kind == ExposureKind::HostMount);
         if let Some(exposure) = mount.filter(|_| is_socket) {
             (exposure.kind, exposure.level) = (ExposureKind::EngineSocket, RiskLevel::High);
@@ -160,6 +179,22 @@ impl Baseline {
     ) {
         let (subject, origin) = (String::new(), origin.clone());
         self.exposures.push(Exposure { kind, subject, what, level, released_level: None, origin });
+    }
+
+    pub(super) fn expose_lifted(&mut self, lifted: Lifted, subject: &str, origin: &Origin) {
+        let (what, level) = match lifted {
+            Lifted::AllMasks => {
+                ("leaves the kernel's files under /proc and /sys open", RiskLevel::High)
+            }
+            Lifted::SomeMasks => {
+                ("opens some of the kernel's files that the engine hides", RiskLevel::Medium)
+            }
+            Lifted::AppArmor => ("switches AppArmor off", RiskLevel::Medium),
+            Lifted::SeLinux => ("switches SELinux's confinement off", RiskLevel::Medium),
+            Lifted::ReadOnlyCgroups => ("may write its own cgroups", RiskLevel::Medium),
+        };
+        self.expose_newly(ExposureKind::Unconfined, what.into(), level, origin);
+        self.name_exposure(subject);
     }
 
     /// Says what the exposure just recorded is about.

@@ -74,7 +74,7 @@ pub struct Files {
     packets: Vec<Node>,
     networks: Networks,
     /// Files of `NAME=value` lines.
-    assignments: Vec<Text>,
+    assignments: Vec<(NamedFile, Text)>,
 }
 
 impl Files {
@@ -107,7 +107,7 @@ impl Files {
             .is_some_and(|(name, _)| name == name.to_uppercase() || file.name.ends_with("env"))
         {
             Variables::default().read(&text)?;
-            self.assignments.push(text);
+            self.assignments.push((file.clone(), text));
         } else {
             self.descriptions.push(text);
         }
@@ -177,7 +177,7 @@ impl Files {
 
     fn variables(&self) -> Result<Option<Variables>> {
         let mut variables = Variables::default();
-        self.assignments.iter().try_for_each(|text| variables.read(text))?;
+        self.assignments.iter().try_for_each(|(_, text)| variables.read(text))?;
         Ok((!self.assignments.is_empty()).then_some(variables))
     }
 
@@ -295,7 +295,12 @@ impl Files {
         }
         Ok(Some(if !self.compose.is_empty() {
             let variables = self.variables()?;
-            compose::read(self.compose, variables, self.networks, loader)?
+            let mut baseline = compose::read(self.compose, variables, self.networks, loader)?;
+            if let Some(service) = &mut baseline.deployment.container.compose {
+                service.variable_files =
+                    self.assignments.into_iter().map(|(file, _)| file).collect();
+            }
+            baseline
         } else if !self.cluster.is_empty() {
             self.cluster.baseline(loader)?
         } else if !self.units.is_empty() {
@@ -331,6 +336,7 @@ impl Files {
             )?;
         }
         container::join_guards(&mut self.containers);
+        container::find_neighbours(&mut self.containers);
         let is_only = self.containers.len() == 1;
         let candidate = |container: Container| Candidate {
             names: container.names(is_only),

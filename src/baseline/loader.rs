@@ -1,5 +1,6 @@
 //! What the readers of one baseline share: the files read so far, and the profiles given.
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -20,6 +21,8 @@ pub struct Loader {
     /// The workload asked for.
     pub name: Option<String>,
     pub inputs: Vec<(String, String)>,
+    /// The files that those of the request refer to.
+    pub referred: Vec<PathBuf>,
     pub profiles: Vec<SeccompFile>,
     pub trees: Trees,
     files_read: usize,
@@ -27,7 +30,8 @@ pub struct Loader {
 
 impl Loader {
     pub fn new(arch: Arch, name: Option<String>, trees: Trees) -> Self {
-        Self { arch, name, inputs: Vec::new(), profiles: Vec::new(), trees, files_read: 0 }
+        let (inputs, referred, profiles) = Default::default();
+        Self { arch, name, inputs, referred, profiles, trees, files_read: 0 }
     }
 
     pub fn text(&mut self, file: &NamedFile) -> Result<Text> {
@@ -40,6 +44,7 @@ impl Loader {
         if !file.path.is_file() {
             return Ok(None);
         }
+        self.referred.push(file.path.clone());
         self.record(Text::read_even_if_empty(file)?).map(Some)
     }
 

@@ -95,7 +95,7 @@ fn from_text(text: Text, line: u64, folder: &Path, arch: Arch) -> Result<Baselin
 
 fn finish(files: Files, mut loader: Loader) -> Result<Baseline> {
     let mut baseline = files.into_baseline(&mut loader)?;
-    baseline.inputs = loader.inputs;
+    (baseline.inputs, baseline.referred_files) = (loader.inputs, loader.referred);
     baseline.understood =
         baseline.understood.take().or_else(|| Some(baseline.in_words(loader.arch)));
     let mut seen = HashSet::new();

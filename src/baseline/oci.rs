@@ -118,6 +118,7 @@ fn read_mounts(configs: &Configs<'_>, baseline: &mut Baseline) -> Result<()> {
         let source = listed.get("source").optional_text()?.filter(|_| kind == MountKind::Bind);
         if let Some(source) = &source {
             baseline.expose_host_path(source, source, readonly, &origin);
+            baseline.rate_as_socket(source, target.as_str(), source);
         }
         baseline.mount(Mount { target, kind, source, readonly, options }, &origin);
     }

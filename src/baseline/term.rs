@@ -28,6 +28,8 @@ pub struct Variable {
     pub is_set: bool,
     /// A script may give it more, or another value.
     pub is_partial: bool,
+    /// Only the `.env` of an included Compose file sets it.
+    pub is_included: bool,
     pub has_default: bool,
     /// The text comes from an environment, or may be a secret.
     pub is_private: bool,
@@ -144,6 +146,12 @@ impl Baseline {
     pub(super) fn doubt(&mut self, term: &Term) {
         for variable in term.variables() {
             let name = &variable.name;
+            if variable.is_included {
+                let what = format!(
+                    "Only an included file's variables set {name}, so Compose refuses an override that repeats it."
+                );
+                self.cannot_tell(None, what, "set it in the project's own .env too");
+            }
             let what = if variable.is_partial {
                 format!(
                     "What the script puts in {name} depends on how it is run; only what it always holds is read."

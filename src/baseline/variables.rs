@@ -24,6 +24,8 @@ pub struct Variables {
     partial: HashSet<String>,
     /// Variables that take precedence over `values`.
     outer: Option<Rc<Variables>>,
+    /// `values` come from an included file's own `.env`, which an override does not see.
+    is_included: bool,
     expanded: Cell<usize>,
 }
 
@@ -62,6 +64,17 @@ pub fn bracketed(text: &str, open: char, close: char) -> Option<usize> {
 impl Variables {
     pub fn under(outer: &Rc<Self>) -> Self {
         Self { outer: Some(outer.clone()), ..Self::default() }
+    }
+
+    pub fn of_included_file(outer: &Rc<Self>) -> Self {
+        Self { is_included: true, ..Self::under(outer) }
+    }
+
+    fn only_an_included_file_sets(&self, name: &str) -> bool {
+        match self.outer.as_ref().filter(|outer| outer.get(name).is_some()) {
+            Some(outer) => outer.only_an_included_file_sets(name),
+            None => self.is_included && self.values.contains_key(name),
+        }
     }
 
     fn get(&self, name: &str) -> Option<&String> {
@@ -188,9 +201,15 @@ impl Variables {
         let nested =
             operator.split_once('$').map_or(String::new(), |(_, rest)| rest.to_uppercase());
         let is_given = self.outer.as_ref().is_some_and(|outer| outer.get(name).is_some());
+        let is_included = value.is_some() && self.only_an_included_file_sets(name);
         let variable = Variable {
+            is_included,
             name: if name.is_empty() { "the script's arguments".into() } else { name.into() },
             written: match is_secret || SECRET_NAMES.iter().any(|part| nested.contains(part)) {
+                // In an override the default would apply without a word, so Compose is made to stop.
+                _ if is_included && !operator.starts_with('+') => {
+                    format!("${{{name}?copy it from the included .env}}")
+                }
                 true => format!("${{{name}}}"),
                 false => text[..=length].into(),
             },

@@ -25,6 +25,8 @@ pub enum CallSet {
     PodmanInit,
     /// What it takes to reach a host that the request names and no trace shows.
     NetworkClient,
+    /// What it takes to send systemd a message, where no trace shows one.
+    Notify,
     WebService,
     BatchJob,
     Cli,

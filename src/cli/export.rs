@@ -10,6 +10,7 @@ use super::request_args::RequestArgs;
 use super::{Answer, Outcome, output};
 use crate::export::{Format, Mode};
 use crate::input::Error;
+use crate::project::{is_project, refuse_to_overwrite_its_file};
 use crate::review::Refusal;
 use crate::workspace::{ExportChoice, Overwrite, refuse_to_replace, write_all};
 
@@ -52,6 +53,10 @@ pub fn run(args: Args) -> Outcome {
     let target = args.format.unwrap_or(ExportChoice::One(Format::Yaml));
     if target == ExportChoice::Bundle && path.is_none() {
         return Err(Error::new("the bundle is a folder of files", "add --output DIR").into());
+    }
+    let project = args.request.request.as_deref().filter(|folder| is_project(folder));
+    if let Some((folder, file)) = project.zip(path.as_deref().filter(|path| path.is_file())) {
+        refuse_to_overwrite_its_file(folder, file)?;
     }
     let mut workspace = args.request.open()?;
     workspace.set_mode(args.mode);
@@ -98,6 +103,11 @@ fn on_project(
                 }
                 None => output::print(text)?,
             }
+        }
+        Some(ExportChoice::One(Format::Seccomp)) => {
+            let problem = "each workload of a project has a seccomp profile of its own";
+            let remedy = "pick a workload with --name, or leave out --format to write the bundle";
+            return Err(Error::new(problem, remedy).into());
         }
         Some(ExportChoice::One(format)) if !project.is_deployed_as(format) => {
             return Err(one_at_a_time(format));

@@ -12,7 +12,7 @@ use crate::derive::Blocked;
 use crate::derive::phrases::{count, list};
 use crate::evidence::{Behavior, SourceKind};
 use crate::export::pretty_json;
-use crate::input::{Error, NamedFile};
+use crate::input::{Error, NamedFile, scrub};
 use crate::posture::Axis;
 use crate::workspace::is_named_like_a_request;
 
@@ -61,7 +61,7 @@ pub fn run(mut args: Args) -> Outcome {
         .for_each(|gap| output::tell(&format!("note: {} {}", gap.what, gap.remedy)));
     // A trace that was made under the profile shows a refused write or capability only as a failure.
     let on_an_axis = behavior.remarks.iter().filter(|remark| remark.axis.is_some());
-    on_an_axis.for_each(|remark| output::tell(&format!("note: {}", remark.text)));
+    on_an_axis.for_each(|remark| output::tell(&format!("note: {}", scrub(&remark.text))));
     behavior
         .unbounded_egress
         .as_ref()

@@ -212,10 +212,31 @@ pub fn of_runtime(inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
         // The workload already starts under the baseline, so its runtime needs no call that
         // the baseline forbids.
         let floor = &inputs.baseline.posture.seccomp;
-        let further = newer.into_iter().chain(of_podman_init(inputs, ordinary));
+        let further = newer
+            .into_iter()
+            .chain(of_podman_init(inputs, ordinary))
+            .chain(of_notifying(inputs, ordinary));
         needs.extend(further.filter(|need| !floor.allowed(need.call).is_empty()));
     }
     needs
+}
+
+/// A service that was recorded outside its unit had nobody to notify.
+fn of_notifying(inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
+    let must_notify =
+        inputs.baseline.deployment.service.as_ref().is_some_and(|unit| unit.must_notify);
+    let mut reached = inputs.behavior.life.sockets_reached.iter();
+    if !must_notify || reached.any(|socket| socket.as_str().ends_with("/systemd/notify")) {
+        return Vec::new();
+    }
+    let local = |need: CallNeed| match need.call.name() {
+        "socket" => need.with_arguments(limits::families([AF_UNIX])),
+        _ => need,
+    };
+    of_set(CallSet::Notify, Basis::Implied, "notify", inputs, ordinary)
+        .into_iter()
+        .map(local)
+        .collect()
 }
 
 pub fn of_podman_init(inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {

@@ -35,6 +35,7 @@ pub fn replay(behavior: &Behavior, proposal: &Proposal, granted: &Granted<'_>) -
     blocked.extend(uses_of_scratch(behavior, proposal, granted));
     blocked.sort_by(|a, b| (&a.id, !a.is_certain).cmp(&(&b.id, !b.is_certain)));
     blocked.dedup_by(|later, first| later.id == first.id && !matches!(first.id, ItemId::Call(_)));
+    blocked.iter_mut().for_each(super::secrets::hide_in_blocked);
     blocked
 }
 

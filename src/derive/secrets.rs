@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Grant, Item, Proposal};
+use super::{Blocked, Grant, Item, Proposal};
 use crate::evidence::Citation;
 use crate::input::scrub;
 
@@ -17,6 +17,11 @@ pub fn hide(proposal: &mut Proposal) {
         hide_in(&mut phase.what);
         hide_in_subjects(&mut phase.citations);
     }
+}
+
+pub fn hide_in_blocked(blocked: &mut Blocked) {
+    hide_in(&mut blocked.what);
+    hide_in_subjects(&mut blocked.seen.citations);
 }
 
 fn hide_in_item(item: &mut Item) {

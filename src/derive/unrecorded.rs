@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::command_programs::{file_name, programs};
+use super::command_programs::{Traces, file_name};
 use super::phrases::list;
 use super::{Basis, Finding, Grant, Inputs, Item, ItemId};
 use crate::baseline::DeclaredCommand;
@@ -34,16 +34,16 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
 }
 
 fn is_unrecorded(command: &DeclaredCommand, inputs: &Inputs<'_>) -> bool {
-    // A program whose name is a variable or a whole sentence cannot be looked for.
-    let has_no_name = !command.words.is_empty() && programs(&command.words).is_empty();
-    has_no_name || missing_programs(command, inputs).next().is_some()
+    Traces::of(&command.words).has_unnamed_program || missing(command, inputs).next().is_some()
 }
 
-fn missing_programs(
-    command: &DeclaredCommand,
-    inputs: &Inputs<'_>,
-) -> impl Iterator<Item = String> {
-    programs(&command.words).into_iter().filter(|program| !is_recorded(program, inputs))
+/// The command's programs, and the calls of its shell, that no recording holds.
+fn missing(command: &DeclaredCommand, inputs: &Inputs<'_>) -> impl Iterator<Item = String> {
+    let Traces { programs, calls, .. } = Traces::of(&command.words);
+    let is_made = |name: &str| inputs.behavior.calls.keys().any(|call| call.name() == name);
+    let calls = calls.into_iter().filter(move |name| !is_made(name));
+    let programs = programs.into_iter().filter(|program| !is_recorded(program, inputs));
+    programs.chain(calls.map(|name| format!("the shell's {name}")))
 }
 
 /// By file name, since PATH and links such as /bin decide where it is found.
@@ -71,7 +71,7 @@ fn never_run(inputs: &Inputs<'_>) -> Option<Finding> {
 
 fn item(name: &str, commands: &[&DeclaredCommand], inputs: &Inputs<'_>) -> Item {
     let missing: BTreeSet<_> =
-        commands.iter().flat_map(|command| missing_programs(command, inputs)).collect();
+        commands.iter().flat_map(|command| missing(command, inputs)).collect();
     let origins: BTreeSet<_> = commands.iter().map(|command| command.origin.to_string()).collect();
     let reason = format!(
         "the baseline declares {name} ({}), and no recording holds {}",
@@ -111,7 +111,9 @@ fn consequence(name: &str) -> &'static str {
             "the container is restarted again and again"
         }
         "readinessProbe" => "the pod gets no traffic",
-        "ExecCondition" | "ExecStartPre" | "ExecStartPost" => "the unit does not start",
+        "ExecCondition" | "ExecStartPre" | "ExecStart" | "ExecStartPost" => {
+            "the unit does not start"
+        }
         "ExecReload" => "a reload fails",
         "ExecStop" | "preStop" | "pre_stop" => "the workload is stopped without it",
         _ => "its work is left undone",

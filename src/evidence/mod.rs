@@ -35,7 +35,7 @@ mod writes;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use behavior::*;
 pub use code::*;
@@ -55,6 +55,8 @@ pub struct Context {
     pub stated: RuntimeFacts,
     /// From the baseline: counts where the request and the trace are silent.
     pub deployed: RuntimeFacts,
+    /// The file names of programs that the baseline starts as root, whatever its user.
+    pub root_programs: BTreeSet<String>,
     pub audit: AuditFilter,
     pub edition: Edition,
     /// Symlinks that other evidence of the image has shown, for a replay.

@@ -89,6 +89,8 @@ pub enum Rule {
     TuneNetwork,
     ReadProcessorRegisters,
     SignalOwnThread,
+    OwnMarkedFile,
+    RegainPriority,
 }
 
 struct Row {

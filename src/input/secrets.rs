@@ -22,7 +22,7 @@ const fn shape(signs: &'static [&'static str], pattern: &'static str) -> Shape {
 /// The first release knew this many of the shapes.
 const RELEASED_SHAPES: usize = 7;
 
-static SHAPES: [Shape; 10] = [
+static SHAPES: [Shape; 13] = [
     shape(
         &["-----begin"],
         r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)",
@@ -71,8 +71,8 @@ static SHAPES: [Shape; 10] = [
         ),
     ),
     shape(
-        &["-u", "--proxy-user"],
-        r"((?:^|\s)(?:-u|--user|--proxy-user)[ =][^\s:]+:)(?<value>[^\s,;]+)",
+        &["-u", "u ", "--proxy-user"],
+        r"((?:^|\s)(?:-u|-[a-zA-Z]{1,4}u |(?:-u|--user|--proxy-user)[ =])[^\s:]+:)(?<value>[^\s,;]+)",
     ),
     shape(
         &["@"],
@@ -84,6 +84,18 @@ static SHAPES: [Shape; 10] = [
     shape(
         &["_pw=", "auth=", "salt=", "dsn=", "_key=", "sig=", "signature="],
         r#"((?i-u:_pw(?<equals>=)|(?:auth|salt|dsn|_key|sig(?:nature)?)=))(?<value>"[^"]+"|'[^']+'|[^\s,;&`]+)"#,
+    ),
+    shape(
+        &["@"],
+        r"((?:^|[\s=,(])[^\s:/@]+:)(?<value>[^\s:/@]+)(?<after>@(?:tcp\(|[0-9A-Za-z-]+:[0-9]{3,5}(?:[/\s,;)]|$)))",
+    ),
+    shape(
+        &["_pw", "secret_", "password_", "token_"],
+        r"((?i-u:_pw|(?:secret|password|token)_[a-z0-9_]+) *[=:] *)(?<value>[^\s,;&`]+)",
+    ),
+    shape(
+        &["mysql", "mariadb"],
+        r"((?:mysql|mariadb)[a-z-]*(?: [^\s;&|]+){0,8}? -p)(?<value>[^\s,;]+)",
     ),
 ];
 
@@ -182,6 +194,13 @@ mod tests {
                 "u:hunter22@registry.example/a@sha256:01".into(),
                 "u:[redacted]@registry.example/a@sha256:01",
             ),
+            ("curl -uadmin:hunter22".into(), "curl -uadmin:[redacted]"),
+            ("curl -su admin:hunter22".into(), "curl -su admin:[redacted]"),
+            ("app:hunter22@db:5432".into(), "app:[redacted]@db:5432"),
+            ("root:hunter22@tcp(db:3306)/x".into(), "root:[redacted]@tcp(db:3306)/x"),
+            ("DB_PW: hunter22".into(), "DB_PW: [redacted]"),
+            ("SECRET_KEY_BASE=hunter22".into(), "SECRET_KEY_BASE=[redacted]"),
+            ("mysql -uroot -phunter22".into(), "mysql -uroot -p[redacted]"),
             (format!("key {}", "aB3dEfGh".repeat(5)), "key [redacted]"),
         ] {
             assert_eq!(scrub(&text), expected);
@@ -197,6 +216,7 @@ mod tests {
             "secret=vault:kv/app",
             "the token expires daily",
             "bearer authentication",
+            "TOKEN_TTL=3600 and PASSWORD_FILE=/run/db1",
             "runs with -u 1000:1000 and auth=ldap",
             "nginx:alpine3@sha256:01",
             &digest,

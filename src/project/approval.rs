@@ -58,21 +58,17 @@ impl Project {
         for member in &self.members {
             inputs.insert(member.request.clone());
             let Ok(workspace) = &member.workspace else { continue };
-            let named =
-                workspace.request().evidence.iter().chain(&workspace.proposal().baseline.files);
+            let baseline = &workspace.proposal().baseline;
+            inputs.extend(baseline.referred_files.iter().cloned());
+            let named = workspace.request().evidence.iter().chain(&baseline.files);
             inputs.extend(
                 named.map(|file| file.path.clone()).chain([workspace.review_path().into()]),
             );
         }
         let inputs: HashSet<_> =
             inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
-        match outputs.find(|output| output.canonicalize().is_ok_and(|real| inputs.contains(&real)))
-        {
-            Some(output) => {
-                Err(Error::new("this is one of the project's inputs", "export to another path")
-                    .in_file(output.display()))
-            }
-            None => Ok(()),
-        }
+        let replaced =
+            outputs.find(|output| output.canonicalize().is_ok_and(|real| inputs.contains(&real)));
+        replaced.map_or(Ok(()), |output| Err(super::input_of_project(output)))
     }
 }

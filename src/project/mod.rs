@@ -49,6 +49,24 @@ pub fn is_project(path: &Path) -> bool {
     path.is_dir() || (path.ends_with(FILE_NAME) && file::is_project_file(path))
 }
 
+/// For an export of one workload, whose workspace knows only its own inputs.
+pub fn refuse_to_overwrite_its_file(project: &Path, output: &Path) -> Result<()> {
+    let folder = folder_of(project);
+    let requests = members::requests_in(folder)?.into_iter();
+    let mut own = requests
+        .flat_map(|request| [request.with_extension("evidence.yaml"), request])
+        .chain([folder.join(FILE_NAME)]);
+    if own.any(|file| same_file::is_same_file(file, output).unwrap_or(false)) {
+        return Err(input_of_project(output));
+    }
+    Ok(())
+}
+
+fn input_of_project(output: &Path) -> Error {
+    Error::new("this is one of the project's inputs", "export to another path")
+        .in_file(output.display())
+}
+
 fn folder_of(path: &Path) -> &Path {
     if path.is_dir() { path } else { path.parent().unwrap_or(Path::new("")) }
 }

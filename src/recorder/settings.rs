@@ -5,7 +5,6 @@ use std::path::Path;
 use super::{Places, Runner, Workload};
 use crate::baseline::{self, Baseline};
 use crate::catalog::{Capability, Syscall};
-use crate::input::document::documents;
 use crate::input::paths::relative_through_links;
 use crate::input::{Error, NamedFile, Result, Text};
 
@@ -97,7 +96,7 @@ fn deployment(workloads: &[Workload], runner: Runner, recorder: &Path) -> Result
         let mut words = Vec::new();
         for file in &workload.baseline.files {
             let flag = match runner {
-                Runner::Compose => compose_flag(file)?,
+                Runner::Compose => compose_flag(file, &workload.baseline),
                 Runner::Docker | Runner::Podman => is_script(file)?.then_some(""),
                 Runner::Kubernetes | Runner::Systemd => None,
             };
@@ -122,14 +121,10 @@ fn deployment(workloads: &[Workload], runner: Runner, recorder: &Path) -> Result
 }
 
 /// A baseline may also hold seccomp profiles and what `docker network inspect` printed.
-fn compose_flag(file: &NamedFile) -> Result<Option<&'static str>> {
-    const SECTIONS: [&str; 4] = ["services", "include", "networks", "volumes"];
-    let roots = documents(&Text::read(file)?).unwrap_or_default();
-    Ok(match roots.first() {
-        Some(root) if SECTIONS.iter().any(|section| root.has(section)) => Some("--file "),
-        Some(root) if root.as_text().is_none() => None,
-        _ => Some("--env-file "),
-    })
+fn compose_flag(file: &NamedFile, baseline: &Baseline) -> Option<&'static str> {
+    let service = baseline.deployment.container.compose.as_ref()?;
+    let kinds = [(&service.files, "--file "), (&service.variable_files, "--env-file ")];
+    kinds.into_iter().find_map(|(files, flag)| files.contains(file).then_some(flag))
 }
 
 fn is_script(file: &NamedFile) -> Result<bool> {

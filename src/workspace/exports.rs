@@ -168,7 +168,11 @@ impl Workspace {
         let named =
             self.request.evidence.iter().chain(baseline_files).map(|file| file.path.as_path());
         let mut inputs = named.chain(self.location.request.as_deref()).chain([self.review_path()]);
-        if inputs.any(|input| same_file::is_same_file(input, output).unwrap_or(false)) {
+        let is_output = |input: &Path| same_file::is_same_file(input, output).unwrap_or(false);
+        // An installed export is read with the baseline too, and the next one replaces it.
+        let is_referred_to = self.baseline.referred_files.iter().any(|file| is_output(file))
+            && refuse_to_replace(output, None, false).is_err();
+        if is_referred_to || inputs.any(is_output) {
             return Err(Error::new("this is one of the review's inputs", "export to another path")
                 .in_file(output.display()));
         }

@@ -207,6 +207,12 @@ pub(super) fn evidence_context(request: &Request, baseline: &Baseline) -> Contex
     Context {
         stated: request.runtime.clone(),
         deployed,
+        root_programs: baseline
+            .deployment
+            .service
+            .iter()
+            .flat_map(|unit| unit.root_programs())
+            .collect(),
         audit: request.audit.clone(),
         edition: request.edition,
         ..Context::default()

@@ -64,3 +64,47 @@ fn a_flat_list_of_millions_is_refused_by_its_limit() {
     scratch.write("list.yaml", format!("services:\n{}", "- a\n".repeat(1_100_000)));
     scratch.run(&["baseline", "list.yaml"]).exits(2).says("list.yaml:").says("limit of a million");
 }
+
+#[test]
+fn no_export_replaces_a_file_that_the_baseline_refers_to() {
+    let scratch = crate::requests::traced("baseline: compose.yaml", &[]);
+    let profile = r#"{"defaultAction": "SCMP_ACT_ALLOW"}"#;
+    scratch.write("seccomp.json", profile);
+    scratch.write(
+        "compose.yaml",
+        "services:\n  app: {image: a, security_opt: [seccomp=seccomp.json]}\n",
+    );
+    for flags in [["seccomp", "--output", "seccomp.json"], ["all", "--output", "."]] {
+        let command = ["export", "app.yaml", "--draft", "--force", "--format"];
+        scratch.run(&[&command[..], &flags].concat()).exits(2).says("one of the review's inputs");
+    }
+    assert_eq!(scratch.read("seccomp.json"), profile);
+}
+
+#[test]
+fn one_workloads_export_replaces_no_file_of_its_project() {
+    let scratch = crate::support::Scratch::with_copy_of("samples/stack");
+    for file in ["project.yaml", "web.yaml", "web.evidence.yaml"] {
+        let output = format!("security/{file}");
+        let command = ["export", "security", "--name", "cache", "--draft", "--output", &output];
+        scratch.run(&command).exits(2).says("one of the project's inputs");
+    }
+    let command = ["export", "security", "--draft", "--format", "seccomp", "--output", "a.json"];
+    scratch.run(&command).exits(2).says("--name");
+}
+
+#[test]
+fn a_token_in_a_files_name_reaches_neither_a_replay_nor_a_summary() {
+    let scratch = crate::requests::traced("version: 2", &[]);
+    let calls = [
+        r#"openat(AT_FDCWD, "/work/o?token=hunter22", O_WRONLY) = 4"#,
+        "socket(AF_UNIX, SOCK_STREAM, 0) = 5",
+        r#"connect(5, {sa_family=AF_UNIX, sun_path="/run/s?token=hunter22"}, 110) = 0"#,
+    ];
+    scratch.write("later.strace", crate::requests::trace(&calls));
+    let replayed = scratch.run(&["replay", "app.yaml", "later.strace"]).exits(1).prints("/work/o");
+    scratch.edit("app.yaml", "app.strace", "later.strace");
+    let summary = scratch.run(&["distill", "app.yaml"]).exits(0).prints("/run/s");
+    let all = [replayed.stdout, replayed.stderr, summary.stdout].concat();
+    assert!(!all.contains("hunter22"), "{all}");
+}

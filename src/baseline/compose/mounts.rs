@@ -118,7 +118,8 @@ fn rebase(source: &mut Term, layer: &Layer, project: &ComposeProject) {
     let folder =
         |file: &NamedFile| Path::new(&file.name).parent().unwrap_or(Path::new("")).to_path_buf();
     let way = pathdiff::diff_paths(folder(&layer.home), folder(&project.home)).unwrap_or_default();
-    let is_relative = source.is_known() && !source.value().starts_with(['/', '~']);
+    let starts_as_known = source.is_known() || source.written().starts_with('.');
+    let is_relative = starts_as_known && !source.value().starts_with(['/', '~']);
     if !is_relative || way.as_os_str().is_empty() {
         return;
     }

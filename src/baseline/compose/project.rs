@@ -166,8 +166,11 @@ impl ComposeProject {
         if variable_files.is_empty() {
             variable_files.push(beside(&home, ".env"));
         }
-        let variables =
-            Rc::new(with_files(Variables::under(&from.variables), &variable_files, loader)?);
+        let variables = Rc::new(with_files(
+            Variables::of_included_file(&from.variables),
+            &variable_files,
+            loader,
+        )?);
         self.add(files.into_iter().map(|(_, root)| root).collect(), &home, &variables, loader)
     }
 

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use super::guard::joined_service;
 use super::networks;
 use super::project::{ComposeProject, Layer, Stack};
+use crate::baseline::container::lender_and_mode;
 use crate::baseline::term::Term;
 use crate::baseline::{Baseline, ComposeService, SharedNetwork};
 use crate::input::Result;
@@ -53,7 +54,12 @@ pub fn read(
     }
     let mut aliases = vec![place.name.to_string()];
     aliases.extend(service.last("container_name")?.as_ref().map(for_compose));
-    let joiners = read_neighbours(place, service, &mut aliases)?;
+    let joiners = read_neighbours(
+        place,
+        service,
+        &mut aliases,
+        &mut baseline.deployment.container.borrowers,
+    )?;
     let shared = &mut baseline.deployment.container.shared_network;
     if !has_guard && joined_service(service)?.is_some() {
         *shared = Some(SharedNetwork::Anothers);
@@ -65,6 +71,7 @@ pub fn read(
     let copied_files = copied_files(place.project, service, baseline)?;
     baseline.deployment.container.compose = Some(ComposeService {
         files: place.project.files.clone(),
+        variable_files: Vec::new(),
         network_keys: network_keys(service)?,
         lifecycle_keys: keys(service, &["restart"], &["profiles"])?,
         aliases,
@@ -76,11 +83,13 @@ pub fn read(
     Ok(())
 }
 
-/// Gives the services that join this one's network, and adds the names under which others link to it.
+/// Gives the services that join this one's network. Adds the names under which others link to it, and
+/// those that take its volumes.
 fn read_neighbours(
     place: &StackPosition<'_>,
     service: &Stack<'_>,
     aliases: &mut Vec<String>,
+    borrowers: &mut BTreeMap<String, bool>,
 ) -> Result<Vec<String>> {
     let container_name = service.last("container_name")?.map(|name| name.value());
     let is_ours = |mode: &str| match mode.split_once(':') {
@@ -94,6 +103,13 @@ fn read_neighbours(
         let other = place.project.stack("services", name);
         if other.last("network_mode").ok().flatten().is_some_and(|mode| is_ours(&mode.value())) {
             joiners.push(name.to_string());
+        }
+        for (lender, layer) in other.items("volumes_from").unwrap_or_default() {
+            let Ok(lender) = layer.expand(&lender).map(|lender| lender.value()) else { continue };
+            let (lender, may_write) = lender_and_mode(&lender);
+            if lender == place.name || is_ours(lender) {
+                borrowers.insert(name.to_string(), may_write);
+            }
         }
         for (link, _) in other.items("links").unwrap_or_default() {
             let link = link.as_text().and_then(|link| link.split_once(':'));

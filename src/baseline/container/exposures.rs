@@ -1,6 +1,7 @@
 //! The ways out of a container that the four axes do not describe.
 
 use super::{Container, Flag};
+use crate::baseline::exposures::Lifted;
 use crate::baseline::{Baseline, ExposureKind};
 use crate::input::Result;
 use crate::posture::RiskLevel;
@@ -58,24 +59,17 @@ impl Container {
         for option in self.all(Flag::SecurityOpt) {
             let text = option.value();
             let (key, value) = text.split_once(['=', ':']).unwrap_or((&text, ""));
-            let (what, level) = match (key.trim(), value.trim()) {
-                ("systempaths", "unconfined") | ("unmask", "ALL" | "all") => {
-                    ("leaves the kernel's files under /proc and /sys open", RiskLevel::High)
-                }
-                ("unmask", _) => {
-                    ("opens some of the kernel's files that the engine hides", RiskLevel::Medium)
-                }
-                ("apparmor", "unconfined") => ("switches AppArmor off", RiskLevel::Medium),
+            let lifted = match (key.trim(), value.trim()) {
+                ("systempaths", "unconfined") | ("unmask", "ALL" | "all") => Lifted::AllMasks,
+                ("unmask", _) => Lifted::SomeMasks,
+                ("apparmor", "unconfined") => Lifted::AppArmor,
                 ("label", "disable" | "type:spc_t" | "type:unconfined_t") | ("disable", _) => {
-                    ("switches SELinux's confinement off", RiskLevel::Medium)
+                    Lifted::SeLinux
                 }
-                ("writable-cgroups", "true" | "") => {
-                    ("may write its own cgroups", RiskLevel::Medium)
-                }
+                ("writable-cgroups", "true" | "") => Lifted::ReadOnlyCgroups,
                 _ => continue,
             };
-            baseline.expose_newly(ExposureKind::Unconfined, what.into(), level, &option.origin);
-            baseline.name_exposure(key.trim());
+            baseline.expose_lifted(lifted, key.trim(), &option.origin);
         }
         if let Some(mode) = self.last(Flag::Pid).filter(|mode| mode.value().contains(':')) {
             let what = "sees the processes of another container".into();

@@ -8,6 +8,7 @@ pub mod guard;
 pub mod health;
 mod inspect;
 pub mod mounts;
+mod neighbours;
 mod network;
 mod security;
 mod shell;
@@ -15,6 +16,7 @@ mod shell;
 use std::collections::BTreeMap;
 
 use self::mounts::MountFlag;
+use self::neighbours::Neighbours;
 use super::loader::Loader;
 use super::term::Term;
 use super::{Baseline, DeclaredCommand, Guard, MountKind, Origin, Platform, Trait, User};
@@ -25,6 +27,7 @@ use crate::posture::{AbsPath, Axis};
 pub use self::command::{is_command, read as read_command};
 pub use self::guard::join_guards;
 pub use self::inspect::read as read_inspected;
+pub use self::neighbours::{find_neighbours, lender_and_mode};
 
 /// The flags that bear on the sandbox, other than mounts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display)]
@@ -100,6 +103,7 @@ pub struct Container {
     pub image_ids: Vec<String>,
     /// The guard whose network it has joined.
     pub guard: Option<(Guard, Origin)>,
+    pub neighbours: Neighbours,
     /// What its processes hold, where the engine reports that.
     pub effective_capabilities: Option<CapabilitySet>,
 }
@@ -121,6 +125,7 @@ impl Container {
             service: None,
             image_ids: Vec::new(),
             guard: None,
+            neighbours: Neighbours::default(),
             effective_capabilities: None,
         }
     }
@@ -157,6 +162,7 @@ impl Container {
         self.apply_capabilities(&mut baseline)?;
         self.apply_security_options(loader, &mut baseline)?;
         self.apply_networks(networks, &mut baseline);
+        self.neighbours.apply(&mut baseline);
         self.apply_guard(&mut baseline);
         self.apply_mounts(&mut baseline)?;
         self.apply_exposures(&mut baseline)?;

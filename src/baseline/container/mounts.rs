@@ -203,7 +203,7 @@ impl MountFlag {
         if let Some(source) = bound.or(self.device.as_ref()) {
             let path = if source.is_known() { source.value() } else { source.written() };
             baseline.expose_host_path(&path, &source.shown(), readonly, origin);
-            baseline.rate_by_target(&self.target.value(), &source.shown());
+            baseline.rate_as_socket(&path, &self.target.value(), &source.shown());
         }
         let Some(target) = self.target.public() else {
             if self.target.is_known() {

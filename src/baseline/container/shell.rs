@@ -169,6 +169,7 @@ impl<'a> Lexer<'a> {
         let (name, written) =
             if is_here { (CURRENT_FOLDER, "${PWD}") } else { ("a command's output", "$(…)") };
         let variable = Variable {
+            is_included: false,
             name: name.into(),
             written: written.into(),
             is_set: false,

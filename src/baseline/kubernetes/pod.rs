@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::object::HANDLERS;
 use super::workload::PodContainer;
+use crate::baseline::exposures::Lifted;
 use crate::baseline::loader::Loader;
 use crate::baseline::profiles::Wanted;
 use crate::baseline::summary::listed;
@@ -70,8 +71,31 @@ impl PodContainer<'_> {
         }
         baseline.deployment.name = Some(self.object.name.clone());
         baseline.deployment.publishes_ports = !self.container.get("ports").items()?.is_empty();
+        self.expose_lifted_confinement(baseline);
         self.apply_traits(baseline);
         self.apply_commands(baseline)
+    }
+
+    fn expose_lifted_confinement(&self, baseline: &mut Baseline) {
+        let (field, annotation) = (
+            self.inherited("appArmorProfile").get("type"),
+            self.own_annotation("container.apparmor.security.beta.kubernetes.io"),
+        );
+        let selinux = self.inherited("seLinuxOptions").get("type");
+        for (setting, values, lifted, subject) in [
+            (self.own("procMount"), &["Unmasked"][..], Lifted::AllMasks, "systempaths"),
+            (
+                if annotation.is_null() { field } else { annotation },
+                &["Unconfined", "unconfined"],
+                Lifted::AppArmor,
+                "apparmor",
+            ),
+            (selinux, &["spc_t", "unconfined_t"], Lifted::SeLinux, "label"),
+        ] {
+            if setting.as_text().is_some_and(|value| values.contains(&value)) {
+                baseline.expose_lifted(lifted, subject, &(&setting).into());
+            }
+        }
     }
 
     fn apply_traits(&self, baseline: &mut Baseline) {
@@ -250,6 +274,7 @@ impl PodContainer<'_> {
                     format!("{}/{part}", source.trim_end_matches('/'))
                 });
                 baseline.expose_host_path(&path, &path, mount.readonly, &origin);
+                baseline.rate_as_socket(&path, mount.target.as_str(), &path);
             }
             mount.options.extend(part.map(|part| format!("subPath={part}")));
             baseline.mount(mount, &origin);

@@ -55,6 +55,13 @@ fn service(
     let spec = object.root.get("spec");
     let mut written = spec.get("clusterIPs").texts()?;
     written.extend(spec.get("clusterIP").optional_text()?);
+    // Inside the cluster these are translated too, unless the balancer is a proxy.
+    written.extend(spec.get("externalIPs").texts()?);
+    let balancers = object.root.at("status.loadBalancer.ingress").items()?;
+    for balancer in balancers.iter().filter(|one| one.get("ipMode").as_text() != Some("Proxy")) {
+        written.extend(balancer.get("ip").optional_text()?);
+    }
+    written.extend(spec.get("loadBalancerIP").optional_text()?.filter(|_| balancers.is_empty()));
     let mut ports = Vec::new();
     for listed in spec.get("ports").items()? {
         let Some(port) = listed.get("port").number()? else { continue };

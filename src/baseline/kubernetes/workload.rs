@@ -23,6 +23,9 @@ const INJECTORS: [(&str, &[&str]); 8] = [
     ("Jaeger", &["sidecar.jaegertracing.io/inject"]),
 ];
 
+/// The annotations by which Multus and GKE give a pod further network interfaces.
+const FURTHER_NETWORKS: [&str; 2] = ["k8s.v1.cni.cncf.io/networks", "networking.gke.io/interfaces"];
+
 /// One container of one workload.
 pub struct PodContainer<'a> {
     pub object: &'a Object,
@@ -47,6 +50,13 @@ impl PodContainer<'_> {
     /// The container's value, or else the pod's.
     pub fn inherited(&self, key: &str) -> Node {
         if self.own(key).is_null() { self.spec("securityContext").get(key) } else { self.own(key) }
+    }
+
+    /// The annotation `PREFIX/CONTAINER`.
+    pub fn own_annotation(&self, prefix: &str) -> Node {
+        let name = self.container.get("name");
+        let key = format!("{prefix}/{}", name.as_text().unwrap_or_default());
+        self.template.at("metadata.annotations").get(&key)
     }
 
     pub fn pod(&self, objects: &[&Object]) -> Result<Pod> {
@@ -74,7 +84,14 @@ impl PodContainer<'_> {
             .into_iter()
             .filter(|key| spec.has(key))
             .map(|key| (key.to_string(), spec.get(key).to_json()));
+        let is_annotated = |key: &&str| {
+            let value = self.template.at("metadata.annotations").get(key);
+            value.as_text().is_some_and(|value| !value.trim().is_empty())
+        };
+        let old_filter = self.own_annotation("container.seccomp.security.alpha.kubernetes.io");
         Ok(Pod {
+            has_further_networks: FURTHER_NETWORKS.iter().any(is_annotated),
+            seccomp_annotation: old_filter.as_text().map(|_| old_filter.key.to_string()),
             api_version: object.root.get("apiVersion").text()?.into(),
             kind: object.kind.clone(),
             namespace: object.namespace.clone(),
@@ -164,7 +181,7 @@ impl PodContainer<'_> {
 fn outline(node: &Node, key: &str) -> Value {
     let inner: &[&str] = match key {
         "" => &["metadata", "spec"],
-        "metadata" => &["labels"],
+        "metadata" => &["labels", "annotations"],
         "spec" => &["securityContext", "volumes", "containers", "initContainers"],
         "containers" | "initContainers" => &["name", "securityContext", "volumeMounts"],
         "volumes" => &["name"],

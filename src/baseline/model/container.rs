@@ -10,6 +10,8 @@ use crate::posture::AbsPath;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ContainerSetup {
     pub shared_network: Option<SharedNetwork>,
+    /// The containers that take its volumes with `volumes_from`, and whether each may write them.
+    pub borrowers: BTreeMap<String, bool>,
     /// As written, with its variables.
     pub hostname: Option<String>,
     /// The binds whose source the engine does not create when it is missing.
@@ -25,7 +27,7 @@ pub enum SharedNetwork {
     Pod,
     /// It joins another container's.
     Anothers,
-    /// These services join its own.
+    /// These services or containers join its own.
     Services(Vec<String>),
     Replicas,
 }
@@ -35,6 +37,8 @@ pub enum SharedNetwork {
 pub struct ComposeService {
     /// The Compose files among the baseline's, in order.
     pub files: Vec<NamedFile>,
+    /// The files of variables among them.
+    pub variable_files: Vec<NamedFile>,
     /// The keys that only the owner of a network namespace may have, such as `ports`.
     pub network_keys: Map<String, Value>,
     /// The keys that say when it runs, such as `restart`.

@@ -12,6 +12,7 @@ pub use unit::*;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::PathBuf;
 
 use crate::catalog::{Capability, CapabilitySet, Syscall};
 use crate::input::NamedFile;
@@ -26,6 +27,8 @@ pub struct Baseline {
     pub inputs: Vec<(String, String)>,
     /// The files that the request names, in its order.
     pub files: Vec<NamedFile>,
+    /// Those that they refer to, such as a seccomp profile or a drop-in.
+    pub referred_files: Vec<PathBuf>,
     pub deployment: Deployment,
     pub commands: Vec<DeclaredCommand>,
     pub no_new_privileges: bool,
@@ -54,6 +57,7 @@ impl Default for Baseline {
             inputs: Vec::new(),
             deployment: Deployment::default(),
             files: Vec::new(),
+            referred_files: Vec::new(),
             commands: Vec::new(),
             no_new_privileges: false,
             ambient_capabilities: CapabilitySet::NONE,

@@ -35,6 +35,9 @@ pub struct Pod {
     /// What adds a sidecar to the pod at admission, such as Istio.
     pub injectors: Vec<&'static str>,
     pub has_host_network: bool,
+    pub has_further_networks: bool,
+    /// The key of the container's old annotation for seccomp. The API server refuses a field that differs from it.
+    pub seccomp_annotation: Option<String>,
     pub runs_as_non_root: bool,
     pub has_volume_group: bool,
     /// What keeps it from the `restricted` level, beyond what a patch of this container sets.

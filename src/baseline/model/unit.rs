@@ -19,10 +19,14 @@ pub struct Service {
     pub pid_file: Option<AbsPath>,
     /// Whether its commands see other programs than the host's, even with a `+` prefix.
     pub has_own_root: bool,
+    /// The targets of `BindPaths=`, which stay writable whatever `ReadWritePaths=` lists.
+    pub bound_paths: BTreeSet<AbsPath>,
     /// Environment files and loader paths. Whoever writes one controls each of the unit's commands.
     pub steering_paths: BTreeSet<AbsPath>,
     /// Whether processes may live on after the unit has stopped.
     pub leaves_processes: bool,
+    /// Whether systemd waits for its messages: `Type=notify`, or a watchdog.
+    pub must_notify: bool,
     pub manages_its_cgroup: bool,
     /// Whether a setting of its own keeps it from writing the host's cgroups.
     pub protects_cgroups: bool,
@@ -32,6 +36,20 @@ pub struct Service {
     pub earlier_export: Option<BTreeSet<AbsPath>>,
     /// The drop-ins that apply after an exported one, with the axes on which each has a say.
     pub later_drop_ins: BTreeMap<String, BTreeSet<Axis>>,
+}
+
+impl Service {
+    /// The file names of the programs that only ever start as root, inside the sandbox.
+    pub fn root_programs(&self) -> BTreeSet<String> {
+        let names = |as_root: bool| -> BTreeSet<String> {
+            let confined = self.commands.iter().filter(|command| command.is_confined);
+            let programs = confined
+                .filter(|one| one.skips_user() == as_root)
+                .filter_map(|one| one.words.first());
+            programs.filter_map(|program| program.rsplit('/').next()).map(String::from).collect()
+        };
+        &names(true) - &names(false)
+    }
 }
 
 impl Baseline {
@@ -87,6 +105,11 @@ pub enum Signalled {
 }
 
 impl UnitCommand {
+    /// Whether it runs as root whatever `User=` says. `!!` acts only on kernels without ambient capabilities.
+    pub fn skips_user(&self) -> bool {
+        self.prefixes.contains('+') || self.prefixes.matches('!').count() == 1
+    }
+
     pub fn signalled(&self) -> Option<Signalled> {
         let words: Vec<_> = self.words.iter().map(String::as_str).collect();
         let (program, arguments) = words.split_first().filter(|_| !self.prefixes.contains('@'))?;

@@ -94,8 +94,8 @@ pub fn read(
         candidates.push(Candidate { names: Vec::new(), workload });
     }
     let mut unit = loader.choose("Quadlet containers", candidates)?;
-    let others: Vec<_> =
-        workloads(files)?.iter().map(|other| format!("{}.container.d", other.stem())).collect();
+    let all = workloads(files)?;
+    let others: Vec<_> = all.iter().map(|other| format!("{}.container.d", other.stem())).collect();
     let own = format!("{}.container.d", unit.stem());
     drop_ins.retain(|(file, _)| {
         let folder = file.path.parent().and_then(|folder| folder.file_name()?.to_str());
@@ -106,7 +106,14 @@ pub fn read(
     let variables = Rc::new(variables.unwrap_or_default());
     let mut reader = Reader { files, loader, variables, networks, missing: Vec::new() };
     let mut quadlet = Quadlet { container_name: unit.resource_name(), ..Quadlet::default() };
-    let container = reader.container(&unit, &mut quadlet, true)?;
+    let mut container = reader.container(&unit, &mut quadlet, true)?;
+    let names =
+        [format!("{}.container", unit.stem()), format!("container:{}", unit.resource_name())];
+    let joins = |other: &&QuadletFile| {
+        other.all("Network").iter().any(|network| names.iter().any(|name| name == network.value()))
+    };
+    container.neighbours.joiners =
+        all.iter().filter(joins).map(|other| other.stem().into()).collect();
     let Reader { networks, missing, .. } = reader;
     let mut baseline = container.into_baseline(&networks, loader)?;
     if let Some(reload) = unit.last("ReloadCmd") {

@@ -58,6 +58,10 @@ impl Settings {
             let level = if is_main { RiskLevel::High } else { RiskLevel::Medium };
             let what = format!("runs its {key} command outside the sandbox");
             self.baseline.expose(ExposureKind::Privileged, what, level, origin);
+        } else if !command.is_confined && !command.is_repeated {
+            let what = format!("runs its {key} command outside the sandbox");
+            self.baseline.expose_newly(ExposureKind::Unconfined, what, RiskLevel::Medium, origin);
+            self.baseline.name_exposure(*key);
         }
         if is_main && is_command(&command.line) {
             let what = format!(
@@ -67,13 +71,13 @@ impl Settings {
             let remedy = "give that command, or the container's `inspect` output, as the baseline";
             self.baseline.cannot_tell(None, what, remedy);
         }
-        // `!!` acts only on kernels without ambient capabilities.
-        let skips_user = prefixes.contains('+') || prefixes.matches('!').count() == 1;
-        if is_main && skips_user && self.baseline.user.uid != Some(0) {
+        if is_main && command.skips_user() && self.baseline.user.uid != Some(0) {
             let named = std::mem::replace(&mut self.baseline.user, User::written("root"));
             self.service.overridden_user = Some(named);
         }
-        if !is_main && command.is_confined {
+        // A oneshot unit runs each of its `ExecStart=` lines, and a recording may hold only the first.
+        let is_first_start = is_main && self.service.commands.iter().all(|one| one.key != *key);
+        if !is_first_start && command.is_confined {
             self.declare(&command);
         }
         self.service.commands.push(command);

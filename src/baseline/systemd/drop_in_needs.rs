@@ -31,6 +31,9 @@ impl Settings {
             ["RootDirectory", "RootImage"].map(&mut text).into_iter().flatten().count() > 0;
         let (pid_file, kill_mode) = (text("PIDFile"), text("KillMode"));
         let (delegate, devices) = (text("Delegate"), text("DevicePolicy"));
+        let (kind, watchdog) = (text("Type"), text("WatchdogSec"));
+        self.service.must_notify = matches!(kind.as_deref(), Some("notify" | "notify-reload"))
+            || watchdog.is_some_and(|time| time.contains(|digit| ('1'..='9').contains(&digit)));
         let hides_programs = self.baseline.mounts.iter().any(|mount| {
             mount.kind == MountKind::Tmpfs && ["/", "/usr"].contains(&mount.target.as_str())
         });

@@ -164,6 +164,8 @@ impl Settings {
                     readonly,
                     &line.origin,
                 );
+                self.baseline.rate_as_socket(source.as_str(), target.as_str(), source.as_str());
+                self.service.bound_paths.extend((!readonly).then(|| target.clone()));
                 add(
                     mounts,
                     Mount {

@@ -17,6 +17,18 @@ const FREE_TEXT: [&str; 7] =
     ["env", "env-merge", "label", "annotation", "log-opt", "creds", "decryption-key"];
 
 pub fn without_secrets(text: &str) -> String {
+    // Dropping a word can leave a variable unused, whose assignment then goes too.
+    let mut kept = without_unused(text);
+    loop {
+        let shorter = without_unused(&kept);
+        if shorter.len() >= kept.len() {
+            return kept;
+        }
+        kept = shorter;
+    }
+}
+
+fn without_unused(text: &str) -> String {
     let tokens = TOKEN.iter().flat_map(|token| token.find_iter(text)).map(|token| token.as_str());
     let tokens: Vec<_> = tokens.filter(|token| *token != "\\\n").collect();
     let commands = tokens.split(|token| token.starts_with([';', '&', '|', '\n']));
@@ -93,17 +105,20 @@ fn kept_of_flag<'a>(word: &'a str, rest: &mut impl Iterator<Item = &'a str>) -> 
         return Vec::from_iter((!switches.is_empty()).then(|| format!("-{switches}")));
     }
     if name.starts_with("health") && name.ends_with("cmd") {
-        // Keep only the health check's program, which is enough to find the check in a recording.
-        let words =
-            attached.or(next).unwrap_or_default().split([' ', '\'', '"', '[', ']', ',', ';']);
-        let mut words = words
-            .filter(|word| !word.is_empty() && !word.contains('=') && !word.starts_with("CMD"));
-        return vec![
-            format!("--{name}"),
-            shell_words::quote(words.next().unwrap_or("none")).into(),
-        ];
+        let program = health_program(word, next).unwrap_or("none".into());
+        return vec![format!("--{name}"), shell_words::quote(&program).into()];
     }
     [word].into_iter().chain(next).map(String::from).collect()
+}
+
+/// The program is enough to find the check in a recording. `value` is none where the flag holds it.
+fn health_program(flag: &str, value: Option<&str>) -> Option<String> {
+    let unquoted = shell_words::split(value.unwrap_or(flag)).ok()?.join(" ");
+    let line = if value.is_some() { &unquoted } else { unquoted.split_once('=')?.1 };
+    let parts: Vec<String> = serde_json::from_str(line).unwrap_or_else(|_| vec![line.into()]);
+    let mut words = parts.iter().flat_map(|part| shell_words::split(part).unwrap_or_default());
+    let first = words.find(|word| !word.contains('=') && !word.starts_with("CMD"))?;
+    first.split([';', '|', '&']).next().map(String::from)
 }
 
 #[cfg(test)]
@@ -132,6 +147,15 @@ mod tests {
                 "docker network create --internal n\ndocker run --net=n app",
             ),
             ("U=5; docker run -u $U $IMAGE --password S", "U=5\ndocker run -u $U $IMAGE"),
+            (
+                r#"docker run --health-cmd 'PW="S S" probe' app"#,
+                "docker run --health-cmd probe app",
+            ),
+            (
+                r#"docker run --health-cmd='["CMD-SHELL", "PW=S probe; S"]' app"#,
+                "docker run --health-cmd probe app",
+            ),
+            ("A=S; B=$A; docker run -e PW=$B app", "docker run app"),
             ("--cap-drop ALL -e A=S", "--cap-drop ALL"),
         ] {
             assert_eq!(without_secrets(line), kept);

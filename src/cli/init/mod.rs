@@ -55,13 +55,13 @@ fn set_up_project(path: &Path, from: &[PathBuf], flags: &RequestFlags) -> Outcom
     if shared.had_secret {
         output::warn_of_secret();
     }
-    if setup.added.is_empty() {
+    if setup.added.is_empty() && setup.errors.is_empty() {
         output::tell(&format!(
             "nothing is new; {} has {}",
             path.display(),
             count(setup.kept, "request")
         ));
-    } else {
+    } else if !setup.added.is_empty() {
         let (number, names) = (count(setup.added.len(), "request"), short_list(&setup.added));
         output::tell(&format!("wrote {number} in {}: {names}", path.display()));
         let project = shell_words::quote(&path.to_string_lossy()).into_owned();

@@ -9,7 +9,7 @@ use crate::evidence::ledger::Attempt;
 use crate::evidence::listing::Image;
 use crate::evidence::rules::Rule;
 use crate::evidence::strace::value::Value;
-use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, SETGID, SETUID, Zone};
+use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, SETGID, SETUID, STICKY, Zone};
 
 const S_IFMT: u64 = 0o17_0000;
 const S_IFCHR: u64 = 0o02_0000;
@@ -20,6 +20,11 @@ const S_IFLNK: u64 = 0o12_0000;
 
 pub fn is_device(mode: u64) -> bool {
     matches!(mode & S_IFMT, S_IFCHR | S_IFBLK)
+}
+
+pub fn is_setgid_program(inode: &Inode) -> bool {
+    const GROUP_MAY_RUN: u16 = 0o010;
+    inode.kind == Kind::File && inode.has_bit(SETGID) && inode.has_bit(GROUP_MAY_RUN)
 }
 
 impl Step<'_, '_> {
@@ -174,6 +179,14 @@ impl Step<'_, '_> {
         if loses_bit {
             self.check_owner(node, Rule::ActAsOwner, "changed the owner of the setuid file");
         }
+        if is_setgid_program(&inode) {
+            self.check_owner(node, Rule::OwnMarkedFile, "changed the owner of the setgid file");
+        }
+        let tree = &self.machine.image.tree;
+        let is_output = [&b"stdout"[..], b"stderr", b"1", b"2"].contains(&tree.name(node));
+        if is_output && matches!(tree.zone(node), Zone::Devices | Zone::Proc) {
+            self.machine.run.pipe_owner = uid.or(self.machine.run.pipe_owner);
+        }
         let mode = inode.mode.map(|mode| if loses_bit { mode & !SETUID } else { mode });
         let origin = if inode.origin == Origin::Unknown { Origin::Found } else { inode.origin };
         let changed =
@@ -185,6 +198,9 @@ impl Step<'_, '_> {
     pub(super) fn change_owner_of_nameless(&mut self, naming: Naming) {
         let who = self.task.credentials.get();
         let [uid, gid] = [0, 1].map(|offset| self.argument(naming.next() + offset).id());
+        if self.argument(0).note().is_some_and(|note| note.starts_with(b"pipe:")) {
+            self.machine.run.pipe_owner = uid.or(self.machine.run.pipe_owner);
+        }
         let deed = |_: &Image| (String::new(), "changed the owner of an open descriptor".into());
         if uid.is_some_and(|uid| uid != who.user.filesystem) {
             self.need_surely(Rule::ChangeOwner, deed);
@@ -219,7 +235,13 @@ impl Step<'_, '_> {
             name if name.starts_with(b"system.") => {
                 return self.check_owner(node, Rule::ActAsOwner, "changed the access list of");
             }
-            _ => return self.check(node, Access::WRITE, "changed an attribute of"),
+            _ => {
+                let inode = self.machine.image.tree.inode(node);
+                if inode.kind == Kind::Directory && inode.has_bit(STICKY) {
+                    self.check_owner(node, Rule::OwnMarkedFile, "changed an attribute of");
+                }
+                return self.check(node, Access::WRITE, "changed an attribute of");
+            }
         };
         self.need(rule, None, |image| {
             (image.tree.describe(node), format!("{}: {}", rule.act(), image.tree.describe(node)))

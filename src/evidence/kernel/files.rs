@@ -43,7 +43,12 @@ impl Step<'_, '_> {
         self.search(named);
         match operation {
             MakeDirectory => self.create(node, Kind::Directory, next.number()),
-            MakeNode => self.create(node, Kind::Special, Some(next.bits() as i64)),
+            MakeNode => {
+                self.create(node, Kind::Special, Some(next.bits() as i64));
+                if next.bits() & 0o170_000 == 0o010_000 {
+                    self.note_meeting_point(node);
+                }
+            }
             MakeSymlink => {
                 let target = self.argument(0).string().unwrap_or_default();
                 let kind = self.machine.image.tree.link_to(&target);
@@ -73,6 +78,12 @@ impl Step<'_, '_> {
             }
             _ => self.change_metadata(operation, node, naming),
         }
+    }
+
+    /// A socket or a FIFO, where other programs come to find the workload.
+    pub(super) fn note_meeting_point(&mut self, node: NodeId) {
+        let citation = self.cite(String::new());
+        self.machine.ledger.life.sockets.note(&self.machine.image.tree, Some(node), || citation);
     }
 
     fn resolve_for_change(&mut self, naming: Naming) -> Option<Named> {

@@ -119,6 +119,7 @@ impl Machine<'_> {
             descriptors: Rc::new(RefCell::new(DescriptorTable::new(self.run.descriptors.clone()))),
             credentials: Cell::new(self.first_credentials(stated.user.unwrap_or(0))),
             nice: Cell::new(0),
+            is_idle: Cell::new(false),
             stage: Cell::new(Stage::Running),
             is_set_up: Cell::new(false),
         })

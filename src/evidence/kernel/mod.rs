@@ -80,6 +80,8 @@ struct Run {
     course: Course,
     youngest: Option<u32>,
     descriptors: Budget,
+    /// Whom a pipe, or the standard output, was last given to.
+    pipe_owner: Option<u32>,
     /// Whether `deny` was written to some namespace's `setgroups`.
     has_denied_setgroups: bool,
     /// Whether the flags last read from a file held immutable or append-only.

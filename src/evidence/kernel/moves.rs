@@ -1,7 +1,8 @@
 //! Renames and hard links.
 
+use super::attributes::is_setgid_program;
 use super::effects::{Change, Span};
-use super::permissions::Access;
+use super::permissions::{Access, INDIRECT};
 use super::{Machine, Step};
 use crate::evidence::rules::Rule;
 use crate::evidence::signs::Sign;
@@ -24,6 +25,12 @@ impl Step<'_, '_> {
         }
         if moved.kind == Kind::Directory && changes_parent {
             self.check(from, Access::WRITE, "moved");
+        }
+        if replaced.kind == Kind::Directory
+            && changes_parent
+            && self.argument(4).has("RENAME_EXCHANGE")
+        {
+            self.check_by(INDIRECT, to, Access::WRITE, "moved");
         }
         self.note_use(from);
         self.note_write(from, Change::Entry);
@@ -49,7 +56,13 @@ impl Step<'_, '_> {
         if inode.has_bit(SETUID) || !matches!(inode.kind, Kind::File | Kind::Unknown) {
             self.check_owner(from, Rule::ActAsOwner, "made a hard link to");
         } else if inode.uid != Some(self.task.credentials.get().user.filesystem) {
-            self.check(from, Access::READ_AND_WRITE, "made a hard link to");
+            let is_marked = is_setgid_program(&inode);
+            if is_marked {
+                self.check_owner(from, Rule::OwnMarkedFile, "made a hard link to");
+            }
+            if !(is_marked && self.machine.has_revised_paths()) {
+                self.check(from, Access::READ_AND_WRITE, "made a hard link to");
+            }
         }
         self.check_entry(to, "created a file in");
         self.note_use(from);

@@ -135,12 +135,7 @@ impl Step<'_, '_> {
             let named = self.resolve_path(None, &path, false);
             self.search(named);
             self.create(named.node, Kind::Special, Some(0o777));
-            let citation = self.cite(String::new());
-            self.machine.ledger.life.sockets.note(
-                &self.machine.image.tree,
-                Some(named.node),
-                || citation,
-            );
+            self.note_meeting_point(named.node);
         }
     }
 

@@ -81,7 +81,10 @@ impl Step<'_, '_> {
             if self.is_unreadable(path) {
                 self.sign(if may_write { Sign::UnreadableWrite } else { Sign::UnreadablePath });
             }
-            if result.note().is_some() {
+            if let Some(note) = result.note() {
+                if note.starts_with(b"pipe:") {
+                    self.reopen_pipe();
+                }
                 given.inspect(|link| self.note_link(link.node));
                 return None;
             }
@@ -108,6 +111,17 @@ impl Step<'_, '_> {
             self.learn_link(given.node, node, naming.follows);
         }
         Some(Named { node, ..given })
+    }
+
+    /// An entry point often gives its output to the service's user, and root then opens it again.
+    fn reopen_pipe(&mut self) {
+        let is_root = self.task.credentials.get().user.filesystem == 0;
+        if let Some(owner) = self.machine.run.pipe_owner.filter(|owner| is_root && *owner != 0) {
+            let doubt = Some("a run without it: this may be another pipe than the one given away");
+            self.need(Rule::IndirectWrite, doubt, |_| {
+                (String::new(), format!("opened a pipe after giving one to uid {owner}"))
+            });
+        }
     }
 
     /// Marks a path that turned out to be a symlink as used, since an empty mount would hide it.

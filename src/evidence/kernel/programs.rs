@@ -56,6 +56,12 @@ impl Step<'_, '_> {
         } else if self.starts_set_up(name, naming) {
             return;
         }
+        let starts_as_root =
+            self.machine.context.root_programs.iter().any(|root| root.as_bytes() == name);
+        if starts_as_root && self.machine.run.programs_run == 0 && self.machine.has_revised_paths()
+        {
+            self.machine.settle_first_user(0);
+        }
         self.machine.run.programs_run += 1;
         let program = self.resolve(naming);
         self.note_program(naming, program.map(|program| program.node));

@@ -73,6 +73,9 @@ impl Step<'_, '_> {
                     third.number().unwrap_or(0),
                     second.is_null() || second.id() == Some(self.pid),
                 );
+                if first.is("PRIO_PROCESS") {
+                    self.renice_other(second.id(), third.number().unwrap_or(0));
+                }
             }
             name @ ("sched_setscheduler" | "sched_setattr" | "sched_setaffinity") => {
                 self.reach(first.id(), Rule::ScheduleOtherUser, may_schedule);
@@ -137,7 +140,28 @@ impl Step<'_, '_> {
         }
     }
 
+    fn renice_other(&mut self, pid: Option<u32>, nice: i64) {
+        let other = pid.filter(|pid| ![0, self.pid].contains(pid) && self.call.succeeded());
+        let Some(task) = other.and_then(|pid| self.machine.tasks.get(pid)) else { return };
+        if (0..task.nice.replace(nice)).contains(&nice) {
+            self.regain_priority();
+        }
+    }
+
+    fn regain_priority(&mut self) {
+        if self.soft_limit(RLIMIT_NICE).unwrap_or(0) == 0 {
+            self.need_plainly(Rule::RegainPriority, None);
+        }
+    }
+
     fn set_policy(&mut self, policy: Value<'_>) {
+        let target = self.argument(0);
+        if self.call.succeeded() && (target.is_null() || target.id() == Some(self.pid)) {
+            let is_idle = policy.flags().any(|part| part.is("SCHED_IDLE"));
+            if self.task.is_idle.replace(is_idle) && !is_idle {
+                self.regain_priority();
+            }
+        }
         let is_real_time = policy.flags().any(|part| part.is_any(&["SCHED_FIFO", "SCHED_RR"]));
         if (is_real_time && self.soft_limit(RLIMIT_RTPRIO).unwrap_or(0) == 0)
             || policy.is("SCHED_DEADLINE")

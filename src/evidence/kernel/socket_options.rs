@@ -6,6 +6,9 @@ use super::task::edit;
 use crate::evidence::rules::Rule;
 
 const HIGHEST_FREE_PRIORITY: i64 = 6;
+/// The IP options for a loose and a strict source route.
+const SOURCE_ROUTES: [u8; 2] = [0x83, 0x89];
+const CLOCK_MONOTONIC: u8 = 1;
 
 impl Step<'_, '_> {
     pub(super) fn socket_option(&mut self) {
@@ -36,6 +39,7 @@ impl Step<'_, '_> {
         }
         let given = self.argument(3);
         let value = given.members().next().and_then(|value| value.number());
+        let first_byte = || given.string()?.first().copied();
         let is = |level, options: &[&str]| self.is_option(level, options);
         Some(if is("SOL_SOCKET", &["SO_SNDBUFFORCE", "SO_RCVBUFFORCE"]) {
             (Rule::PrivilegedSocketOption, WITHOUT_IT)
@@ -54,8 +58,15 @@ impl Step<'_, '_> {
             (Rule::TransparentSocket, None)
         } else if is("SOL_NETLINK", &["NETLINK_LISTEN_ALL_NSID"]) {
             (Rule::ListenAllNamespaces, None)
-        } else if is("SOL_IPV6", &["IPV6_HOPOPTS", "IPV6_DSTOPTS", "IPV6_RTHDRDSTOPTS"]) {
+        } else if is("SOL_IPV6", &["IPV6_HOPOPTS", "IPV6_DSTOPTS", "IPV6_RTHDRDSTOPTS"])
+            || (is("SOL_IP", &["IP_OPTIONS"])
+                && first_byte().is_some_and(|kind| SOURCE_ROUTES.contains(&kind)))
+        {
             (Rule::ShapePackets, None)
+        } else if is("SOL_SOCKET", &["SO_TXTIME"])
+            && first_byte().is_some_and(|clock| clock != CLOCK_MONOTONIC)
+        {
+            (Rule::TuneNetwork, None)
         } else if (is("SOL_SOCKET", &["SO_PREFER_BUSY_POLL", "SO_BUSY_POLL_BUDGET"])
             && value > Some(0))
             || is("SOL_IP", &["IP_IPSEC_POLICY", "IP_XFRM_POLICY"])

@@ -60,6 +60,8 @@ pub struct Task {
     pub descriptors: Rc<RefCell<DescriptorTable>>,
     pub credentials: Cell<Credentials>,
     pub nice: Cell<i64>,
+    /// Whether its policy is `SCHED_IDLE`.
+    pub is_idle: Cell<bool>,
     pub stage: Cell<Stage>,
     /// Part of the container runtime or the recording's wrapper, not of the workload.
     pub is_set_up: Cell<bool>,

@@ -32,7 +32,7 @@ pub struct Life {
     pub listened: Sightings,
     /// Each connection accepted, and each datagram from a caller.
     pub clients: Sightings,
-    /// The Unix sockets that it bound in the filesystem.
+    /// The Unix sockets that it bound in the filesystem, and the FIFOs that it made.
     pub socket_files: BTreeSet<AbsPath>,
     /// Those that it connected or sent to, its own included.
     pub sockets_reached: BTreeSet<AbsPath>,

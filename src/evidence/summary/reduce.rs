@@ -39,16 +39,28 @@ pub fn prepare(behavior: &mut Behavior) {
     for (directory, writes) in &mut behavior.writes {
         put_distinct_names_first(directory, &mut writes.seen.citations);
         conceal_examples(directory, writes);
+        let is_file = |target: &AbsPath| target != directory;
+        writes.targets = (writes.targets.iter())
+            .map(|target| if is_file(target) { with_scrubbed_name(target) } else { target.clone() })
+            .collect();
         // A name that holds an id changes from run to run, so no export may depend on it.
         let is_id = |path: &AbsPath| {
             path.as_str().rsplit('/').next().is_some_and(|name| conceal(name) != name)
         };
         writes.entries.take_if(|entries| entries.keys().any(is_id));
     }
+    for sockets in [&mut behavior.life.socket_files, &mut behavior.life.sockets_reached] {
+        *sockets = sockets.iter().map(with_scrubbed_name).collect();
+    }
     // Links matter where a request or a mount names a path through one, which is near the top.
     let mut links: Vec<_> = std::mem::take(&mut behavior.directory_links).into_iter().collect();
     links.sort_by_key(|(link, _)| (link.is_within("/usr/share"), link.ancestors().count()));
     behavior.directory_links.extend(links.into_iter().take(MOST_DIRECTORY_LINKS));
+}
+
+fn with_scrubbed_name(path: &AbsPath) -> AbsPath {
+    let (folder, name) = path.as_str().rsplit_once('/').unwrap_or_default();
+    AbsPath::root().join(folder).join(&scrub(name))
 }
 
 fn put_distinct_names_first(directory: &AbsPath, citations: &mut [Citation]) {

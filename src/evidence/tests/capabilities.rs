@@ -212,6 +212,13 @@ mmap(NULL, 9000000, PROT_READ, MAP_PRIVATE|MAP_ANONYMOUS|MAP_LOCKED, -1, 0) = 0x
 setsockopt(3, SOL_IPV6, IPV6_HOPOPTS, "", 8) = 0 => NET_RAW
 setsockopt(3, SOL_TCP, TCP_CONGESTION, "bbr", 3) = 0 => NET_ADMIN?
 getsockopt(3, SOL_IP, IPT_SO_GET_INFO, "filter", [84]) = 0 => NET_ADMIN
+sched_setscheduler(0, SCHED_IDLE, [0]) = 0; sched_setscheduler(0, SCHED_OTHER, [0]) = 0 => SYS_NICE
+sched_setscheduler(0, SCHED_BATCH, [0]) = 0; sched_setscheduler(0, SCHED_IDLE, [0]) = 0 =>
+fork() = 2; setpriority(PRIO_PROCESS, 2, 9) = 0; setpriority(PRIO_PROCESS, 2, 0) = 0 => SYS_NICE
+stat("/theirs/public", {st_mode=S_IFREG|S_ISGID|0777, ...}) = 0; link("/theirs/public", "/own/l") = 0 => FOWNER
+setsockopt(3, SOL_IP, IP_OPTIONS, "\203\7\4\177\0\0\1\1", 8) = 0 => NET_RAW
+setsockopt(3, SOL_SOCKET, SO_TXTIME, "\v\0\0\0\0\0\0\0", 8) = 0 => NET_ADMIN
+setsockopt(3, SOL_SOCKET, SO_TXTIME, "\1\0\0\0\0\0\0\0", 8) = 0 =>
 open("/dev/cpu/0/msr", O_RDONLY) = 3 => SYS_RAWIO
 "#;
 

@@ -1,6 +1,7 @@
 //! Text that every platform takes.
 
 use super::limits::Limits;
+use crate::baseline::Platform;
 use crate::export::Subject;
 use crate::input::{Edition, yaml};
 use crate::posture::WorkloadRef;
@@ -38,11 +39,16 @@ fn reference_name<'a>(subject: &Subject<'a>) -> Option<&'a str> {
     reference.split('@').next().filter(|_| is_wanted)
 }
 
-/// Says so where `unique_name` rests on the request's file name alone; `what` is such as "the volumes".
+/// Says so where `unique_name` rests on a name that others may have; `what` is such as "the volumes".
 pub fn declare_weak_name(subject: &Subject<'_>, what: &str, limits: &mut Limits) {
-    if subject.profile.proposal.baseline.deployment.name.is_none()
-        && reference_name(subject).is_none()
-    {
+    let deployment = &subject.profile.proposal.baseline.deployment;
+    if matches!(deployment.platform, Platform::Compose | Platform::Kubernetes) {
+        limits.add(format!(
+            "The name of {what} comes from the workload's, {}, and must be unique on the host: a workload \
+             of that name from another project or namespace would share it.",
+            subject.name
+        ));
+    } else if deployment.name.is_none() && reference_name(subject).is_none() {
         limits.add(format!(
             "The name of {what} comes from the request's file name, {}, and must be unique: another workload \
              under that name would share it. Name the workload in its baseline, or rename the request.",

@@ -215,13 +215,7 @@ pub fn how_to_apply(subject: &Subject<'_>) -> String {
     if flags.is_empty() {
         flags = flag("-f", Path::new("compose.yaml"));
     }
-    let is_of_variables = |file: &&NamedFile| {
-        let is_compose = own.iter().any(|compose| compose.name == file.name);
-        !own.is_empty()
-            && !is_compose
-            && (file.name.ends_with("env") || file.name.contains(".env."))
-    };
-    let variables = subject.profile.proposal.baseline.files.iter().filter(is_of_variables);
+    let variables = own_service(subject).into_iter().flat_map(|service| &service.variable_files);
     let variables: String = variables.map(|file| named("--env-file", file)).collect();
     let folder = subject
         .folder

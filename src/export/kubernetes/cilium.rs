@@ -1,5 +1,8 @@
 //! A CiliumNetworkPolicy, which can enforce host names.
 
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
 use serde_json::{Value, json};
 
 use super::pod::{Workload, how_to_apply, object};
@@ -8,6 +11,7 @@ use crate::baseline::{
     CILIUM_NAMESPACE, CILIUM_NAMESPACE_LABELS, NAMESPACE_NAME_LABEL, Peer, Requirement, Selector,
 };
 use crate::derive::enforcement::kubernetes::{Ports, Route, To, policy_kind, policy_name};
+use crate::derive::phrases::short_list;
 use crate::export::common::limits::Limits;
 use crate::export::common::yaml_writer::Node;
 use crate::export::{Format, Mode, Rendered, Subject};
@@ -34,8 +38,16 @@ pub fn document(
 ) -> String {
     let plan = policy::plan(Target::Cilium, profile, workload, limits);
     let mut rules = policy::rules(profile, &plan, rules);
-    let mut routes = plan.routes.iter().flat_map(|(_, routes)| routes);
-    if routes.any(|route| matches!(route.to, To::Host(Host::Name(_) | Host::Pattern(_)))) {
+    let routes = || plan.routes.iter().flat_map(|(_, routes)| routes);
+    let private: BTreeSet<_> = routes().filter_map(private_address).collect();
+    if !private.is_empty() {
+        limits.add(format!(
+            "On Cilium a rule by address does NOT match a pod or a node. If one is at {}, call it \
+             through a Service and add that to the baseline's files.",
+            short_list(&private)
+        ));
+    }
+    if routes().any(|route| matches!(route.to, To::Host(Host::Name(_) | Host::Pattern(_)))) {
         limits.add(
             "Cilium admits a name's addresses, so other sites on them are reachable. It learns \
              them from the DNS rule's proxy: toFQDNs matches nothing without that rule.",
@@ -57,6 +69,17 @@ pub fn document(
     spec.push(("egress", Node::list(rules)));
     let metadata = workload.own_metadata(&policy_name(&profile.proposal.baseline, &workload.name));
     object("cilium.io/v2", policy_kind(Target::Cilium), metadata, Node::map(spec))
+}
+
+/// An address that may be a pod's. Clusters also draw those from the shared range, 100.64.0.0/10.
+fn private_address(route: &Route) -> Option<IpAddr> {
+    let To::Host(host) = &route.to else { return None };
+    host.single_address().filter(|address| match address {
+        IpAddr::V4(address) => {
+            address.is_private() || matches!(address.octets(), [100, 64..128, ..])
+        }
+        IpAddr::V6(address) => address.is_unique_local(),
+    })
 }
 
 fn peer(to: &To) -> Option<Value> {

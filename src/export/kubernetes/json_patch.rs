@@ -20,6 +20,7 @@ fn add_changes(pointer: &str, outline: &Value, patch: &Value, operations: &mut V
     for (key, change) in patch.as_object().into_iter().flatten() {
         let path = format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"));
         match (&outline[key], change) {
+            (_, Value::Null) => operations.push(json!({"op": "remove", "path": path})),
             (present, _) if present == change => {
                 operations.push(json!({"op": "test", "path": path, "value": change}));
             }

@@ -43,13 +43,19 @@ impl Patch {
     pub fn document(&self, workload: &Workload) -> String {
         let (pod, labels) = (&workload.pod, json!(workload.selected_labels()));
         let mut metadata = workload.metadata(&workload.name);
+        let of_the_pod = |mut metadata: serde_json::Value| {
+            metadata["labels"] = labels.clone();
+            if let Some(key) = &pod.seccomp_annotation {
+                metadata["annotations"] = json!({key: null});
+            }
+            metadata
+        };
         let template = || {
-            let metadata = json!({"labels": labels}).into();
-            Node::map([("metadata", metadata), ("spec", self.pod_spec.clone())])
+            Node::map([("metadata", of_the_pod(json!({})).into()), ("spec", self.pod_spec.clone())])
         };
         let body = match workload.template_path() {
             [] => {
-                metadata["labels"] = labels.clone();
+                metadata = of_the_pod(metadata);
                 ("spec", self.pod_spec.clone())
             }
             [only] => (*only, template()),

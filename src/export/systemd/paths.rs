@@ -81,6 +81,10 @@ impl Writer<'_> {
             .filter(|owner| owner.uid != 0 || user.written.is_none());
         let options = mounts::tmpfs_options(grant, owner).join(",");
         self.unit.set("TemporaryFileSystem", path_word("", path, &format!(":{options}")));
+        self.limits.add(format!(
+            "The service gets a {path} of its own, so a lock or a file there is not shared with \
+             other programs."
+        ));
     }
 
     fn share(&mut self, path: &AbsPath, ownership: Option<Ownership>) {
@@ -184,21 +188,29 @@ impl Writer<'_> {
         let (approved, baseline) =
             (&self.profile.posture.filesystem, &self.profile.proposal.baseline);
         if approved.readonly {
-            self.unit.set("ProtectSystem", "strict");
+            let plan = self.plan;
+            let own_mount = |path: &AbsPath| {
+                baseline.mounts.iter().find(|mount| mount.target == *path && plan.keeps(mount))
+            };
+            let is_covered = |path: &AbsPath| {
+                own_mount(path).is_some_and(|mount| mount.kind == MountKind::Tmpfs)
+            };
+            if !is_covered(&AbsPath::root()) {
+                self.unit.set("ProtectSystem", "strict");
+            }
             for home in SYSTEMD_HOMES.map(|home| AbsPath::root().join(home)) {
                 let is_closed = self.plan.unit.is_some()
                     && baseline.posture.filesystem.readonly_paths.contains(&home)
                     && !self.plan.was_exported(&home);
                 let is_open = approved.allows(&home) && !(narrows_run && home.is_within("/run"));
-                if !is_closed && !is_open {
+                if !is_closed && !is_open && !is_covered(&home) {
                     self.list("ReadOnlyPaths", &home);
                 }
             }
             // With ProtectKernelTunables= and ProtectControlGroups=, systemd 257 leaves /run
             // writable under `strict`.
             let run = AbsPath::root().join("/run");
-            let has_own_run =
-                baseline.mounts.iter().any(|mount| mount.target == run && self.plan.keeps(mount));
+            let has_own_run = own_mount(&run).is_some();
             if (narrows_run || !approved.writable_paths.iter().any(is_run)) && !has_own_run {
                 self.list("ReadOnlyPaths", &run);
             }

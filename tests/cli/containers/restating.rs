@@ -215,3 +215,54 @@ fn a_control_character_never_reaches_a_script() {
         );
     }
 }
+
+#[test]
+fn a_variable_that_only_an_included_file_sets_never_falls_back_to_its_default() {
+    let scratch = over(
+        "services: {}\ninclude: [sub/compose.yaml]\n",
+        "version: 2",
+        &crate::requests::CONNECT,
+    );
+    let service = r#"{image: a, ports: ["${BIND:-0.0.0.0}:80:80"], volumes: ["./${PART}/z:/z"]}"#;
+    scratch.write("sub/compose.yaml", format!("services: {{app: {service}}}\n"));
+    scratch.write("sub/.env", "BIND=127.0.0.9\n");
+    let text = draft(&scratch, "compose").prints("${BIND?").prints("./sub/${PART}/z").stdout;
+    assert!(!text.contains("BIND:-") && !text.contains("127.0.0.9"), "{text}");
+    scratch.write(".env", "BIND=127.0.0.9\n");
+    draft(&scratch, "compose").prints("${BIND:-0.0.0.0}:80:80");
+}
+
+#[test]
+fn the_command_names_a_file_of_variables_whatever_it_is_called() {
+    let scratch = over("services:\n  app: {image: a}\n", "", &[]);
+    scratch.write("prod", "U=1000\n").edit(REQUEST, "[compose.yaml]", "[compose.yaml, prod]");
+    draft(&scratch, "compose").prints("docker compose --env-file prod -f compose.yaml");
+}
+
+#[test]
+fn volumes_that_another_container_takes_are_not_closed_under_it() {
+    let compose = |mode| {
+        let app = "app: {image: a, volumes: [data:/data]}";
+        format!("services:\n  {app}\n  other: {{image: b, volumes_from: [\"app{mode}\"]}}\n")
+    };
+    let script =
+        "docker run --name app -v data:/data a\ndocker run --name other --volumes-from app b\n";
+    for (baseline, format) in [(compose(""), "compose"), (script.into(), "docker")] {
+        let scratch = over(&baseline, "version: 2", &[]);
+        draft(&scratch, format).prints("filesystem partial").says("passes it on to other");
+    }
+    draft(&over(&compose(":ro"), "version: 2", &[]), "compose").prints("filesystem full");
+}
+
+#[test]
+fn a_network_that_another_container_joins_is_not_cut() {
+    let script = "docker run --name app a\ndocker run --name other --network container:app b\n";
+    let run = draft(&over(script, "version: 2", &[]), "docker").says("also that of other");
+    assert!(!run.prints("egress none").stdout.contains("--network none"));
+}
+
+#[test]
+fn a_volume_named_after_a_compose_service_comes_with_a_warning_on_docker() {
+    let scratch = over("services:\n  app: {image: a}\n", "version: 2", &[&write("/data/out/a")]);
+    draft(&scratch, "docker").says("must be unique on the host");
+}

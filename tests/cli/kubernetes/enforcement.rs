@@ -81,3 +81,71 @@ fn a_verdict_on_a_gap_ends_when_the_gap_widens() {
     scratch.edit("all.json", "/25", "/24");
     assert_eq!(scratch.items(REQUEST)["gap:egress"]["status"], "stale");
 }
+
+fn annotated(key: &str, value: &str) -> Value {
+    let mut object = deployment(json!({}));
+    object["spec"]["template"]["metadata"]["annotations"] = json!({key: value});
+    object
+}
+
+#[test]
+fn further_network_interfaces_are_a_gap() {
+    let pod = [annotated("k8s.v1.cni.cncf.io/networks", "macvlan")];
+    assert_eq!(gaps(&cluster("version: 2", &pod, &[])), ["gap:egress"]);
+}
+
+#[test]
+fn lifted_confinement_and_an_engines_socket_raise_the_risk_in_version_2() {
+    let with = |context: Value| {
+        deployment(
+            json!({"containers": [{"name": "app", "image": "app", "securityContext": context}]}),
+        )
+    };
+    let mounting = |source: &str, target: &str| {
+        let mounts = json!([{"name": "s", "mountPath": target, "readOnly": true}]);
+        deployment(json!({
+            "volumes": [{"name": "s", "hostPath": {"path": source}}],
+            "containers": [{"name": "app", "image": "app", "volumeMounts": mounts}],
+        }))
+    };
+    for (pod, words) in [
+        (with(json!({"procMount": "Unmasked"})), "/proc and /sys open"),
+        (with(json!({"appArmorProfile": {"type": "Unconfined"}})), "AppArmor off"),
+        (
+            annotated("container.apparmor.security.beta.kubernetes.io/app", "unconfined"),
+            "AppArmor off",
+        ),
+        (with(json!({"seLinuxOptions": {"type": "spc_t"}})), "SELinux"),
+        (mounting("/run/k3s/containerd", "/host"), "engine's socket"),
+        (mounting("/srv/engine", "/var/run/docker.sock"), "engine's socket"),
+    ] {
+        let [first, second] =
+            ["", "version: 2"].map(|keys| risk(&cluster(keys, std::slice::from_ref(&pod), &[])));
+        assert!(first.0 != "high" && second.1.contains(words), "{pod}: {second:?}");
+        assert_eq!(second.0 == "high", !words.contains("AppArmor") && words != "SELinux", "{pod}");
+    }
+}
+
+#[test]
+fn the_patch_removes_a_seccomp_annotation_that_would_contradict_it() {
+    let key = "container.seccomp.security.alpha.kubernetes.io/app";
+    let scratch = cluster("version: 2", &[annotated(key, "runtime/default")], &[]);
+    let patch = super::documents(&draft(&scratch, "kubernetes")).remove(0);
+    assert_eq!(patch["spec"]["template"]["metadata"]["annotations"], json!({key: null}));
+    scratch.approve(REQUEST);
+    scratch.run(&["export", REQUEST, "--format", "all", "--output", "out"]).exits(0);
+    scratch.run(&["check", REQUEST, "--exported", "out"]).exits(0);
+}
+
+#[test]
+fn a_services_outside_address_leads_to_its_pods_and_a_pods_address_is_doubted_on_cilium() {
+    let service = json!({
+        "apiVersion": "v1", "kind": "Service", "metadata": {"name": "db", "namespace": "shop"},
+        "spec": {"selector": {"app": "db"}, "externalIPs": ["192.0.2.9"], "ports": [{"port": 80, "targetPort": 8080}]},
+    });
+    let calls = [connect("192.0.2.9", 80), connect("10.244.3.7", 80)];
+    let scratch = cluster("version: 2", &[deployment(json!({})), service], &calls);
+    let rules = super::policy_spec(&draft(&scratch, "kubernetes"))["egress"].to_string();
+    assert!(rules.contains("8080") && !rules.contains("192.0.2.9"), "{rules}");
+    draft(&scratch, "cilium").says("If one is at 10.244.3.7,");
+}

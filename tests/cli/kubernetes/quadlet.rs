@@ -213,3 +213,12 @@ fn the_guard_takes_the_network_and_reads_back_as_the_approved_egress() {
     assert_eq!(read(&scratch, &["app.container", "out/a.conf"])["egress"]["mode"], "open");
     assert_eq!(export("audit")["mode"], "open");
 }
+
+#[test]
+fn a_network_that_another_quadlet_joins_is_not_cut() {
+    let keys = "version: 2\nbaseline: {files: [app.container, other.container], name: app}";
+    let scratch = traced(keys, &[]);
+    scratch.write("app.container", "[Container]\nImage=a\n");
+    scratch.write("other.container", "[Container]\nImage=b\nNetwork=app.container\n");
+    assert!(!draft(&scratch, "quadlet").says("also that of other").stdout.contains("Network=none"));
+}

@@ -93,3 +93,44 @@ fn a_service_that_starts_with_a_plus_is_held_on_no_axis() {
     let case = Case::new(1, "ExecStart=+/usr/bin/app", &[]);
     assert_eq!(["seccomp", "capabilities", "filesystem"].map(|axis| case.level(axis)), ["none"; 3]);
 }
+
+#[test]
+fn a_further_start_line_that_nobody_recorded_is_an_item() {
+    let has_item = |settings| {
+        Case::new(2, settings, &[]).0.items(REQUEST).contains_key("unrecorded:ExecStart")
+    };
+    assert!(has_item("Type=oneshot | ExecStart=/app/run | ExecStart=/usr/bin/rsync a b"));
+    assert!(!has_item("Type=oneshot | ExecStart=/app/run | ExecStart=/app/run again"));
+}
+
+#[test]
+fn a_service_that_must_notify_keeps_unix_sockets_although_it_was_recorded_outside_its_unit() {
+    let can_notify = |settings| {
+        let case = Case::new(2, settings, &[]);
+        crate::baseline::allows(&case.read_back(), "sendmsg")
+            && case.values("RestrictAddressFamilies").contains(&"AF_UNIX".into())
+    };
+    assert!(["Type=notify", "Type=notify-reload", "WatchdogSec=30s"].into_iter().all(can_notify));
+    assert!(!can_notify("WatchdogSec=0"));
+}
+
+#[test]
+fn a_step_with_the_bang_prefix_is_judged_as_root() {
+    let needs_override = |step: &str| {
+        let Case(scratch) = Case::new(2, &format!("User=1000 | ExecStartPre={step}"), &[]);
+        let listing = "drwxr-xr-x 0/0 0 2026-01-01 00:00 data/\n-rw------- 1000/1000 0 2026-01-01 00:00 data/f\n";
+        scratch.write("files.txt", listing).edit(REQUEST, "app.strace", "app.strace, files.txt");
+        scratch.edit("app.strace", "geteuid() = 0", "open(\"/data/f\", O_WRONLY) = 3");
+        scratch.items(REQUEST).contains_key("capability:CAP_DAC_OVERRIDE")
+    };
+    assert!(needs_override("!/app/run") && !needs_override("/app/run"));
+}
+
+#[test]
+fn a_command_that_escapes_by_permissions_start_only_is_an_exposure() {
+    let Case(scratch) = Case::new(2, "PermissionsStartOnly=yes | ExecStartPre=/bin/tool", &[]);
+    scratch
+        .run(&["baseline", "app.service"])
+        .exits(0)
+        .prints("ExecStartPre command outside the sandbox");
+}

@@ -50,6 +50,10 @@ fn a_folder_where_others_look_is_not_made_private() {
     assert!(is_private("", &[]));
     assert!(!is_private("", &[&socket("bind", "/tmp/db.sock")]));
     assert!(!is_private("", &[&socket("connect", "/tmp/db.sock")]));
+    assert!(!is_private(
+        "",
+        &["mknod(\"/tmp/ctl\", S_IFIFO|0666) = 0", "unlink(\"/tmp/ctl\") = 0"]
+    ));
     assert!(!is_private("PIDFile=/tmp/app.pid", &[]));
     assert!(!is_private("ExecStop=/usr/bin/app stop", &[&write("/tmp/app.pid")]));
 }
@@ -74,4 +78,27 @@ fn a_drop_in_that_replaces_an_earlier_one_loses_nothing_of_it() {
     for axis in ["seccomp", "capabilities", "egress", "filesystem"] {
         assert_eq!(once[axis], twice[axis], "{axis}");
     }
+}
+
+#[test]
+fn nothing_is_set_over_the_units_own_tmpfs_which_would_show_the_hosts_files() {
+    for version in [1, 2] {
+        let empty_root =
+            Case::new(version, "TemporaryFileSystem=/:ro | BindReadOnlyPaths=/usr", &[]);
+        assert!(empty_root.values("ProtectSystem").is_empty());
+        assert_eq!(empty_root.read_back()["filesystem"]["readonly"], true);
+        let closed = Case::new(version, "TemporaryFileSystem=/home", &[]).values("ReadOnlyPaths");
+        assert!(closed.contains(&"-/root".into()) && !closed.contains(&"-/home".into()));
+    }
+}
+
+#[test]
+fn a_bind_onto_its_own_path_stays_writable_and_is_a_gap() {
+    assert_eq!(
+        Case::new(2, "User=1000 | ReadWritePaths=/srv/data", &[]).level("filesystem"),
+        "full"
+    );
+    let bound = Case::new(2, "User=1000 | BindPaths=/srv/data", &[]);
+    assert_eq!(bound.level("filesystem"), "partial");
+    bound.drop_in().says("keep /srv/data writable");
 }

@@ -177,6 +177,17 @@ HERE(give_away) { ok(chown("/mnt/own", 7, -1)); }
 HERE(give_to_group) { ok(chown("/mnt/own", -1, 7)); }
 HERE(give_away_and_chmod) { give_away(); ok(chmod("/mnt/own", 0600)); }
 HERE(remove_from_sticky) { ok(unlink("/mnt/sticky/file")); }
+HERE(label_sticky) { ok(setxattr("/mnt/sticky", "user.note", "x", 1, 0)); }
+HERE(take_setgid) { ok(chown("/mnt/setgid", 0, 0)); }
+HERE(link_setgid) { ok(link("/mnt/setgid", "/mnt/link")); }
+HERE(exchange_with_theirs) { ok(renameat2(AT_FDCWD, "/mnt/own", AT_FDCWD, "/mnt/mine/theirs", RENAME_EXCHANGE)); }
+HERE(reopen_given_pipe) {
+    int ends[2];
+    ok(pipe(ends));
+    ok(fchown(ends[1], 7, 7));
+    sprintf(buffer, "/proc/self/fd/%d", ends[1]);
+    ok(open(buffer, O_WRONLY));
+}
 HERE(open_without_atime) { ok(open("/mnt/public", O_RDONLY | O_NOATIME)); }
 HERE(set_no_atime) { ok(fcntl(ok(open("/mnt/public", O_RDONLY)), F_SETFL, O_NOATIME)); }
 HERE(keep_setgid) {
@@ -239,6 +250,16 @@ HERE(slack_of_child) { put(of(child(nothing), "timerslack_ns"), "1000"); }
 HERE(nice_of_other) { ok(setpriority(PRIO_PROCESS, child(other_user), 19)); }
 HERE(io_priority_of_other) { ok(syscall(SYS_ioprio_set, 1, child(other_user), 3 << 13)); }
 HERE(raise_priority) { ok(setpriority(PRIO_PROCESS, 0, -1)); }
+HERE(renice_child_back) {
+    pid_t pid = child(nothing);
+    ok(setpriority(PRIO_PROCESS, pid, 19));
+    ok(setpriority(PRIO_PROCESS, pid, 18));
+}
+HERE(leave_idle) {
+    struct sched_param none = {0};
+    ok(sched_setscheduler(0, SCHED_IDLE, &none));
+    ok(sched_setscheduler(0, SCHED_OTHER, &none));
+}
 HERE(free_lock) { ok(mlock(buffer, 99)); }
 HERE(lock_much) { getrlimit(RLIMIT_MEMLOCK, (void *)buffer); ok(mlock(malloc(1 << 20), 1 << 20)); }
 HERE(map_locked) {
@@ -279,6 +300,8 @@ HERE(free_read_links) {
 HERE(low_port) { bind_port(80); }
 HERE(raw_socket) { ok(socket(AF_INET, SOCK_RAW, IPPROTO_ICMP)); }
 HERE(mark) { set(udp(), SOL_SOCKET, SO_MARK, 1); }
+HERE(source_route) { ok(setsockopt(udp(), SOL_IP, IP_OPTIONS, "\203\7\4\177\0\0\1\1", 8)); }
+HERE(timed_sending) { ok(setsockopt(udp(), SOL_SOCKET, SO_TXTIME, (int[]){CLOCK_TAI, 0}, 8)); }
 HERE(high_priority) { set(udp(), SOL_SOCKET, SO_PRIORITY, 7); }
 HERE(transparent) { set(udp(), SOL_IP, IP_TRANSPARENT, 1); }
 HERE(force_buffer) { set(udp(), SOL_SOCKET, SO_RCVBUFFORCE, 1 << 20); }

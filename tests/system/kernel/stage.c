@@ -50,6 +50,9 @@ static void make_files(void) {
     make("/mnt/frozen", S_IFREG | 0644, 0);
     make("/mnt/public", S_IFREG | 0644, 7);
     make("/mnt/secret", S_IFREG | 0700, 7);
+    make("/mnt/setgid", S_IFREG | 02755, 7);
+    make("/mnt/mine", S_IFDIR | 0755, 0);
+    make("/mnt/mine/theirs", S_IFDIR | 0755, 7);
     make("/mnt/theirs", S_IFDIR | 0755, 7);
     make("/mnt/closed", S_IFDIR | 0700, 7);
     make("/mnt/closed/inside", S_IFREG | 0644, 0);

@@ -53,7 +53,9 @@ pub fn outcomes<'a>(
             Fate::StaysReadOnly
         } else if !grants.is_empty() {
             Fate::PartlyApproved
-        } else if let Some(why) = nesting.keeps_writable(mount, baseline.deployment.platform) {
+        } else if let Some(why) = borrowed(mount, baseline)
+            .or_else(|| nesting.keeps_writable(mount, baseline.deployment.platform))
+        {
             Fate::CannotClose(why)
         } else {
             Fate::Closed(nesting.inner.get(mount.target.as_str()).copied())
@@ -61,6 +63,17 @@ pub fn outcomes<'a>(
         Outcome { mount, fate, grants }
     };
     baseline.mounts.iter().map(outcome).collect()
+}
+
+/// A container that takes this one's volumes gets them as they are here. Closing an anonymous volume removes it.
+fn borrowed(mount: &Mount, baseline: &Baseline) -> Option<String> {
+    let borrowers = baseline.deployment.container.borrowers.iter();
+    let affected: Vec<_> = borrowers
+        .filter(|(_, may_write)| **may_write || mount.source.is_none())
+        .map(|(name, _)| name)
+        .collect();
+    (mount.kind != MountKind::Tmpfs && !affected.is_empty())
+        .then(|| format!("`volumes_from` passes it on to {}", short_list(affected)))
 }
 
 /// The filesystem shortfalls of any target that grants paths through mounts.

@@ -89,6 +89,12 @@ impl<'a> EgressPlan<'a> {
         } else if let Some(shortfall) = plan.other_policies(around, proposal, granted) {
             plan.shortfalls.insert(0, shortfall);
         }
+        if around.pod().is_some_and(|pod| pod.has_further_networks) {
+            let what = "The pod has further network interfaces, and this policy does NOT bind them; \
+                limit those with a MultiNetworkPolicy or a firewall.";
+            let shortfall = Shortfall::partial(Axis::Egress, "further-networks", what);
+            plan.shortfalls.push(shortfall.leaving([Axis::Egress]));
+        }
         plan
     }
 

@@ -66,7 +66,8 @@ impl<'a> Plan<'a> {
     pub fn keeps(&self, mount: &Mount) -> bool {
         let is_listed =
             mount.kind == MountKind::Bind && mount.source.as_deref() == Some(mount.target.as_str());
-        self.unit.is_some() && !is_listed && !self.was_exported(&mount.target)
+        self.unit.is_some_and(|unit| !is_listed || unit.bound_paths.contains(&mount.target))
+            && !self.was_exported(&mount.target)
     }
 
     fn provides(&self, mount: &Mount) -> bool {
