@@ -11,6 +11,7 @@ use std::process::{Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
 
 use flate2::read::MultiGzDecoder;
+use sha2::{Digest, Sha256};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -63,25 +64,40 @@ fn main() -> Result<ExitCode> {
 
 /// Each run of `derive` follows one of `wc -l`, so that both meet the same neighbours.
 fn time_recordings(file: &Path) -> Result<bool> {
-    println!("| Input | Time | Times `wc -l` | Peak memory |\n|---|---|---|---|");
+    println!(
+        "| Input | Time | Times `wc -l` | Times SHA-256 alone | Peak memory |\n|---|---|---|---|---|"
+    );
     let (recordings, mut holds) = (recordings()?, true);
     for size in [100 * MB, 1000 * MB] {
         write(file, std::iter::repeat_n(&recordings, size.div_ceil(recordings.len())))?;
-        let (mut runs, mut ratios) = (Vec::new(), Vec::new());
+        let (mut runs, mut ratios, mut hashes) = (Vec::new(), Vec::new(), Vec::new());
         for _ in 0..RUNS {
             let counted = measure(Command::new("wc").arg("-l").arg(file))?;
             let derived = derive(file)?;
             ratios.push(derived.seconds / counted.seconds);
+            hashes.push(derived.seconds / seconds_to_hash(file)?);
             runs.push(derived);
         }
         let (Measure { seconds, peak_mib }, ratio) = (typical(&runs), median(ratios));
         println!(
-            "| Recordings, {} MB | {seconds:.2} s | {ratio:.1} | {peak_mib:.0} MiB |",
-            size / MB
+            "| Recordings, {} MB | {seconds:.2} s | {ratio:.1} | {:.2} | {peak_mib:.0} MiB |",
+            size / MB,
+            median(hashes)
         );
         holds &= peak_mib <= MOST_MIB && (size < 1000 * MB || ratio <= MOST_TIMES_WC);
     }
     Ok(holds)
+}
+
+/// The least that reading a trace can take, since a receipt holds its hash.
+fn seconds_to_hash(file: &Path) -> Result<f64> {
+    let (start, mut file) = (Instant::now(), File::open(file)?);
+    let (mut hasher, mut block) = (Sha256::new(), vec![0; 1 << 18]);
+    while let count @ 1.. = file.read(&mut block)? {
+        hasher.update(&block[..count]);
+    }
+    std::hint::black_box(hasher.finalize());
+    Ok(start.elapsed().as_secs_f64())
 }
 
 fn time_growth(file: &Path) -> Result<bool> {

@@ -39,10 +39,7 @@ impl Engine {
         match GATES[call.index()][1 + self as usize] {
             "yes" => true,
             "no" => false,
-            any_of => any_of
-                .split('|')
-                .filter_map(|name| name.parse().ok())
-                .any(|gate| held.contains(gate)),
+            any_of => any_of.split('|').any(|gate| held.iter().any(|one| one.short_name() == gate)),
         }
     }
 }

@@ -108,7 +108,7 @@ impl<'a> Granted<'a> {
         self.items().any(|item| item.redirected.contains(&call))
     }
 
-    fn filesystem(&self, baseline: &Baseline) -> Filesystem {
+    pub fn filesystem(&self, baseline: &Baseline) -> Filesystem {
         let writable_paths: BTreeSet<_> =
             self.mount_points(baseline).into_keys().cloned().collect();
         let is_inside_a_grant = |path: &&AbsPath| {

@@ -111,8 +111,18 @@ impl Seccomp {
     /// The arguments with which `call` runs. Where an allowing and a refusing condition overlap,
     /// libseccomp's answer depends on its version, so the refusal counts.
     pub fn allowed(&self, call: Syscall) -> ArgumentSet {
+        let rules = self.rules_for(call);
+        // Nearly every call has no rule or one plain one, and each comparison asks about all of them.
+        let outright = match rules {
+            [] => Some(self.default),
+            [only] if only.when == Clause::ALWAYS => Some(only.action),
+            _ => None,
+        };
+        if let Some(action) = outright {
+            return if action.lets_run() { ArgumentSet::any() } else { ArgumentSet::default() };
+        }
         let matching = |lets_run: bool| -> ArgumentSet {
-            self.rules_for(call)
+            rules
                 .iter()
                 .filter(|rule| rule.action.lets_run() == lets_run)
                 .map(|rule| rule.when)

@@ -298,8 +298,9 @@ impl Assessment {
                 let stances = self.weigh(item, review);
                 let rejects = || stances.rejects.iter().chain(&stances.overruled).copied();
                 // List the author's old rejects again, since a policy may distrust the event that
-                // first replaced them.
-                let old_rejects = review.thread(&deed.item).iter().filter(|event| event.rejects());
+                // first replaced them. Beside a new reject they make no difference.
+                let thread = review.thread(&deed.item).iter();
+                let old_rejects = thread.filter(|event| event.rejects() && *verb != Verb::Reject);
                 let own =
                     review.latest_words(&deed.item).into_iter().chain(rejects()).chain(old_rejects);
                 let supersedes = item.id == ItemId::SignOff && verb.grants();

@@ -14,8 +14,8 @@ pub struct Review {
     /// The ids of the events that no other event follows. `followed` has the ids that some event does follow.
     newest: BTreeSet<String>,
     followed: HashSet<String>,
-    /// The ids that anyone's event replaces. That ends a sign-off, whoever gave it.
-    replaced: HashSet<String>,
+    /// For each id that some event replaces, the items and authors of those events. Anyone's ends a sign-off.
+    replaced: HashMap<String, HashSet<(String, ReviewerKey)>>,
     highest_order: u64,
 }
 
@@ -26,7 +26,10 @@ impl Review {
                 self.newest.remove(earlier);
                 self.followed.insert(earlier.clone());
             }
-            self.replaced.extend(links.replaces.iter().cloned());
+            for id in &links.replaces {
+                let by = (event.item.clone(), event.author.clone());
+                self.replaced.entry(id.clone()).or_default().insert(by);
+            }
             self.highest_order = self.highest_order.max(links.order);
         }
         if !self.followed.contains(&event.id) {
@@ -87,7 +90,7 @@ impl Review {
                 && later.at > sign_off.at
                 && later.stance_on() != sign_off.stance_on()
         };
-        self.replaced.contains(&sign_off.id)
+        self.replaced.contains_key(&sign_off.id)
             || (sign_off.is_released() && self.sign_offs().any(ends_it))
     }
 
@@ -95,14 +98,13 @@ impl Review {
     /// A reviewer can have several after two branches are merged.
     pub fn latest_words(&self, item: &str) -> Vec<&Event> {
         let thread = self.thread(item);
-        let replaced = self.replaced_on(item);
         let mut released = HashMap::<&ReviewerKey, LaterWords<'_>>::new();
         let mut words = Vec::new();
         for event in thread.iter().rev() {
             let Some(fingerprint) = event.stance_on() else { continue };
             let is_outspoken = event.is_released()
                 && released.entry(&event.author).or_default().replace(event, fingerprint);
-            if !is_outspoken && !replaced.contains(&(&event.author, &event.id)) {
+            if !is_outspoken && !self.is_replaced_on(item, event) {
                 words.push(event);
             }
         }
@@ -110,15 +112,10 @@ impl Review {
         words
     }
 
-    /// Each id that an event on the item replaces, with that event's author.
-    pub fn replaced_on(&self, item: &str) -> HashSet<(&ReviewerKey, &String)> {
-        let linked = self
-            .thread(item)
-            .iter()
-            .filter_map(|event| Some((&event.author, event.links.as_ref()?)));
-        linked
-            .flat_map(|(author, links)| links.replaces.iter().map(move |id| (author, id)))
-            .collect()
+    /// Whether the event's own author has replaced it with one on this item.
+    pub fn is_replaced_on(&self, item: &str, event: &Event) -> bool {
+        let mut by = self.replaced.get(&event.id).into_iter().flatten();
+        by.any(|(on, author)| on == item && *author == event.author)
     }
 
     /// The links of an event that comes after all of these.

@@ -36,11 +36,8 @@ impl<'a> Stances<'a> {
         scale: &Scale<'_>,
     ) -> Self {
         let text = id.to_string();
-        let lifted = review.replaced_on(&text);
-        let inherited = inherited
-            .iter()
-            .copied()
-            .filter(|reject| !lifted.contains(&(&reject.author, &reject.id)));
+        let inherited =
+            inherited.iter().copied().filter(|reject| !review.is_replaced_on(&text, reject));
         let mut by_author = BTreeMap::<&ReviewerKey, Vec<&Event>>::new();
         for word in inherited.chain(review.latest_words(&text)) {
             by_author.entry(&word.author).or_default().push(word);

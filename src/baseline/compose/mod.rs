@@ -15,6 +15,7 @@ use super::container::{Container, Flag, Networks};
 use super::file_names::{beside, file_name};
 use super::loader::Loader;
 use super::term::Term;
+use super::trees::Roster;
 use super::variables::Variables;
 use super::{Baseline, ExposureKind, MountKind, Platform, Trait};
 use crate::catalog::Engine;
@@ -61,16 +62,12 @@ pub fn read(
 ) -> Result<Baseline> {
     let unread_override = unread_override(&files);
     let project = ComposeProject::load(files, variables, loader)?;
-    let mut candidates = Vec::new();
-    let services = workloads(&project)?;
-    for name in services.iter().cloned() {
-        let container_name = project.stack("services", &name).last("container_name").ok().flatten();
-        let names = [name.to_string()]
-            .into_iter()
-            .chain(container_name.and_then(|name| name.public()))
-            .collect();
-        candidates.push(Candidate { names, workload: name });
-    }
+    let roster = loader.trees.roster(loader.inputs.clone(), || roster(&project))?;
+    let candidate = |(name, container_name): (&Rc<str>, &Option<String>)| Candidate {
+        names: [name.to_string()].into_iter().chain(container_name.clone()).collect(),
+        workload: name.clone(),
+    };
+    let candidates = roster.services.iter().zip(&roster.container_names).map(candidate).collect();
     let name = loader.choose("services", candidates)?;
     let service = project.service(&name, loader)?;
     let mut container = container(&service, &project.home)?;
@@ -91,9 +88,14 @@ pub fn read(
     baseline.deployment.platform = Platform::Compose;
     baseline.deployment.name = Some(name.to_string());
     if let (Egress::Allowlist(reached), false) = (&mut baseline.posture.egress, is_filtered) {
-        reached.extend(networks::peers(&project, &services, &name, &joined)?);
+        reached.extend(networks::peers(&project, &roster.services, &name, &joined)?);
     }
-    let place = setup::StackPosition { project: &project, services: &services, name: &name, owner };
+    let place = setup::StackPosition {
+        project: &project,
+        dependents: &roster.dependents,
+        name: &name,
+        owner,
+    };
     setup::read(&place, &service, long_volumes, &mut baseline)?;
     expose_hooks(&service, &mut baseline)?;
     add_traits(&project, &service, &mut baseline);
@@ -119,6 +121,22 @@ pub fn services(
 fn workloads(project: &ComposeProject) -> Result<Vec<Rc<str>>> {
     let is_guard = |name: &Rc<str>| guard::is_guard(&project.stack("services", name));
     Ok(project.names("services")?.into_iter().filter(|name| !is_guard(name)).collect())
+}
+
+fn roster(project: &ComposeProject) -> Result<Roster> {
+    let mut roster = Roster { services: workloads(project)?, ..Roster::default() };
+    for name in &roster.services {
+        let service = project.stack("services", name);
+        let container_name = service.last("container_name").ok().flatten();
+        roster.container_names.push(container_name.and_then(|name| name.public()));
+        if ["network_mode", "volumes_from", "links"]
+            .iter()
+            .any(|key| !service.values(key).is_empty())
+        {
+            roster.dependents.push(name.clone());
+        }
+    }
+    Ok(roster)
 }
 
 /// A value that cannot be read is left to Compose to refuse.

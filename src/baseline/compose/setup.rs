@@ -34,7 +34,8 @@ const TYPED: [&str; 8] = [
 
 pub struct StackPosition<'a> {
     pub project: &'a ComposeProject,
-    pub services: &'a [Rc<str>],
+    /// The services that may depend on this one.
+    pub dependents: &'a [Rc<str>],
     pub name: &'a str,
     /// The service itself, or its guard.
     pub owner: &'a str,
@@ -98,7 +99,7 @@ fn read_neighbours(
         _ => false,
     };
     let mut joiners = Vec::new();
-    for name in place.services.iter().filter(|name| &***name != place.name) {
+    for name in place.dependents.iter().filter(|name| &***name != place.name) {
         // A fault in another service is for its own request to report.
         let other = place.project.stack("services", name);
         if other.last("network_mode").ok().flatten().is_some_and(|mode| is_ours(&mode.value())) {

@@ -26,8 +26,32 @@ pub enum Fate<'a> {
     Closed(Option<&'a AbsPath>),
 }
 
-fn filesystem(proposal: &Proposal, granted: &Granted<'_>) -> Filesystem {
-    granted.posture(&proposal.baseline, proposal.arch).filesystem
+/// The granted paths that lie in or hold a mount, a closed path or another item. No other can leave more
+/// writable than was approved, and this runs after every verdict, however many paths there are.
+fn entangled<'a>(proposal: &Proposal, granted: &Granted<'a>) -> Granted<'a> {
+    let baseline = &proposal.baseline;
+    let mounted: Vec<_> = baseline
+        .mounts
+        .iter()
+        .map(|mount| mount.target.through(&proposal.directory_links))
+        .collect();
+    let proposed = proposal.items.iter().filter_map(Item::path).map(|(path, _)| path);
+    let others = mounted.iter().chain(&baseline.posture.filesystem.readonly_paths);
+    let mut paths: Vec<_> = proposed.chain(others).map(AbsPath::as_str).collect();
+    paths.sort();
+    // Sorted, the paths that start with one follow it without a break.
+    let (mut related, mut outer) = (BTreeSet::new(), None);
+    for path in paths {
+        match outer.filter(|outer| path.starts_with(*outer)) {
+            Some(outer) => related.extend([outer, path]),
+            None => outer = Some(path),
+        }
+    }
+    let matters = |item: &&Item| {
+        item.path()
+            .is_some_and(|(path, grant)| grant.mount.is_some() || related.contains(path.as_str()))
+    };
+    Granted::new(granted.items().filter(matters).collect())
 }
 
 pub fn outcomes<'a>(
@@ -78,7 +102,8 @@ fn borrowed(mount: &Mount, baseline: &Baseline) -> Option<String> {
 
 /// The filesystem shortfalls of any target that grants paths through mounts.
 pub fn shortfalls(proposal: &Proposal, granted: &Granted<'_>) -> Vec<Shortfall> {
-    let approved = filesystem(proposal, granted);
+    let granted = &entangled(proposal, granted);
+    let approved = granted.filesystem(&proposal.baseline);
     let mut shortfalls = Vec::new();
     for Outcome { mount, fate, grants } in outcomes(proposal, granted, &approved) {
         let target = &mount.target;
@@ -113,6 +138,9 @@ pub fn rejected_inside(
 ) -> Option<Shortfall> {
     let granted: BTreeSet<_> =
         granted.items().filter_map(Item::path).map(|(path, _)| path).collect();
+    if granted.is_empty() {
+        return None;
+    }
     let paths = proposal.items.iter().filter_map(Item::path).map(|(path, _)| path);
     let open: Vec<_> =
         paths.filter(|path| !granted.contains(path) && approved.allows(path)).collect();
@@ -160,7 +188,7 @@ pub(super) fn reopened(
     if target == Target::Oci || proposal.baseline.posture.filesystem.readonly_paths.is_empty() {
         return None;
     }
-    let approved = filesystem(proposal, granted);
+    let approved = granted.filesystem(&proposal.baseline);
     let open = unmounted_readonly_paths(target, proposal, &approved);
     let what = format!(
         "The baseline keeps {} read-only or hidden, and here it is WRITABLE, as part of an approved path; mount \
