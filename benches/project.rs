@@ -27,15 +27,13 @@ fn main() -> Result<ExitCode> {
     );
     let mut holds = true;
     for command in COMMANDS {
-        let (small, large) =
-            (median(folders[0].path(), command)?, median(folders[1].path(), command)?);
-        println!(
-            "| `{command}` | {:.0} ms | {:.0} ms | {:.1} |",
-            small * 1e3,
-            large * 1e3,
-            large / small
-        );
-        holds &= small < MOST_SECONDS && large / small <= MOST_GROWTH;
+        // In pairs, so that both sizes meet the same neighbours.
+        let pair = |_| Ok([time(folders[0].path(), command)?, time(folders[1].path(), command)?]);
+        let pairs = (0..RUNS).map(pair).collect::<Result<Vec<_>>>()?;
+        let [small, large] = [0, 1].map(|size| median(pairs.iter().map(|pair| pair[size])));
+        let ratio = median(pairs.iter().map(|[small, large]| large / small));
+        println!("| `{command}` | {:.0} ms | {:.0} ms | {ratio:.1} |", small * 1e3, large * 1e3);
+        holds &= small < MOST_SECONDS && ratio <= MOST_GROWTH;
     }
     if !holds {
         eprintln!(
@@ -54,15 +52,16 @@ fn run(folder: &Path, command: &str) -> Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
-fn median(folder: &Path, command: &str) -> Result<f64> {
-    let mut seconds = Vec::new();
-    for _ in 0..RUNS {
-        let started = Instant::now();
-        run(folder, command)?;
-        seconds.push(started.elapsed().as_secs_f64());
-    }
-    seconds.sort_by(f64::total_cmp);
-    Ok(seconds[RUNS / 2])
+fn time(folder: &Path, command: &str) -> Result<f64> {
+    let started = Instant::now();
+    run(folder, command)?;
+    Ok(started.elapsed().as_secs_f64())
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
 
 fn project(size: usize) -> Result<tempfile::TempDir> {
