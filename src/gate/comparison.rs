@@ -222,11 +222,12 @@ impl Comparison<'_> {
         let new = binds.filter(|mount| {
             let is_in_place =
                 mount.source.as_deref().is_none_or(|source| source == mount.target.as_str());
-            let is_relative = mount.source.as_ref().is_some_and(|source| source.starts_with("./"));
             let mut known =
                 sides().flat_map(|side| &side.mounts).filter(|known| known.target == mount.target);
             let is_known = known.any(|known| {
-                known.source == mount.source || (is_relative && known.kind == MountKind::Bind)
+                let sources = mount.source.as_ref().zip(known.source.as_ref());
+                known.source == mount.source
+                    || sources.is_some_and(|(found, known)| is_first_releases_form(found, known))
             });
             let is_a_units_own = is_in_place && self.found.deployment.service.is_some();
             !is_a_units_own && !is_known
@@ -261,5 +262,44 @@ impl Comparison<'_> {
             calls.map(|call| call.to_string()).chain(capabilities.map(|held| held.to_string())),
         );
         (!lost.is_empty()).then(|| format!("lacks the approved {lost}")).into_iter().collect()
+    }
+}
+
+/// The first release repeated the source of an included or extended file's bind as that file wrote it:
+/// without the way to its folder, and with the default of a variable that is now required.
+fn is_first_releases_form(found: &str, known: &str) -> bool {
+    let around_variable = |source: &'_ str| {
+        let (before, rest) = source.split_once("${")?;
+        let (inside, after) = rest.split_once('}')?;
+        let name = inside.split([':', '-', '?']).next()?;
+        Some((format!("{before}{name}{after}"), inside.contains('?')))
+    };
+    let [found, known] = match (around_variable(found), around_variable(known)) {
+        (Some((found, _)), Some((known, true))) => [found, known],
+        _ => [found, known].map(String::from),
+    };
+    let relative = found.strip_prefix("./").unwrap_or(&found);
+    found == known || (known.starts_with('.') && known.ends_with(&format!("/{relative}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_same_source_passes_for_the_first_releases_form_of_it() {
+        for (found, known, is_same) in [
+            ("./y", "./sub/y", true),
+            ("../x", "./sub/../x", true),
+            (".", "./sub/.", true),
+            ("${C:-./conf}", "./sub/${C:-./conf}", true),
+            ("${DATA:-/tmp}/conf", "${DATA?set it}/conf", true),
+            ("./other", "./sub/y", false),
+            ("/y", "./sub/y", false),
+            ("./y", "/srv/y", false),
+            ("${DATA:-/}/conf", "${DATA:-/tmp}/conf", false),
+        ] {
+            assert_eq!(is_first_releases_form(found, known), is_same, "{found} {known}");
+        }
     }
 }

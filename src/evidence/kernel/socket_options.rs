@@ -63,12 +63,10 @@ impl Step<'_, '_> {
                 && first_byte().is_some_and(|kind| SOURCE_ROUTES.contains(&kind)))
         {
             (Rule::ShapePackets, None)
-        } else if is("SOL_SOCKET", &["SO_TXTIME"])
-            && first_byte().is_some_and(|clock| clock != CLOCK_MONOTONIC)
-        {
-            (Rule::TuneNetwork, None)
         } else if (is("SOL_SOCKET", &["SO_PREFER_BUSY_POLL", "SO_BUSY_POLL_BUDGET"])
             && value > Some(0))
+            || (is("SOL_SOCKET", &["SO_TXTIME"])
+                && first_byte().is_some_and(|clock| clock != CLOCK_MONOTONIC))
             || is("SOL_IP", &["IP_IPSEC_POLICY", "IP_XFRM_POLICY"])
             || is(
                 "SOL_IPV6",
