@@ -86,7 +86,7 @@ pub fn suggest(behavior: &mut Behavior, traced: &BTreeSet<Syscall>, user: Option
             behavior.privileged_acts.push(PrivilegedAct {
                 capability,
                 rule: rule.name(),
-                what: format!("it called {call}, and may have {}", rule.act()),
+                what: format!("it called {call}, so perhaps it {}", rule.act()),
                 avoid: rule.avoid().to_string(),
                 doubt: Some(format!("a trace, which shows the call's arguments: {RECORD}")),
                 seen: seen.clone(),

@@ -162,6 +162,8 @@ impl Records {
         let writes = record.word("requested_mask").contains(['w', 'a', 'c', 'd', 'l']);
         let act = match operation {
             "exec" => Act::Run(name),
+            // Its mask may be of the permissions that the new name inherits.
+            "link" => Act::Write(name),
             "mkdir" => Act::MakeDirectory(name),
             "rename_src" => Act::Write(self.moving.insert(name).clone()),
             // A change to a directory itself needs that directory, as a change to a file in it does.

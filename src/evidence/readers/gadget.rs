@@ -122,7 +122,7 @@ impl Events {
         // The resolved path of a pipe or socket is not absolute.
         let resolved = Some(event.text("/fpath /fullPath")).filter(|path| path.starts_with('/'));
         let (path, flags) = (resolved.unwrap_or(event.text("/fname /path")), event.words("/flags"));
-        let writes = event.number("/flags_raw /flagsRaw") & WRITING_BITS != 0
+        let writes = event.number("/flags_raw /flagsRaw /flags") & WRITING_BITS != 0
             || flags.into_iter().any(Observed::is_writing_flag);
         match (event.has_failed(), writes) {
             (true, _) => {}
@@ -152,6 +152,7 @@ impl Events {
         let end = match (event.text("/qr"), event.text("/pkt_type /pktType")) {
             ("Q", "OUTGOING" | "") => "/dst/addr",
             ("R", "HOST" | "") => "/src/addr",
+            ("", _) => return seen.unread.note(place, false),
             _ => return,
         };
         if let Some(resolver) = event.address("/nameserver/addr /nameserver").or(event.address(end))

@@ -114,3 +114,15 @@ guard-1  | sandbox-guard: logged udp 2001:db8::21 8125\n";
     request(&scratch, 2, "t, log", "");
     assert!(granted(&scratch, "host").contains(&"other.test?".to_string()));
 }
+
+#[test]
+fn a_link_is_a_write_whatever_its_mask_and_so_is_an_open_with_numbered_flags() {
+    let link = r#"link name="/srv/app/new" requested_mask="k" fsuid=0 target="/srv/app/old""#;
+    let open = r#"{"comm":"app","err":0,"flags":577,"fname":"/srv/app/db","mntns_id":1}"#;
+    for evidence in [apparmor("app", link), format!("{open}\n")] {
+        let scratch = Scratch::new();
+        scratch.write("log", evidence).write("app.strace", TRACE);
+        request(&scratch, 2, "app.strace, log", "");
+        assert_eq!(granted(&scratch, "path"), ["/srv/app"]);
+    }
+}
