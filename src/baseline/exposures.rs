@@ -51,6 +51,7 @@ impl Baseline {
         &mut self,
         source: &str,
         shown: &str,
+        target: &str,
         readonly: bool,
         origin: &Origin,
     ) {
@@ -84,11 +85,12 @@ impl Baseline {
             origin,
         );
         self.name_exposure(format!("{shown}:{}", if readonly { "ro" } else { "rw" }));
+        self.rate_as_socket(source, target, shown);
     }
 
-    /// Call it after `expose_host_path`, whose rating version 1 keeps. A mount is taken for the engine's
+    /// Rates the mount just exposed anew, except for version 1. A mount is taken for the engine's
     /// socket if it comes from an engine's folder, or lies where a client looks for the engine.
-    pub(super) fn rate_as_socket(&mut self, source: &str, target: &str, shown_source: &str) {
+    fn rate_as_socket(&mut self, source: &str, target: &str, shown_source: &str) {
         let is_engine_folder = |path: &str| {
             let inside = path.strip_prefix("/var").unwrap_or(path).strip_prefix("/run/");
             let name = inside.and_then(|rest| rest.trim_end_matches('/').rsplit('/').next());

@@ -117,8 +117,7 @@ fn read_mounts(configs: &Configs<'_>, baseline: &mut Baseline) -> Result<()> {
             .retain(|option| !is_mode(option) && (kind != MountKind::Volume || is_option(option)));
         let source = listed.get("source").optional_text()?.filter(|_| kind == MountKind::Bind);
         if let Some(source) = &source {
-            baseline.expose_host_path(source, source, readonly, &origin);
-            baseline.rate_as_socket(source, target.as_str(), source);
+            baseline.expose_host_path(source, source, target.as_str(), readonly, &origin);
         }
         baseline.mount(Mount { target, kind, source, readonly, options }, &origin);
     }

@@ -202,8 +202,13 @@ impl MountFlag {
         let bound = self.source.as_ref().filter(|_| self.kind == MountKind::Bind);
         if let Some(source) = bound.or(self.device.as_ref()) {
             let path = if source.is_known() { source.value() } else { source.written() };
-            baseline.expose_host_path(&path, &source.shown(), readonly, origin);
-            baseline.rate_as_socket(&path, &self.target.value(), &source.shown());
+            baseline.expose_host_path(
+                &path,
+                &source.shown(),
+                &self.target.value(),
+                readonly,
+                origin,
+            );
         }
         let Some(target) = self.target.public() else {
             if self.target.is_known() {

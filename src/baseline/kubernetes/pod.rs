@@ -273,8 +273,13 @@ impl PodContainer<'_> {
                 let path = part.as_ref().map_or(source.clone(), |part| {
                     format!("{}/{part}", source.trim_end_matches('/'))
                 });
-                baseline.expose_host_path(&path, &path, mount.readonly, &origin);
-                baseline.rate_as_socket(&path, mount.target.as_str(), &path);
+                baseline.expose_host_path(
+                    &path,
+                    &path,
+                    mount.target.as_str(),
+                    mount.readonly,
+                    &origin,
+                );
             }
             mount.options.extend(part.map(|part| format!("subPath={part}")));
             baseline.mount(mount, &origin);

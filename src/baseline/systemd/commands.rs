@@ -54,12 +54,11 @@ impl Settings {
         let UnitCommand { key, prefixes, origin, .. } = &command;
         let is_main = *key == "ExecStart";
         self.baseline.add_trait(Trait::Program, command.words.first().filter(|_| is_main).cloned());
+        let what = format!("runs its {key} command outside the sandbox");
         if prefixes.contains('+') && !command.is_repeated {
             let level = if is_main { RiskLevel::High } else { RiskLevel::Medium };
-            let what = format!("runs its {key} command outside the sandbox");
             self.baseline.expose(ExposureKind::Privileged, what, level, origin);
         } else if !command.is_confined && !command.is_repeated {
-            let what = format!("runs its {key} command outside the sandbox");
             self.baseline.expose_newly(ExposureKind::Unconfined, what, RiskLevel::Medium, origin);
             self.baseline.name_exposure(*key);
         }

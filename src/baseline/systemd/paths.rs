@@ -161,10 +161,10 @@ impl Settings {
                 self.baseline.expose_host_path(
                     source.as_str(),
                     source.as_str(),
+                    target.as_str(),
                     readonly,
                     &line.origin,
                 );
-                self.baseline.rate_as_socket(source.as_str(), target.as_str(), source.as_str());
                 self.service.bound_paths.extend((!readonly).then(|| target.clone()));
                 add(
                     mounts,

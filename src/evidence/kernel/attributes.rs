@@ -12,18 +12,24 @@ use crate::evidence::strace::value::Value;
 use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, SETGID, SETUID, STICKY, Zone};
 
 const S_IFMT: u64 = 0o17_0000;
+const S_IFIFO: u64 = 0o01_0000;
 const S_IFCHR: u64 = 0o02_0000;
 const S_IFDIR: u64 = 0o04_0000;
 const S_IFBLK: u64 = 0o06_0000;
 const S_IFREG: u64 = 0o10_0000;
 const S_IFLNK: u64 = 0o12_0000;
 
+pub const GROUP_MAY_RUN: u16 = 0o010;
+
+pub fn is_fifo(mode: u64) -> bool {
+    mode & S_IFMT == S_IFIFO
+}
+
 pub fn is_device(mode: u64) -> bool {
     matches!(mode & S_IFMT, S_IFCHR | S_IFBLK)
 }
 
 pub fn is_setgid_program(inode: &Inode) -> bool {
-    const GROUP_MAY_RUN: u16 = 0o010;
     inode.kind == Kind::File && inode.has_bit(SETGID) && inode.has_bit(GROUP_MAY_RUN)
 }
 

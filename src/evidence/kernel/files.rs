@@ -45,7 +45,7 @@ impl Step<'_, '_> {
             MakeDirectory => self.create(node, Kind::Directory, next.number()),
             MakeNode => {
                 self.create(node, Kind::Special, Some(next.bits() as i64));
-                if next.bits() & 0o170_000 == 0o010_000 {
+                if super::attributes::is_fifo(next.bits()) {
                     self.note_meeting_point(node);
                 }
             }

@@ -1,6 +1,7 @@
 //! `execve`: what a program brings with it, and where the runtime ends and the workload begins.
 
 use super::Step;
+use super::attributes::GROUP_MAY_RUN;
 use super::credentials::{Credentials, Ids};
 use super::operation::{FileOperation, Naming, Operation};
 use super::permissions::Access;
@@ -168,7 +169,6 @@ impl Step<'_, '_> {
     }
 
     fn take_ids_of(&mut self, program: NodeId) {
-        const GROUP_MAY_RUN: u16 = 0o010;
         let inode = *self.machine.image.tree.inode(program);
         // Where only a stat told the mode, the owner is all but always root.
         let uid = inode.has_bit(SETUID).then(|| inode.uid.unwrap_or(0));
