@@ -1,6 +1,7 @@
 //! How a deployment departs from an approved profile.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use super::surroundings;
 use crate::baseline::{Baseline, Exposure, ExposureKind, MountKind};
@@ -218,6 +219,11 @@ impl Comparison<'_> {
     /// Paths of the host that neither the baseline nor a grant brings in.
     fn new_mounts(&self) -> Vec<Clause> {
         let sides = || [&self.profile.proposal.baseline].into_iter().chain(self.export);
+        // A file that is included by its absolute path gives its binds absolute sources too.
+        let is_beside_its_file = |found: &str, known: &str| {
+            let mut files = self.profile.proposal.baseline.referred_files.iter();
+            files.any(|file| file.with_file_name(found) == Path::new(known))
+        };
         let binds = self.found.mounts.iter().filter(|mount| mount.kind == MountKind::Bind);
         let new = binds.filter(|mount| {
             let is_in_place =
@@ -227,7 +233,9 @@ impl Comparison<'_> {
             let is_known = known.any(|known| {
                 let sources = mount.source.as_ref().zip(known.source.as_ref());
                 known.source == mount.source
-                    || sources.is_some_and(|(found, known)| is_first_releases_form(found, known))
+                    || sources.is_some_and(|(found, known)| {
+                        is_first_releases_form(found, known) || is_beside_its_file(found, known)
+                    })
             });
             let is_a_units_own = is_in_place && self.found.deployment.service.is_some();
             !is_a_units_own && !is_known

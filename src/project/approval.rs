@@ -7,7 +7,7 @@ use super::{FILE_NAME, Project};
 use crate::derive::phrases::short_list;
 use crate::input::{Error, Result};
 use crate::review::Refusal;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, is_users_own};
 
 impl Project {
     /// Says why not, while any workload is unreadable, stopped, uncovered or still in review.
@@ -59,7 +59,8 @@ impl Project {
             inputs.insert(member.request.clone());
             let Ok(workspace) = &member.workspace else { continue };
             let baseline = &workspace.proposal().baseline;
-            inputs.extend(baseline.referred_files.iter().cloned());
+            inputs
+                .extend(baseline.referred_files.iter().filter(|file| is_users_own(file)).cloned());
             let named = workspace.request().evidence.iter().chain(&baseline.files);
             inputs.extend(
                 named.map(|file| file.path.clone()).chain([workspace.review_path().into()]),

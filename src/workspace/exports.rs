@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::overwriting::refuse_to_replace;
+use super::overwriting::{is_users_own, refuse_to_replace};
 use super::{Overwrite, Workspace, write_all, write_bundle};
 use crate::derive::phrases::{count, short_list};
 use crate::export::{self, Format, Mode, Rendered, Subject};
@@ -169,10 +169,8 @@ impl Workspace {
             self.request.evidence.iter().chain(baseline_files).map(|file| file.path.as_path());
         let mut inputs = named.chain(self.location.request.as_deref()).chain([self.review_path()]);
         let is_output = |input: &Path| same_file::is_same_file(input, output).unwrap_or(false);
-        // An installed export is read with the baseline too, and the next one replaces it.
-        let is_referred_to = self.baseline.referred_files.iter().any(|file| is_output(file))
-            && refuse_to_replace(output, None, false).is_err();
-        if is_referred_to || inputs.any(is_output) {
+        let is_referred_to = self.baseline.referred_files.iter().any(|file| is_output(file));
+        if (is_referred_to && is_users_own(output)) || inputs.any(is_output) {
             return Err(Error::new("this is one of the review's inputs", "export to another path")
                 .in_file(output.display()));
         }

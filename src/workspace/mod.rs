@@ -13,7 +13,7 @@ mod writing;
 
 pub use exports::ExportChoice;
 pub use loading::{Location, Progress, is_named_like_a_request};
-pub use overwriting::{Overwrite, refuse_to_replace, write_bundle};
+pub use overwriting::{Overwrite, is_users_own, refuse_to_replace, write_bundle};
 pub use verdicts::{Recorded, Verdict};
 pub use writing::write_all;
 

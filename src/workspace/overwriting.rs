@@ -81,6 +81,12 @@ pub fn refuse_to_replace(path: &Path, new: Option<&str>, is_allowed: bool) -> Re
     )
 }
 
+/// Whether a file that a baseline refers to must stay. An installed export is read with the baseline too,
+/// and the next one replaces it.
+pub fn is_users_own(path: &Path) -> bool {
+    refuse_to_replace(path, None, false).is_err()
+}
+
 /// None unless it is a regular file.
 fn head(path: &Path) -> Option<String> {
     let mut bytes = Vec::new();

@@ -108,3 +108,16 @@ fn a_token_in_a_files_name_reaches_neither_a_replay_nor_a_summary() {
     let all = [replayed.stdout, replayed.stderr, summary.stdout].concat();
     assert!(!all.contains("hunter22"), "{all}");
 }
+
+#[test]
+fn a_projects_export_replaces_its_own_drop_in_beside_the_unit() {
+    let scratch = crate::support::Scratch::new();
+    scratch.write("web.service", "[Service]\nExecStart=/app/run\n");
+    scratch.write("web.strace", crate::requests::trace(&[]));
+    scratch.run(&["init", "security", "--from", "web.service"]).exits(0);
+    scratch.edit("security/web.yaml", "web.evidence.yaml", "../web.strace");
+    for _ in 0..2 {
+        scratch.run(&["export", "security", "--draft", "--output", "."]).exits(0);
+    }
+    assert!(scratch.read("web.service.d/zz-hardening.conf").contains("SystemCallFilter="));
+}
