@@ -29,6 +29,7 @@ mod stack;
 mod support;
 mod systemd;
 mod verdicts;
+mod whole_exports;
 mod workbench;
 
 #[cfg(unix)]

@@ -24,8 +24,9 @@ fn approvals() -> Vec<PathBuf> {
 fn approvals_pass_with_the_same_grants_and_their_bundles() {
     for folder in approvals() {
         let scratch = Scratch::with_copy_of(folder.to_str().unwrap());
+        let request = if scratch.path(REQUEST).exists() { REQUEST } else { "security" };
         let statuses: Value = scratch
-            .items(REQUEST)
+            .items(request)
             .into_iter()
             .map(|(id, mut item)| (id, item["status"].take()))
             .collect();
@@ -35,8 +36,11 @@ fn approvals_pass_with_the_same_grants_and_their_bundles() {
             "{folder:?}"
         );
         // This also compares the stored packet's grants with today's.
-        let policy = if scratch.path("policy.yaml").exists() { "--policy policy.yaml" } else { "" };
-        let run = scratch.on_request("check", &format!("--exported hardened {policy}"));
+        let mut arguments = vec!["check", request, "--exported", "hardened"];
+        if scratch.path("policy.yaml").exists() {
+            arguments.extend(["--policy", "policy.yaml"]);
+        }
+        let run = scratch.run(&arguments);
         assert_eq!(run.code, 0, "{folder:?}\n{}{}", run.stdout, run.stderr);
     }
 }
@@ -44,8 +48,10 @@ fn approvals_pass_with_the_same_grants_and_their_bundles() {
 #[test]
 fn the_stored_approvals_hold_each_released_rule_name() {
     const RELEASED_RULES: usize = 54;
-    let reviews: String =
-        approvals().iter().map(|folder| fs::read_to_string(folder.join(REVIEW)).unwrap()).collect();
+    let reviews: String = approvals()
+        .iter()
+        .filter_map(|folder| fs::read_to_string(folder.join(REVIEW)).ok())
+        .collect();
     let of_capabilities = reviews.lines().filter(|line| line.contains("\"item\":\"capability:"));
     let causes = of_capabilities
         .flat_map(|line| line.split("\"cause ").skip(1))
