@@ -88,7 +88,7 @@ impl Baseline {
         self.rate_as_socket(source, target, shown);
     }
 
-    /// Rates the mount just exposed anew, except for version 1. A mount is taken for the engine's
+    /// Rates the mount just exposed anew. A mount is taken for the engine's
     /// socket if it comes from an engine's folder, or lies where a client looks for the engine.
     fn rate_as_socket(&mut self, source: &str, target: &str, shown_source: &str) {
         let is_engine_folder = |path: &str| {
@@ -160,27 +160,8 @@ impl Baseline {
         level: RiskLevel,
         origin: &Origin,
     ) {
-        let (released_level, origin) = (Some(level), origin.clone());
-        self.exposures.push(Exposure {
-            kind,
-            subject: String::new(),
-            what,
-            level,
-            released_level,
-            origin,
-        });
-    }
-
-    /// An exposure that the rules of version 1 do not see.
-    pub(super) fn expose_newly(
-        &mut self,
-        kind: ExposureKind,
-        what: String,
-        level: RiskLevel,
-        origin: &Origin,
-    ) {
         let (subject, origin) = (String::new(), origin.clone());
-        self.exposures.push(Exposure { kind, subject, what, level, released_level: None, origin });
+        self.exposures.push(Exposure { kind, subject, what, level, origin });
     }
 
     pub(super) fn expose_lifted(&mut self, lifted: Lifted, subject: &str, origin: &Origin) {
@@ -195,7 +176,7 @@ impl Baseline {
             Lifted::SeLinux => ("switches SELinux's confinement off", RiskLevel::Medium),
             Lifted::ReadOnlyCgroups => ("may write its own cgroups", RiskLevel::Medium),
         };
-        self.expose_newly(ExposureKind::Unconfined, what.into(), level, origin);
+        self.expose(ExposureKind::Unconfined, what.into(), level, origin);
         self.name_exposure(subject);
     }
 

@@ -167,6 +167,8 @@ pub fn derive(
         decision,
         obstacles,
         workload: identity.workload,
+        shared_name: (request.shared_name().map(String::from))
+            .filter(|_| baseline.deployment.name.is_none()),
         arch,
         items,
         findings,

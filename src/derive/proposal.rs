@@ -18,6 +18,8 @@ pub struct Proposal {
     /// Why it stopped; empty when ready.
     pub obstacles: Vec<Obstacle>,
     pub workload: Workload,
+    /// The request's name for what a whole host or cluster shares, unless the deployment has one.
+    pub shared_name: Option<String>,
     pub arch: Arch,
     /// In id order, so the sign-off is last. Empty after a stop.
     pub items: Vec<Item>,

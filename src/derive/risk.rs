@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use super::enforcement::{Enforcement, Shortfall};
 use super::phrases::short_list;
 use super::{Basis, Granted, Item, ItemId, Proposal};
-use crate::baseline::Exposure;
 use crate::posture::{AbsPath, Axis, Decision, Destination, Risk, RiskLevel};
 
 /// The grants, grouped as the risk's explanation mentions them.
@@ -49,14 +48,9 @@ pub fn residual_risk(proposal: &Proposal, granted: &Granted<'_>) -> Risk {
     let exposures = &proposal.baseline.exposures;
     let enforcement = Enforcement::new(proposal.target, proposal, granted);
     let granted = &Sorted::new(granted);
-    // Stored approvals hold the level, so an exposure found later counts only in later editions.
-    let level_of = |exposure: &Exposure| {
-        if proposal.policy.judges_gaps { Some(exposure.level) } else { exposure.released_level }
-    };
-    let levels = exposures.iter().filter_map(level_of).chain(granted.highest);
+    let levels = exposures.iter().map(|exposure| exposure.level).chain(granted.highest);
     let unbounded = proposal.unbounded_egress.as_ref().map(|_| RiskLevel::Medium);
-    let counted_gaps = enforcement.shortfalls.iter().filter(|_| proposal.policy.judges_gaps);
-    let gaps = counted_gaps.map(|shortfall| shortfall.risk(proposal));
+    let gaps = enforcement.shortfalls.iter().map(|shortfall| shortfall.risk(proposal));
     let mut level = levels.chain(unbounded).chain(gaps).max().unwrap_or(RiskLevel::Low);
 
     let is_egress_open = enforcement.shortfalls.iter().any(|gap| gap.leaves_any_host(proposal));

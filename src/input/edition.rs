@@ -4,8 +4,8 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Edition {
     /// `version: 1`, no version, or flags alone.
-    #[default]
     First,
+    #[default]
     Second,
 }
 

@@ -11,6 +11,9 @@ use crate::posture::{AbsPath, Destination, Target, Workload, WorkloadRef};
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     pub edition: Edition,
+    /// Whether its volumes are named after its skill, and not its file. Those names hold data, so
+    /// each format of the request keeps the ones that it began with.
+    pub is_named_by_skill: bool,
     /// None means the platform of the baseline.
     pub target: Option<Target>,
     pub margin: Margin,
@@ -92,6 +95,13 @@ pub struct Needs {
 }
 
 impl Request {
+    /// What its volumes and its guard are named after, where that is not its file. It is without
+    /// the skill's version, so that data outlives a release.
+    pub fn shared_name(&self) -> Option<&str> {
+        let Some(WorkloadRef::SkillRef(skill)) = &self.workload.reference else { return None };
+        skill.split('@').next().filter(|_| self.is_named_by_skill)
+    }
+
     pub(super) fn set_threat(&mut self, prose: &str) {
         self.threat_statement =
             Some(scrub_as_released(prose.trim()).into_owned()).filter(|text| !text.is_empty());

@@ -110,7 +110,7 @@ struct ReviewKeys {
 pub fn read(text: &Text, folder: &Path) -> Result<Request> {
     let root = only_document(text)?;
     let version = root.read::<VersionKey>()?.version.unwrap_or(1);
-    let edition = Edition::of_version(version).ok_or_else(|| {
+    Edition::of_version(version).ok_or_else(|| {
         let problem = format!("the request has version {version}, from a newer sandbox-harden");
         text.error(problem, "upgrade sandbox-harden").at_line(root.get("version").line)
     })?;
@@ -121,7 +121,7 @@ pub fn read(text: &Text, folder: &Path) -> Result<Request> {
     // Exports cite it, and they must not depend on the working directory.
     let file_name = Path::new(&text.name).file_name().unwrap_or_default().display().to_string();
     let mut request = Request {
-        edition,
+        is_named_by_skill: version == 2,
         target: keys.target,
         margin: keys.margin.unwrap_or_default(),
         cluster: keys.cluster.unwrap_or_default(),

@@ -102,8 +102,7 @@ pub fn uncovered(
 
 /// Whether the request reviews the sandbox that the project's files give this workload.
 fn sees(workspace: &Workspace, listed: Baseline) -> bool {
-    let (proposal, edition) = (workspace.proposal(), workspace.request().edition);
-    let listed = listed.for_edition(edition).with_peers_of(edition);
+    let proposal = workspace.proposal();
     Facts::of_baseline(&proposal.baseline, proposal.arch)
         == Facts::of_baseline(&listed, proposal.arch)
 }

@@ -180,9 +180,7 @@ pub(super) fn load_baseline(request: &Request, arch: Arch) -> Result<Baseline> {
 
 fn cached_baseline(request: &Request, arch: Arch, cache: &mut Cache) -> Result<Baseline> {
     let Some(source) = &request.baseline else { return Ok(Baseline::default()) };
-    Ok(baseline::load_with(cache, source, arch)?
-        .for_edition(request.edition)
-        .with_peers_of(request.edition))
+    baseline::load_with(cache, source, arch)
 }
 
 fn read_evidence(

@@ -166,12 +166,7 @@ fn expose_hooks(service: &Stack<'_>, baseline: &mut Baseline) -> Result<()> {
             let switch = hook.get("privileged");
             if !switch.is_null() && layer.expand(&switch)?.is_true()? {
                 let what = format!("runs its {name} hook privileged");
-                baseline.expose_newly(
-                    ExposureKind::Unconfined,
-                    what,
-                    RiskLevel::High,
-                    &(&switch).into(),
-                );
+                baseline.expose(ExposureKind::Unconfined, what, RiskLevel::High, &(&switch).into());
                 baseline.name_exposure(name);
             }
         }
@@ -198,15 +193,8 @@ fn unread_override(files: &[(NamedFile, Node)]) -> Option<String> {
 }
 
 fn container(service: &Stack<'_>, home: &NamedFile) -> Result<Container> {
-    // Version 1 lets a misspelling of these pass.
-    let is_strict = |(_, flag): &&(_, Flag)| !matches!(flag, Flag::GroupAdd | Flag::Runtime);
-    let keys: Vec<_> = SCALARS
-        .iter()
-        .chain(&LISTS)
-        .filter(is_strict)
-        .map(|(key, _)| *key)
-        .chain(OTHER_KEYS)
-        .collect();
+    let keys: Vec<_> =
+        SCALARS.iter().chain(&LISTS).map(|(key, _)| *key).chain(OTHER_KEYS).collect();
     service.parts.iter().try_for_each(|(part, _)| part.refuse_misspelt(&keys))?;
     let mut container = Container::new(Engine::Docker, home);
     container.image = service.last("image")?;

@@ -40,17 +40,12 @@ impl Container {
                 fields.next() == Some("c") && !matches!(fields.next(), Some("*" | "1") | None);
             let level = if is_narrow { RiskLevel::Medium } else { RiskLevel::High };
             let what = format!("may open the host's devices `{}`", rule.shown());
-            baseline.expose_newly(ExposureKind::HostDevice, what, level, &rule.origin);
+            baseline.expose(ExposureKind::HostDevice, what, level, &rule.origin);
             baseline.name_exposure(rule.shown());
         }
         if let Some(request) = self.last(Flag::Gpus) {
             let what = "passes in the host's GPUs or other reserved devices".into();
-            baseline.expose_newly(
-                ExposureKind::HostDevice,
-                what,
-                RiskLevel::Medium,
-                &request.origin,
-            );
+            baseline.expose(ExposureKind::HostDevice, what, RiskLevel::Medium, &request.origin);
             baseline.name_exposure("gpus");
         }
     }
@@ -73,12 +68,7 @@ impl Container {
         }
         if let Some(mode) = self.last(Flag::Pid).filter(|mode| mode.value().contains(':')) {
             let what = "sees the processes of another container".into();
-            baseline.expose_newly(
-                ExposureKind::HostNamespace,
-                what,
-                RiskLevel::Medium,
-                &mode.origin,
-            );
+            baseline.expose(ExposureKind::HostNamespace, what, RiskLevel::Medium, &mode.origin);
             baseline.name_exposure("pid of another container");
         }
     }

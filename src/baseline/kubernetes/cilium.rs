@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::reach::{Reach, Service, blocks, check_count, extend};
-use super::{first_edition, selector};
+use super::selector;
 use crate::baseline::{Origin, Peer, addresses};
 use crate::input::Result;
 use crate::input::document::Node;
@@ -78,12 +78,7 @@ fn hosts(rule: &Node, is_clusterwide: bool, reach: &mut Reach<'_>) -> Result<Vec
                     entity => hosts.push(reach.peer(Peer::cilium_entity(entity))),
                 },
                 "toEndpoints" => {
-                    let written = selector::read(&peer)?;
-                    let pods = selector::cilium_peer(written.clone(), is_clusterwide);
-                    let (words, earlier) = (pods.to_string(), first_edition::words(written));
-                    reach
-                        .first_edition_peers
-                        .extend((words != earlier).then_some((words, earlier)));
+                    let pods = selector::cilium_peer(selector::read(&peer)?, is_clusterwide);
                     hosts.push(reach.peer(pods));
                 }
                 "toServices" if peer.has("k8sService") => {

@@ -1,7 +1,6 @@
 //! Kubernetes objects: one container of one workload, and the policies that select its pod.
 
 mod cilium;
-mod first_edition;
 mod object;
 mod patch;
 mod pod;

@@ -78,7 +78,6 @@ pub fn apply(policies: &[&Object], pod: &mut Pod, baseline: &mut Baseline) -> Re
             "add the output of `kubectl get networkpolicy -o yaml` to the baseline",
         );
     }
-    pod.first_edition_peers = std::mem::take(&mut reach.first_edition_peers);
     pod.peers = reach.finish();
     Ok(())
 }

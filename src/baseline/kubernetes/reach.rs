@@ -17,7 +17,6 @@ pub type Service = (Option<PortRange>, Option<Protocol>);
 pub struct Reach<'a> {
     pub baseline: &'a mut Baseline,
     pub peers: BTreeMap<String, Peer>,
-    pub first_edition_peers: BTreeMap<String, String>,
     /// The first policy that takes away the pod's open egress.
     pub closed_at: Option<Origin>,
     pub allowed: Vec<(Destination, Origin)>,
@@ -29,7 +28,6 @@ impl<'a> Reach<'a> {
         Self {
             baseline,
             peers: BTreeMap::new(),
-            first_edition_peers: BTreeMap::new(),
             closed_at: None,
             allowed: Vec::new(),
             denied: Vec::new(),

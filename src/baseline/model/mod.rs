@@ -250,9 +250,6 @@ pub struct Exposure {
     /// Completes "the deployment …".
     pub what: String,
     pub level: RiskLevel,
-    /// The level under version 1's rules, whose approvals hash the risk.
-    /// None if version 1 ignores this exposure.
-    pub released_level: Option<RiskLevel>,
     pub origin: Origin,
 }
 

@@ -52,8 +52,6 @@ pub struct Pod {
     pub egress_policies: Vec<EgressPolicy>,
     /// For each `Host::Peers` in the egress list, what it stands for.
     pub peers: BTreeMap<String, Peer>,
-    /// Maps a peer's description to version 1's wording, where the two differ.
-    pub first_edition_peers: BTreeMap<String, String>,
     pub services: Arc<[ClusterService]>,
     pub manifests: Arc<[Manifest]>,
 }

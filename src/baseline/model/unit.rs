@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use super::{Baseline, Origin, Unknown, User};
-use crate::input::Edition;
+use super::Origin;
 use crate::posture::{AbsPath, Axis};
 
 /// Drop-ins apply in the order of their names, and ours must come after override.conf.
@@ -14,8 +13,8 @@ pub const DROP_IN: &str = "zz-hardening.conf";
 pub struct Service {
     /// Every `Exec…=` line in force, apart from the helpers of an exported drop-in.
     pub commands: Vec<UnitCommand>,
-    /// `User=`, where a prefix on `ExecStart=` starts the service as root all the same.
-    pub overridden_user: Option<User>,
+    /// Whether a prefix on `ExecStart=` starts the service as root, whatever `User=` says.
+    pub skips_user: bool,
     pub pid_file: Option<AbsPath>,
     /// Whether its commands see other programs than the host's, even with a `+` prefix.
     pub has_own_root: bool,
@@ -49,26 +48,6 @@ impl Service {
             programs.filter_map(|program| program.rsplit('/').next()).map(String::from).collect()
         };
         &names(true) - &names(false)
-    }
-}
-
-impl Baseline {
-    /// Version 1 assumes `User=` even where an `ExecStart=` prefix starts the service as root.
-    /// Its stored approvals depend on that.
-    pub fn for_edition(mut self, edition: Edition) -> Self {
-        let named = self.deployment.service.as_ref().and_then(|unit| unit.overridden_user.clone());
-        if let Some(user) = named.filter(|_| edition < Edition::Second) {
-            self.user = user;
-            self.unknowns.push(Unknown {
-                axis: Some(Axis::Capabilities),
-                what:
-                    "A prefix on ExecStart= starts the service as root, yet it is taken to start \
-                    as User=, so it may lose a capability that it needs."
-                        .into(),
-                remedy: "set `version: 2`, or state `runtime: {user: 0}`".into(),
-            });
-        }
-        self
     }
 }
 

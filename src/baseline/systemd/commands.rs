@@ -59,7 +59,7 @@ impl Settings {
             let level = if is_main { RiskLevel::High } else { RiskLevel::Medium };
             self.baseline.expose(ExposureKind::Privileged, what, level, origin);
         } else if !command.is_confined && !command.is_repeated {
-            self.baseline.expose_newly(ExposureKind::Unconfined, what, RiskLevel::Medium, origin);
+            self.baseline.expose(ExposureKind::Unconfined, what, RiskLevel::Medium, origin);
             self.baseline.name_exposure(*key);
         }
         if is_main && is_command(&command.line) {
@@ -71,8 +71,8 @@ impl Settings {
             self.baseline.cannot_tell(None, what, remedy);
         }
         if is_main && command.skips_user() && self.baseline.user.uid != Some(0) {
-            let named = std::mem::replace(&mut self.baseline.user, User::written("root"));
-            self.service.overridden_user = Some(named);
+            self.baseline.user = User::written("root");
+            self.service.skips_user = true;
         }
         // A oneshot unit runs each of its `ExecStart=` lines, and a recording may hold only the first.
         let is_first_start = is_main && self.service.commands.iter().all(|one| one.key != *key);

@@ -3,7 +3,7 @@
 use strum::IntoEnumIterator;
 
 use super::{Enforcement, Level, Shortfall};
-use crate::derive::{Basis, Finding, Grant, Granted, Item, ItemId, Proposal};
+use crate::derive::{Basis, Grant, Granted, Item, ItemId, Proposal};
 use crate::posture::{Axis, RiskLevel};
 
 pub fn add_gaps(proposal: &mut Proposal) {
@@ -11,10 +11,6 @@ pub fn add_gaps(proposal: &mut Proposal) {
     let enforcement_of = |items| Enforcement::new(proposal.target, proposal, &Granted::new(items));
     let as_proposed =
         enforcement_of(grants.iter().filter(|item| item.conflict.is_none()).collect());
-    if !proposal.policy.judges_gaps {
-        let findings = Axis::iter().filter_map(|axis| finding(axis, &as_proposed));
-        return proposal.findings.extend(findings);
-    }
     // Items are made before any verdict, so also include gaps that would appear only if a
     // withheld item is relaxed.
     let has_withheld = grants.iter().any(|item| item.conflict.is_some());
@@ -34,18 +30,6 @@ pub fn add_gaps(proposal: &mut Proposal) {
 
 fn extent(level: Level) -> &'static str {
     if level == Level::None { "does not enforce" } else { "enforces only part of" }
-}
-
-fn finding(axis: Axis, enforcement: &Enforcement) -> Option<Finding> {
-    let level = Some(enforcement.level(axis)).filter(|level| *level != Level::Full)?;
-    let text = format!(
-        "The target, {}, {} {axis}. With `version: 2`, what stays open is an item, {}, and counts \
-         in the risk level.",
-        enforcement.target,
-        extent(level),
-        ItemId::Gap(axis)
-    );
-    Some(Finding::on(axis, text))
 }
 
 fn item(

@@ -3,8 +3,7 @@
 use super::limits::Limits;
 use crate::baseline::Platform;
 use crate::export::Subject;
-use crate::input::{Edition, yaml};
-use crate::posture::WorkloadRef;
+use crate::input::yaml;
 
 /// Indented JSON with a final line end, safe to print on a terminal.
 pub fn pretty_json(value: &serde_json::Value) -> String {
@@ -24,19 +23,9 @@ pub fn slug(text: &str) -> String {
     slug.trim_end_matches('-').to_string()
 }
 
-/// A name for resources that a whole host or cluster shares. The skill ref is more distinctive than the
-/// request's file name, but version 1 keeps the file name because its volumes already use it.
+/// A name for resources that a whole host or cluster shares.
 pub fn unique_name<'a>(subject: &'a Subject<'_>) -> &'a str {
-    reference_name(subject).unwrap_or(&subject.name)
-}
-
-/// Without its version, so that data outlives a release.
-fn reference_name<'a>(subject: &Subject<'a>) -> Option<&'a str> {
-    let proposal = subject.profile.proposal;
-    let Some(WorkloadRef::SkillRef(reference)) = &proposal.workload.reference else { return None };
-    let is_wanted =
-        proposal.baseline.deployment.name.is_none() && proposal.policy.applies(Edition::Second);
-    reference.split('@').next().filter(|_| is_wanted)
+    subject.profile.proposal.shared_name.as_ref().unwrap_or(&subject.name)
 }
 
 /// Says so where `unique_name` rests on a name that others may have; `what` is such as "the volumes".
@@ -48,7 +37,7 @@ pub fn declare_weak_name(subject: &Subject<'_>, what: &str, limits: &mut Limits)
              of that name from another project or namespace would share it.",
             subject.name
         ));
-    } else if deployment.name.is_none() && reference_name(subject).is_none() {
+    } else if deployment.name.is_none() && subject.profile.proposal.shared_name.is_none() {
         limits.add(format!(
             "The name of {what} comes from the request's file name, {}, and must be unique: another workload \
              under that name would share it. Name the workload in its baseline, or rename the request.",

@@ -68,12 +68,7 @@ impl<'a> Sandbox<'a> {
             Network::Cut if baseline.deployment.network_mode.as_deref() == Some("none") => {
                 Network::Cut
             }
-            Network::Cut
-                if proposal.policy.enforces_egress
-                    && container::can_be_guarded(target, baseline) =>
-            {
-                Network::Guarded
-            }
+            Network::Cut if container::can_be_guarded(target, baseline) => Network::Guarded,
             Network::Cut => Network::AsInBaseline { cause: "audit", why: String::new() },
             network => network,
         };

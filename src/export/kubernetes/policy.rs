@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::pod::Workload;
 use crate::baseline::{Requirement, Selector, is_of_a_release};
-use crate::derive::enforcement::kubernetes::{EgressPlan, Route, Surroundings, To};
-use crate::derive::phrases::{list, short_list};
-use crate::derive::{Conflict, Item};
+use crate::derive::Item;
+use crate::derive::enforcement::kubernetes::{EgressPlan, Route, To};
+use crate::derive::phrases::list;
 use crate::export::common::limits::Limits;
 use crate::export::common::reasons::reason;
 use crate::export::common::yaml_writer::Node;
@@ -96,29 +96,8 @@ pub fn plan<'a>(
         };
         limits.looser_each(&pods.destination(), text);
     }
-    declare_withheld_services(target, profile, limits);
     declare_others_bound(workload, limits);
     plan
-}
-
-/// Warns of Service addresses that version 1 withholds, although the baseline's rules may allow them today.
-fn declare_withheld_services(target: Target, profile: &Profile<'_>, limits: &mut Limits) {
-    let proposal = profile.proposal;
-    let around = Surroundings { baseline: &proposal.baseline, cluster: &proposal.cluster, target };
-    for (item, status) in profile.statuses() {
-        let is_withheld =
-            !status.is_granted() && matches!(item.conflict, Some(Conflict::Baseline(_)));
-        let Some((destination, grant)) = item.host().filter(|_| is_withheld) else { continue };
-        let carriers = around.carriers(destination, grant);
-        if !carriers.is_empty() {
-            limits.add(format!(
-                "{destination} is left out, but it is a Service's address, and the baseline's rule \
-                 for {} may carry it today. Keep that rule, or review with `version: 2`, which \
-                 keeps it for you.",
-                short_list(&carriers)
-            ));
-        }
-    }
 }
 
 fn declare_others_bound(workload: &Workload, limits: &mut Limits) {

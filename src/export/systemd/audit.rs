@@ -37,9 +37,7 @@ pub fn write(
     );
 
     let tolerated = if plan.keeps_baseline() { &Egress::Open } else { &baseline.posture.egress };
-    if !proposal.policy.enforces_egress && *tolerated == Egress::Open {
-        limits.add("Egress is not logged; version 2 of the request logs it with nftables.");
-    } else if let Some(obstacle) = plan.obstacle_to_helpers() {
+    if let Some(obstacle) = plan.obstacle_to_helpers() {
         limits.add(format!("Egress is neither logged nor limited by this file, since {obstacle}."));
     } else {
         egress::load(subject, &plan.firewall(), Some(tolerated), unit, limits);

@@ -5,27 +5,39 @@ use super::{Facts, Kind, short_hash, sorted};
 use crate::baseline::{Baseline, ExposureKind, MountKind, Platform};
 use crate::catalog::Arch;
 use crate::derive::enforcement::Enforcement;
-use crate::derive::{Granted, Proposal};
+use crate::derive::{Granted, Item, Proposal, Storage};
 use crate::input::scrub;
-use crate::posture::{Action, Host, Posture, Seccomp, Target};
+use crate::posture::{Action, Host, Posture, Seccomp, Target, WorkloadRef};
 
 pub fn of(proposal: &Proposal) -> Facts {
     let mut facts = Facts::of_baseline(&proposal.baseline, proposal.arch);
     facts.setting("first user", proposal.user);
     facts.setting("first group", proposal.group);
+    facts.setting(
+        "source of the volumes' names",
+        names_volumes_by_file(proposal).then_some("the request's file"),
+    );
     add_enforcement(&mut facts, proposal);
     facts
+}
+
+/// Whether an edit to the request's `version` would give it other volumes, and so leave its data behind.
+fn names_volumes_by_file(proposal: &Proposal) -> bool {
+    let mut paths = proposal.items.iter().filter_map(Item::path);
+    matches!(proposal.workload.reference, Some(WorkloadRef::SkillRef(_)))
+        && proposal.shared_name.is_none()
+        && proposal.baseline.deployment.name.is_none()
+        && paths.any(|(_, grant)| grant.storage == Storage::Data)
 }
 
 /// What the target makes of the grants, where no item says so.
 fn add_enforcement(facts: &mut Facts, proposal: &Proposal) {
     let offered = Granted::new(proposal.items.iter().collect());
     let enforcement = Enforcement::new(proposal.target, proposal, &offered);
-    // Version 1 has no gap items, so without this a request could go back to it unnoticed.
     let has_network = offered.hosts().next().is_some() || proposal.takes_inbound;
     let has_own_rules =
         !matches!(proposal.target, Target::Kubernetes | Target::Cilium | Target::Oci);
-    let is_guarded = proposal.policy.enforces_egress && has_network && has_own_rules;
+    let is_guarded = has_network && has_own_rules;
     facts.add(Kind::Guarded, is_guarded.then_some(true));
     let addresses = offered.hosts().flat_map(|(_, grant)| &grant.addresses);
     facts.add_set(Kind::Pinned, addresses.filter(|_| enforcement.pins_names()));

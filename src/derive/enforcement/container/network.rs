@@ -88,17 +88,8 @@ pub fn network(target: Target, proposal: &Proposal, granted: &Granted<'_>) -> Ne
             "replicas",
             "the service has replicas, and Compose cannot give each a guard of its own",
         )
-    } else if proposal.policy.enforces_egress {
-        Network::Guarded
-    } else if has_hosts {
-        unchanged(
-            "no-guard",
-            "the engine has no egress allowlist (`version: 2` adds a guard that is one)",
-        )
     } else {
-        let why = "the engine's only control, no network, would cut the workload's clients off too (`version: 2` \
-                   adds a guard that lets them in)";
-        unchanged("no-guard", why)
+        Network::Guarded
     }
 }
 

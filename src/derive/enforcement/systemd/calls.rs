@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::Plan;
-use crate::catalog::{Syscall, family_name, systemd_group};
+use crate::catalog::{Syscall, family_name};
 use crate::derive::enforcement::Shortfall;
 use crate::derive::phrases::{count, list};
-use crate::input::Edition;
 use crate::posture::{ArgumentSet, Axis, Clause, NAMESPACE_FLAGS, Seccomp, Test};
 
 /// What systemd may call between loading the filter and starting the program.
@@ -18,14 +17,10 @@ impl Plan<'_> {
         Syscall::named(name).map(|call| self.approved.seccomp.allowed(call)).unwrap_or_default()
     }
 
-    /// The calls that the drop-in allows beyond the profile: systemd's own and, for version 1, which has no
-    /// margin, the group `@default`.
+    /// The calls that the drop-in allows beyond the profile, since systemd itself makes them.
     pub fn added_calls(&self) -> Vec<Syscall> {
         let (floor, arch) = (&self.proposal.baseline.posture.seccomp, self.proposal.arch);
         let mut added: BTreeSet<_> = OWN_CALLS.into_iter().filter_map(Syscall::named).collect();
-        if !self.proposal.policy.applies(Edition::Second) {
-            added.extend(systemd_group("@default").unwrap_or_default());
-        }
         added.retain(|call| {
             call.exists_on(arch)
                 && self.approved.seccomp.allowed(*call).is_empty()

@@ -47,7 +47,7 @@ impl<'a> Plan<'a> {
     fn starts_as_root(&self) -> bool {
         let uid = self.proposal.baseline.user.uid;
         match self.unit {
-            Some(unit) => uid == Some(0) || unit.overridden_user.is_some(),
+            Some(unit) => uid == Some(0) || unit.skips_user,
             None => uid.is_none_or(|uid| uid == 0),
         }
     }

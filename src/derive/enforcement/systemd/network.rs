@@ -49,9 +49,6 @@ impl<'a> Plan<'a> {
         if self.keeps_baseline() && self.proposal.baseline.posture.egress == Egress::None {
             return Network::Closed;
         }
-        if !self.proposal.policy.enforces_egress {
-            return self.by_address("version 2 of the request limits it with nftables");
-        }
         match self.obstacle_to_helpers() {
             None => Network::Firewall(self.firewall()),
             Some(obstacle) => self.by_address(&format!("no rules are loaded, since {obstacle}")),
