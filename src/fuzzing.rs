@@ -45,9 +45,8 @@ pub fn run(role: Role, input: &[u8]) -> io::Result<bool> {
         Role::Review => ("app.review.yaml", "evidence: [app.strace]".into()),
         Role::Settings => ("input", "evidence: [app.strace]".into()),
     };
-    let version = 1 + input.len() % 2;
     let workload = "workload: {skill_ref: app@1, class: web service}";
-    fs::write(path(REQUEST), format!("version: {version}\n{workload}\n{keys}\n"))?;
+    fs::write(path(REQUEST), format!("{workload}\n{keys}\n"))?;
     fs::write(path("app.strace"), TRACE)?;
     fs::write(path(file), input)?;
     if let Role::Settings = role {

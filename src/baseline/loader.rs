@@ -13,8 +13,8 @@ use crate::input::{NamedFile, Result, Text, sha256};
 /// Files can refer to each other without end.
 pub const MOST_FILES: usize = 256;
 
-static COLOUR_CODE: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*[mK]").ok());
+static COLOUR_CODE: LazyLock<Regex> =
+    LazyLock::new(|| crate::input::fixed_regex(r"\x1b\[[0-9;]*[mK]"));
 
 pub struct Loader {
     pub arch: Arch,
@@ -66,8 +66,8 @@ impl Loader {
         if !self.inputs.contains(&input) {
             self.inputs.push(input);
         }
-        if let Some(code) = COLOUR_CODE.as_ref().filter(|_| text.content.contains('\x1b')) {
-            text.content = code.replace_all(&text.content, "").into_owned();
+        if text.content.contains('\x1b') {
+            text.content = COLOUR_CODE.replace_all(&text.content, "").into_owned();
         }
         Ok(text)
     }

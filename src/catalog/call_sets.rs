@@ -43,18 +43,10 @@ impl CallSet {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Tier {
-    Required,
-    Precaution,
-}
-
 pub struct ImpliedCall {
     pub call: Syscall,
     /// Any of these brings the call in; empty for every workload.
     pub comes_with: Vec<Syscall>,
-    pub tier: Tier,
     pub reason: &'static str,
 }
 
@@ -66,14 +58,9 @@ impl ImpliedCall {
 
 /// In order of importance.
 pub fn implied_calls(arch: Arch) -> impl Iterator<Item = ImpliedCall> {
-    table::rows(IMPLIED).filter_map(move |[name, comes_with, tier, reason]| {
+    table::rows(IMPLIED).filter_map(move |[name, comes_with, reason]| {
         let call = Syscall::named(name).filter(|call| call.exists_on(arch))?;
-        Some(ImpliedCall {
-            call,
-            comes_with: names(comes_with).collect(),
-            tier: tier.parse().ok()?,
-            reason,
-        })
+        Some(ImpliedCall { call, comes_with: names(comes_with).collect(), reason })
     })
 }
 
@@ -110,8 +97,8 @@ mod tests {
             assert!(set.parse::<CallSet>().is_ok() && !reason.is_empty(), "{set} {call}");
             assert_calls(call);
         }
-        for [call, comes_with, tier, reason] in table::rows(IMPLIED) {
-            assert!(tier.parse::<Tier>().is_ok() && !reason.is_empty(), "{call}");
+        for [call, comes_with, reason] in table::rows(IMPLIED) {
+            assert!(!reason.is_empty(), "{call}");
             assert_calls(call);
             assert_calls(comes_with);
         }

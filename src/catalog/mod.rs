@@ -14,7 +14,7 @@ mod table;
 mod wrappers;
 
 pub use arch::Arch;
-pub use call_sets::{CallSet, Tier, always_falls_back, enosys_fallbacks, implied_calls};
+pub use call_sets::{CallSet, always_falls_back, enosys_fallbacks, implied_calls};
 pub use capability::{Capability, CapabilitySet};
 pub use class::WorkloadClass;
 pub use engine::Engine;

@@ -82,6 +82,7 @@ pub fn run(Args { gate: args, request }: Args) -> Outcome {
             outcome.extend(gate::check_deployed(&workspace, &args.deployed, true)?);
         }
     }
+    outcome.findings.extend(crate::project::upgrade_notice([&workspace].into_iter()));
     let (proposal, risk) = (profile.proposal, profile.assessment.risk.level);
     let summary = json!({
         "decision": proposal.decision,

@@ -7,6 +7,14 @@ use super::{ItemId, Storage};
 use crate::catalog::{Invalid, MarginSet, did_you_mean};
 use crate::posture::{AbsPath, Destination, Host};
 
+/// What the reviewers have decided that the derivation must follow.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Choices {
+    pub amendments: Vec<Amendment>,
+    /// The paths that were granted as data. A volume may hold that data by now, so they stay data.
+    pub volumes: std::collections::BTreeSet<AbsPath>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Amendment {
     pub change: Change,

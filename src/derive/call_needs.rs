@@ -207,17 +207,15 @@ pub fn of_runtime(inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
     if inputs.baseline.deployment.has_init {
         needs.extend(of_set(CallSet::Init, Basis::Runtime, "init", inputs, ordinary));
     }
-    if inputs.policy.completes_calls {
-        let newer = of_set(CallSet::NewerRuntime, Basis::Runtime, "runtime", inputs, ordinary);
-        // The workload already starts under the baseline, so its runtime needs no call that
-        // the baseline forbids.
-        let floor = &inputs.baseline.posture.seccomp;
-        let further = newer
-            .into_iter()
-            .chain(of_podman_init(inputs, ordinary))
-            .chain(of_notifying(inputs, ordinary));
-        needs.extend(further.filter(|need| !floor.allowed(need.call).is_empty()));
-    }
+    let newer = of_set(CallSet::NewerRuntime, Basis::Runtime, "runtime", inputs, ordinary);
+    // The workload already starts under the baseline, so its runtime needs no call that
+    // the baseline forbids.
+    let floor = &inputs.baseline.posture.seccomp;
+    let further = newer
+        .into_iter()
+        .chain(of_podman_init(inputs, ordinary))
+        .chain(of_notifying(inputs, ordinary));
+    needs.extend(further.filter(|need| !floor.allowed(need.call).is_empty()));
     needs
 }
 
@@ -239,7 +237,7 @@ fn of_notifying(inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
         .collect()
 }
 
-pub fn of_podman_init(inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
+fn of_podman_init(inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
     let deployment = &inputs.baseline.deployment;
     let is_podman = inputs.target == Target::Podman || deployment.platform == Platform::Podman;
     if !(deployment.has_init && is_podman) {

@@ -4,12 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::call_needs::{self, CallNeed};
 use super::phrases::{list, short_list};
-use super::{Basis, CallGrant, Finding, Inputs, Item, ItemId};
-use crate::catalog::{Syscall, Tier, always_falls_back, enosys_fallbacks, implied_calls};
+use super::{Basis, CallGrant, Finding, Inputs, Item};
+use crate::catalog::{Syscall, always_falls_back, enosys_fallbacks, implied_calls};
 use crate::posture::{ArgumentSet, Axis, Seccomp};
-
-/// In the first edition, precautions are added only while the allowlist is at most this many calls beyond those traced.
-const MOST_UNTRACED_CALLS: usize = 25;
 
 pub type Calls = BTreeMap<Syscall, CallGrant>;
 
@@ -52,11 +49,7 @@ impl<'a> Sorter<'a> {
                 ));
             }
         }
-        if inputs.policy.completes_calls {
-            sorter.add_all_implied(inputs);
-        } else {
-            sorter.add_implied_within_cap(inputs, others);
-        }
+        sorter.add_all_implied(inputs);
         sorter.keep_sensitive_uses_apart();
         findings.extend(sorter.findings());
         sorter
@@ -152,35 +145,6 @@ impl<'a> Sorter<'a> {
             }
             self.used.insert(row.call);
         }
-    }
-
-    fn add_implied_within_cap(&mut self, inputs: &Inputs<'_>, others: &[Item]) {
-        let early_runtime = others.iter().find(|item| item.id == ItemId::NewPrivileges);
-        let is_traced = inputs.is_settled(Axis::Seccomp);
-        for tier in [Tier::Required, Tier::Precaution] {
-            for row in implied_calls(inputs.arch).filter(|row| row.tier == tier) {
-                let applies = row.applies(&self.used);
-                let has_room = || {
-                    tier == Tier::Required
-                        || !is_traced
-                        || self.untraced(early_runtime) < MOST_UNTRACED_CALLS
-                };
-                if applies && !self.allowlist.contains_key(&row.call) && has_room() {
-                    self.imply(row.call, row.reason);
-                }
-            }
-        }
-    }
-
-    /// How many granted calls are not the workload's own.
-    fn untraced(&self, early_runtime: Option<&Item>) -> usize {
-        let listed = self.allowlist.iter().map(|(call, grant)| (*call, grant));
-        let untraced: BTreeSet<_> = listed
-            .chain(early_runtime.into_iter().flat_map(Item::calls))
-            .filter(|(_, grant)| matches!(grant.basis, Basis::Implied | Basis::Runtime))
-            .map(|(call, _)| call)
-            .collect();
-        untraced.difference(&self.used).count()
     }
 
     /// Rejecting raw sockets must take them away, although the allowlist has their family.

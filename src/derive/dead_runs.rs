@@ -12,7 +12,7 @@ const REMEDY: &str = "find out from the workload's own output why it failed, and
 
 /// Where every run died.
 pub fn obstacle(inputs: &Inputs<'_>) -> Option<Obstacle> {
-    (inputs.policy.stops_on_dead_runs && have_all_died(inputs)).then(|| Obstacle {
+    have_all_died(inputs).then(|| Obstacle {
         what: format!("A run that died is no evidence: {}.", list(dead(inputs).map(account))),
         remedy: REMEDY.into(),
     })
@@ -20,17 +20,15 @@ pub fn obstacle(inputs: &Inputs<'_>) -> Option<Obstacle> {
 
 /// Findings about runs that died or never served a client, for when they do not stop the derivation.
 pub fn findings(inputs: &Inputs<'_>) -> Vec<Finding> {
-    if obstacle(inputs).is_some() {
+    if have_all_died(inputs) {
         return Vec::new();
     }
-    let consequence = if have_all_died(inputs) {
-        "No run worked, so this profile will likely break the workload; version 2 stops here"
-    } else {
-        "What it did on the way counts as needed"
-    };
     let of_dead_run = |ending: &Ending| Finding {
         citations: vec![ending.citation.clone()],
-        ..Finding::general(format!("A run died: {}. {consequence}.", account(ending)))
+        ..Finding::general(format!(
+            "A run died: {}. What it did on the way counts as needed.",
+            account(ending)
+        ))
     };
     let mut findings: Vec<_> = dead(inputs).map(of_dead_run).collect();
     let life = &inputs.behavior.life;

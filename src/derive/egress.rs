@@ -9,7 +9,6 @@ use super::{Amendment, Basis, Change, Conflict, Finding, Grant, HostGrant, Input
 use crate::baseline::Setting;
 use crate::catalog::WorkloadClass;
 use crate::evidence::Contact;
-use crate::input::Edition;
 use crate::posture::{
     Axis, DNS_PORT, Destination, EgressIndex, Host, PortRange, Protocol, RiskLevel, Target,
 };
@@ -41,7 +40,6 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
         hold_to_the_baseline(destination, item, &floor, inputs);
         route_in_the_cluster(item, inputs);
     }
-    findings.extend(withheld_services(items.values(), inputs));
     let has_resolver = items.values().filter_map(Item::host).any(|(_, grant)| grant.is_resolver);
     if !has_resolver
         && items.keys().any(|destination| !matches!(destination.host, Host::Network(_)))
@@ -180,7 +178,7 @@ fn hold_to_the_baseline(
     inputs: &Inputs<'_>,
 ) {
     let Grant::Host(grant) = &mut item.grant else { return };
-    let follows_services = inputs.policy.applies(Edition::Second) && !floor.allows(destination);
+    let follows_services = !floor.allows(destination);
     let carriers = follows_services.then(|| surroundings(inputs).carriers(destination, grant));
     let carriers = carriers.filter(|carriers| !carriers.is_empty());
     if carriers.is_some() {
@@ -240,26 +238,7 @@ fn route_in_the_cluster(item: &mut Item, inputs: &Inputs<'_>) {
     if !routes.is_empty() {
         item.cautions.push(format!("In the cluster, that is {}.", short_list(&routes)));
     }
-    if inputs.policy.applies(Edition::Second) {
-        item.causes.extend(routes.iter().map(|route| format!("through {route}")));
-    }
-}
-
-fn withheld_services<'a>(
-    items: impl Iterator<Item = &'a Item>,
-    inputs: &Inputs<'_>,
-) -> Option<Finding> {
-    let withheld = items.filter(|item| matches!(item.conflict, Some(Conflict::Baseline(_))));
-    let carried = withheld.filter_map(Item::host).filter(|(destination, grant)| {
-        !surroundings(inputs).carriers(destination, grant).is_empty()
-    });
-    let hosts = short_list(carried.map(|(destination, _)| destination));
-    let text = format!(
-        "The files cannot tell that the baseline forbids {hosts}: the trace shows a Service's \
-         address and port, and a policy names the pods and the port behind it. With `version: 2` \
-         the baseline's rules that may carry each are kept, and it is not withheld."
-    );
-    (!hosts.is_empty()).then(|| Finding::on(Axis::Egress, text))
+    item.causes.extend(routes.iter().map(|route| format!("through {route}")));
 }
 
 /// The destination in terms that stay inside the baseline; none if the baseline forbids it.

@@ -49,9 +49,6 @@ pub struct Item {
     pub causes: BTreeSet<String>,
     /// For the allowlist: calls that the workload makes and that get ENOSYS, so that it falls back.
     pub redirected: BTreeSet<Syscall>,
-    /// For the allowlist: calls that the request's edition leaves out, but that the workload needs to start.
-    /// They are not in the item's fingerprint, so stored verdicts stay valid.
-    pub corrections: BTreeSet<Syscall>,
     /// For the margin: its sets in order, dropped ones too.
     pub parts: Vec<MarginPart>,
 }
@@ -148,7 +145,6 @@ impl Item {
             conflict: None,
             causes: BTreeSet::new(),
             redirected: BTreeSet::new(),
-            corrections: BTreeSet::new(),
             parts: Vec::new(),
         }
     }

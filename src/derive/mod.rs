@@ -11,7 +11,6 @@ mod command_programs;
 mod conflicts;
 mod coverage;
 mod dead_runs;
-mod edition_corrections;
 mod egress;
 pub mod enforcement;
 mod findings;
@@ -23,7 +22,6 @@ mod missing_evidence;
 mod path_placement;
 mod paths;
 pub mod phrases;
-mod policy;
 mod proposal;
 mod replay;
 mod risk;
@@ -31,7 +29,7 @@ mod seccomp;
 mod secrets;
 mod unrecorded;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use self::baseline_view::BaselineView;
 use crate::baseline::Baseline;
@@ -40,7 +38,7 @@ use crate::evidence::{Behavior, SourceKind};
 use crate::input::{BaselineSource, Request, RuntimeFacts, ThreatContext};
 use crate::posture::{AbsPath, Axis, Decision, Target};
 
-pub use amendment::{Amendment, Change};
+pub use amendment::{Amendment, Change, Choices};
 pub use assemble::Granted;
 pub use baseline_view::SHARED_MEMORY;
 pub use call_limits::describe_arguments;
@@ -49,24 +47,22 @@ pub use item::{
     Basis, CallGrant, Conflict, Grant, HostGrant, Item, MarginPart, PathGrant, Storage,
 };
 pub use item_id::ItemId;
-pub use policy::Policy;
 pub use proposal::{Finding, Obstacle, Proposal};
 pub use replay::{Blocked, replay};
 pub use risk::residual_risk;
 
 /// Everything that the rules of each axis read.
-#[derive(Clone, Copy)]
 struct Inputs<'a> {
     request: &'a Request,
     behavior: &'a Behavior,
     baseline: &'a Baseline,
     amendments: &'a [Amendment],
+    volumes: &'a BTreeSet<AbsPath>,
     /// The grants that the request and the reviewers state, each with its reason.
     documented: &'a [(ItemId, String)],
     directory_links: &'a BTreeMap<AbsPath, AbsPath>,
     threat: &'a ThreatContext,
     arch: Arch,
-    policy: Policy,
     target: Target,
 }
 
@@ -114,22 +110,21 @@ pub fn derive(
     request: &Request,
     behavior: &Behavior,
     baseline: &Baseline,
-    amendments: &[Amendment],
+    Choices { amendments, volumes }: &Choices,
 ) -> Proposal {
     let documented = documented(request, amendments);
     let BaselineView { baseline, directory_links } =
         baseline_view::of(baseline, behavior, &documented);
     let threat = request.threat.clone().unwrap_or_default();
     let arch = architecture(request, behavior);
-    let policy = Policy::of(request.edition);
     let target = request.target.unwrap_or(baseline.deployment.platform.default_target());
     let inputs = Inputs {
-        policy,
         target,
         request,
         behavior,
         baseline: &baseline,
         amendments,
+        volumes,
         documented: &documented,
         directory_links: &directory_links,
         threat: &threat,
@@ -161,7 +156,6 @@ pub fn derive(
     findings.extend(dead_runs::findings(&inputs));
     findings.extend(findings::of_inputs(&inputs));
     let mut proposal = Proposal {
-        policy,
         target,
         cluster: request.cluster.clone(),
         decision,

@@ -31,6 +31,9 @@ const ENGINE_SOCKETS: [&str; 4] =
 /// Whatever lies under these is code or configuration.
 const INSTALLED: [&str; 6] = ["/etc", "/usr", "/bin", "/sbin", "/lib", "/lib64"];
 
+const KEPT_VOLUME: &str = "The evidence shows nothing to keep here, but it was granted as data, so its \
+    volume stays. Mark it as scratch to give that up.";
+
 pub fn is_system(path: &AbsPath) -> bool {
     SYSTEM.contains(&path.as_str()) || KERNEL.iter().any(|directory| path.is_within(directory))
 }
@@ -45,6 +48,13 @@ pub fn place(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>) {
     for (path, item) in items {
         let Grant::Path(grant) = &mut item.grant else { continue };
         grant.mount = path.ancestors().find_map(|above| mounts.get(above).copied()).cloned();
+        if grant.storage == Storage::Scratch
+            && grant.mount.is_none()
+            && inputs.volumes.contains(path)
+        {
+            grant.storage = Storage::Data;
+            item.cautions.extend((!choices.contains_key(path)).then(|| KEPT_VOLUME.into()));
+        }
         if let Some((storage, amendment)) = choices.get(path) {
             grant.storage = *storage;
             item.cautions.push(format!("Marked as {storage}: {}.", amendment.attributed_reason()));

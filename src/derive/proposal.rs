@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Coverage, Item, ItemId, Policy};
+use super::{Coverage, Item, ItemId};
 use crate::baseline::{Baseline, DeclaredCommand};
 use crate::catalog::Arch;
 use crate::evidence::{Citation, Life, Source};
@@ -11,7 +11,6 @@ use crate::posture::{AbsPath, Axis, Decision, Destination, Target, Workload};
 
 #[derive(Clone, Debug)]
 pub struct Proposal {
-    pub policy: Policy,
     pub target: Target,
     pub cluster: Cluster,
     pub decision: Decision,

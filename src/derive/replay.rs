@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::call_limits::{describe_arguments, ordinary_filter, without_raw_sockets};
 use super::call_needs::{self, CallNeed};
-use super::capabilities::needs::{self, Need};
+use super::capabilities::{Need, needs};
 use super::paths::moves_to;
 use super::phrases::short_list;
 use super::{Granted, ItemId, Proposal, Storage};
@@ -43,26 +43,15 @@ fn certain(id: ItemId, what: String, seen: &Sightings) -> Blocked {
     Blocked { id, what, is_certain: true, seen: seen.clone() }
 }
 
-/// The privileged acts that the profile would block. One that the request's edition has no rule for is marked
-/// uncertain, since adding the evidence would not grant it.
 fn acts(behavior: &Behavior, proposal: &Proposal, kept: CapabilitySet) -> Vec<Blocked> {
-    let known = needs::under(proposal.policy, behavior, &proposal.baseline);
     let is_refused = |Need { act, .. }: &Need<'_>| {
         !kept.contains(act.capability) && act.substitute().is_none_or(|other| !kept.contains(other))
     };
-    let blocked = |Need { act, capability, .. }| {
-        let own = known.iter().find(|need| std::ptr::eq(need.act, act));
-        let id = ItemId::Capability(own.map_or(capability, |need| need.capability));
-        Blocked {
-            is_certain: act.doubt.is_none() && own.is_some(),
-            ..certain(id, act.what.clone(), &act.seen)
-        }
+    let blocked = |Need { act, capability, .. }| Blocked {
+        is_certain: act.doubt.is_none(),
+        ..certain(ItemId::Capability(capability), act.what.clone(), &act.seen)
     };
-    needs::checked(behavior, &proposal.baseline)
-        .into_iter()
-        .filter(is_refused)
-        .map(blocked)
-        .collect()
+    needs(behavior, &proposal.baseline).into_iter().filter(is_refused).map(blocked).collect()
 }
 
 fn calls(behavior: &Behavior, proposal: &Proposal, filter: &Seccomp) -> Vec<Blocked> {

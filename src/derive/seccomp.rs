@@ -6,9 +6,7 @@ use super::call_limits::{describe_arguments, ordinary_filter};
 use super::call_needs::{self, CallNeed};
 use super::call_sorter::{Calls, Sorter};
 use super::phrases::{count, list};
-use super::{
-    Basis, CallGrant, Conflict, Finding, Grant, Inputs, Item, ItemId, edition_corrections, margin,
-};
+use super::{Basis, CallGrant, Conflict, Finding, Grant, Inputs, Item, ItemId, margin};
 use crate::baseline::Setting;
 use crate::catalog::{CallSet, Family, Syscall};
 use crate::posture::{RiskLevel, Seccomp};
@@ -26,14 +24,7 @@ pub fn items(inputs: &Inputs<'_>, others: &[Item], findings: &mut Vec<Finding>) 
     let mut items: Vec<_> = separate.collect();
     items.extend(margin::items(inputs, others, &sorter.allowlist, &ordinary, findings));
 
-    let mut calls = sorter.allowlist;
-    let corrected = edition_corrections::corrections(inputs, &calls, &ordinary);
-    let corrections = corrected.keys().copied().collect();
-    calls.extend(corrected);
-    let allowlist =
-        Item { redirected: sorter.redirected, corrections, ..allowlist_item(calls, inputs) };
-    findings.extend(edition_corrections::findings(inputs, others, &allowlist, &ordinary));
-    items.push(allowlist);
+    items.push(Item { redirected: sorter.redirected, ..allowlist_item(sorter.allowlist, inputs) });
     findings.extend(margin::risky_calls(inputs, items.iter().chain(others)));
     items
 }

@@ -21,16 +21,7 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
         by_name.entry(&command.name).or_default().push(command);
     }
     findings.extend(never_run(inputs));
-    let items = by_name.into_iter().map(|(name, commands)| item(name, &commands, inputs));
-    if inputs.policy.judges_gaps {
-        return items.collect();
-    }
-    findings.extend(items.map(|Item { reason, id, .. }| {
-        Finding::general(format!(
-            "It may fail under this profile: {reason}. Version 2 makes this the item {id}."
-        ))
-    }));
-    Vec::new()
+    by_name.into_iter().map(|(name, commands)| item(name, &commands, inputs)).collect()
 }
 
 fn is_unrecorded(command: &DeclaredCommand, inputs: &Inputs<'_>) -> bool {

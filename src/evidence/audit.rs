@@ -11,7 +11,7 @@ use super::numbers::Abi;
 use super::unread::Unread;
 use super::{Behavior, Gap, Remark};
 use crate::catalog::{Arch, Syscall};
-use crate::input::{AuditFilter, Edition, Error, Result};
+use crate::input::{AuditFilter, Error, Result};
 use crate::posture::Axis;
 
 const MOST_NAMED_PROGRAMS: usize = 8;
@@ -35,8 +35,6 @@ pub struct Record {
     uid: Option<u32>,
     abi: Option<Abi>,
     pub call: Option<Syscall>,
-    /// Whether `ausearch -i` gave the call a name of its own.
-    is_renamed: bool,
     /// Whether the filter only logged the call and let it run.
     pub ran: bool,
 }
@@ -75,7 +73,6 @@ impl Record {
                 |_| Syscall::named(renamed.unwrap_or(&call)),
                 |number| abi?.call(number),
             ),
-            is_renamed: renamed.is_some(),
             // A pasted enriched record runs on as `0x7ffc0000AUID=`, so only its start is read.
             ran: ["0x7ffc", "0x7fff", "log", "allow"].iter().any(|action| code.starts_with(action)),
         })
@@ -126,17 +123,10 @@ pub struct AuditLog {
     has_denials: bool,
     has_narrow_calls: bool,
     has_lost_records: bool,
-    /// Version 1 did not know libaudit's own names, and keeps its grants.
-    reads_renamed_calls: bool,
-    unread_calls: BTreeSet<Syscall>,
     pub unread: Unread,
 }
 
 impl AuditLog {
-    pub fn new(edition: Edition) -> Self {
-        Self { reads_renamed_calls: edition > Edition::First, ..Self::default() }
-    }
-
     pub fn read_line(&mut self, line: &[u8], filter: &AuditFilter, place: Place<'_>) {
         if !is_record(line) {
             let has = |mark: &str| memmem::find(line, mark.as_bytes()).is_some();
@@ -161,10 +151,6 @@ impl AuditLog {
         let (Some(call), Some(abi)) = (record.call, record.abi) else {
             return self.unread.note(place, false);
         };
-        if record.is_renamed && !self.reads_renamed_calls {
-            self.unread_calls.insert(call);
-            return self.unread.note(place, false);
-        }
         let (Abi::Native(arch) | Abi::Narrow(arch)) = abi;
         self.arches.insert(arch);
         self.has_narrow_calls |= abi != Abi::Native(arch);
@@ -284,18 +270,6 @@ impl AuditLog {
                 "{name} lacks calls that every program starts with, so its profile logged only some calls."
             );
             gaps.push(gap(what, &trace_it, CALLS));
-        }
-        if !self.unread_calls.is_empty() {
-            let calls: Vec<_> = self.unread_calls.iter().map(|call| call.name()).collect();
-            let what = format!(
-                "{name} has {} under the names that `ausearch -i` gives them, which version 1 does not read.",
-                calls.join(" and ")
-            );
-            gaps.push(gap(
-                what,
-                "Set `version: 2` in the request, or give the records without -i.",
-                &[],
-            ));
         }
         if self.has_narrow_calls {
             let what = format!("{name} holds 32-bit calls, which a 64-bit profile does not allow.");

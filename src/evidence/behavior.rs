@@ -165,9 +165,6 @@ pub struct Writes {
     pub leaves_files: bool,
     /// Something that was there before and that the workload used, which an empty mount would hide.
     pub shipped_file: Option<AbsPath>,
-    /// A file that the workload made and removed.
-    /// Only version 1 sets this, and treats it like `shipped_file`.
-    pub removed_file: Option<AbsPath>,
     /// Code or configuration under it that the workload loads.
     pub loaded_file: Option<AbsPath>,
     /// A rename or link that made this a common parent: from, to.

@@ -185,9 +185,9 @@ mod tests {
             b"one\rtwo\r".to_vec(),
             b"\x1b[1;31mone\x1b[0m\ntwo\x1b[K\n".to_vec(),
             little("\u{feff}one\r\ntwo\r\n"),
-            "one\ntwo\n".encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            "\u{feff}one\ntwo\n".encode_utf16().flat_map(u16::to_be_bytes).collect(),
             [gzip(b"one\nt"), gzip(b"wo\n")].concat(),
-            gzip(&little("one\ntwo\n")),
+            gzip(&little("\u{feff}one\ntwo\n")),
         ] {
             assert_eq!(read(&bytes).0, "one\ntwo\n");
         }

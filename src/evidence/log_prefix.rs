@@ -15,7 +15,9 @@ const PREFIXES: &str = r"(?x-u)^
       | \d{4}-\d\d-\d\dT\S+\x20(?:std(?:out|err)\x20[FP]\x20)?
     )?";
 
-static PREFIX: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(PREFIXES).ok());
+#[expect(clippy::expect_used, reason = "the pattern is a constant, and tests run it")]
+static PREFIX: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(PREFIXES).expect("the pattern compiles"));
 
 #[derive(serde::Deserialize)]
 struct DockerLogEntry {
@@ -34,7 +36,7 @@ pub fn strip(line: &[u8]) -> Cow<'_, [u8]> {
     {
         return Cow::Owned(entry.log.into_bytes());
     }
-    let prefix = PREFIX.as_ref().and_then(|prefix| prefix.find(line));
+    let prefix = PREFIX.find(line);
     Cow::Borrowed(&line[prefix.map_or(0, |prefix| prefix.end())..])
 }
 

@@ -45,7 +45,7 @@ pub use life::*;
 pub use source::{Source, SourceKind};
 pub use summary::is_summary;
 
-use crate::input::{AuditFilter, Edition, RuntimeFacts};
+use crate::input::{AuditFilter, RuntimeFacts};
 use crate::posture::AbsPath;
 
 /// What the request and the baseline say about the recording.
@@ -58,7 +58,6 @@ pub struct Context {
     /// The file names of programs that the baseline starts as root, whatever its user.
     pub root_programs: BTreeSet<String>,
     pub audit: AuditFilter,
-    pub edition: Edition,
     /// Symlinks that other evidence of the image has shown, for a replay.
     pub directory_links: BTreeMap<AbsPath, AbsPath>,
 }

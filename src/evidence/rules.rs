@@ -88,7 +88,6 @@ pub enum Rule {
     ShapePackets,
     TuneNetwork,
     ReadProcessorRegisters,
-    SignalOwnThread,
     OwnMarkedFile,
     RegainPriority,
 }
@@ -97,7 +96,8 @@ struct Row {
     name: &'static str,
     capability: Option<Capability>,
     substitute: Option<Capability>,
-    first_edition: &'static str,
+    case_of: &'static str,
+    shows_root: bool,
     is_self_evident: bool,
     suggested_by: &'static str,
     act: &'static str,
@@ -108,14 +108,15 @@ static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
     let rows = include_str!("rules.tsv").lines().filter(|row| !row.starts_with('#'));
     rows.filter_map(|row| {
         let columns: Vec<_> = row.split('\t').collect();
-        let [name, capability, substitute, first_edition, proof, suggested_by, act, avoid] =
+        let [name, capability, substitute, case_of, root, proof, suggested_by, act, avoid] =
             columns.try_into().ok()?;
         let (capability, is_self_evident) = (capability.parse().ok(), proof == "call");
         Some(Row {
             name,
             capability,
             substitute: substitute.parse().ok(),
-            first_edition,
+            case_of,
+            shows_root: root == "root",
             is_self_evident,
             suggested_by,
             act,
@@ -143,12 +144,9 @@ impl Rule {
         Self::iter().find(|rule| rule.name() == name)
     }
 
-    /// The rule that the first edition takes such an act for. None if it misses the act.
-    pub fn in_first_edition(self) -> Option<Self> {
-        match self.row().first_edition {
-            "same" => Some(self),
-            other => Self::named(other),
-        }
+    /// Whether a first user whom the trace does not name is taken to be root for such an act.
+    pub fn shows_root(self) -> bool {
+        self.row().shows_root
     }
 
     /// Whether it is about a file's owner and mode.
@@ -177,21 +175,15 @@ impl Rule {
 }
 
 impl PrivilegedAct {
-    /// Whether the kernel allows it to anyone, and only the first edition grants a capability for it.
-    pub fn is_needless(&self) -> bool {
-        self.rule == Rule::SignalOwnThread.name()
-    }
-
     /// Another capability that lets the act through.
     pub fn substitute(&self) -> Option<Capability> {
         Rule::named(self.rule)?.row().substitute
     }
 
-    /// The capability that the first edition grants for it, and by which rule.
-    pub fn in_first_edition(&self) -> Option<(Capability, &'static str)> {
-        let Some(rule) = Rule::named(self.rule) else { return Some((self.capability, self.rule)) };
-        let first = rule.in_first_edition()?;
-        Some((first.capability().unwrap_or(self.capability), first.name()))
+    /// The rule that review files name as the cause, where this act is granted `capability`.
+    pub fn cause_of(&self, capability: Capability) -> &'static str {
+        let wider = Rule::named(self.rule).and_then(|rule| Rule::named(rule.row().case_of));
+        wider.filter(|wider| wider.capability() == Some(capability)).map_or(self.rule, Rule::name)
     }
 }
 
@@ -204,7 +196,7 @@ mod tests {
         assert_eq!(ROWS.len(), Rule::iter().count());
         for rule in Rule::iter() {
             assert_eq!(format!("{rule:?}").to_lowercase(), rule.name().replace('-', ""));
-            assert_eq!(rule.in_first_edition().is_none(), rule.row().first_edition.is_empty());
+            assert_eq!(Rule::named(rule.row().case_of).is_none(), rule.row().case_of.is_empty());
             let mut calls = rule.row().suggested_by.split_whitespace();
             assert!(calls.all(|name| Syscall::named(name).is_some()), "{rule:?}");
         }

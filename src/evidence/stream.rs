@@ -69,10 +69,11 @@ impl Stream {
         if let Some(packing) = Compression::of(&stream.head) {
             stream = stream.through(|packed| packing.unpack(packed)).peek(head_bytes)?;
         }
-        if let Some(mark) = utf16_mark(&stream.head).filter(|_| !stream.is_tar()) {
-            let decode = |reader| DecodeReaderBytesBuilder::new().build(mark.chain(reader));
-            stream = stream.through(decode).peek(head_bytes)?;
-        }
+        // A byte-order mark decides. Without one the bytes pass as they are, since a path need not be UTF-8.
+        let (raw, was_plain) = (stream.head.clone(), stream.is_plain);
+        let decode = |reader| DecodeReaderBytesBuilder::new().utf8_passthru(true).build(reader);
+        stream = stream.through(decode).peek(head_bytes)?;
+        stream.is_plain = was_plain && stream.head == raw;
         let returns = memchr_iter(b'\r', &stream.head).count();
         if returns > 1 && !stream.head.contains(&b'\n') && !stream.is_tar() {
             stream = stream.through(ReturnsAsNewlines).peek(head_bytes)?;
@@ -108,15 +109,5 @@ struct CutShort;
 impl Read for CutShort {
     fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
         Err(io::ErrorKind::UnexpectedEof.into())
-    }
-}
-
-/// For UTF-16, the byte-order mark to put in front: nothing when it has its own.
-fn utf16_mark(head: &[u8]) -> Option<&'static [u8]> {
-    match head {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some(&[]),
-        [1..=0x7f, 0, 1..=0x7f, 0, ..] => Some(&[0xff, 0xfe]),
-        [0, 1..=0x7f, 0, 1..=0x7f, ..] => Some(&[0xfe, 0xff]),
-        _ => None,
     }
 }

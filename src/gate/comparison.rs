@@ -1,14 +1,11 @@
 //! How a deployment departs from an approved profile.
 
-use std::collections::BTreeSet;
-use std::path::Path;
-
 use super::surroundings;
-use crate::baseline::{Baseline, Exposure, ExposureKind, MountKind};
-use crate::catalog::{Syscall, systemd_group};
+use crate::baseline::{Baseline, Exposure, ExposureKind};
+use crate::catalog::Syscall;
 use crate::derive::phrases::{list, short_list};
 use crate::derive::{HostGrant, ItemId};
-use crate::posture::{AbsPath, DNS_PORT, Destination, Egress, Host, PortRange, RiskLevel};
+use crate::posture::{AbsPath, Destination, Egress, RiskLevel};
 use crate::review::Profile;
 
 /// Compares a deployment with a profile. A target cannot enforce every rule, so the deployment may allow
@@ -26,11 +23,11 @@ pub type Clause = String;
 impl Comparison<'_> {
     /// Everything in which it allows more, each with the item that would grant that where there is one.
     pub fn looser(&self) -> Vec<(Option<ItemId>, Clause)> {
-        let mut looser = self.on_the_axes(&[]);
+        let mut looser = self.on_the_axes();
         looser.extend(
             self.readonly_lost()
                 .into_iter()
-                .chain(self.exposures(|_| true))
+                .chain(self.exposures())
                 .chain(surroundings::departures(
                     &self.profile.proposal.baseline,
                     self.export,
@@ -41,28 +38,7 @@ impl Comparison<'_> {
         looser
     }
 
-    /// As `looser`, for an export that another release wrote.
-    /// Known differences between releases are not counted.
-    pub fn beyond_an_export(&self) -> Vec<Clause> {
-        // Releases name the cluster's DNS pods differently.
-        let is_cluster_dns = |item: &Option<ItemId>| match item {
-            Some(ItemId::Host(Destination { host: Host::Peers(_), ports, .. })) => {
-                *ports == Some(PortRange::one(DNS_PORT))
-            }
-            _ => false,
-        };
-        // systemd adds this group to any allowlist, and releases differ in how much of it they take back.
-        let added = self.found.deployment.service.as_ref().and_then(|_| systemd_group("@default"));
-        let axes = self
-            .on_the_axes(added.unwrap_or_default())
-            .into_iter()
-            .filter(|(item, _)| !is_cluster_dns(item))
-            .map(|(_, clause)| clause);
-        let exposures = self.exposures(|kind| kind != ExposureKind::HostMount);
-        axes.chain(exposures).chain(self.new_mounts()).chain(self.lost()).collect()
-    }
-
-    fn on_the_axes(&self, excused: &[Syscall]) -> Vec<(Option<ItemId>, Clause)> {
+    fn on_the_axes(&self) -> Vec<(Option<ItemId>, Clause)> {
         let (approved, found) = (&self.profile.posture, self.found);
         let mut looser = Vec::new();
         let is_extra = |call: &Syscall| {
@@ -74,11 +50,7 @@ impl Comparison<'_> {
                 .allowed(*call)
                 .within(&approved.seccomp.allowed(*call).union(&exported))
         };
-        let calls = short_list(
-            Syscall::on(self.profile.proposal.arch)
-                .filter(|call| !excused.contains(call))
-                .filter(is_extra),
-        );
+        let calls = short_list(Syscall::on(self.profile.proposal.arch).filter(is_extra));
         looser.extend((!calls.is_empty()).then(|| {
             (Some(ItemId::Allowlist), format!("allows calls that are not approved: {calls}"))
         }));
@@ -180,7 +152,7 @@ impl Comparison<'_> {
     }
 
     /// An engine reports a relative path as an absolute one, so exposures are matched by kind and level.
-    fn exposures(&self, counts: impl Fn(ExposureKind) -> bool) -> Vec<Clause> {
+    fn exposures(&self) -> Vec<Clause> {
         let baseline = self
             .profile
             .proposal
@@ -192,8 +164,7 @@ impl Comparison<'_> {
             baseline.collect::<Vec<_>>(),
             self.export.iter().flat_map(|export| &export.exposures).collect(),
         ];
-        let mut found: Vec<_> =
-            self.found.exposures.iter().filter(|exposure| counts(exposure.kind)).collect();
+        let mut found: Vec<_> = self.found.exposures.iter().collect();
         found.sort_by_key(|exposure| std::cmp::Reverse(exposure.level));
         let mut is_reviewed = |exposure: &Exposure| {
             let take = |side: &mut Vec<&Exposure>| {
@@ -214,100 +185,5 @@ impl Comparison<'_> {
             .filter(|exposure| !is_reviewed(exposure))
             .map(|exposure| exposure.what.clone())
             .collect()
-    }
-
-    /// Paths of the host that neither the baseline nor a grant brings in.
-    fn new_mounts(&self) -> Vec<Clause> {
-        let sides = || [&self.profile.proposal.baseline].into_iter().chain(self.export);
-        // A file that is included by its absolute path gives its binds absolute sources too.
-        let is_beside_its_file = |found: &str, known: &str| {
-            let mut files = self.profile.proposal.baseline.referred_files.iter();
-            files.any(|file| file.with_file_name(found) == Path::new(known))
-        };
-        let binds = self.found.mounts.iter().filter(|mount| mount.kind == MountKind::Bind);
-        let new = binds.filter(|mount| {
-            let is_in_place =
-                mount.source.as_deref().is_none_or(|source| source == mount.target.as_str());
-            let mut known =
-                sides().flat_map(|side| &side.mounts).filter(|known| known.target == mount.target);
-            let is_known = known.any(|known| {
-                let sources = mount.source.as_ref().zip(known.source.as_ref());
-                known.source == mount.source
-                    || sources.is_some_and(|(found, known)| {
-                        is_first_releases_form(found, known) || is_beside_its_file(found, known)
-                    })
-            });
-            let is_a_units_own = is_in_place && self.found.deployment.service.is_some();
-            !is_a_units_own && !is_known
-        });
-        new.map(|mount| {
-            format!(
-                "mounts the host's {} at {}",
-                mount.source.as_deref().unwrap_or("folder"),
-                mount.target
-            )
-        })
-        .collect()
-    }
-
-    /// Approved calls and capabilities that it lacks, though its format can hold them.
-    fn lost(&self) -> Vec<Clause> {
-        let Some(export) = self.export.map(|export| &export.posture) else { return Vec::new() };
-        let (approved, found) = (&self.profile.posture, &self.found.posture);
-        let corrections: BTreeSet<_> =
-            self.profile.granted.items().flat_map(|item| &item.corrections).collect();
-        let calls = approved.seccomp.allowed_calls(self.profile.proposal.arch).filter(|call| {
-            found.seccomp.allowed(*call).is_empty()
-                && !export.seccomp.allowed(*call).is_empty()
-                && !corrections.contains(call)
-        });
-        let capabilities = approved
-            .capabilities
-            .without(found.capabilities)
-            .iter()
-            .filter(|held| export.capabilities.contains(*held));
-        let lost = short_list(
-            calls.map(|call| call.to_string()).chain(capabilities.map(|held| held.to_string())),
-        );
-        (!lost.is_empty()).then(|| format!("lacks the approved {lost}")).into_iter().collect()
-    }
-}
-
-/// The first release repeated the source of an included or extended file's bind as that file wrote it:
-/// without the way to its folder, and with the default of a variable that is now required.
-fn is_first_releases_form(found: &str, known: &str) -> bool {
-    let around_variable = |source: &'_ str| {
-        let (before, rest) = source.split_once("${")?;
-        let (inside, after) = rest.split_once('}')?;
-        let name = inside.split([':', '-', '?']).next()?;
-        Some((format!("{before}{name}{after}"), inside.contains('?')))
-    };
-    let [found, known] = match (around_variable(found), around_variable(known)) {
-        (Some((found, _)), Some((known, true))) => [found, known],
-        _ => [found, known].map(String::from),
-    };
-    let relative = found.strip_prefix("./").unwrap_or(&found);
-    found == known || (known.starts_with('.') && known.ends_with(&format!("/{relative}")))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_same_source_passes_for_the_first_releases_form_of_it() {
-        for (found, known, is_same) in [
-            ("./y", "./sub/y", true),
-            ("../x", "./sub/../x", true),
-            (".", "./sub/.", true),
-            ("${C:-./conf}", "./sub/${C:-./conf}", true),
-            ("${DATA:-/tmp}/conf", "${DATA?set it}/conf", true),
-            ("./other", "./sub/y", false),
-            ("/y", "./sub/y", false),
-            ("./y", "/srv/y", false),
-            ("${DATA:-/}/conf", "${DATA:-/tmp}/conf", false),
-        ] {
-            assert_eq!(is_first_releases_form(found, known), is_same, "{found} {known}");
-        }
     }
 }

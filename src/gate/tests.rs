@@ -98,7 +98,7 @@ fn open(folder: &TempDir, approvals: usize, extra_call: &str) -> Workspace {
     ];
     fs::write(folder.path().join("t"), calls.map(|call| format!("1 {call}\n")).concat()).unwrap();
     let keys = format!(
-        "workload: a/b@1\nevidence: t\nruntime: {{user: 7}}\nreview: {{approvals: {approvals}}}\n"
+        "workload: a/b@1\nevidence: t\nmargin: none\nruntime: {{user: 7}}\nreview: {{approvals: {approvals}}}\n"
     );
     fs::write(folder.path().join("app.yaml"), keys).unwrap();
     let location =

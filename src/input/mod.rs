@@ -3,7 +3,6 @@
 mod cluster;
 mod digest;
 pub mod document;
-mod edition;
 mod error;
 pub mod paths;
 mod pattern;
@@ -20,9 +19,8 @@ pub mod yaml;
 
 pub use cluster::*;
 pub use digest::{hex, sha256};
-pub use edition::Edition;
 pub use error::{Error, Result};
-pub use pattern::matches_pattern;
+pub use pattern::{fixed_regex, matches_pattern};
 pub use replacement::take_the_place_of;
 pub use request::{AuditFilter, BaselineSource, Margin, Need, Needs, Request, RuntimeFacts};
 pub use request_flags::RequestFlags;

@@ -19,6 +19,13 @@ pub fn matches_pattern(pattern: &str, text: &str) -> bool {
     matched[text.len()]
 }
 
+/// For a pattern that is written in the source. One that does not compile must not be skipped,
+/// since a scrub would then let secrets through.
+#[expect(clippy::expect_used, reason = "the pattern is a constant, and tests run each one")]
+pub fn fixed_regex(pattern: &str) -> regex::Regex {
+    regex::Regex::new(pattern).expect("a pattern in the source compiles")
+}
+
 #[cfg(test)]
 mod tests {
     use super::matches_pattern;

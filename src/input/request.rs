@@ -3,17 +3,15 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use super::secrets::scrub_as_released;
-use super::{Cluster, Edition, NamedFile, ThreatContext, scrub};
+use super::secrets::scrub_for_hashing;
+use super::{Cluster, NamedFile, ThreatContext, scrub};
 use crate::catalog::{Arch, Capability, Engine, Syscall};
 use crate::posture::{AbsPath, Destination, Target, Workload, WorkloadRef};
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
-    pub edition: Edition,
-    /// Whether its volumes are named after its skill, and not its file. Those names hold data, so
-    /// each format of the request keeps the ones that it began with.
-    pub is_named_by_skill: bool,
+    /// Whether it says `version: 2`. That decides only what its volumes are named after.
+    pub is_second_format: bool,
     /// None means the platform of the baseline.
     pub target: Option<Target>,
     pub margin: Margin,
@@ -95,16 +93,16 @@ pub struct Needs {
 }
 
 impl Request {
-    /// What its volumes and its guard are named after, where that is not its file. It is without
-    /// the skill's version, so that data outlives a release.
+    /// What its volumes and its guard are named after, where that is not its file. Volumes hold data,
+    /// so each format of the request keeps the names that it began with, without the skill's version.
     pub fn shared_name(&self) -> Option<&str> {
         let Some(WorkloadRef::SkillRef(skill)) = &self.workload.reference else { return None };
-        skill.split('@').next().filter(|_| self.is_named_by_skill)
+        skill.split('@').next().filter(|_| self.is_second_format)
     }
 
     pub(super) fn set_threat(&mut self, prose: &str) {
         self.threat_statement =
-            Some(scrub_as_released(prose.trim()).into_owned()).filter(|text| !text.is_empty());
+            Some(scrub_for_hashing(prose.trim()).into_owned()).filter(|text| !text.is_empty());
         let prose = self.scrubbed(prose);
         self.threat = (!prose.is_empty()).then(|| ThreatContext::read(&prose));
     }

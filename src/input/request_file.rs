@@ -11,13 +11,15 @@ use serde::de::{self, Deserializer, IntoDeserializer, MapAccess, SeqAccess, Visi
 
 use super::document::only_document;
 use super::request::reference_of_text;
-use super::yaml::Parsed;
+use super::yaml::{self, Parsed};
 use super::{
-    AuditFilter, BaselineSource, Cluster, Edition, Error, Margin, NamedFile, Need, Needs, Request,
-    Result, RuntimeFacts, Text, scrub,
+    AuditFilter, BaselineSource, Cluster, Error, Margin, NamedFile, Need, Needs, Request, Result,
+    RuntimeFacts, Text, scrub,
 };
 use crate::catalog::{Arch, Capability, Engine, Invalid, Syscall, WorkloadClass};
 use crate::posture::{AbsPath, Destination, Target, Workload, WorkloadRef};
+
+const VERSION: u32 = 2;
 
 #[derive(Deserialize)]
 #[serde(expecting = "a request: keys such as `workload:`, `baseline:` and `evidence:`")]
@@ -109,19 +111,19 @@ struct ReviewKeys {
 
 pub fn read(text: &Text, folder: &Path) -> Result<Request> {
     let root = only_document(text)?;
-    let version = root.read::<VersionKey>()?.version.unwrap_or(1);
-    Edition::of_version(version).ok_or_else(|| {
+    let version = yaml::read::<VersionKey>(text, &root)?.version.unwrap_or(1);
+    if version > VERSION {
         let problem = format!("the request has version {version}, from a newer sandbox-harden");
-        text.error(problem, "upgrade sandbox-harden").at_line(root.get("version").line)
-    })?;
-    let keys: RequestKeys = root.read()?;
+        return Err(root.get("version").error(problem, "upgrade sandbox-harden"));
+    }
+    let keys: RequestKeys = yaml::read(text, &root)?;
     let files =
         |names: Vec<String>| names.iter().map(|name| NamedFile::new(folder, name)).collect();
     let (audit, runtime) = (keys.audit.unwrap_or_default(), keys.runtime.unwrap_or_default());
     // Exports cite it, and they must not depend on the working directory.
     let file_name = Path::new(&text.name).file_name().unwrap_or_default().display().to_string();
     let mut request = Request {
-        is_named_by_skill: version == 2,
+        is_second_format: version == 2,
         target: keys.target,
         margin: keys.margin.unwrap_or_default(),
         cluster: keys.cluster.unwrap_or_default(),

@@ -5,6 +5,8 @@ use std::sync::OnceLock;
 
 use regex::{Captures, Regex};
 
+use super::fixed_regex;
+
 const STAND_IN: &str = "[redacted]";
 
 struct Shape {
@@ -12,15 +14,15 @@ struct Shape {
     signs: &'static [&'static str],
     /// Group 1, where it has one, is the part to keep in front; `value` is checked further.
     pattern: &'static str,
-    compiled: OnceLock<Option<Regex>>,
+    compiled: OnceLock<Regex>,
 }
 
 const fn shape(signs: &'static [&'static str], pattern: &'static str) -> Shape {
     Shape { signs, pattern, compiled: OnceLock::new() }
 }
 
-/// The first release knew this many of the shapes.
-const RELEASED_SHAPES: usize = 7;
+/// Sign-offs hash text that the first shapes have scrubbed, so those are frozen. New ones go last.
+const HASHED_SHAPES: usize = 7;
 
 static SHAPES: [Shape; 13] = [
     shape(
@@ -104,9 +106,9 @@ pub fn scrub(text: &str) -> Cow<'_, str> {
     scrub_shapes(text, &SHAPES)
 }
 
-/// Scrubs as the first release did. Only for text that is hashed, since stored sign-offs hold that hash.
-pub fn scrub_as_released(text: &str) -> Cow<'_, str> {
-    scrub_shapes(text, &SHAPES[..RELEASED_SHAPES])
+/// For text that is hashed and never shown: a new shape must not change the hash.
+pub fn scrub_for_hashing(text: &str) -> Cow<'_, str> {
+    scrub_shapes(text, &SHAPES[..HASHED_SHAPES])
 }
 
 fn scrub_shapes<'a>(text: &'a str, shapes: &[Shape]) -> Cow<'a, str> {
@@ -114,9 +116,8 @@ fn scrub_shapes<'a>(text: &'a str, shapes: &[Shape]) -> Cow<'a, str> {
         text.split_inclusive(is_word_end).map(without_random_word).collect::<String>();
     let lower = text.to_ascii_lowercase();
     for shape in shapes.iter().filter(|shape| shape.signs.iter().any(|sign| lower.contains(sign))) {
-        if let Some(pattern) = shape.compiled.get_or_init(|| Regex::new(shape.pattern).ok()) {
-            scrubbed = pattern.replace_all(&scrubbed, replacement).into_owned();
-        }
+        let pattern = shape.compiled.get_or_init(|| fixed_regex(shape.pattern));
+        scrubbed = pattern.replace_all(&scrubbed, replacement).into_owned();
     }
     if scrubbed == text { Cow::Borrowed(text) } else { Cow::Owned(scrubbed) }
 }

@@ -97,38 +97,21 @@ impl Text {
     }
 }
 
+/// UTF-8, or whichever encoding a byte-order mark names.
 fn decode(bytes: &[u8]) -> Result<String> {
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-        [1..=0x7f, 0, 1..=0x7f, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
-        [0, 1..=0x7f, 0, 1..=0x7f, ..] => utf16(bytes, u16::from_be_bytes)?,
-        _ if bytes.contains(&0) => return Err(binary()),
-        _ => String::from_utf8(bytes.to_vec()).map_err(|error| {
-            let lines_before =
-                memchr::memchr_iter(b'\n', &bytes[..error.utf8_error().valid_up_to()]).count();
-            Error::new("the text is not UTF-8 or UTF-16", "save the file as UTF-8")
-                .at_line(lines_before as u64 + 1)
-        })?,
-    };
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') {
-        return Err(binary());
+        let problem = "this is a binary file, or UTF-16 without a byte-order mark";
+        return Err(Error::new(problem, "check that this is the right file, and save it as UTF-8"));
+    }
+    if is_malformed {
+        let line = text.split('\n').position(|line| line.contains(char::REPLACEMENT_CHARACTER));
+        let error =
+            Error::new(format!("the text is not {}", encoding.name()), "save the file as UTF-8");
+        return Err(error.at_line(line.unwrap_or(0) as u64 + 1));
     }
     // Files joined end to end carry a byte-order mark on later lines too.
     Ok(text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n"))
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String> {
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let decoded: Result<String, _> = char::decode_utf16(pairs.iter().copied().map(unit)).collect();
-    decoded
-        .ok()
-        .filter(|_| odd_byte.is_empty())
-        .ok_or_else(|| Error::new("the UTF-16 text is broken", "save the file as UTF-8"))
-}
-
-fn binary() -> Error {
-    Error::new("this is a binary file, not text", "check that this is the right file")
 }
 
 #[cfg(test)]
@@ -139,7 +122,7 @@ mod tests {
     fn encodings_and_line_ends_give_the_same_text() {
         let little: Vec<u8> =
             "\u{feff}a: é\r\nb\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let big: Vec<u8> = "a: é\nb\n".encode_utf16().flat_map(u16::to_be_bytes).collect();
+        let big: Vec<u8> = "\u{feff}a: é\nb\n".encode_utf16().flat_map(u16::to_be_bytes).collect();
         for bytes in [&little, &big, "\u{feff}a: é\rb\r".as_bytes()] {
             assert_eq!(Text::from_reader("f", bytes).unwrap().content, "a: é\nb\n");
         }
@@ -149,6 +132,8 @@ mod tests {
     fn other_bytes_are_refused_with_the_cause() {
         let error = |bytes: &[u8]| Text::from_reader("f", bytes).unwrap_err().to_string();
         assert!(error(b"a\nb: caf\xe9").starts_with("f:2: the text is not UTF-8"));
+        assert!(error(b"\xff\xfea\0\n\0\0\xd8").starts_with("f:2: the text is not UTF-16LE"));
+        assert!(error(b"a\0:\0").contains("UTF-16 without a byte-order mark"));
         assert!(error(b"\x7fELF\x02\0\0").contains("binary"));
         assert!(error(&vec![b'a'; (8 << 20) + 1]).contains("8 MiB"));
     }

@@ -137,17 +137,11 @@ fn since_packet(folder: &Path, workspace: &Workspace) -> Result<Vec<Change>> {
     let content = export::render(Format::Json, &workspace.subject(&profile, None))?.text;
     let now: Value = yaml::parse(&Text { name: "the packet".into(), content })?;
     let before: Value = yaml::parse(&Text::read(&NamedFile::at(&path))?)?;
-    let corrections: BTreeSet<_> = profile
-        .granted
-        .items()
-        .flat_map(|item| &item.corrections)
-        .map(|call| call.name())
-        .collect();
     let values = |packet: &Value, pointer: &str| -> BTreeSet<String> {
         let value = packet["hardening_profile"].pointer(pointer).unwrap_or(&Value::Null);
         let entries = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter();
         let words = entries.map(|entry| entry.as_str().map_or(entry.to_string(), String::from));
-        words.filter(|word| !word.is_empty() && !corrections.contains(word.as_str())).collect()
+        words.filter(|word| !word.is_empty()).collect()
     };
     let thing = |value: &String| Thing { words: value.clone(), item: None };
     let changes = PARTS.iter().filter_map(|(pointer, name)| {

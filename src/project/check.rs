@@ -57,6 +57,7 @@ impl Project {
         if let Some(folder) = exported.filter(|_| self.is_approved()) {
             outcome.extend(self.check_bundle(folder)?);
         }
+        outcome.findings.extend(self.upgrade_notice());
         outcome.findings.extend(self.unreviewed_among(deployed));
         for Exemption { name, reason } in self.exemptions() {
             outcome.findings.push(format!("{name} is exempt: {reason}"));

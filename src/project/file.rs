@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::FILE_NAME;
 use crate::input::document::{documents, only_document};
-use crate::input::{Error, NamedFile, Result, Text, scrub};
+use crate::input::{Error, NamedFile, Result, Text, scrub, yaml};
 
 pub const VERSION: u32 = 1;
 
@@ -59,12 +59,12 @@ impl ProjectFile {
         }
         let text = Text::read(&NamedFile::at(&path))?.without_fences();
         let root = only_document(&text)?;
-        let VersionKey { version } = root.read()?;
+        let VersionKey { version } = yaml::read(&text, &root)?;
         if version > VERSION {
             let problem = format!("the project has version {version}, from a newer sandbox-harden");
             return Err(text.error(problem, "upgrade sandbox-harden"));
         }
-        let keys: Keys = root.read()?;
+        let keys: Keys = yaml::read(&text, &root)?;
         if keys.baseline.is_empty() {
             let remedy =
                 "list the deployment's files, so that a workload with no request is noticed";

@@ -132,6 +132,11 @@ impl Project {
         named.chain(untold.cloned()).collect()
     }
 
+    /// One line, where an upgrade has reopened any approval.
+    pub fn upgrade_notice(&self) -> Option<String> {
+        upgrade_notice(self.workspaces().map(|(_, workspace)| workspace))
+    }
+
     /// The members that opened.
     pub fn workspaces(&self) -> impl Iterator<Item = (&str, &Workspace)> {
         (self.members.iter())
@@ -166,4 +171,11 @@ pub fn request_of(project: &Path, name: &str) -> Result<PathBuf> {
         )
     })?;
     Ok(requests[position].clone())
+}
+
+pub fn upgrade_notice<'a>(all: impl Iterator<Item = &'a Workspace>) -> Option<String> {
+    let reopened = all.filter(|workspace| workspace.is_reopened_by_upgrade());
+    let open = reopened.map(|one| one.assessment().open_items(one.proposal()).count()).sum();
+    let open = (open > 0).then(|| crate::derive::phrases::count(open, "item"))?;
+    Some(format!("An upgrade of sandbox-harden reopened {open}; the other verdicts stand."))
 }

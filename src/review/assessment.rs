@@ -5,11 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
 use super::event::{Judged, Links};
-use super::facts::{self, released};
 use super::stances::{Scale, Stances};
 use super::{
     Act, Day, Deed, Difference, Event, Facts, Fingerprints, Review, ReviewerKey, Status, Verb,
-    carry_over,
+    carry_over, facts, first_format,
 };
 use crate::derive::{Finding, Granted, Item, ItemId, Proposal, residual_risk};
 use crate::posture::{Risk, RiskLevel};
@@ -52,8 +51,6 @@ pub struct Assessment {
     approvals: usize,
     forebears: BTreeMap<ItemId, Vec<String>>,
     sign_off: Facts,
-    /// Empty unless the review holds a sign-off of version 1.
-    released_sign_off: BTreeSet<String>,
 }
 
 impl Assessment {
@@ -76,7 +73,6 @@ impl Assessment {
             approvals: proposal.approvals.max(terms.least_approvals),
             forebears: carry_over::forebears(proposal, review),
             sign_off: Facts::default(),
-            released_sign_off: BTreeSet::new(),
         };
         let was_signed = review.sign_offs().next().is_some();
         let grants = &proposal.items[..fingerprints.each.len()];
@@ -119,14 +115,6 @@ impl Assessment {
         let items = (fingerprints.each.as_slice(), fingerprints.of_all.as_str());
         self.sign_off =
             facts::of_verdicts(items, statuses(), self.risk.level).with(&fingerprints.inputs);
-        if review.sign_offs().any(Event::is_released) {
-            self.released_sign_off = released::of_sign_off(
-                proposal,
-                fingerprints.released(proposal),
-                statuses(),
-                self.risk.level,
-            );
-        }
         if let Some(item) = proposal.item(&ItemId::SignOff) {
             self.standings.push(self.standing(item, review, false));
         }
@@ -155,11 +143,14 @@ impl Assessment {
     /// Sorts each reviewer's latest verdict on the item by its effect.
     pub fn weigh<'a>(&self, item: &Item, review: &'a Review) -> Stances<'a> {
         let current = LazyCell::new(|| self.fingerprint(item));
-        let as_released =
-            LazyCell::new(|| released::fingerprint(&item.id, &self.released_facts(item)));
+        let as_first_spelled = LazyCell::new(|| first_format::fingerprint(item));
         let is_current = |event: &Event| {
             event.stance_on()
-                == Some(if event.is_released() { as_released.as_str() } else { current.as_str() })
+                == Some(if event.is_first_format() {
+                    as_first_spelled.as_str()
+                } else {
+                    current.as_str()
+                })
         };
         let forebears = self.forebears.get(&item.id).into_iter().flatten();
         let inherited: Vec<_> = forebears
@@ -211,14 +202,6 @@ impl Assessment {
         if item.id == ItemId::SignOff { self.sign_off.clone() } else { facts::of_item(item) }
     }
 
-    fn released_facts(&self, item: &Item) -> BTreeSet<String> {
-        if item.id == ItemId::SignOff {
-            self.released_sign_off.clone()
-        } else {
-            released::of_item(item)
-        }
-    }
-
     pub fn fingerprint(&self, item: &Item) -> String {
         self.facts(item).fingerprint(&item.id.to_string())
     }
@@ -230,9 +213,14 @@ impl Assessment {
             let day = stances.expired.iter().filter_map(|event| event.until()).max()?;
             return Some(Difference::of_one_change(format!("it was granted only until {day}")));
         };
-        let difference = match last.judged()? {
-            Judged::Released(before) => Difference::of_released(before, &self.released_facts(item)),
-            Judged::Facts { facts, .. } => Difference::between(facts, &self.facts(item)),
+        let before = &last.judged()?.facts;
+        let difference = match (last.is_first_format(), &item.id) {
+            (false, _) => Difference::between(before, &self.facts(item)),
+            (true, ItemId::SignOff) => Difference::of_one_change(
+                "an earlier release recorded it, with fewer facts than a sign-off now covers"
+                    .into(),
+            ),
+            (true, _) => Difference::between(before, &first_format::facts_of(item)),
         };
         let superseded =
             "a later amendment or sign-off superseded it, though the profile is again as it was";
@@ -257,6 +245,17 @@ impl Assessment {
         self.weigh(item, review).rejects.iter().map(tell).chain(changes).collect()
     }
 
+    /// Whether the last sign-off was given under earlier rules, and no longer counts.
+    /// `unstamped` is the number of the rules to assume for one that does not say.
+    pub fn is_reopened_by_upgrade(&self, review: &Review, unstamped: u32) -> bool {
+        let is_earlier = |sign_off: &Event| {
+            let rules = sign_off.judged().and_then(|judged| judged.facts.rules());
+            sign_off.is_first_format() || rules.unwrap_or(unstamped) < facts::RULES
+        };
+        self.standings.last().is_some_and(|sign_off| sign_off.status == Status::Stale)
+            && review.sign_offs().next_back().is_some_and(is_earlier)
+    }
+
     /// The workload of the last sign-off, if the request now names another.
     pub fn other_signed_workload(&self, review: &Review) -> Option<String> {
         let signed = carry_over::signed_workload(review.sign_offs().next_back()?)?;
@@ -268,17 +267,18 @@ impl Assessment {
 
     /// A verdict, tied to the item as it is now.
     pub fn verdict(&self, item: &Item, verb: Verb, until: Option<Day>, proposal: &Proposal) -> Act {
+        let is_sign_off = item.id == ItemId::SignOff && verb.grants();
         let facts = match verb {
             Verb::Note | Verb::Withdraw => Facts::default(),
             Verb::Reject => self.facts(item).beside(carry_over::overlapping(&item.id, proposal)),
+            _ if is_sign_off => self.facts(item).stamped(),
             _ => self.facts(item),
         };
-        let is_sign_off = item.id == ItemId::SignOff && verb.grants();
         let recordings = if is_sign_off { facts::recordings(proposal) } else { BTreeSet::new() };
         Act::Verdict {
             verb,
             fingerprint: self.fingerprint(item),
-            judged: Judged::Facts { facts, recordings },
+            judged: Judged { facts, recordings },
             until,
         }
     }

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::event::Judged;
-use super::facts::{Kind, released};
+use super::facts::Kind;
 use super::{Act, Event, Review};
 use crate::derive::{Change, Finding, Item, ItemId, Proposal};
 use crate::posture::Host;
@@ -11,20 +10,19 @@ use crate::posture::Host;
 /// For each item, the ids of the rejected items that it replaces or contains.
 /// A reject thus survives narrowing a path, naming a host, retracting either, or a new grant that overlaps it.
 pub fn forebears(proposal: &Proposal, review: &Review) -> BTreeMap<ItemId, Vec<String>> {
-    let has_new_amendment = review.amending().iter().any(|event| !event.is_released());
     let steps: Vec<_> = review.amending().iter().flat_map(steps).collect();
     let mut forebears = BTreeMap::<ItemId, Vec<String>>::new();
     for text in review.item_ids().filter(|id| review.thread(id).iter().any(Event::rejects)) {
-        // In version 1 a reject ended when its item went away, and its sign-offs may depend on that.
-        let binds = |word: &&Event| word.rejects() && (has_new_amendment || !word.is_released());
         let Ok(id) = text.parse::<ItemId>() else { continue };
-        let Some(reject) = review.latest_words(text).into_iter().find(binds) else { continue };
-        // What overlapped it then was there for its reviewer to reject too.
-        let is_newcomer = |other: &&ItemId| match reject.judged() {
-            Some(Judged::Facts { facts, .. }) => {
-                !facts.of_kind(Kind::Beside).flatten().any(|seen| *seen == other.to_string())
-            }
-            _ => false,
+        let Some(reject) = review.latest_words(text).into_iter().find(|word| word.rejects()) else {
+            continue;
+        };
+        // What overlapped it then was there for its reviewer to reject too. The first format does not say.
+        let beside =
+            reject.judged().filter(|_| !reject.is_first_format()).map(|judged| &judged.facts);
+        let is_newcomer = |other: &&ItemId| {
+            let is_other = |seen: &String| *seen == other.to_string();
+            beside.is_some_and(|facts| !facts.of_kind(Kind::Beside).flatten().any(is_other))
         };
         let newcomers = overlapping(&id, proposal).filter(is_newcomer);
         let heirs: BTreeSet<_> = if proposal.item(&id).is_some() {
@@ -129,25 +127,14 @@ pub fn gone(proposal: &Proposal, review: &Review) -> Vec<String> {
 }
 
 fn lists(sign_off: &Event, id: &str) -> bool {
-    match sign_off.judged() {
-        Some(Judged::Released(facts)) => {
-            released::values(facts, "item").any(|fact| fact.starts_with(&format!("{id} ")))
-        }
-        Some(Judged::Facts { facts, .. }) => {
-            facts.of_kind(Kind::Item).any(|values| values.first().is_some_and(|first| first == id))
-        }
-        None => false,
-    }
+    let mut items =
+        sign_off.judged().into_iter().flat_map(|judged| judged.facts.of_kind(Kind::Item));
+    items.any(|values| values.first().is_some_and(|first| first == id))
 }
 
 /// The workload that a sign-off approved, as `facts::workload` names it.
 pub fn signed_workload(sign_off: &Event) -> Option<String> {
-    match sign_off.judged()? {
-        Judged::Released(facts) => {
-            released::values(facts, "workload").next().map(super::facts::workload)
-        }
-        Judged::Facts { facts, .. } => facts.of_kind(Kind::Workload).next()?.first().cloned(),
-    }
+    sign_off.judged()?.facts.of_kind(Kind::Workload).next()?.first().cloned()
 }
 
 pub fn findings(proposal: &Proposal, review: &Review) -> Vec<Finding> {
@@ -158,12 +145,8 @@ pub fn findings(proposal: &Proposal, review: &Review) -> Vec<Finding> {
 /// Signing off again does not clear it.
 fn old_evidence(proposal: &Proposal, review: &Review) -> Option<Finding> {
     let now = super::facts::recordings(proposal);
-    let rests_on_them = |sign_off: &&Event| match sign_off.judged() {
-        Some(Judged::Released(facts)) => {
-            now.iter().all(|hash| facts.contains(&format!("evidence {hash}")))
-        }
-        Some(Judged::Facts { recordings, .. }) => now.is_subset(recordings),
-        None => false,
+    let rests_on_them = |sign_off: &&Event| {
+        sign_off.judged().is_some_and(|judged| now.is_subset(&judged.recordings))
     };
     let signed =
         signed_workload(review.sign_offs().find(rests_on_them).filter(|_| !now.is_empty())?)?;

@@ -1,8 +1,8 @@
 //! How two sets of facts differ, in words. Hashes are compared and never shown.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::facts::{Facts, Kind, decode_clause};
+use super::facts::{Facts, Kind, decode_clause, is_stamp};
 use crate::catalog::Syscall;
 use crate::derive::phrases::list;
 use crate::derive::{ItemId, describe_arguments};
@@ -36,18 +36,7 @@ struct State {
 
 impl Difference {
     pub fn between(before: &Facts, now: &Facts) -> Self {
-        Self::of_things(&things(before), &things(now))
-    }
-
-    pub(super) fn of_released(before: &BTreeSet<String>, now: &BTreeSet<String>) -> Self {
-        Self::of_things(&released_things(before), &released_things(now))
-    }
-
-    pub(super) fn of_one_change(change: String) -> Self {
-        Self { changed: vec![change], ..Self::default() }
-    }
-
-    fn of_things(before: &Things, now: &Things) -> Self {
+        let (before, now) = (&things(before), &things(now));
         let only_in = |these: &Things, those: &Things| {
             let own = these.iter().filter(|(name, _)| !those.contains_key(*name));
             let tell = |(name, State { shown, is_item, .. }): (&String, &State)| Thing {
@@ -68,6 +57,10 @@ impl Difference {
             removed: only_in(before, now),
             changed: now.iter().filter_map(change).collect(),
         }
+    }
+
+    pub(super) fn of_one_change(change: String) -> Self {
+        Self { changed: vec![change], ..Self::default() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -109,6 +102,7 @@ fn things(facts: &Facts) -> Things {
         };
         match kind {
             Kind::Beside => {}
+            Kind::Statement if is_stamp(values) => {}
             Kind::Pinned => each("a name's address"),
             Kind::Guarded => {
                 drop(put("the firewall that enforces egress".into(), String::new(), &[]))
@@ -168,33 +162,8 @@ fn or_any(shown: &str) -> &str {
 }
 
 fn limits(call: &str, clauses: &[String]) -> String {
-    let arguments: ArgumentSet =
-        clauses.iter().filter_map(|clause| decode_clause(clause)).collect();
+    let decoded: Option<ArgumentSet> = clauses.iter().map(|clause| decode_clause(clause)).collect();
+    // The first format holds them in words.
+    let Some(arguments) = decoded else { return clauses.join(", ") };
     Syscall::named(call).and_then(|call| describe_arguments(call, &arguments)).unwrap_or_default()
-}
-
-fn released_things(facts: &BTreeSet<String>) -> Things {
-    let mut things = Things::new();
-    for fact in facts {
-        let (kind, rest) = fact.split_once(' ').unwrap_or((fact, ""));
-        let (name, shown) = match (kind, rest.rsplitn(3, ' ').collect::<Vec<_>>().as_slice()) {
-            ("item", [_, status, id]) => (id.to_string(), *status),
-            ("items", _) => ("an item or its status".into(), ""),
-            ("baseline" | "evidence" | "threat_context", _) => {
-                (format!("the text of the {}", kind.replace('_', " ")), "")
-            }
-            ("approvals", _) => ("the number of approvals".into(), rest),
-            (
-                "basis" | "storage" | "workload" | "class" | "architecture" | "target" | "risk",
-                _,
-            ) => (format!("the {kind}"), rest),
-            _ if kind.starts_with("runtime.") || kind == "cluster" => (format!("the {kind}"), ""),
-            _ if Syscall::named(kind).is_some() => (format!("call {kind}"), rest),
-            _ => (fact.clone(), ""),
-        };
-        let state = things.entry(name).or_default();
-        (state.shown, state.is_item) = (shown.into(), kind == "item");
-        state.hash.push_str(rest);
-    }
-    things
 }

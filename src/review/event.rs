@@ -22,7 +22,7 @@ pub struct Deed {
 pub struct Event {
     /// A hash of all that it says.
     pub id: String,
-    /// By its author's clock, so it orders nothing but events of version 1.
+    /// By its author's clock, so it orders nothing but events of the first format.
     pub at: SystemTime,
     pub reviewer: String,
     pub author: ReviewerKey,
@@ -31,7 +31,7 @@ pub struct Event {
     pub act: Act,
     /// For an amendment, a relaxation or an overrule, the reason.
     pub note: Option<String>,
-    /// None in version 1.
+    /// None in the first format.
     pub links: Option<Links>,
     /// Its line without the signature: what the id hashes and the signature covers.
     pub text: String,
@@ -68,14 +68,10 @@ pub enum Act {
 
 /// The facts behind a fingerprint, kept to show what changed when it goes stale.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Judged {
-    /// As version 1 spelled them.
-    Released(BTreeSet<String>),
-    Facts {
-        facts: Facts,
-        /// For a sign-off, the hashes of the recordings. They are no part of what it approves.
-        recordings: BTreeSet<String>,
-    },
+pub struct Judged {
+    pub facts: Facts,
+    /// For a sign-off, the hashes of the recordings. They are no part of what it approves.
+    pub recordings: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, clap::ValueEnum)]
@@ -134,11 +130,11 @@ impl Event {
         if let Act::Verdict { until, .. } = self.act { until } else { None }
     }
 
-    pub fn is_released(&self) -> bool {
+    pub fn is_first_format(&self) -> bool {
         self.links.is_none()
     }
 
-    /// Sorts an event after all that its author had seen. Those of version 1 come first, by time.
+    /// Sorts an event after all that its author had seen. Those of the first format come first, by time.
     pub fn place(&self) -> (u64, SystemTime, &str) {
         match &self.links {
             Some(links) => (links.order, SystemTime::UNIX_EPOCH, &self.id),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::event::{Judged, Links};
-use super::{Act, Deed, Event, Facts, ReviewerKey, Verb};
+use super::{Act, Deed, Event, Facts, ReviewerKey, Verb, first_format};
 use crate::catalog::Invalid;
 use crate::derive::{Change, ItemId};
 use crate::input::{Error, Result, Text, scrub, sha256, visible, yaml};
@@ -88,9 +88,7 @@ pub fn new_event(deed: Deed, links: Links) -> Result<Event> {
         Act::Verdict { verb, fingerprint, judged, until } => {
             (line.action, line.fingerprint) = (verb.to_string(), Some(fingerprint));
             line.until = until.map(|day| day.to_string());
-            if let Judged::Facts { facts, recordings } = judged {
-                (line.facts, line.recordings) = (facts, recordings);
-            }
+            (line.facts, line.recordings) = (judged.facts, judged.recordings);
         }
         Act::Amend(change) => (line.action, line.change) = ("amend".into(), Some((&change).into())),
         Act::Retract(change) => {
@@ -174,7 +172,7 @@ fn parse_reformatted(text: &Text) -> Option<Vec<Event>> {
 impl Line {
     fn checked(self) -> Result<Event, Invalid> {
         let text = yaml::flow(&serde_json::json!(self));
-        let is_released = self.version < 2;
+        let is_first_format = self.version < 2;
         let at = humantime::parse_rfc3339_weak(&self.time)
             .map_err(|_| damaged("its time is not RFC 3339"))?;
         let change = || {
@@ -182,6 +180,11 @@ impl Line {
                 .as_ref()
                 .ok_or_else(|| damaged("it has no `change`"))?
                 .checked(self.item.parse()?)
+        };
+        let (facts, recordings) = if is_first_format {
+            first_format::read(&self.judged)
+        } else {
+            (self.facts, self.recordings)
         };
         let act = match self.action.as_str() {
             "amend" => Act::Amend(change()?),
@@ -191,11 +194,7 @@ impl Line {
                     .parse()
                     .map_err(|_| damaged(format!("`{}` is not an action", visible(other))))?,
                 fingerprint: self.fingerprint.ok_or_else(|| damaged("it has no `fingerprint`"))?,
-                judged: if is_released {
-                    Judged::Released(self.judged)
-                } else {
-                    Judged::Facts { facts: self.facts, recordings: self.recordings }
-                },
+                judged: Judged { facts, recordings },
                 until: self
                     .until
                     .map(|day| day.parse())
@@ -213,7 +212,7 @@ impl Line {
         let reviewer = super::reviewer_name(&self.reviewer)
             .map_err(|error| Invalid::new(error.problem, error.remedy))?;
         let links = match self.order {
-            _ if is_released => None,
+            _ if is_first_format => None,
             None => return Err(damaged("it has no `order`")),
             Some(order) => {
                 // Only a verdict that gives its reason overrules.

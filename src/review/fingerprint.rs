@@ -1,8 +1,6 @@
 //! What verdicts are tied to, worked out once for a proposal.
 
-use std::sync::OnceLock;
-
-use super::facts::{self, Facts, released, short_hash};
+use super::facts::{self, Facts, short_hash};
 use crate::derive::{Item, ItemId, Proposal};
 use crate::evidence::Behavior;
 
@@ -14,8 +12,6 @@ pub struct Fingerprints {
     pub(super) of_all: String,
     /// The sign-off's facts that no verdict changes.
     pub(super) inputs: Facts,
-    /// Only a review with events of version 1 needs these.
-    released: OnceLock<Vec<String>>,
 }
 
 impl Fingerprints {
@@ -25,29 +21,16 @@ impl Fingerprints {
             let fingerprint = facts::of_item(item).fingerprint(&id);
             (id, fingerprint)
         };
-        let each: Vec<_> = grants(proposal).map(of_item).collect();
+        let each: Vec<_> =
+            proposal.items.iter().filter(|item| item.id != ItemId::SignOff).map(of_item).collect();
         let of_all = short_hash(
             &each.iter().map(|(_, fingerprint)| fingerprint.as_str()).collect::<String>(),
         );
-        Self {
-            each,
-            of_all,
-            inputs: facts::of_inputs(proposal, behavior),
-            released: OnceLock::new(),
-        }
+        Self { each, of_all, inputs: facts::of_inputs(proposal, behavior) }
     }
 
     /// None for the sign-off.
     pub fn at(&self, position: usize) -> Option<&str> {
         self.each.get(position).map(|(_, fingerprint)| fingerprint.as_str())
     }
-
-    pub(super) fn released(&self, proposal: &Proposal) -> &[String] {
-        let of_item = |item: &Item| released::fingerprint(&item.id, &released::of_item(item));
-        self.released.get_or_init(|| grants(proposal).map(of_item).collect())
-    }
-}
-
-fn grants(proposal: &Proposal) -> impl Iterator<Item = &Item> {
-    proposal.items.iter().filter(|item| item.id != ItemId::SignOff)
 }

@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::event::Links;
+use super::facts::Kind;
 use super::{Act, Event, ReviewerKey};
-use crate::derive::{Amendment, ItemId};
+use crate::derive::{Amendment, Change, Choices, ItemId, Storage};
 
 #[derive(Clone, Debug, Default)]
 pub struct Review {
@@ -78,6 +79,25 @@ impl Review {
         amendments
     }
 
+    /// What the derivation must follow.
+    pub fn choices(&self) -> Choices {
+        let volume = |thread: &Vec<Event>| {
+            let grant = thread.iter().rfind(|event| event.grants())?;
+            let storage = grant.judged()?.facts.of_kind(Kind::Storage).next()?.first()?;
+            // Where an amendment made it data, retracting that must end it.
+            let is_marked = |event: &Event| {
+                matches!(event.act, Act::Amend(Change::Store { storage: Storage::Data, .. }))
+            };
+            let is_kept = storage.parse() == Ok(Storage::Data) && !thread.iter().any(is_marked);
+            match is_kept.then(|| grant.item.parse())? {
+                Ok(ItemId::Path(path)) => Some(path),
+                _ => None,
+            }
+        };
+        let volumes = self.threads.values().filter_map(volume).collect();
+        Choices { amendments: self.amendments(), volumes }
+    }
+
     /// Every sign-off that was ever given, oldest first.
     pub fn sign_offs(&self) -> impl DoubleEndedIterator<Item = &Event> {
         self.thread(&ItemId::SignOff.to_string()).iter().filter(|event| event.grants())
@@ -85,26 +105,18 @@ impl Review {
 
     /// Whether a later amendment, or a sign-off on another profile, ended this sign-off for good.
     pub fn is_superseded(&self, sign_off: &Event) -> bool {
-        let ends_it = |later: &Event| {
-            later.is_released()
-                && later.at > sign_off.at
-                && later.stance_on() != sign_off.stance_on()
-        };
         self.replaced.contains_key(&sign_off.id)
-            || (sign_off.is_released() && self.sign_offs().any(ends_it))
     }
 
     /// The verdicts and withdrawals on the item that their authors have not replaced.
     /// A reviewer can have several after two branches are merged.
     pub fn latest_words(&self, item: &str) -> Vec<&Event> {
-        let thread = self.thread(item);
-        let mut released = HashMap::<&ReviewerKey, LaterWords<'_>>::new();
+        let mut later_authors = HashSet::new();
         let mut words = Vec::new();
-        for event in thread.iter().rev() {
-            let Some(fingerprint) = event.stance_on() else { continue };
-            let is_outspoken = event.is_released()
-                && released.entry(&event.author).or_default().replace(event, fingerprint);
-            if !is_outspoken && !self.is_replaced_on(item, event) {
+        for event in self.thread(item).iter().rev().filter(|event| event.stance_on().is_some()) {
+            // The first format does not list what an event replaces, so there the clock decides.
+            let is_latest = !event.is_first_format() || later_authors.insert(&event.author);
+            if is_latest && !self.is_replaced_on(item, event) {
                 words.push(event);
             }
         }
@@ -142,24 +154,6 @@ impl Review {
             }
         }
         (present, missing)
-    }
-}
-
-/// A reviewer's later verdicts on one item. Needed for version 1 events, which do not list what they replace.
-#[derive(Default)]
-struct LaterWords<'a> {
-    fingerprints: HashSet<&'a str>,
-    has_reject: bool,
-}
-
-impl<'a> LaterWords<'a> {
-    /// Whether the later verdicts replace this earlier `event`, which is then added to them.
-    /// Version 1 kept one grant per state of an item, and its sign-offs may depend on that.
-    fn replace(&mut self, event: &Event, fingerprint: &'a str) -> bool {
-        let yields_to_any = event.rejects() || event.item == ItemId::SignOff.to_string();
-        let is_replaced = self.has_reject || (yields_to_any && !self.fingerprints.is_empty());
-        self.has_reject |= event.rejects();
-        !self.fingerprints.insert(fingerprint) || is_replaced
     }
 }
 

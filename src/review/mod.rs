@@ -10,6 +10,7 @@ mod event;
 mod facts;
 mod file_format;
 mod fingerprint;
+mod first_format;
 mod log;
 mod profile;
 mod rationale;

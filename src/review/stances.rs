@@ -48,8 +48,7 @@ impl<'a> Stances<'a> {
         let mut stances = Self::default();
         // A reviewer's verdicts from two merged branches have no order, so the more cautious one counts.
         for words in by_author.into_values() {
-            let withdraws =
-                |word: &&Event| word.verb() == Some(Verb::Withdraw) && !word.is_released();
+            let withdraws = |word: &&Event| word.verb() == Some(Verb::Withdraw);
             let mut grants = words.iter().copied().filter(|word| word.grants());
             let soonest_to_end = grants
                 .clone()

@@ -6,8 +6,7 @@ use std::str::FromStr;
 
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Span;
-use serde::{Deserialize, Deserializer};
-use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
+use serde::Deserialize;
 
 use super::overview::Stage;
 use crate::catalog::{Invalid, did_you_mean};
@@ -26,8 +25,9 @@ pub const BUILT_IN: [(&str, &str); 5] = [
     ("monochrome", include_str!("../../themes/monochrome.yaml")),
 ];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, EnumIter, IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[cfg_attr(test, derive(strum::EnumIter, strum::IntoStaticStr), strum(serialize_all = "lowercase"))]
+#[serde(rename_all = "lowercase")]
 pub enum Role {
     #[default]
     Text,
@@ -77,27 +77,6 @@ impl From<RiskLevel> for Role {
             RiskLevel::Medium => Self::Warning,
             RiskLevel::High => Self::Danger,
         }
-    }
-}
-
-impl FromStr for Role {
-    type Err = Invalid;
-
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        let names: Vec<&str> = Self::iter().map(Into::into).collect();
-        Self::iter().find(|role| <&str>::from(role) == text).ok_or_else(|| {
-            let hint = did_you_mean(text, names.iter().copied());
-            Invalid::new(
-                format!("`{text}` is not a role{hint}"),
-                format!("use one of: {}", names.join(", ")),
-            )
-        })
-    }
-}
-
-impl<'de> Deserialize<'de> for Role {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Parsed::deserialize(deserializer).map(|Parsed(role)| role)
     }
 }
 

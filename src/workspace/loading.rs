@@ -108,8 +108,8 @@ impl Workspace {
         if arch != presumed_arch {
             baseline = cached_baseline(&request, arch, cache)?;
         }
-        let amendments = review.amendments();
-        let proposal = derive::derive(&request, &behavior, &baseline, &amendments);
+        let choices = review.choices();
+        let proposal = derive::derive(&request, &behavior, &baseline, &choices);
         let fingerprints = Fingerprints::new(&proposal, &behavior);
         let assessment = Assessment::new(&proposal, &fingerprints, &review);
         let unsaved = Vec::new();
@@ -121,7 +121,7 @@ impl Workspace {
             store,
             review,
             unsaved,
-            amendments,
+            choices,
             proposal,
             fingerprints,
             assessment,
@@ -212,7 +212,6 @@ pub(super) fn evidence_context(request: &Request, baseline: &Baseline) -> Contex
             .flat_map(|unit| unit.root_programs())
             .collect(),
         audit: request.audit.clone(),
-        edition: request.edition,
         ..Context::default()
     }
 }

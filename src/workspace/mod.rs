@@ -21,7 +21,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::baseline::Baseline;
-use crate::derive::{self, Amendment, Proposal};
+use crate::derive::{self, Choices, Proposal};
 use crate::evidence::Behavior;
 use crate::input::Request;
 use crate::review::{
@@ -39,7 +39,7 @@ pub struct Workspace {
     /// Events that count here but that a failed save kept out of the file.
     unsaved: Vec<Event>,
     /// Those that `proposal` was derived with.
-    amendments: Vec<Amendment>,
+    choices: Choices,
     proposal: Proposal,
     fingerprints: Fingerprints,
     assessment: Assessment,
@@ -122,6 +122,13 @@ impl Workspace {
         self.fingerprints.at(position)
     }
 
+    /// Whether it was signed off under earlier rules, and the present ones have reopened it.
+    pub fn is_reopened_by_upgrade(&self) -> bool {
+        // Until sign-offs recorded their rules, the request's format chose them.
+        let unstamped = if self.request.is_second_format { 2 } else { 1 };
+        self.assessment.is_reopened_by_upgrade(&self.review, unstamped)
+    }
+
     /// Judges the verdicts as of this day, in place of the clock's.
     pub fn set_today(&mut self, today: Day) {
         self.assessment.terms.today = today;
@@ -134,12 +141,11 @@ impl Workspace {
     }
 
     fn reassess(&mut self) {
-        let amendments = self.review.amendments();
-        if amendments != self.amendments {
-            self.proposal =
-                derive::derive(&self.request, &self.behavior, &self.baseline, &amendments);
+        let choices = self.review.choices();
+        if choices != self.choices {
+            self.proposal = derive::derive(&self.request, &self.behavior, &self.baseline, &choices);
             self.fingerprints = Fingerprints::new(&self.proposal, &self.behavior);
-            self.amendments = amendments;
+            self.choices = choices;
         }
         self.assessment = Assessment::under(
             self.assessment.terms,

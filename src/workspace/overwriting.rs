@@ -72,7 +72,9 @@ pub fn refuse_to_replace(path: &Path, new: Option<&str>, is_allowed: bool) -> Re
     {
         return refuse("this is a review file, and holds verdicts", "export to another path");
     }
-    if is_allowed || new == Some(&old) || MARKS.iter().any(|mark| old.contains(mark)) {
+    // A header's comment may be wrapped in the middle of a mark.
+    let unwrapped = old.replace("\r\n", "\n").replace("\n#   ", " ");
+    if is_allowed || new == Some(&old) || MARKS.iter().any(|mark| unwrapped.contains(mark)) {
         return Ok(());
     }
     refuse(

@@ -110,7 +110,7 @@ impl Workspace {
         change: Change,
         now: SystemTime,
     ) -> Result<Recorded, Refusal> {
-        if !self.amendments.iter().any(|amendment| amendment.change == change) {
+        if !self.choices.amendments.iter().any(|amendment| amendment.change == change) {
             return Err(
                 Error::new(format!("no amendment has {change}"), "name it as it was made").into()
             );

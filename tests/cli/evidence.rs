@@ -32,7 +32,7 @@ fn a_trace_and_its_listing_give_the_same_grants_however_they_were_saved() {
     let expected = grants(derive(&scratch, &["nginx.strace", "files.txt"], ""));
     assert_eq!(
         strings(&expected[3]["writable_paths"]),
-        ["/run", "/var/lib/nginx", "/var/log/nginx"]
+        ["/run", "/tmp", "/var/lib/nginx", "/var/log/nginx"]
     );
     fn each_line(text: &str, before: &str, after: &str) -> Vec<u8> {
         text.lines().flat_map(|line| format!("{before}{line}{after}\n").into_bytes()).collect()

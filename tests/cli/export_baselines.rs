@@ -77,9 +77,15 @@ fn the_script_says_what_it_leaves_out_of_the_command_line() {
 
 #[test]
 fn the_script_never_trades_a_closed_network_for_the_default_one() {
-    let service = "services:\n  app: {image: app, networks: [inside], ports: [80]}\n\
+    let service = "services:\n  app: {image: app, networks: [inside], ports: [80]}\n  \
+        probe: {image: probe, network_mode: 'service:app'}\n\
         networks:\n  inside: {internal: true}\n";
-    export(service, &[], "docker").prints("--network \"${NETWORK:?");
+    let scratch = traced("baseline: {files: [compose.yaml], name: app}", &[]);
+    scratch
+        .write("compose.yaml", service)
+        .run(&["export", REQUEST, "--draft", "--format", "docker"])
+        .exits(0)
+        .prints("--network \"${NETWORK:?");
 }
 
 #[test]

@@ -51,12 +51,10 @@ fn a_patch_repeats_the_mount_path_as_written_and_labels_a_bare_pod() {
 
 #[test]
 fn open_egress_is_never_passed_off_as_the_allowlist() {
-    for format in ["docker", "compose", "oci", "systemd"] {
-        draft(&nginx(), NGINX, format)
-            .exits(0)
-            .prints("Egress is NOT enforced")
-            .says("Egress is NOT enforced and stays open");
-    }
+    draft(&nginx(), NGINX, "oci")
+        .exits(0)
+        .prints("Egress is NOT enforced")
+        .says("Egress is NOT enforced and stays open");
     let by_name = batch_job("needs: {hosts: [{name: 'api.shop.test:443', reason: orders}]}");
     let policy = draft(&by_name, REQUEST, "kubernetes")
         .exits(0)

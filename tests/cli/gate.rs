@@ -39,8 +39,10 @@ fn open_items_fail_the_check_with_the_next_command_in_each_format() {
 fn an_edit_to_any_file_of_the_bundle_is_caught() {
     let scratch = exported();
     check(&scratch).exits(0).prints("passed");
-    for entry in std::fs::read_dir(scratch.path("out")).unwrap() {
-        let name = format!("out/{}", entry.unwrap().file_name().display());
+    let manifest: serde_json::Value =
+        serde_json::from_str(&scratch.read("out/manifest.json")).unwrap();
+    let listed = manifest["files"].as_object().unwrap().keys().map(String::as_str);
+    for name in listed.chain(["manifest.json"]).map(|name| format!("out/{name}")) {
         let approved = scratch.read(&name);
         check(scratch.write(&name, format!("{approved}x")))
             .exits(1)
@@ -128,8 +130,8 @@ fn replay_lists_what_is_foreign_on_each_axis_and_follows_the_verdicts() {
 fn replay_reads_a_denial_log() {
     let scratch = exported();
     let record = "type=SECCOMP msg=audit(1700000000.100:7): auid=0 uid=0 gid=0 ses=1 pid=7 \
-        comm=\"run\" exe=\"/app/run\" sig=0 arch=c000003e syscall=73 compat=0 ip=0x7f00 code=0x50001\n";
-    scratch.run_with_input(&["replay", REQUEST, "-"], record).exits(1).prints("syscall:flock");
+        comm=\"run\" exe=\"/app/run\" sig=0 arch=c000003e syscall=101 compat=0 ip=0x7f00 code=0x50001\n";
+    scratch.run_with_input(&["replay", REQUEST, "-"], record).exits(1).prints("syscall:ptrace");
 }
 
 #[test]

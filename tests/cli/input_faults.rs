@@ -42,7 +42,10 @@ fn a_semicolon_or_a_backtick_in_a_value_stays_in_the_problem() {
         let item = format!("capability:{value}");
         batch_job("").verdict(REQUEST, &item, "accept", "reviewer-a").exits(2).says(&problem);
         let needs = format!("needs: {{capabilities: [{{name: '{value}', reason: r}}]}}");
-        batch_job(&needs).run(&["derive", REQUEST]).exits(2).says(&problem);
+        batch_job(&needs)
+            .run(&["derive", REQUEST])
+            .exits(2)
+            .says("name: this is not a Linux capability");
     }
 }
 
@@ -95,7 +98,7 @@ fn one_workloads_export_replaces_no_file_of_its_project() {
 
 #[test]
 fn a_token_in_a_files_name_reaches_neither_a_replay_nor_a_summary() {
-    let scratch = crate::requests::traced("version: 2", &[]);
+    let scratch = crate::requests::traced("", &[]);
     let calls = [
         r#"openat(AT_FDCWD, "/work/o?token=hunter22", O_WRONLY) = 4"#,
         "socket(AF_UNIX, SOCK_STREAM, 0) = 5",

@@ -354,15 +354,13 @@ fn a_token_in_a_written_files_name_reaches_no_output() {
     const SECRET: &str = "Zq7hunter9Kx";
     let writes = [format!("report.csv?token={SECRET}"), format!("ghp_{}", SECRET.repeat(3))]
         .map(|name| WRITE_STATE.replace("state", &name));
-    for version in [1, 2] {
-        let scratch = traced(&format!("version: {version}"), &[&writes[0], &writes[1]]);
-        let items = scratch.run(&["items", REQUEST, "--format", "json"]).prints("report.csv");
-        assert!(!items.stdout.contains(SECRET), "{}", items.stdout);
-        scratch.run(&["export", REQUEST, "--draft", "--format", "all", "--output", "out"]).exits(0);
-        for entry in std::fs::read_dir(scratch.path("out")).unwrap() {
-            let path = entry.unwrap().path();
-            let text = std::fs::read_to_string(&path).unwrap_or_default();
-            assert!(!text.contains(SECRET), "{}", path.display());
-        }
+    let scratch = traced("", &[&writes[0], &writes[1]]);
+    let items = scratch.run(&["items", REQUEST, "--format", "json"]).prints("report.csv");
+    assert!(!items.stdout.contains(SECRET), "{}", items.stdout);
+    scratch.run(&["export", REQUEST, "--draft", "--format", "all", "--output", "out"]).exits(0);
+    for entry in std::fs::read_dir(scratch.path("out")).unwrap() {
+        let path = entry.unwrap().path();
+        let text = std::fs::read_to_string(&path).unwrap_or_default();
+        assert!(!text.contains(SECRET), "{}", path.display());
     }
 }

@@ -23,8 +23,6 @@ fn init_writes_a_request_that_means_what_its_flags_did() {
     let seccomp = |arguments: &[&str]| {
         scratch.run(&[&["derive", "--format", "seccomp"], arguments].concat()).exits(0).stdout
     };
-    // Flags alone are version 1.
-    scratch.edit("reviews/app.yaml", "version: 2", "version: 1");
     assert_eq!(seccomp(&["reviews/app.yaml"]), seccomp(&flags));
     scratch.run(&["init", "reviews/app.yaml"]).exits(2).says("exists already");
 }

@@ -184,7 +184,7 @@ fn amendments_add_name_and_narrow_with_a_reason() {
     assert_eq!(profile["egress"]["hosts"], json!(["api.shop.test"]));
     assert_eq!(
         profile["filesystem"]["writable_paths"],
-        json!(["/run", "/var/lib/nginx/body", "/var/lib/nginx/proxy", "/var/log/nginx"])
+        json!(["/run", "/tmp", "/var/lib/nginx/body", "/var/lib/nginx/proxy", "/var/log/nginx"])
     );
     assert_eq!(
         scratch.items(NGINX)["capability:CAP_KILL"]["reason"],

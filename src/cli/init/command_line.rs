@@ -7,9 +7,10 @@ use regex::Regex;
 use crate::baseline::run_switches;
 
 /// A shell word, or what parts two commands. Words keep their quotes, so variables still expand.
-static TOKEN: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r#"(?s)(?:\$\([^)]*\)|`[^`]*`|'[^']*'|"(?:[^"\\]|\\.)*"|\\[^\n]|[<>]&|[^\s;&|\\])+|\\\n|[;&|\n]+"#)
-        .ok()
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    crate::input::fixed_regex(
+        r#"(?s)(?:\$\([^)]*\)|`[^`]*`|'[^']*'|"(?:[^"\\]|\\.)*"|\\[^\n]|[<>]&|[^\s;&|\\])+|\\\n|[;&|\n]+"#,
+    )
 });
 
 /// Flags whose values have no bearing on the sandbox.
@@ -29,7 +30,7 @@ pub fn without_secrets(text: &str) -> String {
 }
 
 fn without_unused(text: &str) -> String {
-    let tokens = TOKEN.iter().flat_map(|token| token.find_iter(text)).map(|token| token.as_str());
+    let tokens = TOKEN.find_iter(text).map(|token| token.as_str());
     let tokens: Vec<_> = tokens.filter(|token| *token != "\\\n").collect();
     let commands = tokens.split(|token| token.starts_with([';', '&', '|', '\n']));
     let kept: Vec<_> = commands.map(|words| kept_words(words, text).join(" ")).collect();

@@ -55,8 +55,7 @@ pub fn items(
     findings: &mut Vec<Finding>,
 ) -> Vec<Item> {
     // Without a recording there is no margin: the class's assumed calls already cover whole programs.
-    if !inputs.policy.has_margin || inputs.request.margin == Margin::None || !inputs.has_recording()
-    {
+    if inputs.request.margin == Margin::None || !inputs.has_recording() {
         return Vec::new();
     }
     let bounds =

@@ -8,14 +8,14 @@ use crate::baseline::Baseline;
 use crate::catalog::Syscall;
 use crate::derive::{Basis, Item, ItemId, Proposal, derive};
 use crate::evidence::{Behavior, CodeFile, Sightings, Source, SourceKind, Unreadable, Writes};
-use crate::input::{Edition, Request};
+use crate::input::Request;
 use crate::posture::{AbsPath, Axis, WorkloadRef};
 
 type Functions = Result<&'static str, Unreadable>;
 
 /// For a workload that writes files, and whose code is these files.
 fn proposal(files: &[(&str, Functions)]) -> Proposal {
-    let mut request = Request { edition: Edition::Second, ..Request::default() };
+    let mut request = Request::default();
     request.workload.reference = Some(WorkloadRef::SkillRef("app@1".into()));
     let mut behavior = Behavior { settled: Axis::iter().collect(), ..Behavior::default() };
     behavior.sources.push(Source {
@@ -34,7 +34,7 @@ fn proposal(files: &[(&str, Functions)]) -> Proposal {
             .files
             .insert(AbsPath::root().join(path), CodeFile { soname: None, functions });
     }
-    derive(&request, &behavior, &Baseline::default(), &[])
+    derive(&request, &behavior, &Baseline::default(), &Default::default())
 }
 
 fn calls<'a>(items: impl IntoIterator<Item = &'a Item>) -> BTreeSet<&'static str> {

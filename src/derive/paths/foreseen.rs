@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{blank, symptom};
-use crate::derive::phrases::short_list;
 use crate::derive::{Finding, Grant, Inputs, Item};
 use crate::evidence::{CheckedDirectory, Ownership, Sightings};
 use crate::posture::{AbsPath, Axis};
@@ -25,15 +24,6 @@ pub fn add(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>, findings: &
     foreseen.insert(tmp.clone(), temporary_files(&tmp, inputs));
     foreseen.retain(|path, _| !path.ancestors().any(|above| items.contains_key(above)));
     let mut tell = |text: String| findings.push(Finding::on(Axis::Filesystem, text));
-    if !inputs.policy.assumes_paths {
-        if foreseen.keys().any(|path| *path != tmp) {
-            tell(format!(
-                "Later in its life it may write {}, which `version: 2` proposes.",
-                short_list(foreseen.keys())
-            ));
-        }
-        return;
-    }
     let holders: BTreeSet<_> =
         items.keys().flat_map(AbsPath::ancestors).map(String::from).collect();
     for (path, item) in foreseen {

@@ -13,7 +13,6 @@ use super::{
 };
 use crate::catalog::{Syscall, WorkloadClass};
 use crate::evidence::{Optional, Sightings, Writes};
-use crate::input::Edition;
 use crate::posture::{AbsPath, Axis, Filesystem};
 
 /// A cause of a grant, so its spelling is frozen.
@@ -81,20 +80,11 @@ fn why_root_is_writable(inputs: &Inputs<'_>) -> String {
 fn copied_moves(inputs: &Inputs<'_>, items: &BTreeMap<AbsPath, Item>) -> Vec<Finding> {
     let granted = inputs.behavior.writes.iter().filter(|(path, _)| items.contains_key(*path));
     let finding = |(directory, writes): (&AbsPath, &Writes)| {
-        let (from, to) = writes.copied_move.as_ref()?;
-        let text = if !from.is_within(directory) {
-            copying_caution(from, to)
-        } else if !inputs.policy.applies(Edition::Second) {
-            format!(
-                "Many programs copy a file that they cannot rename. If this one does so with {to}, \
-                 narrow {directory} to the directories that it writes, as `version: 2` would."
-            )
-        } else {
-            return None;
-        };
+        let (from, to) =
+            writes.copied_move.as_ref().filter(|(from, _)| !from.is_within(directory))?;
         Some(Finding {
             citations: moves_to(to, &writes.seen).citations,
-            ..Finding::on(Axis::Filesystem, text)
+            ..Finding::on(Axis::Filesystem, copying_caution(from, to))
         })
     };
     granted.filter_map(finding).collect()
@@ -197,9 +187,7 @@ fn observed(path: &AbsPath, targets: BTreeSet<AbsPath>, writes: &Writes, is_whol
         Optional::PidFiles => "Looks optional: it holds only a pid file.".into(),
         Optional::Cache => "Looks optional: its name says that it is a cache.".into(),
     }));
-    let was_there = writes.removed_file.as_ref().or(writes.shipped_file.as_ref());
-    let keeps_contents = was_there.is_some_and(|file| file.is_within(path))
-        || (writes.leaves_files && !is_temporary(path));
+    let keeps_contents = shipped.is_some() || (writes.leaves_files && !is_temporary(path));
     item.breaks = symptom(match writes.looks_optional {
         Some(_) => "the workload probably carries on",
         None if keeps_contents => "what it should keep is lost, or it stops",
@@ -262,15 +250,10 @@ fn narrow(
     let Some(wide) = items.remove(path) else { return };
     let Grant::Path(grant) = &wide.grant else { return };
     let only_spans = inputs.behavior.writes.get(path).is_some_and(|writes| writes.only_spans);
-    let outside: Vec<_> = grant
-        .targets
-        .iter()
-        .filter(|target| !to.iter().any(|inner| target.is_within(inner)))
-        .collect();
-    let left_out: Vec<_> =
-        outside.iter().copied().filter(|target| !only_spans || *target != path).collect();
-    // Version 1 counts a move's common parent as a write, and its stored approvals depend on that.
-    let causes = if inputs.policy.applies(Edition::Second) { &left_out } else { &outside };
+    let is_left_out = |target: &&AbsPath| {
+        !to.iter().any(|inner| target.is_within(inner)) && (!only_spans || *target != path)
+    };
+    let left_out: Vec<_> = grant.targets.iter().filter(is_left_out).collect();
     let mut warnings = Vec::new();
     if !left_out.is_empty() {
         warnings.push(format!(
@@ -305,7 +288,7 @@ fn narrow(
             ..wide.clone()
         };
         // A later trace that writes outside the narrowed paths must come before a reviewer.
-        item.causes.extend(causes.iter().map(|target| format!("leaves out {target}")));
+        item.causes.extend(left_out.iter().map(|target| format!("leaves out {target}")));
         items.entry(inner.clone()).or_insert(item);
     }
     findings.extend(warnings.into_iter().map(|warning| Finding::on(Axis::Filesystem, warning)));

@@ -4,20 +4,18 @@ pub mod shape;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::shape::{Format, Shape, WHAT_IS_EVIDENCE};
-use super::compression::{Compression, without_ending};
+use super::compression::without_ending;
 use super::stream::Stream;
 use super::{CitedFile, readers};
-use crate::input::{Edition, Error, NamedFile, Result};
+use crate::input::{Error, NamedFile, Result};
 
 /// How much of a file tells its kind.
 const HEAD_BYTES: usize = 256 << 10;
 const MOST_FOLDER_DEPTH: usize = 8;
-const READ_BY_VERSION_2: &str = "(which is read if it is named, or with `version: 2`)";
 
 pub enum Files {
     /// With its stream, if it cannot be opened a second time or is a summary, which is small.
@@ -32,8 +30,6 @@ pub struct Input {
     pub files: Files,
     /// A file that only lay in a folder may be passed over.
     pub is_named: bool,
-    /// Whether the readers for other tools may read it. Under version 1 they skip files found in a folder.
-    pub is_open_to_tools: bool,
 }
 
 #[derive(Default)]
@@ -42,7 +38,6 @@ pub struct Gathered {
     pub passed_over: Vec<String>,
     /// None if some input's size is unknown.
     pub bytes: Option<u64>,
-    reads_every_kind_in_folders: bool,
     seen: BTreeSet<PathBuf>,
     /// Which input holds the `-ff` files with each prefix.
     groups: BTreeMap<PathBuf, usize>,
@@ -70,12 +65,8 @@ pub fn open(file: &NamedFile) -> Result<Stream> {
     stream.map_err(|error| Error::reading(name_of(file), &error))
 }
 
-pub fn gather(files: &[NamedFile], edition: Edition) -> Result<Gathered> {
-    let mut gathered = Gathered {
-        bytes: Some(0),
-        reads_every_kind_in_folders: edition > Edition::First,
-        ..Gathered::default()
-    };
+pub fn gather(files: &[NamedFile]) -> Result<Gathered> {
+    let mut gathered = Gathered { bytes: Some(0), ..Gathered::default() };
     for file in files {
         if !file.is_stdin() && file.path.is_dir() {
             if gathered.add_folder(file, 0)? == 0 {
@@ -131,13 +122,6 @@ impl Gathered {
         if !self.seen.insert(file.path.canonicalize().unwrap_or_else(|_| file.path.clone())) {
             return Ok(true);
         }
-        let is_open_to_tools = is_named || self.reads_every_kind_in_folders;
-        if !is_open_to_tools
-            && matches!(packing(&file.path), Some(Compression::Xz | Compression::Zstd))
-        {
-            self.passed_over.push(format!("{} {READ_BY_VERSION_2}", file.name));
-            return Ok(false);
-        }
         let stream = open(file)?;
         let head = stream.head.clone();
         let size = fs::metadata(&file.path)
@@ -146,10 +130,6 @@ impl Gathered {
             .map(|found| found.len());
         let task = task_file(&file.path).filter(|_| size.is_some());
         let shape = match Shape::of(&stream) {
-            Ok(Shape { format: Format::Tool(_), .. }) if !is_open_to_tools => {
-                self.passed_over.push(format!("{} {READ_BY_VERSION_2}", file.name));
-                return Ok(false);
-            }
             Ok(shape) => shape,
             // A task that was killed at birth leaves an empty file.
             Err(_)
@@ -174,16 +154,10 @@ impl Gathered {
             None => {
                 let is_kept = size.is_none() || shape.format == Format::Distilled;
                 let files = Files::One(file.clone(), is_kept.then_some(stream));
-                self.inputs.push(Input {
-                    name: name_of(file).into(),
-                    shape,
-                    files,
-                    is_named,
-                    is_open_to_tools,
-                });
+                self.inputs.push(Input { name: name_of(file).into(), shape, files, is_named });
             }
         }
-        Ok(shape.format != Format::Unknown || (is_open_to_tools && readers::claim_lines_of(&head)))
+        Ok(shape.format != Format::Unknown || readers::claim_lines_of(&head))
     }
 
     fn add_task_file(
@@ -198,24 +172,12 @@ impl Gathered {
         if index == self.inputs.len() {
             let stem = without_ending(&file.name).rsplit_once('.').map_or("", |(stem, _)| stem);
             let files = Files::PerTask(BTreeMap::new());
-            self.inputs.push(Input {
-                name: format!("{stem}.*"),
-                shape,
-                files,
-                is_named,
-                is_open_to_tools: false,
-            });
+            self.inputs.push(Input { name: format!("{stem}.*"), shape, files, is_named });
         }
         if let Files::PerTask(files) = &mut self.inputs[index].files {
             files.insert(pid, file.clone());
         }
     }
-}
-
-fn packing(path: &Path) -> Option<Compression> {
-    let mut start = Vec::new();
-    File::open(path).ok()?.take(8).read_to_end(&mut start).ok()?;
-    Compression::of(&start)
 }
 
 /// `trace.1234` or `trace.1234.gz`, as its prefix and pid.

@@ -126,6 +126,9 @@ fn binary(head: &[u8]) -> Error {
             "the file is compressed, and not with gzip, xz or zstd",
             format!("unpack it with {tool} first"),
         ),
-        None => Error::new("this is a binary file, not evidence", WHAT_IS_EVIDENCE),
+        None => Error::new(
+            "this is a binary file, or UTF-16 without a byte-order mark",
+            format!("save text as UTF-8; {WHAT_IS_EVIDENCE}"),
+        ),
     }
 }

@@ -43,7 +43,7 @@ fn read_all<'a>(
     context: &'a Context,
     report: &mut dyn FnMut(u64, Option<u64>),
 ) -> Result<Combined<'a>> {
-    let gathered = gather::gather(files, context.edition)?;
+    let gathered = gather::gather(files)?;
     let mut progress = Progress { done: 0, total: gathered.bytes, report };
     let mut whole = Combined::new(context, gathered.passed_over);
     let (listings, recordings): (Vec<_>, Vec<_>) =
@@ -65,7 +65,7 @@ struct SourceResult {
 
 impl Combined<'_> {
     fn read(&mut self, input: Input, progress: &mut Progress<'_>) -> Result<()> {
-        let Input { name, shape, files, is_named, is_open_to_tools } = input;
+        let Input { name, shape, files, is_named } = input;
         let (outcome, sha256, bytes, head) = match files {
             Files::One(file, stream) => {
                 let stream = stream.map_or_else(|| gather::open(&file), Ok)?;
@@ -78,8 +78,7 @@ impl Combined<'_> {
                     return Ok(());
                 }
                 let feed = Feed { stream, file: gather::cited(&file), shape, progress };
-                let outcome =
-                    self.read_file(feed, is_open_to_tools).map_err(|error| error.in_file(&name))?;
+                let outcome = self.read_file(feed).map_err(|error| error.in_file(&name))?;
                 (outcome, meter.sha256(), meter.bytes(), head)
             }
             Files::PerTask(files) => {
@@ -127,7 +126,7 @@ impl Combined<'_> {
         self.merge(behavior, name);
     }
 
-    fn read_file(&mut self, feed: Feed<'_, '_>, is_open_to_tools: bool) -> Result<SourceResult> {
+    fn read_file(&mut self, feed: Feed<'_, '_>) -> Result<SourceResult> {
         let name = feed.file.name.clone();
         match feed.shape.format {
             Format::Archive => self.read_archive(feed),
@@ -148,7 +147,6 @@ impl Combined<'_> {
                 let behavior = table.finish(&name).map(|behavior| damaged(behavior, &name, damage));
                 Ok(SourceResult { behavior, kind: SourceKind::Summary, lines, unread_lines })
             }
-            _ if !is_open_to_tools => self.read_log(feed, &name, Readers::default()),
             Format::Tool(recorder) => self.read_log(feed, &name, Readers::of_file(recorder)),
             Format::Audit | Format::Unknown | Format::Distilled => {
                 self.read_log(feed, &name, Readers::of_log())
@@ -164,7 +162,7 @@ impl Combined<'_> {
         mut readers: Readers,
     ) -> Result<SourceResult> {
         let filter = &self.context.audit;
-        let mut log = AuditLog::new(self.context.edition);
+        let mut log = AuditLog::default();
         let mut seen = Observed::new(name, filter, &mut self.image.tree, &mut self.answers);
         let mut failure = None;
         let (lines, damage) = feed.each_line(|line, place| {

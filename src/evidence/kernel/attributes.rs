@@ -69,14 +69,10 @@ impl Step<'_, '_> {
     }
 
     /// The status of a descriptor does not show that a file is there by that name.
-    fn has_lost_its_name(&mut self, Named { node, from }: Named) -> bool {
+    fn has_lost_its_name(&self, Named { node, from }: Named) -> bool {
         let tree = &self.machine.image.tree;
-        let is_nameless = node == from
-            && (tree.inode(node).origin == Origin::Removed || tree.name(node) == UNNAMED_FILE);
-        if is_nameless && !self.machine.has_revised_paths() && !tree.is_marked(node, Mark::Used) {
-            self.machine.image.tree.mark(node, Mark::Nameless);
-        }
-        is_nameless && self.machine.has_revised_paths()
+        node == from
+            && (tree.inode(node).origin == Origin::Removed || tree.name(node) == UNNAMED_FILE)
     }
 
     fn learn_status(

@@ -118,16 +118,14 @@ impl Step<'_, '_> {
             && span == Span::Rename;
         let is_mv =
             self.task.process.program.get().is_some_and(|program| tree.name(program) == b"mv");
-        let is_revised = self.machine.has_revised_paths();
-        if can_copy && is_mv && (parent == NodeId::ROOT || is_revised) {
+        if can_copy && is_mv {
             return self.sign(Sign::CopiedMove);
         }
         let (place, call, writer) = (self.place, self.call.syscall, self.writer());
         let writes = &mut self.machine.ledger.writes;
         if can_copy {
-            writes.add_copied_move(tree, if is_revised { ends[1] } else { parent }, from, to);
-        }
-        if !(can_copy && is_revised) {
+            writes.add_copied_move(tree, ends[1], from, to);
+        } else {
             let write =
                 Write { directory: parent, is_sure: true, target: parent, file: to, writer };
             writes.add_move(tree, &write, from, || place.cite(Some(call), tree.describe(to)));
@@ -141,7 +139,6 @@ impl Step<'_, '_> {
     pub(super) fn note_write(&mut self, node: NodeId, change: Change) {
         self.machine.files_to_move =
             self.machine.files_to_move.saturating_add(ALLOWANCE_FOR_A_WRITE);
-        let is_revised = self.machine.has_revised_paths();
         let tree = &mut self.machine.image.tree;
         let inode = *tree.inode(node);
         match tree.zone(node) {
@@ -166,9 +163,7 @@ impl Step<'_, '_> {
         if change != Change::Metadata {
             // Call `tree.set` even if the inode is unchanged, so that the file is checked when the run ends.
             let is_nameless = inode.origin == Origin::Removed || tree.name(node) == UNNAMED_FILE;
-            let is_file = change == Change::Content
-                && inode.kind == Kind::Unknown
-                && !(is_nameless && is_revised);
+            let is_file = change == Change::Content && inode.kind == Kind::Unknown && !is_nameless;
             tree.set(node, Inode { kind: if is_file { Kind::File } else { inode.kind }, ..inode });
             tree.mark(node, Mark::Written);
         }

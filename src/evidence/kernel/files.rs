@@ -167,8 +167,7 @@ impl Step<'_, '_> {
 impl Machine<'_> {
     /// A descriptor may outlive the name, and the file keeps its owner and mode.
     pub(super) fn remove_name(&mut self, node: NodeId) {
-        let kept =
-            if self.has_revised_paths() { *self.image.tree.inode(node) } else { Inode::default() };
+        let kept = *self.image.tree.inode(node);
         self.image.tree.set(node, Inode { origin: Origin::Removed, kind: Kind::Unknown, ..kept });
     }
 

@@ -45,7 +45,6 @@ use super::listing::Image;
 use super::signs::Sign;
 use super::strace::value::{Call, Value};
 use super::{Behavior, Citation, Context, Sightings};
-use crate::input::Edition;
 
 pub use lifecycle::child_pid;
 pub use operation::{FileOperation, Operation};
@@ -109,12 +108,6 @@ impl<'a> Machine<'a> {
             files_to_move: moves::FIRST_ALLOWANCE,
             run: Run::default(),
         }
-    }
-
-    /// Whether the second edition's corrected path rules apply.
-    /// They change the file tree, so one pass cannot serve both editions.
-    fn has_revised_paths(&self) -> bool {
-        self.context.edition >= Edition::Second
     }
 
     /// Whether the call that starts with `arguments` has more to tell than its name.

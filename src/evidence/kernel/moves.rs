@@ -56,11 +56,9 @@ impl Step<'_, '_> {
         if inode.has_bit(SETUID) || !matches!(inode.kind, Kind::File | Kind::Unknown) {
             self.check_owner(from, Rule::ActAsOwner, "made a hard link to");
         } else if inode.uid != Some(self.task.credentials.get().user.filesystem) {
-            let is_marked = is_setgid_program(&inode);
-            if is_marked {
+            if is_setgid_program(&inode) {
                 self.check_owner(from, Rule::OwnMarkedFile, "made a hard link to");
-            }
-            if !(is_marked && self.machine.has_revised_paths()) {
+            } else {
                 self.check(from, Access::READ_AND_WRITE, "made a hard link to");
             }
         }

@@ -11,7 +11,7 @@ use crate::evidence::strace::line::decimal;
 use crate::evidence::strace::value::Value;
 use crate::evidence::tree::{NodeId, Tree, Zone};
 
-/// Guarded as `ptrace` is. The first edition knows these, and only outside `task/`.
+/// Guarded as `ptrace` is. Outside `task/` these come under the rule for another user's process.
 const GUARDED: &str = "environ mem maps smaps exe cwd root fd io ns";
 const ALSO_GUARDED: &str =
     "auxv fdinfo map_files numa_maps pagemap personality smaps_rollup stack syscall";

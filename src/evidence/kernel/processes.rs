@@ -90,8 +90,10 @@ impl Step<'_, '_> {
         if self.call.errno().is_some_and(|errno| errno != "EPERM") {
             return;
         }
-        let is_own_thread = rule == Rule::SignalOtherUser && !self.is_another_process(pid);
-        let rule = if is_own_thread { Rule::SignalOwnThread } else { rule };
+        // A process may always signal its own threads.
+        if rule == Rule::SignalOtherUser && !self.is_another_process(pid) {
+            return;
+        }
         match self.machine.tasks.get(pid).map(|target| target.credentials.get()) {
             Some(target) if is_free(&self.task.credentials.get(), &target) => {}
             Some(target) => self.need_surely(rule, |_| {

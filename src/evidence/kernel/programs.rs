@@ -59,8 +59,7 @@ impl Step<'_, '_> {
         }
         let starts_as_root =
             self.machine.context.root_programs.iter().any(|root| root.as_bytes() == name);
-        if starts_as_root && self.machine.run.programs_run == 0 && self.machine.has_revised_paths()
-        {
+        if starts_as_root && self.machine.run.programs_run == 0 {
             self.machine.settle_first_user(0);
         }
         self.machine.run.programs_run += 1;

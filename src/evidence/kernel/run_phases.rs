@@ -227,7 +227,7 @@ impl Step<'_, '_> {
         let file = self.file_of(descriptor);
         self.note_code(file);
         // A library unpacked under any name fails on a `noexec` mount.
-        if let Some(file) = file.filter(|_| self.machine.has_revised_paths()) {
+        if let Some(file) = file {
             self.machine.image.tree.mark(file, Mark::Run);
         }
     }

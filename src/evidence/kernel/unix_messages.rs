@@ -49,7 +49,7 @@ impl Step<'_, '_> {
         let Some(socket) = self.look_up(path, true) else { return };
         self.check_by(INDIRECT, socket, Access::WRITE, "sent to");
         self.note_socket_reached(socket);
-        if self.machine.has_revised_paths() && !self.is_own_making(socket) {
+        if !self.is_own_making(socket) {
             self.machine.image.tree.mark(socket, Mark::Used);
         }
     }

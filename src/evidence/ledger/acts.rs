@@ -94,7 +94,7 @@ impl ActLog {
         let is_quiet =
             |(_, rule, is_doubted): &(_, Rule, bool)| *is_doubted || rule.is_about_a_file();
         let acts = self.by(Holder::PerhapsRoot);
-        if acts.keys().all(|key| is_quiet(key) || key.1.in_first_edition().is_none()) {
+        if acts.keys().all(|key| is_quiet(key) || !key.1.shows_root()) {
             for (_, act) in acts.iter_mut().filter(|(key, _)| is_quiet(key)) {
                 let earlier = act.doubt.take().map(|doubt| format!("{doubt}; or "));
                 act.doubt = Some(earlier.unwrap_or_default() + WHICH_USER);

@@ -7,6 +7,7 @@ use strum::IntoEnumIterator;
 
 use super::Premises;
 use super::codec::{Loader, Stored, Writer, names, record, texts, word};
+use super::earlier::{OWN_THREAD, Rules};
 use crate::catalog::socket_family::{family_name, family_number};
 use crate::catalog::{Arch, Capability, Syscall};
 use crate::evidence::rules::Rule;
@@ -16,12 +17,12 @@ use crate::evidence::{
     Unreadable, Writes, readers,
 };
 use crate::input::document::Node;
-use crate::input::{Edition, Result, scrub};
+use crate::input::{Result, scrub};
 use crate::posture::{AbsPath, Axis, Destination};
 
 texts!(AbsPath, Arch, Axis, Capability, Destination, IpAddr, Signal, Syscall);
 
-record!(Premises { editions: "versions", users: "users", directories: "working_directories" });
+record!(Premises { rules: "versions", users: "users", directories: "working_directories" });
 
 record!(Behavior {
     sources: "sources",
@@ -65,7 +66,6 @@ record!(Writes {
     entries: "entries",
     leaves_files: "leaves_files",
     shipped_file: "shipped_file",
-    removed_file: "removed_file",
     loaded_file: "loaded_file",
     spanning_move: "spanning_move",
     only_spans: "only_spans",
@@ -106,7 +106,7 @@ record!(Ending {
 record!(CheckedDirectory { seen: "result", ownership: "ownership" });
 record!(Gap { what: "what", remedy: "remedy", unsettles: "leaves_open" });
 
-names!(Edition { First: "1", Second: "2" });
+names!(Rules { First: "1", Second: "2" });
 names!(Entry { InPlace: "in-place", Directory: "directory", Other: "other" });
 names!(Optional { PidFiles: "pid-files", Cache: "cache" });
 names!(Unreadable {
@@ -185,7 +185,10 @@ impl Stored for &'static str {
 
     fn load(node: &Node, _: &mut Loader) -> Result<Self> {
         word(node, |name| {
-            Rule::iter().map(Rule::name).chain([readers::RULE]).find(|known| *known == name)
+            Rule::iter()
+                .map(Rule::name)
+                .chain([readers::RULE, OWN_THREAD])
+                .find(|known| *known == name)
         })
     }
 }

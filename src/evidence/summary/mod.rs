@@ -1,6 +1,7 @@
 //! The summary that `distill` writes: what raw evidence shows, small enough to commit.
 
 mod codec;
+mod earlier;
 mod fields;
 mod layout;
 mod reduce;
@@ -10,10 +11,11 @@ use std::collections::BTreeSet;
 use serde_json::Value as Json;
 
 use self::codec::{Loader, Stored, Writer};
+use self::earlier::Rules;
 use super::gaps::gap;
 use super::{Behavior, Context, Gap};
 use crate::input::document::{self, Node};
-use crate::input::{Edition, Error, NamedFile, Result, Text};
+use crate::input::{Error, NamedFile, Result, Text};
 use crate::posture::Axis;
 
 /// Raise it whenever a release writes something that the one before cannot read.
@@ -32,7 +34,7 @@ pub struct Summary {
 /// What the request said when the raw evidence was read, which reading a summary cannot redo.
 #[derive(Default)]
 pub struct Premises {
-    editions: BTreeSet<Edition>,
+    rules: BTreeSet<Rules>,
     users: BTreeSet<u32>,
     directories: BTreeSet<crate::posture::AbsPath>,
 }
@@ -42,14 +44,14 @@ impl Premises {
     pub fn of(recording: &Behavior, context: &Context) -> Self {
         let user = context.stated.user.or(recording.user).or(context.deployed.user);
         Self {
-            editions: [context.edition].into(),
+            rules: [Rules::TODAY].into(),
             users: [user.unwrap_or(0)].into(),
             directories: context.stated.cwd.iter().cloned().collect(),
         }
     }
 
     pub fn merge(&mut self, other: Self) {
-        self.editions.extend(other.editions);
+        self.rules.extend(other.rules);
         self.users.extend(other.users);
         self.directories.extend(other.directories);
     }
@@ -62,9 +64,8 @@ impl Premises {
             gap(format!("{name} was distilled {what}."), remedy, unsettles)
         };
         let mut gaps = Vec::new();
-        if self.editions.iter().any(|edition| *edition != context.edition) {
-            let what =
-                "for a request of another version, whose rules for a few paths and calls differ";
+        if self.rules.iter().any(|rules| *rules != Rules::TODAY) {
+            let what = "by earlier rules, which misread a few paths and calls";
             gaps.push(outdated(what.into(), &[]));
         }
         if let Some(user) = context.stated.user.filter(|user| !self.users.contains(user))
@@ -152,7 +153,9 @@ impl Summary {
     fn load(root: &Node) -> Result<Self> {
         let mut loader = Loader::new(root)?;
         let premises = Premises::load(&root.get("read_as"), &mut loader)?;
-        Ok(Self { behavior: Behavior::load(root, &mut loader)?, premises })
+        let mut behavior = Behavior::load(root, &mut loader)?;
+        earlier::upgrade(&mut behavior);
+        Ok(Self { behavior, premises })
     }
 }
 

@@ -15,8 +15,8 @@ const NAMED_FILES: usize = 4;
 const MOST_DIRECTORY_LINKS: usize = 200;
 
 /// A long run of letters and digits, or a UUID.
-static ID: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new("[0-9A-Za-z]{20,}|[0-9A-Fa-f-]{32,}").ok());
+static ID: LazyLock<Regex> =
+    LazyLock::new(|| crate::input::fixed_regex("[0-9A-Za-z]{20,}|[0-9A-Fa-f-]{32,}"));
 
 /// Takes out tokens, and ids such as a session's, which a server may use as the name of a file.
 pub fn conceal(text: &str) -> String {
@@ -26,7 +26,7 @@ pub fn conceal(text: &str) -> String {
             true => "…".to_string(),
             false => found[0].to_string(),
         };
-    ID.as_ref().map_or(text.to_string(), |id| id.replace_all(&text, stand_in).into_owned())
+    ID.replace_all(&text, stand_in).into_owned()
 }
 
 /// The first citation of each subject, for the first few subjects.
@@ -79,7 +79,7 @@ fn put_distinct_names_first(directory: &AbsPath, citations: &mut [Citation]) {
 fn conceal_examples(directory: &AbsPath, writes: &mut Writes) {
     let moves = writes.spanning_move.iter_mut().chain(&mut writes.copied_move);
     let files = moves.flat_map(|(from, to)| [from, to]);
-    let examples = [&mut writes.shipped_file, &mut writes.removed_file, &mut writes.loaded_file];
+    let examples = [&mut writes.shipped_file, &mut writes.loaded_file];
     for path in files.chain(examples.into_iter().flatten()) {
         let start = if path.is_within(directory) { directory.clone() } else { AbsPath::root() };
         *path = start.join(conceal(&path.as_str()[start.as_str().len()..]).trim_start_matches('/'));

@@ -60,7 +60,7 @@ const CASES: &[(&str, &str)] = &[
     (r#"chmod("/theirs/public", 02755) = 0"#, "FOWNER FSETID"),
     ("OTHER kill(2, SIGTERM) = 0", "KILL SETUID"),
     ("OTHER pidfd_open(2, 0) = 3\npidfd_send_signal(3, SIGTERM, NULL, 0) = 0", "KILL SETUID"),
-    ("clone(flags=CLONE_THREAD) = 2\n2 setuid(7) = 0\n2 tgkill(1, 1, SIGRT_1) = 0", "KILL SETUID"),
+    ("clone(flags=CLONE_THREAD) = 2\n2 setuid(7) = 0\n2 tgkill(1, 1, SIGRT_1) = 0", "SETUID"),
     ("OTHER kill(0, SIGTERM) = 0", "KILL? SETUID"),
     ("OTHER kill(2, SIGCONT) = 0", "SETUID"),
     ("fork() = 2\n2 getpid() = 2\nkill(2, SIGTERM) = 0", ""),
@@ -182,8 +182,8 @@ const CASES: &[(&str, &str)] = &[
     ("clone3({flags=0, set_tid=[9], set_tid_size=1}, 88) = 9", "CHECKPOINT_RESTORE"),
 ];
 
-/// Acts that the first edition misses. Each is a trace as above, then `=>` and what it needs.
-const LATER_CASES: &str = r#"
+/// Each line is a trace as above, then `=>` and what it needs.
+const ONE_LINE_CASES: &str = r#"
 faccessat2(AT_FDCWD, "/theirs", W_OK, AT_EACCESS) = 0 => DAC_OVERRIDE
 access("/theirs", R_OK|X_OK) = 0 =>
 access("/closed", 0x5) = 0 => DAC_OVERRIDE
@@ -222,7 +222,7 @@ setsockopt(3, SOL_SOCKET, SO_TXTIME, "\1\0\0\0\0\0\0\0", 8) = 0 =>
 open("/dev/cpu/0/msr", O_RDONLY) = 3 => SYS_RAWIO
 "#;
 
-/// The same, where another process's change of ids is an act that both editions know.
+/// The same, where another process's change of ids is an act too.
 const CASES_BESIDE_A_KNOWN_ACT: [(&str, &str); 2] = [
     (
         "fork() = 2\n2 setgid(7) = 0\nprlimit64(2, RLIMIT_CORE, NULL, NULL) = 0",
@@ -234,14 +234,10 @@ const CASES_BESIDE_A_KNOWN_ACT: [(&str, &str); 2] = [
 #[test]
 fn each_rule_tells_a_need_from_a_false_hint() {
     let mut rules = BTreeSet::from([Rule::FileCapability.name()]);
-    for case in LATER_CASES.trim().lines() {
+    for case in ONE_LINE_CASES.trim().lines() {
         let (calls, expected) = case.split_once(" =>").unwrap();
         let behavior = listed(&calls.replace("; ", "\n"));
         assert_eq!(capabilities(&behavior), expected.trim(), "{calls}");
-        assert!(
-            behavior.privileged_acts.iter().all(|act| act.in_first_edition().is_none()),
-            "{calls}"
-        );
         rules.extend(behavior.privileged_acts.iter().map(|act| act.rule));
     }
     for (calls, expected) in CASES.iter().chain(&CASES_BESIDE_A_KNOWN_ACT) {

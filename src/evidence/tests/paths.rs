@@ -74,15 +74,16 @@ fn a_move_takes_the_common_parent() {
 }
 
 #[test]
-fn only_mv_is_trusted_to_copy_in_place_of_a_writable_root() {
+fn only_mv_is_known_to_copy_what_it_cannot_rename() {
     let moved_by = |program| {
         unlisted(&format!(
             "creat(\"/tmp/a\", 0644) = 3\nexecve(\"/usr/bin/{program}\", [], 0x1) = 0\n\
              rename(\"/tmp/a\", \"/srv/out/a\") = 0"
         ))
     };
-    assert_eq!([written(&moved_by("mv")), written(&moved_by("app"))], ["/srv/out /tmp", "/"]);
+    assert_eq!([written(&moved_by("mv")), written(&moved_by("app"))], ["/srv/out /tmp"; 2]);
     assert!(notes(&moved_by("mv")).contains("where it will copy"));
+    assert!(!notes(&moved_by("app")).contains("where it will copy"));
 }
 
 #[test]

@@ -79,8 +79,6 @@ pub enum Mark {
     Chroot = 128,
     /// Its name came or went in a way that a mount on that very name would prevent.
     Relinked = 256,
-    /// Version 1 only: the file had no name when its descriptor was examined, yet it counts as found.
-    Nameless = 512,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

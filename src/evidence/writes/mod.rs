@@ -263,7 +263,6 @@ pub fn add(all: &mut BTreeMap<AbsPath, Writes>, directory: AbsPath, more: Writes
     writes.looks_optional = writes.looks_optional.filter(|why| Some(*why) == more.looks_optional);
     writes.leaves_files |= more.leaves_files;
     writes.shipped_file = writes.shipped_file.take().or(more.shipped_file);
-    writes.removed_file = writes.removed_file.take().or(more.removed_file);
     writes.loaded_file = writes.loaded_file.take().or(more.loaded_file);
     writes.ownership = writes.ownership.or(more.ownership);
 }

@@ -4,9 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::catalog::{Capability, Invalid, Syscall};
+use crate::derive::enforcement::Scope;
 use crate::derive::{Item, ItemId};
 use crate::input::matches_pattern;
-use crate::posture::{AbsPath, Destination, Host};
+use crate::posture::{AbsPath, Axis, Destination, Host};
 
 #[derive(Clone, Debug)]
 pub struct Ban {
@@ -64,18 +65,7 @@ impl Ban {
     /// By what the item grants, not only by its id: a call may lie in the allowlist, and a path in a wider one.
     pub fn is_broken_by(&self, item: &Item) -> bool {
         let names = |id: ItemId| matches_pattern(&self.pattern, &id.to_string());
-        let opens = |reach: &Destination| {
-            let shares_a_service =
-                |banned: &Destination| banned.covers_service(reach) || reach.covers_service(banned);
-            let shares_a_host = |banned: &Destination| {
-                banned.host.covers(&reach.host) || reach.host.covers(&banned.host)
-            };
-            names(ItemId::Host(reach.clone()))
-                || self.host_and_service().is_some_and(|(host, service)| {
-                    matches_pattern(host, &reach.host.to_string()) && shares_a_service(&service)
-                })
-                || matches!(&self.core, Some(ItemId::Host(banned)) if shares_a_host(banned) && shares_a_service(banned))
-        };
+        let opens = |reach: &Destination| self.is_reached_by(reach);
         let reaches_it = item.host().is_some_and(|(host, grant)| {
             let mut addresses =
                 grant.addresses.iter().map(|address| host.with_host(Host::address(*address)));
@@ -85,6 +75,28 @@ impl Ban {
             || item.calls().any(|(call, _)| names(ItemId::Call(call)))
             || item.path().is_some_and(|(path, _)| self.overlaps(path))
             || reaches_it
+    }
+
+    /// Whether what the target leaves open reaches a banned host.
+    pub fn is_broken_through(&self, open: &Scope) -> bool {
+        match open {
+            Scope::Axis(Axis::Egress) => self.pattern.starts_with("host:"),
+            Scope::Host(reach) => self.is_reached_by(reach),
+            Scope::Axis(_) | Scope::Call(_) | Scope::Path(_) => false,
+        }
+    }
+
+    fn is_reached_by(&self, reach: &Destination) -> bool {
+        let shares_a_service =
+            |banned: &Destination| banned.covers_service(reach) || reach.covers_service(banned);
+        let shares_a_host = |banned: &Destination| {
+            banned.host.covers(&reach.host) || reach.host.covers(&banned.host)
+        };
+        matches_pattern(&self.pattern, &ItemId::Host(reach.clone()).to_string())
+            || self.host_and_service().is_some_and(|(host, service)| {
+                matches_pattern(host, &reach.host.to_string()) && shares_a_service(&service)
+            })
+            || matches!(&self.core, Some(ItemId::Host(banned)) if shares_a_host(banned) && shares_a_service(banned))
     }
 
     /// The host's pattern and the ports of `host:PATTERN:PORT`, where a bare port means what it does in an id.

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::{Ban, Policy};
 use crate::catalog::Invalid;
 use crate::input::document::only_document;
-use crate::input::yaml::Parsed;
+use crate::input::yaml::{self, Parsed};
 use crate::input::{NamedFile, Result, Text};
 use crate::posture::{Axis, RiskLevel};
 use crate::review::AllowedSigners;
@@ -45,7 +45,7 @@ impl Policy {
     pub fn read(path: &Path) -> Result<Self> {
         let text = Text::read(&NamedFile::at(path))?.without_fences();
         let root = only_document(&text)?;
-        let keys: Keys = root.read()?;
+        let keys: Keys = yaml::read(&text, &root)?;
         // A key without its value is a slip, and must not switch the rule off.
         if let Some(empty) = root.entries()?.iter().find(|entry| entry.is_null()) {
             return Err(empty.expected("its value, or remove the key"));

@@ -62,6 +62,17 @@ impl Policy {
             ));
         }
         let enforcement = profile.enforcement();
+        for ban in &self.never {
+            let mut shortfalls = enforcement.on(Axis::Egress);
+            let way =
+                shortfalls.find(|way| way.open.iter().any(|open| ban.is_broken_through(open)));
+            outcome.failures.extend(way.map(|way| {
+                let message =
+                    format!("the policy says never {ban}, and it may be reached. {}", way.what);
+                Failure::of(workspace, Rule::Policy, message)
+                    .then("close that gap, or set a `target` that has none")
+            }));
+        }
         for axis in self.enforced.iter().filter(|axis| enforcement.level(**axis) != Level::Full) {
             let open: Vec<_> =
                 enforcement.on(*axis).map(|shortfall| shortfall.what.as_str()).collect();
@@ -70,7 +81,7 @@ impl Policy {
                 enforcement.target,
                 open.join(" ")
             );
-            let next = "use `version: 2` in the request, or a `target` that enforces it";
+            let next = "set a `target` in the request that enforces it";
             outcome.failures.push(Failure::of(workspace, Rule::Policy, message).then(next));
         }
         outcome

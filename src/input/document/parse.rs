@@ -8,8 +8,8 @@ use granit_parser::{Event, Parser, ScalarStyle};
 use regex::{Captures, Regex};
 use serde::de::IgnoredAny;
 
-use super::{Entries, NULLS, Node, Spelling, Tag, Value};
-use crate::input::{Error, Result, Text};
+use super::{Entries, Node, Tag, Value};
+use crate::input::{Error, Result, Text, fixed_regex};
 
 /// Levels that aliases bring in count too.
 const MOST_DEPTH: usize = 64;
@@ -24,8 +24,8 @@ const NODE_WEIGHT: usize = 16;
 const TEMPLATE_REMEDY: &str = "if the file is a template, render it first, as with `helm template`";
 
 /// Surrogates, one or a pair. An escaped backslash matches too, so that what follows it does not.
-static SURROGATES: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"\\\\|(?i-u:\\ud[89a-f][0-9a-f]{2}){1,2}").ok());
+static SURROGATES: LazyLock<Regex> =
+    LazyLock::new(|| fixed_regex(r"\\\\|(?i-u:\\ud[89a-f][0-9a-f]{2}){1,2}"));
 
 /// A list or mapping that has not ended yet.
 struct Open {
@@ -85,7 +85,6 @@ fn blank(text: &Text) -> Node {
     Node {
         value: Value::Null,
         tag: None,
-        spelling: Spelling::Quoted,
         file: text.name.as_str().into(),
         line: 1,
         key: "the document".into(),
@@ -101,15 +100,12 @@ impl Builder {
             Event::Scalar { value, style, anchor_id, .. } => {
                 let is_omitted = matches!(style, ScalarStyle::Plain { implicit: true, .. });
                 let value = if is_omitted { "".into() } else { value };
-                let spelling = match (0..).zip(NULLS).find(|(_, null)| *null == value) {
-                    _ if is_text || !matches!(style, ScalarStyle::Plain { .. }) => Spelling::Quoted,
-                    Some((position, _)) => Spelling::Null(position),
-                    None => Spelling::Bare,
-                };
+                let is_null = !is_text
+                    && matches!(style, ScalarStyle::Plain { .. })
+                    && ["", "~", "null", "Null", "NULL"].contains(&&*value);
                 let weight = NODE_WEIGHT + value.len();
-                let is_null = matches!(spelling, Spelling::Null(_));
                 let value = if is_null { Value::Null } else { Value::Text(value.into()) };
-                let node = Node { value, spelling, ..place };
+                let node = Node { value, ..place };
                 (Child { node, depth: 0, weight, is_alias: false }, anchor_id)
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
@@ -202,18 +198,20 @@ fn syntax_error(text: &Text, line: usize, problem: &str) -> Error {
 }
 
 /// JSON may be indented with tabs, and may hold surrogate pairs and bare control characters. YAML may not.
-fn as_yaml(text: &Text) -> Text {
+pub fn as_yaml(text: &Text) -> Text {
     let mut text = text.clone();
-    if let (true, Some(surrogates)) =
-        (text.content.trim_start().starts_with(['{', '[']), &*SURROGATES)
-    {
+    if text.content.trim_start().starts_with(['{', '[']) {
         let decoded = |found: &Captures<'_>| match &found[0] {
             r"\\" => found[0].to_string(),
             escapes => serde_json::from_str(&format!("\"{escapes}\"")).unwrap_or("\u{fffd}".into()),
         };
-        text.content = surrogates.replace_all(&text.content, decoded).replace('\t', " ");
+        text.content = SURROGATES.replace_all(&text.content, decoded).replace('\t', " ");
         let is_forbidden = |character| {
-            matches!(character, '\u{7f}'..='\u{9f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+            matches!(
+                character,
+                '\u{7f}'
+                    ..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+            )
         };
         if text.content.contains(is_forbidden)
             && serde_json::from_str::<IgnoredAny>(&text.content).is_ok()

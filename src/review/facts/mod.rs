@@ -5,7 +5,6 @@
 
 mod deployment;
 mod item;
-pub mod released;
 mod sign_off;
 
 use std::collections::BTreeSet;
@@ -13,12 +12,20 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr};
 
-use crate::catalog::Syscall;
-use crate::derive::{CallGrant, Item, ItemId};
+use crate::derive::ItemId;
 use crate::input::sha256;
 
 pub use item::{decode_clause, of_item};
 pub use sign_off::{of_inputs, of_verdicts, recordings, workload};
+
+/// Raise it when a change to the derivation or to these facts reopens stored sign-offs, so that
+/// reviewers are told why. A sign-off records it, outside its fingerprint.
+pub const RULES: u32 = 2;
+const RULES_KEY: &str = "rules";
+
+pub fn is_stamp(statement: &[String]) -> bool {
+    statement.first().is_some_and(|key| key == RULES_KEY)
+}
 
 /// In the order in which differences are told. The encoding sorts by name, so this order is free.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr)]
@@ -73,7 +80,7 @@ pub struct Facts(BTreeSet<(Kind, Vec<String>)>);
 
 impl Facts {
     /// Without values there is no fact.
-    fn add<T: ToString>(&mut self, kind: Kind, values: impl IntoIterator<Item = T>) {
+    pub(super) fn add<T: ToString>(&mut self, kind: Kind, values: impl IntoIterator<Item = T>) {
         let values: Vec<_> = values.into_iter().map(|value| value.to_string()).collect();
         if !values.is_empty() {
             self.0.insert((kind, values));
@@ -88,6 +95,18 @@ impl Facts {
     pub fn beside<'a>(mut self, ids: impl Iterator<Item = &'a ItemId>) -> Self {
         self.add_set(Kind::Beside, ids);
         self
+    }
+
+    /// For a sign-off, with the number of the rules that derived its items.
+    pub fn stamped(mut self) -> Self {
+        self.add(Kind::Statement, [RULES_KEY.to_string(), RULES.to_string()]);
+        self
+    }
+
+    /// None for a sign-off from before they were stamped.
+    pub fn rules(&self) -> Option<u32> {
+        let mut statements = self.of_kind(Kind::Statement);
+        statements.find(|values| is_stamp(values))?.last()?.parse().ok()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -135,11 +154,6 @@ impl TryFrom<BTreeSet<Vec<String>>> for Facts {
             .map(Self)
             .ok_or("a fact is of no known kind")
     }
-}
-
-/// A call that a later release adds, since nothing starts without it, reopens no verdict.
-fn judged_calls(item: &Item) -> impl Iterator<Item = (Syscall, &CallGrant)> {
-    item.calls().filter(|(call, _)| !item.corrections.contains(call))
 }
 
 fn sorted<T: ToString>(values: impl IntoIterator<Item = T>) -> BTreeSet<String> {

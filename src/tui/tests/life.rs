@@ -49,13 +49,13 @@ fn the_coverage_view_says_what_was_not_recorded_and_how_to_record_it() {
 #[test]
 fn nothing_is_called_blocked_unless_the_target_blocks_it() {
     // Plain OCI has no network rules, and Cilium does.
-    let desk = Desk::with_request(&format!("{SHOP}version: 2\ntarget: oci\n"));
+    let desk = Desk::with_request(&format!("{SHOP}target: oci\n"));
     let mut driver = desk.open("reviewer-a");
     driver.press("3").shows("NOT ENFORCED on oci").shows("not enforced").lacks("blocked");
     driver.shows("? gap:egress").press("r").shows("oci does not block it");
     driver.press("5").shows("not enforced in full: egress");
     assert_eq!(driver.press("Ay").status("gap:egress"), Some(Pending));
 
-    fs::write(&desk.request, format!("{SHOP}version: 2\ntarget: cilium\n")).unwrap();
+    fs::write(&desk.request, format!("{SHOP}target: cilium\n")).unwrap();
     desk.open("reviewer-a").press("3").shows("blocked").lacks("ENFORCED").lacks("gap:egress");
 }

@@ -26,13 +26,13 @@ use crate::review::Status;
 use crate::workspace::samples::Sample;
 use crate::workspace::{Location, Workspace};
 
-/// Stated needs, so that it does not move with the trace reader. The baseline withholds `CAP_NET_ADMIN`.
+/// Stated needs, so that it does not move with the trace reader. The baseline withholds `CAP_SYS_TIME`.
 const SHOP: &str = r#"
 workload: {skill_ref: example/shop@1.0, class: batch job}
 threat_context: processes untrusted uploads
 baseline: docker default seccomp, default caps, open egress, writable root
 needs:
-  capabilities: [{name: CHOWN, reason: hands files over}, {name: NET_ADMIN, reason: sets a route}]
+  capabilities: [{name: CHOWN, reason: hands files over}, {name: SYS_TIME, reason: sets the clock}]
   syscalls: [{name: ptrace, reason: dumps its workers}]
   hosts: [{name: "192.0.2.20:9000/tcp", reason: order service}]
   writable_paths: [{name: /srv/shop, reason: orders}, {name: /var/cache/shop, reason: thumbnails}]

@@ -9,13 +9,13 @@ use super::{Control, Desk, SHOP};
 use crate::review::Status::{Accepted, Pending, Rejected, Relaxed, Stale, Withheld};
 
 const CHOWN: &str = "capability:CAP_CHOWN";
-const NET_ADMIN: &str = "capability:CAP_NET_ADMIN";
+const SYS_TIME: &str = "capability:CAP_SYS_TIME";
 
 #[test]
 fn nginx_is_reviewed_in_two_sittings_and_exported() {
     let desk = Desk::with_sample("nginx");
     let mut first = desk.open("reviewer-a");
-    first.press("a]a]nlogs belong to www-data\nuntil the next image^sa");
+    first.press("a]a]a]nlogs belong to www-data\nuntil the next image^sa");
     insta::assert_snapshot!("nginx_half_way_80x24", first.screen());
     assert_eq!(first.style_of("✓ CAP_CHOWN").fg, Some(Color::Green));
     assert_eq!(first.style_of("? CAP_SETUID").fg, Some(Color::Yellow));
@@ -24,7 +24,7 @@ fn nginx_is_reviewed_in_two_sittings_and_exported() {
 
     let mut second = desk.open("reviewer-a");
     second.size = (160, 48);
-    assert_eq!(second.shows(" 3/").selected().1, Pending);
+    assert_eq!(second.shows(" 4/").selected().1, Pending);
     insta::assert_snapshot!("nginx_signed_off_160x48", second.approve().screen());
     second.press("ejj\n").shows("Wrote ");
     let packet = fs::read_to_string(desk.beside_request("nginx.hardened/profile.yaml")).unwrap();
@@ -67,10 +67,10 @@ fn next_open_goes_round_in_screen_order_with_sensitive_calls_first() {
     let mut driver = desk.open("reviewer-a");
     assert_eq!(driver.selected().0, "syscall:ptrace");
     assert_eq!(driver.press("]").selected().0, "seccomp:allowlist");
-    assert_eq!(driver.press("]a[]").selected().0, NET_ADMIN);
+    assert_eq!(driver.press("]a[]").selected().0, SYS_TIME);
     assert_eq!(driver.press("5]").selected().0, "syscall:ptrace");
     assert_eq!(driver.press("[").selected().0, "path:/var/cache/shop");
-    assert_eq!(driver.press("\t\t\t\t").selected().0, NET_ADMIN);
+    assert_eq!(driver.press("\t\t\t\t").selected().0, SYS_TIME);
     driver.press("5a").shows("the sign-off waits for");
 }
 
@@ -97,10 +97,10 @@ fn a_withheld_item_is_relaxed_only_with_a_reason() {
         .shows("(shop.yaml:4)")
         .shows("x relax")
         .shows("risk MEDIUM");
-    assert_eq!(driver.press("a").shows("Withheld:").status(NET_ADMIN), Some(Withheld));
+    assert_eq!(driver.press("a").shows("Withheld:").status(SYS_TIME), Some(Withheld));
     driver.press("x^s").shows("takes a reason").press("agreed with the network team^s");
-    assert_eq!(driver.shows("risk HIGH").status(NET_ADMIN), Some(Relaxed));
-    assert_eq!(driver.press("ru").status(NET_ADMIN), Some(Relaxed));
+    assert_eq!(driver.shows("risk HIGH").status(SYS_TIME), Some(Relaxed));
+    assert_eq!(driver.press("ru").status(SYS_TIME), Some(Relaxed));
     driver.press("u").shows("risk MEDIUM");
 }
 
@@ -115,11 +115,11 @@ fn an_accept_or_a_relax_can_end_and_undo_keeps_its_end() {
         .press("ru")
         .shows("by reviewer-a until 2999-01-31");
     driver.press("jT").shows("It is withheld").press("xfor the move\t2999-06-30^s");
-    assert_eq!(driver.status(NET_ADMIN), Some(Relaxed));
+    assert_eq!(driver.status(SYS_TIME), Some(Relaxed));
 
     driver.workbench.workloads.get_mut(0).unwrap().set_today("2999-02-01".parse().unwrap());
     driver.press("g").shows("~ expired").shows("granted only until 2999-01-31");
-    assert_eq!((driver.status(CHOWN), driver.status(NET_ADMIN)), (Some(Stale), Some(Relaxed)));
+    assert_eq!((driver.status(CHOWN), driver.status(SYS_TIME)), (Some(Stale), Some(Relaxed)));
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn bulk_accept_asks_and_leaves_out_what_needs_a_look() {
     driver.press("5A").shows("Accept 3 items as reviewer-a?").shows("path:/srv/shop: orders");
     driver.press("A\nn").shows("0/8 settled");
     driver.press("Ay").shows("3/8 settled");
-    for id in ["syscall:ptrace", "seccomp:allowlist", CHOWN, NET_ADMIN, "signoff:profile"] {
+    for id in ["syscall:ptrace", "seccomp:allowlist", CHOWN, SYS_TIME, "signoff:profile"] {
         assert!(driver.status(id).unwrap().is_open(), "{id}");
     }
     driver.press("u").shows("0/8 settled").press("4/cache\nAy").shows("1/8 settled");
@@ -171,7 +171,7 @@ fn a_long_list_of_changed_calls_is_folded_until_it_is_opened() {
 fn filter_differences_and_folds_narrow_the_list() {
     let desk = Desk::with_request(SHOP);
     let mut driver = desk.open("reviewer-a");
-    driver.press("2/documented WITHHELD").shows("> CAP_NET_ADMIN").lacks("CAP_CHOWN").press("\x1b");
+    driver.press("2/documented WITHHELD").shows("> CAP_SYS_TIME").lacks("CAP_CHOWN").press("\x1b");
     driver.press("2/kill").shows("> CAP_KILL").lacks("CAP_CHOWN");
     driver.press("zq\n").shows("No row matches the filter").press("a\x1b").shows("CAP_CHOWN");
     driver.press("d").lacks("CAP_CHOWN").shows("CAP_FOWNER").press("1]").shows("> CAP_CHOWN");

@@ -159,7 +159,7 @@ fn a_theme_overrides_only_what_it_names_and_a_slip_names_its_line() {
     assert_eq!(theme.style(Role::Accepted).bg, Some(Color::Indexed(15)));
     assert_eq!(theme.style(Role::Rejected).fg, Some(Color::Red));
     for (slip, told) in
-        [("acepted: red", "did you mean `accepted`"), ("good: gren", "`gren` is not a colour")]
+        [("acepted: red", "did you mean `accepted`"), ("good: gren", "good: this is not a colour")]
     {
         let error = load(&format!("key: bold\n{slip}")).unwrap_err().to_string();
         assert!(error.contains("mine.yaml:2:") && error.contains(told), "{error}");

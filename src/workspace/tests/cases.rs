@@ -73,7 +73,6 @@ pub struct Case {
     /// For the items in turn: whether the reviewer wants it granted.
     wishes: Vec<bool>,
     pub may_relax: bool,
-    pub version: u8,
 }
 
 fn seccomp() -> impl Strategy<Value = Value> {
@@ -145,10 +144,8 @@ pub fn cases(formats: &[Format]) -> impl Strategy<Value = Case> + use<> {
         vec(line, 0..14),
         vec(proptest::bool::weighted(0.8), 24),
         any::<bool>(),
-        1..=2u8,
     )
-        .prop_map(|(deployment, lines, wishes, may_relax, version)| Case {
-            version,
+        .prop_map(|(deployment, lines, wishes, may_relax)| Case {
             deployment,
             lines,
             wishes,
@@ -188,7 +185,7 @@ impl Case {
             .chain(["exit_group(0) = ?", "+++ exited with 0 +++"]);
         write("app.strace", &lines.map(|line| format!("7 {line}\n")).collect::<String>());
         let request = json!({
-            "version": self.version, "workload": {"skill_ref": "app@1"},
+            "workload": {"skill_ref": "app@1"},
             "baseline": {"files": baseline_files}, "evidence": "app.strace", "runtime": {"user": 0},
         });
         write("request.json", &request.to_string());

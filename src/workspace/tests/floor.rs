@@ -132,7 +132,7 @@ proptest! {
         let profile = reviewed.workspace.profile();
         let exposures = profile.proposal.baseline.exposures.iter().map(|exposure| exposure.level);
         let grants = profile.granted.items().map(|item| rated_by_the_manual(&item.id));
-        let gaps = profile.enforcement().shortfalls.into_iter().filter(|_| case.version == 2).map(|gap| {
+        let gaps = profile.enforcement().shortfalls.into_iter().map(|gap| {
             let was_open = profile.proposal.baseline.posture.egress == Egress::Open;
             if gap.level == Level::None && was_open { RiskLevel::High } else { RiskLevel::Medium }
         });

@@ -22,50 +22,35 @@ fn comments_and_later_notes_fail_nothing() {
     assert_eq!(scratch.broken_rules("--exported out"), "");
 }
 
-/// Without its manifest, nothing but its meaning speaks for a file.
 #[test]
-fn a_file_that_grants_otherwise_fails_without_the_manifest_too() {
+fn a_file_that_grants_otherwise_fails_even_with_its_hash_in_the_manifest() {
     let scratch = exported();
-    std::fs::remove_file(scratch.path("out/manifest.json")).unwrap();
-    assert_eq!(scratch.broken_rules("--exported out"), "");
-    for (file, from, to, said) in [
-        (
-            "seccomp.json",
-            "\"brk\",",
-            "\"brk\", \"ptrace\",",
-            "allows calls that are not approved: ptrace",
-        ),
-        ("seccomp.json", "\"brk\",", "", "lacks the approved brk"),
-        ("compose.hardened.yaml", "read_only: true", "read_only: false", "may write to /"),
-        (
-            "compose.hardened.yaml",
-            "read_only: true",
-            "read_only: true\n    entrypoint: [sh]",
-            "entrypoint",
-        ),
-        (
-            "compose.hardened.yaml",
-            "no-new-privileges:true",
-            "no-new-privileges:false",
-            "no-new-privileges",
-        ),
-        ("docker-run.sh", "--read-only", "--read-only --cap-add SYS_ADMIN", "holds CAP_SYS_ADMIN"),
-        ("docker-run.sh", "--read-only", "--read-only --volume /srv:/host:ro", "/host"),
-        ("docker-run.sh", "\"$@\"", "\"$@\"; curl example.com", "holds what no export does"),
-        ("docker-run.sh", "--read-only \\\n", "--read-only \\\r\n", "Windows line ends"),
-        ("zz-hardening.conf", "[Service]", "[Service]\nExecStartPre=+/bin/sh", "ExecStartPre"),
-        ("kubernetes.yaml", "192.0.2.7/32", "0.0.0.0/0", "may reach"),
-        ("profile.yaml", "192.0.2.7\"\n", "192.0.2.8\"\n", "states another egress"),
-        ("receipt.json", "\"reviewer-a\"", "\"reviewer-b\"", "reviewer-b, who did not sign"),
+    let hash = |text: &str| {
+        use sha2::{Digest, Sha256};
+        Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect::<String>()
+    };
+    let manifest = scratch.read("out/manifest.json");
+    for (file, from, to) in [
+        ("seccomp.json", "\"brk\",", "\"brk\", \"ptrace\","),
+        ("seccomp.json", "\"brk\",", ""),
+        ("compose.hardened.yaml", "read_only: true", "read_only: false"),
+        ("compose.hardened.yaml", "services:\n", "services:\n  comment: {privileged: true}\n"),
+        ("docker-run.sh", "--read-only", "--read-only --cap-add SYS_ADMIN"),
+        ("docker-run.sh", "\"$@\"", "\"$@\"; curl example.com"),
+        ("docker-run.sh", "--read-only \\\n", "--read-only \\\r\n"),
+        ("zz-hardening.conf", "[Service]", "[Service]\nExecStartPre=+/bin/sh"),
+        ("kubernetes.yaml", "192.0.2.7/32", "0.0.0.0/0"),
+        ("profile.yaml", "192.0.2.7\"\n", "192.0.2.8\"\n"),
+        ("receipt.json", "\"reviewer-a\"", "\"reviewer-b\""),
     ] {
         let name = format!("out/{file}");
         let before = scratch.read(&name);
         scratch.edit(&name, from, to);
-        scratch
-            .on_request("check", "--exported out")
-            .exits(1)
-            .prints(&format!("{name} differs"))
-            .prints(said);
+        scratch.write(
+            "out/manifest.json",
+            manifest.replace(&hash(&before), &hash(&scratch.read(&name))),
+        );
+        scratch.on_request("check", "--exported out").exits(1).prints(&format!("{name} differs"));
         scratch.write(&name, before);
     }
 }

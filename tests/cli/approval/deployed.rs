@@ -47,8 +47,7 @@ fn each_loosening_is_named() {
 
 #[test]
 fn another_user_group_or_source_of_a_mount_is_named() {
-    let scratch =
-        on_compose("version: 2\nmargin: none\nneeds: {writable_paths: [{name: /tmp, reason: r}]}");
+    let scratch = on_compose("margin: none\nneeds: {writable_paths: [{name: /tmp, reason: r}]}");
     let web = "image: 'web:1', user: 'app:5', volumes: ['./conf:/conf:ro', 'data:/var/lib/app']";
     scratch.write("compose.yaml", format!("services: {{web: {{{web}}}}}\nvolumes: {{data: {{}}}}"));
     scratch.all_accept(&["reviewer-a"]).on_request("export", "--format all --output out").exits(0);

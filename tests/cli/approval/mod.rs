@@ -2,6 +2,7 @@
 
 mod bundles;
 mod deployed;
+mod one_set_of_rules;
 mod policy;
 mod record;
 #[cfg(unix)]

@@ -17,7 +17,7 @@ fn each_key_fails_what_it_forbids_and_nothing_else() {
         ),
         ("approvals: 2", "policy"),
         ("max_risk: low", "risk-too-high"),
-        ("enforced: [egress]", "policy"),
+        ("enforced: [egress]", ""),
         ("never: [capability:kill]", "policy"),
         ("never: ['capability:K*']", "policy"),
         ("never: [syscall:connect]", "policy"),
@@ -48,6 +48,9 @@ fn each_key_fails_what_it_forbids_and_nothing_else() {
             .broken_rules("--policy policy.yaml --max-risk high"),
         "risk-too-high"
     );
+    let open = service("target: oci");
+    open.all_accept(&["reviewer-a"]).write("policy.yaml", "enforced: [egress]");
+    assert_eq!(open.broken_rules("--policy policy.yaml"), "policy");
 }
 
 #[test]

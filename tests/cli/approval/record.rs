@@ -41,7 +41,7 @@ fn the_receipt_names_only_those_who_signed_this_profile() {
     assert_eq!(receipt["reviewers"], json!(["reviewer-c"]));
     assert_eq!(
         receipt["enforcement"],
-        json!({"seccomp": "full", "capabilities": "full", "egress": "none", "filesystem": "full"})
+        json!({"seccomp": "full", "capabilities": "full", "egress": "full", "filesystem": "full"})
     );
     assert_eq!(
         scratch.on_request("check", "--format json").json()["enforcement"],

@@ -139,13 +139,6 @@ fn who_runs_what_and_with_which_data_is_signed_too() {
 }
 
 #[test]
-fn going_back_to_version_1_shows_that_egress_is_no_longer_enforced() {
-    let scratch = on_compose("version: 2\nmargin: none");
-    scratch.all_accept(&["reviewer-a"]).edit(REQUEST, "version: 2", "version: 1");
-    scratch.on_request("check", "").exits(1).prints("gone: the firewall that enforces egress");
-}
-
-#[test]
 fn where_a_name_is_held_by_address_another_address_reopens_it() {
     let answer = concat!(
         r#"read(4<UDP:[10.0.0.2:9->10.0.0.1:53]>"#,

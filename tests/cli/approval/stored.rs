@@ -1,48 +1,139 @@
-//! What each release stored opens whole, and its approvals still pass.
+//! What each release stored opens whole, and an upgrade reopens exactly what is named here.
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::*;
 use crate::support::project;
 
-fn folders(under: &str) -> Vec<PathBuf> {
-    fs::read_dir(project(under)).unwrap().map(|entry| entry.unwrap().path()).collect()
+const STORED: &str = "tests/fixtures/stored";
+
+/// For each stored approval, the items that are open now.
+const REOPENED: [(&str, &str); 27] = [
+    ("0.1.0-approved/audit-log", "seccomp:allowlist seccomp:margin signoff:profile"),
+    ("0.1.0-approved/class-only", "signoff:profile"),
+    ("0.1.0-approved/client", "seccomp:allowlist seccomp:margin signoff:profile"),
+    (
+        "0.1.0-approved/compose-pair",
+        "gap:egress seccomp:allowlist seccomp:margin signoff:profile unrecorded:healthcheck",
+    ),
+    ("0.1.0-approved/docker-run", "seccomp:allowlist seccomp:margin signoff:profile"),
+    ("0.1.0-approved/doubtful-rules", "seccomp:allowlist seccomp:margin signoff:profile"),
+    (
+        "0.1.0-approved/every-rule",
+        "capability:CAP_DAC_READ_SEARCH capability:CAP_NET_ADMIN capability:CAP_NET_RAW capability:CAP_SYS_ADMIN seccomp:allowlist seccomp:margin signoff:profile",
+    ),
+    (
+        "0.1.0-approved/kubernetes",
+        "gap:egress seccomp:allowlist seccomp:margin signoff:profile unrecorded:livenessProbe",
+    ),
+    ("0.1.0-approved/many-items", "seccomp:allowlist seccomp:margin signoff:profile"),
+    ("0.1.0-approved/nginx", "path:/tmp seccomp:allowlist seccomp:margin signoff:profile"),
+    ("0.1.0-approved/oci", "gap:egress signoff:profile"),
+    ("0.1.0-approved/podman-run", "seccomp:allowlist seccomp:margin signoff:profile"),
+    ("0.1.0-approved/setuid", "seccomp:allowlist seccomp:margin signoff:profile"),
+    (
+        "0.1.0-approved/systemd",
+        "gap:filesystem seccomp:allowlist seccomp:margin signoff:profile unrecorded:ExecReload",
+    ),
+    ("0.1.0-approved/threat", "signoff:profile"),
+    (
+        "0.2.0-approved/signed-pair",
+        "gap:egress seccomp:allowlist seccomp:margin signoff:profile unrecorded:healthcheck",
+    ),
+    ("0.2.0-projects/compose", ""),
+    ("0.2.0-projects/kubernetes", ""),
+    ("0.2.0-projects/quadlet", ""),
+    ("0.2.0-projects/systemd", ""),
+    ("0.2.0-requests/claim-1", "gap:egress seccomp:allowlist seccomp:margin signoff:profile"),
+    ("0.2.0-requests/merge-key-2", ""),
+    ("0.2.0-requests/open-removed-file-1", "seccomp:allowlist seccomp:margin signoff:profile"),
+    ("0.2.0-requests/skill-volume-1", "seccomp:allowlist seccomp:margin signoff:profile"),
+    ("0.2.0-requests/skill-volume-2", ""),
+    ("0.2.0-requests/summary-1", "seccomp:allowlist seccomp:margin signoff:profile"),
+    ("0.2.0-requests/summary-2", ""),
+];
+
+fn folders(under: &Path) -> Vec<PathBuf> {
+    fs::read_dir(under).unwrap().map(|entry| entry.unwrap().path()).collect()
 }
 
-/// Each is a request with its review file and its bundle.
+/// Each is a request or a project, with its review files and its bundle.
 fn approvals() -> Vec<PathBuf> {
-    let sets =
-        folders("tests/fixtures/stored").into_iter().filter(|set| !set.join(REQUEST).exists());
-    sets.flat_map(|set| folders(set.to_str().unwrap())).collect()
+    let sets = folders(&project(STORED)).into_iter().filter(|set| !set.join(REQUEST).exists());
+    sets.flat_map(|set| folders(&set)).collect()
+}
+
+/// The volumes and claims that a bundle's files name.
+fn volumes(folder: &Path) -> BTreeSet<String> {
+    let named = regex::Regex::new(
+        r"(?:type=volume,source=|claimName: |type: volume\s+source: |(?m:^Volume=))([A-Za-z0-9][\w.-]*)",
+    )
+    .unwrap();
+    let in_entry = |path: PathBuf| {
+        if path.is_dir() {
+            return volumes(&path);
+        }
+        let text = fs::read_to_string(path).unwrap();
+        named.captures_iter(&text).map(|found| found[1].to_string()).collect()
+    };
+    folders(folder).into_iter().flat_map(in_entry).collect()
+}
+
+/// Takes one stored approval through the changelog's steps, and returns how many volumes it has.
+fn upgrade(name: &str, reopened: &str) -> usize {
+    let scratch = Scratch::with_copy_of(&format!("{STORED}/{name}"));
+    let request = if scratch.path(REQUEST).exists() { REQUEST } else { "security" };
+    let stored: Value = serde_json::from_str(&scratch.read("statuses.json")).unwrap();
+    let items = scratch.items(request);
+    let is_open = |item: &Value| {
+        !["accepted", "relaxed", "rejected"].contains(&item["status"].as_str().unwrap())
+    };
+    let open: Vec<_> =
+        items.iter().filter(|(_, item)| is_open(item)).map(|(id, _)| id.as_str()).collect();
+    assert_eq!(open, Vec::from_iter(reopened.split_whitespace()), "{name}");
+    for (id, status) in
+        stored.as_object().unwrap().iter().filter(|(id, _)| !open.contains(&id.as_str()))
+    {
+        assert!(items.get(id).is_none_or(|item| item["status"] == *status), "{name}: {id}");
+    }
+    assert!(open.iter().all(|id| stored[id] != "rejected"), "{name} has lost a reject");
+
+    // Only the reviewers hold the keys to sign again.
+    let is_signed = scratch.path("policy.yaml").exists() && open.is_empty();
+    let policy = if is_signed { &["--policy", "policy.yaml"][..] } else { &[] };
+    let check = |flags: &[&str]| scratch.run(&[&["check", request], policy, flags].concat());
+    let before = check(&[]).exits(i32::from(!open.is_empty()));
+    assert_eq!(before.stderr.contains("An upgrade"), !open.is_empty(), "{name}: {before:?}");
+    for id in
+        open.iter().filter(|id| **id != SIGN_OFF).chain(open.iter().find(|id| **id == SIGN_OFF))
+    {
+        for reviewer in ["reviewer-a", "reviewer-b"] {
+            scratch.verdict(request, id, "accept", reviewer).exits(0);
+        }
+    }
+    assert!(!check(&[]).exits(0).stderr.contains("An upgrade"));
+
+    let named = volumes(&scratch.path("hardened"));
+    assert_ne!(scratch.run(&["diff", request, "--exported", "hardened"]).code, 2, "{name}");
+    check(&["--exported", "hardened"]).exits(1).prints("export again");
+    scratch.run(&["export", request, "--format", "all", "--output", "hardened"]).exits(0);
+    check(&["--exported", "hardened"]).exits(0);
+    assert_eq!(&named - &volumes(&scratch.path("hardened")), BTreeSet::new(), "{name}");
+    named.len()
 }
 
 #[test]
-fn approvals_pass_with_the_same_grants_and_their_bundles() {
-    for folder in approvals() {
-        let scratch = Scratch::with_copy_of(folder.to_str().unwrap());
-        let request = if scratch.path(REQUEST).exists() { REQUEST } else { "security" };
-        let statuses: Value = scratch
-            .items(request)
-            .into_iter()
-            .map(|(id, mut item)| (id, item["status"].take()))
-            .collect();
-        assert_eq!(
-            statuses,
-            serde_json::from_str::<Value>(&scratch.read("statuses.json")).unwrap(),
-            "{folder:?}"
-        );
-        // This also compares the stored packet's grants with today's.
-        let mut arguments = vec!["check", request, "--exported", "hardened"];
-        if scratch.path("policy.yaml").exists() {
-            arguments.extend(["--policy", "policy.yaml"]);
-        }
-        let run = scratch.run(&arguments);
-        assert_eq!(run.code, 0, "{folder:?}\n{}{}", run.stdout, run.stderr);
-    }
+fn an_upgrade_reopens_only_the_named_items_and_keeps_every_reject_and_volume() {
+    let names = approvals()
+        .into_iter()
+        .map(|folder| folder.strip_prefix(project(STORED)).unwrap().to_str().unwrap().to_string());
+    assert_eq!(BTreeSet::from_iter(names), REOPENED.map(|(name, _)| name.to_string()).into());
+    let volumes: usize = REOPENED.iter().map(|(name, reopened)| upgrade(name, reopened)).sum();
+    assert!(volumes > REOPENED.len(), "only {volumes} volumes were compared");
 }
 
 #[test]
@@ -63,37 +154,36 @@ fn the_stored_approvals_hold_each_released_rule_name() {
 }
 
 #[test]
-fn a_stored_approval_takes_new_verdicts_and_says_what_made_it_stale() {
-    let scratch = Scratch::with_copy_of("tests/fixtures/stored/0.1.0-approved/compose-pair");
-    scratch.verdict(REQUEST, SIGN_OFF, "accept", "reviewer-a").exits(0).says("is accepted");
-    scratch.write("compose.yaml", scratch.read("compose.yaml") + "# comment\n");
-    scratch.on_request("check", "").exits(1).prints("the text of the baseline changed");
-    scratch.verdict(REQUEST, SIGN_OFF, "accept", "reviewer-b").exits(0).says("is accepted");
+fn a_changed_item_says_how_and_a_first_sign_off_says_why_it_is_asked_for_again() {
+    Scratch::with_copy_of(&format!("{STORED}/0.1.0-approved/compose-pair"))
+        .on_request("check", "")
+        .exits(1)
+        .prints("seccomp:allowlist is stale: new: call ")
+        .prints("with fewer facts than a sign-off now covers");
 }
 
 #[test]
-fn a_review_in_progress_keeps_its_statuses_threads_and_grants() {
-    let scratch = Scratch::with_copy_of("tests/fixtures/stored/0.1.0");
+fn a_later_change_is_not_blamed_on_the_upgrade() {
+    let scratch = Scratch::with_copy_of(&format!("{STORED}/0.2.0-requests/skill-volume-1"));
+    scratch.all_accept(&["reviewer-a"]).edit(REQUEST, "resize@1.4", "resize@1.5");
+    assert!(!scratch.on_request("check", "").exits(1).stderr.contains("An upgrade"));
+}
+
+#[test]
+fn a_review_in_progress_keeps_its_statuses_and_threads() {
+    let scratch = Scratch::with_copy_of(&format!("{STORED}/0.1.0"));
     let thread = |item: &Value| {
         let verdicts = item["verdicts"].as_array().unwrap().iter();
         verdicts
             .map(|verdict| ["reviewer", "verdict", "note", "time"].map(|key| verdict[key].clone()))
             .collect::<Vec<_>>()
     };
-    let items = scratch.items(REQUEST);
+    let (items, mut changed) = (scratch.items(REQUEST), Vec::new());
     for stored in serde_json::from_str::<Vec<Value>>(&scratch.read("items.json")).unwrap() {
-        let item = &items[stored["id"].as_str().unwrap()];
-        assert_eq!(
-            (&item["status"], thread(item)),
-            (&stored["status"], thread(&stored)),
-            "{}",
-            stored["id"]
-        );
+        let (id, item) = items.get_key_value(stored["id"].as_str().unwrap()).unwrap();
+        assert_eq!(thread(item), thread(&stored), "{id}");
+        changed.extend((item["status"] != stored["status"]).then_some(id.as_str()));
     }
-    let stored: Value = serde_yaml::from_str(&scratch.read("profile.yaml")).unwrap();
-    let profile = scratch.on_request("export", "--draft --format json").exits(0).json();
-    for axis in ["seccomp", "dropped_caps", "egress", "filesystem"] {
-        assert_eq!(profile["hardening_profile"][axis], stored["hardening_profile"][axis]);
-    }
+    assert_eq!(changed, ["seccomp:allowlist", SIGN_OFF]);
     scratch.run(&["baseline", "profile.yaml"]).exits(0);
 }

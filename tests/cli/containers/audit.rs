@@ -45,35 +45,29 @@ fn an_audit_export_reads_back_as_its_baseline() {
     let flags = "--cap-drop NET_RAW --cap-add SYS_PTRACE --read-only --tmpfs /tmp -v data:/data";
     let service =
         "services:\n  app: {image: app, cap_add: [SYS_PTRACE], volumes: ['data:/data']}\n";
-    for version in ["version: 1", "version: 2"] {
-        for (text, before, after) in [
-            (
-                &*format!("docker run {flags} app"),
-                &["baseline.txt"][..],
-                &["out/docker-run.sh"][..],
-            ),
-            (&*format!("podman run {flags} app"), &["baseline.txt"], &["out/docker-run.sh"]),
-            (service, &["compose.yaml"], &["compose.yaml", "out/compose.hardened.yaml"]),
+    for (text, before, after) in [
+        (&*format!("docker run {flags} app"), &["baseline.txt"][..], &["out/docker-run.sh"][..]),
+        (&*format!("podman run {flags} app"), &["baseline.txt"], &["out/docker-run.sh"]),
+        (service, &["compose.yaml"], &["compose.yaml", "out/compose.hardened.yaml"]),
+    ] {
+        let scratch = over(text, "", &CONNECT);
+        bundle(&scratch, "audit");
+        let (before, after) = (baseline(&scratch, before), baseline(&scratch, after));
+        for part in [
+            "/seccomp/allowed_syscalls",
+            "/capabilities",
+            "/no_new_privileges",
+            "/egress",
+            "/filesystem",
         ] {
-            let scratch = over(text, version, &CONNECT);
-            bundle(&scratch, "audit");
-            let (before, after) = (baseline(&scratch, before), baseline(&scratch, after));
-            for part in [
-                "/seccomp/allowed_syscalls",
-                "/capabilities",
-                "/no_new_privileges",
-                "/egress",
-                "/filesystem",
-            ] {
-                assert_eq!(before.pointer(part), after.pointer(part), "{part} of {text}");
-            }
+            assert_eq!(before.pointer(part), after.pointer(part), "{part} of {text}");
         }
     }
 }
 
 #[test]
 fn an_audit_override_changes_only_the_filter_and_adds_a_guard_that_logs() {
-    let scratch = over("services:\n  app: {image: app}\n", "version: 2", &[]);
+    let scratch = over("services:\n  app: {image: app}\n", "", &[]);
     bundle(&scratch, "audit");
     let text = scratch.read("out/compose.hardened.yaml");
     let services = &parsed(&text)["services"];

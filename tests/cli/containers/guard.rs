@@ -7,7 +7,7 @@ use crate::requests::{CONNECT, REQUEST};
 use crate::support::{Scratch, strings};
 
 const SERVICE: &str = "services:\n  app: {image: app}\n";
-const NEEDS: &str = "version: 2\nneeds: {hosts: [{name: 'api.shop.test:443', reason: r}, \
+const NEEDS: &str = "needs: {hosts: [{name: 'api.shop.test:443', reason: r}, \
     {name: '[2001:db8::7]:123/udp', reason: r}, {name: '**.cdn.test:80-81', reason: r}]}";
 const APPROVED: [&str; 4] = [
     "api.shop.test:443/tcp",
@@ -61,8 +61,7 @@ fn the_guard_takes_the_workloads_place_on_its_networks() {
   app-guard: {image: other, links: ['app:legacy']}
 networks: {front: {}, back: {}}
 ";
-    let services =
-        &parsed(&draft(&over(stack, "version: 2", &CONNECT), "compose").stdout)["services"];
+    let services = &parsed(&draft(&over(stack, "", &CONNECT), "compose").stdout)["services"];
     let (app, guard) = (&services["app"], &services["app-guard-egress"]);
     assert_eq!(app["network_mode"], "service:app-guard-egress");
     assert_eq!((&app["ports"], &app["sysctls"]), (&json!([]), &json!(["kernel.msgmax=8"])));
@@ -80,7 +79,7 @@ networks: {front: {}, back: {}}
 
 #[test]
 fn a_guarded_stack_is_a_baseline_and_gets_no_second_guard() {
-    let scratch = over(SERVICE, "version: 2", &CONNECT);
+    let scratch = over(SERVICE, "", &CONNECT);
     bundle(&scratch, "enforce");
     scratch.edit(REQUEST, "[compose.yaml]", "[compose.yaml, out/compose.hardened.yaml]");
     let services = parsed(&draft(&scratch, "compose").stdout)["services"].take();
@@ -96,8 +95,7 @@ fn a_peer_on_an_internal_network_is_named_to_the_guard() {
     let stack =
         "services:\n  app: {image: app, networks: [back]}\nnetworks: {back: {internal: true}}\n";
     let calls = [CONNECT[0], &CONNECT[1].replace("192.0.2.7", "10.1.0.7")];
-    let services =
-        &parsed(&draft(&over(stack, "version: 2", &calls), "compose").stdout)["services"];
+    let services = &parsed(&draft(&over(stack, "", &calls), "compose").stdout)["services"];
     assert_eq!(services["app-guard"]["command"][2], "10.1.0.7:443/tcp");
 }
 
@@ -109,7 +107,7 @@ fn the_gate_passes_a_guarded_deployment_and_fails_a_wider_one() {
     for (text, files) in
         [(SERVICE, &STACK[..]), (internal, &STACK), ("docker run app", &["out/docker-run.sh"])]
     {
-        let scratch = over(text, "version: 2", &calls);
+        let scratch = over(text, "", &calls);
         scratch.approve(REQUEST);
         scratch.run(&["export", REQUEST, "--format", "all", "--output", "out"]).exits(0);
         scratch.run(&["check", REQUEST, "--exported", "out"]).exits(0);
@@ -148,7 +146,7 @@ fn what_the_guard_cannot_hold_is_a_gap() {
             Some("another container's"),
         ),
     ] {
-        let scratch = over(&text, &format!("version: 2\n{keys}"), &CONNECT);
+        let scratch = over(&text, &format!("{keys}"), &CONNECT);
         assert_eq!(gap(&scratch).is_some(), said.is_some(), "{text} {keys}");
         draft(&scratch, if text.starts_with("services") { "compose" } else { "docker" })
             .says(said.unwrap_or(""));
@@ -156,16 +154,6 @@ fn what_the_guard_cannot_hold_is_a_gap() {
 }
 
 #[test]
-fn version_1_gets_no_guard_and_says_so() {
-    let scratch = over(SERVICE, "", &CONNECT);
-    let text = draft(&scratch, "compose")
-        .says("Egress is NOT enforced")
-        .says("`version: 2` adds a guard")
-        .stdout;
-    assert!(!text.contains("sandbox-guard"));
-}
-
-#[test]
 fn a_workload_without_peers_needs_no_guard() {
-    draft(&over(SERVICE, "version: 2", &[]), "compose").prints("network_mode: none");
+    draft(&over(SERVICE, "", &[]), "compose").prints("network_mode: none");
 }

@@ -8,12 +8,12 @@ fn service(keys: &str) -> String {
     format!("services:\n  app: {{image: app, {keys}}}\n")
 }
 
-fn risk(text: &str, version: &str) -> String {
-    over(text, version, &[]).derive(REQUEST)["residual_risk"]["level"].as_str().unwrap().into()
+fn risk(text: &str) -> String {
+    over(text, "", &[]).derive(REQUEST)["residual_risk"]["level"].as_str().unwrap().into()
 }
 
 #[test]
-fn an_exposure_that_version_1_missed_is_listed_and_raises_only_version_2() {
+fn an_exposure_is_listed_and_raises_the_risk() {
     let inspected = r#"[{"Name": "/app", "HostConfig": {"MaskedPaths": []}}]"#;
     for (text, what, level) in [
         (
@@ -40,11 +40,7 @@ fn an_exposure_that_version_1_missed_is_listed_and_raises_only_version_2() {
         let exposure = &baseline(scratch.write("today.txt", &text), &["today.txt"])["exposures"][0];
         assert!(exposure["what"].as_str().unwrap().contains(what), "{text}: {exposure}");
         assert_eq!(exposure["level"], level, "{text}");
-        assert_eq!(
-            (risk(&text, "version: 1"), risk(&text, "version: 2")),
-            ("low".into(), level.into()),
-            "{text}"
-        );
+        assert_eq!(risk(&text), level, "{text}");
     }
 }
 
@@ -65,7 +61,7 @@ fn health_checks_and_hooks_are_declared_commands() {
         (r#"podman run --health-startup-cmd '["probe"]' app"#.into(), &["startup-healthcheck"]),
         (inspected.into(), &["healthcheck"]),
     ] {
-        let items = over(&text, "version: 2", &[]).items(REQUEST);
+        let items = over(&text, "", &[]).items(REQUEST);
         let names: Vec<_> = items.keys().filter_map(|id| id.strip_prefix("unrecorded:")).collect();
         assert_eq!(names, expected, "{text}");
         assert!(!format!("{items:?}").contains("canary"));

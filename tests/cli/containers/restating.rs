@@ -94,12 +94,12 @@ fn a_secret_that_compose_copies_in_keeps_the_root_writable_and_is_a_gap() {
             "services:\n  app: {{image: app, secrets: [token]}}\nsecrets: {{token: {{{secret}}}}}\n"
         )
     };
-    let copied = over(&stack("environment: TOKEN"), "version: 2", &[]);
+    let copied = over(&stack("environment: TOKEN"), "", &[]);
     draft(&copied, "compose")
         .prints("read_only: false")
         .says("root stays WRITABLE: Compose copies secrets.token");
     assert!(copied.items(REQUEST).contains_key("gap:filesystem"));
-    draft(&over(&stack("file: ./token"), "version: 2", &[]), "compose").prints("read_only: true");
+    draft(&over(&stack("file: ./token"), "", &[]), "compose").prints("read_only: true");
 }
 
 #[test]
@@ -218,11 +218,8 @@ fn a_control_character_never_reaches_a_script() {
 
 #[test]
 fn a_variable_that_only_an_included_file_sets_never_falls_back_to_its_default() {
-    let scratch = over(
-        "services: {}\ninclude: [sub/compose.yaml]\n",
-        "version: 2",
-        &crate::requests::CONNECT,
-    );
+    let scratch =
+        over("services: {}\ninclude: [sub/compose.yaml]\n", "", &crate::requests::CONNECT);
     let service = r#"{image: a, ports: ["${BIND:-0.0.0.0}:80:80"], volumes: ["./${PART}/z:/z"]}"#;
     scratch.write("sub/compose.yaml", format!("services: {{app: {service}}}\n"));
     scratch.write("sub/.env", "BIND=127.0.0.9\n");
@@ -248,21 +245,21 @@ fn volumes_that_another_container_takes_are_not_closed_under_it() {
     let script =
         "docker run --name app -v data:/data a\ndocker run --name other --volumes-from app b\n";
     for (baseline, format) in [(compose(""), "compose"), (script.into(), "docker")] {
-        let scratch = over(&baseline, "version: 2", &[]);
+        let scratch = over(&baseline, "", &[]);
         draft(&scratch, format).prints("filesystem partial").says("passes it on to other");
     }
-    draft(&over(&compose(":ro"), "version: 2", &[]), "compose").prints("filesystem full");
+    draft(&over(&compose(":ro"), "", &[]), "compose").prints("filesystem full");
 }
 
 #[test]
 fn a_network_that_another_container_joins_is_not_cut() {
     let script = "docker run --name app a\ndocker run --name other --network container:app b\n";
-    let run = draft(&over(script, "version: 2", &[]), "docker").says("also that of other");
+    let run = draft(&over(script, "", &[]), "docker").says("also that of other");
     assert!(!run.prints("egress none").stdout.contains("--network none"));
 }
 
 #[test]
 fn a_volume_named_after_a_compose_service_comes_with_a_warning_on_docker() {
-    let scratch = over("services:\n  app: {image: a}\n", "version: 2", &[&write("/data/out/a")]);
+    let scratch = over("services:\n  app: {image: a}\n", "", &[&write("/data/out/a")]);
     draft(&scratch, "docker").says("must be unique on the host");
 }

@@ -1,10 +1,10 @@
-use super::Recorded;
+use super::{REQUEST, Recorded};
 
 const READ: &str = r#"open("/theirs/table", O_RDONLY) = 3"#;
 const MARK: &str = "setsockopt(3, SOL_SOCKET, SO_MARK, [1], 4) = 0";
 
-fn kept(recorded: &Recorded) -> [String; 2] {
-    [1, 2].map(|version| recorded.names(version, "capability:CAP_"))
+fn kept(recorded: &Recorded) -> String {
+    recorded.names("capability:CAP_")
 }
 
 fn unit(lines: &str) -> String {
@@ -12,59 +12,44 @@ fn unit(lines: &str) -> String {
 }
 
 #[test]
-fn an_act_that_version_1_misses_is_a_finding_there_and_an_item_in_version_2() {
+fn a_test_of_access_needs_what_the_access_does() {
     let tested = Recorded::as_root(r#"access("/theirs", W_OK) = 0"#);
-    assert_eq!(kept(&tested), ["", "DAC_OVERRIDE"]);
-    assert!(tested.rationale(1).contains("takes CAP_DAC_OVERRIDE, which this version leaves out"));
-    tested.0.run(&["replay", "1.yaml", "t"]).exits(0).says("capability:CAP_DAC_OVERRIDE");
-    tested.0.verdict("2.yaml", "capability:CAP_DAC_OVERRIDE", "reject", "reviewer-a").exits(0);
-    tested.0.run(&["replay", "2.yaml", "t"]).exits(1).prints("tested its access to /theirs");
+    assert_eq!(kept(&tested), "DAC_OVERRIDE");
+    tested.0.verdict(REQUEST, "capability:CAP_DAC_OVERRIDE", "reject", "reviewer-a").exits(0);
+    tested.0.run(&["replay", REQUEST, "t"]).exits(1).prints("tested its access to /theirs");
 }
 
 #[test]
 fn a_packet_mark_takes_the_lesser_capability_unless_the_greater_is_needed_anyway() {
     let marked = Recorded::as_root(MARK);
-    assert_eq!(kept(&marked), ["NET_ADMIN", "NET_RAW"]);
-    assert!(marked.rationale(1).contains("CAP_NET_RAW would do in place of CAP_NET_ADMIN"));
+    assert_eq!(kept(&marked), "NET_RAW");
     let configured = format!("{MARK}\nioctl(3, SIOCSIFMTU, {{ifr_mtu=9}}) = 0");
-    assert_eq!(kept(&Recorded::new(0, "no sandbox", &configured)), ["NET_ADMIN", "NET_ADMIN"]);
+    assert_eq!(kept(&Recorded::new(0, "no sandbox", &configured)), "NET_ADMIN");
 }
 
 #[test]
 fn a_read_keeps_the_capability_that_the_baseline_gives() {
     let bounded = Recorded::new(0, &unit("CapabilityBoundingSet=CAP_DAC_READ_SEARCH"), READ);
-    assert_eq!(kept(&bounded), ["DAC_OVERRIDE", "DAC_READ_SEARCH"]);
-    bounded.0.run(&["replay", "2.yaml", "t"]).exits(0);
-    assert_eq!(kept(&Recorded::new(0, "no sandbox", READ)), ["DAC_OVERRIDE", "DAC_OVERRIDE"]);
+    assert_eq!(kept(&bounded), "DAC_READ_SEARCH");
+    bounded.0.run(&["replay", REQUEST, "t"]).exits(0);
+    assert_eq!(kept(&Recorded::new(0, "no sandbox", READ)), "DAC_OVERRIDE");
 
     let backup = unit("User=990\nAmbientCapabilities=CAP_DAC_READ_SEARCH CAP_NET_RAW");
     let ambient = Recorded::new(990, &backup, READ);
-    assert_eq!(kept(&ambient), ["", "DAC_READ_SEARCH"]);
-    assert!(ambient.rationale(1).contains("takes CAP_DAC_READ_SEARCH"));
-    for version in [1, 2] {
-        assert!(ambient.rationale(version).contains("gives the workload CAP_NET_RAW as ambient"));
-    }
+    assert_eq!(kept(&ambient), "DAC_READ_SEARCH");
+    assert!(ambient.rationale().contains("gives the workload CAP_NET_RAW as ambient"));
 }
 
 #[test]
 fn another_user_without_the_capability_gets_a_finding_and_no_grant() {
     let grouped = Recorded::new(990, &unit("User=990"), READ);
-    assert_eq!(kept(&grouped), ["", ""]);
-    assert!(grouped.rationale(2).contains("a group, access list or limit is taken to allow it"));
-}
-
-#[test]
-fn a_verdict_on_a_read_outlives_the_change_of_version() {
-    let read = Recorded::as_root(READ);
-    read.0.verdict("1.yaml", "capability:CAP_DAC_OVERRIDE", "accept", "reviewer-a").exits(0);
-    read.0.edit("1.yaml", "version: 1", "version: 2");
-    assert_eq!(read.items(1, "capability:")["CAP_DAC_OVERRIDE"]["status"], "accepted");
+    assert_eq!(kept(&grouped), "");
+    assert!(grouped.rationale().contains("a group, access list or limit is taken to allow it"));
 }
 
 #[test]
 fn threads_that_change_user_one_by_one_may_signal_each_other() {
     let calls = "clone(flags=CLONE_THREAD) = 2\n2 setuid(7) = 0\n2 tgkill(1, 1, SIGRT_1) = 0";
     let go = Recorded::as_root(calls);
-    assert_eq!(kept(&go), ["KILL SETUID", "SETUID"]);
-    assert!(go.rationale(1).contains("`version: 2` grants none for it"));
+    assert_eq!(kept(&go), "SETUID");
 }

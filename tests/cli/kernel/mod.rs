@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use crate::requests::REQUEST;
 use crate::support::Scratch;
 
 const START: &str = r#"1 execve("/usr/bin/app", ["app"], 0x1 /* 1 var */) = 0
@@ -28,7 +29,7 @@ drwx------ 7/7 0 2026-01-01 00:00 ./theirs/
 -rw------- 7/7 9 2026-01-01 00:00 ./theirs/table
 ";
 
-/// A trace of these calls, with `1.yaml` and `2.yaml` as its requests of each version.
+/// A trace of these calls, with its request.
 struct Recorded(Scratch);
 
 impl Recorded {
@@ -47,11 +48,10 @@ impl Recorded {
         let is_unit = baseline.starts_with("[Service]");
         scratch.write("app.service", baseline);
         let baseline = if is_unit { "app.service" } else { baseline };
-        for version in [1, 2] {
-            let keys =
-                format!("workload: example/app@1\nbaseline: {baseline}\nevidence: [t, files]");
-            scratch.write(&format!("{version}.yaml"), format!("version: {version}\n{keys}\n"));
-        }
+        scratch.write(
+            REQUEST,
+            format!("workload: example/app@1\nbaseline: {baseline}\nevidence: [t, files]"),
+        );
         Self(scratch)
     }
 
@@ -60,16 +60,16 @@ impl Recorded {
     }
 
     /// The items of one kind, by what follows the colon in their ids.
-    fn items(&self, version: u32, kind: &str) -> BTreeMap<String, Value> {
+    fn items(&self, kind: &str) -> BTreeMap<String, Value> {
         let named = |(id, item): (String, Value)| Some((id.strip_prefix(kind)?.to_string(), item));
-        self.0.items(&format!("{version}.yaml")).into_iter().filter_map(named).collect()
+        self.0.items(REQUEST).into_iter().filter_map(named).collect()
     }
 
-    fn names(&self, version: u32, kind: &str) -> String {
-        self.items(version, kind).into_keys().collect::<Vec<_>>().join(" ")
+    fn names(&self, kind: &str) -> String {
+        self.items(kind).into_keys().collect::<Vec<_>>().join(" ")
     }
 
-    fn rationale(&self, version: u32) -> String {
-        self.0.derive(&format!("{version}.yaml"))["rationale"].as_str().unwrap().to_string()
+    fn rationale(&self) -> String {
+        self.0.derive(REQUEST)["rationale"].as_str().unwrap().to_string()
     }
 }

@@ -1,4 +1,4 @@
-//! What a target leaves open: an item and a risk level in version 2, and words in both.
+//! What a target leaves open: an item and a risk level.
 
 use serde_json::{Value, json};
 
@@ -16,21 +16,15 @@ fn gaps(scratch: &Scratch) -> Vec<String> {
 }
 
 #[test]
-fn the_hosts_network_leaves_egress_open_and_only_version_2_rates_it() {
+fn the_hosts_network_leaves_egress_open() {
     let (pod, calls) = ([deployment(json!({"hostNetwork": true}))], [connect("192.0.2.9", 443)]);
-    for (keys, level, items) in [("", "medium", vec![]), ("version: 2", "high", vec!["gap:egress"])]
-    {
-        let scratch = cluster(keys, &pod, &calls);
-        for format in ["kubernetes", "cilium"] {
-            draft(&scratch, format)
-                .says("Egress is NOT enforced and stays open")
-                .prints("egress none");
-        }
-        let (rated, reason) = risk(&scratch);
-        assert!(rated == level && reason.contains("send data to any host"), "{rated}: {reason}");
-        assert_eq!(gaps(&scratch), items);
+    let scratch = cluster("", &pod, &calls);
+    for format in ["kubernetes", "cilium"] {
+        draft(&scratch, format).says("Egress is NOT enforced and stays open").prints("egress none");
     }
-    draft(&cluster("", &pod, &calls), "markdown").prints("version: 2");
+    let (rated, reason) = risk(&scratch);
+    assert!(rated == "high" && reason.contains("send data to any host"), "{rated}: {reason}");
+    assert_eq!(gaps(&scratch), ["gap:egress"]);
 }
 
 #[test]
@@ -46,7 +40,7 @@ fn another_policy_is_a_gap_only_where_it_allows_more() {
         |block: &str| json!([{"to": [{"ipBlock": {"cidr": block}}], "ports": [{"port": 443}]}]);
     let header = |policies: &[Value]| {
         let objects = [&[deployment(json!({})), policy("deny", json!([]))], policies].concat();
-        let scratch = cluster("version: 2", &objects, &[connect("192.0.2.9", 443)]);
+        let scratch = cluster("", &objects, &[connect("192.0.2.9", 443)]);
         (draft(&scratch, "kubernetes"), gaps(&scratch))
     };
     let (run, items) = header(&[policy("old", to("192.0.2.0/24"))]);
@@ -64,9 +58,7 @@ fn another_policy_is_a_gap_only_where_it_allows_more() {
 #[test]
 fn a_name_is_a_gap_under_a_network_policy_and_none_under_cilium() {
     let calls = [call("10.96.0.10", "api.example.com", "192.0.2.9", 443)];
-    let on = |target| {
-        cluster(&format!("version: 2\ntarget: {target}"), &[deployment(json!({}))], &calls)
-    };
+    let on = |target| cluster(&format!("target: {target}"), &[deployment(json!({}))], &calls);
     assert_eq!((gaps(&on("kubernetes")), gaps(&on("cilium"))), (vec!["gap:egress".into()], vec![]));
     draft(&on("kubernetes"), "cilium")
         .prints("Enforcement on cilium: seccomp full, capabilities full, egress full");
@@ -75,7 +67,7 @@ fn a_name_is_a_gap_under_a_network_policy_and_none_under_cilium() {
 #[test]
 fn a_verdict_on_a_gap_ends_when_the_gap_widens() {
     let rule = json!([{"to": [{"ipBlock": {"cidr": "192.0.2.0/25"}}]}]);
-    let scratch = cluster("version: 2", &[deployment(json!({})), policy("old", rule)], &[]);
+    let scratch = cluster("", &[deployment(json!({})), policy("old", rule)], &[]);
     scratch.approve(REQUEST);
     scratch.run(&["check", REQUEST]).exits(0);
     scratch.edit("all.json", "/25", "/24");
@@ -91,11 +83,11 @@ fn annotated(key: &str, value: &str) -> Value {
 #[test]
 fn further_network_interfaces_are_a_gap() {
     let pod = [annotated("k8s.v1.cni.cncf.io/networks", "macvlan")];
-    assert_eq!(gaps(&cluster("version: 2", &pod, &[])), ["gap:egress"]);
+    assert_eq!(gaps(&cluster("", &pod, &[])), ["gap:egress"]);
 }
 
 #[test]
-fn lifted_confinement_and_an_engines_socket_raise_the_risk_in_version_2() {
+fn lifted_confinement_and_an_engines_socket_raise_the_risk() {
     let with = |context: Value| {
         deployment(
             json!({"containers": [{"name": "app", "image": "app", "securityContext": context}]}),
@@ -119,17 +111,16 @@ fn lifted_confinement_and_an_engines_socket_raise_the_risk_in_version_2() {
         (mounting("/run/k3s/containerd", "/host"), "engine's socket"),
         (mounting("/srv/engine", "/var/run/docker.sock"), "engine's socket"),
     ] {
-        let [first, second] =
-            ["", "version: 2"].map(|keys| risk(&cluster(keys, std::slice::from_ref(&pod), &[])));
-        assert!(first.0 != "high" && second.1.contains(words), "{pod}: {second:?}");
-        assert_eq!(second.0 == "high", !words.contains("AppArmor") && words != "SELinux", "{pod}");
+        let (level, reason) = risk(&cluster("", std::slice::from_ref(&pod), &[]));
+        assert!(reason.contains(words), "{pod}: {reason}");
+        assert_eq!(level == "high", !words.contains("AppArmor") && words != "SELinux", "{pod}");
     }
 }
 
 #[test]
 fn the_patch_removes_a_seccomp_annotation_that_would_contradict_it() {
     let key = "container.seccomp.security.alpha.kubernetes.io/app";
-    let scratch = cluster("version: 2", &[annotated(key, "runtime/default")], &[]);
+    let scratch = cluster("", &[annotated(key, "runtime/default")], &[]);
     let patch = super::documents(&draft(&scratch, "kubernetes")).remove(0);
     assert_eq!(patch["spec"]["template"]["metadata"]["annotations"], json!({key: null}));
     scratch.approve(REQUEST);
@@ -144,7 +135,7 @@ fn a_services_outside_address_leads_to_its_pods_and_a_pods_address_is_doubted_on
         "spec": {"selector": {"app": "db"}, "externalIPs": ["192.0.2.9"], "ports": [{"port": 80, "targetPort": 8080}]},
     });
     let calls = [connect("192.0.2.9", 80), connect("10.244.3.7", 80)];
-    let scratch = cluster("version: 2", &[deployment(json!({})), service], &calls);
+    let scratch = cluster("", &[deployment(json!({})), service], &calls);
     let rules = super::policy_spec(&draft(&scratch, "kubernetes"))["egress"].to_string();
     assert!(rules.contains("8080") && !rules.contains("192.0.2.9"), "{rules}");
     draft(&scratch, "cilium").says("If one is at 10.244.3.7,");

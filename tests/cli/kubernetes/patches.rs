@@ -98,8 +98,7 @@ fn a_capability_that_the_user_would_not_hold_is_declared() {
 
 #[test]
 fn a_closed_path_inside_a_new_volume_is_declared() {
-    let keys =
-        "version: 2\ntarget: kubernetes\nbaseline: docker defaults, /data/out/conf read-only";
+    let keys = "target: kubernetes\nbaseline: docker defaults, /data/out/conf read-only";
     let scratch = traced(keys, &[&write("/data/out/a")]);
     draft(&scratch, "kubernetes")
         .says("keeps /data/out/conf read-only")
@@ -169,7 +168,7 @@ fn an_exec_probe_or_hook_that_no_recording_holds_is_an_item() {
         "name": "app", "livenessProbe": run("/bin/live"), "readinessProbe": {"httpGet": {"port": 80}},
         "startupProbe": run("/bin/started"), "lifecycle": {"preStop": run("/bin/drain")},
     });
-    let scratch = cluster("version: 2", &[deployment(json!({"containers": [container]}))], &[]);
+    let scratch = cluster("", &[deployment(json!({"containers": [container]}))], &[]);
     let items = scratch.items(REQUEST);
     let unrecorded: Vec<_> = items.keys().filter_map(|id| id.strip_prefix("unrecorded:")).collect();
     assert_eq!(unrecorded, ["livenessProbe", "preStop", "startupProbe"]);

@@ -182,7 +182,7 @@ fn what_a_drop_in_cannot_take_back_is_refused() {
 fn the_guard_takes_the_network_and_reads_back_as_the_approved_egress() {
     let keys = "ContainerName=web\nNetwork=front.network\nPublishPort=8080:80\n\
         Sysctl=net.core.somaxconn=9 kernel.msgmax=9";
-    let scratch = hardened("version: 2", keys, &[connect("192.0.2.9", 443)]);
+    let scratch = hardened("", keys, &[connect("192.0.2.9", 443)]);
     let export = |mode| {
         let arguments = [
             "export",
@@ -216,7 +216,7 @@ fn the_guard_takes_the_network_and_reads_back_as_the_approved_egress() {
 
 #[test]
 fn a_network_that_another_quadlet_joins_is_not_cut() {
-    let keys = "version: 2\nbaseline: {files: [app.container, other.container], name: app}";
+    let keys = "baseline: {files: [app.container, other.container], name: app}";
     let scratch = traced(keys, &[]);
     scratch.write("app.container", "[Container]\nImage=a\n");
     scratch.write("other.container", "[Container]\nImage=b\nNetwork=app.container\n");

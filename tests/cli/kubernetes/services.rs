@@ -36,7 +36,7 @@ fn a_service_becomes_its_pods_and_target_port_however_it_is_called() {
     let stated = |name: &str| format!("needs: {{hosts: [{{name: '{name}:5432', reason: r}}]}}");
     for (keys, calls) in [
         (String::new(), vec![call(RESOLVER, DATABASE, "10.96.44.7", 5432)]),
-        ("version: 2".into(), vec![call(RESOLVER, "db.shop.svc.corp.test", "10.96.1.1", 5432)]),
+        ("".into(), vec![call(RESOLVER, "db.shop.svc.corp.test", "10.96.1.1", 5432)]),
         (String::new(), vec![connect("10.96.44.7", 5432)]),
         (stated("db"), vec![]),
         (stated("db.shop"), vec![]),
@@ -82,7 +82,7 @@ fn a_target_port_goes_by_the_kind_of_service() {
 #[test]
 fn a_service_that_the_files_lack_is_asked_for_and_never_pinned() {
     let calls = [call(RESOLVER, DATABASE, "10.96.44.7", 5432)];
-    let scratch = cluster("version: 2", &[deployment(json!({}))], &calls);
+    let scratch = cluster("", &[deployment(json!({}))], &calls);
     let run =
         draft(&scratch, "kubernetes").says("will not match").says("kubectl get service db -n shop");
     assert!(!policy_spec(&run).to_string().contains("10.96."));
@@ -99,7 +99,7 @@ fn a_service_that_the_files_lack_is_asked_for_and_never_pinned() {
 #[test]
 fn a_verdict_on_a_service_ends_when_it_leads_to_other_pods() {
     let objects = [deployment(json!({})), database(json!(15432))];
-    let scratch = cluster("version: 2", &objects, &[connect("10.96.44.7", 5432)]);
+    let scratch = cluster("", &objects, &[connect("10.96.44.7", 5432)]);
     scratch.approve(REQUEST);
     scratch.edit("all.json", "\"app\":\"db\"", "\"app\":\"vault\"");
     assert_eq!(scratch.items(REQUEST)["host:10.96.44.7:5432/tcp"]["status"], "stale");
@@ -192,18 +192,9 @@ fn a_working_policy_with_target_ports_forbids_nothing_that_it_may_carry() {
         connect("172.30.0.1", 443),
     ];
     let objects = [deployment(json!({})), working];
-    let withheld = |keys| {
-        let items = cluster(keys, &objects, &calls).items(REQUEST);
-        items.values().filter(|item| item["status"] == "withheld").count()
-    };
-    assert_eq!((withheld(""), withheld("version: 2")), (3, 0));
-
-    let first = cluster("", &objects, &calls);
-    draft(&first, "markdown").prints("cannot tell that the baseline forbids");
-    draft(&first, "kubernetes").says("pods app=web in its namespace:8080/tcp may carry it");
-    let kept =
-        policy_spec(&draft(&cluster("version: 2", &objects, &calls), "kubernetes"))["egress"]
-            .take();
+    let items = cluster("", &objects, &calls).items(REQUEST);
+    assert!(items.values().all(|item| item["status"] != "withheld"));
+    let kept = policy_spec(&draft(&cluster("", &objects, &calls), "kubernetes"))["egress"].take();
     let rule = |peer: &Value, protocol: &str, port: u16| {
         json!({
             "to": [peer], "ports": [{"protocol": protocol, "port": port}],
@@ -220,7 +211,7 @@ fn a_working_policy_with_target_ports_forbids_nothing_that_it_may_carry() {
 fn a_service_whose_pods_no_rule_picks_is_still_withheld() {
     let other = json!([{"to": [{"podSelector": {"matchLabels": {"app": "web"}}}], "ports": [{"port": 15432}]}]);
     let objects = [deployment(json!({})), database(json!(15432)), policy("out", other)];
-    let items = cluster("version: 2", &objects, &[connect("10.96.44.7", 5432)]).items(REQUEST);
+    let items = cluster("", &objects, &[connect("10.96.44.7", 5432)]).items(REQUEST);
     assert_eq!(items["host:10.96.44.7:5432/tcp"]["status"], "withheld");
 }
 

@@ -13,7 +13,7 @@ const ON_ARM: [&str; 3] = [
 ];
 
 fn recorded_on_both(keys: &str) -> Scratch {
-    let scratch = traced(&format!("version: 2\nmargin: none\n{keys}"), &[ON_INTEL]);
+    let scratch = traced(&format!("margin: none\n{keys}"), &[ON_INTEL]);
     scratch.write(
         "arm.strace",
         trace(&ON_ARM).replace("7 arch_prctl(ARCH_SET_FS, 0x7f000) = 0\n", ""),

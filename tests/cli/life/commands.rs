@@ -5,8 +5,8 @@ use crate::requests::{trace, traced};
 
 const ITEM: &str = "unrecorded:healthcheck";
 
-fn with_health_check(version: u32, test: &str) -> Scratch {
-    let scratch = traced(&format!("version: {version}\nbaseline: compose.yaml"), &[]);
+fn with_health_check(test: &str) -> Scratch {
+    let scratch = traced("baseline: compose.yaml", &[]);
     let service = format!("services:\n  app:\n    image: app\n    healthcheck: {{test: {test}}}\n");
     scratch.write("compose.yaml", service);
     scratch
@@ -20,7 +20,7 @@ fn record(scratch: &Scratch, program: &str) {
 
 #[test]
 fn it_is_an_item_until_each_of_its_programs_is_recorded() {
-    let scratch = with_health_check(2, r#"[CMD-SHELL, "redis-cli -a hunter2 ping | grep PONG"]"#);
+    let scratch = with_health_check(r#"[CMD-SHELL, "redis-cli -a hunter2 ping | grep PONG"]"#);
     let reason = || Some(scratch.items(REQUEST).get(ITEM)?["reason"].to_string());
     assert!(reason().unwrap().contains("compose.yaml:4"));
     assert!(!scratch.derive(REQUEST).to_string().contains("hunter2"));
@@ -32,22 +32,15 @@ fn it_is_an_item_until_each_of_its_programs_is_recorded() {
 }
 
 #[test]
-fn the_first_version_has_a_finding_instead() {
-    let scratch = with_health_check(1, "[CMD, curl, -f, localhost]");
-    assert!(!scratch.items(REQUEST).contains_key(ITEM));
-    assert!(line_with(&scratch, ITEM).contains("curl"));
-}
-
-#[test]
 fn the_workloads_own_program_with_other_arguments_is_a_finding() {
-    let scratch = with_health_check(2, "[CMD, /app/run, --check]");
+    let scratch = with_health_check("[CMD, /app/run, --check]");
     assert!(!scratch.items(REQUEST).contains_key(ITEM));
     assert!(line_with(&scratch, "recorded only as the service").contains("healthcheck"));
 }
 
 #[test]
 fn a_check_that_worked_does_not_speak_for_a_service_that_died() {
-    let scratch = with_health_check(2, "[CMD, /app/probe]");
+    let scratch = with_health_check("[CMD, /app/probe]");
     record(&scratch, "/app/probe");
     scratch.edit(
         "app.strace",

@@ -20,7 +20,7 @@ fn server(then: &[&str]) -> String {
 }
 
 fn with_trace(text: String) -> Scratch {
-    let scratch = traced("version: 2", &[]);
+    let scratch = traced("", &[]);
     scratch.write("app.strace", text);
     scratch
 }
@@ -41,13 +41,6 @@ fn a_handler_whose_signal_never_came_is_a_phase_to_record() {
     scratch.write("more.strace", server(&[&take("SIGHUP"), &take("SIGUSR1")]));
     scratch.edit(REQUEST, "[app.strace]", "[app.strace, more.strace]");
     assert_eq!(summary(&scratch), "Coverage: seen: start, work, reload, log rotation and stop.");
-}
-
-#[test]
-fn the_first_version_hears_of_the_margin_where_a_phase_is_missing() {
-    let scratch = with_trace(server(&[ACCEPT]));
-    scratch.edit(REQUEST, "version: 2", "version: 1");
-    assert!(line_with(&scratch, "proposes a margin").contains("reload and log rotation"));
 }
 
 #[test]

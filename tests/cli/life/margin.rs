@@ -20,16 +20,16 @@ fn each_set_comes_only_with_its_behavior() {
         (&[FORK], "waitid vfork setsid"),
         (&[handler], "clone wait4 rseq"),
     ];
-    let idle = traced("version: 2", &[]);
+    let idle = traced("", &[]);
     for (behavior, set) in cases {
-        assert_allows(&traced("version: 2", behavior), set);
+        assert_allows(&traced("", behavior), set);
         assert_refuses(&idle, set);
     }
 }
 
 #[test]
 fn the_margin_cites_the_behavior_and_gives_no_new_power() {
-    let scratch = traced("version: 2", &[WRITE_STATE, FORK, "sendto(1, \"\", 0, 0, NULL, 0) = 0"]);
+    let scratch = traced("", &[WRITE_STATE, FORK, "sendto(1, \"\", 0, 0, NULL, 0) = 0"]);
     let citations = scratch.items(REQUEST)[MARGIN]["citations"].to_string();
     assert!(citations.contains("/var/lib/app/state"), "{citations}");
     assert_refuses(&scratch, "socket socketpair connect listen setuid mknodat ptrace mount clone3");
@@ -37,11 +37,11 @@ fn the_margin_cites_the_behavior_and_gives_no_new_power() {
 
 #[test]
 fn rejecting_it_leaves_the_list_that_margin_none_gives() {
-    let strict = traced("version: 2\nmargin: none", &[WRITE_STATE]);
+    let strict = traced("margin: none", &[WRITE_STATE]);
     assert!(!strict.items(REQUEST).contains_key(MARGIN));
     assert_refuses(&strict, WRITING);
 
-    let scratch = traced("version: 2", &[WRITE_STATE]);
+    let scratch = traced("", &[WRITE_STATE]);
     scratch.verdict(REQUEST, MARGIN, "reject", "reviewer-a").exits(0);
     scratch.approve(REQUEST);
     scratch.run(&["check", REQUEST]).exits(0);
@@ -50,7 +50,7 @@ fn rejecting_it_leaves_the_list_that_margin_none_gives() {
 
 #[test]
 fn dropping_a_set_takes_only_its_calls_and_reopens_only_the_margin() {
-    let scratch = traced("version: 2", &[WRITE_STATE]);
+    let scratch = traced("", &[WRITE_STATE]);
     scratch.approve(REQUEST);
     let whole = calls(&scratch);
     drop_set(&scratch, "file-link", &[]).exits(2).says("did you mean `file-links`?");
@@ -65,14 +65,14 @@ fn dropping_a_set_takes_only_its_calls_and_reopens_only_the_margin() {
 
 #[test]
 fn it_never_passes_the_baseline() {
-    let scratch = traced("version: 2\nbaseline: seccomp blocks rename and symlink", &[WRITE_STATE]);
+    let scratch = traced("baseline: seccomp blocks rename and symlink", &[WRITE_STATE]);
     assert_refuses(&scratch, "rename symlink");
     assert_allows(&scratch, "ftruncate");
     assert!(scratch.items(REQUEST).keys().all(|id| !id.starts_with("syscall:")));
 }
 
 #[test]
-fn it_takes_the_second_version_and_a_recording() {
-    assert!(!traced("", &[WRITE_STATE]).items(REQUEST).contains_key(MARGIN));
-    assert!(!batch_job("version: 2").items(REQUEST).contains_key(MARGIN));
+fn it_takes_a_recording() {
+    assert!(traced("", &[WRITE_STATE]).items(REQUEST).contains_key(MARGIN));
+    assert!(!batch_job("").items(REQUEST).contains_key(MARGIN));
 }

@@ -19,22 +19,18 @@ fn decision(scratch: &Scratch) -> String {
 }
 
 #[test]
-fn a_failure_or_a_crash_stops_the_second_version_and_warns_in_the_first() {
+fn a_failure_or_a_crash_is_no_evidence() {
     let crashed = "7 +++ killed by SIGSEGV (core dumped) +++\n";
     for (end, words) in [(FAILED, "status 1"), (crashed, "SIGSEGV")] {
-        let second = ending_in(end, "version: 2", &[WORK]);
-        assert_eq!(decision(&second), "needs_more_evidence");
-        assert!(line_with(&second, "no evidence").contains(words));
-
-        let first = ending_in(end, "", &[WORK]);
-        assert_eq!(decision(&first), "ready");
-        assert!(line_with(&first, "version 2 stops").contains(words));
+        let scratch = ending_in(end, "", &[WORK]);
+        assert_eq!(decision(&scratch), "needs_more_evidence");
+        assert!(line_with(&scratch, "no evidence").contains(words));
     }
 }
 
 #[test]
 fn a_trace_that_ends_in_the_loader_stops() {
-    let scratch = traced("version: 2", &[]);
+    let scratch = traced("", &[]);
     let start: String = trace(&[]).split_inclusive('\n').take(2).collect();
     let loading = "7 openat(AT_FDCWD, \"/lib/libc.so.6\", O_RDONLY|O_CLOEXEC) = 3\n\
                    7 mmap(NULL, 8192, PROT_READ, MAP_PRIVATE, 3, 0) = 0x7f000\n7 close(3 <detached ...>\n";
@@ -44,9 +40,9 @@ fn a_trace_that_ends_in_the_loader_stops() {
 
 #[test]
 fn a_failure_after_a_stop_signal_or_beside_a_good_run_is_evidence() {
-    assert_eq!(decision(&ending_in(FAILED, "version: 2", &[WORK, ASKED])), "ready");
+    assert_eq!(decision(&ending_in(FAILED, "", &[WORK, ASKED])), "ready");
 
-    let scratch = ending_in(FAILED, "version: 2", &[WORK]);
+    let scratch = ending_in(FAILED, "", &[WORK]);
     scratch.write("good.strace", trace(&[WORK]));
     scratch.edit(REQUEST, "[app.strace]", "[app.strace, good.strace]");
     assert_eq!(decision(&scratch), "ready");
@@ -56,7 +52,7 @@ fn a_failure_after_a_stop_signal_or_beside_a_good_run_is_evidence() {
 #[test]
 fn a_web_service_that_never_served_is_a_gap() {
     for (calls, lack) in [(&[WORK][..], "never listened"), (&LISTEN, "never took a client")] {
-        let scratch = traced("version: 2", calls);
+        let scratch = traced("", calls);
         scratch.edit(REQUEST, "workload:\n", "workload:\n  class: web service\n");
         assert_eq!(decision(&scratch), "ready");
         line_with(&scratch, lack);

@@ -14,16 +14,13 @@ fn interpreted(arch: &str, calls: &str) -> String {
 }
 
 #[test]
-fn ausearch_s_own_names_for_calls_are_read_in_version_2_and_told_in_version_1() {
+fn ausearch_s_own_names_for_calls_are_read() {
     let scratch = Scratch::new();
     for arch in ["x86_64", "aarch64"] {
         scratch.write("log", interpreted(arch, "pread pwrite newfstat"));
-        request(&scratch, 2, "log", &format!("margin: none\n{NO_HOSTS_OR_PATHS}"));
+        request(&scratch, "log", &format!("margin: none\n{NO_HOSTS_OR_PATHS}"));
         assert!(allowed(&scratch, "pread64") && allowed(&scratch, "pwrite64"));
         assert!(!rationale(&scratch).contains("could not be read"));
-        request(&scratch, 1, "log", NO_HOSTS_OR_PATHS);
-        assert!(!allowed(&scratch, "pwrite64"));
-        assert!(rationale(&scratch).contains("has fstat and pread64 and pwrite64 under the names"));
     }
 }
 
@@ -53,11 +50,11 @@ sendmsg laddr=10.0.0.2 lport=80 faddr=192.0.2.9 fport=51000 family="inet" sock_t
 fn apparmor_s_records_add_needs_and_settle_nothing() {
     let scratch = Scratch::new();
     scratch.write("t", TRACE).write("log", apparmor("app//null-/usr/bin/tool", RECORDS));
-    request(&scratch, 1, "t, log", "");
+    request(&scratch, "t, log", "");
     assert_eq!(granted(&scratch, "capability"), ["CAP_CHOWN"]);
-    assert_eq!(granted(&scratch, "path"), ["/data", "/srv/my files", "/var/cache/app"]);
+    assert_eq!(granted(&scratch, "path"), ["/data", "/srv/my files", "/tmp?", "/var/cache/app"]);
     assert_eq!(granted(&scratch, "host"), ["192.0.2.7:443/tcp"]);
-    request(&scratch, 1, "log", "");
+    request(&scratch, "log", "");
     scratch.run(&["derive", "app.yaml"]).exits(1).says("where it writes");
 }
 
@@ -66,13 +63,13 @@ fn another_program_s_apparmor_records_are_never_taken_for_the_workload_s() {
     let (scratch, cups) =
         (Scratch::new(), apparmor("cupsd", r#"capable capability=5  capname="kill""#));
     scratch.write("t", TRACE).write("log", apparmor("app", RECORDS) + &cups);
-    request(&scratch, 2, "t, log", "");
+    request(&scratch, "t, log", "");
     scratch.run(&["derive", "app.yaml"]).exits(2).says("one of: app, cupsd");
-    request(&scratch, 2, "t, log", "audit: {profile: app}");
+    request(&scratch, "t, log", "audit: {profile: app}");
     assert_eq!(granted(&scratch, "capability"), ["CAP_CHOWN"]);
 
     scratch.write("log", cups + &interpreted("x86_64", "close"));
-    request(&scratch, 1, "t, log", "");
+    request(&scratch, "t, log", "");
     assert!(!granted(&scratch, "capability").contains(&"CAP_KILL".to_string()));
     assert!(rationale(&scratch).contains("The AppArmor records in log are left out"));
 }
@@ -81,7 +78,7 @@ fn another_program_s_apparmor_records_are_never_taken_for_the_workload_s() {
 fn replay_names_the_traffic_that_the_egress_rules_refused() {
     let scratch = Scratch::new();
     scratch.write("t", TRACE);
-    request(&scratch, 2, "t", "");
+    request(&scratch, "t", "");
     let replay = |log: &str| {
         let found = scratch
             .write("log", log)
@@ -111,7 +108,7 @@ guard-1  | sandbox-guard: logged udp 2001:db8::21 8125\n";
     assert_eq!(replay(kernel), ["host:192.0.2.21:8000/tcp"]);
 
     scratch.write("log", guard);
-    request(&scratch, 2, "t, log", "");
+    request(&scratch, "t, log", "");
     assert!(granted(&scratch, "host").contains(&"other.test?".to_string()));
 }
 
@@ -122,7 +119,7 @@ fn a_link_is_a_write_whatever_its_mask_and_so_is_an_open_with_numbered_flags() {
     for evidence in [apparmor("app", link), format!("{open}\n")] {
         let scratch = Scratch::new();
         scratch.write("log", evidence).write("app.strace", TRACE);
-        request(&scratch, 2, "app.strace, log", "");
+        request(&scratch, "app.strace, log", "");
         assert_eq!(granted(&scratch, "path"), ["/srv/app"]);
     }
 }

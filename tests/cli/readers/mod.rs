@@ -7,12 +7,9 @@ mod summaries;
 use crate::support::{DIGEST, Scratch};
 
 /// Writes app.yaml, a request that states nothing but its evidence and `more`.
-fn request(scratch: &Scratch, version: u32, evidence: &str, more: &str) {
+fn request(scratch: &Scratch, evidence: &str, more: &str) {
     let workload = format!("workload: {{image_digest: \"{DIGEST}\", class: web service}}");
-    scratch.write(
-        "app.yaml",
-        format!("version: {version}\n{workload}\nevidence: [{evidence}]\n{more}\n"),
-    );
+    scratch.write("app.yaml", format!("{workload}\nevidence: [{evidence}]\n{more}\n"));
 }
 
 /// Each item of one kind as `NAME`, with `?` behind an assumed one.

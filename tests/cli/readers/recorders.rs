@@ -16,7 +16,7 @@ fn profile(calls: &str) -> Value {
 fn given(content: impl AsRef<[u8]>, more: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.write("given", content);
-    request(&scratch, 2, "given", &format!("margin: none\n{more}"));
+    request(&scratch, "given", &format!("margin: none\n{more}"));
     scratch
 }
 
@@ -101,14 +101,12 @@ fn one_container_of_several_must_be_picked() {
 }
 
 #[test]
-fn version_1_still_passes_over_these_in_a_folder() {
+fn these_are_read_in_a_folder_too() {
     let scratch = Scratch::new();
     scratch
         .write("all/t", TRACE)
         .write("all/p.json", profile(&format!("{STARTS} flock")).to_string());
-    request(&scratch, 1, "all", "");
-    assert!(!allowed(&scratch, "flock") && rationale(&scratch).contains("`version: 2`)"));
-    request(&scratch, 2, "all", "margin: none");
+    request(&scratch, "all", "margin: none");
     assert!(allowed(&scratch, "flock"));
 }
 
@@ -228,9 +226,9 @@ fn each_gadget_s_events_add_their_axis() {
             check("CAP_NET_ADMIN", 1, true, "SYS_SETSOCKOPT"),
         ]),
     );
-    request(&scratch, 1, "tcp, dns, rest, calls", "");
+    request(&scratch, "tcp, dns, rest, calls", "");
     assert_eq!(granted(&scratch, "host"), ["192.0.2.53:53/udp", "api.shop.test:443/tcp"]);
-    assert_eq!(granted(&scratch, "path"), ["/var/log/app"]);
+    assert_eq!(granted(&scratch, "path"), ["/tmp?", "/var/log/app"]);
     assert_eq!(
         granted(&scratch, "capability"),
         ["CAP_CHOWN", "CAP_DAC_OVERRIDE?", "CAP_NET_ADMIN?"]

@@ -10,9 +10,9 @@ use crate::support::Scratch;
 const RAW: &str = "nginx.strace, files.txt";
 const SUMMARY: &str = "app.evidence.yaml";
 
-fn distilled(version: u32) -> Scratch {
+fn distilled() -> Scratch {
     let scratch = Scratch::with_copy_of("samples/nginx");
-    request(&scratch, version, RAW, "");
+    request(&scratch, RAW, "");
     scratch.run(&["distill", "app.yaml", "--output", SUMMARY]).exits(0);
     scratch
 }
@@ -25,17 +25,15 @@ fn items_without_citations(scratch: &Scratch) -> BTreeMap<String, Value> {
 
 #[test]
 fn a_summary_stands_in_for_the_raw_files_and_keeps_their_approval() {
-    for version in [1, 2] {
-        let scratch = distilled(version);
-        scratch.approve("app.yaml");
-        let expected = (items_without_citations(&scratch), scratch.derive("app.yaml"));
-        request(&scratch, version, SUMMARY, "");
-        std::fs::remove_file(scratch.path("nginx.strace")).unwrap();
-        assert_eq!((items_without_citations(&scratch), scratch.derive("app.yaml")), expected);
-        scratch.run(&["check", "app.yaml"]).exits(0);
-        let citation = &scratch.items("app.yaml")["path:/run"]["citations"][0];
-        assert_eq!([&citation["file"], &citation["subject"]], ["nginx.strace", "/run/nginx.pid"]);
-    }
+    let scratch = distilled();
+    scratch.approve("app.yaml");
+    let expected = (items_without_citations(&scratch), scratch.derive("app.yaml"));
+    request(&scratch, SUMMARY, "");
+    std::fs::remove_file(scratch.path("nginx.strace")).unwrap();
+    assert_eq!((items_without_citations(&scratch), scratch.derive("app.yaml")), expected);
+    scratch.run(&["check", "app.yaml"]).exits(0);
+    let citation = &scratch.items("app.yaml")["path:/run"]["citations"][0];
+    assert_eq!([&citation["file"], &citation["subject"]], ["nginx.strace", "/run/nginx.pid"]);
 }
 
 /// The file is as the release that brought format 1 wrote it. Never edit it.
@@ -43,7 +41,7 @@ fn a_summary_stands_in_for_the_raw_files_and_keeps_their_approval() {
 fn a_summary_of_format_1_still_opens() {
     let scratch = Scratch::new();
     scratch.write(SUMMARY, include_str!("format-1.evidence.yaml"));
-    request(&scratch, 2, SUMMARY, "");
+    request(&scratch, SUMMARY, "");
     assert_eq!(granted(&scratch, "path"), ["/run", "/tmp?", "/var/lib/nginx", "/var/log/nginx"]);
     assert_eq!(granted(&scratch, "host"), ["192.0.2.20:9000/tcp"]);
     let capabilities =
@@ -53,22 +51,22 @@ fn a_summary_of_format_1_still_opens() {
 
 #[test]
 fn distilling_a_summary_again_changes_nothing() {
-    let scratch = distilled(2);
+    let scratch = distilled();
     let again = scratch.run(&["distill", "app.yaml", "--from", SUMMARY]).exits(0);
     assert_eq!(again.stdout, scratch.read(SUMMARY));
 }
 
 #[test]
 fn a_new_recording_adds_to_a_summary_and_follows_its_symlinks() {
-    let scratch = distilled(2);
+    let scratch = distilled();
     let calls = r#"1 openat(AT_FDCWD, "/var/run/other.pid", O_WRONLY|O_CREAT, 0644) = 3
 1 openat(AT_FDCWD, "/srv/reports/a.csv", O_WRONLY|O_CREAT, 0644) = 4"#;
     scratch.write("more.strace", trace_with(calls));
-    request(&scratch, 2, &format!("{SUMMARY}, more.strace"), "");
+    request(&scratch, &format!("{SUMMARY}, more.strace"), "");
     let paths = ["/run", "/srv/reports", "/tmp?", "/var/lib/nginx", "/var/log/nginx"];
     assert_eq!(granted(&scratch, "path"), paths);
 
-    request(&scratch, 2, SUMMARY, "");
+    request(&scratch, SUMMARY, "");
     scratch
         .run(&["distill", "app.yaml", "--from", "more.strace", "--add", "--output", SUMMARY])
         .exits(0);
@@ -77,7 +75,7 @@ fn a_new_recording_adds_to_a_summary_and_follows_its_symlinks() {
 
 #[test]
 fn two_summaries_give_what_their_recordings_give_together() {
-    let scratch = distilled(2);
+    let scratch = distilled();
     scratch.write("more.strace", trace_with(r#"1 mkdir("/var/lib/other", 0755) = 0"#));
     scratch
         .run(&[
@@ -91,10 +89,10 @@ fn two_summaries_give_what_their_recordings_give_together() {
             "b.yaml",
         ])
         .exits(0);
-    request(&scratch, 2, &format!("{RAW}, more.strace"), "");
+    request(&scratch, &format!("{RAW}, more.strace"), "");
     let expected = granted(&scratch, "path");
     assert!(expected.contains(&"/var/lib".to_string()), "{expected:?}");
-    request(&scratch, 2, &format!("{SUMMARY}, b.yaml"), "");
+    request(&scratch, &format!("{SUMMARY}, b.yaml"), "");
     assert_eq!(granted(&scratch, "path"), expected);
 }
 
@@ -106,14 +104,14 @@ fn a_whole_recording_from_each_architecture_gives_one_profile_and_a_partial_one_
     );
     let scratch = Scratch::new();
     scratch.write("x86", trace_with("1 dup2(3, 1) = 1")).write("arm", &arm);
-    request(&scratch, 2, "x86, arm", "");
+    request(&scratch, "x86, arm", "");
     scratch.run(&["distill", "app.yaml", "--output", SUMMARY]).exits(0);
     for evidence in ["x86, arm", SUMMARY] {
-        request(&scratch, 2, evidence, "");
+        request(&scratch, evidence, "");
         assert!(rationale(&scratch).contains("is for x86_64 and aarch64"));
     }
     scratch.write("arm", &arm[..arm.len() - 40]);
-    request(&scratch, 2, "x86, arm", "");
+    request(&scratch, "x86, arm", "");
     scratch
         .run(&["derive", "app.yaml"])
         .exits(2)
@@ -133,7 +131,7 @@ fn no_payload_argument_or_session_id_is_kept() {
     );
     let scratch = Scratch::new();
     scratch.write("t", trace_with(&calls));
-    request(&scratch, 2, "t", "");
+    request(&scratch, "t", "");
     let summary = scratch.run(&["distill", "app.yaml"]).exits(0).prints("/srv/uploads").stdout;
     for secret in ["hunter2", &token, session] {
         assert!(!summary.contains(secret), "{secret} is in:\n{summary}");
@@ -142,8 +140,8 @@ fn no_payload_argument_or_session_id_is_kept() {
 
 #[test]
 fn a_newer_or_damaged_summary_is_refused_by_name() {
-    let scratch = distilled(2);
-    request(&scratch, 2, SUMMARY, "");
+    let scratch = distilled();
+    request(&scratch, SUMMARY, "");
     let whole = scratch.read(SUMMARY);
     let cut = |mark: &str| whole[..whole.find(mark).unwrap()].to_string();
     for (text, cause) in [
@@ -167,10 +165,8 @@ fn a_newer_or_damaged_summary_is_refused_by_name() {
 
 #[test]
 fn a_request_that_has_changed_since_is_told() {
-    let scratch = distilled(2);
-    request(&scratch, 1, SUMMARY, "");
-    assert!(rationale(&scratch).contains("was distilled for a request of another version"));
-    request(&scratch, 2, SUMMARY, "runtime: {user: 101}");
+    let scratch = distilled();
+    request(&scratch, SUMMARY, "runtime: {user: 101}");
     scratch
         .run(&["derive", "app.yaml"])
         .exits(1)
@@ -181,7 +177,7 @@ fn a_request_that_has_changed_since_is_told() {
 fn a_summary_replaces_no_other_file() {
     let scratch = Scratch::new();
     scratch.write("t", TRACE);
-    request(&scratch, 2, "t", "");
+    request(&scratch, "t", "");
     for taken in ["t", "app.yaml"] {
         let before = scratch.read(taken);
         scratch.run(&["distill", "app.yaml", "--output", taken]).exits(2).says("is not a summary");
@@ -197,9 +193,9 @@ fn odd_names_survive() {
         .map(|name| format!(r#"1 openat(AT_FDCWD, "{name}/f", O_WRONLY|O_CREAT, 0600) = 3"#));
     let scratch = Scratch::new();
     scratch.write("t", trace_with(&calls.join("\n")));
-    request(&scratch, 1, "t", "");
+    request(&scratch, "t", "");
     scratch.run(&["distill", "app.yaml", "--output", SUMMARY]).exits(0);
-    request(&scratch, 1, SUMMARY, "");
+    request(&scratch, SUMMARY, "");
     let mut expected = directories.to_vec();
     expected.sort_unstable();
     assert_eq!(granted(&scratch, "path"), expected);

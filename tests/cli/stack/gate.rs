@@ -36,26 +36,12 @@ fn a_bundle_that_was_moved_or_lost_its_manifest_fails() {
 }
 
 #[test]
-fn a_seccomp_file_that_another_release_wrote_is_judged_by_its_meaning() {
-    use sha2::{Digest, Sha256};
-    let hash = |text: &str| {
-        Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect::<String>()
-    };
-    for (call, exit) in [("read", 0), ("ptrace", 1)] {
-        let (scratch, file) = (shipped(), "hardened/web.seccomp.json");
-        let old = scratch.read(file);
-        let mut profile: serde_json::Value = serde_json::from_str(&old).unwrap();
-        let rule = serde_json::json!({"names": [call], "action": "SCMP_ACT_ALLOW"});
-        profile["syscalls"].as_array_mut().unwrap().push(rule);
-        scratch.write(file, profile.to_string());
-        scratch.edit(
-            "hardened/manifest.json",
-            &format!("web.seccomp.json\": \"{}", hash(&old)),
-            &format!("web.seccomp.json\": \"{}", hash(&profile.to_string())),
-        );
-        scratch.edit("hardened/manifest.json", env!("CARGO_PKG_VERSION"), "0.1.9");
-        check(&scratch, &[]).exits(exit);
-    }
+fn a_bundle_that_another_release_wrote_is_exported_again() {
+    let scratch = shipped();
+    scratch.edit("hardened/manifest.json", env!("CARGO_PKG_VERSION"), "0.1.9");
+    check(&scratch, &[]).exits(1).prints("export again");
+    scratch.run(&["export", "security", "--output", "hardened"]).exits(0);
+    check(&scratch, &[]).exits(0);
 }
 
 #[test]

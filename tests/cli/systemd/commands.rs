@@ -14,7 +14,7 @@ fn every_confined_command_that_nobody_recorded_is_an_item() {
     let keys = ["Condition", "Reload", "StartPost", "StartPre", "Stop", "StopPost"];
     let lines = keys.map(|key| format!("Exec{key}=-@/usr/bin/tool app x")).join(" | ");
     let unrecorded = |settings: &str| -> Vec<String> {
-        let ids = Case::new(2, settings, &[]).0.items(REQUEST).into_keys();
+        let ids = Case::new(settings, &[]).0.items(REQUEST).into_keys();
         ids.filter_map(|id| Some(id.strip_prefix("unrecorded:Exec")?.to_string())).collect()
     };
     assert_eq!(unrecorded(&lines), keys);
@@ -23,18 +23,15 @@ fn every_confined_command_that_nobody_recorded_is_an_item() {
         unrecorded("ExecStop=+/bin/tool | ExecReload=/usr/bin/app a ; /bin/tool"),
         ["Reload"]
     );
-    Case::new(1, &lines, &[]).drop_in().says("No recording holds the command of ExecCondition=");
+    Case::new(&lines, &[]).drop_in().says("No recording holds the command of ExecCondition=");
 }
 
 #[test]
 fn an_unrecorded_signal_is_sent_from_outside_the_sandbox() {
-    for version in [1, 2] {
-        let case =
-            Case::new(version, &format!("ExecReload=/usr/bin/app -t | {RELOAD} | {STOP}"), &[]);
-        assert_eq!(case.values("ExecReload"), ["", "/usr/bin/app -t", "+/bin/kill -HUP $MAINPID"]);
-        assert_eq!(case.values("ExecStop"), ["", &STOP.replace("ExecStop=-", "-+")]);
-        assert_eq!(case.read_back()["exposures"], json!([]));
-    }
+    let case = Case::new(&format!("ExecReload=/usr/bin/app -t | {RELOAD} | {STOP}"), &[]);
+    assert_eq!(case.values("ExecReload"), ["", "/usr/bin/app -t", "+/bin/kill -HUP $MAINPID"]);
+    assert_eq!(case.values("ExecStop"), ["", &STOP.replace("ExecStop=-", "-+")]);
+    assert_eq!(case.read_back()["exposures"], json!([]));
 }
 
 #[test]
@@ -49,13 +46,13 @@ fn no_other_command_is_repeated() {
         &format!("{STOP} | User=1000"),
         &format!("{STOP} | CapabilityBoundingSet=CAP_CHOWN"),
     ] {
-        assert!(Case::new(1, settings, &[]).values("ExecStop").is_empty(), "{settings}");
+        assert!(Case::new(settings, &[]).values("ExecStop").is_empty(), "{settings}");
     }
 }
 
 #[test]
 fn an_edited_helper_is_a_command_outside_the_sandbox() {
-    let case = Case::new(2, RELOAD, &[]);
+    let case = Case::new(RELOAD, &[]);
     let text = case.drop_in().stdout;
     for (from, to, key) in
         [("nft -f -", "true", "ExecCondition"), ("+/bin/kill", "+/bin/sh", "ExecReload")]
@@ -67,38 +64,28 @@ fn an_edited_helper_is_a_command_outside_the_sandbox() {
 }
 
 #[test]
-fn a_prefix_that_skips_the_user_makes_version_2_start_as_root() {
-    let needs_override = |version, prefix: &str| {
+fn a_prefix_that_skips_the_user_starts_it_as_root() {
+    let needs_override = |prefix: &str| {
         let create = "openat(AT_FDCWD, \"/data/state\", O_WRONLY|O_CREAT|O_EXCL, 0600) = 3";
-        let case =
-            Case::new(version, &format!("User=1000 | ExecStart={prefix}/usr/bin/app"), &[create]);
+        let case = Case::new(&format!("User=1000 | ExecStart={prefix}/usr/bin/app"), &[create]);
         case.0.write("files.txt", "drwx------ 1000/1000 0 2026-01-01 00:00 data/\n");
         case.0.edit(REQUEST, "evidence: [", "evidence: [files.txt, ");
         case.0.edit("app.strace", "7 geteuid() = 0\n", "");
-        let has_item = case.0.items(REQUEST).contains_key("capability:CAP_DAC_OVERRIDE");
-        (
-            has_item,
-            case.export(&["--format", "markdown"]).stdout.contains("starts the service as root"),
-        )
+        case.0.items(REQUEST).contains_key("capability:CAP_DAC_OVERRIDE")
     };
-    assert_eq!(
-        ["!", "-!", "!!", ""].map(|prefix| needs_override(2, prefix).0),
-        [true, true, false, false]
-    );
-    assert_eq!(needs_override(1, "!"), (false, true));
+    assert_eq!(["!", "-!", "!!", ""].map(needs_override), [true, true, false, false]);
 }
 
 #[test]
 fn a_service_that_starts_with_a_plus_is_held_on_no_axis() {
-    let case = Case::new(1, "ExecStart=+/usr/bin/app", &[]);
+    let case = Case::new("ExecStart=+/usr/bin/app", &[]);
     assert_eq!(["seccomp", "capabilities", "filesystem"].map(|axis| case.level(axis)), ["none"; 3]);
 }
 
 #[test]
 fn a_further_start_line_that_nobody_recorded_is_an_item() {
-    let has_item = |settings| {
-        Case::new(2, settings, &[]).0.items(REQUEST).contains_key("unrecorded:ExecStart")
-    };
+    let has_item =
+        |settings| Case::new(settings, &[]).0.items(REQUEST).contains_key("unrecorded:ExecStart");
     assert!(has_item("Type=oneshot | ExecStart=/app/run | ExecStart=/usr/bin/rsync a b"));
     assert!(!has_item("Type=oneshot | ExecStart=/app/run | ExecStart=/app/run again"));
 }
@@ -106,7 +93,7 @@ fn a_further_start_line_that_nobody_recorded_is_an_item() {
 #[test]
 fn a_service_that_must_notify_keeps_unix_sockets_although_it_was_recorded_outside_its_unit() {
     let can_notify = |settings| {
-        let case = Case::new(2, settings, &[]);
+        let case = Case::new(settings, &[]);
         crate::baseline::allows(&case.read_back(), "sendmsg")
             && case.values("RestrictAddressFamilies").contains(&"AF_UNIX".into())
     };
@@ -117,7 +104,7 @@ fn a_service_that_must_notify_keeps_unix_sockets_although_it_was_recorded_outsid
 #[test]
 fn a_step_with_the_bang_prefix_is_judged_as_root() {
     let needs_override = |step: &str| {
-        let Case(scratch) = Case::new(2, &format!("User=1000 | ExecStartPre={step}"), &[]);
+        let Case(scratch) = Case::new(&format!("User=1000 | ExecStartPre={step}"), &[]);
         let listing = "drwxr-xr-x 0/0 0 2026-01-01 00:00 data/\n-rw------- 1000/1000 0 2026-01-01 00:00 data/f\n";
         scratch.write("files.txt", listing).edit(REQUEST, "app.strace", "app.strace, files.txt");
         scratch.edit("app.strace", "geteuid() = 0", "open(\"/data/f\", O_WRONLY) = 3");
@@ -128,7 +115,7 @@ fn a_step_with_the_bang_prefix_is_judged_as_root() {
 
 #[test]
 fn a_command_that_escapes_by_permissions_start_only_is_an_exposure() {
-    let Case(scratch) = Case::new(2, "PermissionsStartOnly=yes | ExecStartPre=/bin/tool", &[]);
+    let Case(scratch) = Case::new("PermissionsStartOnly=yes | ExecStartPre=/bin/tool", &[]);
     scratch
         .run(&["baseline", "app.service"])
         .exits(0)

@@ -13,7 +13,7 @@ const LISTEN: [&str; 3] = [
 
 fn needing(hosts: &[&str], settings: &str, calls: &[&str]) -> Case {
     let hosts: Vec<_> = hosts.iter().map(|host| json!({"name": host, "reason": "r"})).collect();
-    Case::with_keys(&format!("version: 2\nneeds: {}", json!({"hosts": hosts})), settings, calls)
+    Case::with_keys(&format!("needs: {}", json!({"hosts": hosts})), settings, calls)
 }
 
 #[test]
@@ -29,13 +29,6 @@ fn a_listening_unit_reads_back_as_the_approved_hosts() {
     assert_eq!(by_address.level("egress"), "full");
     assert!(!by_address.0.items(REQUEST).contains_key("gap:egress"));
     assert_eq!(needing(&[], "", &LISTEN).read_back()["egress"]["mode"], "none");
-}
-
-#[test]
-fn version_1_loads_no_rules_and_says_that_egress_is_open() {
-    let case = Case::new(1, "", &LISTEN);
-    assert!(!case.drop_in().says("Egress is NOT enforced").stdout.contains("nft "));
-    assert_eq!(case.level("egress"), "none");
 }
 
 #[test]

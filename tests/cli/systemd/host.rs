@@ -29,7 +29,7 @@ fn apparmor_grants_what_was_seen_and_says_what_it_cannot_hold() {
 
 #[test]
 fn apparmor_opens_only_the_pid_file_in_the_hosts_run() {
-    let case = Case::new(2, "", &[&write("/run/app.pid")]);
+    let case = Case::new("", &[&write("/run/app.pid")]);
     assert_eq!(rules(&case.0, "\" wl"), ["\"/run/app.pid{,/,/**}\" wl,"]);
 }
 

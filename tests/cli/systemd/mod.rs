@@ -14,8 +14,8 @@ use crate::support::{Run, Scratch};
 struct Case(Scratch);
 
 impl Case {
-    fn new(version: u8, settings: &str, calls: &[&str]) -> Self {
-        Self::with_keys(&format!("version: {version}"), settings, calls)
+    fn new(settings: &str, calls: &[&str]) -> Self {
+        Self::with_keys("", settings, calls)
     }
 
     fn with_keys(keys: &str, settings: &str, calls: &[&str]) -> Self {
@@ -66,19 +66,17 @@ fn write(file: &str) -> String {
 
 #[test]
 fn no_line_repeats_the_default_answer_which_libseccomp_refuses() {
-    for version in [1, 2] {
-        for filter in ["", "SystemCallFilter=@system-service"] {
-            let case = Case::new(version, filter, &[]);
-            assert_eq!(case.values("SystemCallErrorNumber"), ["ENOSYS"]);
-            let lines = case.values("SystemCallFilter").join(" ");
-            assert!(!lines.contains(":ENOSYS") && !lines.contains(":38"), "{lines}");
-        }
+    for filter in ["", "SystemCallFilter=@system-service"] {
+        let case = Case::new(filter, &[]);
+        assert_eq!(case.values("SystemCallErrorNumber"), ["ENOSYS"]);
+        let lines = case.values("SystemCallFilter").join(" ");
+        assert!(!lines.contains(":ENOSYS") && !lines.contains(":38"), "{lines}");
     }
 }
 
 #[test]
 fn a_unit_that_kills_still_kills_apart_from_the_calls_that_programs_probe() {
-    let lines = Case::new(2, "SystemCallFilter=@system-service", &[]).values("SystemCallFilter");
+    let lines = Case::new("SystemCallFilter=@system-service", &[]).values("SystemCallFilter");
     assert!(lines.contains(&"~@known:kill".to_string()));
     let spared = lines.iter().filter_map(|line| line.strip_prefix('~'));
     let spared: Vec<_> = spared.flat_map(|line| line.split(' ')).collect();
@@ -86,18 +84,16 @@ fn a_unit_that_kills_still_kills_apart_from_the_calls_that_programs_probe() {
 }
 
 #[test]
-fn only_version_1_adds_the_default_group_and_says_so() {
-    let allows = |case: &Case| crate::baseline::allows(&case.read_back(), "pause");
-    let (first, second) =
-        (Case::new(1, "", &[]), Case::with_keys("version: 2\nmargin: none", "", &[]));
-    assert!(allows(&first) && !allows(&second));
-    first.drop_in().says("@default group").says("pause");
-    assert_eq!(first.level("seccomp"), "partial");
+fn the_default_group_that_systemd_adds_is_taken_back() {
+    assert!(!crate::baseline::allows(
+        &Case::with_keys("margin: none", "", &[]).read_back(),
+        "pause"
+    ));
 }
 
 #[test]
 fn a_drop_in_that_sorts_later_is_named_with_what_it_can_undo() {
-    let case = Case::new(2, "User=1000", &[]);
+    let case = Case::new("User=1000", &[]);
     assert_eq!(case.level("capabilities"), "full");
     case.0.write("app.service.d/override.conf", "[Service]\nCapabilityBoundingSet=~\n");
     assert_eq!(case.level("capabilities"), "full");
@@ -111,7 +107,7 @@ fn a_drop_in_that_sorts_later_is_named_with_what_it_can_undo() {
 
 #[test]
 fn audit_mode_logs_calls_and_leaves_the_units_limits_as_they_are() {
-    let case = Case::new(2, "SystemCallFilter=~@mount | CapabilityBoundingSet=CAP_KILL", &[]);
+    let case = Case::new("SystemCallFilter=~@mount | CapabilityBoundingSet=CAP_KILL", &[]);
     let audit = case.export(&["--format", "systemd", "--mode", "audit"]).exits(0);
     let audit = audit.prints("\nSystemCallLog=~").prints("sandbox-harden egress app: ");
     let (before, after) = (case.read_with(""), case.read_with(&audit.stdout));
@@ -122,10 +118,7 @@ fn audit_mode_logs_calls_and_leaves_the_units_limits_as_they_are() {
 
 #[test]
 fn audit_mode_restates_a_baseline_of_another_platform() {
-    let scratch = traced(
-        "version: 2\nbaseline: docker run --read-only --network none --cap-drop ALL app",
-        &[],
-    );
+    let scratch = traced("baseline: docker run --read-only --network none --cap-drop ALL app", &[]);
     let audit =
         scratch.run(&["export", REQUEST, "--draft", "--format", "systemd", "--mode", "audit"]);
     let read =
@@ -143,13 +136,7 @@ fn audit_mode_restates_a_baseline_of_another_platform() {
 
 #[test]
 fn a_filter_that_kills_leaves_out_a_call_by_which_systemd_would_drop_privileges() {
-    for version in [1, 2] {
-        let lines =
-            Case::new(version, "SystemCallFilter=@system-service", &[]).values("SystemCallFilter");
-        let taken_out = lines.iter().filter_map(|line| line.strip_prefix('~'));
-        assert!(
-            taken_out.flat_map(str::split_whitespace).any(|call| call == "capget"),
-            "{lines:?}"
-        );
-    }
+    let lines = Case::new("SystemCallFilter=@system-service", &[]).values("SystemCallFilter");
+    let taken_out = lines.iter().filter_map(|line| line.strip_prefix('~'));
+    assert!(taken_out.flat_map(str::split_whitespace).any(|call| call == "capget"), "{lines:?}");
 }

@@ -8,7 +8,6 @@ use crate::support::Scratch;
 
 const REQUEST: &str = "shop.yaml";
 const SHOP: &str = r#"
-version: 2
 target: cilium
 workload: {skill_ref: example/shop@1.0, class: batch job}
 threat_context: processes untrusted uploads

@@ -12,7 +12,6 @@ use super::{Error, Result};
 pub struct Node {
     pub value: Value,
     pub tag: Option<Tag>,
-    spelling: Spelling,
     pub file: Rc<str>,
     pub line: u64,
     /// The key that it stands under, for errors.
@@ -34,17 +33,6 @@ pub enum Value {
     Misplaced,
 }
 
-/// How a scalar was written. Only bare text can be a number or a boolean.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Spelling {
-    Bare,
-    Quoted,
-    /// A position in `NULLS`.
-    Null(u8),
-}
-
-const NULLS: [&str; 5] = ["", "~", "null", "Null", "NULL"];
-
 /// Compose's tags for override files.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tag {
@@ -55,7 +43,7 @@ pub enum Tag {
 impl Node {
     pub fn with(&self, value: Value) -> Self {
         let (file, key) = (self.file.clone(), self.key.clone());
-        Self { value, tag: None, spelling: Spelling::Quoted, file, line: self.line, key }
+        Self { value, tag: None, file, line: self.line, key }
     }
 
     pub fn get(&self, key: &str) -> Self {
@@ -91,13 +79,6 @@ impl Node {
         match &self.value {
             Value::Text(text) => Some(text),
             _ => None,
-        }
-    }
-
-    fn as_written(&self) -> Option<&str> {
-        match self.spelling {
-            Spelling::Null(position) => NULLS.get(usize::from(position)).copied(),
-            Spelling::Bare | Spelling::Quoted => self.as_text(),
         }
     }
 
@@ -231,10 +212,9 @@ pub fn boolean(text: &str) -> Option<bool> {
 }
 
 mod parse;
-mod typed;
 
+pub(super) use parse::as_yaml;
 pub use parse::{documents, only_document};
-pub use typed::refusal;
 
 #[cfg(test)]
 mod tests;

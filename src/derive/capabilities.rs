@@ -1,20 +1,17 @@
 //! Capabilities: drop all, then keep each one that an act or a stated need calls for.
 
-pub mod needs;
-mod unmet;
-
 use std::collections::BTreeMap;
 
-use self::needs::Need;
 use super::phrases::{sentence, short_list};
 use super::{Basis, Conflict, Finding, Grant, Inputs, Item, ItemId};
-use crate::baseline::Setting;
-use crate::catalog::Capability;
+use crate::baseline::{Baseline, Setting};
+use crate::catalog::{Capability, CapabilitySet};
+use crate::evidence::{Behavior, PrivilegedAct};
 use crate::posture::{Axis, RiskLevel};
 
 pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
     let mut by_capability: BTreeMap<Capability, Vec<Need<'_>>> = BTreeMap::new();
-    for need in needs::under(inputs.policy, inputs.behavior, inputs.baseline) {
+    for need in needs(inputs.behavior, inputs.baseline) {
         by_capability.entry(need.capability).or_default().push(need);
     }
     let mut items: BTreeMap<_, _> = by_capability
@@ -44,7 +41,7 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
             item.cautions.push(text.into());
         }
     }
-    findings.extend(unmet::findings(inputs, items.keys().copied().collect()));
+    findings.extend(unmet(inputs, items.keys().copied().collect()));
     let user = inputs.behavior.user.or(inputs.request.runtime.user).or(inputs.baseline.user.uid);
     if let Some(uid) = user.filter(|uid| *uid != 0 && !items.is_empty() && new_privileges.is_none())
     {
@@ -96,9 +93,7 @@ fn observed(capability: Capability, mut needs: Vec<Need<'_>>) -> Item {
             item.cautions.push(sentence(&format!("Also: {}", act.what)));
         }
     }
-    if needs.iter().all(|need| need.act.capability != capability)
-        && first.in_first_edition().is_none_or(|(old, _)| old != capability)
-    {
+    if needs.iter().all(|need| need.act.capability != capability) {
         item.cautions.push(format!(
             "It stands in for {}, which the kernel would accept as well.",
             first.capability
@@ -154,4 +149,80 @@ fn relies_on_new_privileges(inputs: &Inputs<'_>) -> Option<Item> {
     gains.values().for_each(|seen| item.seen.merge(seen));
     item.distrust_mixed_output();
     Some(item)
+}
+
+pub struct Need<'a> {
+    pub capability: Capability,
+    /// The name of the rule, for review files.
+    pub cause: &'static str,
+    pub act: &'a PrivilegedAct,
+}
+
+/// Which capability each act calls for, counting the baseline's ambient capabilities.
+/// If either of two capabilities would do, it prefers one that the workload already has or needs anyway.
+pub fn needs<'a>(behavior: &'a Behavior, baseline: &Baseline) -> Vec<Need<'a>> {
+    let (allowed, ambient) = (baseline.posture.capabilities, baseline.ambient_capabilities);
+    let is_ambient = |act: &&PrivilegedAct| {
+        ambient.contains(act.capability)
+            || act.substitute().is_some_and(|other| ambient.contains(other))
+    };
+    // A user other than root holds only its ambient set.
+    let is_root = behavior.user.or(baseline.user.uid) == Some(0);
+    let held = (behavior.privileged_acts.iter())
+        .map(|act| (act, if is_ambient(&act) && !is_root { ambient } else { allowed }));
+    let acts: Vec<_> = held
+        .chain(behavior.ambient_acts.iter().filter(is_ambient).map(|act| (act, ambient)))
+        .collect();
+    let proven = acts.iter().filter(|(act, _)| act.doubt.is_none() && act.substitute().is_none());
+    let needed_anyway: CapabilitySet = proven.map(|(act, _)| act.capability).collect();
+    let need = |(act, available): (&'a PrivilegedAct, CapabilitySet)| {
+        let is_better = |other: &Capability| {
+            let saves_one =
+                needed_anyway.contains(*other) && !needed_anyway.contains(act.capability);
+            available.contains(*other) && (saves_one || !available.contains(act.capability))
+        };
+        let capability = act.substitute().filter(is_better).unwrap_or(act.capability);
+        Need { capability, cause: act.cause_of(capability), act }
+    };
+    acts.into_iter().map(need).collect()
+}
+
+/// Findings on capabilities that the workload may need, and that no item grants.
+fn unmet(inputs: &Inputs<'_>, proposed: CapabilitySet) -> Vec<Finding> {
+    let (behavior, baseline) = (inputs.behavior, inputs.baseline);
+    let mut findings = Vec::new();
+    let mut told = proposed;
+    let dropped = baseline.ambient_capabilities.without(told);
+    if !dropped.is_empty() {
+        let text = format!(
+            "The baseline gives the workload {} as ambient, and no recorded act shows the need, so \
+             the profile drops that. If it does need one, state it under `needs.capabilities`.",
+            short_list(dropped.iter())
+        );
+        findings.push(Finding::on(Axis::Capabilities, text));
+    }
+    for act in behavior.ambient_acts.iter().filter(|act| act.doubt.is_none()) {
+        if !told.contains(act.capability)
+            && act.substitute().is_none_or(|other| !told.contains(other))
+        {
+            told.insert(act.capability);
+            findings.push(about(act, &format!(
+                "That user is not known to hold {}, so a group, access list or limit is taken to allow \
+                 it. If not, state the capability under `needs.capabilities`.",
+                act.capability
+            )));
+        }
+    }
+    findings
+}
+
+fn about(act: &PrivilegedAct, advice: &str) -> Finding {
+    const MOST_CITED: usize = 5;
+    Finding {
+        citations: act.seen.citations.iter().take(MOST_CITED).cloned().collect(),
+        ..Finding::on(
+            Axis::Capabilities,
+            format!("In the recording, {} {advice}", sentence(&act.what)),
+        )
+    }
 }
