@@ -2,13 +2,10 @@
 //!
 //! An error is a fine answer. A panic, a hang or runaway memory is not.
 
-use std::fs;
-use std::io;
+use std::{fs, io};
 
-use strum::IntoEnumIterator;
-
-use crate::export::Format;
 use crate::gate::{self, Policy};
+use crate::platform;
 use crate::tui::Theme;
 use crate::workspace::{Location, Workspace, distill};
 
@@ -60,11 +57,10 @@ pub fn run(role: Role, input: &[u8]) -> io::Result<bool> {
     let Ok(workspace) = Workspace::open(location.clone(), &mut |_, _| {}) else { return Ok(false) };
     gate::check_review(&workspace, &Policy::default());
     // One format a run keeps the runs short.
-    let formats = Format::iter().cycle();
-    formats
-        .skip(input.len() / 2 % Format::iter().len())
-        .take(1)
-        .for_each(|format| drop(workspace.render(format, true)));
+    let format = platform::formats()[input.len() / 2 % platform::formats().len()];
+    if workspace.require_ready().is_ok() {
+        format.render(&workspace.subject(&workspace.profile(), None)).ok();
+    }
     if matches!(role, Role::Evidence | Role::Trace) && input.len().is_multiple_of(7) {
         distill::distill(&location, &[], &Default::default(), &mut |_, _| {}).ok();
     }

@@ -21,6 +21,8 @@ mod export;
 
 mod recorder;
 
+mod platform;
+
 mod workspace;
 
 mod gate;

@@ -37,7 +37,7 @@ const HOST_SYSTEM: [&str; 13] = [
 
 /// A part of the engine's confinement that a deployment can switch off.
 #[derive(Clone, Copy)]
-pub(super) enum Lifted {
+pub enum Lifted {
     AllMasks,
     SomeMasks,
     AppArmor,
@@ -47,7 +47,7 @@ pub(super) enum Lifted {
 
 impl Baseline {
     /// `source` decides how grave it is, and `shown` is what outputs call it.
-    pub(super) fn expose_host_path(
+    pub fn expose_host_path(
         &mut self,
         source: &str,
         shown: &str,
@@ -107,17 +107,17 @@ impl Baseline {
         }
     }
 
-    pub(super) fn expose_engine_socket(&mut self, origin: &Origin) {
+    pub fn expose_engine_socket(&mut self, origin: &Origin) {
         let what = "hands over the container engine's socket, which gives control of the host";
         self.expose(ExposureKind::EngineSocket, what.into(), RiskLevel::High, origin);
     }
 
-    pub(super) fn expose_privileged(&mut self, origin: &Origin) {
+    pub fn expose_privileged(&mut self, origin: &Origin) {
         let what = "runs privileged, with the host's devices and a writable /sys";
         self.expose(ExposureKind::Privileged, what.into(), RiskLevel::High, origin);
     }
 
-    pub(super) fn expose_namespace(&mut self, namespace: &str, origin: &Origin) {
+    pub fn expose_namespace(&mut self, namespace: &str, origin: &Origin) {
         let level = match namespace {
             "pid" | "mount" => RiskLevel::High,
             "network" | "ipc" => RiskLevel::Medium,
@@ -131,7 +131,7 @@ impl Baseline {
         self.name_exposure(namespace);
     }
 
-    pub(super) fn expose_device(&mut self, device: &str, origin: &Origin) {
+    pub fn expose_device(&mut self, device: &str, origin: &Origin) {
         const RAW: [&str; 8] = [
             "/dev/mem",
             "/dev/kmem",
@@ -153,18 +153,12 @@ impl Baseline {
         self.name_exposure(device);
     }
 
-    pub(super) fn expose(
-        &mut self,
-        kind: ExposureKind,
-        what: String,
-        level: RiskLevel,
-        origin: &Origin,
-    ) {
+    pub fn expose(&mut self, kind: ExposureKind, what: String, level: RiskLevel, origin: &Origin) {
         let (subject, origin) = (String::new(), origin.clone());
         self.exposures.push(Exposure { kind, subject, what, level, origin });
     }
 
-    pub(super) fn expose_lifted(&mut self, lifted: Lifted, subject: &str, origin: &Origin) {
+    pub fn expose_lifted(&mut self, lifted: Lifted, subject: &str, origin: &Origin) {
         let (what, level) = match lifted {
             Lifted::AllMasks => {
                 ("leaves the kernel's files under /proc and /sys open", RiskLevel::High)
@@ -181,7 +175,7 @@ impl Baseline {
     }
 
     /// Says what the exposure just recorded is about.
-    pub(super) fn name_exposure(&mut self, subject: impl Into<String>) {
+    pub fn name_exposure(&mut self, subject: impl Into<String>) {
         if let Some(exposure) = self.exposures.last_mut() {
             exposure.subject = subject.into();
         }

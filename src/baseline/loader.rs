@@ -1,14 +1,17 @@
-//! What the readers of one baseline share: the files read so far, and the profiles given.
+//! What the readers of one baseline share: the files read so far, and the choice of a workload.
 
-use std::path::PathBuf;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::trees::Trees;
-use crate::catalog::Arch;
-use crate::input::document::Node;
-use crate::input::{NamedFile, Result, Text, sha256};
+use super::summary::listed_up_to;
+use crate::catalog::{Arch, did_you_mean};
+use crate::input::document::{Node, documents};
+use crate::input::{Error, NamedFile, Result, Text, sha256};
 
 /// Files can refer to each other without end.
 pub const MOST_FILES: usize = 256;
@@ -82,4 +85,109 @@ pub struct SeccompFile {
     pub is_operators: bool,
     /// Whether its file defines no workload. Such a profile is meant for the workload under review.
     pub stands_alone: bool,
+}
+
+/// One of several workloads, and the names that it answers to, the most telling first.
+pub struct Candidate<T> {
+    pub names: Vec<String>,
+    pub workload: T,
+}
+
+impl Loader {
+    /// The one that was asked for, or the only one. `kind` is a plural, such as "services".
+    pub fn choose<T>(&self, kind: &str, mut candidates: Vec<Candidate<T>>) -> Result<T> {
+        const MOST_LISTED: usize = 50;
+        let wanted = self.name.as_deref().map(str::trim);
+        let ranks = candidates.iter().map(|candidate| candidate.names.len()).max().unwrap_or(0);
+        let answers = |candidate: &Candidate<T>, rank: usize| {
+            candidate.names.get(rank).is_some_and(|name| Some(name.as_str()) == wanted)
+        };
+        let only = (0..ranks).find_map(|rank| {
+            let mut found =
+                (0..).zip(&candidates).filter(|(_, candidate)| answers(candidate, rank));
+            found.next().filter(|_| found.next().is_none()).map(|(index, _)| index)
+        });
+        // A lone candidate is taken if no name was asked for, or if it has no name to compare.
+        let is_alone =
+            matches!(candidates.as_slice(), [one] if wanted.is_none() || one.names.is_empty());
+        if let Some(index) = only.or(is_alone.then_some(0)) {
+            return Ok(candidates.swap_remove(index).workload);
+        }
+        let labels = || {
+            candidates
+                .iter()
+                .map(|candidate| candidate.names.first().map_or("one with no name", String::as_str))
+        };
+        let problem = match wanted {
+            _ if candidates.is_empty() => {
+                return Err(Error::new(
+                    format!("the baseline holds no {kind}"),
+                    "give the file that defines the workload",
+                ));
+            }
+            None => format!("the baseline holds {} {kind}", candidates.len()),
+            Some(name)
+                if candidates
+                    .iter()
+                    .any(|candidate| candidate.names.iter().any(|known| known == name)) =>
+            {
+                format!("`{name}` fits several of the baseline's {kind}")
+            }
+            Some(name) => format!(
+                "none of the baseline's {kind} is named `{name}`{}",
+                did_you_mean(name, labels().take(1000).filter(|label| label.len() < 256))
+            ),
+        };
+        let problem = format!("{problem}: {}", listed_up_to(MOST_LISTED, labels()));
+        Err(Error::new(
+            problem,
+            "pick one with --name, or with `name` under `baseline` in the request",
+        ))
+    }
+}
+
+/// What one pass over a Compose project's services finds, which each of them would otherwise repeat.
+#[derive(Default)]
+pub struct Roster {
+    /// Without the egress guards.
+    pub services: Vec<Rc<str>>,
+    /// For each of them, its `container_name`.
+    pub container_names: Vec<Option<String>>,
+    /// Those that may take another's network or volumes, or link to it.
+    pub dependents: Vec<Rc<str>>,
+}
+
+/// The names and hashes of files.
+type Inputs = Vec<(String, String)>;
+
+/// A clone shares what the original remembers.
+#[derive(Clone, Default)]
+pub struct Trees {
+    documents: Rc<RefCell<HashMap<Text, Result<Vec<Node>>>>>,
+    rosters: Rc<RefCell<HashMap<Inputs, Result<Rc<Roster>>>>>,
+}
+
+impl Trees {
+    pub fn documents(&self, text: Text) -> Result<Vec<Node>> {
+        self.documents.borrow_mut().entry(text).or_insert_with_key(documents).clone()
+    }
+
+    pub fn roster(
+        &self,
+        inputs: Inputs,
+        find: impl FnOnce() -> Result<Roster>,
+    ) -> Result<Rc<Roster>> {
+        self.rosters.borrow_mut().entry(inputs).or_insert_with(|| find().map(Rc::new)).clone()
+    }
+}
+
+/// The file at `path`, as seen from the folder of `file`.
+pub fn beside(file: &NamedFile, path: &str) -> NamedFile {
+    let path = path.strip_prefix("./").unwrap_or(path);
+    let join = |from: &Path| from.parent().unwrap_or(Path::new("")).join(path);
+    NamedFile { name: join(Path::new(&file.name)).display().to_string(), path: join(&file.path) }
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }

@@ -82,7 +82,7 @@ fn parsed<T: FromStr<Err = Invalid>>(list: &Node) -> Result<Vec<(T, Node)>> {
 
 impl Baseline {
     /// Keeps only what `floor` allows too.
-    pub(super) fn narrow_to(&mut self, floor: Self, arch: Arch) {
+    pub fn narrow_to(&mut self, floor: Self, arch: Arch) {
         let (mine, theirs) = (self.posture.clone(), &floor.posture);
         let filter = &mut self.posture.seccomp;
         *filter = Seccomp::new(if mine.seccomp.default.lets_run() {

@@ -1,11 +1,9 @@
 //! Which seccomp profile a workload runs under: the one it names, or one given beside it.
 
-use super::choice::Candidate;
-use super::file_names::file_name;
-use super::loader::{Loader, SeccompFile};
+use super::loader::{Candidate, Loader, SeccompFile, file_name};
 use super::seccomp::{self, Dialect};
 use super::summary::listed;
-use super::{Baseline, Origin, Platform, Setting};
+use super::{Baseline, Origin, Setting};
 use crate::catalog::Engine;
 use crate::input::document::Node;
 use crate::input::{Error, NamedFile, Result};
@@ -26,7 +24,7 @@ pub fn profile_name(path: &str) -> String {
 }
 
 impl Loader {
-    /// Sets the baseline's filter, once its capabilities and platform are settled.
+    /// Sets the baseline's filter, once its capabilities are settled.
     pub fn apply_filter(
         &mut self,
         wanted: Wanted,
@@ -34,10 +32,10 @@ impl Loader {
         engine: Engine,
         baseline: &mut Baseline,
     ) -> Result<()> {
-        let dialect = match (baseline.deployment.platform, engine) {
-            (Platform::Oci, _) | (_, Engine::Containerd) => Dialect::Oci,
-            (_, Engine::Docker) => Dialect::Docker,
-            (_, Engine::Podman | Engine::CriO) => Dialect::Podman,
+        let dialect = match engine {
+            Engine::Containerd => Dialect::Oci,
+            Engine::Docker => Dialect::Docker,
+            Engine::Podman | Engine::CriO => Dialect::Podman,
         };
         if let Some(profile) = self.given_for(&wanted, baseline)? {
             return self.load_profile(&profile, dialect, baseline);

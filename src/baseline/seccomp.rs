@@ -7,7 +7,7 @@ use super::{Baseline, Setting};
 use crate::catalog::{Arch, CapabilitySet, Syscall};
 use crate::input::Result;
 use crate::input::document::Node;
-use crate::posture::{Action, Axis, Clause, Rule, Seccomp, Test};
+use crate::posture::{Action, Axis, Clause, FilterRule, Seccomp, Test};
 
 /// Comparing conditions takes more than linear time.
 const MOST_RULES_FOR_A_CALL: usize = 256;
@@ -98,7 +98,7 @@ fn add(
         if action == filter.default || was_settled {
             continue;
         }
-        clauses.iter().for_each(|when| filter.add(call, Rule { action, when: *when }));
+        clauses.iter().for_each(|when| filter.add(call, FilterRule { action, when: *when }));
         if filter.rules_for(call).len() > MOST_RULES_FOR_A_CALL {
             return Err(name.error(
                 format!("{call} has over the limit of {MOST_RULES_FOR_A_CALL} rules"),

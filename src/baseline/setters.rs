@@ -18,7 +18,7 @@ impl From<&Node> for Origin {
 }
 
 impl Origin {
-    pub(super) fn error(&self, problem: impl Into<String>, remedy: impl Into<String>) -> Error {
+    pub fn error(&self, problem: impl Into<String>, remedy: impl Into<String>) -> Error {
         match self {
             Self::Line { file, line } => Error::new(problem, remedy).in_file(file).at_line(*line),
             Self::Default(_) | Self::Unstated => Error::new(problem, remedy),
@@ -27,13 +27,13 @@ impl Origin {
 }
 
 impl User {
-    pub(super) fn numbered(uid: Option<u32>, gid: Option<u32>) -> Self {
+    pub fn numbered(uid: Option<u32>, gid: Option<u32>) -> Self {
         let written = uid.map(|uid| gid.map_or(uid.to_string(), |gid| format!("{uid}:{gid}")));
         Self { uid, gid, written }
     }
 
     /// From `name`, `uid` or `uid:gid`.
-    pub(super) fn written(text: &str) -> Self {
+    pub fn written(text: &str) -> Self {
         let id = |part: &str| if part == "root" { Some(0) } else { part.parse().ok() };
         let (user, group) = text.split_once(':').unwrap_or((text, ""));
         Self { uid: id(user), gid: id(group), written: (!text.is_empty()).then(|| text.into()) }
@@ -41,22 +41,22 @@ impl User {
 }
 
 impl Mount {
-    pub(super) fn new(target: AbsPath, kind: MountKind) -> Self {
+    pub fn new(target: AbsPath, kind: MountKind) -> Self {
         Self { target, kind, source: None, readonly: false, options: Vec::new() }
     }
 }
 
 impl Baseline {
-    pub(super) fn set_origin(&mut self, setting: Setting, origin: &Origin) {
+    pub fn set_origin(&mut self, setting: Setting, origin: &Origin) {
         self.origins.insert(setting, origin.clone());
     }
 
-    pub(super) fn set_every_axis(&mut self, origin: &Origin) {
+    pub fn set_every_axis(&mut self, origin: &Origin) {
         Axis::iter().for_each(|axis| self.set_origin(Setting::Axis(axis), origin));
     }
 
     /// Gives it the engine's capabilities, and the engine as the origin of whatever has none.
-    pub(super) fn start_from(&mut self, engine: Engine) {
+    pub fn start_from(&mut self, engine: Engine) {
         self.posture.capabilities = engine.default_capabilities();
         for axis in Axis::iter() {
             self.origins
@@ -65,24 +65,24 @@ impl Baseline {
         }
     }
 
-    pub(super) fn grant(&mut self, capability: Capability, origin: &Origin) {
+    pub fn grant(&mut self, capability: Capability, origin: &Origin) {
         self.posture.capabilities.insert(capability);
         self.set_origin(Setting::Capability(capability), origin);
     }
 
-    pub(super) fn add_trait(&mut self, which: Trait, values: impl IntoIterator<Item = String>) {
+    pub fn add_trait(&mut self, which: Trait, values: impl IntoIterator<Item = String>) {
         for value in values.into_iter().filter(|value| !value.is_empty()) {
-            self.deployment.traits.entry(which).or_default().push(scrub(&value).into_owned());
+            self.traits.entry(which).or_default().push(scrub(&value).into_owned());
         }
     }
 
-    pub(super) fn forbid_new_privileges(&mut self, origin: &Origin) {
+    pub fn forbid_new_privileges(&mut self, origin: &Origin) {
         self.no_new_privileges = true;
         self.set_origin(Setting::NoNewPrivileges, origin);
     }
 
     /// Keeps `image`, and its digest if it has one.
-    pub(super) fn pin_image(&mut self, image: &str) {
+    pub fn pin_image(&mut self, image: &str) {
         let is_digest = |text: &&str| {
             text.strip_prefix("sha256:").is_some_and(|hex| {
                 hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit())
@@ -93,7 +93,7 @@ impl Baseline {
     }
 
     /// Reports a value that `by` ignores, although its author probably expected it to take effect.
-    pub(super) fn note_ignored(
+    pub fn note_ignored(
         &mut self,
         axis: impl Into<Option<Axis>>,
         origin: &Origin,
@@ -106,18 +106,18 @@ impl Baseline {
         self.cannot_tell(axis, what, remedy);
     }
 
-    pub(super) fn note_no_workload(&mut self) {
+    pub fn note_no_workload(&mut self) {
         let what = "The files hold no workload, so the axes that they leave out take the engine's defaults.";
         self.cannot_tell(None, what, "add the file that deploys the workload");
     }
 
     /// Callers give each target once.
-    pub(super) fn mount(&mut self, mount: Mount, origin: &Origin) {
+    pub fn mount(&mut self, mount: Mount, origin: &Origin) {
         self.set_path(&mount.target, !mount.readonly, origin);
         self.mounts.push(mount);
     }
 
-    pub(super) fn set_path(&mut self, path: &AbsPath, is_writable: bool, origin: &Origin) {
+    pub fn set_path(&mut self, path: &AbsPath, is_writable: bool, origin: &Origin) {
         let filesystem = &mut self.posture.filesystem;
         filesystem.writable_paths.remove(path);
         filesystem.readonly_paths.remove(path);
@@ -133,7 +133,7 @@ impl Baseline {
         self.set_origin(Setting::Path(path.clone()), origin);
     }
 
-    pub(super) fn cannot_tell(
+    pub fn cannot_tell(
         &mut self,
         axis: impl Into<Option<Axis>>,
         what: impl Into<String>,

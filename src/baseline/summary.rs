@@ -24,7 +24,7 @@ pub fn listed_up_to<T: Display>(most: usize, values: impl IntoIterator<Item = T>
 
 impl Baseline {
     /// For a baseline read from files.
-    pub(super) fn in_words(&self, arch: Arch) -> String {
+    pub fn in_words(&self, arch: Arch) -> String {
         let filter = &self.posture.seccomp;
         let allowed = filter.allowed_calls(arch).count();
         let filter = match (self.origin(&Setting::Axis(Axis::Seccomp)), filter.default.lets_run()) {
@@ -48,12 +48,11 @@ impl Baseline {
             self.filesystem_in_words(),
         ];
         let parts: Vec<_> = axes.into_iter().chain(self.extras_in_words()).collect();
-        let subject =
-            self.deployment.name.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+        let subject = self.name.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
         subject + &parts.join("; ")
     }
 
-    pub(super) fn capabilities_in_words(&self) -> String {
+    pub fn capabilities_in_words(&self) -> String {
         let held = self.posture.capabilities;
         let lacking = CapabilitySet::ALL.without(held);
         let names = |set: CapabilitySet| listed(set.iter().map(|one| one.short_name()));
@@ -66,7 +65,7 @@ impl Baseline {
         }
     }
 
-    pub(super) fn egress_in_words(&self) -> String {
+    pub fn egress_in_words(&self) -> String {
         match &self.posture.egress {
             Egress::Open => "open egress".into(),
             Egress::None => "no egress".into(),
@@ -74,7 +73,7 @@ impl Baseline {
         }
     }
 
-    pub(super) fn filesystem_in_words(&self) -> String {
+    pub fn filesystem_in_words(&self) -> String {
         let filesystem = &self.posture.filesystem;
         let (root, others, mode) = match filesystem.readonly {
             true => ("read-only root", &filesystem.writable_paths, "writable"),
@@ -88,7 +87,7 @@ impl Baseline {
     }
 
     /// What it sets beside the four axes.
-    pub(super) fn extras_in_words(&self) -> impl Iterator<Item = String> {
+    pub fn extras_in_words(&self) -> impl Iterator<Item = String> {
         let user = self.user.written.as_ref().map(|user| format!("user {user}"));
         self.no_new_privileges.then(|| "no-new-privileges".to_string()).into_iter().chain(user)
     }

@@ -143,7 +143,7 @@ impl Term {
 
 impl Baseline {
     /// Records each variable of `term` that the files do not set.
-    pub(super) fn doubt(&mut self, term: &Term) {
+    pub fn doubt(&mut self, term: &Term) {
         for variable in term.variables() {
             let name = &variable.name;
             if variable.is_included {

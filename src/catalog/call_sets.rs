@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use strum::{Display, EnumString};
 
-use super::{Arch, Syscall, table};
+use super::{Arch, Syscall};
 
 const SETS: &str = include_str!("data/call_sets.tsv");
 const IMPLIED: &str = include_str!("data/implied.tsv");
@@ -36,7 +36,7 @@ pub enum CallSet {
 impl CallSet {
     /// Each call with the reason that it is in the set.
     pub fn calls(self, arch: Arch) -> impl Iterator<Item = (Syscall, &'static str)> {
-        table::rows(SETS)
+        super::rows(SETS)
             .filter(move |[set, _, _]| set.parse() == Ok(self))
             .filter_map(|[_, name, reason]| Some((Syscall::named(name)?, reason)))
             .filter(move |(call, _)| call.exists_on(arch))
@@ -58,7 +58,7 @@ impl ImpliedCall {
 
 /// In order of importance.
 pub fn implied_calls(arch: Arch) -> impl Iterator<Item = ImpliedCall> {
-    table::rows(IMPLIED).filter_map(move |[name, comes_with, reason]| {
+    super::rows(IMPLIED).filter_map(move |[name, comes_with, reason]| {
         let call = Syscall::named(name).filter(|call| call.exists_on(arch))?;
         Some(ImpliedCall { call, comes_with: names(comes_with).collect(), reason })
     })
@@ -66,7 +66,7 @@ pub fn implied_calls(arch: Arch) -> impl Iterator<Item = ImpliedCall> {
 
 /// Each call that programs do without on ENOSYS, with the calls they use in its place.
 pub fn enosys_fallbacks(arch: Arch) -> impl Iterator<Item = (Syscall, Vec<Syscall>)> {
-    table::rows(ENOSYS).filter_map(move |[name, _, instead]| {
+    super::rows(ENOSYS).filter_map(move |[name, _, instead]| {
         let call = Syscall::named(name).filter(|call| call.exists_on(arch))?;
         Some((call, names(instead).filter(|call| call.exists_on(arch)).collect()))
     })
@@ -74,7 +74,7 @@ pub fn enosys_fallbacks(arch: Arch) -> impl Iterator<Item = (Syscall, Vec<Syscal
 
 /// Whether every program copes when the call answers ENOSYS, and not only most.
 pub fn always_falls_back(call: Syscall) -> bool {
-    table::rows(ENOSYS).any(|[name, how_often]| name == call.name() && how_often == "always")
+    super::rows(ENOSYS).any(|[name, how_often]| name == call.name() && how_often == "always")
 }
 
 fn names(list: &'static str) -> impl Iterator<Item = Syscall> {
@@ -93,16 +93,16 @@ mod tests {
 
     #[test]
     fn every_row_names_real_calls_and_gives_a_reason() {
-        for [set, call, reason] in table::rows(SETS) {
+        for [set, call, reason] in crate::catalog::rows(SETS) {
             assert!(set.parse::<CallSet>().is_ok() && !reason.is_empty(), "{set} {call}");
             assert_calls(call);
         }
-        for [call, comes_with, reason] in table::rows(IMPLIED) {
+        for [call, comes_with, reason] in crate::catalog::rows(IMPLIED) {
             assert!(!reason.is_empty(), "{call}");
             assert_calls(call);
             assert_calls(comes_with);
         }
-        for [call, how_often, instead] in table::rows(ENOSYS) {
+        for [call, how_often, instead] in crate::catalog::rows(ENOSYS) {
             assert!(["always", "often"].contains(&how_often), "{call}");
             assert_calls(call);
             assert_calls(instead);

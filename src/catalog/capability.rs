@@ -5,10 +5,10 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
-use super::{Invalid, did_you_mean, table};
+use super::{Invalid, did_you_mean};
 
 static ROWS: LazyLock<Vec<[&'static str; 4]>> =
-    LazyLock::new(|| table::rows(include_str!("data/capabilities.tsv")).collect());
+    LazyLock::new(|| super::rows(include_str!("data/capabilities.tsv")).collect());
 
 /// In kernel order, so a variant's value is its bit in `/proc/self/status`. Ordered by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumIter)]

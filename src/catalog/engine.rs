@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use strum::{Display, EnumString};
 
-use super::{Capability, CapabilitySet, Syscall, table};
+use super::{Capability, CapabilitySet, Syscall};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
 #[strum(ascii_case_insensitive)]
@@ -19,7 +19,7 @@ pub enum Engine {
 
 /// One row for each call, in the order of the syscall table.
 static GATES: LazyLock<Vec<[&'static str; 5]>> =
-    LazyLock::new(|| table::rows(include_str!("data/engines.tsv")).collect());
+    LazyLock::new(|| super::rows(include_str!("data/engines.tsv")).collect());
 
 impl Engine {
     pub fn default_capabilities(self) -> CapabilitySet {

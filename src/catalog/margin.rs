@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::sync::LazyLock;
 
-use super::{Arch, Family, Invalid, Syscall, table};
+use super::{Arch, Family, Invalid, Syscall};
 
 const SETS: &str = include_str!("data/margin_sets.tsv");
 const CALLS: &str = include_str!("data/margin_calls.tsv");
@@ -39,7 +39,7 @@ static ALL: LazyLock<Vec<MarginSet>> = LazyLock::new(|| {
         behavior,
         consequence,
     };
-    table::rows(SETS).map(set).collect()
+    super::rows(SETS).map(set).collect()
 });
 
 impl MarginSet {
@@ -50,7 +50,7 @@ impl MarginSet {
 
     /// Each call with the reason that it is in the set.
     pub fn calls(&self, arch: Arch) -> impl Iterator<Item = (Syscall, &'static str)> {
-        table::rows(CALLS)
+        super::rows(CALLS)
             .filter(|[set, _, _]| *set == self.name)
             .filter_map(|[_, name, reason]| Some((Syscall::named(name)?, reason)))
             .filter(move |(call, _)| call.exists_on(arch))
@@ -94,7 +94,7 @@ mod tests {
     #[test]
     fn every_set_has_real_signs_and_follows_only_earlier_sets() {
         let mut earlier = BTreeSet::new();
-        for [name, signs, behavior, consequence] in table::rows(SETS) {
+        for [name, signs, behavior, consequence] in crate::catalog::rows(SETS) {
             for sign in signs.split(' ') {
                 if let MarginSign::Set(set) = sign.parse().unwrap() {
                     assert!(earlier.contains(set.as_str()), "{name} follows {set}");
@@ -107,7 +107,7 @@ mod tests {
     #[test]
     fn every_call_is_in_one_set_has_a_reason_and_gives_no_new_power() {
         let mut seen = BTreeSet::new();
-        for [set, name, reason] in table::rows(CALLS) {
+        for [set, name, reason] in crate::catalog::rows(CALLS) {
             assert!(MarginSet::all().iter().any(|known| known.name == set), "{set}");
             assert!(!name.parse::<Syscall>().unwrap().gives_new_power(), "{name}");
             assert!(seen.insert(name) && !reason.is_empty(), "{name}");

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 use strum::{Display, EnumString};
 
-use super::{Arch, Invalid, did_you_mean, table};
+use super::{Arch, Invalid, did_you_mean};
 
 /// What a call is about; the workbench folds the allowlist by it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString)]
@@ -42,7 +42,7 @@ struct Row {
 const TABLE: &str = include_str!("data/syscalls.tsv");
 
 static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
-    table::rows(TABLE)
+    super::rows(TABLE)
         .filter_map(|[name, arches, family, meaning]| {
             Some(Row { name, on_aarch64: arches == "both", family: family.parse().ok()?, meaning })
         })
@@ -124,7 +124,7 @@ mod tests {
 
     #[test]
     fn every_row_loads_in_name_order() {
-        assert_eq!(ROWS.len(), table::rows::<4>(TABLE).count());
+        assert_eq!(ROWS.len(), crate::catalog::rows::<4>(TABLE).count());
         assert!(ROWS.is_sorted_by(|a, b| a.name < b.name));
         assert!(ROWS.iter().all(|row| !row.meaning.is_empty()));
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use super::{Syscall, table};
+use super::Syscall;
 
 /// What ProtectHome= covers, and ProtectSystem=strict leaves to it.
 pub const SYSTEMD_HOMES: [&str; 3] = ["/home", "/root", "/run/user"];
@@ -11,12 +11,12 @@ pub const SYSTEMD_HOMES: [&str; 3] = ["/home", "/root", "/run/user"];
 const TABLE: &str = include_str!("data/systemd_groups.tsv");
 
 static GROUPS: LazyLock<BTreeMap<&str, Vec<Syscall>>> = LazyLock::new(|| {
-    let listed = table::rows(TABLE).map(|[name, _]| (name, members(name).into_iter().collect()));
+    let listed = super::rows(TABLE).map(|[name, _]| (name, members(name).into_iter().collect()));
     listed.chain([("@known", Syscall::all().collect())]).collect()
 });
 
 fn members(name: &str) -> BTreeSet<Syscall> {
-    match table::rows(TABLE).find(|[group, _]| *group == name) {
+    match super::rows(TABLE).find(|[group, _]| *group == name) {
         Some([_, listed]) => listed.split(' ').flat_map(members).collect(),
         None => Syscall::named(name).into_iter().collect(),
     }
@@ -33,7 +33,7 @@ mod tests {
 
     #[test]
     fn every_member_is_a_call_or_a_group_and_groups_nest() {
-        for name in table::rows(TABLE).flat_map(|[_, listed]| listed.split(' ')) {
+        for name in crate::catalog::rows(TABLE).flat_map(|[_, listed]| listed.split(' ')) {
             assert!(!members(name).is_empty(), "{name}");
         }
         let holds =

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use super::{Arch, Syscall, table};
+use super::{Arch, Syscall};
 
 const WRAPPERS: &str = include_str!("data/wrappers.tsv");
 const UNASKED: &str = "*";
@@ -15,7 +15,7 @@ const NAMESAKES: [&str; 2] = ["fork", "syslog"];
 
 static BY_FUNCTION: LazyLock<BTreeMap<String, Vec<Syscall>>> = LazyLock::new(|| {
     let mut calls: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for [call, functions] in table::rows(WRAPPERS) {
+    for [call, functions] in super::rows(WRAPPERS) {
         for function in functions.split_whitespace() {
             calls.entry(function.to_ascii_lowercase()).or_default().extend(Syscall::named(call));
         }
@@ -46,7 +46,7 @@ pub fn reachable_calls<'a>(
             calls.extend(calls_behind(&format!("{MUSL}{symbol}")));
         }
     }
-    for [call, _, older] in table::rows(WRAPPERS) {
+    for [call, _, older] in super::rows(WRAPPERS) {
         let mut older = older.split_whitespace().filter_map(Syscall::named);
         let is_missing = |older: Syscall| arch.each().any(|one| !older.exists_on(one));
         if older.any(|older| calls.contains(&older) && is_missing(older)) {
@@ -79,7 +79,7 @@ mod tests {
 
     #[test]
     fn every_row_names_real_calls_and_plain_functions() {
-        for [call, functions, older] in table::rows(WRAPPERS) {
+        for [call, functions, older] in crate::catalog::rows(WRAPPERS) {
             for name in older.split_whitespace().chain([call]) {
                 assert!(Syscall::named(name).is_some(), "{name}");
             }

@@ -105,7 +105,7 @@ pub fn run(args: Args) -> Outcome {
         return Err(Error::new("an amendment takes a reason", "add --reason TEXT").into());
     }
     let signer = args.key.signer()?;
-    let mut workspace = args.request.open()?;
+    let mut workspace = args.request.flags.open_one(args.request.request)?;
     if let Some(signer) = signer {
         workspace.sign_as(&reviewer, signer);
     }

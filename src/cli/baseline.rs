@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 
 use super::output::{self, ListFormat};
 use super::{Answer, Outcome};
-use crate::baseline::{self, Baseline, Origin, Setting};
+use crate::baseline::{Baseline, Origin, Setting};
 use crate::catalog::{Arch, Syscall};
 use crate::export::pretty_json;
 use crate::input::{Error, Request, RequestFlags};
+use crate::platform;
 use crate::posture::{AbsPath, Axis};
 
 /// Longer lists of calls are counted; the JSON form has them all.
@@ -36,7 +37,7 @@ pub fn run(args: Args) -> Outcome {
         RequestFlags { baseline: args.files, baseline_name: args.name, ..RequestFlags::default() };
     let source = Request::load(None, &flags)?.baseline;
     let source = source.ok_or_else(|| Error::new("the file's name is empty", "name a file"))?;
-    let baseline = baseline::load(&source, args.arch)?;
+    let baseline = platform::load(&source, args.arch)?;
     match args.format {
         ListFormat::Json => output::print(pretty_json(&to_json(&baseline, args.arch)))?,
         ListFormat::Text => output::print_lines(to_lines(&baseline, args.arch))?,
@@ -78,7 +79,7 @@ fn to_json(baseline: &Baseline, arch: Arch) -> Value {
             "kind": mount.kind.to_string(),
             "source": mount.source,
             "readonly": mount.readonly,
-            "options": mount.options,
+            "options": Vec::from_iter(mount.options.iter().map(ToString::to_string)),
         })
     });
     let exposures = baseline.exposures.iter().map(|exposure| {
@@ -98,7 +99,7 @@ fn to_json(baseline: &Baseline, arch: Arch) -> Value {
         })
     });
     json!({
-        "name": baseline.deployment.name,
+        "name": baseline.name,
         "understood": baseline.understood,
         "seccomp": {
             "default": if posture.seccomp.default.lets_run() { "allow" } else { "deny" },

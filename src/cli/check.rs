@@ -1,10 +1,9 @@
 //! `check`: the CI gate.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::project::open_whole;
 use super::request_args::RequestArgs;
 use super::{Answer, Outcome, output, sarif};
 use crate::derive::phrases::count;
@@ -12,8 +11,9 @@ use crate::export::{self, pretty_json};
 use crate::gate::{self, Failure, Policy};
 use crate::input::{Error, Result};
 use crate::posture::{Decision, RiskLevel};
-use crate::project::{Row, is_project};
-use crate::review::{Approval, Day};
+use crate::project::Project;
+use crate::review::Day;
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -53,50 +53,56 @@ enum ReportFormat {
 }
 
 pub fn run(Args { gate: args, request }: Args) -> Outcome {
-    if let Some(project) = request.whole_project()? {
-        return on_project(project, &args);
+    let (policy, mut project) = (args.policy()?, request.open()?);
+    args.today.inspect(|today| project.set_today(*today));
+    let outcome = project.check(&policy, args.exported.as_deref(), &args.deployed)?;
+    if let Some(only) = project.lone().filter(|only| only.require_ready().is_ok()) {
+        let enforcement = only.profile().enforcement();
+        output::tell(&format!("enforcement on {}: {enforcement}", enforcement.target));
     }
-    let policy = args.policy()?;
-    let project = request.request.clone().filter(|path| is_project(path));
-    let mut workspace = request.open()?;
-    if let Some(today) = args.today {
-        workspace.set_today(today);
-    }
-    let (mut outcome, profile) = (gate::check_review(&workspace, &policy), workspace.profile());
-    // Until the review is finished there is no approved profile to compare with.
-    if profile.approval == Approval::Approved {
-        if let (Some(folder), Some(project)) = (&args.exported, &project) {
-            let mut project = open_whole(project)?;
-            args.today.inspect(|today| project.set_today(*today));
-            outcome.extend(project.check_bundle(folder)?);
-        } else if let Some(folder) = &args.exported {
-            let (request, output) = (workspace.location().as_argument(), folder.to_string_lossy());
-            let next = format!(
-                "sandbox-harden export {request} --format all --output {}",
-                shell_words::quote(&output)
-            );
-            let today = export::bundle(&workspace.subject(&profile, Some(folder)));
-            outcome.extend(gate::check_exported(folder, &today, &[&workspace], &next)?);
-        }
-        if !args.deployed.is_empty() {
-            outcome.extend(gate::check_deployed(&workspace, &args.deployed, true)?);
+    let answer = args.report(&outcome, summary(&project), &what_passed(&project))?;
+    match project.errors().len() {
+        0 => Ok(answer),
+        number => {
+            let problem = format!("{} in the project's files", count(number, "error"));
+            Err(Error::new(problem, "see the report").into())
         }
     }
-    outcome.findings.extend(crate::project::upgrade_notice([&workspace].into_iter()));
-    let (proposal, risk) = (profile.proposal, profile.assessment.risk.level);
-    let summary = json!({
-        "decision": proposal.decision,
-        "risk": risk,
-        "target": proposal.target.to_string(),
-        "enforcement": export::enforcement_json(&profile),
-    });
-    if proposal.obstacles.is_empty() {
-        output::tell(&format!("enforcement on {}: {}", proposal.target, profile.enforcement()));
+}
+
+fn summary(project: &Project) -> Value {
+    let of_one = |mut summary: Value, workspace: &Workspace| {
+        summary["decision"] = json!(workspace.proposal().decision);
+        summary["risk"] = json!(workspace.assessment().risk.level);
+        summary["target"] = workspace.proposal().target.name.into();
+        summary["enforcement"] = export::enforcement_json(&workspace.profile());
+        summary
+    };
+    if let Some(only) = project.lone() {
+        return of_one(json!({}), only);
     }
-    args.report(
-        &outcome,
-        summary,
-        &format!("{} settled and current; risk {risk}", count(proposal.items.len(), "item")),
+    let mut decisions = project.workspaces().map(|(_, one)| one.proposal().decision);
+    json!({
+        "decision": decisions.find(|one| *one != Decision::Ready).unwrap_or(Decision::Ready),
+        "risk": highest_risk(project),
+        "workloads": Value::from_iter(project.workspaces().map(|(name, one)| of_one(json!({"name": name}), one))),
+    })
+}
+
+fn highest_risk(project: &Project) -> Option<RiskLevel> {
+    project.workspaces().map(|(_, workspace)| workspace.assessment().risk.level).max()
+}
+
+fn what_passed(project: &Project) -> String {
+    let items =
+        count(project.workspaces().map(|(_, one)| one.proposal().items.len()).sum(), "item");
+    let risk = highest_risk(project).map(|risk| risk.to_string()).unwrap_or_default();
+    if project.is_lone() {
+        return format!("{items} settled and current; risk {risk}");
+    }
+    format!(
+        "{items} of {} settled and current; highest risk {risk}",
+        count(project.count(), "workload")
     )
 }
 
@@ -150,38 +156,4 @@ fn to_json(Failure { rule, item, message, next, file }: &Failure) -> Value {
         "message": message,
         "next": next.to_string(),
     })
-}
-
-fn on_project(path: &Path, args: &GateArgs) -> Outcome {
-    let (policy, mut project) = (args.policy()?, open_whole(path)?);
-    args.today.inspect(|today| project.set_today(*today));
-    let outcome = project.check(&policy, args.exported.as_deref(), &args.deployed)?;
-    let rows: Vec<_> =
-        project.workspaces().map(|(_, workspace)| Row::of(workspace, None)).collect();
-    let workloads = project.workspaces().zip(&rows).map(|((name, workspace), row)| {
-        json!({
-            "name": name,
-            "decision": row.decision,
-            "risk": row.risk,
-            "target": workspace.proposal().target.to_string(),
-            "enforcement": export::enforcement_json(&workspace.profile()),
-        })
-    });
-    let stop = rows.iter().map(|row| row.decision).find(|decision| *decision != Decision::Ready);
-    let risk = rows.iter().map(|row| row.risk).max();
-    let (decision, workloads) = (stop.unwrap_or(Decision::Ready), workloads.collect::<Value>());
-    let summary = json!({"decision": decision, "risk": risk, "workloads": workloads});
-    let items = count(rows.iter().map(|row| row.settled).sum(), "item");
-    let highest = risk.map(|risk| format!("; highest risk {risk}")).unwrap_or_default();
-    let passed =
-        format!("{items} of {} settled and current{highest}", count(rows.len(), "workload"));
-    let answer = args.report(&outcome, summary, &passed)?;
-    match project.errors().len() {
-        0 => Ok(answer),
-        number => Err(Error::new(
-            format!("{} in the project's files", count(number, "error")),
-            "see the report",
-        )
-        .into()),
-    }
 }

@@ -4,12 +4,10 @@ use std::path::Path;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
-use super::review::{WorkbenchFlags, leave, open_project, open_workbench};
+use super::review::{WorkbenchFlags, leave, open_workbench};
 use super::{Outcome, output, request_args};
 use crate::input::Error;
-use crate::project::is_project;
-use crate::tui::{Options, Workloads};
-use crate::workspace::Location;
+use crate::tui::Options;
 use crate::workspace::samples::{SAMPLES, Sample};
 
 #[derive(clap::Args)]
@@ -36,13 +34,7 @@ pub fn run(args: Args) -> Outcome {
     let request = sample.unpack(folder.path())?;
     let greeting = "A demo: its scratch folder goes away when you quit, unless you export into it.";
     let options = Options { greeting: Some(greeting.into()), ..args.workbench.resolve()? };
-    let workloads = if is_project(&request) {
-        open_project(&request)?
-    } else {
-        let location = Location { request: Some(request.clone()), ..Location::default() };
-        Workloads::One(Box::new(request_args::open(location)?))
-    };
-    let parting = open_workbench(workloads, options)?;
+    let parting = open_workbench(request_args::open(&request)?, options)?;
     if parting.exports.iter().any(|export| is_inside(export, folder.path())) {
         output::tell(&format!(
             "kept the demo's folder for your export: {}",

@@ -1,10 +1,7 @@
 //! `derive`: the proposal, unreviewed.
 
-use std::path::Path;
-
-use super::project::{conclude, open_whole};
-use super::request_args::RequestArgs;
-use super::{Answer, Outcome, output};
+use super::request_args::{RequestArgs, conclude};
+use super::{Outcome, output};
 use crate::export::Format;
 
 #[derive(clap::Args)]
@@ -17,28 +14,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    if let Some(project) = args.request.whole_project()? {
-        return on_project(project, args.format);
+    let project = args.request.open()?;
+    let is_stopped = project.lone().is_some_and(|only| only.require_ready().is_err());
+    if !is_stopped || args.format.can_state_a_stop {
+        let rendered = project.render_unreviewed(args.format)?;
+        output::print(&rendered.text)?;
+        output::tell_limits(&rendered.limits);
     }
-    let workspace = args.request.open()?;
-    let (proposal, request) = (workspace.proposal(), workspace.location().as_argument());
-    if !proposal.obstacles.is_empty() {
-        if args.format.can_state_a_stop() {
-            output::print(workspace.render_unreviewed(args.format)?.text)?;
-        }
-        output::tell_stop(proposal);
-        return Ok(Answer::No);
+    if !is_stopped {
+        let what = if project.is_lone() { "This proposal is" } else { "These proposals are" };
+        let project = project.as_argument();
+        output::tell(&format!("{what} unreviewed. Next: sandbox-harden review {project}"));
     }
-    let rendered = workspace.render_unreviewed(args.format)?;
-    output::print(&rendered.text)?;
-    output::tell_limits(&rendered.limits);
-    output::tell(&format!("This proposal is unreviewed. Next: sandbox-harden review {request}"));
-    Ok(Answer::Yes)
-}
-
-fn on_project(path: &Path, format: Format) -> Outcome {
-    let project = open_whole(path)?;
-    output::print(project.describe(format, None)?)?;
-    output::tell("These proposals are unreviewed.");
     conclude(&project)
 }

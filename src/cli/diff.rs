@@ -31,7 +31,7 @@ enum DiffFormat {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let project = super::project::open_whole(&args.project)?;
+    let project = super::request_args::open(&args.project)?;
     let mut changed = project.changes_since(&args.exported)?;
     if let Some(wanted) = &args.name {
         crate::project::request_of(&args.project, wanted)?;

@@ -40,7 +40,7 @@ pub fn run(args: Args) -> Outcome {
             *given = project::request_of(given, &name)?;
         }
         if path.is_none() && from.is_empty() {
-            return on_project(given, recordings.as_deref(), fresh);
+            return distill_each(given, recordings.as_deref(), fresh);
         }
         if project::is_project(given) {
             return Err(Error::new(
@@ -77,7 +77,7 @@ pub fn run(args: Args) -> Outcome {
     Ok(Answer::Yes)
 }
 
-fn on_project(path: &Path, recordings: Option<&Path>, is_fresh: bool) -> Outcome {
+fn distill_each(path: &Path, recordings: Option<&Path>, is_fresh: bool) -> Outcome {
     let outcomes = output::with_progress(|progress| {
         project::distill_all(path, recordings, is_fresh, progress)
     })?;

@@ -1,18 +1,16 @@
 //! `export`: the reviewed profile.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
-use super::project::open_whole;
-use super::request_args::RequestArgs;
+use super::request_args::{RequestArgs, conclude};
 use super::{Answer, Outcome, output};
 use crate::export::{Format, Mode};
-use crate::input::Error;
-use crate::project::{is_project, refuse_to_overwrite_its_file};
-use crate::review::Refusal;
-use crate::workspace::{ExportChoice, Overwrite, refuse_to_replace, write_all};
+use crate::input::{Error, Result};
+use crate::project::{ExportChoice, ExportOptions, Project};
+use crate::workspace::Overwrite;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,7 +36,7 @@ pub struct Args {
 fn targets() -> impl TypedValueParser<Value = ExportChoice> {
     let formats = Format::value_variants()
         .iter()
-        .filter_map(|format| Some(format.to_possible_value()?.help(format.about())));
+        .filter_map(|format| Some(format.to_possible_value()?.help(format.about)));
     let all = PossibleValue::new("all").help("a bundle of every format, with instructions");
     PossibleValuesParser::new(formats.chain([all]))
         .map(|name| Format::from_str(&name, true).map_or(ExportChoice::Bundle, ExportChoice::One))
@@ -47,87 +45,45 @@ fn targets() -> impl TypedValueParser<Value = ExportChoice> {
 pub fn run(args: Args) -> Outcome {
     let path = args.output.filter(|path| path.as_os_str() != "-");
     let overwrite = if args.force { Overwrite::Anything } else { Overwrite::EarlierExports };
-    if let Some(project) = args.request.whole_project()? {
-        return on_project(project, args.format, path.as_deref(), args.mode, args.draft, overwrite);
-    }
-    let target = args.format.unwrap_or(ExportChoice::One(Format::Yaml));
-    if target == ExportChoice::Bundle && path.is_none() {
-        return Err(Error::new("the bundle is a folder of files", "add --output DIR").into());
-    }
-    let project = args.request.request.as_deref().filter(|folder| is_project(folder));
-    if let Some((folder, file)) = project.zip(path.as_deref().filter(|path| path.is_file())) {
-        refuse_to_overwrite_its_file(folder, file)?;
-    }
-    let mut workspace = args.request.open()?;
-    workspace.set_mode(args.mode);
-    workspace.set_overwrite(overwrite);
-    let is_stopped = !workspace.proposal().obstacles.is_empty();
-    let limits = match (target, &path) {
-        (ExportChoice::One(format), None) if is_stopped && format.can_state_a_stop() => {
-            output::print(workspace.render_unreviewed(format)?.text)?;
-            output::tell_stop(workspace.proposal());
-            return Ok(Answer::No);
+    let options = ExportOptions { mode: args.mode, is_draft: args.draft, overwrite };
+    let project = args.request.open()?;
+    let is_stopped = project.lone().is_some_and(|only| only.require_ready().is_err());
+    let limits = match (choice(args.format, &project)?, &path) {
+        (choice, Some(path)) => project.export(choice, path, options)?,
+        (ExportChoice::Bundle, None) => {
+            return Err(Error::new("the bundle is a folder of files", "add --output DIR").into());
+        }
+        (ExportChoice::One(format), None) if is_stopped && format.can_state_a_stop => {
+            output::print(project.render_unreviewed(format)?.text)?;
+            return conclude(&project);
         }
         (ExportChoice::One(format), None) => {
-            let rendered = workspace.render(format, args.draft)?;
+            project.require_exportable(args.draft)?;
+            let rendered = project.render(format, args.mode, None)?;
             output::print(rendered.text)?;
             rendered.limits
         }
-        (target, _) => workspace.export(target, &path.clone().unwrap_or_default(), args.draft)?,
     };
     output::tell_limits(&limits);
-    workspace.profile().warning().inspect(|warning| output::tell(warning));
+    let warning = project.workspaces().find_map(|(_, workspace)| workspace.profile().warning());
+    warning.inspect(|warning| output::tell(warning));
     path.inspect(|path| output::tell(&format!("wrote {}", path.display())));
     Ok(Answer::Yes)
 }
 
-/// With no format, or one of the target's own, it writes the bundle.
-fn on_project(
-    path: &Path,
-    target: Option<ExportChoice>,
-    output: Option<&Path>,
-    mode: Mode,
-    draft: bool,
-    overwrite: Overwrite,
-) -> Outcome {
-    let project = open_whole(path)?;
-    match target {
-        Some(ExportChoice::One(format)) if format.can_state_a_stop() => {
-            project.require_exportable(draft)?;
-            let text = project.describe(format, Some(mode))?;
-            match output {
-                Some(file) => {
-                    project.refuse_to_overwrite_inputs([file].into_iter())?;
-                    refuse_to_replace(file, Some(&text), true)?;
-                    write_all(&[(file.into(), Some(text))])?;
-                }
-                None => output::print(text)?,
-            }
-        }
-        Some(ExportChoice::One(Format::Seccomp)) => {
-            let problem = "each workload of a project has a seccomp profile of its own";
-            let remedy = "pick a workload with --name, or leave out --format to write the bundle";
-            return Err(Error::new(problem, remedy).into());
-        }
-        Some(ExportChoice::One(format)) if !project.is_deployed_as(format) => {
-            return Err(one_at_a_time(format));
-        }
-        _ => {
-            let folder = output
-                .ok_or_else(|| Error::new("the bundle is a folder of files", "add --output DIR"))?;
-            output::tell_limits(&project.export_over(overwrite, folder, mode, draft)?);
-        }
+/// A project with no format, or with one of its target's own, gives its bundle.
+fn choice(asked: Option<ExportChoice>, project: &Project) -> Result<ExportChoice> {
+    match asked {
+        _ if project.is_lone() => Ok(asked.unwrap_or(ExportChoice::One(Format::YAML))),
+        Some(one @ ExportChoice::One(format)) if format.can_state_a_stop => Ok(one),
+        Some(ExportChoice::One(format)) if format == Format::SECCOMP => Err(Error::new(
+            "each workload of a project has a seccomp profile of its own",
+            "pick a workload with --name, or leave out --format to write the bundle",
+        )),
+        Some(ExportChoice::One(format)) if !project.is_deployed_as(format) => Err(Error::new(
+            format!("a project's bundle is for its target only, and {format} is not that"),
+            "pick a workload with --name, or set `target` in the requests",
+        )),
+        _ => Ok(ExportChoice::Bundle),
     }
-    let warning = project.workspaces().find_map(|(_, workspace)| workspace.profile().warning());
-    warning.inspect(|warning| output::tell(warning));
-    output.inspect(|path| output::tell(&format!("wrote {}", path.display())));
-    Ok(Answer::Yes)
-}
-
-fn one_at_a_time(format: Format) -> Refusal {
-    Error::new(
-        format!("a project's bundle is for its target only, and {format} is not that"),
-        "pick a workload with --name, or set `target` in the requests",
-    )
-    .into()
 }

@@ -1,13 +1,10 @@
 //! `items`: what there is to review.
 
-use std::path::Path;
-
 use serde_json::{Value, json};
 
+use super::Outcome;
 use super::output::{self, ListFormat};
-use super::project::{conclude, open_whole};
-use super::request_args::RequestArgs;
-use super::{Answer, Outcome};
+use super::request_args::{RequestArgs, conclude};
 use crate::derive::Item;
 use crate::export::pretty_json;
 use crate::review::{Event, Status};
@@ -23,31 +20,38 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    if let Some(project) = args.request.whole_project()? {
-        return on_project(project, args.format);
-    }
-    let workspace = args.request.open()?;
-    let (proposal, assessment) = (workspace.proposal(), workspace.assessment());
-    let statuses = assessment.statuses(proposal);
+    let project = args.request.open()?;
+    let all = project.workspaces().flat_map(|(name, workspace)| {
+        let statuses = workspace.assessment().statuses(workspace.proposal());
+        statuses.map(move |(item, status)| (name, workspace, item, status))
+    });
     match args.format {
-        ListFormat::Json => output::print(pretty_json(
-            &statuses.map(|(item, status)| to_json(item, status, &workspace)).collect(),
-        ))?,
+        ListFormat::Json => {
+            let entries = all.map(|(name, workspace, item, status)| {
+                let mut entry = to_json(item, status, workspace);
+                entry["id"] = json!(project.item_id(name, &item.id));
+                if !project.is_lone() {
+                    entry["workload"] = json!(name);
+                }
+                entry
+            });
+            output::print(pretty_json(&entries.collect::<Value>()))?;
+        }
         ListFormat::Text => {
-            let rows = statuses.map(|(item, status)| (item.id.to_string(), item, status));
+            let rows =
+                all.map(|(name, _, item, status)| (project.item_id(name, &item.id), item, status));
             output::print_lines(lines(rows.collect()))?;
         }
     }
-    assessment
-        .gone
-        .iter()
-        .for_each(|id| output::tell(&format!("gone since the last review: {id}")));
-    assessment
-        .findings
-        .iter()
-        .for_each(|finding| output::tell(&format!("finding: {}", finding.text)));
-    output::tell_stop(proposal);
-    Ok(Answer::yes_if(proposal.obstacles.is_empty()))
+    for (name, workspace) in project.workspaces() {
+        for id in &workspace.assessment().gone {
+            output::tell(&format!("gone since the last review: {}", project.item_id(name, id)));
+        }
+        for finding in &workspace.assessment().findings {
+            output::tell(&format!("finding: {}", project.about(name, &finding.text)));
+        }
+    }
+    conclude(&project)
 }
 
 /// A line for each item, under the id given with it.
@@ -63,10 +67,10 @@ pub fn to_json(item: &Item, status: Status, workspace: &Workspace) -> Value {
     let (id, review) = (item.id.to_string(), workspace.review());
     let stances = workspace.assessment().stances(item, review);
     let verdict = |event: &Event| {
-        let verb = event.verb()?;
+        let kind = event.verdict_kind()?;
         Some(json!({
             "reviewer": event.reviewer,
-            "verdict": verb.to_string(),
+            "verdict": kind.to_string(),
             "note": event.note,
             "time": event.time(),
             "until": event.until().map(|day| day.to_string()),
@@ -81,30 +85,4 @@ pub fn to_json(item: &Item, status: Status, workspace: &Workspace) -> Value {
         "citations": item.seen.citations.iter().map(output::citation_json).collect::<Vec<_>>(),
         "verdicts": review.thread(&id).iter().filter_map(verdict).collect::<Vec<_>>(),
     })
-}
-
-/// An item of a project is `WORKLOAD/ID`.
-fn on_project(path: &Path, format: ListFormat) -> Outcome {
-    let project = open_whole(path)?;
-    let all = project.workspaces().flat_map(|(name, workspace)| {
-        let statuses = workspace.assessment().statuses(workspace.proposal());
-        statuses.map(move |(item, status)| (name, workspace, item, status))
-    });
-    match format {
-        ListFormat::Json => {
-            let entries = all.map(|(name, workspace, item, status)| {
-                let mut entry = to_json(item, status, workspace);
-                (entry["id"], entry["workload"]) =
-                    (json!(format!("{name}/{}", item.id)), json!(name));
-                entry
-            });
-            output::print(pretty_json(&entries.collect::<Value>()))?;
-        }
-        ListFormat::Text => {
-            let rows =
-                all.map(|(name, _, item, status)| (format!("{name}/{}", item.id), item, status));
-            output::print_lines(lines(rows.collect()))?;
-        }
-    }
-    conclude(&project)
 }

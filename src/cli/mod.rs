@@ -12,7 +12,6 @@ mod init;
 mod items;
 mod manual;
 mod output;
-mod project;
 mod recorder;
 mod replay;
 mod request_args;

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use super::status::fail_with_each;
 use super::{Answer, Outcome, output};
 use crate::derive::phrases::short_list;
-use crate::project::{self};
-use crate::recorder::Runner;
+use crate::project;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,20 +20,17 @@ pub fn run(args: Args) -> Outcome {
     let program = std::env::current_exe().unwrap_or_default();
     let written = project::write_recorder(&args.project, &args.output, &program)?;
     let (runner, names) = (written.runner, short_list(&written.workloads));
-    output::tell(&format!("wrote {}, which records {names} on {runner}", args.output.display()));
+    output::tell(&format!(
+        "wrote {}, which records {names} on {}",
+        args.output.display(),
+        runner.name
+    ));
     let script = |name| shell_words::quote(&args.output.join(name).to_string_lossy()).into_owned();
-    let (before, after) = match runner {
-        Runner::Compose => ("", ""),
-        Runner::Docker => ("", " [docker run --detach FLAGS IMAGE]"),
-        Runner::Podman => ("", " [podman run --detach FLAGS IMAGE]"),
-        Runner::Kubernetes => ("TRACER_IMAGE=IMAGE ", ""),
-        Runner::Systemd => ("sudo ", ""),
-    };
     output::print_lines([
         "It restarts the workloads, so run it outside production, with test data:".into(),
-        format!("  {before}sh {}{after}", script("start")),
+        format!("  {}", runner.start.replace("{}", &script("start"))),
         "Exercise them, and then:".into(),
-        format!("  {}sh {}", if runner == Runner::Systemd { before } else { "" }, script("stop")),
+        format!("  {}", runner.stop.replace("{}", &script("stop"))),
     ])?;
     fail_with_each(written.errors)?;
     Ok(Answer::Yes)

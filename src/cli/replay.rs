@@ -38,7 +38,7 @@ pub fn run(mut args: Args) -> Outcome {
             Error::new("there is no evidence to replay", "write: replay REQUEST EVIDENCE").into()
         );
     }
-    let workspace = args.flags.open(request)?;
+    let workspace = args.flags.open_one(request)?;
     workspace.require_ready()?;
     let files: Vec<_> = args.files.iter().map(|file| NamedFile::at(file)).collect();
     let (found, behavior) = output::with_progress(|progress| workspace.replay(&files, progress))?;

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::output;
+use super::status::fail_with_each;
+use super::{Answer, Outcome, output};
 use crate::catalog::WorkloadClass;
 use crate::input::{Error, RequestFlags, Result};
-use crate::project;
-use crate::workspace::{Location, Workspace};
+use crate::project::{self, Project};
+use crate::workspace::{Location, Progress, Workspace};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "In place of the request's keys")]
@@ -47,39 +48,43 @@ pub struct WorkspaceFlags {
 }
 
 impl WorkspaceFlags {
-    /// `request`, if it is a project and no --name picks a workload of it.
-    pub fn whole_project<'a>(&self, request: Option<&'a Path>) -> Result<Option<&'a Path>> {
-        let KeyFlags { workload, class, threat, baseline, name, evidence } = &self.keys;
-        let project = request.filter(|path| name.is_none() && project::is_project(path));
-        let replaces_a_key = workload.is_some() || class.is_some() || threat.is_some();
-        let names_a_file =
-            !baseline.is_empty() || !evidence.is_empty() || self.review_file.is_some();
-        if project.is_some() && (replaces_a_key || names_a_file) {
-            return Err(Error::new(
-                "these flags are about one workload of a project",
-                "pick it with --name",
-            ));
-        }
-        Ok(project)
-    }
-
-    pub fn open(mut self, mut request: Option<PathBuf>) -> Result<Workspace> {
-        if let Some(folder) = request.as_deref().filter(|path| project::is_project(path)) {
-            let name = self.keys.name.take().ok_or_else(|| {
-                Error::new("this command works on one workload of a project", "pick it with --name")
-            })?;
+    /// The whole project, or as a project of one: a request, flags alone, or the workload that --name picks.
+    pub fn open(mut self, mut request: Option<PathBuf>) -> Result<Project> {
+        let folder = request.take_if(|path| project::is_project(path));
+        if let Some(folder) = &folder {
+            let Some(name) = self.keys.name.take() else {
+                self.refuse_those_of_one_workload()?;
+                return open(folder);
+            };
             request = Some(project::request_of(folder, &name)?);
         }
-        open(Location { request, flags: self.keys.into(), review: self.review_file })
+        let location = Location { request, flags: self.keys.into(), review: self.review_file };
+        opened(|progress| Project::open_lone(location, folder.is_some(), progress))
     }
-}
 
-pub fn open(location: Location) -> Result<Workspace> {
-    let workspace = output::with_progress(|progress| Workspace::open(location, progress))?;
-    if workspace.request_had_secret() {
-        output::warn_of_secret();
+    /// For a command that works on one workload.
+    pub fn open_one(self, request: Option<PathBuf>) -> Result<Workspace> {
+        let for_one =
+            || Error::new("this command works on one workload of a project", "pick it with --name");
+        if self.keys.name.is_none() && request.as_deref().is_some_and(project::is_project) {
+            return Err(for_one());
+        }
+        self.open(request)?.members.pop().ok_or_else(for_one)?.workspace
     }
-    Ok(workspace)
+
+    fn refuse_those_of_one_workload(&self) -> Result<()> {
+        let KeyFlags { workload, class, threat, baseline, evidence, .. } = &self.keys;
+        let replaces_a_key = workload.is_some() || class.is_some() || threat.is_some();
+        if replaces_a_key
+            || !baseline.is_empty()
+            || !evidence.is_empty()
+            || self.review_file.is_some()
+        {
+            let problem = "these flags are about one workload of a project";
+            return Err(Error::new(problem, "pick it with --name"));
+        }
+        Ok(())
+    }
 }
 
 #[derive(clap::Args)]
@@ -91,11 +96,43 @@ pub struct RequestArgs {
 }
 
 impl RequestArgs {
-    pub fn whole_project(&self) -> Result<Option<&Path>> {
-        self.flags.whole_project(self.request.as_deref())
-    }
-
-    pub fn open(self) -> Result<Workspace> {
+    pub fn open(self) -> Result<Project> {
         self.flags.open(self.request)
     }
+}
+
+pub fn open(path: &Path) -> Result<Project> {
+    opened(|progress| Project::open(path, progress))
+}
+
+fn opened(open: impl FnOnce(Progress<'_>) -> Result<Project>) -> Result<Project> {
+    let project = output::with_progress(open)?;
+    if project.workspaces().any(|(_, workspace)| workspace.request_had_secret()) {
+        output::warn_of_secret();
+    }
+    Ok(project)
+}
+
+/// Names each workload that stopped or did not open.
+pub(super) fn conclude(project: &Project) -> Outcome {
+    let mut answer = Answer::Yes;
+    for (name, workspace) in project.workspaces() {
+        let Err(stop) = workspace.require_ready() else { continue };
+        answer = Answer::No;
+        if project.is_lone() {
+            output::tell_stop(workspace.proposal());
+        } else {
+            output::tell(&project.about(name, &stop.error().problem));
+        }
+    }
+    fail_with_each(project.errors())?;
+    Ok(answer)
+}
+
+/// The request of `WORKLOAD/ID`, and the id. None for a bare id, whose colon comes before any slash.
+pub fn split_item<'a>(project: &Path, item: &'a str) -> Result<Option<(PathBuf, &'a str)>> {
+    let named = item
+        .split_once('/')
+        .filter(|(name, _)| !name.contains(':') && project::is_project(project));
+    named.map(|(name, id)| Ok((project::request_of(project, name)?, id))).transpose()
 }

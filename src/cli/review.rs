@@ -1,7 +1,6 @@
 //! `review`: the workbench.
 
 use std::env;
-use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::request_args::RequestArgs;
@@ -9,9 +8,9 @@ use super::signing::KeyArgs;
 use super::{Answer, Outcome, output};
 use crate::derive::phrases::count;
 use crate::input::{Error, Result};
-use crate::project::{self, Project};
+use crate::project::{Project, is_project};
 use crate::review::reviewer_name;
-use crate::tui::{self, Options, Parting, Theme, Workloads};
+use crate::tui::{self, Options, Parting, Theme};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -68,12 +67,11 @@ fn usual_reviewer() -> Option<String> {
 
 pub fn run(args: Args) -> Outcome {
     let options = Options { signer: args.key.signer()?, ..args.workbench.resolve()? };
-    let workloads = match args.request.request.as_deref().filter(|path| project::is_project(path)) {
-        Some(path) => open_project(path)?,
-        None => Workloads::One(Box::new(args.request.open()?)),
-    };
-    let parting = open_workbench(workloads, options)?;
-    if let Workloads::One(workspace) = &parting.workloads
+    let RequestArgs { request, mut flags } = args.request;
+    // The workbench always holds the whole project.
+    flags.keys.name.take_if(|_| request.as_deref().is_some_and(is_project));
+    let parting = open_workbench(flags.open(request)?, options)?;
+    if let Some(workspace) = parting.project.lone()
         && workspace.review_path().exists()
     {
         output::tell(&format!("review file: {}", workspace.review_path().display()));
@@ -81,18 +79,16 @@ pub fn run(args: Args) -> Outcome {
     leave(parting)
 }
 
-/// A workload that cannot be read is a row of the table, unless none can.
-pub fn open_project(path: &Path) -> Result<Workloads> {
-    let workloads = Workloads::Project(Box::new(super::project::open_whole(path)?));
-    if workloads.readable().next().is_none() {
-        let empty = Error::new("the project has no workloads", "add them with `init --from`");
-        return Err(workloads.error_of(0).cloned().unwrap_or(empty.in_file(path.display())));
-    }
-    Ok(workloads)
-}
-
 /// Runs the workbench to its end, and prints where the review stands.
-pub fn open_workbench(workloads: Workloads, options: Options) -> Result<Parting> {
+pub fn open_workbench(project: Project, options: Options) -> Result<Parting> {
+    // A workload that cannot be read is a row of the table, unless none can.
+    if project.readable().next().is_none() {
+        let empty = Error::new("the project has no workloads", "add them with `init --from`");
+        return Err(project
+            .error_of(0)
+            .cloned()
+            .unwrap_or(empty.in_file(project.folder().display())));
+    }
     if !tui::is_available() {
         return Err(Error::new(
             "the workbench needs a terminal",
@@ -101,18 +97,15 @@ pub fn open_workbench(workloads: Workloads, options: Options) -> Result<Parting>
         ));
     }
     reviewer_name(&options.reviewer)?;
-    let parting = tui::run(workloads, options);
-    let workloads = &parting.workloads;
-    match workloads {
-        Workloads::One(workspace) => tell_totals(workspace),
-        Workloads::Project(project) => tell_project_totals(project, workloads),
-    }
-    for (at, workspace) in workloads.readable() {
+    let parting = tui::run(project, options);
+    let project = &parting.project;
+    project.lone().map_or_else(|| tell_project_totals(project), tell_totals);
+    for (at, workspace) in project.readable() {
         for event in workspace.unsaved_events() {
-            let (deed, whereabouts) = (event.describe(), workloads.whereabouts(at));
+            let (did, whereabouts) = (event.describe(), project.whereabouts(at));
             let note = event.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
             let (reviewer, item) = (&event.reviewer, &event.item);
-            output::tell(&format!("not saved: {reviewer} {deed} {item}{whereabouts}{note}"));
+            output::tell(&format!("not saved: {reviewer} {did} {item}{whereabouts}{note}"));
         }
     }
     for (title, text) in &parting.drafts {
@@ -139,11 +132,11 @@ fn tell_totals(workspace: &Workspace) {
     ));
 }
 
-fn tell_project_totals(project: &Project, workloads: &Workloads) {
-    let all = || workloads.readable().map(|(_, workspace)| workspace);
+fn tell_project_totals(project: &Project) {
+    let all = || project.readable().map(|(_, workspace)| workspace);
     let approved = all().filter(|workspace| workspace.require_approval().is_ok()).count();
     let open = all().map(|one| one.assessment().open_items(one.proposal()).count()).sum();
-    let (total, open) = (count(workloads.count(), "workload"), count(open, "open item"));
+    let (total, open) = (count(project.count(), "workload"), count(open, "open item"));
     output::tell(&format!("{}: {approved} of {total} approved; {open}", project.name()));
     for (name, workspace) in project.workspaces() {
         if let Err(stop) = workspace.require_ready() {
@@ -158,8 +151,8 @@ pub fn leave(parting: Parting) -> Outcome {
         parting.error.iter().for_each(|error| output::tell_verbatim(&format!("error: {error}")));
         signal.raise();
     }
-    let Parting { workloads, error, .. } = parting;
-    let unreadable = workloads.project().and_then(|project| project.errors().into_iter().next());
-    let is_ready = workloads.readable().all(|(_, one)| one.proposal().obstacles.is_empty());
+    let Parting { project, error, .. } = parting;
+    let unreadable = project.errors().into_iter().next();
+    let is_ready = project.readable().all(|(_, one)| one.proposal().obstacles.is_empty());
     error.or(unreadable).map_or(Ok(Answer::yes_if(is_ready)), |error| Err(error.into()))
 }

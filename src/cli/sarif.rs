@@ -5,10 +5,10 @@ use std::path::Path;
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
-use crate::gate::{Failure, Rule};
+use crate::gate::{Failure, GateRule};
 
 pub fn report(failures: &[Failure]) -> Value {
-    let rules: Vec<_> = Rule::iter()
+    let rules: Vec<_> = GateRule::iter()
         .map(|rule| json!({"id": rule.to_string(), "shortDescription": {"text": rule.about()}}))
         .collect();
     let results = failures.iter().map(|failure| {

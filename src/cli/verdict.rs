@@ -1,15 +1,14 @@
 //! `verdict`: what a key in the workbench records.
 
-use std::path::Path;
 use std::time::SystemTime;
 
-use super::project::open_whole;
 use super::request_args::WorkspaceFlags;
 use super::signing::KeyArgs;
 use super::status::fail_with_each;
 use super::{Answer, Outcome, output};
 use crate::input::Error;
-use crate::review::{Day, ReviewerKey, Signer, Standing, Status, Verb};
+use crate::project::Project;
+use crate::review::{Day, ReviewerKey, Signer, Standing, Status, VerdictKind};
 use crate::workspace::{Verdict, Workspace};
 
 #[derive(clap::Args)]
@@ -37,11 +36,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let (request, item, verb) = match args.words.as_slice() {
-        [item, verb] => (None, item.as_str(), verb),
-        [request, item, verb] => match super::project::split_item(request.as_ref(), item)? {
-            Some((own, id)) => (Some(own), id, verb),
-            None => (Some(request.into()), item.as_str(), verb),
+    let (request, item, kind) = match args.words.as_slice() {
+        [item, kind] => (None, item.as_str(), kind),
+        [request, item, kind] => match super::request_args::split_item(request.as_ref(), item)? {
+            Some((own, id)) => (Some(own), id, kind),
+            None => (Some(request.into()), item.as_str(), kind),
         },
         _ => {
             return Err(Error::new(
@@ -51,18 +50,20 @@ pub fn run(args: Args) -> Outcome {
             .into());
         }
     };
-    let verb = verb.parse().map_err(|_| {
+    let kind = kind.parse().map_err(|_| {
         Error::new(
-            format!("`{verb}` is not a verdict"),
+            format!("`{kind}` is not a verdict"),
             "write accept, reject, relax, overrule, withdraw or note",
         )
     })?;
-    let verdict = Verdict { item: item.parse().map_err(Error::from)?, verb, note: args.note };
+    let verdict = Verdict { item: item.parse().map_err(Error::from)?, kind, note: args.note };
     let signer = args.key.signer()?;
-    if let Some(project) = args.flags.whole_project(request.as_deref())? {
-        return on_project(project, (&args.reviewer, signer), &verdict, args.until);
+    let (mut project, by) = (args.flags.open(request)?, (args.reviewer.as_str(), signer));
+    let is_lone = project.is_lone();
+    match project.get_mut(0).filter(|_| is_lone) {
+        Some(only) => record(only, by, &verdict, args.until),
+        None => record_in_each(project, by, &verdict, args.until),
     }
-    record(&mut args.flags.open(request)?, (&args.reviewer, signer), &verdict, args.until)
 }
 
 /// Records the verdict, and says where the item stands.
@@ -110,13 +111,12 @@ pub fn record(
 }
 
 /// A verdict on a bare id goes to every workload that has the item. An approval goes only where it adds one.
-fn on_project(
-    path: &Path,
+fn record_in_each(
+    mut project: Project,
     (reviewer, signer): (&str, Option<Signer>),
     given: &Verdict,
     until: Option<Day>,
 ) -> Outcome {
-    let mut project = open_whole(path)?;
     fail_with_each(project.errors())?;
     let standing_in = |workspace: &Workspace| {
         let position = workspace.proposal().position(&given.item)?;
@@ -129,7 +129,7 @@ fn on_project(
     let (mut judged, mut refusals) = (0, Vec::new());
     for member in &mut project.members {
         let Ok(workspace) = &mut member.workspace else { continue };
-        let is_approval = matches!(given.verb, Verb::Accept | Verb::Relax);
+        let is_approval = matches!(given.kind, VerdictKind::Accept | VerdictKind::Relax);
         let wants_it = |Standing { status, judges, .. }| {
             !is_approval
                 || status.is_open()

@@ -6,7 +6,8 @@ use super::{HostGrant, Item, ItemId, PathGrant, Storage};
 use crate::baseline::Baseline;
 use crate::catalog::{Arch, CapabilitySet, Syscall, enosys_fallbacks};
 use crate::posture::{
-    AbsPath, Action, ArgumentSet, Clause, Destination, Egress, Filesystem, Posture, Rule, Seccomp,
+    AbsPath, Action, ArgumentSet, Clause, Destination, Egress, Filesystem, FilterRule, Posture,
+    Seccomp,
 };
 
 /// The items that a profile grants.
@@ -93,7 +94,7 @@ impl<'a> Granted<'a> {
             // Where the baseline kills on this call, answer ENOSYS only if the workload
             // is known to fall back.
             if !kills(floor, call) || call.name() == "clone3" || self.falls_back_from(call) {
-                filter.add(call, Rule::always(Action::ENOSYS));
+                filter.add(call, FilterRule::always(Action::ENOSYS));
             }
         }
         for (call, rule) in floor.rules().filter(|(call, _)| call.exists_on(arch)) {
@@ -134,7 +135,12 @@ fn kills(floor: &Seccomp, call: Syscall) -> bool {
 
 /// Repeats a rule of the baseline that kills, or that gives a whole call an error of its own: the
 /// workload copes with that error today, and may not with another.
-fn keep_refusal(filter: &mut Seccomp, call: Syscall, rule: Rule, granted: Option<&ArgumentSet>) {
+fn keep_refusal(
+    filter: &mut Seccomp,
+    call: Syscall,
+    rule: FilterRule,
+    granted: Option<&ArgumentSet>,
+) {
     let is_own_error = matches!(rule.action, Action::Errno(_)) && rule.when == Clause::ALWAYS;
     match granted {
         None if rule.action.is_fatal() || is_own_error => filter.add(call, rule),
@@ -143,7 +149,7 @@ fn keep_refusal(filter: &mut Seccomp, call: Syscall, rule: Rule, granted: Option
             let overlaps = !granted.intersect(&killed).is_empty();
             let rest = if overlaps { killed.minus(granted) } else { killed };
             for when in rest.clauses().iter().filter(|when| **when != Clause::ALWAYS) {
-                filter.add(call, Rule { when: *when, ..rule });
+                filter.add(call, FilterRule { when: *when, ..rule });
             }
         }
         _ => {}

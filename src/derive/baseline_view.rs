@@ -54,7 +54,7 @@ pub fn of(
 
 /// Each writable directory that systemd manages, with where it lies if the user is dynamic.
 fn private_directories(baseline: &Baseline) -> impl Iterator<Item = (AbsPath, AbsPath)> + '_ {
-    let is_unit = baseline.deployment.platform == Platform::Systemd;
+    let is_unit = baseline.platform() == Platform::SYSTEMD;
     let managed = (baseline.mounts.iter())
         .filter(move |mount| is_unit && mount.kind == MountKind::Volume && !mount.readonly);
     managed.filter_map(|mount| {

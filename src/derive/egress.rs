@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
-use super::enforcement::kubernetes::{Place, Route, Surroundings};
 use super::phrases::short_list;
 use super::{Amendment, Basis, Change, Conflict, Finding, Grant, HostGrant, Inputs, Item, ItemId};
 use crate::baseline::Setting;
 use crate::catalog::WorkloadClass;
+use crate::derive::enforcement::Surroundings;
 use crate::evidence::Contact;
 use crate::posture::{
-    Axis, DNS_PORT, Destination, EgressIndex, Host, PortRange, Protocol, RiskLevel, Target,
+    Axis, DNS_PORT, Destination, EgressIndex, Host, PortRange, Protocol, RiskLevel,
 };
 
 pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
@@ -179,7 +179,8 @@ fn hold_to_the_baseline(
 ) {
     let Grant::Host(grant) = &mut item.grant else { return };
     let follows_services = !floor.allows(destination);
-    let carriers = follows_services.then(|| surroundings(inputs).carriers(destination, grant));
+    let carriers = follows_services
+        .then(|| (inputs.today.carriers)(&surroundings(inputs), destination, grant));
     let carriers = carriers.filter(|carriers| !carriers.is_empty());
     if carriers.is_some() {
         let caution = "This is a Service's address, and a policy sees the pods and the port behind \
@@ -226,15 +227,8 @@ fn surroundings<'a>(inputs: &Inputs<'a>) -> Surroundings<'a> {
 
 /// Shows the reviewer the pods that a Service stands for, and ties the verdict to them.
 fn route_in_the_cluster(item: &mut Item, inputs: &Inputs<'_>) {
-    let around = surroundings(inputs);
-    let is_in_a_cluster = matches!(inputs.target, Target::Kubernetes | Target::Cilium);
-    let Some(host @ (destination, grant)) = item.host().filter(|_| is_in_a_cluster) else { return };
-    if matches!(around.place(destination, grant), Place::Outside) {
-        return;
-    }
-    let routes = grant.reach.iter().flat_map(|reach| around.routing(host, reach, None).routes);
-    let is_new = |route: &Route| route.destination().is_none_or(|to| !grant.reach.contains(&to));
-    let routes: BTreeSet<_> = routes.filter(is_new).map(|route| route.to_string()).collect();
+    let Some((destination, grant)) = item.host() else { return };
+    let routes = (inputs.target.routes)(&surroundings(inputs), destination, grant);
     if !routes.is_empty() {
         item.cautions.push(format!("In the cluster, that is {}.", short_list(&routes)));
     }
@@ -280,7 +274,7 @@ fn could_be_a_peer(destination: &Destination, grant: &HostGrant) -> bool {
 /// A listener on loopback counts too: a sidecar may use it, and the address is often a setting.
 pub fn takes_inbound(inputs: &Inputs<'_>) -> bool {
     let serves = !inputs.behavior.listeners.is_empty()
-        || inputs.baseline.deployment.publishes_ports
+        || inputs.baseline.publishes_ports
         || inputs.threat.takes_inbound.is_some()
         || inputs.request.workload.class == Some(WorkloadClass::WebService);
     serves && inputs.threat.forbids_inbound.is_none()

@@ -3,12 +3,8 @@
 mod amendment;
 mod assemble;
 mod baseline_view;
-mod call_limits;
-mod call_needs;
-mod call_sorter;
 mod capabilities;
 mod command_programs;
-mod conflicts;
 mod coverage;
 mod dead_runs;
 mod egress;
@@ -19,7 +15,6 @@ mod item;
 mod item_id;
 mod margin;
 mod missing_evidence;
-mod path_placement;
 mod paths;
 pub mod phrases;
 mod proposal;
@@ -32,24 +27,25 @@ mod unrecorded;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::baseline_view::BaselineView;
+use self::enforcement::{Enforcer, Enforcers};
 use crate::baseline::Baseline;
 use crate::catalog::Arch;
 use crate::evidence::{Behavior, SourceKind};
 use crate::input::{BaselineSource, Request, RuntimeFacts, ThreatContext};
-use crate::posture::{AbsPath, Axis, Decision, Target};
+use crate::posture::{AbsPath, Axis, Decision};
 
-pub use amendment::{Amendment, Change, Choices};
-pub use assemble::Granted;
-pub use baseline_view::SHARED_MEMORY;
-pub use call_limits::describe_arguments;
-pub use coverage::{Coverage, PhaseCoverage, Showing};
-pub use item::{
+pub use self::amendment::{Amendment, Change, Choices};
+pub use self::assemble::Granted;
+pub use self::baseline_view::SHARED_MEMORY;
+pub use self::coverage::{Coverage, PhaseCoverage, Showing};
+pub use self::item::{
     Basis, CallGrant, Conflict, Grant, HostGrant, Item, MarginPart, PathGrant, Storage,
 };
-pub use item_id::ItemId;
-pub use proposal::{Finding, Obstacle, Proposal};
-pub use replay::{Blocked, replay};
-pub use risk::residual_risk;
+pub use self::item_id::ItemId;
+pub use self::proposal::{Finding, Obstacle, Proposal};
+pub use self::replay::{Blocked, replay};
+pub use self::risk::residual_risk;
+pub use self::seccomp::limits::describe_arguments;
 
 /// Everything that the rules of each axis read.
 struct Inputs<'a> {
@@ -63,7 +59,8 @@ struct Inputs<'a> {
     directory_links: &'a BTreeMap<AbsPath, AbsPath>,
     threat: &'a ThreatContext,
     arch: Arch,
-    target: Target,
+    target: Enforcer,
+    today: Enforcer,
 }
 
 impl Inputs<'_> {
@@ -111,15 +108,16 @@ pub fn derive(
     behavior: &Behavior,
     baseline: &Baseline,
     Choices { amendments, volumes }: &Choices,
+    Enforcers { target, today }: Enforcers,
 ) -> Proposal {
     let documented = documented(request, amendments);
     let BaselineView { baseline, directory_links } =
         baseline_view::of(baseline, behavior, &documented);
     let threat = request.threat.clone().unwrap_or_default();
     let arch = architecture(request, behavior);
-    let target = request.target.unwrap_or(baseline.deployment.platform.default_target());
     let inputs = Inputs {
         target,
+        today,
         request,
         behavior,
         baseline: &baseline,
@@ -161,12 +159,11 @@ pub fn derive(
         decision,
         obstacles,
         workload: identity.workload,
-        shared_name: (request.shared_name().map(String::from))
-            .filter(|_| baseline.deployment.name.is_none()),
+        shared_name: (request.shared_name().map(String::from)).filter(|_| baseline.name.is_none()),
         arch,
         items,
         findings,
-        conflicts: conflicts::between_inputs(&inputs),
+        conflicts: findings::conflicts(&inputs),
         takes_inbound: egress::takes_inbound(&inputs),
         listeners: behavior.listeners.keys().cloned().collect(),
         unbounded_egress: egress::unbounded(&inputs),

@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Coverage, Item, ItemId};
 use crate::baseline::{Baseline, DeclaredCommand};
 use crate::catalog::Arch;
+use crate::derive::enforcement::Enforcer;
 use crate::evidence::{Citation, Life, Source};
 use crate::input::{Cluster, ThreatContext};
-use crate::posture::{AbsPath, Axis, Decision, Destination, Target, Workload};
+use crate::posture::{AbsPath, Axis, Decision, Destination, Workload};
 
 #[derive(Clone, Debug)]
 pub struct Proposal {
-    pub target: Target,
+    pub target: Enforcer,
     pub cluster: Cluster,
     pub decision: Decision,
     /// Why it stopped; empty when ready.

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::call_limits::{describe_arguments, ordinary_filter, without_raw_sockets};
-use super::call_needs::{self, CallNeed};
 use super::capabilities::{Need, needs};
 use super::paths::moves_to;
 use super::phrases::short_list;
+use super::seccomp::limits::{describe_arguments, ordinary_filter, without_raw_sockets};
+use super::seccomp::needs;
+use super::seccomp::needs::CallNeed;
 use super::{Granted, ItemId, Proposal, Storage};
 use crate::catalog::{CapabilitySet, Syscall, always_falls_back, enosys_fallbacks};
 use crate::evidence::{Behavior, Sightings};
@@ -63,7 +64,7 @@ fn calls(behavior: &Behavior, proposal: &Proposal, filter: &Seccomp) -> Vec<Bloc
             && (always_falls_back(*call) || !grant.seen.succeeded)
     };
     let mut blocked = Vec::new();
-    for need in call_needs::observed(behavior, &ordinary_filter(proposal.arch)) {
+    for need in needs::observed(behavior, &ordinary_filter(proposal.arch)) {
         if passes(&need, filter) || falls_back(&need) {
             continue;
         }

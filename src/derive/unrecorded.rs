@@ -90,7 +90,8 @@ fn item(name: &str, commands: &[&DeclaredCommand], inputs: &Inputs<'_>) -> Item 
 }
 
 fn only_signals(command: &DeclaredCommand, inputs: &Inputs<'_>) -> bool {
-    let mut lines = inputs.baseline.deployment.service.iter().flat_map(|service| &service.commands);
+    let mut lines =
+        inputs.baseline.deployment.unit().into_iter().flat_map(|service| &service.commands);
     lines.any(|line| line.origin == command.origin && line.signalled().is_some())
 }
 

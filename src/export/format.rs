@@ -1,98 +1,131 @@
-//! The formats, and their names in a bundle.
+//! What a format is, and those that belong to no platform.
 
-use crate::derive::Proposal;
-use crate::posture::Target;
+use std::fmt;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display, strum::EnumIter)]
-#[strum(serialize_all = "lowercase")]
-pub enum Format {
-    Yaml,
-    Json,
-    Receipt,
-    Markdown,
-    Html,
-    Seccomp,
-    Docker,
-    Compose,
-    Oci,
-    Kubernetes,
-    Cilium,
-    Spo,
-    Systemd,
-    Quadlet,
-    Apparmor,
-    Landlock,
+use super::report::{html, markdown, packet, receipt};
+use super::{Rendered, Subject, seccomp};
+use crate::baseline::{Baseline, Platform};
+use crate::input::Result;
+
+type Render = fn(&Subject<'_>) -> Result<Rendered>;
+
+#[derive(Clone, Copy)]
+pub struct Format {
+    /// As `--format` spells it.
+    pub name: &'static str,
+    /// Its name in the bundle.
+    pub file_name: &'static str,
+    pub about: &'static str,
+    pub render: Render,
+    /// The commands that put it into force.
+    pub how_to_apply: fn(&Subject<'_>) -> Option<String>,
+    /// Whether it can report a stop decision. Any other would print an empty profile that looks deployable.
+    pub can_state_a_stop: bool,
+    /// Whether the bundle of a lone request holds it, whatever the target.
+    pub is_in_every_bundle: bool,
+    /// Whether it is laid over the files of this baseline, and does not stand alone.
+    pub patches: fn(&Baseline) -> bool,
+    /// The other platforms that can report what it has deployed, as `docker inspect` does for Compose.
+    pub reported_by: &'static [Platform],
 }
 
 impl Format {
-    pub fn about(self) -> &'static str {
-        match self {
-            Self::Yaml => "the runx.hardening.v1 packet",
-            Self::Json => "the packet as JSON",
-            Self::Receipt => "what was approved and by whom, with hashes",
-            Self::Markdown => "a report for people",
-            Self::Html => "a self-contained page for an auditor",
-            Self::Seccomp => "a seccomp profile for Docker, Podman and Kubernetes",
-            Self::Docker => "run flags for Docker or Podman, as a script",
-            Self::Compose => "a Compose override file",
-            Self::Oci => "the security parts of an OCI config.json",
-            Self::Kubernetes => "a container patch and a NetworkPolicy",
-            Self::Cilium => "a CiliumNetworkPolicy, with host names",
-            Self::Spo => "a Security Profiles Operator profile",
-            Self::Systemd => "a drop-in for a service unit",
-            Self::Quadlet => "a drop-in for a Quadlet container",
-            Self::Apparmor => "an AppArmor profile",
-            Self::Landlock => "a script that runs a command under Landlock",
+    pub const YAML: Self =
+        Self::description("yaml", "profile.yaml", "the runx.hardening.v1 packet", |subject| {
+            Ok(Rendered::description(packet::yaml(subject.profile)))
+        });
+    pub const JSON: Self =
+        Self::description("json", "profile.json", "the packet as JSON", |subject| {
+            Ok(Rendered::description(packet::json(subject.profile)))
+        });
+    pub const RECEIPT: Self = Self::description(
+        "receipt",
+        "receipt.json",
+        "what was approved and by whom, with hashes",
+        |subject| Ok(Rendered::description(receipt::render(subject.profile))),
+    );
+    pub const MARKDOWN: Self =
+        Self::description("markdown", "report.md", "a report for people", |subject| {
+            Ok(Rendered::description(markdown::render(subject)))
+        });
+    pub const HTML: Self = Self {
+        is_in_every_bundle: false,
+        ..Self::description(
+            "html",
+            "report.html",
+            "a self-contained page for an auditor",
+            |subject| Ok(Rendered::description(html::render(subject))),
+        )
+    };
+    pub const SECCOMP: Self = Self::new(
+        "seccomp",
+        "seccomp.json",
+        "a seccomp profile for Docker, Podman and Kubernetes",
+        |subject| Ok(seccomp::file(subject)),
+    )
+    .in_every_bundle();
+
+    pub const COMMON: [Self; 6] =
+        [Self::YAML, Self::JSON, Self::RECEIPT, Self::MARKDOWN, Self::HTML, Self::SECCOMP];
+
+    pub const fn new(
+        name: &'static str,
+        file_name: &'static str,
+        about: &'static str,
+        render: Render,
+    ) -> Self {
+        Self {
+            name,
+            file_name,
+            about,
+            render,
+            how_to_apply: |_| None,
+            can_state_a_stop: false,
+            is_in_every_bundle: false,
+            patches: |_| false,
+            reported_by: &[],
         }
     }
 
-    /// Its name in the bundle.
-    pub fn file_name(self) -> &'static str {
-        match self {
-            Self::Yaml => "profile.yaml",
-            Self::Json => "profile.json",
-            Self::Receipt => "receipt.json",
-            Self::Markdown => "report.md",
-            Self::Html => "report.html",
-            Self::Seccomp => "seccomp.json",
-            Self::Docker => "docker-run.sh",
-            Self::Compose => "compose.hardened.yaml",
-            Self::Oci => "oci.json",
-            Self::Kubernetes => "kubernetes.yaml",
-            Self::Cilium => "cilium.yaml",
-            Self::Spo => "spo.yaml",
-            // Drop-ins apply in name order, and this one must come after override.conf.
-            Self::Systemd => "zz-hardening.conf",
-            Self::Quadlet => "zz-hardening.container.conf",
-            Self::Apparmor => "apparmor.profile",
-            Self::Landlock => "landlock-run.sh",
+    const fn description(
+        name: &'static str,
+        file_name: &'static str,
+        about: &'static str,
+        render: Render,
+    ) -> Self {
+        Self {
+            can_state_a_stop: true,
+            ..Self::new(name, file_name, about, render).in_every_bundle()
         }
     }
 
-    /// The files that one deploys on this target, the main one first.
-    pub fn of_target(target: Target) -> &'static [Self] {
-        match target {
-            Target::Docker | Target::Podman => &[Self::Docker, Self::Seccomp],
-            Target::Compose => &[Self::Compose, Self::Seccomp],
-            Target::Oci => &[Self::Oci],
-            Target::Kubernetes => &[Self::Kubernetes, Self::Spo],
-            Target::Cilium => &[Self::Kubernetes, Self::Cilium, Self::Spo],
-            Target::Systemd => &[Self::Systemd],
-        }
+    pub const fn in_every_bundle(self) -> Self {
+        Self { is_in_every_bundle: true, ..self }
     }
 
-    /// As `of_target`, for this workload: Podman takes a Quadlet container's profile as a drop-in.
-    pub fn of_proposal(proposal: &Proposal) -> &'static [Self] {
-        if proposal.target == Target::Podman && proposal.baseline.deployment.quadlet.is_some() {
-            &[Self::Quadlet, Self::Seccomp]
-        } else {
-            Self::of_target(proposal.target)
-        }
+    pub fn render(self, subject: &Subject<'_>) -> Result<Rendered> {
+        (self.render)(subject)
     }
 
-    /// Whether the format can report a stop decision.
-    /// The others would print an empty profile that looks deployable.
-    pub fn can_state_a_stop(self) -> bool {
-        matches!(self, Self::Yaml | Self::Json | Self::Receipt | Self::Markdown | Self::Html)
+    pub fn how_to_apply(self, subject: &Subject<'_>) -> Option<String> {
+        (self.how_to_apply)(subject)
+    }
+}
+
+impl PartialEq for Format {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+impl fmt::Debug for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
     }
 }

@@ -1,12 +1,13 @@
 //! What goes into an export, and what comes out.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::derive::enforcement::Scope;
 use crate::review::Profile;
 
 /// A profile, and what to call the things that an export creates.
+#[derive(Clone)]
 pub struct Subject<'a> {
     pub profile: &'a Profile<'a>,
     pub name: String,
@@ -51,6 +52,15 @@ pub struct Rendered {
 impl Rendered {
     pub fn new(text: String, limits: Vec<String>) -> Self {
         Self { text, limits, departures: BTreeSet::new(), companions: Vec::new() }
+    }
+
+    /// The file at `path`, and its companions beside it.
+    pub fn into_files(self, path: &Path) -> Vec<(PathBuf, Option<String>)> {
+        let beside = |(name, text)| (path.with_file_name(name), Some(text));
+        [(path.into(), Some(self.text))]
+            .into_iter()
+            .chain(self.companions.into_iter().map(beside))
+            .collect()
     }
 
     /// For a format that describes the profile and enforces nothing.

@@ -1,6 +1,6 @@
 //! Whether the review is finished and current, by the request's own rules.
 
-use super::{Failure, Outcome, Rule, image};
+use super::{Failure, GateRule, Outcome, image};
 use crate::derive::ItemId;
 use crate::derive::phrases::sentence;
 use crate::workspace::Workspace;
@@ -12,7 +12,7 @@ pub fn check(workspace: &Workspace) -> Outcome {
     let mut failures = Vec::new();
     for obstacle in &proposal.obstacles {
         failures.push(
-            fail(Rule::Stop, format!("{}: {}", proposal.decision, obstacle.what))
+            fail(GateRule::Stop, format!("{}: {}", proposal.decision, obstacle.what))
                 .then(&obstacle.remedy),
         );
     }
@@ -28,13 +28,14 @@ pub fn check(workspace: &Workspace) -> Outcome {
             why.map(|why| format!(": {why}")).unwrap_or_default()
         );
         failures.push(
-            fail(if has_expired { Rule::Expired } else { Rule::OpenItem }, message).on(&item.id),
+            fail(if has_expired { GateRule::Expired } else { GateRule::OpenItem }, message)
+                .on(&item.id),
         );
         if let Some(signed) =
             assessment.other_signed_workload(review).filter(|_| item.id == ItemId::SignOff)
         {
             failures.push(fail(
-                Rule::OtherImage,
+                GateRule::OtherImage,
                 format!("the last sign-off is for another workload, {signed}"),
             ));
         }
@@ -44,7 +45,7 @@ pub fn check(workspace: &Workspace) -> Outcome {
         baseline.image_digest.as_ref().filter(|_| image::differs(proposal, baseline) == Some(true))
     {
         let failure =
-            fail(Rule::OtherImage, format!("the baseline deploys another image, {pinned}"));
+            fail(GateRule::OtherImage, format!("the baseline deploys another image, {pinned}"));
         failures.push(
             failure.then("pin the reviewed image in the baseline, or record and review that one"),
         );

@@ -139,14 +139,15 @@ impl Comparison<'_> {
             _ => {}
         }
         let has = |side: &Baseline, option: &String| {
-            side.deployment.other_security_options.contains(option)
+            side.deployment.container().other_security_options.contains(option)
         };
         let is_dropped = |option: &&String| {
             !has(self.found, option)
                 && !option.ends_with("unconfined")
                 && self.export.is_some_and(|export| has(export, option))
         };
-        let dropped = list(baseline.deployment.other_security_options.iter().filter(is_dropped));
+        let dropped =
+            list(baseline.deployment.container().other_security_options.iter().filter(is_dropped));
         clauses.extend((!dropped.is_empty()).then(|| format!("lacks the baseline's {dropped}")));
         clauses
     }

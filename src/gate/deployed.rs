@@ -2,15 +2,18 @@
 
 use std::path::PathBuf;
 
+use tempfile::TempDir;
+
 use super::comparison::Comparison;
-use super::read_back::ReadBack;
-use super::{Failure, Outcome, Rule, image};
-use crate::baseline::{self, Baseline, Cache, Platform};
+use super::{Failure, GateRule, Outcome, image};
+use crate::baseline::Baseline;
 use crate::derive::Proposal;
 use crate::derive::phrases::{list, sentence};
 use crate::export::Format;
-use crate::input::{BaselineSource, NamedFile, Result};
-use crate::workspace::Workspace;
+use crate::input::{BaselineSource, Error, NamedFile, Result};
+use crate::platform;
+use crate::platform::Cache;
+use crate::workspace::{Workspace, write_all};
 
 /// `files` are any files that a baseline accepts.
 /// With `is_alone`, their only workload is taken whatever its name.
@@ -20,7 +23,7 @@ pub fn check(workspace: &Workspace, files: &[PathBuf], is_alone: bool) -> Result
     let mut cache = Cache::default();
     let mut load = |name: Option<String>| {
         let source = BaselineSource::Files { files: files.clone(), name };
-        baseline::load_with(&mut cache, &source, proposal.arch)
+        platform::load_with(&mut cache, &source, proposal.arch)
     };
     let asked_for = match &workspace.request().baseline {
         Some(BaselineSource::Files { name: Some(name), .. }) => name.clone(),
@@ -45,16 +48,18 @@ pub fn check(workspace: &Workspace, files: &[PathBuf], is_alone: bool) -> Result
 /// The containers that an engine reports for one Compose service.
 fn replicas(service: &str, files: &[NamedFile], proposal: &Proposal) -> Vec<Baseline> {
     let mut cache = Cache::default();
-    let (workloads, _) = baseline::workloads(&mut cache, files);
+    let (workloads, _) = platform::workloads(&mut cache, files);
     let loaded = workloads
         .iter()
-        .filter_map(|one| baseline::load_with(&mut cache, &one.source, proposal.arch).ok());
-    loaded.filter(|found| found.deployment.container.made_for.as_deref() == Some(service)).collect()
+        .filter_map(|one| platform::load_with(&mut cache, &one.source, proposal.arch).ok());
+    loaded
+        .filter(|found| found.deployment.container().made_for.as_deref() == Some(service))
+        .collect()
 }
 
 fn compare(workspace: &Workspace, found: &Baseline, files: &[NamedFile]) -> Result<Outcome> {
     let (profile, proposal) = (workspace.profile(), workspace.proposal());
-    let export = ReadBack::new(workspace)?.expected(format_for(found, proposal)).ok();
+    let export = read_back(workspace, platform::formats_behind(found, proposal))?;
 
     let fail = |rule, message| Failure {
         file: files.first().map(|file| file.path.clone()).unwrap_or_default(),
@@ -65,7 +70,7 @@ fn compare(workspace: &Workspace, found: &Baseline, files: &[NamedFile]) -> Resu
     for (item, clause) in
         (Comparison { profile: &profile, export: export.as_ref(), found }).looser()
     {
-        let failure = fail(Rule::DeployedLooser, format!("the deployment {clause}"));
+        let failure = fail(GateRule::DeployedLooser, format!("the deployment {clause}"));
         outcome.failures.push(Failure { item: item.map(|id| id.to_string()), ..failure });
     }
     let reviewed = &proposal.baseline.image;
@@ -74,7 +79,7 @@ fn compare(workspace: &Workspace, found: &Baseline, files: &[NamedFile]) -> Resu
         Some(true) => {
             let message =
                 format!("the deployment runs another image, {}", list(image::digests(found)));
-            outcome.failures.push(fail(Rule::OtherImage, message));
+            outcome.failures.push(fail(GateRule::OtherImage, message));
         }
         None => match &found.image {
             Some(image)
@@ -83,7 +88,7 @@ fn compare(workspace: &Workspace, found: &Baseline, files: &[NamedFile]) -> Resu
                     .is_some_and(|reviewed| !image::is_same_name(reviewed, image)) =>
             {
                 outcome.failures.push(fail(
-                    Rule::OtherImage,
+                    GateRule::OtherImage,
                     format!("the deployment runs another image, {image}"),
                 ));
             }
@@ -111,19 +116,24 @@ fn compare(workspace: &Workspace, found: &Baseline, files: &[NamedFile]) -> Resu
     Ok(outcome)
 }
 
-/// The export that such a deployment would have been made from.
-fn format_for(found: &Baseline, proposal: &Proposal) -> Format {
-    let own = Format::of_proposal(proposal).first().copied().unwrap_or(Format::Docker);
-    match found.deployment.platform {
-        _ if found.deployment.quadlet.is_some() => Format::Quadlet,
-        Platform::Docker | Platform::Podman if matches!(own, Format::Compose | Format::Quadlet) => {
-            own
+/// What the workload exports today in these formats, read as a deployment; none if they cannot say it.
+fn read_back(workspace: &Workspace, formats: &[Format]) -> Result<Option<Baseline>> {
+    let folder =
+        TempDir::new().map_err(|error| Error::writing(std::env::temp_dir().display(), &error))?;
+    let (profile, proposal) = (workspace.profile(), workspace.proposal());
+    let subject = workspace.subject(&profile, Some(folder.path()));
+    let is_laid_over = formats.first().is_some_and(|main| (main.patches)(&proposal.baseline));
+    let (mut files, name) = match &workspace.request().baseline {
+        Some(BaselineSource::Files { files, name }) if is_laid_over => {
+            (files.clone(), name.clone().or(proposal.baseline.name.clone()))
         }
-        Platform::Compose => Format::Compose,
-        Platform::Docker | Platform::Podman => Format::Docker,
-        Platform::Oci => Format::Oci,
-        Platform::Kubernetes => Format::Kubernetes,
-        Platform::Systemd => Format::Systemd,
-        Platform::Unstated => own,
+        _ => (Vec::new(), None),
+    };
+    for format in formats {
+        let Ok(rendered) = format.render(&subject) else { continue };
+        let path = folder.path().join(format.file_name);
+        write_all(&rendered.into_files(&path))?;
+        files.push(NamedFile::at(&path));
     }
+    Ok(platform::load(&BaselineSource::Files { files, name }, proposal.arch).ok())
 }

@@ -7,17 +7,16 @@ mod exported;
 mod image;
 mod outcome;
 mod policy;
-mod read_back;
 mod surroundings;
 #[cfg(test)]
 mod tests;
 
-pub use deployed::check as check_deployed;
-pub use exported::check as check_exported;
-pub use outcome::{Failure, Next, Outcome, Rule};
-pub use policy::Policy;
-
 use crate::workspace::Workspace;
+
+pub use self::deployed::check as check_deployed;
+pub use self::exported::check as check_exported;
+pub use self::outcome::{Failure, GateRule, Next, Outcome};
+pub use self::policy::Policy;
 
 /// Whether the reviewers approved this very profile, as the policy wants it approved.
 pub fn check_review(workspace: &Workspace, policy: &Policy) -> Outcome {

@@ -7,7 +7,7 @@ use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
 #[strum(serialize_all = "kebab-case")]
-pub enum Rule {
+pub enum GateRule {
     Stop,
     OpenItem,
     RiskTooHigh,
@@ -21,7 +21,7 @@ pub enum Rule {
     Unreadable,
 }
 
-impl Rule {
+impl GateRule {
     pub fn about(self) -> &'static str {
         match self {
             Self::Stop => "No profile can be derived from the request",
@@ -41,7 +41,7 @@ impl Rule {
 
 #[derive(Clone, Debug)]
 pub struct Failure {
-    pub rule: Rule,
+    pub rule: GateRule,
     pub item: Option<String>,
     pub message: String,
     pub next: Next,
@@ -61,7 +61,7 @@ pub enum Next {
 
 impl Failure {
     /// A failure whose next step is to run `review` again.
-    pub(super) fn of(workspace: &Workspace, rule: Rule, message: String) -> Self {
+    pub(super) fn of(workspace: &Workspace, rule: GateRule, message: String) -> Self {
         let file =
             workspace.location().request.clone().unwrap_or_else(|| workspace.review_path().into());
         let next = Next::Review(workspace.location().as_argument());

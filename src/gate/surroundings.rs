@@ -1,7 +1,7 @@
 //! How a deployment's identity, mounts and neighbours depart from those that were reviewed.
 
 use super::comparison::Clause;
-use crate::baseline::{Baseline, Mount, MountKind, Platform, Trait, User};
+use crate::baseline::{Baseline, Mount, MountKind, OptionKind, Trait, User, has_option};
 use crate::derive::phrases::list;
 
 /// `export` is our own export over the baseline, read back. What either of the two has is expected.
@@ -11,11 +11,11 @@ pub fn departures(baseline: &Baseline, export: Option<&Baseline>, found: &Baseli
     for (which, noun) in [(Trait::Groups, "groups"), (Trait::ServiceAccount, "service account")] {
         let is_new = |value: &&String| {
             sides.iter().all(|side| {
-                let known = side.deployment.values_of(which);
+                let known = side.values_of(which);
                 !known.contains(value) && !known.iter().any(|known| holds_a_variable(known))
             })
         };
-        let new = list(found.deployment.values_of(which).iter().filter(is_new));
+        let new = list(found.values_of(which).iter().filter(is_new));
         clauses.extend((!new.is_empty()).then(|| format!("has the {noun} {new}")));
     }
     clauses.extend(found.mounts.iter().filter_map(|mount| other_mount(mount, found, &sides)));
@@ -46,17 +46,15 @@ fn other_user(reviewed: &User, found: &User) -> Option<Clause> {
 fn other_mount(mount: &Mount, found: &Baseline, sides: &[&Baseline]) -> Option<Clause> {
     let known =
         || sides.iter().flat_map(|side| &side.mounts).filter(|known| known.target == mount.target);
-    let has = |mount: &Mount, option: &str| mount.options.iter().any(|given| given == option);
-    if has(mount, "exec") && known().any(|known| has(known, "noexec")) {
+    if has_option(&mount.options, OptionKind::Exec)
+        && known().any(|known| has_option(&known.options, OptionKind::NoExec))
+    {
         return Some(format!("lets programs run from {}", mount.target));
     }
     // The other platforms name a mount's source in ways that their files do not show.
-    let is_container = matches!(
-        found.deployment.platform,
-        Platform::Docker | Platform::Podman | Platform::Compose
-    );
+    let is_container = found.platform().is_on_an_engine();
     let source = mount.source.as_deref().filter(|_| is_container && known().next().is_some())?;
-    let is_renamed = sides.iter().flat_map(|side| side.deployment.values_of(Trait::VolumeNames));
+    let is_renamed = sides.iter().flat_map(|side| side.values_of(Trait::VolumeNames));
     let is_expected = match mount.kind {
         MountKind::Tmpfs | MountKind::Config => true,
         MountKind::Volume
@@ -95,8 +93,8 @@ fn is_same_source(known: &Mount, kind: MountKind, source: &str) -> bool {
 }
 
 fn new_containers(baseline: &Baseline, found: &Baseline) -> Option<Clause> {
-    let reviewed = baseline.deployment.pod.as_ref().filter(|pod| pod.injectors.is_empty())?;
-    let others = found.deployment.pod.as_ref()?.other_containers.iter();
+    let reviewed = baseline.deployment.pod().filter(|pod| pod.injectors.is_empty())?;
+    let others = found.deployment.pod()?.other_containers.iter();
     let new = list(others.filter(|name| !reviewed.other_containers.contains(name)));
     (!new.is_empty()).then(|| format!("shares its pod with {new}, which the review did not see"))
 }

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::{Policy, check_review};
 use crate::derive::{Change, Storage};
-use crate::review::Verb;
+use crate::review::VerdictKind;
 use crate::testing::{path, seeded};
 use crate::workspace::{Location, Verdict, Workspace};
 
@@ -24,7 +24,7 @@ const NAMES: [[&str; 2]; 3] =
 
 #[derive(Clone, Copy, Debug)]
 enum Move {
-    Say(usize, Verb),
+    Say(usize, VerdictKind),
     /// Accepts each item that this reviewer has no stance on, as the README's loop does.
     GoThrough,
     Amend {
@@ -46,10 +46,14 @@ struct Step {
 }
 
 fn steps() -> impl Strategy<Value = Vec<Step>> {
-    let verbs =
-        prop::sample::select(vec![Verb::Accept, Verb::Reject, Verb::Withdraw, Verb::Overrule]);
+    let kinds = prop::sample::select(vec![
+        VerdictKind::Accept,
+        VerdictKind::Reject,
+        VerdictKind::Withdraw,
+        VerdictKind::Overrule,
+    ]);
     let what = prop_oneof![
-        5 => (0..ITEMS.len(), verbs).prop_map(|(item, verb)| Move::Say(item, verb)),
+        5 => (0..ITEMS.len(), kinds).prop_map(|(item, kind)| Move::Say(item, kind)),
         8 => Just(Move::GoThrough),
         3 => any::<(bool, bool)>().prop_map(|(narrows, retracts)| Move::Amend { narrows, retracts }),
         1 => Just(Move::NewEvidence),
@@ -66,12 +70,12 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     prop::collection::vec(step, 40)
 }
 
-/// One thing said, as the rules see it. An amendment has no verb.
+/// One thing said, as the rules see it. An amendment has no kind.
 #[derive(Debug)]
 struct Word {
     reviewer: usize,
     item: &'static str,
-    verb: Option<Verb>,
+    kind: Option<VerdictKind>,
     /// What would have been exported for the item.
     saw: String,
     /// The words that were in its author's file.
@@ -130,7 +134,7 @@ fn assert_is_approved(words: &[Word], branch: &Branch, approvals: usize) {
         let author = words[at].reviewer;
         !in_file().any(|(_, later)| {
             later.reviewer == author
-                && later.verb.is_some()
+                && later.kind.is_some()
                 && items.contains(&later.item)
                 && later.knew.contains(&at)
         })
@@ -140,21 +144,21 @@ fn assert_is_approved(words: &[Word], branch: &Branch, approvals: usize) {
     for item in ITEMS.iter().filter(is_exported) {
         let latest: Vec<_> = in_file()
             .filter(|(at, word)| {
-                word.item == *item && word.verb.is_some() && is_latest(*at, &[item])
+                word.item == *item && word.kind.is_some() && is_latest(*at, &[item])
             })
             .collect();
         let is_superseded = |at: usize| {
             let ends_it = |later: &Word| {
-                later.verb.is_none()
+                later.kind.is_none()
                     || (later.item == SIGN_OFF
-                        && later.verb.unwrap().grants()
+                        && later.kind.unwrap().grants()
                         && later.saw != words[at].saw)
             };
             *item == SIGN_OFF
                 && in_file().any(|(_, later)| later.knew.contains(&at) && ends_it(later))
         };
         let has_doubts = |reviewer: usize| {
-            latest.iter().any(|(_, word)| word.reviewer == reviewer && !word.verb.unwrap().grants())
+            latest.iter().any(|(_, word)| word.reviewer == reviewer && !word.kind.unwrap().grants())
         };
         let approving: Vec<_> = (latest.iter())
             .filter(|(at, word)| {
@@ -169,11 +173,13 @@ fn assert_is_approved(words: &[Word], branch: &Branch, approvals: usize) {
         // The wide and the narrow path stand in for each other.
         let kin: &[&str] = if item.starts_with("path:") { &[WIDE, NARROW] } else { &[item] };
         for (at, reject) in in_file().filter(|(at, word)| {
-            word.verb == Some(Verb::Reject) && kin.contains(&word.item) && is_latest(*at, kin)
+            word.kind == Some(VerdictKind::Reject)
+                && kin.contains(&word.item)
+                && is_latest(*at, kin)
         }) {
             let mut overruling = approving
                 .iter()
-                .filter(|word| word.verb == Some(Verb::Overrule) && word.knew.contains(&at));
+                .filter(|word| word.kind == Some(VerdictKind::Overrule) && word.knew.contains(&at));
             let is_itself_an_item = reject.item != *item && view.contains_key(reject.item);
             assert!(
                 is_itself_an_item || people(&mut overruling) >= approvals,
@@ -185,16 +191,22 @@ fn assert_is_approved(words: &[Word], branch: &Branch, approvals: usize) {
 
 impl Branch {
     /// Records it, and notes it down unless the product refuses it.
-    fn act(&mut self, words: &mut Vec<Word>, step: &Step, item: &'static str, verb: Option<Verb>) {
+    fn act(
+        &mut self,
+        words: &mut Vec<Word>,
+        step: &Step,
+        item: &'static str,
+        kind: Option<VerdictKind>,
+    ) {
         let (name, now) = (
             NAMES[step.reviewer][step.spelling],
             SystemTime::UNIX_EPOCH + Duration::from_secs(step.hour * 3600),
         );
-        let Some(saw) = view(&self.workspace).remove(item).or(verb.is_none().then(String::new))
+        let Some(saw) = view(&self.workspace).remove(item).or(kind.is_none().then(String::new))
         else {
             return;
         };
-        let outcome = match (verb, step.what) {
+        let outcome = match (kind, step.what) {
             (None, Move::Amend { narrows, retracts }) => {
                 let change = match narrows {
                     true => Change::Narrow { path: path("/data"), to: vec![path("/data/x")] },
@@ -210,7 +222,7 @@ impl Branch {
                 name,
                 &[Verdict {
                     item: item.parse().unwrap(),
-                    verb: verb.unwrap(),
+                    kind: kind.unwrap(),
                     note: Some("why".into()),
                 }],
                 None,
@@ -218,7 +230,7 @@ impl Branch {
             ),
         };
         if outcome.is_ok() {
-            words.push(Word { reviewer: step.reviewer, item, verb, saw, knew: self.words.clone() });
+            words.push(Word { reviewer: step.reviewer, item, kind, saw, knew: self.words.clone() });
             self.words.insert(words.len() - 1);
         }
     }
@@ -244,7 +256,7 @@ fn play(steps: &[Step], approvals: usize) -> usize {
         );
         let branch = &mut branches[step.branch];
         match step.what {
-            Move::Say(item, verb) => branch.act(&mut words, step, ITEMS[item], Some(verb)),
+            Move::Say(item, kind) => branch.act(&mut words, step, ITEMS[item], Some(kind)),
             Move::Amend { .. } => branch.act(&mut words, step, WIDE, None),
             Move::GoThrough => {
                 for item in ITEMS {
@@ -252,7 +264,7 @@ fn play(steps: &[Step], approvals: usize) -> usize {
                     if position
                         .is_some_and(|at| branch.workspace.awaits(NAMES[step.reviewer][0], at))
                     {
-                        branch.act(&mut words, step, item, Some(Verb::Accept));
+                        branch.act(&mut words, step, item, Some(VerdictKind::Accept));
                     }
                 }
             }
@@ -283,7 +295,7 @@ fn play(steps: &[Step], approvals: usize) -> usize {
         ITEMS.into_iter().flat_map(|item| [0, 1, 2].map(|reviewer| (item, reviewer)))
     {
         let step = Step { branch: 0, reviewer, spelling: 0, hour: 0, what: Move::GoThrough };
-        branches[0].act(&mut words, &step, item, Some(Verb::Accept));
+        branches[0].act(&mut words, &step, item, Some(VerdictKind::Accept));
     }
     assert!(branches[0].passes());
     passes

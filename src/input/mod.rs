@@ -1,13 +1,11 @@
 //! Bytes to text to values: encodings, limits, YAML, secret scrubbing and the request.
 
 mod cluster;
-mod digest;
 pub mod document;
 mod error;
-pub mod paths;
+pub mod files;
 mod pattern;
 pub mod prose;
-mod replacement;
 mod request;
 mod request_file;
 mod request_flags;
@@ -17,14 +15,15 @@ mod threat;
 mod visible;
 pub mod yaml;
 
-pub use cluster::*;
-pub use digest::{hex, sha256};
-pub use error::{Error, Result};
-pub use pattern::{fixed_regex, matches_pattern};
-pub use replacement::take_the_place_of;
-pub use request::{AuditFilter, BaselineSource, Margin, Need, Needs, Request, RuntimeFacts};
-pub use request_flags::RequestFlags;
-pub use secrets::scrub;
-pub use text::{MOST_FILE_BYTES, NamedFile, Text};
-pub use threat::ThreatContext;
-pub use visible::{is_hidden, visible};
+pub use self::cluster::*;
+pub use self::error::{Error, Result};
+pub use self::files::{hex, sha256, take_the_place_of};
+pub use self::pattern::{fixed_regex, matches_pattern};
+pub use self::request::{
+    AuditFilter, BaselineSource, Margin, Need, Needs, Request, RuntimeFacts, TargetName,
+};
+pub use self::request_flags::RequestFlags;
+pub use self::secrets::scrub;
+pub use self::text::{MOST_FILE_BYTES, NamedFile, Text};
+pub use self::threat::ThreatContext;
+pub use self::visible::{is_hidden, visible};

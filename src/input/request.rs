@@ -6,14 +6,14 @@ use std::path::Path;
 use super::secrets::scrub_for_hashing;
 use super::{Cluster, NamedFile, ThreatContext, scrub};
 use crate::catalog::{Arch, Capability, Engine, Syscall};
-use crate::posture::{AbsPath, Destination, Target, Workload, WorkloadRef};
+use crate::posture::{AbsPath, Destination, Workload, WorkloadRef};
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     /// Whether it says `version: 2`. That decides only what its volumes are named after.
     pub is_second_format: bool,
     /// None means the platform of the baseline.
-    pub target: Option<Target>,
+    pub target: Option<TargetName>,
     pub margin: Margin,
     pub cluster: Cluster,
     pub workload: Workload,
@@ -30,6 +30,14 @@ pub struct Request {
     pub approvals: Option<usize>,
     /// Whether a token-shaped value was replaced in its prose.
     pub had_secret: bool,
+}
+
+/// The target as the request spells it, and where. Only the table of platforms knows whether it is one.
+#[derive(Clone, Debug)]
+pub struct TargetName {
+    pub name: String,
+    pub file: String,
+    pub line: u64,
 }
 
 /// Whether to propose calls beyond those recorded, for the rest of the workload's life.

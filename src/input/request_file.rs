@@ -14,10 +14,10 @@ use super::request::reference_of_text;
 use super::yaml::{self, Parsed};
 use super::{
     AuditFilter, BaselineSource, Cluster, Error, Margin, NamedFile, Need, Needs, Request, Result,
-    RuntimeFacts, Text, scrub,
+    RuntimeFacts, TargetName, Text, scrub,
 };
 use crate::catalog::{Arch, Capability, Engine, Invalid, Syscall, WorkloadClass};
-use crate::posture::{AbsPath, Destination, Target, Workload, WorkloadRef};
+use crate::posture::{AbsPath, Destination, Workload, WorkloadRef};
 
 const VERSION: u32 = 2;
 
@@ -41,7 +41,7 @@ struct RequestKeys {
     seccomp_base: Option<Parsed<SeccompBase>>,
     needs: Option<NeedsKeys>,
     review: Option<ReviewKeys>,
-    target: Option<Target>,
+    target: Option<String>,
     margin: Option<Margin>,
     cluster: Option<Cluster>,
 }
@@ -124,7 +124,11 @@ pub fn read(text: &Text, folder: &Path) -> Result<Request> {
     let file_name = Path::new(&text.name).file_name().unwrap_or_default().display().to_string();
     let mut request = Request {
         is_second_format: version == 2,
-        target: keys.target,
+        target: keys.target.map(|name| TargetName {
+            name,
+            file: text.name.clone(),
+            line: root.get("target").line,
+        }),
         margin: keys.margin.unwrap_or_default(),
         cluster: keys.cluster.unwrap_or_default(),
         workload: match keys.workload {

@@ -1,6 +1,6 @@
 //! The engines' default seccomp profiles, with their argument conditions.
 
-use super::{Action, ArgumentSet, Clause, Rule, Seccomp, Test};
+use super::{Action, ArgumentSet, Clause, FilterRule, Seccomp, Test};
 use crate::catalog::socket_family::{AF_ALG, AF_NETLINK, AF_VSOCK};
 use crate::catalog::{Arch, Capability, CapabilitySet, Engine, Syscall};
 
@@ -22,7 +22,7 @@ pub fn engine_filter(engine: Engine, held: CapabilitySet, arch: Arch) -> Seccomp
         if engine.lets_through(call, held) {
             filter.allow(call, &argument_limits(engine, call, held));
         } else if call.name() == "clone3" && filter.default != Action::ENOSYS {
-            filter.add(call, Rule::always(Action::ENOSYS));
+            filter.add(call, FilterRule::always(Action::ENOSYS));
         }
     }
     filter

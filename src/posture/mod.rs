@@ -9,7 +9,6 @@ mod filesystem;
 mod packet;
 mod path;
 mod seccomp;
-mod target;
 
 pub use arguments::{ArgumentSet, Clause, Test};
 pub use egress::{DNS_PORT, Destination, Egress, Host, PortRange, Protocol};
@@ -18,8 +17,7 @@ pub use engine_filter::{NAMESPACE_FLAGS, engine_filter};
 pub use filesystem::Filesystem;
 pub use packet::{Decision, PACKET_SCHEMA, Packet, Risk, RiskLevel, Workload, WorkloadRef};
 pub use path::AbsPath;
-pub use seccomp::{Action, Rule, Seccomp};
-pub use target::Target;
+pub use seccomp::{Action, FilterRule, Seccomp};
 
 use strum::{Display, EnumIter};
 

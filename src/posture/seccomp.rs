@@ -53,12 +53,12 @@ impl fmt::Display for Action {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Rule {
+pub struct FilterRule {
     pub action: Action,
     pub when: Clause,
 }
 
-impl Rule {
+impl FilterRule {
     pub fn always(action: Action) -> Self {
         Self { action, when: Clause::ALWAYS }
     }
@@ -68,7 +68,7 @@ impl Rule {
 pub struct Seccomp {
     pub default: Action,
     /// For each call: one rule without conditions, or any number with them.
-    rules: BTreeMap<Syscall, Vec<Rule>>,
+    rules: BTreeMap<Syscall, Vec<FilterRule>>,
 }
 
 impl Seccomp {
@@ -78,7 +78,7 @@ impl Seccomp {
 
     /// Adds a rule as libseccomp does: the first one without conditions beats all the others.
     /// A reader skips a rule whose action is the default first, as runc does.
-    pub fn add(&mut self, call: Syscall, rule: Rule) {
+    pub fn add(&mut self, call: Syscall, rule: FilterRule) {
         let rules = self.rules.entry(call).or_default();
         if rules.first().is_some_and(|first| first.when == Clause::ALWAYS) {
             return;
@@ -91,7 +91,7 @@ impl Seccomp {
 
     pub fn allow(&mut self, call: Syscall, arguments: &ArgumentSet) {
         for when in arguments.clauses() {
-            self.add(call, Rule { action: Action::Allow, when: *when });
+            self.add(call, FilterRule { action: Action::Allow, when: *when });
         }
     }
 
@@ -100,11 +100,11 @@ impl Seccomp {
         self.rules.remove(&call);
     }
 
-    pub fn rules(&self) -> impl Iterator<Item = (Syscall, Rule)> + '_ {
+    pub fn rules(&self) -> impl Iterator<Item = (Syscall, FilterRule)> + '_ {
         self.rules.iter().flat_map(|(call, rules)| rules.iter().map(|rule| (*call, *rule)))
     }
 
-    pub fn rules_for(&self, call: Syscall) -> &[Rule] {
+    pub fn rules_for(&self, call: Syscall) -> &[FilterRule] {
         self.rules.get(&call).map_or(&[], Vec::as_slice)
     }
 
@@ -147,7 +147,7 @@ impl Seccomp {
             let rules = if theirs.within(&mine) {
                 other.rules_for(call).to_vec()
             } else {
-                vec![Rule::always(Action::EPERM)]
+                vec![FilterRule::always(Action::EPERM)]
             };
             self.rules.insert(call, rules);
         }
@@ -167,14 +167,16 @@ mod tests {
     #[test]
     fn the_first_rule_without_conditions_wins_in_either_order() {
         let call = Syscall::named("setns").unwrap();
-        let sometimes = Rule { action: Action::Allow, when: Clause::on(0, Test::Eq(1)) };
-        let outcome = |rules: &[Rule]| {
+        let sometimes = FilterRule { action: Action::Allow, when: Clause::on(0, Test::Eq(1)) };
+        let outcome = |rules: &[FilterRule]| {
             let mut filter = Seccomp::new(Action::ENOSYS);
             rules.iter().for_each(|rule| filter.add(call, *rule));
             filter.allowed(call)
         };
-        assert!(outcome(&[sometimes, Rule::always(Action::EPERM)]).is_empty());
-        assert!(outcome(&[Rule::always(Action::EPERM), sometimes]).is_empty());
-        assert!(outcome(&[Rule::always(Action::Log), Rule::always(Action::EPERM)]).is_any());
+        assert!(outcome(&[sometimes, FilterRule::always(Action::EPERM)]).is_empty());
+        assert!(outcome(&[FilterRule::always(Action::EPERM), sometimes]).is_empty());
+        assert!(
+            outcome(&[FilterRule::always(Action::Log), FilterRule::always(Action::EPERM)]).is_any()
+        );
     }
 }

@@ -1,13 +1,10 @@
 //! What must hold before anything of a project is exported.
 
-use std::collections::HashSet;
-use std::path::Path;
-
-use super::{FILE_NAME, Project};
+use super::Project;
 use crate::derive::phrases::short_list;
 use crate::input::{Error, Result};
 use crate::review::Refusal;
-use crate::workspace::{Workspace, is_users_own};
+use crate::workspace::Workspace;
 
 impl Project {
     /// Says why not, while any workload is unreadable, stopped, uncovered or still in review.
@@ -39,6 +36,9 @@ impl Project {
         let mut refusals =
             self.workspaces().filter_map(|(name, workspace)| Some((name, rule(workspace).err()?)));
         let Some((name, mut refusal)) = refusals.next() else { return Ok(()) };
+        if self.is_lone() {
+            return Err(refusal);
+        }
         let others: Vec<_> = refusals.map(|(name, _)| name).collect();
         let (Refusal::Gate(error) | Refusal::Invalid(error)) = &mut refusal;
         let also = if others.is_empty() {
@@ -48,28 +48,5 @@ impl Project {
         };
         error.problem = format!("workload {name}{also}: {}", error.problem);
         Err(refusal)
-    }
-
-    pub fn refuse_to_overwrite_inputs<'a>(
-        &self,
-        mut outputs: impl Iterator<Item = &'a Path>,
-    ) -> Result<()> {
-        let mut inputs = HashSet::from([self.folder.join(FILE_NAME)]);
-        for member in &self.members {
-            inputs.insert(member.request.clone());
-            let Ok(workspace) = &member.workspace else { continue };
-            let baseline = &workspace.proposal().baseline;
-            inputs
-                .extend(baseline.referred_files.iter().filter(|file| is_users_own(file)).cloned());
-            let named = workspace.request().evidence.iter().chain(&baseline.files);
-            inputs.extend(
-                named.map(|file| file.path.clone()).chain([workspace.review_path().into()]),
-            );
-        }
-        let inputs: HashSet<_> =
-            inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
-        let replaced =
-            outputs.find(|output| output.canonicalize().is_ok_and(|real| inputs.contains(&real)));
-        replaced.map_or(Ok(()), |output| Err(super::input_of_project(output)))
     }
 }

@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::Project;
 use crate::derive::ItemId;
 use crate::derive::phrases::count;
-use crate::export::bundle::{Exported, Manifest};
-use crate::export::{self, Format};
+use crate::export::Format;
+use crate::export::manifest::{Exported, Manifest};
 use crate::input::{Error, NamedFile, Result, Text, yaml};
 use crate::review::{Approval, Difference, Thing};
 use crate::workspace::Workspace;
@@ -38,14 +38,14 @@ impl Project {
                     Some(exported) => since_manifest(exported, workspace),
                     None => vec![new_workload(workspace)],
                 },
-                (_, None) if self.file.is_none() => since_packet(folder, workspace)?,
+                (_, None) if self.is_lone() => since_packet(folder, workspace)?,
                 (_, None) => return Err(no_bundle(folder)),
             };
             all.push((name.to_string(), changes));
         }
         let listed = manifest
             .iter()
-            .filter(|_| self.file.is_some())
+            .filter(|_| !self.is_lone())
             .flat_map(|manifest| manifest.workloads.keys());
         let names: BTreeSet<_> = self.members.iter().map(|member| &member.name).collect();
         let gone = listed.filter(|name| !names.contains(name));
@@ -69,8 +69,7 @@ impl Project {
         name: &str,
         workspace: &Workspace,
     ) -> Option<&'a Exported> {
-        let deployed =
-            workspace.proposal().baseline.deployment.name.as_ref().filter(|_| self.file.is_none());
+        let deployed = workspace.proposal().baseline.name.as_ref().filter(|_| self.is_lone());
         manifest.workloads.get(name).or_else(|| manifest.workloads.get(deployed?))
     }
 }
@@ -129,12 +128,12 @@ fn since_packet(folder: &Path, workspace: &Workspace) -> Result<Vec<Change>> {
         ("/filesystem/writable_paths", "writable paths"),
         ("/residual_risk/level", "risk"),
     ];
-    let path = folder.join(Format::Json.file_name());
+    let path = folder.join(Format::JSON.file_name);
     if !path.is_file() {
         return Err(no_bundle(folder));
     }
     let profile = workspace.profile();
-    let content = export::render(Format::Json, &workspace.subject(&profile, None))?.text;
+    let content = Format::JSON.render(&workspace.subject(&profile, None))?.text;
     let now: Value = yaml::parse(&Text { name: "the packet".into(), content })?;
     let before: Value = yaml::parse(&Text::read(&NamedFile::at(&path))?)?;
     let values = |packet: &Value, pointer: &str| -> BTreeSet<String> {

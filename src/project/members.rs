@@ -1,14 +1,14 @@
-//! Finds a project's requests, and opens them side by side.
+//! A project's members: finding their requests, opening them side by side, and reaching each by position.
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fs, panic, thread};
 
-use super::FILE_NAME;
-use crate::baseline::Cache;
+use super::{FILE_NAME, Project};
 use crate::input::document::documents;
 use crate::input::{Error, NamedFile, Result, Text};
+use crate::platform::Cache;
 use crate::workspace::{Location, Progress, Workspace};
 
 /// One workload of a project.
@@ -20,9 +20,52 @@ pub struct Member {
 }
 
 impl Member {
-    pub(super) fn open(request: &Path, cache: &mut Cache, progress: Progress<'_>) -> Self {
+    fn open(request: &Path, cache: &mut Cache, progress: Progress<'_>) -> Self {
         let workspace = Workspace::open_with(Location::of(request), cache, progress);
         Self { name: name_of(request), request: request.into(), workspace }
+    }
+}
+
+impl Project {
+    pub fn count(&self) -> usize {
+        self.members.len()
+    }
+
+    pub fn name_of(&self, at: usize) -> String {
+        self.members.get(at).map(|member| member.name.clone()).unwrap_or_default()
+    }
+
+    /// " in web" in a project, and nothing for a lone request.
+    pub fn whereabouts(&self, at: usize) -> String {
+        if self.is_lone() { String::new() } else { format!(" in {}", self.name_of(at)) }
+    }
+
+    /// None for a workload whose files cannot be read.
+    pub fn get(&self, at: usize) -> Option<&Workspace> {
+        self.members.get(at)?.workspace.as_ref().ok()
+    }
+
+    pub fn get_mut(&mut self, at: usize) -> Option<&mut Workspace> {
+        self.members.get_mut(at)?.workspace.as_mut().ok()
+    }
+
+    pub fn error_of(&self, at: usize) -> Option<&Error> {
+        self.members.get(at)?.workspace.as_ref().err()
+    }
+
+    pub fn readable(&self) -> impl Iterator<Item = (usize, &Workspace)> {
+        (0..self.count()).filter_map(|at| Some((at, self.get(at)?)))
+    }
+
+    /// Does it to every readable workload, whatever fails, and gives the first failure.
+    pub fn try_each(&mut self, mut act: impl FnMut(&mut Workspace) -> Result<()>) -> Option<Error> {
+        let errors = (0..self.count()).filter_map(|at| act(self.get_mut(at)?).err());
+        errors.reduce(|first, _| first)
+    }
+
+    /// How many events failed saves have kept out of the review files.
+    pub fn unsaved(&self) -> usize {
+        self.readable().map(|(_, workspace)| workspace.unsaved()).sum()
     }
 }
 

@@ -1,34 +1,38 @@
-//! A folder of requests that are reviewed, exported and checked as one.
+//! A folder of requests that are reviewed, exported and checked as one. A lone request is a project of
+//! one, so this is the one door for `tui` and `cli`.
 
 mod approval;
-mod bundle;
 mod changes;
 mod check;
+mod exports;
 mod file;
 mod members;
 mod recorder;
 mod recordings;
-mod report;
 pub mod request_text;
 mod setup;
 mod status;
 mod uncovered;
 
-pub use changes::Change;
-pub use file::Exemption;
-pub use members::Member;
-pub use recorder::write_recorder;
-pub use recordings::{Distilled, distill_all};
-pub use setup::set_up;
-pub use status::Row;
-
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use self::file::ProjectFile;
-use crate::baseline::{self, Cache};
 use crate::catalog::did_you_mean;
+use crate::derive::phrases::count;
 use crate::input::{Error, Result};
-use crate::workspace::{Progress, Workspace};
+use crate::platform;
+use crate::platform::Cache;
+use crate::workspace::{Location, Progress, Workspace};
+
+pub use self::changes::Change;
+pub use self::exports::{ExportChoice, ExportOptions};
+pub use self::file::Exemption;
+pub use self::members::Member;
+pub use self::recorder::write_recorder;
+pub use self::recordings::{Distilled, distill_all};
+pub use self::setup::set_up;
+pub use self::status::Row;
 
 const FILE_NAME: &str = "project.yaml";
 
@@ -39,6 +43,8 @@ pub struct Project {
     folder: PathBuf,
     /// None where a lone request stands for a project of one.
     file: Option<ProjectFile>,
+    /// Whether the lone request was picked by name from the project in `folder`.
+    is_picked: bool,
     uncovered: Vec<String>,
     /// The files of the baseline that could not be read, which may hide a workload.
     unread: Vec<Error>,
@@ -49,24 +55,6 @@ pub fn is_project(path: &Path) -> bool {
     path.is_dir() || (path.ends_with(FILE_NAME) && file::is_project_file(path))
 }
 
-/// For an export of one workload, whose workspace knows only its own inputs.
-pub fn refuse_to_overwrite_its_file(project: &Path, output: &Path) -> Result<()> {
-    let folder = folder_of(project);
-    let requests = members::requests_in(folder)?.into_iter();
-    let mut own = requests
-        .flat_map(|request| [request.with_extension("evidence.yaml"), request])
-        .chain([folder.join(FILE_NAME)]);
-    if own.any(|file| same_file::is_same_file(file, output).unwrap_or(false)) {
-        return Err(input_of_project(output));
-    }
-    Ok(())
-}
-
-fn input_of_project(output: &Path) -> Error {
-    Error::new("this is one of the project's inputs", "export to another path")
-        .in_file(output.display())
-}
-
 fn folder_of(path: &Path) -> &Path {
     if path.is_dir() { path } else { path.parent().unwrap_or(Path::new("")) }
 }
@@ -74,18 +62,50 @@ fn folder_of(path: &Path) -> &Path {
 impl Project {
     /// Opens a project, or a request as a project of one. A workload's bad file is that member's error.
     pub fn open(path: &Path, progress: Progress<'_>) -> Result<Self> {
-        let (folder, mut cache) = (folder_of(path).to_path_buf(), Cache::default());
         if !is_project(path) {
-            let member = Member::open(path, &mut cache, progress);
-            member.workspace.as_ref().map_err(Clone::clone)?;
-            return Ok(Self { members: vec![member], folder, ..Self::default() });
+            return Self::open_lone(Location::of(path), false, progress);
         }
+        let (folder, mut cache) = (folder_of(path).to_path_buf(), Cache::default());
         let file = ProjectFile::read(&folder)?;
         let members = members::open_all(&members::requests_in(&folder)?, &mut cache, progress);
-        let (listed, unread) = baseline::workloads(&mut cache, &file.baseline);
+        let (listed, unread) = platform::workloads(&mut cache, &file.baseline);
         let uncovered = uncovered::uncovered(listed, &members, &file.exemptions, &mut cache);
         let uncovered = uncovered.iter().map(uncovered::file_stem).collect();
-        Ok(Self { members, folder, file: Some(file), uncovered, unread })
+        Ok(Self { members, folder, file: Some(file), is_picked: false, uncovered, unread })
+    }
+
+    pub fn open_lone(location: Location, is_picked: bool, progress: Progress<'_>) -> Result<Self> {
+        let request = location.request.clone().unwrap_or_default();
+        let workspace = Workspace::open(location, progress)?;
+        let folder = folder_of(&request).into();
+        let member = Member { name: workspace.name(), request, workspace: Ok(workspace) };
+        Ok(Self { members: vec![member], folder, is_picked, ..Self::default() })
+    }
+
+    pub fn is_lone(&self) -> bool {
+        self.file.is_none()
+    }
+
+    /// The workspace of a lone request.
+    pub fn lone(&self) -> Option<&Workspace> {
+        self.get(0).filter(|_| self.is_lone())
+    }
+
+    /// The project as a next command would name it.
+    pub fn as_argument(&self) -> String {
+        let folder = if self.folder.as_os_str().is_empty() { Path::new(".") } else { &self.folder };
+        let whole = || shell_words::quote(&folder.to_string_lossy()).into_owned();
+        self.lone().map_or_else(whole, |only| only.location().as_argument())
+    }
+
+    /// A line about one workload, which in a project begins with its name.
+    pub fn about(&self, name: &str, line: &str) -> String {
+        if self.is_lone() { line.into() } else { format!("{name}: {line}") }
+    }
+
+    /// An item of a project is `WORKLOAD/ID`.
+    pub fn item_id(&self, name: &str, id: impl Display) -> String {
+        if self.is_lone() { id.to_string() } else { format!("{name}/{id}") }
     }
 
     /// A short name for titles: the folder's, or the lone request's.
@@ -134,7 +154,11 @@ impl Project {
 
     /// One line, where an upgrade has reopened any approval.
     pub fn upgrade_notice(&self) -> Option<String> {
-        upgrade_notice(self.workspaces().map(|(_, workspace)| workspace))
+        let reopened = self.workspaces().filter(|(_, one)| one.is_reopened_by_upgrade());
+        let open =
+            reopened.map(|(_, one)| one.assessment().open_items(one.proposal()).count()).sum();
+        let open = (open > 0).then(|| count(open, "item"))?;
+        Some(format!("An upgrade of sandbox-harden reopened {open}; the other verdicts stand."))
     }
 
     /// The members that opened.
@@ -171,11 +195,4 @@ pub fn request_of(project: &Path, name: &str) -> Result<PathBuf> {
         )
     })?;
     Ok(requests[position].clone())
-}
-
-pub fn upgrade_notice<'a>(all: impl Iterator<Item = &'a Workspace>) -> Option<String> {
-    let reopened = all.filter(|workspace| workspace.is_reopened_by_upgrade());
-    let open = reopened.map(|one| one.assessment().open_items(one.proposal()).count()).sum();
-    let open = (open > 0).then(|| crate::derive::phrases::count(open, "item"))?;
-    Some(format!("An upgrade of sandbox-harden reopened {open}; the other verdicts stand."))
 }

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::Path;
 
 use super::{members, requests_of};
-use crate::baseline::Cache;
 use crate::input::{Error, Result};
-use crate::recorder::{self, COMMANDS, Places, Runner, SETTINGS, STATE, Workload};
+use crate::platform;
+use crate::platform::Cache;
+use crate::recorder::{self, COMMANDS, Places, Runner, SETTINGS, STATE, ToRecord};
 use crate::workspace::{Location, write_all};
 
 pub struct Written {
@@ -20,11 +21,14 @@ pub struct Written {
 pub fn write_recorder(project: &Path, output: &Path, program: &Path) -> Result<Written> {
     let (mut workloads, mut errors, mut cache) = (Vec::new(), Vec::new(), Cache::default());
     for request in requests_of(project)? {
-        match Location::of(&request).deployment(&mut cache) {
-            Ok((loaded, baseline)) => {
-                let name = members::name_of(&request);
-                workloads.push(Workload { name, baseline, target: loaded.target });
-            }
+        let loaded =
+            Location::of(&request).deployment(&mut cache).and_then(|(loaded, baseline)| {
+                let runner =
+                    platform::recorder(&baseline, platform::enforcers(&loaded, &baseline)?);
+                Ok(ToRecord { name: members::name_of(&request), baseline, runner })
+            });
+        match loaded {
+            Ok(workload) => workloads.push(workload),
             Err(error) => errors.push(members::named(&request, error)),
         }
     }

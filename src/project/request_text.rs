@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::recordings::{load, own_summary, temporary};
 use crate::export::yaml_scalar;
-use crate::input::paths::relative_through_links;
+use crate::input::files::relative_through_links;
 use crate::input::{Error, NamedFile, Request, Result, RuntimeFacts, Text};
 use crate::posture::{Workload, WorkloadRef};
 

@@ -4,12 +4,12 @@ use std::fs;
 use std::path::Path;
 
 use super::file::{ProjectFile, VERSION};
-use super::members;
 use super::request_text::{flow_list, reference_key, relative_to, with_key};
-use super::{FILE_NAME, folder_of, is_project, uncovered};
-use crate::baseline::{self, Cache, Workload};
+use super::{FILE_NAME, folder_of, is_project, members, uncovered};
 use crate::export::yaml_scalar;
 use crate::input::{BaselineSource, Error, NamedFile, Request, Result, Text};
+use crate::platform;
+use crate::platform::{Cache, FoundWorkload};
 use crate::posture::WorkloadRef;
 use crate::workspace::{Progress, is_named_like_a_request, write_all};
 
@@ -50,7 +50,7 @@ pub fn set_up(
         }
     }
     let mut cache = Cache::default();
-    let (listed, errors) = baseline::workloads(&mut cache, &sources);
+    let (listed, errors) = platform::workloads(&mut cache, &sources);
     if listed.is_empty() && old.is_none() {
         return Err(errors.into_iter().next().unwrap_or_else(|| {
             Error::new(
@@ -89,7 +89,7 @@ pub fn set_up(
     Ok(setup)
 }
 
-fn name_is_taken(workload: &Workload, folder: &Path) -> Error {
+fn name_is_taken(workload: &FoundWorkload, folder: &Path) -> Error {
     Error::new(
         format!(
             "this file is not a request that reads all the files of workload {}",
@@ -99,14 +99,14 @@ fn name_is_taken(workload: &Workload, folder: &Path) -> Error {
     )
 }
 
-fn files_and_pick(workload: &Workload) -> (&[NamedFile], Option<&String>) {
+fn files_and_pick(workload: &FoundWorkload) -> (&[NamedFile], Option<&String>) {
     match &workload.source {
         BaselineSource::Files { files, name } => (files, name.as_ref()),
         BaselineSource::Prose { .. } => (&[], None),
     }
 }
 
-fn baseline_value(workload: &Workload, folder: &Path) -> String {
+fn baseline_value(workload: &FoundWorkload, folder: &Path) -> String {
     let (files, pick) = files_and_pick(workload);
     let files = flow_list(files.iter().map(|file| relative_to(file, folder)));
     let pick = pick.map(|pick| format!(", name: {}", yaml_scalar(pick)));
@@ -127,7 +127,7 @@ baseline: {baseline}
     )
 }
 
-fn request_text(name: &str, workload: &Workload, shared: &Request, folder: &Path) -> String {
+fn request_text(name: &str, workload: &FoundWorkload, shared: &Request, folder: &Path) -> String {
     // A unit has no image, so it goes by its name.
     let is_unit = files_and_pick(workload).0.iter().any(|file| file.name.ends_with(".service"));
     let reference = match is_unit {

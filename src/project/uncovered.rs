@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 
 use super::members::is_request_name;
 use super::{Exemption, Member};
-use crate::baseline::{self, Baseline, Cache, Workload};
+use crate::baseline::Baseline;
 use crate::input::BaselineSource;
+use crate::platform;
+use crate::platform::{Cache, FoundWorkload};
 use crate::review::Facts;
 use crate::workspace::Workspace;
 
 /// What a workload's files in a project are called. A service may be named `project`, and an image `a/b:1`.
-pub fn file_stem(workload: &Workload) -> String {
+pub fn file_stem(workload: &FoundWorkload) -> String {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
     let stem = workload.name.replace(|letter| !is_plain(letter), "-");
     let stem = stem.trim_matches(['-', '.']);
@@ -50,11 +52,11 @@ impl Choice {
 /// The workloads that have no request and no exemption.
 /// A request that fails to open still covers the workload of its name, since it fails the gate anyway.
 pub fn uncovered(
-    workloads: Vec<Workload>,
+    workloads: Vec<FoundWorkload>,
     members: &[Member],
     exemptions: &[Exemption],
     cache: &mut Cache,
-) -> Vec<Workload> {
+) -> Vec<FoundWorkload> {
     let mut excused: BTreeSet<_> =
         exemptions.iter().map(|exemption| exemption.name.as_str()).collect();
     let (mut real, mut requests) = (HashMap::new(), HashMap::new());
@@ -72,18 +74,18 @@ pub fn uncovered(
     let mut by_deployed_name = HashMap::<_, Vec<_>>::new();
     for (choice, workspace) in &requests {
         by_deployed_name
-            .entry(&workspace.proposal().baseline.deployment.name)
+            .entry(&workspace.proposal().baseline.name)
             .or_default()
             .push((choice, *workspace));
     }
-    let mut is_covered = |workload: &Workload| {
+    let mut is_covered = |workload: &FoundWorkload| {
         let Some(wanted) = Choice::of(&workload.source, &mut real) else { return false };
         if requests.contains_key(&wanted) {
             return true;
         }
         // A request may come to the same workload by another name, or through fewer files.
-        let mut load = |arch| baseline::load_with(cache, &workload.source, arch).ok();
-        let Some(name) = load(Default::default()).map(|listed| listed.deployment.name) else {
+        let mut load = |arch| platform::load_with(cache, &workload.source, arch).ok();
+        let Some(name) = load(Default::default()).map(|listed| listed.name) else {
             return false;
         };
         by_deployed_name.get(&name).into_iter().flatten().any(|(choice, workspace)| {
@@ -91,7 +93,7 @@ pub fn uncovered(
                 && load(workspace.proposal().arch).is_some_and(|listed| sees(workspace, listed))
         })
     };
-    let is_excused = |workload: &Workload| {
+    let is_excused = |workload: &FoundWorkload| {
         excused.contains(workload.name.as_str()) || excused.contains(file_stem(workload).as_str())
     };
     workloads

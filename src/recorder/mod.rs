@@ -1,15 +1,14 @@
 //! Writes the scripts that record workloads on their platform. It runs none of them.
 //!
-//! The scripts are the files in `scripts/`, as they are. Only `settings.sh` is filled in.
+//! The scripts are the files in `scripts/` and in the platform's folder, as they are. Only `settings.sh` is filled in.
 
 mod settings;
 
 use std::path::Path;
 
-use crate::baseline::{Baseline, Platform};
+use crate::baseline::Baseline;
 use crate::derive::phrases::list;
-use crate::input::{Error, Result};
-use crate::posture::Target;
+use crate::input::{Error, NamedFile, Result};
 
 /// The files that an operator runs.
 pub const COMMANDS: [&str; 2] = ["start", "stop"];
@@ -17,12 +16,11 @@ pub const SETTINGS: &str = "settings.sh";
 /// This folder exists from `start` to `stop`.
 pub const STATE: &str = "state";
 
-/// A workload to record.
-pub struct Workload {
+pub struct ToRecord {
     /// Its name in the project.
     pub name: String,
     pub baseline: Baseline,
-    pub target: Option<Target>,
+    pub runner: Runner,
 }
 
 /// Where things are. The scripts name each from their own folder, so that a checkout can move.
@@ -33,27 +31,44 @@ pub struct Places<'a> {
     pub program: &'a Path,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-pub enum Runner {
-    Compose,
-    Docker,
-    Podman,
-    Kubernetes,
-    #[strum(serialize = "systemd")]
-    Systemd,
+/// How one platform records. Each platform's folder defines its own.
+#[derive(Clone, Copy)]
+pub struct Runner {
+    pub name: &'static str,
+    /// The text of platform.sh.
+    pub main_script: &'static str,
+    /// The names and texts of the scripts that it calls.
+    pub scripts: &'static [(&'static str, &'static str)],
+    /// Whether the tracer reaches the workload in an image.
+    pub needs_an_image: bool,
+    pub engine: &'static str,
+    /// What its scripts must know of the workload with this name.
+    pub settings: fn(&str, &Baseline) -> Vec<(&'static str, String)>,
+    /// What stands before a baseline's file on its command line; none for a file that it does not take.
+    pub flag_for: fn(&NamedFile, &Baseline) -> Result<Option<&'static str>>,
+    /// Whether all workloads must come from the same files.
+    pub is_one_stack: bool,
+    /// Whether the tracer can stay out of the way, and leave the workload as the first process.
+    pub may_be_process_1: bool,
+    /// What the operator types, with `{}` for the script.
+    pub start: &'static str,
+    pub stop: &'static str,
 }
 
-impl Workload {
-    /// The platform to record on: the baseline's, or the target's if the baseline names none.
-    fn runner(&self) -> Runner {
-        match (self.baseline.deployment.platform, self.target) {
-            (Platform::Compose, _) => Runner::Compose,
-            (Platform::Kubernetes, _) if self.baseline.deployment.pod.is_some() => {
-                Runner::Kubernetes
-            }
-            (Platform::Systemd, _) | (Platform::Unstated, Some(Target::Systemd)) => Runner::Systemd,
-            (Platform::Podman, _) | (_, Some(Target::Podman)) => Runner::Podman,
-            _ => Runner::Docker,
+impl Runner {
+    pub const fn new(name: &'static str, main_script: &'static str) -> Self {
+        Self {
+            name,
+            main_script,
+            scripts: &[],
+            needs_an_image: true,
+            engine: "docker",
+            settings: |_, baseline| vec![("subject", baseline.name.clone().unwrap_or_default())],
+            flag_for: |_, _| Ok(None),
+            is_one_stack: false,
+            may_be_process_1: true,
+            start: "sh {}",
+            stop: "sh {}",
         }
     }
 }
@@ -73,7 +88,7 @@ macro_rules! script {
     };
 }
 
-pub fn write(workloads: &[Workload], places: &Places<'_>) -> Result<Recorder> {
+pub fn write(workloads: &[ToRecord], places: &Places<'_>) -> Result<Recorder> {
     let runner = one_runner(workloads)?;
     let mut scripts = vec![
         (
@@ -85,15 +100,9 @@ pub fn write(workloads: &[Workload], places: &Places<'_>) -> Result<Recorder> {
         script!("common.sh"),
         script!("copy-tracer.sh"),
     ];
-    scripts.extend(match runner {
-        Runner::Compose => vec![script!("compose.sh" as "platform.sh"), script!("volume.sh")],
-        Runner::Docker | Runner::Podman => {
-            vec![script!("container.sh" as "platform.sh"), script!("volume.sh"), script!("run.sh")]
-        }
-        Runner::Kubernetes => vec![script!("kubernetes.sh" as "platform.sh")],
-        Runner::Systemd => vec![script!("systemd.sh" as "platform.sh"), script!("exec-lines.awk")],
-    });
-    if runner != Runner::Systemd {
+    scripts.push(("platform.sh", runner.main_script));
+    scripts.extend(runner.scripts);
+    if runner.needs_an_image {
         scripts.extend([script!("image.sh"), script!("tracer.Dockerfile")]);
     }
     let mut files: Vec<_> = scripts.into_iter().map(|(name, text)| (name, text.into())).collect();
@@ -101,20 +110,21 @@ pub fn write(workloads: &[Workload], places: &Places<'_>) -> Result<Recorder> {
     Ok(Recorder { runner, files })
 }
 
-fn one_runner(workloads: &[Workload]) -> Result<Runner> {
-    let runner = workloads.first().map(Workload::runner).ok_or_else(|| {
+fn one_runner(workloads: &[ToRecord]) -> Result<Runner> {
+    let runner = workloads.first().map(|first| first.runner).ok_or_else(|| {
         Error::new(
             "there is no workload to record",
             "add some: sandbox-harden init FOLDER --from FILE",
         )
     })?;
-    let others: Vec<_> = workloads.iter().filter(|workload| workload.runner() != runner).collect();
+    let others: Vec<_> =
+        workloads.iter().filter(|workload| workload.runner.name != runner.name).collect();
     if others.is_empty() {
         return Ok(runner);
     }
     let names = list(others.iter().map(|workload| &workload.name));
     Err(Error::new(
-        format!("one recorder serves one platform, and {names} do not run on {runner}"),
+        format!("one recorder serves one platform, and {names} do not run on {}", runner.name),
         "give each platform a project, or give `recorder` one request at a time",
     ))
 }

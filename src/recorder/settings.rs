@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use super::{Places, Runner, Workload};
+use super::{Places, Runner, ToRecord};
 use crate::baseline::{self, Baseline};
 use crate::catalog::{Capability, Syscall};
-use crate::input::paths::relative_through_links;
-use crate::input::{Error, NamedFile, Result, Text};
+use crate::input::files::relative_through_links;
+use crate::input::{Error, Result};
 
 const TEMPLATE: &str = include_str!("scripts/settings.sh");
 
-pub fn render(workloads: &[Workload], runner: Runner, places: &Places<'_>) -> Result<String> {
+pub fn render(workloads: &[ToRecord], runner: Runner, places: &Places<'_>) -> Result<String> {
     workloads.iter().try_for_each(check_name)?;
     let names: Vec<_> = workloads.iter().map(|workload| workload.name.as_str()).collect();
     let cases: Vec<_> = workloads.iter().map(|workload| case(workload, runner)).collect();
@@ -22,7 +22,7 @@ pub fn render(workloads: &[Workload], runner: Runner, places: &Places<'_>) -> Re
         }
         "PROGRAM" => quoted(&places.program.to_string_lossy()),
         "WORKLOADS" => quoted(&names.join(" ")),
-        "ENGINE" => if runner == Runner::Podman { "podman" } else { "docker" }.into(),
+        "ENGINE" => runner.engine.into(),
         "SWITCHES" => quoted(&switches.join(" ")),
         "DEPLOYMENT" => deployment.join(" "),
         _ => cases.join(" ;;\n    "),
@@ -42,7 +42,7 @@ fn quoted(text: &str) -> String {
 }
 
 /// The scripts use a name bare, in paths, volume names and YAML.
-fn check_name(workload: &Workload) -> Result<()> {
+fn check_name(workload: &ToRecord) -> Result<()> {
     let name = &workload.name;
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
     if name.bytes().all(is_plain) && !name.starts_with(['-', '.']) {
@@ -54,28 +54,15 @@ fn check_name(workload: &Workload) -> Result<()> {
     ))
 }
 
-fn case(Workload { name, baseline, .. }: &Workload, runner: Runner) -> String {
-    let deployed = baseline.deployment.name.clone();
-    let subject = match runner {
-        Runner::Systemd => format!("{}.service", deployed.as_ref().unwrap_or(name)),
-        _ => deployed.unwrap_or_default(),
-    };
-    let mut settings = vec![("subject", subject)];
-    if let Some(pod) = &baseline.deployment.pod {
-        settings.extend([
-            ("kind", pod.kind.clone()),
-            ("namespace", pod.namespace.clone().unwrap_or_default()),
-            ("container", pod.container.clone()),
-            ("container_list", pod.container_list.clone()),
-        ]);
-    }
+fn case(ToRecord { name, baseline, .. }: &ToRecord, runner: Runner) -> String {
+    let mut settings = (runner.settings)(name, baseline);
     let holds = |name: &str| {
         name.parse::<Capability>()
             .is_ok_and(|wanted| baseline.posture.capabilities.contains(wanted))
     };
     let switches = [
         // An init could not pass a signal on to a workload that has become another user.
-        ("is_process_1", runner != Runner::Kubernetes && holds("SETUID") && !holds("KILL")),
+        ("is_process_1", runner.may_be_process_1 && holds("SETUID") && !holds("KILL")),
         ("denies_ptrace", denies_ptrace(baseline)),
         ("changes_user", holds("SETUID")),
     ];
@@ -91,15 +78,11 @@ fn denies_ptrace(baseline: &Baseline) -> bool {
 }
 
 /// The shell words that name the deployment's files: Compose's flags, or the scripts that run containers.
-fn deployment(workloads: &[Workload], runner: Runner, recorder: &Path) -> Result<Vec<String>> {
-    let words_of = |workload: &Workload| -> Result<Vec<String>> {
+fn deployment(workloads: &[ToRecord], runner: Runner, recorder: &Path) -> Result<Vec<String>> {
+    let words_of = |workload: &ToRecord| -> Result<Vec<String>> {
         let mut words = Vec::new();
         for file in &workload.baseline.files {
-            let flag = match runner {
-                Runner::Compose => compose_flag(file, &workload.baseline),
-                Runner::Docker | Runner::Podman => is_script(file)?.then_some(""),
-                Runner::Kubernetes | Runner::Systemd => None,
-            };
+            let flag = (runner.flag_for)(file, &workload.baseline)?;
             let path = quoted(&relative_through_links(&file.path, recorder).to_string_lossy());
             words.extend(flag.map(|flag| format!("{flag}\"$here/\"{path}")));
         }
@@ -108,9 +91,12 @@ fn deployment(workloads: &[Workload], runner: Runner, recorder: &Path) -> Result
     let mut all = Vec::new();
     for workload in workloads {
         let words = words_of(workload)?;
-        if runner == Runner::Compose && !all.is_empty() && all != words {
+        if runner.is_one_stack && !all.is_empty() && all != words {
             return Err(Error::new(
-                format!("{} has other Compose files than the workloads before it", workload.name),
+                format!(
+                    "{} has other {} files than the workloads before it",
+                    workload.name, runner.name
+                ),
                 "give every request of a stack the same files, and each stack a project",
             ));
         }
@@ -118,15 +104,4 @@ fn deployment(workloads: &[Workload], runner: Runner, recorder: &Path) -> Result
         all.extend(new);
     }
     Ok(all)
-}
-
-/// A baseline may also hold seccomp profiles and what `docker network inspect` printed.
-fn compose_flag(file: &NamedFile, baseline: &Baseline) -> Option<&'static str> {
-    let service = baseline.deployment.container.compose.as_ref()?;
-    let kinds = [(&service.files, "--file "), (&service.variable_files, "--env-file ")];
-    kinds.into_iter().find_map(|(files, flag)| files.contains(file).then_some(flag))
-}
-
-fn is_script(file: &NamedFile) -> Result<bool> {
-    Ok(file.name.ends_with(".sh") || Text::read(file)?.content.starts_with("#!"))
 }

@@ -7,8 +7,8 @@ use std::time::SystemTime;
 use super::event::{Judged, Links};
 use super::stances::{Scale, Stances};
 use super::{
-    Act, Day, Deed, Difference, Event, Facts, Fingerprints, Review, ReviewerKey, Status, Verb,
-    carry_over, facts, first_format,
+    Act, Day, Difference, Event, Facts, Fingerprints, NewEvent, Review, ReviewerKey, Status,
+    VerdictKind, carry_over, facts, first_format,
 };
 use crate::derive::{Finding, Granted, Item, ItemId, Proposal, residual_risk};
 use crate::posture::{Risk, RiskLevel};
@@ -49,7 +49,7 @@ pub struct Assessment {
     pub findings: Vec<Finding>,
     pub terms: Terms,
     approvals: usize,
-    forebears: BTreeMap<ItemId, Vec<String>>,
+    inherited_rejects: BTreeMap<ItemId, Vec<String>>,
     sign_off: Facts,
 }
 
@@ -71,7 +71,7 @@ impl Assessment {
             findings: carry_over::findings(proposal, review),
             terms,
             approvals: proposal.approvals.max(terms.least_approvals),
-            forebears: carry_over::forebears(proposal, review),
+            inherited_rejects: carry_over::inherited_rejects(proposal, review),
             sign_off: Facts::default(),
         };
         let was_signed = review.sign_offs().next().is_some();
@@ -92,9 +92,11 @@ impl Assessment {
         review: &Review,
     ) -> bool {
         let position = |event: &Event| {
-            let position = proposal.position(&event.verb().and(event.item.parse().ok())?)?;
-            let has_heirs = self.forebears.values().flatten().any(|id| *id == event.item);
-            fingerprints.at(position).and(Some(position)).filter(|_| !has_heirs)
+            let position =
+                proposal.position(&event.verdict_kind().and(event.item.parse().ok())?)?;
+            let has_successors =
+                self.inherited_rejects.values().flatten().any(|id| *id == event.item);
+            fingerprints.at(position).and(Some(position)).filter(|_| !has_successors)
         };
         let Some(positions) = events.iter().map(position).collect::<Option<Vec<_>>>() else {
             return false;
@@ -152,8 +154,8 @@ impl Assessment {
                     current.as_str()
                 })
         };
-        let forebears = self.forebears.get(&item.id).into_iter().flatten();
-        let inherited: Vec<_> = forebears
+        let inherited_rejects = self.inherited_rejects.get(&item.id).into_iter().flatten();
+        let inherited: Vec<_> = inherited_rejects
             .flat_map(|id| review.latest_words(id))
             .filter(|word| word.rejects())
             .collect();
@@ -266,47 +268,56 @@ impl Assessment {
     }
 
     /// A verdict, tied to the item as it is now.
-    pub fn verdict(&self, item: &Item, verb: Verb, until: Option<Day>, proposal: &Proposal) -> Act {
-        let is_sign_off = item.id == ItemId::SignOff && verb.grants();
-        let facts = match verb {
-            Verb::Note | Verb::Withdraw => Facts::default(),
-            Verb::Reject => self.facts(item).beside(carry_over::overlapping(&item.id, proposal)),
+    pub fn verdict(
+        &self,
+        item: &Item,
+        kind: VerdictKind,
+        until: Option<Day>,
+        proposal: &Proposal,
+    ) -> Act {
+        let is_sign_off = item.id == ItemId::SignOff && kind.grants();
+        let facts = match kind {
+            VerdictKind::Note | VerdictKind::Withdraw => Facts::default(),
+            VerdictKind::Reject => {
+                self.facts(item).beside(carry_over::overlapping(&item.id, proposal))
+            }
             _ if is_sign_off => self.facts(item).stamped(),
             _ => self.facts(item),
         };
         let recordings = if is_sign_off { facts::recordings(proposal) } else { BTreeSet::new() };
         Act::Verdict {
-            verb,
+            kind,
             fingerprint: self.fingerprint(item),
             judged: Judged { facts, recordings },
             until,
         }
     }
 
-    /// What a deed comes after, replaces and overrules.
-    pub fn links(&self, deed: &Deed, proposal: &Proposal, review: &Review) -> Links {
-        let (author, mut links) = (ReviewerKey::of(&deed.reviewer), review.next_links());
+    /// What a new event comes after, replaces and overrules.
+    pub fn links(&self, new: &NewEvent, proposal: &Proposal, review: &Review) -> Links {
+        let (author, mut links) = (ReviewerKey::of(&new.reviewer), review.next_links());
         let ids = |events: &mut dyn Iterator<Item = &Event>| {
             events.map(|event| event.id.clone()).collect::<BTreeSet<_>>().into_iter().collect()
         };
-        let item = deed.item.parse().ok().and_then(|id| proposal.item(&id));
+        let item = new.item.parse().ok().and_then(|id| proposal.item(&id));
         let live_sign_offs =
             || review.sign_offs().filter(|sign_off| !review.is_superseded(sign_off));
-        match (&deed.act, item) {
+        match (&new.act, item) {
             (Act::Amend(_) | Act::Retract(_), _) => links.replaces = ids(&mut live_sign_offs()),
-            (Act::Verdict { verb, .. }, Some(item)) if *verb != Verb::Note => {
+            (Act::Verdict { kind, .. }, Some(item)) if *kind != VerdictKind::Note => {
                 let stances = self.weigh(item, review);
                 let rejects = || stances.rejects.iter().chain(&stances.overruled).copied();
                 // List the author's old rejects again, since a policy may distrust the event that
                 // first replaced them. Beside a new reject they make no difference.
-                let thread = review.thread(&deed.item).iter();
-                let old_rejects = thread.filter(|event| event.rejects() && *verb != Verb::Reject);
+                let thread = review.thread(&new.item).iter();
+                let old_rejects =
+                    thread.filter(|event| event.rejects() && *kind != VerdictKind::Reject);
                 let own =
-                    review.latest_words(&deed.item).into_iter().chain(rejects()).chain(old_rejects);
-                let supersedes = item.id == ItemId::SignOff && verb.grants();
+                    review.latest_words(&new.item).into_iter().chain(rejects()).chain(old_rejects);
+                let supersedes = item.id == ItemId::SignOff && kind.grants();
                 let others = stances.outdated.iter().copied().filter(|_| supersedes);
                 links.replaces = ids(&mut own.filter(|event| event.author == author).chain(others));
-                if *verb == Verb::Overrule {
+                if *kind == VerdictKind::Overrule {
                     links.overrules = ids(&mut rejects().filter(|event| event.author != author));
                 }
             }

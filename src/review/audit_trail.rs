@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Act, Event, Profile, Verb};
+use super::{Act, Event, Profile, VerdictKind};
 use crate::derive::ItemId;
 
 pub struct Entry<'a> {
@@ -26,12 +26,13 @@ pub enum Force {
 }
 
 impl Entry<'_> {
-    /// A bare accept of a grant. Its item names its author, so a short report can leave it out.
+    /// A bare accept of a grant, with no bad signature. Its item names its author, so a short report can leave it out.
     pub fn is_routine(&self) -> bool {
         let event = self.event;
-        event.verb() == Some(Verb::Accept)
+        event.verdict_kind() == Some(VerdictKind::Accept)
             && event.note.is_none()
             && event.until().is_none()
+            && (event.signature.is_none() || event.signing_key().is_some())
             && event.item != ItemId::SignOff.to_string()
     }
 }
@@ -58,9 +59,8 @@ impl<'a> Profile<'a> {
                 Force::Stands
             }
             Act::Amend(_) => Force::Superseded,
-            Act::Retract(_) | Act::Verdict { verb: Verb::Note | Verb::Withdraw, .. } => {
-                Force::Remark
-            }
+            Act::Retract(_)
+            | Act::Verdict { kind: VerdictKind::Note | VerdictKind::Withdraw, .. } => Force::Remark,
             Act::Verdict { .. } => {
                 let is_there = event.item.parse().is_ok_and(|id| self.proposal.item(&id).is_some());
                 forces.get(&event.id).copied().unwrap_or(if is_there {

@@ -9,9 +9,9 @@ use crate::posture::Host;
 
 /// For each item, the ids of the rejected items that it replaces or contains.
 /// A reject thus survives narrowing a path, naming a host, retracting either, or a new grant that overlaps it.
-pub fn forebears(proposal: &Proposal, review: &Review) -> BTreeMap<ItemId, Vec<String>> {
+pub fn inherited_rejects(proposal: &Proposal, review: &Review) -> BTreeMap<ItemId, Vec<String>> {
     let steps: Vec<_> = review.amending().iter().flat_map(steps).collect();
-    let mut forebears = BTreeMap::<ItemId, Vec<String>>::new();
+    let mut inherited_rejects = BTreeMap::<ItemId, Vec<String>>::new();
     for text in review.item_ids().filter(|id| review.thread(id).iter().any(Event::rejects)) {
         let Ok(id) = text.parse::<ItemId>() else { continue };
         let Some(reject) = review.latest_words(text).into_iter().find(|word| word.rejects()) else {
@@ -25,7 +25,7 @@ pub fn forebears(proposal: &Proposal, review: &Review) -> BTreeMap<ItemId, Vec<S
             beside.is_some_and(|facts| !facts.of_kind(Kind::Beside).flatten().any(is_other))
         };
         let newcomers = overlapping(&id, proposal).filter(is_newcomer);
-        let heirs: BTreeSet<_> = if proposal.item(&id).is_some() {
+        let successors: BTreeSet<_> = if proposal.item(&id).is_some() {
             let since = review.amending().iter().filter(|event| event.place() > reject.place());
             let added = since.filter_map(|event| match &event.act {
                 Act::Amend(Change::Add(added)) if *added != id && holds(added, &id) => Some(added),
@@ -35,16 +35,23 @@ pub fn forebears(proposal: &Proposal, review: &Review) -> BTreeMap<ItemId, Vec<S
         } else {
             let later = reachable(&id, steps.iter().map(|(from, to)| (from, to)));
             let earlier = reachable(&id, steps.iter().map(|(from, to)| (to, from)));
-            let is_heir =
-                |heir: &&ItemId| later.contains(heir) || earlier.contains(heir) || holds(heir, &id);
-            proposal.items.iter().map(|item| &item.id).filter(is_heir).chain(newcomers).collect()
+            let is_successor = |successor: &&ItemId| {
+                later.contains(successor) || earlier.contains(successor) || holds(successor, &id)
+            };
+            proposal
+                .items
+                .iter()
+                .map(|item| &item.id)
+                .filter(is_successor)
+                .chain(newcomers)
+                .collect()
         };
-        for heir in heirs {
-            forebears.entry(heir.clone()).or_default().push(text.to_string());
+        for successor in successors {
+            inherited_rejects.entry(successor.clone()).or_default().push(text.to_string());
         }
     }
-    forebears.values_mut().for_each(|ids| ids.sort());
-    forebears
+    inherited_rejects.values_mut().for_each(|ids| ids.sort());
+    inherited_rejects
 }
 
 /// The other items that grant all or a part of what this id names. A name grants its recorded addresses.

@@ -10,7 +10,7 @@ use crate::derive::Change;
 
 /// A reviewer's action, before it is linked to earlier events and becomes an `Event`.
 #[derive(Clone, Debug)]
-pub struct Deed {
+pub struct NewEvent {
     pub at: SystemTime,
     pub reviewer: String,
     pub item: String,
@@ -55,7 +55,7 @@ pub struct Links {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Act {
     Verdict {
-        verb: Verb,
+        kind: VerdictKind,
         fingerprint: String,
         judged: Judged,
         /// The last day on which it counts.
@@ -76,7 +76,7 @@ pub struct Judged {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, clap::ValueEnum)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum Verb {
+pub enum VerdictKind {
     /// Grant the item
     Accept,
     /// Leave the item out of the profile
@@ -91,7 +91,7 @@ pub enum Verb {
     Note,
 }
 
-impl Verb {
+impl VerdictKind {
     pub fn grants(self) -> bool {
         matches!(self, Self::Accept | Self::Relax | Self::Overrule)
     }
@@ -102,22 +102,24 @@ impl Verb {
 }
 
 impl Event {
-    pub fn verb(&self) -> Option<Verb> {
-        if let Act::Verdict { verb, .. } = self.act { Some(verb) } else { None }
+    pub fn verdict_kind(&self) -> Option<VerdictKind> {
+        if let Act::Verdict { kind, .. } = self.act { Some(kind) } else { None }
     }
 
     pub fn grants(&self) -> bool {
-        self.verb().is_some_and(Verb::grants)
+        self.verdict_kind().is_some_and(VerdictKind::grants)
     }
 
     pub fn rejects(&self) -> bool {
-        self.verb() == Some(Verb::Reject)
+        self.verdict_kind() == Some(VerdictKind::Reject)
     }
 
     /// The fingerprint of the item that this verdict or withdrawal is about. None for a note or an amendment.
     pub fn stance_on(&self) -> Option<&str> {
         match &self.act {
-            Act::Verdict { verb, fingerprint, .. } if *verb != Verb::Note => Some(fingerprint),
+            Act::Verdict { kind, fingerprint, .. } if *kind != VerdictKind::Note => {
+                Some(fingerprint)
+            }
             _ => None,
         }
     }
@@ -145,12 +147,12 @@ impl Event {
     /// "accepted", "noted", "narrowed /a to /a/b".
     pub fn describe(&self) -> String {
         let done = match &self.act {
-            Act::Verdict { verb: Verb::Accept, .. } => "accepted".into(),
-            Act::Verdict { verb: Verb::Reject, .. } => "rejected".into(),
-            Act::Verdict { verb: Verb::Relax, .. } => "relaxed".into(),
-            Act::Verdict { verb: Verb::Overrule, .. } => "overruled the reject".into(),
-            Act::Verdict { verb: Verb::Withdraw, .. } => "withdrew".into(),
-            Act::Verdict { verb: Verb::Note, .. } => "noted".into(),
+            Act::Verdict { kind: VerdictKind::Accept, .. } => "accepted".into(),
+            Act::Verdict { kind: VerdictKind::Reject, .. } => "rejected".into(),
+            Act::Verdict { kind: VerdictKind::Relax, .. } => "relaxed".into(),
+            Act::Verdict { kind: VerdictKind::Overrule, .. } => "overruled the reject".into(),
+            Act::Verdict { kind: VerdictKind::Withdraw, .. } => "withdrew".into(),
+            Act::Verdict { kind: VerdictKind::Note, .. } => "noted".into(),
             Act::Amend(change) => change.to_string(),
             Act::Retract(change) => format!("took back: {change}"),
         };

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::event::{Judged, Links};
-use super::{Act, Deed, Event, Facts, ReviewerKey, Verb, first_format};
+use super::{Act, Event, Facts, NewEvent, ReviewerKey, VerdictKind, first_format};
 use crate::catalog::Invalid;
 use crate::derive::{Change, ItemId};
 use crate::input::{Error, Result, Text, scrub, sha256, visible, yaml};
@@ -70,23 +70,23 @@ enum StoredChange {
 }
 
 /// The event as it will be read back, so far unsigned.
-pub fn new_event(deed: Deed, links: Links) -> Result<Event> {
+pub fn new_event(new: NewEvent, links: Links) -> Result<Event> {
     let Links { order, after, replaces, overrules } = links;
     let mut line = Line {
         version: VERSION,
-        time: humantime::format_rfc3339_micros(deed.at).to_string(),
-        reviewer: deed.reviewer,
-        item: deed.item,
-        note: deed.note,
+        time: humantime::format_rfc3339_micros(new.at).to_string(),
+        reviewer: new.reviewer,
+        item: new.item,
+        note: new.note,
         order: Some(order),
         after,
         replaces,
         overrules,
         ..Line::default()
     };
-    match deed.act {
-        Act::Verdict { verb, fingerprint, judged, until } => {
-            (line.action, line.fingerprint) = (verb.to_string(), Some(fingerprint));
+    match new.act {
+        Act::Verdict { kind, fingerprint, judged, until } => {
+            (line.action, line.fingerprint) = (kind.to_string(), Some(fingerprint));
             line.until = until.map(|day| day.to_string());
             (line.facts, line.recordings) = (judged.facts, judged.recordings);
         }
@@ -190,7 +190,7 @@ impl Line {
             "amend" => Act::Amend(change()?),
             "retract" => Act::Retract(change()?),
             other => Act::Verdict {
-                verb: other
+                kind: other
                     .parse()
                     .map_err(|_| damaged(format!("`{}` is not an action", visible(other))))?,
                 fingerprint: self.fingerprint.ok_or_else(|| damaged("it has no `fingerprint`"))?,
@@ -205,7 +205,7 @@ impl Line {
         let note =
             self.note.map(|note| scrub(note.trim()).into_owned()).filter(|note| !note.is_empty());
         let needs_reason = matches!(act, Act::Amend(_))
-            || matches!(act, Act::Verdict { verb, .. } if Verb::needs_reason(verb));
+            || matches!(act, Act::Verdict { kind, .. } if VerdictKind::needs_reason(kind));
         if note.is_none() && needs_reason {
             return Err(damaged("it has no reason in `note`"));
         }
@@ -216,7 +216,7 @@ impl Line {
             None => return Err(damaged("it has no `order`")),
             Some(order) => {
                 // Only a verdict that gives its reason overrules.
-                let overrules = if matches!(act, Act::Verdict { verb: Verb::Overrule, .. }) {
+                let overrules = if matches!(act, Act::Verdict { kind: VerdictKind::Overrule, .. }) {
                     self.overrules
                 } else {
                     Vec::new()

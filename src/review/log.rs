@@ -36,7 +36,7 @@ impl Review {
         if !self.followed.contains(&event.id) {
             self.newest.insert(event.id.clone());
         }
-        if event.verb().is_none() {
+        if event.verdict_kind().is_none() {
             insert(&mut self.amending, event.clone());
         }
         insert(self.threads.entry(event.item.clone()).or_default(), event);

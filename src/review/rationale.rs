@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::{Profile, Status, Verb};
+use super::{Profile, Status, VerdictKind};
 use crate::catalog::CapabilitySet;
 use crate::derive::phrases::{count, list, sentence};
 use crate::derive::{Amendment, Basis, Item, ItemId};
@@ -157,7 +157,8 @@ pub fn judgement(profile: &Profile<'_>, item: &Item) -> String {
         stances.grants.iter().chain(&stances.rejects).map(|event| (event.describe(), *event));
     let (mut holders, mut speaking) = (IndexMap::<_, Vec<_>>::new(), Vec::new());
     for (done, event) in overruled.chain(counting) {
-        let done = if event.verb() == Some(Verb::Overrule) { done + "," } else { done };
+        let done =
+            if event.verdict_kind() == Some(VerdictKind::Overrule) { done + "," } else { done };
         holders.entry(done).or_default().push(&event.reviewer);
         speaking.push(event);
     }
@@ -167,7 +168,7 @@ pub fn judgement(profile: &Profile<'_>, item: &Item) -> String {
             .review
             .thread(&item.id.to_string())
             .iter()
-            .filter(|event| event.verb() == Some(Verb::Note)),
+            .filter(|event| event.verdict_kind() == Some(VerdictKind::Note)),
     );
     speaking.sort_by_key(|event| event.place());
     let notes = speaking

@@ -1,6 +1,6 @@
 //! Which verdicts may be given.
 
-use super::{Assessment, Review, ReviewerKey, Verb};
+use super::{Assessment, Review, ReviewerKey, VerdictKind};
 use crate::derive::phrases::{count, short_list};
 use crate::derive::{Item, ItemId, Proposal};
 use crate::input::Error;
@@ -24,7 +24,7 @@ impl Refusal {
 
 pub fn check_verdict(
     item: &Item,
-    (reviewer, verb): (&str, Verb),
+    (reviewer, kind): (&str, VerdictKind),
     has_note: bool,
     proposal: &Proposal,
     (assessment, review): (&Assessment, &Review),
@@ -36,26 +36,26 @@ pub fn check_verdict(
         let (stances, author) = (assessment.weigh(item, review), ReviewerKey::of(reviewer));
         stances.rejects.iter().chain(&stances.overruled).any(|reject| reject.author != author)
     };
-    match (verb, &item.conflict) {
-        (Verb::Overrule, _) if !has_others_reject() => invalid(
+    match (kind, &item.conflict) {
+        (VerdictKind::Overrule, _) if !has_others_reject() => invalid(
             format!("nobody else rejects {id}, so there is nothing to overrule"),
             "accept it",
         ),
-        (Verb::Overrule, _) if !has_note => {
+        (VerdictKind::Overrule, _) if !has_note => {
             invalid(format!("overruling the reject of {id} takes a reason"), "give one as a note")
         }
-        (Verb::Accept, Some(conflict)) => invalid(
+        (VerdictKind::Accept, Some(conflict)) => invalid(
             format!("{id} is withheld: {conflict}"),
             "reject it to confirm that, or relax it with a reason",
         ),
-        (Verb::Relax, None) => {
+        (VerdictKind::Relax, None) => {
             invalid(format!("{id} is not withheld, so there is nothing to relax"), "accept it")
         }
-        (Verb::Relax, Some(_)) if !has_note => {
+        (VerdictKind::Relax, Some(_)) if !has_note => {
             invalid(format!("relaxing {id} takes a reason"), "give one as a note")
         }
-        (Verb::Note, _) if !has_note => invalid("the note is empty".into(), "give its text"),
-        (Verb::Accept | Verb::Overrule, None) if *id == ItemId::SignOff => {
+        (VerdictKind::Note, _) if !has_note => invalid("the note is empty".into(), "give its text"),
+        (VerdictKind::Accept | VerdictKind::Overrule, None) if *id == ItemId::SignOff => {
             let waiting: Vec<_> = assessment
                 .blockers(proposal)
                 .map(|(item, _)| &item.id)

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::status::Status;
-use super::{Day, Event, Review, ReviewerKey, Verb};
+use strum::{Display, IntoStaticStr};
+
+use super::{Day, Event, Review, ReviewerKey, VerdictKind};
 use crate::derive::{Item, ItemId};
 
 /// Each reviewer's latest verdict on an item, grouped by its effect.
@@ -48,7 +49,7 @@ impl<'a> Stances<'a> {
         let mut stances = Self::default();
         // A reviewer's verdicts from two merged branches have no order, so the more cautious one counts.
         for words in by_author.into_values() {
-            let withdraws = |word: &&Event| word.verb() == Some(Verb::Withdraw);
+            let withdraws = |word: &&Event| word.verdict_kind() == Some(VerdictKind::Withdraw);
             let mut grants = words.iter().copied().filter(|word| word.grants());
             let soonest_to_end = grants
                 .clone()
@@ -76,8 +77,10 @@ impl<'a> Stances<'a> {
     }
 
     pub fn status(&self, item: &Item, approvals: usize) -> Status {
-        let with_reason =
-            self.grants.iter().filter(|grant| grant.verb().is_some_and(Verb::needs_reason));
+        let with_reason = self
+            .grants
+            .iter()
+            .filter(|grant| grant.verdict_kind().is_some_and(VerdictKind::needs_reason));
         match (self.rejects.is_empty(), &item.conflict) {
             (false, _) if self.grants.is_empty() => Status::Rejected,
             (false, _) => Status::Disputed,
@@ -104,5 +107,30 @@ impl<'a> Stances<'a> {
             .chain(&self.overruled)
             .map(|event| event.author.clone())
             .collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    Pending,
+    /// Pending, and it was granted before it changed or ran out.
+    Stale,
+    /// The baseline or the threat context forbids it, and too few have a stance.
+    Withheld,
+    Disputed,
+    Accepted,
+    Relaxed,
+    Rejected,
+}
+
+impl Status {
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Pending | Self::Stale | Self::Withheld | Self::Disputed)
+    }
+
+    /// Pending and stale items are granted too, since only a draft can have them.
+    pub fn is_granted(self) -> bool {
+        matches!(self, Self::Pending | Self::Stale | Self::Accepted | Self::Relaxed)
     }
 }

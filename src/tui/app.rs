@@ -17,10 +17,10 @@ use super::tab::View;
 use super::text::Paragraph;
 use super::theme::Role;
 use super::undo::{Direction, History, Step};
-use super::workloads::Workloads;
 use crate::derive::{Item, ItemId};
 use crate::evidence::Citation;
 use crate::input::{Error, Result};
+use crate::project::Project;
 use crate::review::{ReviewerKey, Status};
 use crate::workspace::Workspace;
 
@@ -148,8 +148,8 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(workloads: &Workloads, reviewer: String) -> Self {
-        let place = if workloads.project().is_some() { Place::Table } else { Place::Workload };
+    pub fn new(project: &Project, reviewer: String) -> Self {
+        let place = if !project.is_lone() { Place::Table } else { Place::Workload };
         let mut app = Self {
             reviewer: Reviewer::named(reviewer),
             previous_reviewer: None,
@@ -157,7 +157,7 @@ impl App {
             place,
             home: place,
             board: Board::default(),
-            current: workloads.readable().next().map_or(0, |(at, _)| at),
+            current: project.readable().next().map_or(0, |(at, _)| at),
             overview: Overview::default(),
             view: View::Summary,
             lens: Lens::default(),
@@ -177,11 +177,11 @@ impl App {
             exports: Vec::new(),
             followed: None,
         };
-        app.sync(workloads);
-        if let Some(workspace) = workloads.get(app.current) {
+        app.sync(project);
+        if let Some(workspace) = project.get(app.current) {
             app.go_to_the_first_open_item(workspace);
         }
-        app.message = changes_since_last_review(workloads);
+        app.message = changes_since_last_review(project);
         app
     }
 
@@ -225,13 +225,11 @@ impl App {
         if self.home == Place::Workload { self.overview.whole } else { self.board.whole }
     }
 
-    pub fn is_all_approved(&self, workloads: &Workloads) -> bool {
-        match workloads {
-            Workloads::One(_) => self.overview.stage == Stage::Approved,
-            Workloads::Project(project) => {
-                self.board.approved == workloads.count() && project.uncovered().is_empty()
-            }
+    pub fn is_all_approved(&self, project: &Project) -> bool {
+        if project.is_lone() {
+            return self.overview.stage == Stage::Approved;
         }
+        self.board.approved == project.count() && project.uncovered().is_empty()
     }
 
     pub fn history(&mut self) -> &mut History {
@@ -290,18 +288,18 @@ impl App {
     }
 
     /// Follows the workloads and the reviewer, where they have changed.
-    pub fn sync(&mut self, workloads: &Workloads) {
-        let has_changed = self.board.sync(workloads, &self.reviewer.key);
-        if let Some(workspace) = workloads.get(self.current)
+    pub fn sync(&mut self, project: &Project) {
+        let has_changed = self.board.sync(project, &self.reviewer.key);
+        if let Some(workspace) = project.get(self.current)
             && self.followed != Some((workspace.revision(), self.reviewer.key.clone()))
         {
             self.rebuild(workspace);
         }
         if has_changed {
             self.forget_the_preview();
-            self.keep_the_place_in_the_queue(workloads);
+            self.keep_the_place_in_the_queue(project);
         }
-        self.expire_alert(workloads, false);
+        self.expire_alert(project, false);
     }
 
     pub fn rebuild(&mut self, workspace: &Workspace) {
@@ -321,8 +319,11 @@ impl App {
     }
 }
 
-fn changes_since_last_review(workloads: &Workloads) -> Option<Paragraph> {
-    let assessments = || workloads.readable().map(|(_, workspace)| workspace.assessment());
+fn changes_since_last_review(project: &Project) -> Option<Paragraph> {
+    if let Some(notice) = project.upgrade_notice() {
+        return Some(Paragraph::new(Role::Warning, notice));
+    }
+    let assessments = || project.readable().map(|(_, workspace)| workspace.assessment());
     let standings = || assessments().flat_map(|assessment| &assessment.standings);
     let counts = [
         (standings().filter(|standing| standing.is_new).count(), "new"),

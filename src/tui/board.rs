@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::overview::{Overview, Stage, Tally};
 use super::position::Position;
-use super::workloads::Workloads;
 use crate::derive::ItemId;
 use crate::posture::RiskLevel;
-use crate::review::{Event, ReviewerKey, Status, Verb};
+use crate::project::Project;
+use crate::review::{Event, ReviewerKey, Status, VerdictKind};
 use crate::workspace::Workspace;
 use crate::workspace::guidance::{Likeness, Turn};
 
@@ -25,7 +25,7 @@ pub struct Tile {
 struct Card {
     likeness: Option<Likeness>,
     status: Status,
-    stance: Option<Verb>,
+    stance: Option<VerdictKind>,
     turn: Turn,
 }
 
@@ -86,15 +86,15 @@ pub struct Board {
 
 impl Board {
     /// Follows the workloads, and says whether any had changed.
-    pub fn sync(&mut self, workloads: &Workloads, reviewer: &ReviewerKey) -> bool {
-        if workloads.project().is_none() {
+    pub fn sync(&mut self, project: &Project, reviewer: &ReviewerKey) -> bool {
+        if project.is_lone() {
             return false;
         }
         let is_another_reviewer =
             self.reviewer.replace(reviewer.clone()).as_ref() != Some(reviewer);
         let mut has_changed = false;
-        self.tiles.resize_with(workloads.count(), Option::default);
-        for (at, workspace) in workloads.readable() {
+        self.tiles.resize_with(project.count(), Option::default);
+        for (at, workspace) in project.readable() {
             let tile = self.tiles[at].get_or_insert_default();
             if is_another_reviewer || tile.revision != Some(workspace.revision()) {
                 tile.follow(workspace, reviewer);
@@ -102,33 +102,33 @@ impl Board {
             }
         }
         if has_changed {
-            self.sum_up(workloads);
+            self.sum_up(project);
             self.entries = entries(&self.tiles);
-            self.relist(workloads);
+            self.relist(project);
         }
         has_changed
     }
 
-    fn sum_up(&mut self, workloads: &Workloads) {
+    fn sum_up(&mut self, project: &Project) {
         let overviews = || self.tiles.iter().flatten().map(|tile| &tile.overview);
         self.whole = overviews().map(|overview| overview.whole).sum();
         self.approved = overviews().filter(|overview| overview.stage == Stage::Approved).count();
         self.highest_risk =
-            workloads.readable().map(|(_, workspace)| workspace.assessment().risk.level).max();
+            project.readable().map(|(_, workspace)| workspace.assessment().risk.level).max();
     }
 
-    pub fn relist(&mut self, workloads: &Workloads) {
+    pub fn relist(&mut self, project: &Project) {
         let Self { tiles, entries, table, queue, .. } = self;
         table.fill(tiles.len(), |at| {
             let stage = tiles[at].as_ref().map_or(Stage::Unreadable, |tile| tile.overview.stage);
-            let risk = workloads.get(at).map(|one| one.assessment().risk.level.to_string());
-            format!("{} {stage} {}", workloads.name_of(at), risk.unwrap_or_default())
+            let risk = project.get(at).map(|one| one.assessment().risk.level.to_string());
+            format!("{} {stage} {}", project.name_of(at), risk.unwrap_or_default())
         });
         queue.fill(entries.len(), |at| {
             let Entry { id, status, workloads: members, .. } = &entries[at];
-            let item = workloads.get(members[0]).and_then(|one| one.proposal().item(id));
+            let item = project.get(members[0]).and_then(|one| one.proposal().item(id));
             let basis = item.map(|item| item.basis.to_string()).unwrap_or_default();
-            let names: Vec<_> = members.iter().map(|at| workloads.name_of(*at)).collect();
+            let names: Vec<_> = members.iter().map(|at| project.name_of(*at)).collect();
             let open = if status.is_open() { "open" } else { "" };
             format!("{id} {status} {open} {basis} {}", names.join(" "))
         });
@@ -163,7 +163,7 @@ impl Tile {
             let card = Card {
                 likeness: workspace.likeness(position),
                 status,
-                stance: workspace.stance_of(reviewer, item).and_then(Event::verb),
+                stance: workspace.stance_of(reviewer, item).and_then(Event::verdict_kind),
                 turn: workspace.turn(reviewer, position),
             };
             (item.id.clone(), card)
@@ -183,7 +183,7 @@ fn entries(tiles: &[Option<Tile>]) -> Vec<Entry> {
         .filter_map(|(.., card)| card.likeness.as_ref())
         .filter(|likeness| !once.insert(*likeness))
         .collect();
-    let mut groups: BTreeMap<_, Vec<(Option<Verb>, Entry)>> = BTreeMap::new();
+    let mut groups: BTreeMap<_, Vec<(Option<VerdictKind>, Entry)>> = BTreeMap::new();
     for (at, id, card) in cards() {
         let likeness = card.likeness.as_ref().filter(|likeness| shared.contains(likeness));
         let group = groups.entry((likeness.is_none().then_some(at), id, likeness)).or_default();

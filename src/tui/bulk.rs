@@ -6,10 +6,10 @@ use super::tab::View;
 use super::text::{Paragraph, cut, width};
 use super::theme::Role;
 use super::undo::{Direction, Judgement, Step};
-use super::workloads::Workloads;
 use crate::derive::Item;
 use crate::derive::phrases::{count, short_list};
-use crate::review::Verb;
+use crate::project::Project;
+use crate::review::VerdictKind;
 use crate::workspace::Workspace;
 
 const RULE: &str = "Capabilities that bypass permissions or change user, sensitive calls, gaps, \
@@ -24,9 +24,9 @@ struct Candidate<'a> {
 }
 
 impl App {
-    pub fn ask_to_accept_all(&mut self, workloads: &Workloads) {
-        let (routine, left_out): (Vec<_>, Vec<_>) = (self.listed_items(workloads).into_iter())
-            .map(|group| self.candidates(workloads, &group))
+    pub fn ask_to_accept_all(&mut self, project: &Project) {
+        let (routine, left_out): (Vec<_>, Vec<_>) = (self.listed_items(project).into_iter())
+            .map(|group| self.candidates(project, &group))
             .filter(|group| !group.is_empty())
             .partition(|group| group.iter().all(|one| one.is_routine));
         if routine.is_empty() {
@@ -39,11 +39,11 @@ impl App {
             let text = format!("This leaves {} open: {labels}.", size(&left_out));
             body.extend([Paragraph::new(Role::Warning, text), Paragraph::default()]);
         }
-        body.extend(routine.iter().map(|group| line(group, workloads)));
+        body.extend(routine.iter().map(|group| line(group, project)));
         body.extend([Paragraph::default(), Paragraph::new(Role::Muted, RULE)]);
         let accept = |one: &Candidate<'_>| {
             let Candidate { workload, workspace, item, .. } = *one;
-            Judgement::new(workload, workspace, &self.reviewer.key, item, Verb::Accept)
+            Judgement::new(workload, workspace, &self.reviewer.key, item, VerdictKind::Accept)
         };
         let step = Step::Verdicts(routine.iter().flatten().map(accept).collect());
         let title = format!("Accept {} as {}?", size(&routine), self.reviewer.name);
@@ -52,7 +52,7 @@ impl App {
     }
 
     /// For each row, its item's workload and position: several where the queue's row is shared.
-    fn listed_items(&self, workloads: &Workloads) -> Vec<Vec<(usize, usize)>> {
+    fn listed_items(&self, project: &Project) -> Vec<Vec<(usize, usize)>> {
         let here = |position| vec![(self.current, position)];
         match (self.place, self.view) {
             (Place::Workload, View::Summary) => (0..self.overview.whole.total).map(here).collect(),
@@ -60,7 +60,7 @@ impl App {
             _ => {
                 let entries = self.board.queue.rows.iter().map(|at| &self.board.entries[*at]);
                 let groups = entries.map(|entry| {
-                    let position = |at| workloads.get(at)?.proposal().position(&entry.id);
+                    let position = |at| project.get(at)?.proposal().position(&entry.id);
                     entry.workloads.iter().filter_map(|at| Some((*at, position(*at)?))).collect()
                 });
                 groups.collect()
@@ -68,7 +68,7 @@ impl App {
         }
     }
 
-    fn candidates<'a>(&self, all: &'a Workloads, group: &[(usize, usize)]) -> Vec<Candidate<'a>> {
+    fn candidates<'a>(&self, all: &'a Project, group: &[(usize, usize)]) -> Vec<Candidate<'a>> {
         let candidate = |&(workload, position): &(usize, usize)| {
             let workspace =
                 all.get(workload).filter(|one| one.waits_for(&self.reviewer.key, position))?;
@@ -85,10 +85,10 @@ impl App {
 }
 
 /// "path:/run (web and api): it writes /run/nginx.pid".
-fn line(group: &[Candidate<'_>], workloads: &Workloads) -> Paragraph {
+fn line(group: &[Candidate<'_>], project: &Project) -> Paragraph {
     const CELLS: usize = 72;
-    let names = short_list(group.iter().map(|one| workloads.name_of(one.workload)));
-    let names = workloads.project().map(|_| format!(" ({names})")).unwrap_or_default();
+    let names = short_list(group.iter().map(|one| project.name_of(one.workload)));
+    let names = if project.is_lone() { String::new() } else { format!(" ({names})") };
     let item = group[0].item;
     let grant = format!("{}{names}", item.id);
     // The grant is never cut. Its reason takes the rest of a line on a small screen.

@@ -12,8 +12,8 @@ use super::terminal::{self, Request, Signal, Terminal};
 use super::theme::{Role, Theme};
 use super::view;
 use super::workbench::Workbench;
-use super::workloads::Workloads;
 use crate::input::{Error, scrub};
+use crate::project::Project;
 use crate::review::Signer;
 
 /// How often to look for what other reviewers wrote.
@@ -30,7 +30,7 @@ pub struct Options {
 
 /// What there is to tell once the terminal is given back.
 pub struct Parting {
-    pub workloads: Workloads,
+    pub project: Project,
     pub exports: Vec<PathBuf>,
     /// Text that was typed and never saved, each with its form's title.
     pub drafts: Vec<(String, String)>,
@@ -45,8 +45,8 @@ enum Input {
     Failed(io::Error),
 }
 
-pub fn run(workloads: Workloads, options: Options) -> Parting {
-    let mut workbench = Workbench::new(workloads, options.reviewer.clone());
+pub fn run(project: Project, options: Options) -> Parting {
+    let mut workbench = Workbench::new(project, options.reviewer.clone());
     if let Some(signer) = &options.signer {
         workbench.sign_as(&options.reviewer, signer);
     }
@@ -55,7 +55,7 @@ pub fn run(workloads: Workloads, options: Options) -> Parting {
     }
     let ended = attend(&mut workbench, &options);
     workbench.save();
-    let Workbench { mut app, workloads } = workbench;
+    let Workbench { mut app, project } = workbench;
     app.close_popup();
     let drafts = app
         .drafts
@@ -65,7 +65,7 @@ pub fn run(workloads: Workloads, options: Options) -> Parting {
         Error::new(format!("the terminal failed: {error}"), "open the review again in a terminal")
     });
     Parting {
-        workloads,
+        project,
         drafts: drafts.collect(),
         exports: app.exports,
         signal: ended.ok().flatten(),
@@ -83,7 +83,7 @@ fn attend(workbench: &mut Workbench, options: &Options) -> io::Result<Option<Sig
     loop {
         workbench.prepare_frame();
         terminal.draw(|frame| {
-            view::draw(frame, &mut workbench.app, &workbench.workloads, &options.theme)
+            view::draw(frame, &mut workbench.app, &workbench.project, &options.theme)
         })?;
         let first = wait(workbench, &inputs, &mut next_look)?;
         // Everything queued, then one frame.

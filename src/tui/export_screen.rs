@@ -10,10 +10,11 @@ use super::form::typed_path;
 use super::position::Position;
 use super::text::Paragraph;
 use super::theme::Role;
-use super::workloads::Workloads;
+use crate::export::bundle::Bundle;
 use crate::export::{Format, Mode};
 use crate::input::{Error, Result};
-use crate::workspace::ExportChoice;
+use crate::platform;
+use crate::project::{ExportChoice, Project};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, strum::Display)]
 pub enum Comparison {
@@ -33,13 +34,6 @@ pub struct Choice {
     pub target: ExportChoice,
 }
 
-/// A project's bundle, rendered once for all the rows.
-#[derive(Debug)]
-pub struct Files {
-    pub texts: Vec<(String, String)>,
-    pub limits: Vec<String>,
-}
-
 #[derive(Debug)]
 pub struct ExportScreen {
     choices: Vec<Choice>,
@@ -52,26 +46,32 @@ pub struct ExportScreen {
     folder: PathBuf,
     typed_outputs: Vec<(ExportChoice, Mode, PathBuf)>,
     /// Each of these is none until the outer loop has rendered it.
-    pub files: Option<Result<Files>>,
+    pub bundle: Option<Result<Bundle>>,
     pub content: Option<Vec<Paragraph>>,
 }
 
 impl ExportScreen {
-    pub fn new(workloads: &Workloads) -> Self {
+    pub fn new(project: &Project) -> Self {
         let one = |format: Format| Choice {
             name: format.to_string(),
-            about: format.about().into(),
+            about: format.about.into(),
             target: ExportChoice::One(format),
         };
         let (mut choices, mut others) = (vec![bundle()], Vec::new());
-        let folder = match workloads {
-            Workloads::One(workspace) => {
-                let own = Format::of_proposal(workspace.proposal());
+        let folder = match project.lone() {
+            Some(workspace) => {
+                let own = platform::deployed_formats(workspace.proposal());
                 choices.splice(..0, own.iter().copied().map(one));
-                others.extend(Format::iter().filter(|format| !own.contains(format)).map(one));
-                workspace.default_output(ExportChoice::Bundle)
+                others.extend(
+                    platform::formats()
+                        .iter()
+                        .copied()
+                        .filter(|format| !own.contains(format))
+                        .map(one),
+                );
+                workspace.review_path().with_file_name(format!("{}.hardened", workspace.name()))
             }
-            Workloads::Project(project) => beside(project.folder(), "hardened"),
+            None => beside(project.folder(), "hardened"),
         };
         Self {
             foreign: others.len(),
@@ -82,7 +82,7 @@ impl ExportScreen {
             mode: Mode::default(),
             folder,
             typed_outputs: Vec::new(),
-            files: None,
+            bundle: None,
             content: None,
         }
     }
@@ -107,13 +107,12 @@ impl ExportScreen {
         }
     }
 
-    pub fn list_files(&mut self, files: Result<Files>) {
-        let names = files.iter().flat_map(|files| &files.texts).map(|(name, _)| name.clone());
+    pub fn list_files<'a>(&mut self, names: impl Iterator<Item = &'a String>) {
         let about = "one file of the project's bundle, which is written whole";
-        self.choices = names.map(|name| Choice { name, about: about.into(), ..bundle() }).collect();
+        self.choices =
+            names.cloned().map(|name| Choice { name, about: about.into(), ..bundle() }).collect();
         self.choices.extend(self.choices.is_empty().then(bundle));
         self.cursor.at = self.cursor.at.min(self.choices.len() - 1);
-        self.files = Some(files);
     }
 
     pub fn switch_mode(&mut self) {
@@ -123,7 +122,7 @@ impl ExportScreen {
 
     /// For when the profile has changed.
     pub fn forget(&mut self) {
-        (self.files, self.content) = (None, None);
+        (self.bundle, self.content) = (None, None);
     }
 
     /// An audit export has a folder of its own, so that it never replaces one that enforces.
@@ -136,7 +135,7 @@ impl ExportScreen {
         }
         match (typed, wanted.0) {
             (Some((.., typed)), _) => typed.clone(),
-            (None, ExportChoice::One(format)) => folder.join(format.file_name()),
+            (None, ExportChoice::One(format)) => folder.join(format.file_name),
             (None, ExportChoice::Bundle) => folder,
         }
     }

@@ -3,14 +3,16 @@
 use std::path::Path;
 
 use super::app::{Effect, Popup, Question, Screen};
-use super::export_screen::{Comparison, ExportScreen, Files, diff, with_limits};
+use super::export_screen::{Comparison, ExportScreen, diff, with_limits};
 use super::text::{Paragraph, capitalised};
 use super::theme::Role;
 use super::workbench::Workbench;
-use super::workloads::Workloads;
 use crate::derive::phrases::sentence;
+use crate::export::bundle::INSTRUCTIONS;
+use crate::export::manifest::MANIFEST;
 use crate::export::{Mode, sides_for_diff};
 use crate::input::{Error, NamedFile, Result, Text};
+use crate::project::{ExportChoice, ExportOptions, Project};
 use crate::review::Refusal;
 
 impl Workbench {
@@ -22,13 +24,9 @@ impl Workbench {
         let Screen::Export(screen) = &mut self.app.screen else { return Ok(()) };
         let (target, mode, output) = (screen.choice().target, screen.mode, screen.output());
         // Nobody is asked about an export that cannot be made.
-        preview(screen, &mut self.workloads)?;
+        preview(screen, &self.project)?;
         screen.content = None;
-        let approval = match &self.workloads {
-            Workloads::One(workspace) => workspace.require_approval(),
-            Workloads::Project(project) => project.require_approval(),
-        };
-        let unfinished = match approval {
+        let unfinished = match self.project.require_approval() {
             Err(Refusal::Gate(error)) => Some(error.problem),
             other => other.map(|()| None)?,
         };
@@ -39,10 +37,8 @@ impl Workbench {
             return Ok(());
         }
         let is_draft = unfinished.is_some();
-        match &self.workloads {
-            Workloads::One(workspace) => workspace.export(target, &output, is_draft)?,
-            Workloads::Project(project) => project.export(&output, mode, is_draft)?,
-        };
+        let options = ExportOptions { mode, is_draft, ..ExportOptions::default() };
+        self.project.export(target, &output, options)?;
         let draft = if is_draft { "a draft to " } else { "" };
         let audit =
             if mode == Mode::Audit { ". It only logs what the profile would refuse." } else { "" };
@@ -54,18 +50,18 @@ impl Workbench {
     }
 }
 
-pub fn content(screen: &mut ExportScreen, workloads: &mut Workloads) -> Vec<Paragraph> {
-    let (text, limits) = match preview(screen, workloads) {
+pub fn content(screen: &mut ExportScreen, project: &Project) -> Vec<Paragraph> {
+    let (text, limits) = match preview(screen, project) {
         Ok(preview) => preview,
         Err(error) => return vec![Paragraph::error(&error)],
     };
     match screen.comparison {
         Comparison::Preview => with_limits(&text, &limits),
         Comparison::Baseline => {
-            let (baseline, profile) = sides(workloads);
+            let (baseline, profile) = sides(project);
             diff(&baseline, &profile, "the baseline")
         }
-        Comparison::Previous => match previous(screen, workloads) {
+        Comparison::Previous => match previous(screen, project) {
             Some(old) => diff(&old, &text, "the previous export"),
             None => vec![Paragraph::new(Role::Text, "Nothing has been exported to this path yet.")],
         },
@@ -73,38 +69,38 @@ pub fn content(screen: &mut ExportScreen, workloads: &mut Workloads) -> Vec<Para
 }
 
 /// The text of the selected row, and what it cannot enforce.
-fn preview(screen: &mut ExportScreen, workloads: &mut Workloads) -> Result<(String, Vec<String>)> {
-    match workloads {
-        Workloads::One(workspace) => {
-            workspace.set_mode(screen.mode);
-            let preview = workspace.preview(screen.choice().target)?;
-            Ok((preview.text, preview.limits))
-        }
-        Workloads::Project(project) => {
-            if screen.files.is_none() {
-                let bundle = project.bundle(screen.mode, &screen.output());
-                screen.list_files(bundle.map(|one| Files {
-                    texts: one.files.into_iter().collect(),
-                    limits: one.limits,
-                }));
-            }
-            let Some(files) = &screen.files else { return Ok(Default::default()) };
-            let (Files { texts, limits }, at) =
-                (files.as_ref().map_err(Error::clone)?, screen.cursor.at);
-            let text = texts.get(at).map(|(_, text)| text.clone()).unwrap_or_default();
-            // The first file is the one to deploy.
-            Ok((text, if at == 0 { limits.clone() } else { Vec::new() }))
-        }
+fn preview(screen: &mut ExportScreen, project: &Project) -> Result<(String, Vec<String>)> {
+    if let ExportChoice::One(format) = screen.choice().target {
+        let rendered = project.render(format, screen.mode, None)?;
+        return Ok((rendered.text, rendered.limits));
     }
+    if screen.bundle.is_none() {
+        let bundle = project.bundle(screen.mode, &screen.output());
+        if !project.is_lone() {
+            let names = bundle.iter().flat_map(|bundle| bundle.files.keys());
+            screen.list_files(names.filter(|name| *name != MANIFEST));
+        }
+        screen.bundle = Some(bundle);
+    }
+    let Some(bundle) = &screen.bundle else { return Ok(Default::default()) };
+    let bundle = bundle.as_ref().map_err(Error::clone)?;
+    let text = bundle.files.get(shown_file(screen, project)).cloned().flatten();
+    // A project's first file is the one to deploy.
+    let has_limits = project.is_lone() || screen.cursor.at == 0;
+    Ok((text.unwrap_or_default(), if has_limits { bundle.limits.clone() } else { Vec::new() }))
+}
+
+/// A project has a row for each file of its bundle. A lone request has one for them all.
+fn shown_file<'a>(screen: &'a ExportScreen, project: &Project) -> &'a str {
+    if project.is_lone() { INSTRUCTIONS } else { &screen.choice().name }
 }
 
 /// In a project each line begins with its workload, since a diff shows few lines around a change.
-fn sides(workloads: &Workloads) -> (String, String) {
-    let of_each = workloads.readable().map(|(at, workspace)| {
-        let name = workloads.project().map(|_| format!("{}: ", workloads.name_of(at)));
+fn sides(project: &Project) -> (String, String) {
+    let of_each = project.readable().map(|(at, workspace)| {
+        let name = project.name_of(at);
         let named = |text: String| -> String {
-            let name = name.as_deref().unwrap_or_default();
-            text.lines().map(|line| format!("{name}{line}\n")).collect()
+            text.lines().map(|line| project.about(&name, line) + "\n").collect()
         };
         let (baseline, profile) = sides_for_diff(&workspace.profile());
         (named(baseline), named(profile))
@@ -113,16 +109,12 @@ fn sides(workloads: &Workloads) -> (String, String) {
 }
 
 /// Reading a pipe or a device could wait for ever, so only files are read.
-fn previous(screen: &ExportScreen, workloads: &Workloads) -> Option<String> {
-    let (choice, output) = (screen.choice(), screen.output());
-    match workloads {
-        Workloads::One(workspace) => (output.is_file() || output.is_dir())
-            .then(|| workspace.previous_export(choice.target, &output))?,
-        Workloads::Project(_) => {
-            let file = Some(output.join(&choice.name)).filter(|file| file.is_file())?;
-            Text::read(&NamedFile::at(&file)).ok().map(|text| text.content)
-        }
-    }
+fn previous(screen: &ExportScreen, project: &Project) -> Option<String> {
+    let file = match screen.choice().target {
+        ExportChoice::One(_) => screen.output(),
+        ExportChoice::Bundle => screen.output().join(shown_file(screen, project)),
+    };
+    file.is_file().then(|| Text::read(&NamedFile::at(&file)).ok())?.map(|text| text.content)
 }
 
 fn question_before_export(output: &Path, unfinished: Option<&str>) -> Option<Question> {

@@ -6,7 +6,7 @@ use super::editor::Editor;
 use crate::derive::{Change, ItemId, Storage};
 use crate::input::{Error, Result};
 use crate::posture::{AbsPath, Destination};
-use crate::review::{Day, Verb};
+use crate::review::{Day, VerdictKind};
 
 const REASON: &str = "Reason";
 const UNTIL: &str = "Until";
@@ -15,7 +15,7 @@ const UNTIL: &str = "Until";
 pub enum Purpose {
     Note(ItemId),
     /// An accept, relax or overrule, with its reason and its end.
-    Grant(ItemId, Verb),
+    Grant(ItemId, VerdictKind),
     Amend(Amending),
     /// With the name that an empty answer means.
     Reviewer(Option<String>),
@@ -58,14 +58,14 @@ impl Form {
                 "It joins the item's thread and the exported rationale.".into(),
                 vec![("Note", Editor::lines(start))],
             ),
-            Purpose::Grant(id, Verb::Relax) => (
+            Purpose::Grant(id, VerdictKind::Relax) => (
                 format!("Relax the baseline for {}", id.label()),
                 format!(
                     "This grants what is forbidden today, and raises the residual risk one level. {END}"
                 ),
                 vec![reason(), until()],
             ),
-            Purpose::Grant(id, Verb::Overrule) => (
+            Purpose::Grant(id, VerdictKind::Overrule) => (
                 format!("Overrule the reject of {}", id.label()),
                 format!(
                     "It takes as many reviewers as an approval, and the reject stays on record. {END}"
@@ -171,7 +171,7 @@ impl Form {
         let refusal =
             |problem: &str| Error::new(problem, "give today or a later day, as YYYY-MM-DD");
         match self.text_of(UNTIL).map(|typed| typed.parse::<Day>()) {
-            None if matches!(self.purpose, Purpose::Grant(_, Verb::Accept)) => {
+            None if matches!(self.purpose, Purpose::Grant(_, VerdictKind::Accept)) => {
                 Err(refusal("the last day is missing"))
             }
             Some(Err(_)) => Err(refusal("the last day is not a date")),

@@ -7,7 +7,6 @@ mod app;
 mod board;
 mod bulk;
 mod editor;
-mod effects;
 mod event_loop;
 mod export_screen;
 mod exporting;
@@ -22,6 +21,8 @@ mod project_navigation;
 mod rows;
 mod tab;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod text;
 mod theme;
 mod undo;
@@ -29,12 +30,7 @@ mod update;
 mod verdicts;
 mod view;
 mod workbench;
-mod workloads;
 
-#[cfg(test)]
-mod tests;
-
-pub use event_loop::{Options, Parting, run};
-pub use terminal::is_available;
-pub use theme::Theme;
-pub use workloads::Workloads;
+pub use self::event_loop::{Options, Parting, run};
+pub use self::terminal::is_available;
+pub use self::theme::Theme;

@@ -6,8 +6,8 @@ use super::position::Position;
 use super::rows::{Lens, Row};
 use super::tab::View;
 use super::theme::Role;
-use super::workloads::Workloads;
 use crate::derive::ItemId;
+use crate::project::Project;
 use crate::workspace::Workspace;
 use crate::workspace::guidance::Turn;
 
@@ -41,15 +41,11 @@ impl App {
     }
 
     /// Moves in whichever list the screen has.
-    pub fn move_cursor(&mut self, workloads: &Workloads, motion: Motion) {
-        self.place_cursor(workloads, |cursor, length| cursor.go(motion, length));
+    pub fn move_cursor(&mut self, project: &Project, motion: Motion) {
+        self.place_cursor(project, |cursor, length| cursor.go(motion, length));
     }
 
-    pub fn place_cursor(
-        &mut self,
-        workloads: &Workloads,
-        place: impl FnOnce(&mut Position, usize),
-    ) {
+    pub fn place_cursor(&mut self, project: &Project, place: impl FnOnce(&mut Position, usize)) {
         self.scroll.at = 0;
         match &mut self.screen {
             Screen::Evidence(evidence) => {
@@ -65,8 +61,8 @@ impl App {
             _ => {
                 if let Some(listing) = self.listing() {
                     place(&mut listing.cursor, listing.rows.len());
-                    self.follow_the_queue(workloads);
-                } else if let Some(workspace) = workloads.get(self.current) {
+                    self.follow_the_queue(project);
+                } else if let Some(workspace) = project.get(self.current) {
                     place(&mut self.cursor, self.rows.len());
                     self.select(workspace, self.cursor.at);
                 }
@@ -187,19 +183,19 @@ impl App {
         }
     }
 
-    pub fn set_filter(&mut self, workloads: &Workloads, filter: String) {
+    pub fn set_filter(&mut self, project: &Project, filter: String) {
         if filter == self.filter() {
             return;
         }
         if let Some(listing) = self.listing() {
             let selected = listing.selected();
             (listing.filter, listing.cursor.at) = (filter, 0);
-            self.board.relist(workloads);
+            self.board.relist(project);
             if let Some((listing, row)) = self.listing().zip(selected) {
                 listing.select(row);
             }
-            self.follow_the_queue(workloads);
-        } else if let Some(workspace) = workloads.get(self.current) {
+            self.follow_the_queue(project);
+        } else if let Some(workspace) = project.get(self.current) {
             self.lens.filter = filter;
             // Where the selected row does not match, the first match takes its place.
             let selected = self.row().cloned();

@@ -6,8 +6,8 @@ use super::keys::{self, Action, Motion};
 use super::rows::Lens;
 use super::tab::View;
 use super::theme::Role;
-use super::workloads::Workloads;
 use crate::derive::ItemId;
+use crate::project::Project;
 use crate::workspace::guidance::Turn;
 
 /// Where "next" looks: first for what this reviewer can act on, then for whatever is open.
@@ -32,8 +32,8 @@ impl App {
     }
 
     /// Makes it the workload that the views and the details are about.
-    fn turn_to(&mut self, workloads: &Workloads, at: usize) {
-        if let Some(workspace) = workloads.get(at).filter(|_| at != self.current) {
+    fn turn_to(&mut self, project: &Project, at: usize) {
+        if let Some(workspace) = project.get(at).filter(|_| at != self.current) {
             self.current = at;
             self.lens = Lens::default();
             self.rebuild(workspace);
@@ -41,8 +41,8 @@ impl App {
         }
     }
 
-    pub fn show_place(&mut self, workloads: &Workloads, place: Place) {
-        if workloads.project().is_none() {
+    pub fn show_place(&mut self, project: &Project, place: Place) {
+        if project.is_lone() {
             return self
                 .say(Role::Warning, "This is one request; a project has a table and a queue.");
         }
@@ -52,7 +52,7 @@ impl App {
         if place == Place::Queue && left == Place::Workload {
             self.find_the_item_in_the_queue();
         }
-        self.follow_the_queue(workloads);
+        self.follow_the_queue(project);
     }
 
     /// Says whether its row is listed.
@@ -62,18 +62,18 @@ impl App {
     }
 
     /// After the queue was put together again.
-    pub fn keep_the_place_in_the_queue(&mut self, workloads: &Workloads) {
+    pub fn keep_the_place_in_the_queue(&mut self, project: &Project) {
         if self.place == Place::Queue {
             self.find_the_item_in_the_queue();
-            self.follow_the_queue(workloads);
+            self.follow_the_queue(project);
         }
     }
 
     /// In the queue, the selected item is always that of the selected entry's first workload.
-    pub fn follow_the_queue(&mut self, workloads: &Workloads) {
+    pub fn follow_the_queue(&mut self, project: &Project) {
         match self.board.selected_entry().map(|entry| (entry.workloads[0], entry.id.clone())) {
             _ if self.place != Place::Queue => {}
-            Some((at, id)) => self.select_item(workloads, at, &id),
+            Some((at, id)) => self.select_item(project, at, &id),
             None => {
                 self.rows.clear();
                 self.selected_id = None;
@@ -81,27 +81,27 @@ impl App {
         }
     }
 
-    fn select_item(&mut self, workloads: &Workloads, at: usize, id: &ItemId) {
-        self.turn_to(workloads, at);
-        if let Some(workspace) = workloads.get(at) {
+    fn select_item(&mut self, project: &Project, at: usize, id: &ItemId) {
+        self.turn_to(project, at);
+        if let Some(workspace) = project.get(at) {
             self.go_to(workspace, id);
         }
     }
 
     /// Brings the item into sight wherever the reviewer is, and lifts a filter that hides it.
-    pub fn reveal(&mut self, workloads: &Workloads, at: usize, id: &ItemId) {
-        self.select_item(workloads, at, id);
+    pub fn reveal(&mut self, project: &Project, at: usize, id: &ItemId) {
+        self.select_item(project, at, id);
         if self.place == Place::Queue && !self.find_the_item_in_the_queue() {
             self.board.queue.filter.clear();
-            self.board.relist(workloads);
+            self.board.relist(project);
         }
-        self.keep_the_place_in_the_queue(workloads);
+        self.keep_the_place_in_the_queue(project);
     }
 
     /// From the table or the queue into the selected workload. Says whether there is one.
-    pub fn enter_selected(&mut self, workloads: &Workloads) -> bool {
+    pub fn enter_selected(&mut self, project: &Project) -> bool {
         match (self.place, self.board.table.selected()) {
-            (Place::Table, Some(at)) if workloads.get(at).is_some() => self.enter(workloads, at),
+            (Place::Table, Some(at)) if project.get(at).is_some() => self.enter(project, at),
             (Place::Table, Some(_)) => {
                 self.say(Role::Warning, "Correct its files, then open the review again.");
             }
@@ -111,40 +111,39 @@ impl App {
         self.place == Place::Workload
     }
 
-    fn enter(&mut self, workloads: &Workloads, at: usize) {
+    fn enter(&mut self, project: &Project, at: usize) {
         self.place = Place::Workload;
-        self.turn_to(workloads, at);
-        if let Some(workspace) = workloads.get(at) {
+        self.turn_to(project, at);
+        if let Some(workspace) = project.get(at) {
             self.go_to_the_first_open_item(workspace);
         }
     }
 
-    pub fn enter_neighbour(&mut self, workloads: &Workloads, motion: Motion) {
-        let readable =
-            others(workloads, self.current, motion).find(|at| workloads.get(*at).is_some());
+    pub fn enter_neighbour(&mut self, project: &Project, motion: Motion) {
+        let readable = others(project, self.current, motion).find(|at| project.get(*at).is_some());
         match readable {
-            Some(at) => self.enter(workloads, at),
+            Some(at) => self.enter(project, at),
             None => self.say(Role::Warning, "There is no other workload."),
         }
     }
 
     /// From the table or the queue it enters the selected workload first.
-    pub fn open_view(&mut self, workloads: &Workloads, view: View) {
-        if self.enter_selected(workloads)
-            && let Some(workspace) = workloads.get(self.current)
+    pub fn open_view(&mut self, project: &Project, view: View) {
+        if self.enter_selected(project)
+            && let Some(workspace) = project.get(self.current)
         {
             self.show_view(workspace, view);
         }
     }
 
     /// Moves to the next or previous open item of any workload. It always moves if another item is open.
-    pub fn go_to_open_item(&mut self, workloads: &Workloads, motion: Motion) {
+    pub fn go_to_open_item(&mut self, project: &Project, motion: Motion) {
         let has_moved = match self.place {
-            Place::Workload => self.step_through_the_workloads(workloads, motion),
-            Place::Queue => self.step_through_the_queue(workloads, motion, 1),
+            Place::Workload => self.step_through_the_workloads(project, motion),
+            Place::Queue => self.step_through_the_queue(project, motion, 1),
             Place::Table => {
-                self.show_place(workloads, Place::Queue);
-                self.step_through_the_queue(workloads, motion, 0)
+                self.show_place(project, Place::Queue);
+                self.step_through_the_queue(project, motion, 0)
             }
         };
         match (has_moved, self.progress().open) {
@@ -159,7 +158,7 @@ impl App {
     }
 
     /// Looks from `skipped` rows after the cursor.
-    fn step_through_the_queue(&mut self, all: &Workloads, motion: Motion, skipped: usize) -> bool {
+    fn step_through_the_queue(&mut self, all: &Project, motion: Motion, skipped: usize) -> bool {
         let Listing { rows, cursor, .. } = &self.board.queue;
         let order = || round_from(cursor.at, rows.len(), motion).skip(skipped);
         let turn = |at: &usize| self.board.entries[rows[*at]].turn;
@@ -172,18 +171,18 @@ impl App {
     }
 
     /// The rest of this workload, then the others, then the start of this one.
-    fn step_through_the_workloads(&mut self, workloads: &Workloads, motion: Motion) -> bool {
-        let Some(workspace) = workloads.get(self.current) else { return false };
+    fn step_through_the_workloads(&mut self, project: &Project, motion: Motion) -> bool {
+        let Some(workspace) = project.get(self.current) else { return false };
         let [ahead, behind] = self.items_around_the_cursor(workspace, motion);
         let first_of = |at: usize, positions: &[usize], wanted: fn(Turn) -> bool| {
-            let workspace = workloads.get(at)?;
+            let workspace = project.get(at)?;
             let position =
                 positions.iter().find(|one| wanted(workspace.turn(&self.reviewer.key, **one)));
             Some((at, workspace.item_at(*position?)?.0.id.clone()))
         };
         let in_another = |wanted| {
-            others(workloads, self.current, motion).find_map(|at| {
-                let (workspace, overview) = workloads.get(at).zip(self.board.overview(at))?;
+            others(project, self.current, motion).find_map(|at| {
+                let (workspace, overview) = project.get(at).zip(self.board.overview(at))?;
                 let mut positions = overview.model(workspace).items_in_screen_order();
                 if motion == Motion::Up {
                     positions.reverse();
@@ -196,7 +195,7 @@ impl App {
                 .or_else(|| in_another(wanted))
                 .or_else(|| first_of(self.current, &behind, wanted))
         });
-        found.map(|(at, id)| self.select_item(workloads, at, &id)).is_some()
+        found.map(|(at, id)| self.select_item(project, at, &id)).is_some()
     }
 }
 
@@ -206,6 +205,6 @@ fn round_from(start: usize, length: usize, motion: Motion) -> impl Iterator<Item
     (0..length).map(move |steps| (start + offset(steps)) % length)
 }
 
-fn others(workloads: &Workloads, current: usize, motion: Motion) -> impl Iterator<Item = usize> {
-    round_from(current, workloads.count(), motion).skip(1)
+fn others(project: &Project, current: usize, motion: Motion) -> impl Iterator<Item = usize> {
+    round_from(current, project.count(), motion).skip(1)
 }

@@ -1,8 +1,8 @@
 //! Undo and redo. The review file only grows, so each is a further event.
 
-use super::workloads::Workloads;
 use crate::derive::{Change, Item, ItemId};
-use crate::review::{Day, ReviewerKey, Verb};
+use crate::project::Project;
+use crate::review::{Day, ReviewerKey, VerdictKind};
 use crate::workspace::{Verdict, Workspace};
 
 /// What one key did.
@@ -45,19 +45,20 @@ impl Judgement {
         workspace: &Workspace,
         reviewer: &ReviewerKey,
         item: &Item,
-        verb: Verb,
+        kind: VerdictKind,
     ) -> Self {
-        let word = |verb, note, until| Word {
+        let word = |kind, note, until| Word {
             workload,
-            verdict: Verdict { item: item.id.clone(), verb, note },
+            verdict: Verdict { item: item.id.clone(), kind, note },
             until,
         };
         let earlier = workspace.stance_of(reviewer, item);
         Self {
-            word: word(verb, None, None),
+            word: word(kind, None, None),
             fingerprint: workspace.assessment().fingerprint(item),
-            earlier: earlier
-                .and_then(|event| Some(word(event.verb()?, event.note.clone(), event.until()))),
+            earlier: earlier.and_then(|event| {
+                Some(word(event.verdict_kind()?, event.note.clone(), event.until()))
+            }),
         }
     }
 
@@ -67,13 +68,14 @@ impl Judgement {
 
     /// A withdraw, then the earlier stance if there was one.
     pub fn reversal(&self) -> impl Iterator<Item = Word> {
-        let verdict = Verdict { item: self.item().clone(), verb: Verb::Withdraw, note: None };
+        let verdict =
+            Verdict { item: self.item().clone(), kind: VerdictKind::Withdraw, note: None };
         let withdraw = Word { workload: self.word.workload, verdict, until: None };
         std::iter::once(withdraw).chain(self.earlier.clone())
     }
 
-    fn is_current(&self, workloads: &Workloads) -> bool {
-        let Some(workspace) = workloads.get(self.word.workload) else { return false };
+    fn is_current(&self, project: &Project) -> bool {
+        let Some(workspace) = project.get(self.word.workload) else { return false };
         let item = workspace.proposal().item(self.item());
         item.is_some_and(|item| workspace.assessment().fingerprint(item) == self.fingerprint)
     }
@@ -87,9 +89,9 @@ pub fn on_one_item(judgements: &[Judgement]) -> Option<&Judgement> {
 
 impl Step {
     /// An item that is no longer as it was judged.
-    pub fn outdated_item(&self, workloads: &Workloads) -> Option<&ItemId> {
+    pub fn outdated_item(&self, project: &Project) -> Option<&ItemId> {
         let Self::Verdicts(judgements) = self else { return None };
-        let outdated = judgements.iter().find(|judgement| !judgement.is_current(workloads));
+        let outdated = judgements.iter().find(|judgement| !judgement.is_current(project));
         outdated.map(Judgement::item)
     }
 }

@@ -11,31 +11,31 @@ use super::keys::{self, Action, ENTER, Key, Motion};
 use super::tab::View;
 use super::text::Paragraph;
 use super::theme::Role;
-use super::workloads::Workloads;
 use crate::derive::phrases::count;
-use crate::review::Verb;
+use crate::project::Project;
+use crate::review::VerdictKind;
 
 impl App {
-    pub fn handle(&mut self, workloads: &Workloads, event: Event) -> Option<Effect> {
+    pub fn handle(&mut self, project: &Project, event: Event) -> Option<Effect> {
         match event {
             // Windows reports releases too.
             Event::Key(key) if key.kind != KeyEventKind::Release => {
-                return self.press(workloads, key);
+                return self.press(project, key);
             }
             // Outside a text field, pasted text would run as commands.
-            Event::Paste(text) => self.edit(workloads, |editor| editor.paste(&text)),
-            Event::Mouse(mouse) => self.point(workloads, mouse),
+            Event::Paste(text) => self.edit(project, |editor| editor.paste(&text)),
+            Event::Mouse(mouse) => self.point(project, mouse),
             _ => {}
         }
         None
     }
 
-    fn press(&mut self, workloads: &Workloads, event: KeyEvent) -> Option<Effect> {
+    fn press(&mut self, project: &Project, event: KeyEvent) -> Option<Effect> {
         self.message = None;
-        self.expire_alert(workloads, true);
+        self.expire_alert(project, true);
         let key = Key::of(event);
         if let Some(action) = key.and_then(|key| keys::action(self.context(), key)) {
-            return self.update(workloads, action);
+            return self.update(project, action);
         }
         if let Some(Popup::Form(form)) = &mut self.popup
             && key == Some(ENTER)
@@ -43,41 +43,41 @@ impl App {
         {
             form.focus_next();
         } else {
-            self.edit(workloads, |editor| editor.press(event));
+            self.edit(project, |editor| editor.press(event));
         }
         None
     }
 
-    fn edit(&mut self, workloads: &Workloads, change: impl FnOnce(&mut Editor)) {
+    fn edit(&mut self, project: &Project, change: impl FnOnce(&mut Editor)) {
         match &mut self.popup {
             Some(Popup::Form(form)) => drop(form.editor().map(change)),
             Some(Popup::Filter(editor)) => {
                 change(editor);
                 let filter = editor.text();
-                self.set_filter(workloads, filter);
+                self.set_filter(project, filter);
             }
             _ => {}
         }
     }
 
-    fn update(&mut self, workloads: &Workloads, action: Action) -> Option<Effect> {
-        let workspace = workloads.get(self.current)?;
+    fn update(&mut self, project: &Project, action: Action) -> Option<Effect> {
+        let workspace = project.get(self.current)?;
         match action {
-            Action::Accept => return self.judge(workloads, Verb::Accept),
-            Action::Reject => return self.judge(workloads, Verb::Reject),
-            Action::Withdraw => return self.judge(workloads, Verb::Withdraw),
+            Action::Accept => return self.judge(project, VerdictKind::Accept),
+            Action::Reject => return self.judge(project, VerdictKind::Reject),
+            Action::Withdraw => return self.judge(project, VerdictKind::Withdraw),
             Action::Undo => return self.undo(),
             Action::Redo => return self.redo(),
             Action::Save => return Some(Effect::Save),
-            Action::Confirm => return self.confirm(workloads),
-            Action::Quit | Action::Interrupt => return self.quit(workloads),
+            Action::Confirm => return self.confirm(project),
+            Action::Quit | Action::Interrupt => return self.quit(project),
             Action::Suspend => return Some(Effect::Terminal(Control::Suspend)),
             Action::Repaint => return Some(Effect::Terminal(Control::Repaint)),
-            Action::AcceptUntil => self.begin_grant_with_terms(workspace, Verb::Accept),
-            Action::Relax => self.begin_grant_with_terms(workspace, Verb::Relax),
-            Action::Overrule => self.begin_grant_with_terms(workspace, Verb::Overrule),
+            Action::AcceptUntil => self.begin_grant_with_terms(workspace, VerdictKind::Accept),
+            Action::Relax => self.begin_grant_with_terms(workspace, VerdictKind::Relax),
+            Action::Overrule => self.begin_grant_with_terms(workspace, VerdictKind::Overrule),
             Action::Note => self.begin_note(workspace),
-            Action::AcceptAll => self.ask_to_accept_all(workloads),
+            Action::AcceptAll => self.ask_to_accept_all(project),
             Action::Amend => self.begin_amendment(),
             Action::SwitchStorage => self.begin_storage_switch(workspace),
             Action::AddGrant => return self.add_or_restore(workspace),
@@ -85,17 +85,17 @@ impl App {
             Action::SwitchReviewer => {
                 self.open_form(Purpose::Reviewer(self.previous_reviewer.clone()), "");
             }
-            Action::NextOpen => self.go_to_open_item(workloads, Motion::Down),
-            Action::PreviousOpen => self.go_to_open_item(workloads, Motion::Up),
-            Action::ShowView(place) => self.open_view(workloads, View::ALL[place]),
-            Action::NextView => self.open_view(workloads, self.view.after(1)),
-            Action::PreviousView => self.open_view(workloads, self.view.after(View::ALL.len() - 1)),
-            Action::ShowTable => self.show_place(workloads, Place::Table),
-            Action::ShowQueue => self.show_place(workloads, Place::Queue),
-            Action::OpenWorkload => drop(self.enter_selected(workloads)),
-            Action::NextWorkload => self.enter_neighbour(workloads, Motion::Down),
-            Action::PreviousWorkload => self.enter_neighbour(workloads, Motion::Up),
-            Action::Move(motion) => self.move_cursor(workloads, motion),
+            Action::NextOpen => self.go_to_open_item(project, Motion::Down),
+            Action::PreviousOpen => self.go_to_open_item(project, Motion::Up),
+            Action::ShowView(place) => self.open_view(project, View::ALL[place]),
+            Action::NextView => self.open_view(project, self.view.after(1)),
+            Action::PreviousView => self.open_view(project, self.view.after(View::ALL.len() - 1)),
+            Action::ShowTable => self.show_place(project, Place::Table),
+            Action::ShowQueue => self.show_place(project, Place::Queue),
+            Action::OpenWorkload => drop(self.enter_selected(project)),
+            Action::NextWorkload => self.enter_neighbour(project, Motion::Down),
+            Action::PreviousWorkload => self.enter_neighbour(project, Motion::Up),
+            Action::Move(motion) => self.move_cursor(project, motion),
             Action::Scroll(motion) => self.scroll_text(motion),
             Action::Open => self.open_row(workspace),
             Action::Fold => self.fold(workspace, true),
@@ -106,7 +106,7 @@ impl App {
                 self.lens.only_differences = !self.lens.only_differences;
                 self.relist(workspace);
             }
-            Action::ShowExport => self.show(Screen::Export(ExportScreen::new(workloads))),
+            Action::ShowExport => self.show(Screen::Export(ExportScreen::new(project))),
             Action::Compare => self.change_the_export(ExportScreen::compare_next),
             Action::SwitchMode => self.change_the_export(ExportScreen::switch_mode),
             Action::AllFormats => self.change_the_export(ExportScreen::list_more_or_fewer),
@@ -121,7 +121,7 @@ impl App {
                     form.focus_next();
                 }
             }
-            Action::Back => self.back(workloads),
+            Action::Back => self.back(project),
             Action::ShowHelp => self.pop_up(Popup::Help),
         }
         None
@@ -140,9 +140,9 @@ impl App {
         scroll.go(motion, usize::MAX);
     }
 
-    fn confirm(&mut self, workloads: &Workloads) -> Option<Effect> {
+    fn confirm(&mut self, project: &Project) -> Option<Effect> {
         if let Some(Popup::Form(form)) = &self.popup {
-            let submitted = self.submit(workloads, &form.clone());
+            let submitted = self.submit(project, &form.clone());
             return submitted.inspect_err(|error| self.refuse(error)).ok()?;
         }
         match self.popup.take() {
@@ -152,24 +152,24 @@ impl App {
         }
     }
 
-    fn back(&mut self, workloads: &Workloads) {
+    fn back(&mut self, project: &Project) {
         match (&self.popup, &self.screen) {
             (Some(Popup::Filter(_)), _) => {
                 self.popup = None;
-                self.set_filter(workloads, String::new());
+                self.set_filter(project, String::new());
             }
             (Some(_), _) => self.close_popup(),
             (None, Screen::List) if !self.filter().is_empty() => {
-                self.set_filter(workloads, String::new());
+                self.set_filter(project, String::new());
             }
             (None, Screen::List) => match self.place {
                 Place::Workload if self.lens.only_differences => {
-                    self.update(workloads, Action::OnlyDifferences);
+                    self.update(project, Action::OnlyDifferences);
                 }
                 Place::Workload if self.home != Place::Workload => {
-                    self.show_place(workloads, self.home)
+                    self.show_place(project, self.home)
                 }
-                Place::Queue => self.show_place(workloads, Place::Table),
+                Place::Queue => self.show_place(project, Place::Table),
                 _ => {}
             },
             (None, _) => self.show(Screen::List),
@@ -177,25 +177,25 @@ impl App {
     }
 
     /// Asks once if verdicts would be lost; the same key again leaves.
-    fn quit(&mut self, workloads: &Workloads) -> Option<Effect> {
+    fn quit(&mut self, project: &Project) -> Option<Effect> {
         let on_yes = Effect::Terminal(Control::Quit);
         let was_asked = matches!(
             self.popup,
             Some(Popup::Question(Question { on_yes: Effect::Terminal(Control::Quit), .. }))
         );
         self.close_popup();
-        if workloads.unsaved() == 0 || was_asked {
+        if project.unsaved() == 0 || was_asked {
             return Some(on_yes);
         }
         let advice = "Quitting tries to save once more. If that fails, they are printed and lost.";
         let body = self.save_error.iter().map(Paragraph::error);
         let body = body.chain([Paragraph::new(Role::Text, advice)]).collect();
-        let title = format!("Quit with {}?", count(workloads.unsaved(), "unsaved change"));
+        let title = format!("Quit with {}?", count(project.unsaved(), "unsaved change"));
         self.pop_up(Popup::Question(Question { title, body, on_yes }));
         None
     }
 
-    fn point(&mut self, workloads: &Workloads, mouse: MouseEvent) {
+    fn point(&mut self, project: &Project, mouse: MouseEvent) {
         let is_under = |area: &Rect| area.contains((mouse.column, mouse.row).into());
         let is_free = self.popup.is_none();
         let row =
@@ -204,18 +204,18 @@ impl App {
         let motion = if mouse.kind == MouseEventKind::ScrollUp { Motion::Up } else { Motion::Down };
         match (mouse.kind, row, tab) {
             (MouseEventKind::ScrollUp | MouseEventKind::ScrollDown, Some(_), _) => {
-                self.move_cursor(workloads, motion);
+                self.move_cursor(project, motion);
             }
             (MouseEventKind::ScrollUp | MouseEventKind::ScrollDown, ..) => self.scroll_text(motion),
             (MouseEventKind::Down(MouseButton::Left), Some(at), _) => {
                 // The list may have changed since the frame that was clicked.
-                self.place_cursor(workloads, |cursor, length| {
+                self.place_cursor(project, |cursor, length| {
                     cursor.at = at.min(length.saturating_sub(1))
                 });
             }
             (MouseEventKind::Down(MouseButton::Left), _, Some(tab)) if is_free => {
                 self.show(Screen::List);
-                self.update(workloads, tab);
+                self.update(project, tab);
             }
             _ => {}
         }

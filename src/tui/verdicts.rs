@@ -7,11 +7,11 @@ use super::rows::Row;
 use super::tab::View;
 use super::theme::Role;
 use super::undo::{Direction, Judgement, Step};
-use super::workloads::Workloads;
 use crate::derive::{Change, Item, ItemId, MarginPart, Storage};
 use crate::input::{Error, Result};
 use crate::posture::{Axis, Host};
-use crate::review::{Day, Verb, reviewer_name};
+use crate::project::Project;
+use crate::review::{Day, VerdictKind, reviewer_name};
 use crate::workspace::Workspace;
 
 impl App {
@@ -35,28 +35,28 @@ impl App {
     }
 
     /// Sets a stance and never toggles one, so a held key does no harm.
-    pub fn judge(&mut self, workloads: &Workloads, verb: Verb) -> Option<Effect> {
-        let workspace = workloads.get(self.current)?;
+    pub fn judge(&mut self, project: &Project, kind: VerdictKind) -> Option<Effect> {
+        let workspace = project.get(self.current)?;
         let item = self.item_to_judge(workspace)?;
         let label = item.id.label();
-        let notice = match (verb, workspace.stance_of(&self.reviewer.key, item), &item.conflict) {
-            (Verb::Withdraw, None, _) => format!("You have no verdict on {label}."),
+        let notice = match (kind, workspace.stance_of(&self.reviewer.key, item), &item.conflict) {
+            (VerdictKind::Withdraw, None, _) => format!("You have no verdict on {label}."),
             (_, Some(stance), _)
-                if stance.verb() == Some(verb) || (stance.grants() && verb.grants()) =>
+                if stance.verdict_kind() == Some(kind) || (stance.grants() && kind.grants()) =>
             {
                 format!("Your verdict on {label} stands already: {}.", stance.describe())
             }
-            (Verb::Accept, _, Some(conflict)) => format!(
+            (VerdictKind::Accept, _, Some(conflict)) => format!(
                 "Withheld: {conflict}. {} confirms that; {} relaxes it, with a reason.",
                 keys::name(Action::Reject),
                 keys::name(Action::Relax)
             ),
             _ => {
                 return Some(self.verdict(
-                    workloads,
+                    project,
                     &self.addressed(),
                     &item.id,
-                    verb,
+                    kind,
                     (None, None),
                 ));
             }
@@ -68,16 +68,16 @@ impl App {
     /// The same verdict on the item in each of these workloads.
     fn verdict(
         &self,
-        workloads: &Workloads,
+        project: &Project,
         addressed: &[usize],
         id: &ItemId,
-        verb: Verb,
+        kind: VerdictKind,
         (note, until): (Option<String>, Option<Day>),
     ) -> Effect {
         let judgements = addressed.iter().filter_map(|at| {
-            let workspace = workloads.get(*at)?;
+            let workspace = project.get(*at)?;
             let item = workspace.proposal().item(id)?;
-            let mut judgement = Judgement::new(*at, workspace, &self.reviewer.key, item, verb);
+            let mut judgement = Judgement::new(*at, workspace, &self.reviewer.key, item, kind);
             judgement.word.verdict.note.clone_from(&note);
             judgement.word.until = until;
             Some(judgement)
@@ -102,22 +102,22 @@ impl App {
     }
 
     /// Opens the form of an accept with an end, a relax or an overrule.
-    pub fn begin_grant_with_terms(&mut self, workspace: &Workspace, verb: Verb) {
+    pub fn begin_grant_with_terms(&mut self, workspace: &Workspace, kind: VerdictKind) {
         let Some(item) = self.item_to_judge(workspace) else { return };
-        let objection = match (verb, &item.conflict) {
-            (Verb::Relax, None) => {
+        let objection = match (kind, &item.conflict) {
+            (VerdictKind::Relax, None) => {
                 "Nothing forbids this item, so there is nothing to relax.".into()
             }
-            (Verb::Accept, Some(_)) => {
+            (VerdictKind::Accept, Some(_)) => {
                 format!(
                     "It is withheld; {} relaxes it, for a time if you like.",
                     keys::name(Action::Relax)
                 )
             }
-            (Verb::Overrule, _) if !workspace.may_overrule(&self.reviewer.key, item) => {
+            (VerdictKind::Overrule, _) if !workspace.may_overrule(&self.reviewer.key, item) => {
                 "Nobody else rejects this item, so there is nothing to overrule.".into()
             }
-            _ => return self.open_form(Purpose::Grant(item.id.clone(), verb), ""),
+            _ => return self.open_form(Purpose::Grant(item.id.clone(), kind), ""),
         };
         self.say(Role::Warning, objection);
     }
@@ -184,14 +184,14 @@ impl App {
     }
 
     /// A form that records something stays open until that has worked.
-    pub fn submit(&mut self, workloads: &Workloads, form: &Form) -> Result<Option<Effect>> {
+    pub fn submit(&mut self, project: &Project, form: &Form) -> Result<Option<Effect>> {
         let (first, last) = (form.first_text(), form.last_text());
         Ok(Some(match &form.purpose {
             Purpose::Note(id) => Effect::Note(form.workloads.clone(), id.clone(), last),
-            Purpose::Grant(id, verb) => {
-                let Some(workspace) = workloads.get(self.current) else { return Ok(None) };
+            Purpose::Grant(id, kind) => {
+                let Some(workspace) = project.get(self.current) else { return Ok(None) };
                 let until = form.last_day(workspace.assessment().terms.today)?;
-                self.verdict(workloads, &form.workloads, id, *verb, (form.reason(), until))
+                self.verdict(project, &form.workloads, id, *kind, (form.reason(), until))
             }
             Purpose::Amend(amending) => {
                 let (workload, change) = (form.workloads[0], amending.change(&first)?);

@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::Workspace;
-use crate::baseline::{self, Baseline, Cache};
+use crate::baseline::Baseline;
 use crate::catalog::Arch;
 use crate::derive::{self, Blocked};
 use crate::evidence::{self, Behavior, Context, SourceKind};
 use crate::input::{Error, NamedFile, Request, RequestFlags, Result, RuntimeFacts};
+use crate::platform;
+use crate::platform::Cache;
 use crate::review::{Assessment, Fingerprints, News, Review, Store};
 
 /// Gets the bytes of evidence read so far and, where known, the bytes in all.
@@ -102,6 +104,7 @@ impl Workspace {
         };
         let presumed_arch = request.runtime.arch.unwrap_or_default();
         let mut baseline = cached_baseline(&request, presumed_arch, cache)?;
+        let enforcers = platform::enforcers(&request, &baseline)?;
         let behavior =
             read_evidence(&location.recorded_evidence(&request), &request, &baseline, progress)?;
         let arch = derive::architecture(&request, &behavior);
@@ -109,7 +112,7 @@ impl Workspace {
             baseline = cached_baseline(&request, arch, cache)?;
         }
         let choices = review.choices();
-        let proposal = derive::derive(&request, &behavior, &baseline, &choices);
+        let proposal = derive::derive(&request, &behavior, &baseline, &choices, enforcers);
         let fingerprints = Fingerprints::new(&proposal, &behavior);
         let assessment = Assessment::new(&proposal, &fingerprints, &review);
         let unsaved = Vec::new();
@@ -118,6 +121,7 @@ impl Workspace {
             request,
             behavior,
             baseline,
+            enforcers,
             store,
             review,
             unsaved,
@@ -127,9 +131,7 @@ impl Workspace {
             assessment,
             news: Vec::new(),
             signers: Default::default(),
-            overwrite: Default::default(),
             revision: 0,
-            mode: crate::export::Mode::default(),
         })
     }
 
@@ -180,7 +182,7 @@ pub(super) fn load_baseline(request: &Request, arch: Arch) -> Result<Baseline> {
 
 fn cached_baseline(request: &Request, arch: Arch, cache: &mut Cache) -> Result<Baseline> {
     let Some(source) = &request.baseline else { return Ok(Baseline::default()) };
-    baseline::load_with(cache, source, arch)
+    platform::load_with(cache, source, arch)
 }
 
 fn read_evidence(
@@ -207,7 +209,7 @@ pub(super) fn evidence_context(request: &Request, baseline: &Baseline) -> Contex
         deployed,
         root_programs: baseline
             .deployment
-            .service
+            .unit()
             .iter()
             .flat_map(|unit| unit.root_programs())
             .collect(),

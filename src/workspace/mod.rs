@@ -1,26 +1,20 @@
-//! One request with its files: load it, record verdicts, export. The one door for `tui` and `cli`.
+//! One request with its files: load it, derive its proposal, record verdicts.
 
 pub mod distill;
 mod exports;
 pub mod guidance;
 mod loading;
-mod overwriting;
 pub mod samples;
 #[cfg(test)]
 mod tests;
 mod verdicts;
 mod writing;
 
-pub use exports::ExportChoice;
-pub use loading::{Location, Progress, is_named_like_a_request};
-pub use overwriting::{Overwrite, is_users_own, refuse_to_replace, write_bundle};
-pub use verdicts::{Recorded, Verdict};
-pub use writing::write_all;
-
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::baseline::Baseline;
+use crate::derive::enforcement::Enforcers;
 use crate::derive::{self, Choices, Proposal};
 use crate::evidence::Behavior;
 use crate::input::Request;
@@ -28,12 +22,17 @@ use crate::review::{
     Assessment, Day, Event, Fingerprints, Profile, Review, ReviewerKey, Signer, Store, Terms,
 };
 
+pub use self::loading::{Location, Progress, is_named_like_a_request};
+pub use self::verdicts::{Recorded, Verdict};
+pub use self::writing::{Overwrite, is_users_own, refuse_to_replace, write_all, write_bundle};
+
 #[derive(Debug)]
 pub struct Workspace {
     location: Location,
     request: Request,
     behavior: Behavior,
     baseline: Baseline,
+    enforcers: Enforcers,
     store: Store,
     review: Review,
     /// Events that count here but that a failed save kept out of the file.
@@ -47,9 +46,7 @@ pub struct Workspace {
     news: Vec<Event>,
     /// The keys that sign events, by reviewer.
     signers: BTreeMap<ReviewerKey, Signer>,
-    overwrite: Overwrite,
     revision: u64,
-    mode: crate::export::Mode,
 }
 
 impl Location {
@@ -70,7 +67,7 @@ impl Workspace {
             .and_then(Path::file_stem)
             .map(|stem| stem.to_string_lossy().into_owned());
         stem.filter(|stem| stem != "-")
-            .or_else(|| self.baseline.deployment.name.clone())
+            .or_else(|| self.baseline.name.clone())
             .unwrap_or_else(|| "workload".into())
     }
 
@@ -143,7 +140,13 @@ impl Workspace {
     fn reassess(&mut self) {
         let choices = self.review.choices();
         if choices != self.choices {
-            self.proposal = derive::derive(&self.request, &self.behavior, &self.baseline, &choices);
+            self.proposal = derive::derive(
+                &self.request,
+                &self.behavior,
+                &self.baseline,
+                &choices,
+                self.enforcers,
+            );
             self.fingerprints = Fingerprints::new(&self.proposal, &self.behavior);
             self.choices = choices;
         }

@@ -1,7 +1,6 @@
 //! Records verdicts and amendments, and takes in what other reviewers recorded.
 
 use std::borrow::Cow;
-
 use std::time::SystemTime;
 
 use super::Workspace;
@@ -10,8 +9,8 @@ use crate::derive::{Change, Item, ItemId};
 use crate::input::{Error, Result, scrub};
 use crate::posture::Decision;
 use crate::review::{
-    Act, Day, Deed, Event, News, Refusal, ReviewerKey, Signer, Verb, check_verdict, new_event,
-    reviewer_name,
+    Act, Day, Event, NewEvent, News, Refusal, ReviewerKey, Signer, VerdictKind, check_verdict,
+    new_event, reviewer_name,
 };
 
 const LONGEST_NOTE: usize = 10_000;
@@ -19,7 +18,7 @@ const LONGEST_NOTE: usize = 10_000;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Verdict {
     pub item: ItemId,
-    pub verb: Verb,
+    pub kind: VerdictKind,
     pub note: Option<String>,
 }
 
@@ -48,26 +47,26 @@ impl Workspace {
         now: SystemTime,
     ) -> Result<Recorded, Refusal> {
         let reviewer = reviewer_name(reviewer)?;
-        let (mut deeds, mut had_secret) = (Vec::new(), false);
-        for Verdict { item, verb, note } in verdicts {
+        let (mut new_events, mut had_secret) = (Vec::new(), false);
+        for Verdict { item, kind, note } in verdicts {
             let item = self.find(item)?;
             let note = clean_note(note.as_deref(), &mut had_secret)?;
             check_verdict(
                 item,
-                (&reviewer, *verb),
+                (&reviewer, *kind),
                 note.is_some(),
                 &self.proposal,
                 (&self.assessment, &self.review),
             )?;
-            if until.is_some() && !verb.grants() {
+            if until.is_some() && !kind.grants() {
                 return Err(Error::new(
-                    format!("a {verb} has no end date"),
+                    format!("a {kind} has no end date"),
                     "give one only to accept, relax or overrule",
                 )
                 .into());
             }
-            let act = self.assessment.verdict(item, *verb, until, &self.proposal);
-            deeds.push(Deed {
+            let act = self.assessment.verdict(item, *kind, until, &self.proposal);
+            new_events.push(NewEvent {
                 at: now,
                 reviewer: reviewer.clone(),
                 item: item.id.to_string(),
@@ -75,7 +74,7 @@ impl Workspace {
                 note,
             });
         }
-        Ok(self.commit(deeds, had_secret)?)
+        Ok(self.commit(new_events, had_secret)?)
     }
 
     pub fn amend(
@@ -93,14 +92,14 @@ impl Workspace {
         let mut had_secret = false;
         let note = clean_note(Some(reason), &mut had_secret)?
             .ok_or_else(|| Error::new("an amendment takes a reason", "say why"))?;
-        let deed = Deed {
+        let new = NewEvent {
             at: now,
             reviewer: reviewer_name(reviewer)?,
             item: change.subject().to_string(),
             act: Act::Amend(change),
             note: Some(note),
         };
-        Ok(self.commit(vec![deed], had_secret)?)
+        Ok(self.commit(vec![new], had_secret)?)
     }
 
     /// Takes an amendment back.
@@ -115,14 +114,14 @@ impl Workspace {
                 Error::new(format!("no amendment has {change}"), "name it as it was made").into()
             );
         }
-        let deed = Deed {
+        let new = NewEvent {
             at: now,
             reviewer: reviewer_name(reviewer)?,
             item: change.subject().to_string(),
             act: Act::Retract(change),
             note: None,
         };
-        Ok(self.commit(vec![deed], false)?)
+        Ok(self.commit(vec![new], false)?)
     }
 
     /// Takes in what others wrote, and says whether there was any. Cheap enough to call several times a second.
@@ -187,11 +186,11 @@ impl Workspace {
         })
     }
 
-    fn commit(&mut self, deeds: Vec<Deed>, had_secret: bool) -> Result<Recorded> {
+    fn commit(&mut self, new_events: Vec<NewEvent>, had_secret: bool) -> Result<Recorded> {
         let mut events = Vec::new();
-        for deed in deeds {
-            let links = self.assessment.links(&deed, &self.proposal, &self.review);
-            let event = new_event(deed, links)?;
+        for new in new_events {
+            let links = self.assessment.links(&new, &self.proposal, &self.review);
+            let event = new_event(new, links)?;
             self.review.add(event.clone());
             events.push(event);
         }

@@ -4,11 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
 
+use crate::catalog::Engine;
 use crate::input::NamedFile;
 use crate::posture::AbsPath;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ContainerSetup {
+    pub manager: Manager,
+    /// `security_opt` entries other than seccomp and no-new-privileges, such as an AppArmor profile.
+    pub other_security_options: Vec<String>,
+    /// A network mode, or the networks joined; empty for the default network.
+    pub network_mode: Option<String>,
+    pub networks: Vec<String>,
+    /// Whether the engine starts its own init process in front of the workload.
+    pub has_init: bool,
     pub shared_network: Option<SharedNetwork>,
     /// The containers that take its volumes with `volumes_from`, and whether each may write them.
     pub borrowers: BTreeMap<String, bool>,
@@ -16,9 +25,37 @@ pub struct ContainerSetup {
     pub hostname: Option<String>,
     /// The binds whose source the engine does not create when it is missing.
     pub strict_binds: BTreeSet<AbsPath>,
-    pub compose: Option<ComposeService>,
     /// The Compose service that a running container was made for.
     pub made_for: Option<String>,
+}
+
+impl ContainerSetup {
+    pub fn new(engine: Engine) -> Self {
+        Self {
+            manager: Manager::Command(engine),
+            other_security_options: Vec::new(),
+            network_mode: None,
+            networks: Vec::new(),
+            has_init: false,
+            shared_network: None,
+            borrowers: BTreeMap::new(),
+            hostname: None,
+            strict_binds: BTreeSet::new(),
+            made_for: None,
+        }
+    }
+
+    pub fn compose(&self) -> Option<&ComposeService> {
+        if let Manager::Compose(service) = &self.manager { Some(service) } else { None }
+    }
+}
+
+/// What creates the container.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Manager {
+    Command(Engine),
+    Compose(ComposeService),
+    Quadlet(Quadlet),
 }
 
 /// How the container shares its network namespace. Replicas would share that of one egress guard.

@@ -1,14 +1,10 @@
 //! The sandbox that a workload has today.
 
 mod container;
-mod guard;
+mod deployment;
+mod mount;
 mod pod;
 mod unit;
-
-pub use container::*;
-pub use guard::*;
-pub use pod::*;
-pub use unit::*;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -16,7 +12,13 @@ use std::path::PathBuf;
 
 use crate::catalog::{Capability, CapabilitySet, Syscall};
 use crate::input::NamedFile;
-use crate::posture::{AbsPath, Axis, Destination, Posture, RiskLevel, Target};
+use crate::posture::{AbsPath, Axis, Destination, Posture, RiskLevel};
+
+pub use self::container::*;
+pub use self::deployment::*;
+pub use self::mount::*;
+pub use self::pod::*;
+pub use self::unit::*;
 
 #[derive(Clone, Debug)]
 pub struct Baseline {
@@ -29,7 +31,13 @@ pub struct Baseline {
     pub files: Vec<NamedFile>,
     /// Those that they refer to, such as a seccomp profile or a drop-in.
     pub referred_files: Vec<PathBuf>,
+    /// The Compose service, container, Kubernetes object or unit (without `.service`).
+    pub name: Option<String>,
     pub deployment: Deployment,
+    /// The platform's own settings that a sign-off covers.
+    pub facts: PlatformFacts,
+    pub traits: BTreeMap<Trait, Vec<String>>,
+    pub publishes_ports: bool,
     pub commands: Vec<DeclaredCommand>,
     pub no_new_privileges: bool,
     /// What a user other than root holds, where the format says.
@@ -55,7 +63,11 @@ impl Default for Baseline {
             posture: Posture::open(),
             understood: None,
             inputs: Vec::new(),
-            deployment: Deployment::default(),
+            name: None,
+            deployment: Deployment::Unstated,
+            facts: PlatformFacts::default(),
+            traits: BTreeMap::new(),
+            publishes_ports: false,
             files: Vec::new(),
             referred_files: Vec::new(),
             commands: Vec::new(),
@@ -75,6 +87,14 @@ impl Default for Baseline {
 }
 
 impl Baseline {
+    pub fn platform(&self) -> Platform {
+        self.deployment.platform()
+    }
+
+    pub fn values_of(&self, wanted: Trait) -> &[String] {
+        self.traits.get(&wanted).map_or(&[], Vec::as_slice)
+    }
+
     /// What decided this setting: its own line, or else what decided its axis.
     pub fn origin(&self, setting: &Setting) -> &Origin {
         let of_axis = || self.origins.get(&Setting::Axis(setting.axis()));
@@ -134,27 +154,6 @@ pub struct User {
     pub written: Option<String>,
 }
 
-/// What an export needs in order to fit the deployment that it changes.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Deployment {
-    pub platform: Platform,
-    /// The Compose service, container, Kubernetes object or unit (without `.service`).
-    pub name: Option<String>,
-    /// `security_opt` entries other than seccomp and no-new-privileges, such as an AppArmor profile.
-    pub other_security_options: Vec<String>,
-    /// A network mode, or the networks joined; empty for the default network.
-    pub network_mode: Option<String>,
-    pub networks: Vec<String>,
-    pub publishes_ports: bool,
-    /// Whether the engine starts its own init process in front of the workload.
-    pub has_init: bool,
-    pub traits: BTreeMap<Trait, Vec<String>>,
-    pub pod: Option<Pod>,
-    pub service: Option<Service>,
-    pub quadlet: Option<Quadlet>,
-    pub container: ContainerSetup,
-}
-
 /// A setting beyond the four axes that a sign-off covers. Review files store these names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 pub enum Trait {
@@ -175,38 +174,6 @@ pub enum Trait {
     VolumeNames,
 }
 
-impl Deployment {
-    pub fn values_of(&self, wanted: Trait) -> &[String] {
-        self.traits.get(&wanted).map_or(&[], Vec::as_slice)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Platform {
-    #[default]
-    Unstated,
-    Docker,
-    Podman,
-    Compose,
-    Oci,
-    Kubernetes,
-    Systemd,
-}
-
-impl Platform {
-    /// The target of a request that names none.
-    pub fn default_target(self) -> Target {
-        match self {
-            Self::Unstated | Self::Docker => Target::Docker,
-            Self::Podman => Target::Podman,
-            Self::Compose => Target::Compose,
-            Self::Oci => Target::Oci,
-            Self::Kubernetes => Target::Kubernetes,
-            Self::Systemd => Target::Systemd,
-        }
-    }
-}
-
 /// A health check, probe, hook or `Exec…=` line, which runs in the workload's sandbox.
 #[derive(Clone, Debug, PartialEq)]
 pub struct DeclaredCommand {
@@ -216,29 +183,6 @@ pub struct DeclaredCommand {
     /// Arguments may be secrets, so none is ever shown.
     pub words: Vec<String>,
     pub origin: Origin,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Mount {
-    pub target: AbsPath,
-    pub kind: MountKind,
-    /// The volume's name or the host's path; none when anonymous or unknown. Variables stay unexpanded.
-    pub source: Option<String>,
-    pub readonly: bool,
-    /// Other options as written, such as `noexec`, `size=64m` or `z`.
-    pub options: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-#[strum(serialize_all = "lowercase")]
-pub enum MountKind {
-    /// A tmpfs, an emptyDir or a private /tmp.
-    Tmpfs,
-    Volume,
-    /// A path of the host.
-    Bind,
-    /// A config map, a secret or the like.
-    Config,
 }
 
 /// A way out of the sandbox that the four axes do not describe.

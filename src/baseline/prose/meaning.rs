@@ -3,9 +3,9 @@
 use super::phrases::Fact;
 use super::stated::{Choices, Start, Stated, StatedEgress};
 use crate::baseline::summary::listed;
-use crate::baseline::{Baseline, Mount, MountKind, Origin, Platform, Setting, User};
+use crate::baseline::{Baseline, Deployment, Mount, MountKind, Origin, Platform, Setting, User};
 use crate::catalog::{Arch, Capability, CapabilitySet, Engine};
-use crate::posture::{Action, Axis, Egress, Rule, Seccomp, engine_filter};
+use crate::posture::{Action, Axis, Egress, FilterRule, Seccomp, engine_filter};
 
 impl Stated {
     /// The engine whose defaults fill what the prose leaves out.
@@ -127,7 +127,7 @@ impl Stated {
             for call in &calls {
                 filter.clear(**call);
                 if filter.default.lets_run() != granted {
-                    filter.add(**call, Rule::always(action));
+                    filter.add(**call, FilterRule::always(action));
                 }
             }
             if !calls.is_empty() {
@@ -170,11 +170,11 @@ impl Stated {
             (None, Some(true)) => User::written("root"),
             (None, _) => User::default(),
         };
-        baseline.deployment.platform = match self.engine.get() {
-            _ if self.on_kubernetes => Platform::Kubernetes,
-            Some(Engine::Docker) => Platform::Docker,
-            Some(Engine::Podman) => Platform::Podman,
-            _ => Platform::Unstated,
+        baseline.deployment = match self.engine.get() {
+            _ if self.on_kubernetes => Deployment::Plain(Platform::KUBERNETES),
+            Some(Engine::Docker) => Deployment::Plain(Platform::DOCKER),
+            Some(Engine::Podman) => Deployment::Plain(Platform::PODMAN),
+            _ => Deployment::Unstated,
         };
         if self.privileged.get() == Some(true) {
             baseline.expose_privileged(origin);

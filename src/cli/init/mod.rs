@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 
 use super::request_args::KeyFlags;
 use super::{Answer, Outcome, output};
-use crate::baseline::is_command_line;
 use crate::derive::phrases::{count, short_list};
 use crate::export::yaml_scalar;
 use crate::input::{BaselineSource, Error, NamedFile, Request, RequestFlags, scrub};
+use crate::platform::is_command_line;
 use crate::project::request_text::{flow_list, reference_key, relative_to};
 use crate::project::{self, is_project};
 

@@ -1,22 +1,23 @@
 //! What the target enforces of a profile: the one answer for every screen, report and export.
 
-pub mod container;
+mod enforcer;
 mod gap;
-pub mod kubernetes;
-pub mod systemd;
+pub mod mounts;
 
 use std::fmt;
 
 use strum::IntoEnumIterator;
 
-pub(super) use self::gap::add_gaps;
 use super::phrases::short_list;
 use super::{Granted, ItemId, Proposal};
 use crate::catalog::Syscall;
-use crate::posture::{AbsPath, Axis, Destination, Egress, RiskLevel, Target};
+use crate::posture::{AbsPath, Axis, Destination, Egress, RiskLevel};
 
-const NO_HOST_NAMES: &str = "no-host-names";
-const NAMES_BY_ADDRESS: &str = "names-by-address";
+pub use self::enforcer::{Enforcer, Enforcers, Surroundings};
+pub(super) use self::gap::add_gaps;
+
+pub const NO_HOST_NAMES: &str = "no-host-names";
+pub const NAMES_BY_ADDRESS: &str = "names-by-address";
 
 /// From the most to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
@@ -167,22 +168,13 @@ impl Shortfall {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Enforcement {
-    pub target: Target,
+    pub target: Enforcer,
     pub shortfalls: Vec<Shortfall>,
 }
 
 impl Enforcement {
-    pub fn new(target: Target, proposal: &Proposal, granted: &Granted<'_>) -> Self {
-        let shortfalls = match target {
-            Target::Docker | Target::Podman | Target::Compose | Target::Oci => {
-                container::shortfalls(target, proposal, granted)
-            }
-            Target::Kubernetes | Target::Cilium => {
-                kubernetes::shortfalls(target, proposal, granted)
-            }
-            Target::Systemd => systemd::shortfalls(target, proposal, granted),
-        };
-        Self { target, shortfalls }
+    pub fn new(target: Enforcer, proposal: &Proposal, granted: &Granted<'_>) -> Self {
+        Self { target, shortfalls: (target.shortfalls)(target, proposal, granted) }
     }
 
     pub fn on(&self, axis: Axis) -> impl Iterator<Item = &Shortfall> {

@@ -2,18 +2,17 @@
 //! Each set of calls is chosen by a behavior that a recording did show.
 
 mod code;
-mod signs;
 #[cfg(test)]
 mod tests;
 
 use self::code::ReachableCalls;
-use super::call_needs::CallNeed;
-use super::call_sorter::Calls;
 use super::item::MarginPart;
 use super::phrases::{count, list, short_list};
+use super::seccomp::needs::CallNeed;
+use super::seccomp::sorter::Calls;
 use super::{Basis, CallGrant, Change, Finding, Grant, Inputs, Item, ItemId};
-use crate::catalog::{MarginSet, Syscall};
-use crate::evidence::Sightings;
+use crate::catalog::{MarginSet, MarginSign, Syscall};
+use crate::evidence::{Sightings, Signal};
 use crate::input::Margin;
 use crate::posture::{Axis, Seccomp};
 
@@ -60,7 +59,7 @@ pub fn items(
     }
     let bounds =
         Bounds { inputs, allowlist, ordinary, reach: ReachableCalls::of(inputs, findings) };
-    let applying = signs::applying_sets(inputs, others);
+    let applying = applying_sets(inputs, others);
     let starts_tasks = applying.iter().any(|(set, _)| STARTING_SETS.contains(&set.name));
     let mut parts = Vec::new();
     let mut granted = Calls::new();
@@ -173,4 +172,33 @@ fn starting_item(bounds: &Bounds<'_>) -> Option<Item> {
         causes: ["imports".to_string()].into(),
         ..Item::new(ItemId::Call(clone), Grant::Calls(calls), Basis::Assumed, reason)
     })
+}
+
+/// Each set that applies, with the sightings of the first sign that shows it.
+pub fn applying_sets(inputs: &Inputs<'_>, others: &[Item]) -> Vec<(&'static MarginSet, Sightings)> {
+    let behavior = inputs.behavior;
+    let mut applying: Vec<(&MarginSet, Sightings)> = Vec::new();
+    for set in MarginSet::all() {
+        let seen = set.signs.iter().find_map(|sign| match sign {
+            MarginSign::Call(call) => {
+                let made = behavior.calls.get(call).filter(|seen| seen.succeeded);
+                made.or(behavior.padded_calls.get(call))
+            }
+            MarginSign::ChildHandler => behavior.life.signals_handled.get(&Signal::CHLD),
+            MarginSign::WritablePath => {
+                let paths = others.iter().filter(|item| item.path().is_some());
+                paths.min_by_key(|item| item.basis).map(|item| &item.seen)
+            }
+            MarginSign::MostlyOpen => {
+                let seen = |name| behavior.calls.get(&Syscall::named(name)?);
+                let newer = seen("openat").map_or(0, |seen| seen.count);
+                seen("open").filter(|older| older.count >= newer)
+            }
+            MarginSign::Set(name) => {
+                applying.iter().find(|(earlier, _)| earlier.name == name).map(|(_, seen)| seen)
+            }
+        });
+        applying.extend(seen.cloned().map(|seen| (set, seen)));
+    }
+    applying
 }

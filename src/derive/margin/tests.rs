@@ -6,6 +6,7 @@ use strum::IntoEnumIterator;
 
 use crate::baseline::Baseline;
 use crate::catalog::Syscall;
+use crate::derive::enforcement::{Enforcer, Enforcers};
 use crate::derive::{Basis, Item, ItemId, Proposal, derive};
 use crate::evidence::{Behavior, CodeFile, Sightings, Source, SourceKind, Unreadable, Writes};
 use crate::input::Request;
@@ -34,7 +35,14 @@ fn proposal(files: &[(&str, Functions)]) -> Proposal {
             .files
             .insert(AbsPath::root().join(path), CodeFile { soname: None, functions });
     }
-    derive(&request, &behavior, &Baseline::default(), &Default::default())
+    let target = Enforcer::new("test", |_, _, _| Vec::new());
+    derive(
+        &request,
+        &behavior,
+        &Baseline::default(),
+        &Default::default(),
+        Enforcers { target, today: target },
+    )
 }
 
 fn calls<'a>(items: impl IntoIterator<Item = &'a Item>) -> BTreeSet<&'static str> {

@@ -1,11 +1,12 @@
 //! Filesystem: a read-only root, and the directories that were written or are stated.
 
 mod foreseen;
+pub mod placement;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use self::placement::is_system;
 use super::baseline_view::SHARED_MEMORY;
-use super::path_placement::{self, is_system};
 use super::phrases::{list, short_list};
 use super::{
     Amendment, Basis, Change, Finding, Grant, Inputs, Item, ItemId, PathGrant, Storage,
@@ -53,7 +54,7 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
             narrow(&mut items, path, to, amendment, inputs, findings);
         }
     }
-    path_placement::place(&mut items, inputs);
+    placement::place(&mut items, inputs);
     if items.contains_key("/") {
         findings.push(Finding::on(Axis::Filesystem, why_root_is_writable(inputs)));
     }

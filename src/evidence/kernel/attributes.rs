@@ -162,7 +162,7 @@ impl Step<'_, '_> {
                 || (joins_other_group && inode.origin == Origin::PerhapsMade);
             let doubt = if is_sure { None } else { self.unknown_owner() };
             let id = |id: Option<u32>| id.map(|id| id.to_string()).unwrap_or_default();
-            let deed = |image: &Image| {
+            let action = |image: &Image| {
                 let path = image.tree.describe(node);
                 let group = if gid.is_some() { ":" } else { "" };
                 (
@@ -171,9 +171,9 @@ impl Step<'_, '_> {
                 )
             };
             if gives_away {
-                self.need_surely(Rule::ChangeOwner, deed)
+                self.need_surely(Rule::ChangeOwner, action)
             } else {
-                self.need(Rule::ChangeOwner, doubt, deed)
+                self.need(Rule::ChangeOwner, doubt, action)
             }
         }
         // The kernel takes the setuid bit off as if by chmod.
@@ -203,11 +203,11 @@ impl Step<'_, '_> {
         if self.argument(0).note().is_some_and(|note| note.starts_with(b"pipe:")) {
             self.machine.run.pipe_owner = uid.or(self.machine.run.pipe_owner);
         }
-        let deed = |_: &Image| (String::new(), "changed the owner of an open descriptor".into());
+        let action = |_: &Image| (String::new(), "changed the owner of an open descriptor".into());
         if uid.is_some_and(|uid| uid != who.user.filesystem) {
-            self.need_surely(Rule::ChangeOwner, deed);
+            self.need_surely(Rule::ChangeOwner, action);
         } else if gid.is_some_and(|gid| !who.is_in_group(gid)) {
-            self.need(Rule::ChangeOwner, None, deed);
+            self.need(Rule::ChangeOwner, None, action);
         }
     }
 

@@ -1,35 +1,27 @@
 //! Replays a trace's calls against a model of the kernel, to learn what each one needed.
 
-mod address;
 mod administration;
 mod attributes;
 mod credentials;
 mod descriptor_table;
 mod descriptors;
 mod effects;
-mod file_checks;
 mod files;
 mod identity;
-mod ipc;
 mod lifecycle;
-mod moves;
 mod names;
 mod needs;
 mod network;
 mod open;
 mod operation;
 mod permissions;
-mod proc_files;
 mod processes;
 mod programs;
 mod resources;
 mod run_phases;
 mod socket;
-mod socket_options;
 mod task;
-mod task_table;
 mod traffic;
-mod unix_messages;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -39,16 +31,16 @@ use rustc_hash::FxHashMap;
 use self::descriptor_table::{Budget, Opened};
 use self::needs::Doubt;
 use self::run_phases::Course;
-use self::task_table::Tasks;
+use self::task::Tasks;
 use super::ledger::{Ledger, Place, bounded_entry};
 use super::listing::Image;
 use super::signs::Sign;
 use super::strace::value::{Call, Value};
 use super::{Behavior, Citation, Context, Sightings};
 
-pub use lifecycle::child_pid;
-pub use operation::{FileOperation, Operation};
-pub use task::{Task, UNNAMED};
+pub use self::lifecycle::child_pid;
+pub use self::operation::{FileOperation, Operation};
+pub use self::task::{Task, UNNAMED};
 
 pub struct Machine<'a> {
     pub image: &'a mut Image,
@@ -105,7 +97,7 @@ impl<'a> Machine<'a> {
             context,
             ledger: Ledger::new(),
             tasks: Tasks::default(),
-            files_to_move: moves::FIRST_ALLOWANCE,
+            files_to_move: files::FIRST_ALLOWANCE,
             run: Run::default(),
         }
     }
@@ -127,7 +119,7 @@ impl<'a> Machine<'a> {
                 false
             }
             Operation::Write if self.may_write_setting(task, Value(arguments)) => true,
-            Operation::Send if unix_messages::may_matter(task, Value(arguments)) => true,
+            Operation::Send if traffic::unix_message_may_matter(task, Value(arguments)) => true,
             Operation::Write | Operation::Send | Operation::Receive => {
                 traffic::may_matter(task, operation, Value(arguments))
             }

@@ -16,7 +16,7 @@ pub const WITHOUT_IT: Doubt =
 
 impl Step<'_, '_> {
     /// Records that the call, if it succeeded, needed the rule's capability.
-    /// `describe` gives the subject and the deed, as "opened /etc/shadow for reading".
+    /// `describe` gives the subject and the action, as "opened /etc/shadow for reading".
     pub(super) fn need(
         &mut self,
         rule: Rule,

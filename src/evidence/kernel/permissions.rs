@@ -1,12 +1,14 @@
 //! Whether an access would have worked on owners and modes alone (path_resolution(7), inode(7)).
 
 use super::credentials::Credentials;
+use super::effects::Intent;
 use super::names::Named;
 use super::{Doubt, Step};
 use crate::catalog::Capability;
 use crate::evidence::listing::Image;
 use crate::evidence::rules::Rule;
-use crate::evidence::tree::{Inode, NodeId, Origin, STICKY, Zone};
+use crate::evidence::strace::value::Value;
+use crate::evidence::tree::{Inode, Kind, NodeId, Origin, STICKY, Zone};
 
 const LIST_FILES: &str = "a file listing, which shows owners and modes: \
     `docker export CONTAINER | tar --numeric-owner -tv > files.txt`";
@@ -56,8 +58,8 @@ fn permits(inode: &Inode, who: &Credentials, access: Access) -> Option<bool> {
     }
 }
 
-/// The subject and the deed of an act on a file, with what is known of its owner and mode.
-pub fn describe(image: &Image, node: NodeId, deed: &str) -> (String, String) {
+/// The subject and the action of an act on a file, with what is known of its owner and mode.
+pub fn describe(image: &Image, node: NodeId, action: &str) -> (String, String) {
     let (path, inode) = (image.tree.describe(node), image.tree.inode(node));
     let facts = match (inode.uid.zip(inode.gid), inode.mode) {
         (Some((uid, gid)), mode) => {
@@ -67,9 +69,12 @@ pub fn describe(image: &Image, node: NodeId, deed: &str) -> (String, String) {
         (None, Some(mode)) => format!("it has mode {mode:o}, and its owner is unknown"),
         (None, None) => "its owner and mode are unknown".to_string(),
     };
-    let deed =
-        if deed.contains("{}") { deed.replacen("{}", &path, 1) } else { format!("{deed} {path}") };
-    (path, format!("{deed}; {facts}"))
+    let action = if action.contains("{}") {
+        action.replacen("{}", &path, 1)
+    } else {
+        format!("{action} {path}")
+    };
+    (path, format!("{action}; {facts}"))
 }
 
 impl Step<'_, '_> {
@@ -107,11 +112,11 @@ impl Step<'_, '_> {
         }
     }
 
-    pub(super) fn check(&mut self, node: NodeId, access: Access, deed: &str) {
-        self.check_by(DIRECT, node, access, deed);
+    pub(super) fn check(&mut self, node: NodeId, access: Access, action: &str) {
+        self.check_by(DIRECT, node, access, action);
     }
 
-    pub(super) fn check_by(&mut self, rules: Rules, node: NodeId, access: Access, deed: &str) {
+    pub(super) fn check_by(&mut self, rules: Rules, node: NodeId, access: Access, action: &str) {
         let is_read = access == Access::READ || access == Access::SEARCH;
         let rule = if is_read { rules.0 } else { rules.1 };
         let who = self.task.credentials.get();
@@ -119,13 +124,13 @@ impl Step<'_, '_> {
             let is_ranked =
                 rule == Rule::OverrideMode && doubt.is_some() && who.holds(Capability::DacOverride);
             if !is_ranked || self.machine.ledger.acts.wants_doubt(access.includes(Access::WRITE)) {
-                self.need(rule, doubt, |image| describe(image, node, deed));
+                self.need(rule, doubt, |image| describe(image, node, action));
             }
         }
         if let Some(user) = self.deployed_user().filter(|_| !self.is_own_making(node))
             && let Some(doubt) = self.overrides(node, &user, access)
         {
-            self.need_as_deployed(rule, doubt, |image| describe(image, node, deed));
+            self.need_as_deployed(rule, doubt, |image| describe(image, node, action));
         }
     }
 
@@ -184,9 +189,9 @@ impl Step<'_, '_> {
     }
 
     /// Adding `node` to its directory, or taking it out.
-    pub(super) fn check_entry(&mut self, node: NodeId, deed: &str) {
+    pub(super) fn check_entry(&mut self, node: NodeId, action: &str) {
         if !self.is_exempt(node) {
-            self.check(self.machine.image.tree.parent(node), Access::CHANGE_ENTRIES, deed);
+            self.check(self.machine.image.tree.parent(node), Access::CHANGE_ENTRIES, action);
         }
     }
 
@@ -207,22 +212,89 @@ impl Step<'_, '_> {
     }
 
     /// An act that is the owner's alone.
-    pub(super) fn check_owner(&mut self, node: NodeId, rule: Rule, deed: &str) {
-        self.check_owner_with(node, rule, None, deed);
+    pub(super) fn check_owner(&mut self, node: NodeId, rule: Rule, action: &str) {
+        self.check_owner_with(node, rule, None, action);
     }
 
-    fn check_owner_with(&mut self, node: NodeId, rule: Rule, doubt: Doubt, deed: &str) {
+    fn check_owner_with(&mut self, node: NodeId, rule: Rule, doubt: Doubt, action: &str) {
         let owner = self.machine.image.tree.inode(node).uid;
         if owner != Some(self.task.credentials.get().user.filesystem) && !self.is_exempt(node) {
             let doubt = owner.map_or(self.unknown_owner(), |_| doubt);
-            self.need(rule, doubt, |image| describe(image, node, deed));
+            self.need(rule, doubt, |image| describe(image, node, action));
         }
         let is_anothers = |user: Credentials| owner.is_some_and(|uid| uid != user.user.filesystem);
         if self.deployed_user().is_some_and(is_anothers)
             && !self.is_own_making(node)
             && !self.is_exempt(node)
         {
-            self.need_as_deployed(rule, doubt, |image| describe(image, node, deed));
+            self.need_as_deployed(rule, doubt, |image| describe(image, node, action));
         }
+    }
+}
+
+impl Step<'_, '_> {
+    pub(super) fn check_file(&mut self) {
+        if !self.call.succeeded() {
+            return;
+        }
+        let (first, second) = (self.argument(0), self.argument(1));
+        match self.name() {
+            "statfs" => {
+                // A program asks how much room there is where it means to write.
+                if let Some(node) = self.look_up(first, true) {
+                    self.note_check(node, Intent::Write);
+                }
+            }
+            "inotify_add_watch" => {
+                if let Some(node) = self.look_up(second, !self.argument(2).has("IN_DONT_FOLLOW")) {
+                    self.check_by(INDIRECT, node, Access::READ, "watched");
+                }
+            }
+            "fanotify_mark"
+                if second.has("FAN_MARK_MOUNT") || second.has("FAN_MARK_FILESYSTEM") =>
+            {
+                self.need_plainly(Rule::WatchMount, None);
+            }
+            "fanotify_mark" => {}
+            name @ ("listxattr" | "llistxattr") => drop(self.look_up(first, name == "listxattr")),
+            name => {
+                let node = self.look_up(first, name == "getxattr");
+                let attribute = second.string().unwrap_or_default();
+                if attribute.starts_with(b"trusted.") {
+                    self.need_plainly(Rule::ReadTrustedAttribute, None);
+                } else if let Some(node) = node.filter(|_| attribute.starts_with(b"user.")) {
+                    self.check_by(INDIRECT, node, Access::READ, "read an attribute of");
+                }
+            }
+        }
+    }
+
+    pub(super) fn look_up(&mut self, path: Value<'_>, follows: bool) -> Option<NodeId> {
+        let named = self.glance(path, follows)?;
+        self.search_by(INDIRECT, named);
+        Some(named.node)
+    }
+
+    /// A successful `access`. Without the capability, an entry point's `[ -w /data ]` turns false.
+    pub(super) fn test_access(&mut self, node: NodeId, mode: Value<'_>) {
+        let user = self.task.credentials.get().user;
+        // The kernel then tests the real user, whom the rest of the model does not follow.
+        if user.real != user.filesystem && !self.argument(3).has("AT_EACCESS") {
+            return;
+        }
+        let is_directory = self.machine.image.tree.inode(node).kind == Kind::Directory;
+        let access = match Access(mode.bits() as u16 & 0o7) {
+            Access(0) => return,
+            access if is_directory && !access.includes(Access::WRITE) => {
+                for part in
+                    [Access::READ, Access::SEARCH].into_iter().filter(|part| access.includes(*part))
+                {
+                    self.check_by(INDIRECT, node, part, "tested its access to");
+                }
+                return;
+            }
+            access => access,
+        };
+        self.check_by(INDIRECT, node, access, "tested its access to");
     }
 }

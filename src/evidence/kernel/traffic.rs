@@ -1,15 +1,22 @@
 //! What sockets send and receive: datagrams, DNS answers and netlink requests.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use super::descriptor_table::Opened;
 use super::network::FIRST_EPHEMERAL_PORT;
 use super::operation::Operation;
+use super::permissions::{Access, INDIRECT};
 use super::socket::{Socket, Transport};
 use super::task::{Task, edit};
-use super::{Step, address};
+use super::{Step, socket};
 use crate::evidence::dns;
 use crate::evidence::rules::Rule;
 use crate::evidence::signs::Sign;
+use crate::evidence::strace::line::decimal;
 use crate::evidence::strace::value::Value;
+use crate::evidence::tree::Mark;
 use crate::posture::{DNS_PORT, Protocol};
 
 const IS_RECORD_OPTIONAL: super::Doubt =
@@ -81,7 +88,7 @@ impl Step<'_, '_> {
         for (name, data) in self.messages() {
             let hides_name = self.is_unreadable(name)
                 || (self.name().ends_with("msg") && self.is_unreadable(data));
-            peers.extend(address::internet(name).or(connected.filter(|_| is_datagram)));
+            peers.extend(socket::internet(name).or(connected.filter(|_| is_datagram)));
             is_unreadable |= hides_name && is_datagram && connected.is_none();
         }
         if is_unreadable {
@@ -136,7 +143,7 @@ impl Step<'_, '_> {
         let is_stream = matches!(socket.transport, Transport::Stream(_));
         let (mut answers, mut callers) = (Vec::new(), Vec::new());
         for (name, data) in self.messages() {
-            match address::internet(name).or(socket.peer) {
+            match socket::internet(name).or(socket.peer) {
                 Some(peer) if peer.port() == DNS_PORT => {
                     answers.push((payload(data), data.contains("\"...")))
                 }
@@ -184,5 +191,58 @@ fn payload(data: Value<'_>) -> Vec<u8> {
     match data.string() {
         Some(bytes) => bytes.into_owned(),
         None => data.fields("iov_base").filter_map(Value::string).collect::<Vec<_>>().concat(),
+    }
+}
+
+static SIGNS: LazyLock<[Finder<'static>; 2]> =
+    LazyLock::new(|| ["sun_path=\"", "cmsg_data={pid="].map(Finder::new));
+
+fn is_unix(task: &Task, descriptor: Value<'_>) -> bool {
+    match decimal(descriptor.0).1 {
+        [b'<', note @ ..] if !note.starts_with(b"socket:") => note.starts_with(b"UNIX"),
+        _ => matches!(
+            descriptor.id().and_then(|number| task.opened(number)),
+            Some(Opened::Socket(socket)) if socket.get().transport == Transport::Local
+        ),
+    }
+}
+
+#[inline]
+pub fn unix_message_may_matter(task: &Task, arguments: Value<'_>) -> bool {
+    is_unix(task, arguments) && SIGNS.iter().any(|sign| sign.find(arguments.0).is_some())
+}
+
+impl Step<'_, '_> {
+    /// False if the socket is of another family.
+    pub(super) fn send_locally(&mut self) -> bool {
+        if !is_unix(self.task, self.argument(0)) {
+            return false;
+        }
+        if self.call.succeeded() {
+            self.send_to_path(self.call.field("sun_path"));
+            self.claim_sender(self.call.field("cmsg_data"));
+        }
+        true
+    }
+
+    fn send_to_path(&mut self, path: Value<'_>) {
+        let Some(socket) = self.look_up(path, true) else { return };
+        self.check_by(INDIRECT, socket, Access::WRITE, "sent to");
+        self.note_socket_reached(socket);
+        if !self.is_own_making(socket) {
+            self.machine.image.tree.mark(socket, Mark::Used);
+        }
+    }
+
+    fn claim_sender(&mut self, claimed: Value<'_>) {
+        let who = self.task.credentials.get();
+        if claimed.field("uid").id().is_some_and(|uid| !who.user.includes(uid)) {
+            self.need_plainly(Rule::ClaimOtherUser, None);
+        }
+        if claimed.field("gid").id().is_some_and(|gid| !who.group.includes(gid)) {
+            let doubt = (!who.is_group_known)
+                .then_some("its group: state it under `runtime: {group: GID}`");
+            self.need_plainly(Rule::ClaimOtherGroup, doubt);
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::egress::EgressLog;
-use super::life::log::LifeLog;
+use super::life::LifeLog;
 use super::listing::Image;
 use super::rules::Rule;
 use super::signs::{Sign, Signs};

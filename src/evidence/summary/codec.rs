@@ -172,7 +172,9 @@ macro_rules! texts {
     )*};
 }
 
-pub(super) use {names, record, texts};
+pub(super) use names;
+pub(super) use record;
+pub(super) use texts;
 
 texts!(u16, u32, u64);
 

@@ -270,7 +270,7 @@ pub fn add(all: &mut BTreeMap<AbsPath, Writes>, directory: AbsPath, more: Writes
 /// Over all the sources: no entry within another, and what each directory holds.
 pub fn conclude(behavior: &mut Behavior, image: &mut Image) {
     let tree = &mut image.tree;
-    super::life::log::conclude(&mut behavior.life, tree);
+    super::life::conclude(&mut behavior.life, tree);
     // A trace may reveal a symlink only after a write went through it.
     let mut resolved = BTreeMap::new();
     for (directory, mut writes) in std::mem::take(&mut behavior.writes) {

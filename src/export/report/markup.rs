@@ -39,7 +39,11 @@ pub fn table<const N: usize>(
         .join("\n")
 }
 
+pub fn list_of(entries: impl IntoIterator<Item = String>) -> String {
+    Vec::from_iter(entries.into_iter().map(|entry| format!("- {}", escape(&entry)))).join("\n")
+}
+
 pub fn bullets(heading: &str, entries: impl Iterator<Item = String>) -> Option<String> {
-    let lines: Vec<_> = entries.map(|entry| format!("- {}", escape(&entry))).collect();
-    (!lines.is_empty()).then(|| format!("## {heading}\n\n{}", lines.join("\n")))
+    let list = list_of(entries);
+    (!list.is_empty()).then(|| format!("## {heading}\n\n{list}"))
 }

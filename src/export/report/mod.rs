@@ -3,6 +3,7 @@
 pub mod html;
 pub mod markdown;
 pub mod markup;
+mod model;
 pub mod packet;
 pub mod posture_diff;
 pub mod receipt;

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::export::common::text::pretty_json;
-use crate::export::common::yaml_writer::{Node, comment};
+use crate::export::text::pretty_json;
+use crate::export::yaml_writer::{Node, comment};
 use crate::posture::PACKET_SCHEMA;
 use crate::review::Profile;
 

@@ -5,7 +5,7 @@ use strum::IntoEnumIterator;
 
 use super::packet;
 use crate::derive::enforcement::Level;
-use crate::export::common::text::pretty_json;
+use crate::export::text::pretty_json;
 use crate::input::sha256;
 use crate::posture::{Axis, PACKET_SCHEMA};
 use crate::review::{Event, Profile};

@@ -8,9 +8,10 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Failure, Next, Outcome, Rule};
+use super::{Failure, GateRule, Next, Outcome};
 use crate::export::Format;
-use crate::export::bundle::{Bundle, MANIFEST, Manifest};
+use crate::export::bundle::Bundle;
+use crate::export::manifest::{MANIFEST, Manifest};
 use crate::input::{Error, Result, Text, yaml};
 use crate::workspace::Workspace;
 
@@ -39,7 +40,7 @@ pub fn check(
         let (file, next) = (folder.join(name), Next::Other(next.into()));
         let message = format!("{} {message}", file.display());
         outcome.failures.push(Failure {
-            rule: Rule::ExportDiffers,
+            rule: GateRule::ExportDiffers,
             item: None,
             message,
             next,
@@ -85,7 +86,7 @@ pub fn check(
         };
         match fault {
             Some(how) => fail(name, &format!("differs from what was approved: it {how}")),
-            None => behind.extend(name.ends_with(Format::Markdown.file_name()).then_some(name)),
+            None => behind.extend(name.ends_with(Format::MARKDOWN.file_name).then_some(name)),
         }
     }
     outcome.findings.extend(behind.into_iter().map(|name| {
@@ -97,11 +98,11 @@ pub fn check(
 
 /// Completes "it …". A later note or a further sign-off changes reports and comments, and is no fault.
 fn fault(name: &str, found: &str, expected: &str, is_edited: bool) -> Option<String> {
-    let is = |format: &Format| Path::new(name).ends_with(format.file_name());
+    let is = |format: &Format| Path::new(name).ends_with(format.file_name);
     let edited = || is_edited.then(|| "was edited".into());
     if name.ends_with(".md") {
         edited()
-    } else if [Format::Yaml, Format::Json, Format::Receipt].iter().any(is) {
+    } else if [Format::YAML, Format::JSON, Format::RECEIPT].iter().any(is) {
         misstatement(name, found, expected).or_else(edited)
     } else if settings::of(name, found) == settings::of(name, expected) {
         None

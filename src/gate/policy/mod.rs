@@ -7,7 +7,7 @@ mod signatures;
 use std::time::{Duration, SystemTime};
 
 use self::ban::Ban;
-use super::{Failure, Outcome, Rule};
+use super::{Failure, GateRule, Outcome};
 use crate::derive::ItemId;
 use crate::derive::enforcement::Level;
 use crate::derive::phrases::{count, list};
@@ -50,14 +50,14 @@ impl Policy {
         outcome.failures.extend(self.max_risk.filter(|most| risk.level > *most).map(|most| {
             let message =
                 format!("the residual risk is {}, above {most}. {}", risk.level, risk.reason);
-            Failure::of(workspace, Rule::RiskTooHigh, message)
+            Failure::of(workspace, GateRule::RiskTooHigh, message)
         }));
         for item in profile.granted.items() {
             outcome.failures.extend(self.never.iter().filter(|ban| ban.is_broken_by(item)).map(
                 |ban| {
                     let message =
                         format!("{} is granted, and the policy says never {ban}", item.id);
-                    Failure::of(workspace, Rule::Policy, message).on(&item.id)
+                    Failure::of(workspace, GateRule::Policy, message).on(&item.id)
                 },
             ));
         }
@@ -69,7 +69,7 @@ impl Policy {
             outcome.failures.extend(way.map(|way| {
                 let message =
                     format!("the policy says never {ban}, and it may be reached. {}", way.what);
-                Failure::of(workspace, Rule::Policy, message)
+                Failure::of(workspace, GateRule::Policy, message)
                     .then("close that gap, or set a `target` that has none")
             }));
         }
@@ -82,7 +82,7 @@ impl Policy {
                 open.join(" ")
             );
             let next = "set a `target` in the request that enforces it";
-            outcome.failures.push(Failure::of(workspace, Rule::Policy, message).then(next));
+            outcome.failures.push(Failure::of(workspace, GateRule::Policy, message).then(next));
         }
         outcome
     }
@@ -107,7 +107,7 @@ impl Policy {
                 "set `review: {{approvals: {}}}` in the request, and review it again",
                 self.approvals
             );
-            Failure::of(workspace, Rule::Policy, message).on(&item.id).then(next)
+            Failure::of(workspace, GateRule::Policy, message).on(&item.id).then(next)
         };
         short.map(failure).collect()
     }
@@ -133,7 +133,7 @@ impl Policy {
             let message = format!(
                 "the sign-off by {dates} is not from the last {days}, as the policy's max_age asks"
             );
-            Failure::of(workspace, Rule::Expired, message).on(&ItemId::SignOff)
+            Failure::of(workspace, GateRule::Expired, message).on(&ItemId::SignOff)
         })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::derive::ItemId;
 use crate::derive::phrases::count;
-use crate::gate::{Failure, Outcome, Rule};
+use crate::gate::{Failure, GateRule, Outcome};
 use crate::review::{AllowedSigners, Distrust, Event, Review, Terms};
 use crate::workspace::Workspace;
 
@@ -23,7 +23,7 @@ pub fn check(workspace: &Workspace, signers: Option<&AllowedSigners>, terms: Ter
     let (covered, missing) = review.covered_by(&sign_offs);
     let fail = |message| Failure {
         file: workspace.review_path().into(),
-        ..Failure::of(workspace, Rule::Unsigned, message)
+        ..Failure::of(workspace, GateRule::Unsigned, message)
     };
 
     let mut outcome = Outcome::default();
@@ -54,7 +54,7 @@ pub fn check(workspace: &Workspace, signers: Option<&AllowedSigners>, terms: Ter
     let amendments_differ = review.amendments() != trusted.amendments();
     let failures_before = outcome.failures.len();
     for (event, why) in &distrusted {
-        let matters = if event.verb().is_some() {
+        let matters = if event.verdict_kind().is_some() {
             changed_ids.contains(&event.item)
         } else {
             amendments_differ

@@ -7,7 +7,7 @@ use crate::catalog::Arch;
 use crate::derive::enforcement::Enforcement;
 use crate::derive::{Granted, Item, Proposal, Storage};
 use crate::input::scrub;
-use crate::posture::{Action, Host, Posture, Seccomp, Target, WorkloadRef};
+use crate::posture::{Action, Host, Posture, Seccomp, WorkloadRef};
 
 pub fn of(proposal: &Proposal) -> Facts {
     let mut facts = Facts::of_baseline(&proposal.baseline, proposal.arch);
@@ -26,7 +26,7 @@ fn names_volumes_by_file(proposal: &Proposal) -> bool {
     let mut paths = proposal.items.iter().filter_map(Item::path);
     matches!(proposal.workload.reference, Some(WorkloadRef::SkillRef(_)))
         && proposal.shared_name.is_none()
-        && proposal.baseline.deployment.name.is_none()
+        && proposal.baseline.name.is_none()
         && paths.any(|(_, grant)| grant.storage == Storage::Data)
 }
 
@@ -35,9 +35,7 @@ fn add_enforcement(facts: &mut Facts, proposal: &Proposal) {
     let offered = Granted::new(proposal.items.iter().collect());
     let enforcement = Enforcement::new(proposal.target, proposal, &offered);
     let has_network = offered.hosts().next().is_some() || proposal.takes_inbound;
-    let has_own_rules =
-        !matches!(proposal.target, Target::Kubernetes | Target::Cilium | Target::Oci);
-    let is_guarded = has_network && has_own_rules;
+    let is_guarded = has_network && proposal.target.has_own_firewall;
     facts.add(Kind::Guarded, is_guarded.then_some(true));
     let addresses = offered.hosts().flat_map(|(_, grant)| &grant.addresses);
     facts.add_set(Kind::Pinned, addresses.filter(|_| enforcement.pins_names()));
@@ -102,41 +100,18 @@ impl Facts {
 }
 
 fn add_identity(facts: &mut Facts, baseline: &Baseline) {
-    let deployment = &baseline.deployment;
-    facts.setting(
-        "platform",
-        (deployment.platform != Platform::Unstated).then(|| deployment.platform.default_target()),
-    );
-    facts.setting("name", &deployment.name);
+    let platform = Some(baseline.platform()).filter(|platform| *platform != Platform::UNSTATED);
+    facts.setting("platform", platform.map(|Platform(name)| name));
+    facts.setting("name", &baseline.name);
     facts.setting("image", &baseline.image);
     facts.setting("image digest", &baseline.image_digest);
     facts.setting("user", &baseline.user.written);
     facts.setting("uid", baseline.user.uid);
     facts.setting("gid", baseline.user.gid);
     facts.setting("working directory", &baseline.working_directory);
-    facts.setting("security options", &deployment.other_security_options);
-    facts.setting("network mode", &deployment.network_mode);
-    facts.setting("networks", &deployment.networks);
-    facts.switch("published ports", deployment.publishes_ports);
-    facts.switch("init", deployment.has_init);
-    deployment.traits.iter().for_each(|(name, values)| facts.setting(name.into(), values));
-    if let Some(pod) = &deployment.pod {
-        facts.setting("kind", [&pod.kind]);
-        facts.setting("namespace", &pod.namespace);
-        facts.setting("container", [&pod.container]);
-        facts.setting("other containers", &pod.other_containers);
-        facts.setting("selector", [&pod.selector]);
-        facts.setting("sidecar injectors", &pod.injectors);
-        facts.switch("runAsNonRoot", pod.runs_as_non_root);
-    }
-    if let Some(service) = &deployment.service {
-        // The others are among the declared commands.
-        let unconfined =
-            service.commands.iter().filter(|command| !command.is_confined && !command.is_repeated);
-        facts
-            .setting("unconfined commands", unconfined.filter_map(|command| command.words.first()));
-        facts.setting("later drop-ins", service.later_drop_ins.keys());
-    }
+    facts.switch("published ports", baseline.publishes_ports);
+    baseline.traits.iter().for_each(|(name, values)| facts.setting(name.into(), values));
+    baseline.facts.0.iter().for_each(|(name, values)| facts.setting(name, values));
 }
 
 fn add_posture(facts: &mut Facts, baseline: &Baseline, arch: Arch) {
@@ -147,7 +122,7 @@ fn add_posture(facts: &mut Facts, baseline: &Baseline, arch: Arch) {
     facts.switch("no-new-privileges", baseline.no_new_privileges);
     facts.setting("egress", [egress.mode()]);
     // On Compose the hosts are the stack's other services, and editing those must not reopen this sign-off.
-    if baseline.deployment.platform != Platform::Compose {
+    if baseline.platform() != Platform::COMPOSE {
         // Leave peers out, since a release may reword their descriptions.
         // The items that reach them cover them.
         facts.setting(

@@ -7,6 +7,7 @@ use strum::IntoEnumIterator;
 
 use super::{Desk, SHOP};
 use crate::export::Format;
+use crate::platform;
 
 const SCRIPT: &str = "shop.hardened/docker-run.sh";
 
@@ -42,9 +43,9 @@ fn it_opens_on_the_targets_files_and_offers_the_others_on_request() {
     let mut driver = desk.open("reviewer-a");
     driver.press("e").shows("> systemd").shows("drop-in").lacks("│  docker");
     driver.press("j").shows("> all").press("j").shows("> all").press("f");
-    for format in Format::iter().filter(|format| *format != Format::Systemd) {
+    for format in platform::formats().iter().copied().filter(|format| *format != Format::SYSTEMD) {
         driver.press("j").shows(&format!("> {format}"));
-        if format == Format::Seccomp {
+        if format == Format::SECCOMP {
             driver.shows("What it cannot enforce");
         }
     }

@@ -20,11 +20,11 @@ use tempfile::TempDir;
 
 use super::app::Control;
 use super::workbench::Workbench;
-use super::{Theme, Workloads, view};
-use crate::project::{Project, is_project};
+use super::{Theme, view};
+use crate::project::Project;
 use crate::review::Status;
+use crate::workspace::Workspace;
 use crate::workspace::samples::Sample;
-use crate::workspace::{Location, Workspace};
 
 /// Stated needs, so that it does not move with the trace reader. The baseline withholds `CAP_SYS_TIME`.
 const SHOP: &str = r#"
@@ -63,14 +63,9 @@ impl Desk {
     }
 
     fn open(&self, reviewer: &str) -> Driver {
-        let location = Location { request: Some(self.request.clone()), ..Location::default() };
-        let progress = &mut |_, _| {};
-        let workloads = match is_project(&self.request) {
-            true => Workloads::Project(Project::open(&self.request, progress).unwrap().into()),
-            false => Workloads::One(Workspace::open(location, progress).unwrap().into()),
-        };
+        let project = Project::open(&self.request, &mut |_, _| {}).unwrap();
         Driver {
-            workbench: Workbench::new(workloads, reviewer.into()),
+            workbench: Workbench::new(project, reviewer.into()),
             theme: Theme::load("default").unwrap(),
             size: (80, 24),
             control: None,
@@ -131,7 +126,7 @@ impl Driver {
 
     /// The one that the views are about.
     fn workspace(&self) -> &Workspace {
-        self.workbench.workloads.get(self.workbench.app.current).unwrap()
+        self.workbench.project.get(self.workbench.app.current).unwrap()
     }
 
     fn status(&self, id: &str) -> Option<Status> {
@@ -142,12 +137,8 @@ impl Driver {
         let mut terminal =
             ratatui::Terminal::new(TestBackend::new(self.size.0, self.size.1)).unwrap();
         self.workbench.prepare_frame();
-        let Workbench { app, workloads } = &mut self.workbench;
-        terminal
-            .draw(|frame| view::draw(frame, app, workloads, &self.theme))
-            .unwrap()
-            .buffer
-            .clone()
+        let Workbench { app, project } = &mut self.workbench;
+        terminal.draw(|frame| view::draw(frame, app, project, &self.theme)).unwrap().buffer.clone()
     }
 
     fn screen(&mut self) -> String {

@@ -35,7 +35,7 @@ fn three_services() -> Desk {
 
 impl Driver {
     fn statuses(&self, id: &str) -> Vec<Status> {
-        let workspaces = self.workbench.workloads.readable();
+        let workspaces = self.workbench.project.readable();
         workspaces.map(|(_, one)| one.status_of(&id.parse().unwrap()).unwrap()).collect()
     }
 
@@ -179,7 +179,7 @@ proptest! {
         }
         let fresh = desk.open("reviewer-c");
         let mut open = Vec::new();
-        for (at, one) in fresh.workbench.workloads.readable() {
+        for (at, one) in fresh.workbench.project.readable() {
             open.extend(one.assessment().open_items(one.proposal()).map(|(item, _)| (at, item.id.clone())));
         }
         for driver in &mut drivers {

@@ -117,7 +117,7 @@ fn an_accept_or_a_relax_can_end_and_undo_keeps_its_end() {
     driver.press("jT").shows("It is withheld").press("xfor the move\t2999-06-30^s");
     assert_eq!(driver.status(SYS_TIME), Some(Relaxed));
 
-    driver.workbench.workloads.get_mut(0).unwrap().set_today("2999-02-01".parse().unwrap());
+    driver.workbench.project.get_mut(0).unwrap().set_today("2999-02-01".parse().unwrap());
     driver.press("g").shows("~ expired").shows("granted only until 2999-01-31");
     assert_eq!((driver.status(CHOWN), driver.status(SYS_TIME)), (Some(Stale), Some(Relaxed)));
 }

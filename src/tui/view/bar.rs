@@ -5,21 +5,21 @@ use ratatui::layout::Rect;
 use super::pane::{Canvas, cells, padded, split_columns, split_rows, wrapped};
 use crate::derive::ItemId;
 use crate::derive::phrases::count;
+use crate::project::Project;
 use crate::review::Status;
 use crate::tui::app::{App, Place, Popup};
 use crate::tui::keys::{self, Action, Context};
 use crate::tui::rows::Row;
 use crate::tui::text::{Paragraph, cut, width};
 use crate::tui::theme::Role;
-use crate::tui::workloads::Workloads;
 use crate::workspace::guidance::Turn;
 
 const MOST_MESSAGE_ROWS: usize = 4;
 
 /// Gives the area above.
-pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &App, workloads: &Workloads) -> Rect {
+pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &App, project: &Project) -> Rect {
     let (area, bar) = split_rows(area, area.height.saturating_sub(1));
-    draw_keys(canvas, bar, app, workloads);
+    draw_keys(canvas, bar, app, project);
     if let Some(Popup::Filter(editor)) = &app.popup {
         let (area, line) = split_rows(area, area.height.saturating_sub(1));
         let (label, field) = split_columns(padded(line), 8);
@@ -28,7 +28,7 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &App, workloads: &Workload
         return area;
     }
     let columns = padded(area).width;
-    let mut rows = wrapped(&messages(app, workloads), columns, MOST_MESSAGE_ROWS + 1);
+    let mut rows = wrapped(&messages(app, project), columns, MOST_MESSAGE_ROWS + 1);
     if rows.len() > MOST_MESSAGE_ROWS {
         let rest = rows.split_off(MOST_MESSAGE_ROWS - 1);
         rows.push(Paragraph::new(
@@ -42,10 +42,10 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &App, workloads: &Workload
 }
 
 /// Trouble with the review file stays on the screen for as long as it lasts.
-fn messages(app: &App, workloads: &Workloads) -> Vec<Paragraph> {
+fn messages(app: &App, project: &Project) -> Vec<Paragraph> {
     let trouble = match (&app.save_error, &app.read_error) {
         (Some(error), _) => {
-            let unsaved = count(workloads.unsaved(), "change");
+            let unsaved = count(project.unsaved(), "change");
             let retry = keys::name(Action::Save);
             Some(format!(
                 "NOT SAVED: {unsaved}, kept here; {retry} tries again. {}",
@@ -55,14 +55,14 @@ fn messages(app: &App, workloads: &Workloads) -> Vec<Paragraph> {
         (None, error) => error.as_ref().map(|error| Paragraph::error(error).text),
     };
     let trouble = trouble.map(|text| Paragraph::new(Role::Danger, text));
-    let advice = || trouble.is_none().then(|| Paragraph::new(Role::Muted, advice(app, workloads)));
+    let advice = || trouble.is_none().then(|| Paragraph::new(Role::Muted, advice(app, project)));
     let message = app.message.clone().or_else(advice);
     let alert = app.alert.as_ref().map(|alert| Paragraph::new(Role::Danger, &alert.text));
     trouble.into_iter().chain(alert).chain(message).collect()
 }
 
 /// The next step, for a reviewer who has not read the manual.
-fn advice(app: &App, workloads: &Workloads) -> String {
+fn advice(app: &App, project: &Project) -> String {
     let [accept, reject, relax, next] =
         [Action::Accept, Action::Reject, Action::Relax, Action::NextOpen].map(keys::name);
     match app.context() {
@@ -78,25 +78,25 @@ fn advice(app: &App, workloads: &Workloads) -> String {
                 count(rows, "decision")
             );
         }
-        Context::Table => return app.onward(workloads),
+        Context::Table => return app.onward(project),
         Context::List | Context::Details | Context::Queue => {}
         _ => return String::new(),
     }
-    let selected = workloads.get(app.current).zip(app.row().and_then(Row::position));
+    let selected = project.get(app.current).zip(app.row().and_then(Row::position));
     let Some(((item, status), turn)) = selected.and_then(|(workspace, at)| {
         Some((workspace.item_at(at)?, workspace.turn(&app.reviewer.key, at)))
     }) else {
-        return app.onward(workloads);
+        return app.onward(project);
     };
     match (turn, &item.id, app.addressed().len()) {
-        (Turn::Settled, ..) => app.onward(workloads),
+        (Turn::Settled, ..) => app.onward(project),
         (Turn::Disputed, ..) => {
             format!(
                 "A reject stands until its author lifts it or a quorum overrules it ({}).",
                 keys::name(Action::Overrule)
             )
         }
-        (Turn::Others, ..) => format!("This waits for another reviewer. {}", app.onward(workloads)),
+        (Turn::Others, ..) => format!("This waits for another reviewer. {}", app.onward(project)),
         (Turn::Later, ..) if app.overview.whole.open == 1 => {
             "A rejected item that no profile can do without blocks the sign-off.".into()
         }
@@ -128,9 +128,9 @@ fn advice(app: &App, workloads: &Workloads) -> String {
     }
 }
 
-fn draw_keys(canvas: &mut Canvas<'_>, area: Rect, app: &App, workloads: &Workloads) {
+fn draw_keys(canvas: &mut Canvas<'_>, area: Rect, app: &App, project: &Project) {
     let mut offers: Vec<_> = keys::bindings(app.context())
-        .filter(|binding| is_of_use(binding.action, app, workloads))
+        .filter(|binding| is_of_use(binding.action, app, project))
         .filter_map(|binding| binding.bar.map(|(word, rank)| (binding.action, word, rank)))
         .collect();
     if matches!(app.context(), Context::Form | Context::Prompt | Context::Question | Context::Help)
@@ -149,13 +149,13 @@ fn draw_keys(canvas: &mut Canvas<'_>, area: Rect, app: &App, workloads: &Workloa
     }
 }
 
-fn is_of_use(action: Action, app: &App, workloads: &Workloads) -> bool {
-    let item = workloads.get(app.current).and_then(|workspace| app.item(workspace));
+fn is_of_use(action: Action, app: &App, project: &Project) -> bool {
+    let item = project.get(app.current).and_then(|workspace| app.item(workspace));
     let is_withheld = item.is_some_and(|(item, _)| item.conflict.is_some());
-    let is_project = workloads.project().is_some();
+    let is_project = !project.is_lone();
     match (action, &app.popup, app.context()) {
         (Action::Accept | Action::AcceptUntil, ..) => !is_withheld,
-        (Action::Overrule, ..) => (workloads.get(app.current).zip(item))
+        (Action::Overrule, ..) => (project.get(app.current).zip(item))
             .is_some_and(|(workspace, (item, _))| workspace.may_overrule(&app.reviewer.key, item)),
         (Action::NextField, Some(Popup::Filter(_)), _) => false,
         (Action::Relax, ..) => is_withheld,

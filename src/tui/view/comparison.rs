@@ -3,8 +3,7 @@
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use super::cell::{Cell, Cells};
-use super::cells;
+use super::cells::{self, Cell, Cells};
 use super::pane::{Canvas, cells, padded, rows_for_a_list, split_columns, split_frames};
 use crate::derive::enforcement::Level;
 use crate::tui::app::App;

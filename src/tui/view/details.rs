@@ -13,22 +13,22 @@ use crate::derive::enforcement::Level;
 use crate::derive::phrases::{count, list};
 use crate::derive::{ItemId, describe_arguments};
 use crate::posture::{Axis, Host};
+use crate::project::Project;
 use crate::tui::app::{App, Place, Screen};
 use crate::tui::keys::Action;
 use crate::tui::rows::{Model, Row, setting_of};
 use crate::tui::tab::View;
 use crate::tui::text::capitalised;
 use crate::tui::theme::Role;
-use crate::tui::workloads::Workloads;
 
-pub fn draw(canvas: &mut Canvas<'_>, frame: Rect, app: &mut App, workloads: &Workloads) {
-    let Some(model) = workloads.get(app.current).map(|workspace| app.model(workspace)) else {
+pub fn draw(canvas: &mut Canvas<'_>, frame: Rect, app: &mut App, project: &Project) {
+    let Some(model) = project.get(app.current).map(|workspace| app.model(workspace)) else {
         return;
     };
     let is_expanded = matches!(app.screen, Screen::Details);
     let mut sheet = app.row().map(|row| sheet(row, model, is_expanded)).unwrap_or_default();
     let mut offers = app.row().map(|row| offers(row, model)).unwrap_or_default();
-    queue::add_sharing(&mut sheet, app, workloads);
+    queue::add_sharing(&mut sheet, app, project);
     if app.place == Place::Queue {
         if app.addressed().len() > 1 {
             offers.retain(|(action, _)| !matches!(action, Action::Amend | Action::SwitchStorage));

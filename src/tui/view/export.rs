@@ -7,15 +7,15 @@ use super::pane::{Canvas, cells, padded, split_columns, split_rows, wrapped};
 use super::sheet::Sheet;
 use crate::derive::phrases::count;
 use crate::export::Mode;
+use crate::project::Project;
 use crate::tui::app::{App, Screen};
 use crate::tui::export_screen::Comparison;
 use crate::tui::keys::{self, Action, Context};
 use crate::tui::text::{cut_middle, width};
 use crate::tui::theme::Role;
-use crate::tui::workloads::Workloads;
 
-pub fn draw(canvas: &mut Canvas<'_>, frame: Rect, app: &mut App, workloads: &Workloads) {
-    let (is_approved, open) = (app.is_all_approved(workloads), app.progress().open);
+pub fn draw(canvas: &mut Canvas<'_>, frame: Rect, app: &mut App, project: &Project) {
+    let (is_approved, open) = (app.is_all_approved(project), app.progress().open);
     let Screen::Export(screen) = &mut app.screen else { return };
     let (names, hidden): (Vec<_>, _) =
         (screen.listed().iter().map(|choice| choice.name.clone()).collect(), screen.hidden());

@@ -7,11 +7,11 @@ use super::pane::{Canvas, padded, split_rows};
 use super::tabs;
 use crate::derive::phrases::count;
 use crate::posture::RiskLevel;
+use crate::project::Project;
 use crate::tui::app::{App, Place, Screen};
 use crate::tui::overview::{Stage, Tally};
 use crate::tui::text::{cut, width};
 use crate::tui::theme::Role;
-use crate::tui::workloads::Workloads;
 use crate::workspace::Workspace;
 
 const SEPARATOR: &str = " · ";
@@ -21,16 +21,16 @@ const LEAST_FOR_NAME: usize = 10;
 type Part = (Role, String, u8);
 
 /// Gives the area below.
-pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, workloads: &Workloads) -> Rect {
+pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, project: &Project) -> Rect {
     let (first, rest) = split_rows(area, 1);
     let is_about_one = app.place == Place::Workload
-        && !(workloads.project().is_some() && matches!(app.screen, Screen::Export(_)));
-    let workspace = workloads.get(app.current).filter(|_| is_about_one);
+        && !(!project.is_lone() && matches!(app.screen, Screen::Export(_)));
+    let workspace = project.get(app.current).filter(|_| is_about_one);
     let (mut identity, mut state) = match workspace {
-        Some(workspace) => (identity(app, workloads, workspace, area), state(app, workspace)),
-        None => of_project(app, workloads),
+        Some(workspace) => (identity(app, project, workspace, area), state(app, workspace)),
+        None => of_project(app, project),
     };
-    if workloads.get(app.current).is_some_and(|one| one.signs_for(&app.reviewer.key)) {
+    if project.get(app.current).is_some_and(|one| one.signs_for(&app.reviewer.key)) {
         state.push((Role::Good, "signs".into(), 2));
     }
     let room = usize::from(padded(first).width);
@@ -44,16 +44,16 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, workloads: &Work
         return rest;
     }
     let (second, rest) = split_rows(rest, 1);
-    tabs::draw(canvas, second, app, workloads);
+    tabs::draw(canvas, second, app, project);
     rest
 }
 
-fn identity(app: &App, workloads: &Workloads, workspace: &Workspace, area: Rect) -> Vec<Part> {
+fn identity(app: &App, project: &Project, workspace: &Workspace, area: Rect) -> Vec<Part> {
     let workload = &workspace.proposal().workload;
-    let mut parts = vec![(Role::Heading, workloads.name_of(app.current), 0)];
-    parts.extend(workloads.project().map(|project| {
+    let mut parts = vec![(Role::Heading, project.name_of(app.current), 0)];
+    parts.extend((!project.is_lone()).then(|| {
         let name = cut(&project.name(), 24);
-        (Role::Text, format!("{} of {} in {name}", app.current + 1, workloads.count()), 1)
+        (Role::Text, format!("{} of {} in {name}", app.current + 1, project.count()), 1)
     }));
     let most = if area.width < 130 { 12 } else { 32 };
     parts.extend(
@@ -72,12 +72,12 @@ fn state(app: &App, workspace: &Workspace) -> Vec<Part> {
     progress((stage.into(), stage.to_string(), 3), level, app.overview.whole, app)
 }
 
-fn of_project(app: &App, workloads: &Workloads) -> (Vec<Part>, Vec<Part>) {
-    let name = workloads.project().map(|project| project.name().to_string()).unwrap_or_default();
+fn of_project(app: &App, project: &Project) -> (Vec<Part>, Vec<Part>) {
+    let name = project.name();
     let identity =
-        vec![(Role::Heading, name, 0), (Role::Text, count(workloads.count(), "workload"), 1)];
+        vec![(Role::Heading, name, 0), (Role::Text, count(project.count(), "workload"), 1)];
     let stage = match app.board.whole {
-        _ if app.is_all_approved(workloads) => Stage::Approved,
+        _ if app.is_all_approved(project) => Stage::Approved,
         Tally { disputed: 1.., .. } => Stage::Disputed,
         _ => Stage::InReview,
     };

@@ -31,7 +31,7 @@ pub fn text() -> Vec<Paragraph> {
     let flow = format!(
         "Read each item, then accept ({accept}) or reject ({reject}) it and go to the next ({next}). \
          The last is the sign-off. Then export ({export}). In a project's queue, a row that names \
-         several workloads takes one verdict for all of them."
+         several project takes one verdict for all of them."
     );
     let mut text = vec![Paragraph::new(Role::Text, flow)];
     let mut section = |title: &str, rows: Vec<(String, &str)>| {

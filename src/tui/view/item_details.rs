@@ -241,8 +241,8 @@ pub fn add_thread(sheet: &mut Sheet, thread: &[Event]) {
     for event in thread {
         // Verifying a signature is too slow while drawing, so that is left to `check`.
         let signed = if event.signature.is_some() { " · with a signature" } else { "" };
-        let (deed, time) = (event.describe(), event.time());
-        sheet.add("Thread", format!("{} {deed} · {time}{signed}", event.reviewer));
+        let (did, time) = (event.describe(), event.time());
+        sheet.add("Thread", format!("{} {did} · {time}{signed}", event.reviewer));
         let lines = event.note.iter().flat_map(|note| note.lines());
         lines.for_each(|line| sheet.add_as("Thread", Role::Heading, format!("  {line}")));
     }

@@ -1,6 +1,6 @@
 //! The rows for the margin's sets, and for the phases of the workload's life that the recordings cover.
 
-use super::cell::{Cell, Cells};
+use super::cells::{Cell, Cells};
 use super::sheet::{Sheet, cite};
 use crate::derive::phrases::{count, list};
 use crate::derive::{Item, ItemId, MarginPart, PhaseCoverage, Showing};

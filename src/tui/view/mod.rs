@@ -1,7 +1,6 @@
 //! Draws the state: a file per panel. It changes nothing but scroll positions and mouse targets.
 
 mod bar;
-mod cell;
 mod cells;
 mod columns;
 mod comparison;
@@ -23,17 +22,17 @@ mod tabs;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
+use self::pane::Canvas;
 use super::app::{App, Place, Screen, Targets};
 use super::overview::Stage;
 use super::text::Paragraph;
 use super::theme::{Role, Theme};
-use super::workloads::Workloads;
-use pane::Canvas;
+use crate::project::Project;
 
 const LEAST_WIDTH: u16 = 40;
 const LEAST_HEIGHT: u16 = 14;
 
-pub fn draw(frame: &mut Frame<'_>, app: &mut App, workloads: &Workloads, theme: &Theme) {
+pub fn draw(frame: &mut Frame<'_>, app: &mut App, project: &Project, theme: &Theme) {
     let whole = frame.area();
     let mut canvas = Canvas::new(frame.buffer_mut(), theme, app.context());
     canvas.clear(whole);
@@ -44,32 +43,32 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App, workloads: &Workloads, theme: 
         canvas.paragraphs(whole, &[Paragraph::new(Role::Warning, text)], &mut Default::default());
         return;
     }
-    let below_header = header::draw(&mut canvas, whole, app, workloads);
-    let body = bar::draw(&mut canvas, below_header, app, workloads);
-    draw_screen(&mut canvas, body, app, workloads);
+    let below_header = header::draw(&mut canvas, whole, app, project);
+    let body = bar::draw(&mut canvas, below_header, app, project);
+    draw_screen(&mut canvas, body, app, project);
     popup::draw(&mut canvas, body, app);
     if let Some(cursor) = canvas.cursor {
         frame.set_cursor_position(cursor);
     }
 }
 
-fn draw_screen(canvas: &mut Canvas<'_>, body: Rect, app: &mut App, workloads: &Workloads) {
-    let Some(workspace) = workloads.get(app.current) else { return };
+fn draw_screen(canvas: &mut Canvas<'_>, body: Rect, app: &mut App, project: &Project) {
+    let Some(workspace) = project.get(app.current) else { return };
     match (&app.screen, app.place) {
-        (Screen::List, Place::Table) => table::draw(canvas, body, app, workloads),
+        (Screen::List, Place::Table) => table::draw(canvas, body, app, project),
         (Screen::List, Place::Queue) => {
-            let rest = queue::draw(canvas, body, app, workloads);
-            details::draw(canvas, rest, app, workloads);
+            let rest = queue::draw(canvas, body, app, project);
+            details::draw(canvas, rest, app, project);
         }
         (Screen::List, _) if app.overview.stage == Stage::Stopped => {
             stop::draw(canvas, body, app, workspace);
         }
         (Screen::List, _) => {
             let rest = comparison::draw(canvas, body, app, workspace);
-            details::draw(canvas, rest, app, workloads);
+            details::draw(canvas, rest, app, project);
         }
-        (Screen::Details, _) => details::draw(canvas, body, app, workloads),
+        (Screen::Details, _) => details::draw(canvas, body, app, project),
         (Screen::Evidence(_), _) => evidence::draw(canvas, body, app),
-        (Screen::Export(_), _) => export::draw(canvas, body, app, workloads),
+        (Screen::Export(_), _) => export::draw(canvas, body, app, project),
     }
 }

@@ -9,12 +9,12 @@ use super::pane::Canvas;
 use super::sheet::{BREAKS, Sheet, WHY};
 use crate::derive::phrases::{count, list, short_list};
 use crate::derive::{Item, ItemId};
+use crate::project::Project;
 use crate::tui::app::{App, Place};
 use crate::tui::board::Entry;
 use crate::tui::keys::{self, Action};
 use crate::tui::text::{cut, width};
 use crate::tui::theme::Role;
-use crate::tui::workloads::Workloads;
 use crate::workspace::guidance::Turn;
 
 const COLUMNS: [Column; 6] = [
@@ -27,22 +27,22 @@ const COLUMNS: [Column; 6] = [
 ];
 
 /// Gives the frame that is left for the details.
-pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, workloads: &Workloads) -> Rect {
+pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, project: &Project) -> Rect {
     let (open, rows) = (app.board.whole.open, app.board.open_entries());
     let entries = &app.board.entries;
     let grid = Grid {
         title: format!("{} in {}", count(open, "open item"), count(rows, "decision")),
         columns: COLUMNS,
         when_empty: "No item of any workload is open.",
-        row: &|at, widths| row(&entries[at], workloads, widths),
+        row: &|at, widths| row(&entries[at], project, widths),
     };
     let (rest, rows) = grid.draw(canvas, area, &mut app.board.queue);
     app.targets.rows = rows;
     rest
 }
 
-fn row(entry: &Entry, workloads: &Workloads, widths: [usize; 6]) -> [Field; 6] {
-    let Some((at, item)) = items(entry, workloads).next() else { return Default::default() };
+fn row(entry: &Entry, project: &Project, widths: [usize; 6]) -> [Field; 6] {
+    let Some((at, item)) = items(entry, project).next() else { return Default::default() };
     let role = entry.status.into();
     let name = match entry.id {
         ItemId::Capability(_) | ItemId::Host(_) | ItemId::Path(_) => entry.id.label(),
@@ -52,13 +52,13 @@ fn row(entry: &Entry, workloads: &Workloads, widths: [usize; 6]) -> [Field; 6] {
         Turn::Others => field(Role::Muted, "waiting"),
         _ => field(role, entry.status.to_string()),
     };
-    let (basis, risk) = match workloads.get(at).filter(|_| entry.id == ItemId::SignOff) {
+    let (basis, risk) = match project.get(at).filter(|_| entry.id == ItemId::SignOff) {
         Some(workspace) => (String::new(), workspace.assessment().risk.level),
         None => (item.basis.to_string(), item.risk),
     };
     [
         vec![(role, format!("{} ", mark(entry.status))), (Role::Text, name)],
-        field(Role::Heading, names(&entry.workloads, workloads, widths[1])),
+        field(Role::Heading, names(&entry.workloads, project, widths[1])),
         field(Role::Muted, cut(&item.reason, widths[2])),
         field(Role::Text, basis),
         field(risk.into(), risk.to_string()),
@@ -67,9 +67,9 @@ fn row(entry: &Entry, workloads: &Workloads, widths: [usize; 6]) -> [Field; 6] {
 }
 
 /// As many as fit, and the number of the others.
-fn names(members: &[usize], workloads: &Workloads, cells: usize) -> String {
+fn names(members: &[usize], project: &Project, cells: usize) -> String {
     let with_first = |shown: usize| {
-        let names: Vec<_> = members[..shown].iter().map(|at| workloads.name_of(*at)).collect();
+        let names: Vec<_> = members[..shown].iter().map(|at| project.name_of(*at)).collect();
         match members.len() - shown {
             0 => names.join(" "),
             more => format!("{} +{more}", names.join(" ")),
@@ -83,19 +83,16 @@ fn names(members: &[usize], workloads: &Workloads, cells: usize) -> String {
     })
 }
 
-fn items<'a>(
-    entry: &'a Entry,
-    workloads: &'a Workloads,
-) -> impl Iterator<Item = (usize, &'a Item)> {
-    let item = |at: &usize| Some((*at, workloads.get(*at)?.proposal().item(&entry.id)?));
+fn items<'a>(entry: &'a Entry, project: &'a Project) -> impl Iterator<Item = (usize, &'a Item)> {
+    let item = |at: &usize| Some((*at, project.get(*at)?.proposal().item(&entry.id)?));
     entry.workloads.iter().filter_map(item)
 }
 
 /// Adds which workloads a verdict on the selected item applies to, and where their details differ.
-pub fn add_sharing(sheet: &mut Sheet, app: &App, workloads: &Workloads) {
+pub fn add_sharing(sheet: &mut Sheet, app: &App, project: &Project) {
     let entry = app.selected_id.as_ref().and_then(|id| app.board.entry_of(app.current, id));
     let Some(entry) = entry.map(|at| &app.board.entries[at]) else { return };
-    let name = |at: &usize| workloads.name_of(*at);
+    let name = |at: &usize| project.name_of(*at);
     if app.place == Place::Workload {
         let others = short_list(entry.workloads.iter().filter(|at| **at != app.current).map(name));
         if !others.is_empty() && entry.turn == Turn::Yours {
@@ -109,9 +106,8 @@ pub fn add_sharing(sheet: &mut Sheet, app: &App, workloads: &Workloads) {
         return;
     }
     let all: Vec<_> = entry.workloads.iter().map(name).collect();
-    let cases = || {
-        items(entry, workloads).filter_map(|(at, item)| Some((name(&at), workloads.get(at)?, item)))
-    };
+    let cases =
+        || items(entry, project).filter_map(|(at, item)| Some((name(&at), project.get(at)?, item)));
     let told_apart = |texts: &Texts| -> Vec<_> {
         texts.iter().map(|(text, names)| format!("{}: {text}", short_list(names))).collect()
     };

@@ -11,22 +11,22 @@ use crate::derive::ItemId;
 use crate::derive::enforcement::Level;
 use crate::derive::phrases::{list, short_list};
 use crate::posture::Axis;
+use crate::project::Project;
 use crate::tui::app::App;
 use crate::tui::overview::Stage;
 use crate::tui::rows::Model;
 use crate::tui::text::{Paragraph, width};
 use crate::tui::theme::Role;
-use crate::tui::workloads::Workloads;
 
 const COLUMNS: usize = 11;
 
-pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, workloads: &Workloads) {
-    let widest = (0..workloads.count()).map(|at| width(&workloads.name_of(at))).max().unwrap_or(0);
+pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, project: &Project) {
+    let widest = (0..project.count()).map(|at| width(&project.name_of(at))).max().unwrap_or(0);
     let name_width = widest.max(8) + 3;
     let mut table = std::mem::take(&mut app.board.table);
-    let model = |at| Some(app.board.overview(at)?.model(workloads.get(at)?));
+    let model = |at| Some(app.board.overview(at)?.model(project.get(at)?));
     let grid = Grid {
-        title: title(workloads),
+        title: title(project),
         columns: [
             Column { title: "  Workload", least: name_width.min(14), most: name_width, rank: 0 },
             Column { title: "Calls", least: 7, most: 9, rank: 8 },
@@ -41,24 +41,24 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, workloads: &Work
             Column::fixed("Review", 10, 1),
         ],
         when_empty: "The project has no workloads.",
-        row: &|at, widths| row(workloads.name_of(at), model(at), widths),
+        row: &|at, widths| row(project.name_of(at), model(at), widths),
     };
     let (frame, rows) = grid.draw(canvas, area, &mut table);
     let selected = table.selected();
-    let text = match selected.map(|at| (model(at), workloads.error_of(at))) {
+    let text = match selected.map(|at| (model(at), project.error_of(at))) {
         Some((Some(model), _)) if model.overview.stage == Stage::Stopped => stop::text(model),
         Some((Some(model), _)) => sheet(model).paragraphs,
         Some((None, error)) => error.map(Paragraph::error).into_iter().collect(),
         None => Vec::new(),
     };
     (app.board.table, app.targets.rows) = (table, rows);
-    let inside = canvas.frame(frame, &selected.map(|at| workloads.name_of(at)).unwrap_or_default());
+    let inside = canvas.frame(frame, &selected.map(|at| project.name_of(at)).unwrap_or_default());
     canvas.scrolling(frame, inside, &text, &mut app.scroll);
 }
 
 /// The table's title. It warns of workloads that have no request, which would otherwise go unnoticed.
-fn title(workloads: &Workloads) -> String {
-    match workloads.project().map(|project| project.uncovered()).unwrap_or_default() {
+fn title(project: &Project) -> String {
+    match project.uncovered() {
         [] => "Each axis today → on the target".into(),
         names => format!("! No request for {}", short_list(names)),
     }

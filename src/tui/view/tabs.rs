@@ -4,11 +4,11 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::pane::{Canvas, cells, split_columns};
+use crate::project::Project;
 use crate::tui::app::{App, Place};
 use crate::tui::keys::{self, Action};
 use crate::tui::tab::View;
 use crate::tui::theme::Role;
-use crate::tui::workloads::Workloads;
 
 struct Tab {
     action: Action,
@@ -32,9 +32,8 @@ const VIEW_TITLES: [[&str; 3]; View::ALL.len()] = [
 const FULLNESSES: [(Option<usize>, bool); 5] =
     [(Some(0), true), (Some(1), true), (Some(2), true), (Some(2), false), (None, false)];
 
-pub fn draw(canvas: &mut Canvas<'_>, mut area: Rect, app: &mut App, workloads: &Workloads) {
-    let tabs =
-        if app.place == Place::Workload { of_views(app) } else { of_project(app, workloads) };
+pub fn draw(canvas: &mut Canvas<'_>, mut area: Rect, app: &mut App, project: &Project) {
+    let tabs = if app.place == Place::Workload { of_views(app) } else { of_project(app, project) };
     let at = |fullness| tabs.iter().map(|tab| spans(canvas, tab, fullness)).collect::<Vec<_>>();
     let fitting = FULLNESSES
         .into_iter()
@@ -66,7 +65,7 @@ fn of_views(app: &App) -> Vec<Tab> {
     View::ALL.map(tab).into()
 }
 
-fn of_project(app: &App, workloads: &Workloads) -> Vec<Tab> {
+fn of_project(app: &App, project: &Project) -> Vec<Tab> {
     let tab = |action, title, count, place| Tab {
         action,
         titles: [title; 3],
@@ -76,7 +75,7 @@ fn of_project(app: &App, workloads: &Workloads) -> Vec<Tab> {
     let entries = &app.board.entries;
     let done = entries.iter().filter(|entry| !entry.turn.is_still_to_come()).count();
     vec![
-        tab(Action::ShowTable, "Workloads", (app.board.approved, workloads.count()), Place::Table),
+        tab(Action::ShowTable, "Workloads", (app.board.approved, project.count()), Place::Table),
         tab(Action::ShowQueue, "Queue", (done, entries.len()), Place::Queue),
     ]
 }

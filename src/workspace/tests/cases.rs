@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::deployment_files;
 use crate::derive::ItemId;
 use crate::export::Format;
-use crate::review::Verb;
+use crate::review::VerdictKind;
 use crate::workspace::{Location, Verdict, Workspace};
 
 pub const DIRECTORIES: [&str; 6] =
@@ -196,14 +196,14 @@ impl Case {
         assert_eq!(workspace.proposal().obstacles, []);
         let items = workspace.proposal().items.iter().filter(|item| item.id != ItemId::SignOff);
         let verdict = |(item, is_wanted): (&crate::derive::Item, &bool)| {
-            let verb = match item.conflict {
-                Some(_) if *is_wanted && self.may_relax => Verb::Relax,
-                None if *is_wanted || item.id == ItemId::Allowlist => Verb::Accept,
-                _ => Verb::Reject,
+            let kind = match item.conflict {
+                Some(_) if *is_wanted && self.may_relax => VerdictKind::Relax,
+                None if *is_wanted || item.id == ItemId::Allowlist => VerdictKind::Accept,
+                _ => VerdictKind::Reject,
             };
             Verdict {
                 item: item.id.clone(),
-                verb,
+                kind,
                 note: Some("yes: it's \"$HOME\", 100% \\\nExecStart=`x` | <b>\\".into()),
             }
         };
@@ -214,9 +214,15 @@ impl Case {
         );
         let relaxed = verdicts
             .into_iter()
-            .filter(|verdict| verdict.verb == Verb::Relax)
+            .filter(|verdict| verdict.kind == VerdictKind::Relax)
             .map(|verdict| verdict.item)
             .collect();
         Reviewed { folder, baseline_files, workspace, relaxed }
+    }
+}
+
+impl Reviewed {
+    pub fn render(&self, format: Format) -> crate::input::Result<crate::export::Rendered> {
+        format.render(&self.workspace.subject(&self.workspace.profile(), None))
     }
 }

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::cases::Deployment;
-use crate::export::Format;
 
 /// The profile that a command line or a Compose file names, and that a request therefore does not.
 pub const REFERRED_PROFILE: &str = "old-seccomp.json";
@@ -12,12 +11,12 @@ type Files = Vec<(&'static str, String)>;
 
 pub fn of(deployment: &Deployment) -> Files {
     let profile = (REFERRED_PROFILE, deployment.seccomp.to_string());
-    match deployment.format {
-        Format::Docker => vec![("run.sh", command_line(deployment)), profile],
-        Format::Compose => vec![("compose.yaml", compose(deployment).to_string()), profile],
-        Format::Oci => vec![("config.json", oci(deployment).to_string())],
-        Format::Systemd => vec![("app.service", unit(deployment))],
-        Format::Quadlet => vec![("app.container", quadlet(deployment)), profile],
+    match deployment.format.name {
+        "docker" => vec![("run.sh", command_line(deployment)), profile],
+        "compose" => vec![("compose.yaml", compose(deployment).to_string()), profile],
+        "oci" => vec![("config.json", oci(deployment).to_string())],
+        "systemd" => vec![("app.service", unit(deployment))],
+        "quadlet" => vec![("app.container", quadlet(deployment)), profile],
         _ => kubernetes(deployment),
     }
 }

@@ -13,7 +13,7 @@ use crate::posture::{Egress, Protocol, RiskLevel};
 use crate::testing::seeded;
 
 fn exported(reviewed: &Reviewed, format: Format) -> Value {
-    serde_json::from_str(&reviewed.workspace.render(format, true).unwrap().text).unwrap()
+    serde_json::from_str(&reviewed.render(format).unwrap().text).unwrap()
 }
 
 fn is_relaxed(reviewed: &Reviewed, id: &str) -> bool {
@@ -21,7 +21,7 @@ fn is_relaxed(reviewed: &Reviewed, id: &str) -> bool {
 }
 
 fn check_calls(deployment: &Deployment, reviewed: &Reviewed) {
-    let profile = exported(reviewed, Format::Seccomp);
+    let profile = exported(reviewed, Format::SECCOMP);
     for call in CALLS.into_iter().filter(|call| !is_relaxed(reviewed, &format!("syscall:{call}"))) {
         for arguments in
             ARGUMENTS.into_iter().flat_map(|first| ARGUMENTS.map(|second| [first, second]))
@@ -100,7 +100,7 @@ fn check_hosts(deployment: &Deployment, reviewed: &Reviewed) {
     }
 }
 
-const PLATFORMS: [Format; 4] = [Format::Docker, Format::Compose, Format::Oci, Format::Kubernetes];
+const PLATFORMS: [Format; 4] = [Format::DOCKER, Format::COMPOSE, Format::OCI, Format::KUBERNETES];
 
 /// The manual's table, for what the generator can grant.
 fn rated_by_the_manual(id: &ItemId) -> RiskLevel {
@@ -123,7 +123,7 @@ proptest! {
         check_capabilities(deployment, &reviewed);
         check_paths(deployment, &reviewed);
         // Only the pod's policy has blocks and ports, and only the others have the generated profile.
-        if deployment.format == Format::Kubernetes {
+        if deployment.format == Format::KUBERNETES {
             check_hosts(deployment, &reviewed)
         } else {
             check_calls(deployment, &reviewed)

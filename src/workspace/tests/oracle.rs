@@ -7,7 +7,8 @@ use crate::catalog::{Arch, Capability, Syscall};
 use crate::derive::ItemId;
 use crate::derive::enforcement::Scope;
 use crate::posture::{
-    Action, Axis, Destination, Egress, Filesystem, Host, Posture, Protocol, Rule, Seccomp, Test,
+    Action, Axis, Destination, Egress, Filesystem, FilterRule, Host, Posture, Protocol, Seccomp,
+    Test,
 };
 
 /// One thing that a workload may try.
@@ -123,7 +124,7 @@ fn lets_run(filter: &Seccomp, call: Syscall, arguments: [u64; 2]) -> bool {
         }
     };
     let runs = |action: Action| matches!(action, Action::Allow | Action::Log);
-    let matching: Vec<&Rule> =
+    let matching: Vec<&FilterRule> =
         filter.rules_for(call).iter().filter(|rule| rule.when.tests().all(holds)).collect();
     if matching.is_empty() {
         runs(filter.default)

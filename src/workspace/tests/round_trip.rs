@@ -8,20 +8,21 @@ use proptest::prelude::*;
 
 use super::cases::{Reviewed, cases};
 use super::oracle::{Probe, probes};
-use crate::baseline::{self, Baseline};
+use crate::baseline::Baseline;
 use crate::catalog::Arch;
 use crate::export::{Departure, Format};
 use crate::input::{BaselineSource, NamedFile};
+use crate::platform;
 use crate::posture::{Axis, Posture};
 use crate::testing::seeded;
 
 const PLATFORMS: [Format; 6] = [
-    Format::Docker,
-    Format::Compose,
-    Format::Oci,
-    Format::Kubernetes,
-    Format::Systemd,
-    Format::Quadlet,
+    Format::DOCKER,
+    Format::COMPOSE,
+    Format::OCI,
+    Format::KUBERNETES,
+    Format::SYSTEMD,
+    Format::QUADLET,
 ];
 const ALL_AXES: [Axis; 4] = [Axis::Seccomp, Axis::Capabilities, Axis::Egress, Axis::Filesystem];
 
@@ -35,25 +36,22 @@ struct ReadBack {
 fn read_back(reviewed: &Reviewed, under: &[&str], format: Format) -> ReadBack {
     let folder = reviewed.folder.path();
     let write = |format: Format| {
-        let rendered = reviewed
-            .workspace
-            .render(format, true)
-            .unwrap_or_else(|error| panic!("{format}: {error}"));
+        let rendered = reviewed.render(format).unwrap_or_else(|error| panic!("{format}: {error}"));
         for (name, text) in
-            rendered.companions.into_iter().chain([(format.file_name().into(), rendered.text)])
+            rendered.companions.into_iter().chain([(format.file_name.into(), rendered.text)])
         {
             fs::create_dir_all(folder.join(&name).parent().unwrap()).unwrap();
             fs::write(folder.join(name), text).unwrap();
         }
         rendered.departures
     };
-    write(Format::Seccomp);
+    write(Format::SECCOMP);
     let formats =
-        if format == Format::Kubernetes { vec![format, Format::Spo] } else { vec![format] };
+        if format == Format::KUBERNETES { vec![format, Format::SPO] } else { vec![format] };
     let departures = formats.iter().flat_map(|format| write(*format)).collect();
-    let names = under.iter().copied().chain(formats.iter().map(|format| format.file_name()));
+    let names = under.iter().copied().chain(formats.iter().map(|format| format.file_name));
     let files = names.map(|name| NamedFile::new(folder, name)).collect();
-    let baseline = baseline::load(&BaselineSource::Files { files, name: None }, Arch::X86_64);
+    let baseline = platform::load(&BaselineSource::Files { files, name: None }, Arch::X86_64);
     ReadBack {
         format,
         baseline: baseline.unwrap_or_else(|error| panic!("{format}: {error}")),
@@ -104,13 +102,13 @@ proptest! {
     fn applied_over_its_baseline_an_export_is_the_profile_and_never_looser(case in cases(&PLATFORMS)) {
         let (format, reviewed) = (case.deployment.format, case.review());
         // New flags take the place of the old command line.
-        let under = if format == Format::Docker { &[] } else { reviewed.baseline_files.as_slice() };
+        let under = if format == Format::DOCKER { &[] } else { reviewed.baseline_files.as_slice() };
         let applied = read_back(&reviewed, under, format);
         prop_assert!(applied.baseline.no_new_privileges);
         applied.assert_is_approved(&reviewed, &ALL_AXES);
 
         let before = &reviewed.workspace.proposal().baseline.mounts;
-        for before in before.iter().filter(|mount| format != Format::Systemd && !mount.options.is_empty()) {
+        for before in before.iter().filter(|mount| format != Format::SYSTEMD && !mount.options.is_empty()) {
             let after = applied.baseline.mounts.iter().find(|mount| mount.target == before.target).unwrap();
             let is_kept = |option| after.options.contains(option);
             prop_assert!(before.options.iter().all(is_kept), "{before:?}, then {after:?}");
@@ -127,20 +125,20 @@ proptest! {
         // An export for the baseline's own platform states only what changes.
         let whole = PLATFORMS.into_iter().filter(|format| *format != case.deployment.format);
         let parts: [(Format, &[Axis]); 3] = [
-            (Format::Seccomp, &[Axis::Seccomp]),
-            (Format::Spo, &[Axis::Seccomp]),
-            (Format::Cilium, &[Axis::Egress]),
+            (Format::SECCOMP, &[Axis::Seccomp]),
+            (Format::SPO, &[Axis::Seccomp]),
+            (Format::CILIUM, &[Axis::Egress]),
         ];
         // The operator cannot state every condition, and refuses.
-        let has_operator = reviewed.workspace.render(Format::Spo, true).is_ok();
+        let has_operator = reviewed.render(Format::SPO).is_ok();
         for (format, axes) in whole.map(|format| (format, &ALL_AXES[..])).chain(parts) {
-            if has_operator || !matches!(format, Format::Spo | Format::Kubernetes) {
+            if has_operator || ![Format::SPO, Format::KUBERNETES].contains(&format) {
                 read_back(&reviewed, &[], format).assert_is_approved(&reviewed, axes);
             }
         }
         // The packet describes and enforces nothing, and has no place for ports or conditions.
         let approved = reviewed.workspace.profile().posture;
-        for format in [Format::Yaml, Format::Json] {
+        for format in [Format::YAML, Format::JSON] {
             let packet = read_back(&reviewed, &[], format);
             packet.assert_is_approved(&reviewed, &[Axis::Capabilities]);
             prop_assert!(packet.undeclared(&approved, &[Axis::Seccomp, Axis::Egress], false).is_empty());
@@ -154,7 +152,7 @@ proptest! {
 #[test]
 fn an_undeclared_difference_is_found() {
     let open = |departures: &[Departure]| ReadBack {
-        format: Format::Yaml,
+        format: Format::YAML,
         baseline: Baseline::default(),
         departures: departures.iter().cloned().collect(),
     };

@@ -87,7 +87,7 @@ ExecStop=/bin/kill $MAINPID
     scratch.write("unit", unit);
     let awk = "awk -f \"$0\" -v tracer='T @' -v users=users -v has_argv0=1 unit; cat users";
     let printed =
-        sh(&scratch, project("src/recorder/scripts/exec-lines.awk").to_str().unwrap(), awk);
+        sh(&scratch, project("src/platform/systemd/exec-lines.awk").to_str().unwrap(), awk);
     let expected = r#"ExecStart=
 ExecStart=T start -D --argv0 "my name" /bin/app --flag $OPTIONS
 ExecStartPre=

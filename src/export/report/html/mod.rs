@@ -9,10 +9,10 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use strum::IntoEnumIterator;
 
 use self::marks::{approval, enforcement, risk, table};
+use super::model::{AUDIT_WARNING, Report};
 use crate::derive::phrases::{count, list};
-use crate::export::{Mode, Subject};
+use crate::export::Subject;
 use crate::input::{is_hidden, visible};
-use crate::posture::Axis;
 use crate::review::Approval;
 
 const STYLE: &str = include_str!("style.css");
@@ -20,13 +20,14 @@ const STYLE: &str = include_str!("style.css");
 const CONTENT_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
 pub fn render(subject: &Subject<'_>) -> String {
+    let report = Report::of(subject);
     let body = html! {
         header {
             p.kind { "Hardening profile" }
             h1 { (subject.name) " " (approval(subject.profile)) }
         }
-        (audit_banner(std::slice::from_ref(subject)))
-        (workload::sections(subject, reach::drawings(std::slice::from_ref(subject))))
+        @if report.is_audit { p.banner { (AUDIT_WARNING) } }
+        (workload::sections(&report, reach::drawings(std::slice::from_ref(subject))))
     };
     page(&format!("Hardening profile: {}", subject.name), &body)
 }
@@ -38,6 +39,7 @@ pub fn render_project(
     left_out: &[(String, String)],
 ) -> String {
     let is_approved = |subject: &&Subject<'_>| subject.profile.approval == Approval::Approved;
+    let reports: Vec<_> = subjects.iter().map(Report::of).collect();
     let approved = subjects.iter().filter(is_approved).count();
     let body = html! {
         header {
@@ -48,10 +50,10 @@ pub fn render_project(
         @if approved < subjects.len() {
             p.banner { "DRAFT: the review is not finished. Do not deploy this." }
         }
-        (audit_banner(subjects))
+        @if reports.iter().any(|report| report.is_audit) { p.banner { (AUDIT_WARNING) } }
         section {
             h2 { "Workloads" }
-            (overview(subjects))
+            (overview(subjects, &reports))
             @if !left_out.is_empty() {
                 (table(&["Not reviewed", "Why"], &html! {
                     @for (name, why) in left_out { tr { th.item scope="row" { (name) } td.wide { (why) } } }
@@ -65,21 +67,11 @@ pub fn render_project(
         @for (at, subject) in subjects.iter().enumerate() {
             article id=(anchor(at)) {
                 h1 { (subject.name) " " (approval(subject.profile)) }
-                (workload::sections(subject, Markup::default()))
+                (workload::sections(&reports[at], Markup::default()))
             }
         }
     };
     page(&format!("Hardening profiles: {name}"), &body)
-}
-
-fn audit_banner(subjects: &[Subject<'_>]) -> Markup {
-    html! {
-        @if subjects.iter().any(|subject| subject.mode == Mode::Audit) {
-            p.banner {
-                "AUDIT MODE: this export only logs. The page shows what an enforcing one will refuse."
-            }
-        }
-    }
 }
 
 /// By position, since names are users' text and need not be distinct.
@@ -87,21 +79,18 @@ fn anchor(at: usize) -> String {
     format!("workload-{}", at + 1)
 }
 
-fn overview(subjects: &[Subject<'_>]) -> Markup {
+fn overview(subjects: &[Subject<'_>], reports: &[Report<'_>]) -> Markup {
     let rows = html! {
         @for (at, Subject { profile, name, .. }) in subjects.iter().enumerate() {
             tr {
                 th.name scope="row" { a href={ "#" (anchor(at)) } { (name) } }
                 td { (approval(profile)) }
                 td { (risk(profile.assessment.risk.level)) }
-                @if profile.proposal.obstacles.is_empty() {
-                    @let enforced = profile.enforcement();
-                    @for axis in Axis::iter() {
+                @if let Some(grants) = &reports[at].grants {
+                    @for axis in &grants.axes {
                         td {
-                            (axes::sizes(profile, axis))
-                            @if enforced.on(axis).next().is_some() {
-                                br; (enforcement(enforced.level(axis)))
-                            }
+                            (axes::sizes(axis))
+                            @if !axis.shortfalls.is_empty() { br; (enforcement(axis.level)) }
                         }
                     }
                 } @else {

@@ -1,0 +1,131 @@
+//! A bundle's files, its instructions and its manifest. The platforms fill it.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::manifest::{MANIFEST, Manifest};
+use super::markup::{escape, list_of};
+use super::{Format, Mode, Rendered, Subject};
+use crate::input::{Error, Result, visible};
+
+/// Not README.md, which a project's folder may have already.
+pub const INSTRUCTIONS: &str = "APPLY.md";
+
+/// The workloads of one target: each one's name in the project, and what is exported of it.
+#[derive(Default)]
+pub struct Group<'a> {
+    pub names: Vec<&'a str>,
+    pub subjects: Vec<Subject<'a>>,
+}
+
+impl<'a> Group<'a> {
+    pub fn each(&self) -> impl Iterator<Item = (&'a str, &Subject<'a>)> {
+        self.names.iter().copied().zip(&self.subjects)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Bundle {
+    folder: PathBuf,
+    /// Each file's text, by its relative path; none where its format cannot say this profile.
+    pub files: IndexMap<String, Option<String>>,
+    /// What the target cannot enforce, each a sentence.
+    pub limits: Vec<String>,
+    /// What puts the files into force.
+    pub commands: IndexSet<String>,
+}
+
+/// What APPLY.md says beside the bundle's commands.
+pub struct Instructions {
+    /// Completes "the profile of".
+    pub of: String,
+    /// What `check` is given for this bundle: `REQUEST` or `PROJECT`.
+    pub argument: &'static str,
+    /// Markdown that says which files there are.
+    pub overview: String,
+    pub sections: Vec<Section>,
+}
+
+pub struct Section {
+    pub title: &'static str,
+    pub commands: Option<String>,
+    pub entries: Vec<String>,
+}
+
+impl Bundle {
+    pub fn in_folder(folder: &Path) -> Self {
+        Self { folder: folder.into(), ..Self::default() }
+    }
+
+    /// Adds the files that deploy one workload, in the folder `own`.
+    pub fn add_in_folder(
+        &mut self,
+        own: &str,
+        name: &str,
+        subject: &Subject<'_>,
+        formats: &[Format],
+    ) -> Result<()> {
+        let subject =
+            Subject { folder: Some(self.folder.join(own)), name: subject.name.clone(), ..*subject };
+        formats.iter().try_for_each(|format| {
+            let mut rendered = format.render(&subject)?;
+            rendered.limits.iter_mut().for_each(|limit| *limit = format!("{name}: {limit}"));
+            self.add(own, format.file_name, rendered)
+        })
+    }
+
+    pub fn add(&mut self, folder: &str, name: &str, rendered: Rendered) -> Result<()> {
+        self.limits.extend(rendered.limits);
+        for (name, text) in [(name.into(), rendered.text)].into_iter().chain(rendered.companions) {
+            let (path, text) = (format!("{folder}{name}"), Some(text));
+            if self.files.get(&path).is_some_and(|earlier| *earlier != text) {
+                return Err(Error::new(
+                    format!("two requests would each write {path}"),
+                    "keep one request for each workload",
+                ));
+            }
+            self.files.insert(path, text);
+        }
+        Ok(())
+    }
+
+    /// Adds APPLY.md and the manifest.
+    pub fn finish(mut self, subjects: &[Subject<'_>], instructions: Instructions) -> Self {
+        self.files.insert(INSTRUCTIONS.into(), Some(self.instructions(subjects, instructions)));
+        let manifest = Manifest::new(subjects, &self.files);
+        self.files.insert(MANIFEST.into(), Some(manifest.text()));
+        self
+    }
+
+    fn instructions(&self, subjects: &[Subject<'_>], instructions: Instructions) -> String {
+        let Instructions { of, argument, overview, sections } = instructions;
+        let mut blocks = vec![format!("# Applying the profile of {}", escape(&of))];
+        let warning = subjects.iter().find_map(|subject| subject.profile.warning());
+        blocks.extend(warning.map(|warning| format!("> **{warning}**")));
+        blocks.push(if subjects.iter().any(|subject| subject.mode == Mode::Audit) {
+            "> **This bundle is in audit mode: it logs what the profiles would refuse.**".into()
+        } else {
+            "A trace shows only what ran, so deploy the bundle from `export --mode audit` first."
+                .into()
+        });
+        blocks.push(code(&self.commands));
+        blocks.push(overview);
+        blocks.push(format!(
+            "Do not edit these files: `sandbox-harden check {argument} --exported DIR` fails on an edit."
+        ));
+        for Section { title, commands, entries } in sections {
+            if commands.is_some() || !entries.is_empty() {
+                blocks.extend([format!("## {title}"), code(&commands), list_of(entries)]);
+            }
+        }
+        blocks.retain(|block| !block.is_empty());
+        blocks.join("\n\n") + "\n"
+    }
+}
+
+/// An indented block, since a name could end a fence.
+fn code<'a>(commands: impl IntoIterator<Item = &'a String>) -> String {
+    let lines = commands.into_iter().flat_map(|command| command.lines());
+    Vec::from_iter(lines.map(|line| format!("    {}", visible(line)))).join("\n")
+}

@@ -1,0 +1,161 @@
+//! A bundle's manifest: which files it holds, and the facts of the approval that they came from.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Component, Path};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Mode, Subject};
+use crate::derive::ItemId;
+use crate::input::{Error, Result, Text, sha256, yaml};
+use crate::review::{Approval, Difference, Facts, Profile};
+
+pub const MANIFEST: &str = "manifest.json";
+const MOST_BYTES: u64 = 128 << 20;
+const VERSION: u32 = 1;
+const RELEASE: &str = env!("CARGO_PKG_VERSION");
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    version: u32,
+    /// The release that wrote the bundle.
+    #[serde(default)]
+    release: String,
+    mode: String,
+    /// Each file's SHA-256, by its path in the bundle.
+    pub files: BTreeMap<String, String>,
+    pub workloads: BTreeMap<String, Exported>,
+}
+
+/// One workload, as it stood when the bundle was written.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Exported {
+    approved: bool,
+    /// The facts of each item by its id, the sign-off among them.
+    items: BTreeMap<String, Facts>,
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    version: u32,
+}
+
+impl Manifest {
+    pub fn new(subjects: &[Subject<'_>], files: &IndexMap<String, Option<String>>) -> Self {
+        let hashed =
+            files.iter().filter_map(|(name, text)| Some((name.clone(), file_hash(text.as_ref()?))));
+        Self {
+            version: VERSION,
+            release: RELEASE.into(),
+            mode: subjects.first().map_or(Mode::Enforce, |subject| subject.mode).to_string(),
+            files: hashed.collect(),
+            workloads: subjects
+                .iter()
+                .map(|subject| (subject.name.clone(), Exported::of(subject.profile)))
+                .collect(),
+        }
+    }
+
+    /// None where the folder has none, as the first release's bundles do not.
+    pub fn read(folder: &Path) -> Result<Option<Self>> {
+        let path = folder.join(MANIFEST);
+        if !path.is_file() {
+            return Ok(None);
+        }
+        // A large project's manifest is past the limit for files that people write.
+        let name = path.display().to_string();
+        let mut content = String::new();
+        let read =
+            File::open(&path).and_then(|file| file.take(MOST_BYTES).read_to_string(&mut content));
+        read.map_err(|error| Error::reading(&name, &error))?;
+        let text = Text { name, content: content.trim_start_matches('\u{feff}').into() };
+        let damaged = || text.error("this is not a bundle's manifest", "export the bundle again");
+        let version =
+            serde_json::from_str::<Versioned>(&text.content).map_err(|_| damaged())?.version;
+        if version > VERSION {
+            let problem =
+                format!("the manifest has version {version}, from a newer sandbox-harden");
+            return Err(Error::new(problem, "upgrade sandbox-harden").in_file(&text.name));
+        }
+        let manifest: Self = serde_json::from_str(&text.content).map_err(|_| damaged())?;
+        let stays_inside = |name: &String| {
+            Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
+        };
+        if manifest.files.keys().all(stays_inside) { Ok(Some(manifest)) } else { Err(damaged()) }
+    }
+
+    pub fn is_of_this_release(&self) -> bool {
+        self.release == RELEASE
+    }
+
+    pub fn is_enforcing(&self) -> bool {
+        self.mode.parse() == Ok(Mode::Enforce)
+    }
+
+    /// Whether it lists the file with this very text.
+    pub fn vouches_for(&self, name: &str, text: &str) -> bool {
+        self.files.get(name).is_some_and(|hash| *hash == file_hash(text))
+    }
+
+    /// JSON with a line for each file and each item, so that a change is a short diff.
+    pub fn text(&self) -> String {
+        fn lines(value: &serde_json::Value, depth: usize) -> String {
+            let Some(entries) = value.as_object().filter(|entries| !entries.is_empty()) else {
+                return yaml::flow(value);
+            };
+            let indent = "  ".repeat(depth);
+            let entry = |(key, value): (&String, _)| {
+                format!(
+                    "{indent}  {}: {}",
+                    yaml::flow(&key.as_str().into()),
+                    lines(value, depth + 1)
+                )
+            };
+            format!("{{\n{}\n{indent}}}", entries.iter().map(entry).collect::<Vec<_>>().join(",\n"))
+        }
+        lines(&serde_json::json!(self), 0) + "\n"
+    }
+}
+
+/// Git may change the line ends.
+fn file_hash(text: &str) -> String {
+    sha256(text.replace("\r\n", "\n"))
+}
+
+impl Exported {
+    fn of(profile: &Profile<'_>) -> Self {
+        let items = profile
+            .proposal
+            .items
+            .iter()
+            .map(|item| (item.id.to_string(), profile.assessment.facts(item)));
+        Self { approved: profile.approval == Approval::Approved, items: items.collect() }
+    }
+
+    pub fn is_approved(&self) -> bool {
+        self.approved
+    }
+
+    /// How the profile now differs, by the id of each item that does. The sign-off's entry tells which
+    /// items came, went or have another status, and what changed in the inputs.
+    pub fn changes(&self, profile: &Profile<'_>) -> Vec<(ItemId, Difference)> {
+        let change = |item: &crate::derive::Item| {
+            let difference = Difference::between(
+                self.items.get(&item.id.to_string())?,
+                &profile.assessment.facts(item),
+            );
+            (!difference.is_empty()).then(|| (item.id.clone(), difference))
+        };
+        profile.proposal.items.iter().filter_map(change).collect()
+    }
+
+    /// Whether it was written from this very profile, for this very workload.
+    pub fn is_of(&self, profile: &Profile<'_>) -> bool {
+        let now =
+            profile.proposal.item(&ItemId::SignOff).map(|item| profile.assessment.facts(item));
+        self.items.get(&ItemId::SignOff.to_string()) == now.as_ref()
+    }
+}

@@ -1,0 +1,58 @@
+//! Docker Compose.
+
+mod read;
+mod record;
+pub(super) mod write;
+
+use super::enforce::shortfalls;
+use crate::baseline::{Baseline, Platform};
+use crate::derive::enforcement::Enforcer;
+use crate::export::Format;
+use crate::export::bundle::{Bundle, Group};
+use crate::input::Result;
+use crate::platform::{Parts, Target};
+use crate::recorder::Runner;
+
+pub const PARTS: Parts = Parts {
+    sources: &[|| Box::new(read::ComposeFiles::default())],
+    top_keys: &["services", "include", "networks", "version"],
+    endings: &[],
+    targets: &[&Compose],
+    formats: &[Format::COMPOSE],
+};
+
+impl Enforcer {
+    pub const COMPOSE: Self = Self::new("compose", shortfalls).with_own_firewall();
+}
+
+impl Format {
+    pub const COMPOSE: Self = Self {
+        how_to_apply: |subject| Some(write::how_to_apply(subject)),
+        patches: |baseline| baseline.deployment.compose().is_some(),
+        reported_by: &[Platform::DOCKER, Platform::PODMAN],
+        ..Self::new("compose", "compose.hardened.yaml", "a Compose override file", write::render)
+            .in_every_bundle()
+    };
+}
+
+struct Compose;
+
+impl Target for Compose {
+    fn enforcer(&self) -> Enforcer {
+        Enforcer::COMPOSE
+    }
+
+    fn formats(&self, _: &Baseline) -> &'static [Format] {
+        &[Format::COMPOSE, Format::SECCOMP]
+    }
+
+    /// One override holds the whole stack.
+    fn add_to_bundle(&self, group: &Group<'_>, bundle: &mut Bundle) -> Result<()> {
+        bundle.commands.extend(group.subjects.first().map(write::how_to_apply));
+        bundle.add("", Format::COMPOSE.file_name, write::render_all(&group.subjects)?)
+    }
+
+    fn recorder(&self, baseline: &Baseline) -> Option<Runner> {
+        baseline.deployment.compose().map(|_| record::COMPOSE)
+    }
+}

@@ -1,0 +1,264 @@
+//! A Compose service.
+
+mod commands;
+mod guard;
+mod mounts;
+mod networks;
+mod project;
+mod setup;
+
+use std::rc::Rc;
+
+use self::project::{ComposeProject, Stack};
+use crate::baseline::loader::{Candidate, Loader, Roster, beside, file_name};
+use crate::baseline::term::Term;
+use crate::baseline::{
+    Baseline, ComposeService, Deployment, ExposureKind, Manager, MountKind, PlatformFacts, Trait,
+};
+use crate::catalog::Engine;
+use crate::input::document::Node;
+use crate::input::{NamedFile, Result};
+use crate::platform::container::facts;
+use crate::platform::container::read::{Container, Flag};
+use crate::platform::{Listed, Role, Shared, Source};
+use crate::posture::{Egress, RiskLevel};
+
+const SCALARS: [(&str, Flag); 13] = [
+    ("init", Flag::Init),
+    ("privileged", Flag::Privileged),
+    ("read_only", Flag::ReadOnly),
+    ("pid", Flag::Pid),
+    ("ipc", Flag::Ipc),
+    ("uts", Flag::Uts),
+    ("userns_mode", Flag::Userns),
+    ("cgroup", Flag::Cgroupns),
+    ("use_api_socket", Flag::UseApiSocket),
+    ("user", Flag::User),
+    ("working_dir", Flag::Workdir),
+    ("runtime", Flag::Runtime),
+    ("hostname", Flag::Hostname),
+];
+
+const LISTS: [(&str, Flag); 6] = [
+    ("cap_add", Flag::CapAdd),
+    ("cap_drop", Flag::CapDrop),
+    ("security_opt", Flag::SecurityOpt),
+    ("group_add", Flag::GroupAdd),
+    ("devices", Flag::Device),
+    ("device_cgroup_rules", Flag::DeviceCgroupRule),
+];
+
+const OTHER_KEYS: [&str; 6] =
+    ["network_mode", "networks", "volumes", "volumes_from", "tmpfs", "extends"];
+
+/// How many other services one may take its network or its mounts from.
+const MOST_BORROWED: usize = 32;
+
+/// Compose files, each laid over those before it.
+#[derive(Default)]
+pub struct ComposeFiles(Vec<(NamedFile, Node)>);
+
+impl Source for ComposeFiles {
+    fn name(&self) -> &'static str {
+        "Compose"
+    }
+
+    fn take_documents(
+        &mut self,
+        file: &NamedFile,
+        roots: &mut Vec<Node>,
+        _: &mut Loader,
+    ) -> Result<()> {
+        let is_own = |root: &mut Node| {
+            ["services", "include", "networks", "volumes"].iter().any(|key| root.has(key))
+        };
+        self.0.extend(roots.extract_if(.., is_own).map(|root| (file.clone(), root)));
+        Ok(())
+    }
+
+    fn role_in_a_folder(&self, file: &NamedFile, root: &Node) -> Option<Role> {
+        let is_own = file_name(&file.name).contains("compose")
+            && (root.get("services").is_map() || root.has("include"));
+        is_own.then_some(Role::Layer(&DEFAULT_STEMS))
+    }
+
+    fn role(&self) -> Option<Role> {
+        (!self.0.is_empty()).then_some(Role::Layer(&DEFAULT_STEMS))
+    }
+
+    fn list(&self, shared: &Shared, loader: &mut Loader) -> Result<Vec<Listed>> {
+        let project = ComposeProject::load(self.0.clone(), shared.variables()?, loader)?;
+        let named = |name: &Rc<str>| Listed::picked_by(vec![name.to_string()]);
+        Ok(workloads(&project)?.iter().map(named).collect())
+    }
+
+    fn read(&self, shared: &Shared, loader: &mut Loader) -> Result<Baseline> {
+        read(self.0.clone(), shared, loader)
+    }
+
+    fn facts(&self, baseline: &Baseline) -> PlatformFacts {
+        facts::of(baseline)
+    }
+}
+
+/// The files that Compose reads without `-f`, by what stands before `.yaml` or `.yml`.
+const DEFAULT_STEMS: [&str; 4] =
+    ["compose", "docker-compose", "compose.override", "docker-compose.override"];
+
+fn read(files: Vec<(NamedFile, Node)>, shared: &Shared, loader: &mut Loader) -> Result<Baseline> {
+    let (variables, mut networks) = (shared.variables()?, shared.networks.clone());
+    let unread_override = unread_override(&files);
+    let project = ComposeProject::load(files, variables, loader)?;
+    let roster = loader.trees.roster(loader.inputs.clone(), || roster(&project))?;
+    let candidate = |(name, container_name): (&Rc<str>, &Option<String>)| Candidate {
+        names: [name.to_string()].into_iter().chain(container_name.clone()).collect(),
+        workload: name.clone(),
+    };
+    let candidates = roster.services.iter().zip(&roster.container_names).map(candidate).collect();
+    let name = loader.choose("services", candidates)?;
+    let service = project.service(&name, loader)?;
+    let mut container = container(&service, &project.home)?;
+    let long_volumes = mounts::add(&project, &service, &mut container, loader)?;
+    let guard = guard::guard_of(&project, &service)?;
+    container.guard =
+        guard.as_ref().and_then(|guard| guard::as_guard(&project.stack("services", guard)));
+    let is_filtered = container.guard.as_ref().is_some_and(|(guard, _)| guard.egress().is_some());
+    let owner = guard.as_deref().unwrap_or(&name);
+    let guard_service = guard.as_ref().map(|guard| project.stack("services", guard));
+    container.flags.extend(published(guard_service.as_ref().unwrap_or(&service))?);
+    let joined = networks::joined(&project, &name, loader)?;
+    let switches = networks::define(&project, &joined, &mut networks)?;
+    container.flags.extend(joined.iter().map(|network| (Flag::Network, network.clone())));
+    container.flags.extend(switches.into_iter().map(|switch| (Flag::Unread, switch)));
+
+    let (mut baseline, mut container) = container.read(&networks, loader)?;
+    baseline.name = Some(name.to_string());
+    if let (Egress::Allowlist(reached), false) = (&mut baseline.posture.egress, is_filtered) {
+        reached.extend(networks::peers(&project, &roster.services, &name, &joined)?);
+    }
+    let place = setup::StackPosition {
+        project: &project,
+        dependents: &roster.dependents,
+        name: &name,
+        owner,
+    };
+    let own = setup::read(&place, &service, long_volumes, &mut baseline, &mut container)?;
+    let variable_files = shared.assignments.iter().map(|(file, _)| file.clone()).collect();
+    container.manager = Manager::Compose(ComposeService { variable_files, ..own });
+    baseline.deployment = Deployment::Container(container.into());
+    expose_hooks(&service, &mut baseline)?;
+    add_traits(&project, &service, &mut baseline);
+    if let Some(file) = unread_override {
+        let what =
+            format!("Compose also reads {file} unless it is given -f; that file is left out.");
+        baseline.cannot_tell(None, what, "add it to the baseline's files if it is in use");
+    }
+    Ok(baseline)
+}
+
+/// The services other than egress guards.
+fn workloads(project: &ComposeProject) -> Result<Vec<Rc<str>>> {
+    let is_guard = |name: &Rc<str>| guard::is_guard(&project.stack("services", name));
+    Ok(project.names("services")?.into_iter().filter(|name| !is_guard(name)).collect())
+}
+
+fn roster(project: &ComposeProject) -> Result<Roster> {
+    let mut roster = Roster { services: workloads(project)?, ..Roster::default() };
+    for name in &roster.services {
+        let service = project.stack("services", name);
+        let container_name = service.last("container_name").ok().flatten();
+        roster.container_names.push(container_name.and_then(|name| name.public()));
+        if ["network_mode", "volumes_from", "links"]
+            .iter()
+            .any(|key| !service.values(key).is_empty())
+        {
+            roster.dependents.push(name.clone());
+        }
+    }
+    Ok(roster)
+}
+
+/// A value that cannot be read is left to Compose to refuse.
+fn add_traits(project: &ComposeProject, service: &Stack<'_>, baseline: &mut Baseline) {
+    let program = service.values("entrypoint").pop().and_then(|(words, layer)| {
+        let first = layer.expand(words.one_or_more().ok()?.first()?).ok()?;
+        Some(first.shown().split_whitespace().next()?.to_string())
+    });
+    baseline.add_trait(Trait::Program, program);
+    let engine_name = |key: &str| {
+        let volume = project.stack("volumes", key);
+        let is_external = volume
+            .values("external")
+            .pop()
+            .is_some_and(|(switch, _)| switch.is_map() || switch.is_true().unwrap_or(false));
+        let name = volume.last("name").ok().flatten().map(|name| name.shown());
+        name.or_else(|| is_external.then(|| key.into()))
+    };
+    let volumes = baseline.mounts.iter().filter(|mount| mount.kind == MountKind::Volume);
+    let names: Vec<_> = volumes.filter_map(|mount| engine_name(mount.source.as_ref()?)).collect();
+    baseline.add_trait(Trait::VolumeNames, names);
+}
+
+fn expose_hooks(service: &Stack<'_>, baseline: &mut Baseline) -> Result<()> {
+    for name in commands::HOOKS {
+        for (hook, layer) in service.items(name)? {
+            let switch = hook.get("privileged");
+            if !switch.is_null() && layer.expand(&switch)?.is_true()? {
+                let what = format!("runs its {name} hook privileged");
+                baseline.expose(ExposureKind::Unconfined, what, RiskLevel::High, &(&switch).into());
+                baseline.name_exposure(name);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn published(service: &Stack<'_>) -> Result<Option<(Flag, Term)>> {
+    Ok(service
+        .items("ports")?
+        .first()
+        .map(|(port, _)| (Flag::Publish, Term::literal("", port.into()))))
+}
+
+fn unread_override(files: &[(NamedFile, Node)]) -> Option<String> {
+    let (first, _) = files.first()?;
+    let (stem, _) =
+        file_name(&first.name).split_once('.').filter(|(stem, _)| stem.ends_with("compose"))?;
+    let found = ["yaml", "yml"].map(|ending| beside(first, &format!("{stem}.override.{ending}")));
+    let is_given = |file: &NamedFile| {
+        files.iter().any(|(given, _)| file_name(&given.name) == file_name(&file.name))
+    };
+    found.into_iter().find(|file| file.path.is_file() && !is_given(file)).map(|file| file.name)
+}
+
+fn container(service: &Stack<'_>, home: &NamedFile) -> Result<Container> {
+    let keys: Vec<_> =
+        SCALARS.iter().chain(&LISTS).map(|(key, _)| *key).chain(OTHER_KEYS).collect();
+    service.parts.iter().try_for_each(|(part, _)| part.refuse_misspelt(&keys))?;
+    let mut container = Container::new(Engine::Docker, home);
+    container.image = service.last("image")?;
+    container.commands = commands::read(service)?;
+    for (key, flag) in SCALARS {
+        container.flags.extend(service.last(key)?.map(|value| (flag, value)));
+    }
+    for (key, flag) in LISTS {
+        for (item, layer) in service.items(key)? {
+            let value = match item.entries() {
+                Ok(_) if flag == Flag::Device => item.get("source"),
+                _ => item,
+            };
+            container.flags.push((flag, layer.expand(&value)?));
+        }
+    }
+    let reserved = service
+        .values("deploy")
+        .into_iter()
+        .map(|(deploy, _)| deploy.at("resources.reservations.devices"));
+    let mut requests = service.values("gpus").into_iter().map(|(gpus, _)| gpus).chain(reserved);
+    if let Some(request) =
+        requests.find(|request| request.one_or_more().is_ok_and(|devices| !devices.is_empty()))
+    {
+        container.flags.push((Flag::Gpus, Term::literal("", (&request).into())));
+    }
+    Ok(container)
+}

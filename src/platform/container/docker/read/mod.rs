@@ -1,0 +1,92 @@
+//! `docker run` and `podman run` commands, and what `inspect` prints of a container.
+
+pub mod command;
+mod inspect;
+pub mod shell;
+
+use std::rc::Rc;
+
+use crate::baseline::loader::{Candidate, Loader};
+use crate::baseline::variables::Variables;
+use crate::baseline::{Baseline, Deployment, PlatformFacts};
+use crate::input::document::Node;
+use crate::input::{NamedFile, Result, Text};
+use crate::platform::container::facts;
+use crate::platform::container::guard::read::join_guards;
+use crate::platform::container::read::{Container, Networks, find_neighbours};
+use crate::platform::{Listed, Role, Shared, Source};
+
+#[derive(Default)]
+pub struct Containers {
+    inspected: Vec<Container>,
+    /// With the line on which each starts. They are read once every variable is known.
+    scripts: Vec<(NamedFile, Text, u64)>,
+}
+
+impl Source for Containers {
+    fn name(&self) -> &'static str {
+        "a Docker or Podman container"
+    }
+
+    fn take_text(&mut self, file: &NamedFile, text: &Text, is_document: bool) -> bool {
+        let is_own = !is_document && command::is_command(&text.content);
+        self.scripts.extend(is_own.then(|| (file.clone(), text.clone(), 1)));
+        is_own
+    }
+
+    fn take_documents(
+        &mut self,
+        file: &NamedFile,
+        roots: &mut Vec<Node>,
+        _: &mut Loader,
+    ) -> Result<()> {
+        for root in roots.extract_if(.., |root| root.has("HostConfig")) {
+            self.inspected.push(inspect::read(&root, file)?);
+        }
+        Ok(())
+    }
+
+    fn role(&self) -> Option<Role> {
+        (!self.inspected.is_empty() || !self.scripts.is_empty()).then_some(Role::Whole)
+    }
+
+    fn list(&self, shared: &Shared, _: &mut Loader) -> Result<Vec<Listed>> {
+        let (candidates, _) = self.candidates(shared)?;
+        Ok(candidates.into_iter().map(|candidate| Listed::picked_by(candidate.names)).collect())
+    }
+
+    fn read(&self, shared: &Shared, loader: &mut Loader) -> Result<Baseline> {
+        let (candidates, networks) = self.candidates(shared)?;
+        let (baseline, setup) = loader.choose("containers", candidates)?.read(&networks, loader)?;
+        Ok(Baseline { deployment: Deployment::Container(setup.into()), ..baseline })
+    }
+
+    fn facts(&self, baseline: &Baseline) -> PlatformFacts {
+        facts::of(baseline)
+    }
+}
+
+impl Containers {
+    /// A command that stands on `line` of a request.
+    pub fn of_command(file: NamedFile, text: Text, line: u64) -> Self {
+        Self { inspected: Vec::new(), scripts: vec![(file, text, line)] }
+    }
+
+    /// With the networks, to which the scripts may add.
+    fn candidates(&self, shared: &Shared) -> Result<(Vec<Candidate<Container>>, Networks)> {
+        let (mut containers, mut networks) = (self.inspected.clone(), shared.networks.clone());
+        let given = Rc::new(shared.variables()?.unwrap_or_default());
+        for (file, text, line) in &self.scripts {
+            let variables = Variables::under(&given);
+            command::read(text, *line, file, variables, &mut containers, &mut networks)?;
+        }
+        join_guards(&mut containers);
+        find_neighbours(&mut containers);
+        let is_only = containers.len() == 1;
+        let candidate = |container: Container| Candidate {
+            names: container.names(is_only),
+            workload: container,
+        };
+        Ok((containers.into_iter().map(candidate).collect(), networks))
+    }
+}

@@ -1,0 +1,25 @@
+//! Records containers that a command starts.
+
+use crate::baseline::Baseline;
+use crate::input::{NamedFile, Result, Text};
+use crate::platform::container::VOLUME_SCRIPT;
+use crate::recorder::Runner;
+
+pub const DOCKER: Runner = Runner {
+    scripts: &[VOLUME_SCRIPT, ("run.sh", include_str!("run.sh"))],
+    flag_for: bare_if_a_script,
+    start: "sh {} [docker run --detach FLAGS IMAGE]",
+    ..Runner::new("Docker", include_str!("container.sh"))
+};
+
+pub const PODMAN: Runner = Runner {
+    name: "Podman",
+    engine: "podman",
+    start: "sh {} [podman run --detach FLAGS IMAGE]",
+    ..DOCKER
+};
+
+fn bare_if_a_script(file: &NamedFile, _: &Baseline) -> Result<Option<&'static str>> {
+    let is_script = file.name.ends_with(".sh") || Text::read(file)?.content.starts_with("#!");
+    Ok(is_script.then_some(""))
+}

@@ -1,0 +1,17 @@
+//! Containers under Docker, Podman or an OCI runtime. Beside the folder of each way to describe one
+//! lies what they share: reading flags, the facts, what an engine enforces, and the egress guard.
+
+pub mod compose;
+pub mod docker;
+mod enforce;
+mod facts;
+mod guard;
+pub mod oci;
+pub mod quadlet;
+mod read;
+mod write;
+
+pub use self::read::Networks;
+
+/// The recorder's script that puts the tracer in a volume.
+const VOLUME_SCRIPT: (&str, &str) = ("volume.sh", include_str!("volume.sh"));

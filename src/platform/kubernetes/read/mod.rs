@@ -1,0 +1,297 @@
+//! Kubernetes objects: one container of one workload, and the policies that select its pod.
+
+mod cilium;
+pub mod crictl;
+mod object;
+mod patch;
+mod pod;
+mod policy;
+mod reach;
+mod restricted;
+mod selector;
+mod services;
+mod workload;
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use self::object::{CONTAINER_LISTS, Object};
+use self::workload::PodContainer;
+use crate::baseline::loader::{Candidate, Loader, SeccompFile};
+use crate::baseline::{
+    Baseline, ClusterService, Deployment, Manifest, Origin, Platform, PlatformFacts,
+};
+use crate::catalog::Engine;
+use crate::input::document::{Node, Value};
+use crate::input::{NamedFile, Result};
+use crate::platform::{Listed, Role, Shared, Source};
+
+pub use self::selector::{CILIUM_NAMESPACE, CILIUM_NAMESPACE_LABELS, is_of_a_release};
+
+/// How often one object may be given again.
+const MOST_PATCHES: usize = 32;
+
+#[derive(Clone, Default)]
+pub struct Cluster {
+    /// By kind and name; those of one name differ in their namespace.
+    objects: IndexMap<(String, String, Option<String>), Object>,
+    latest: HashMap<(String, String), (Option<String>, usize)>,
+    manifests: Vec<Manifest>,
+    /// Worked out once for all the workloads of a project.
+    shared: OnceCell<Around>,
+}
+
+type Around = (Arc<[ClusterService]>, Arc<[Manifest]>);
+
+/// The names by which a request can select a container.
+struct ContainerNames {
+    workload: String,
+    container: String,
+    kind: String,
+    namespace: String,
+}
+
+impl ContainerNames {
+    fn short(&self) -> String {
+        format!("{}/{}", self.workload, self.container)
+    }
+
+    fn full(&self) -> String {
+        format!("{}/{}/{}", self.namespace, self.kind, self.short())
+    }
+}
+
+impl Source for Cluster {
+    fn name(&self) -> &'static str {
+        "Kubernetes"
+    }
+
+    fn take_documents(
+        &mut self,
+        file: &NamedFile,
+        roots: &mut Vec<Node>,
+        loader: &mut Loader,
+    ) -> Result<()> {
+        let own = roots.extract_if(.., |root| root.has("kind") || root.has("apiVersion"));
+        self.add(file, own.collect(), loader)
+    }
+
+    fn role_in_a_folder(&self, _: &NamedFile, root: &Node) -> Option<Role> {
+        (root.has("kind") && root.has("apiVersion")).then_some(Role::Objects)
+    }
+
+    fn role(&self) -> Option<Role> {
+        (!self.objects.is_empty()).then_some(Role::Objects)
+    }
+
+    fn list(&self, _: &Shared, _: &mut Loader) -> Result<Vec<Listed>> {
+        self.containers()
+    }
+
+    fn read(&self, _: &Shared, loader: &mut Loader) -> Result<Baseline> {
+        self.baseline(loader)
+    }
+
+    fn facts(&self, baseline: &Baseline) -> PlatformFacts {
+        baseline.deployment.pod().map(super::facts::of).unwrap_or_default()
+    }
+}
+
+impl Cluster {
+    /// Adds one file's documents. Seccomp profiles go to `loader`.
+    fn add(&mut self, file: &NamedFile, documents: Vec<Node>, loader: &mut Loader) -> Result<()> {
+        let mut objects = Vec::new();
+        documents.into_iter().try_for_each(|document| object::flatten(document, &mut objects))?;
+        let stands_alone = objects.iter().all(|object| object.template.is_none());
+        let is_deployable = objects.iter().any(|object| !object.name.is_empty());
+        let known = (self.objects.len(), loader.profiles.len());
+        for object in objects {
+            if object.kind == "SeccompProfile" {
+                loader.profiles.push(SeccompFile {
+                    name: object.name,
+                    body: object.root.get("spec"),
+                    is_operators: true,
+                    stands_alone,
+                });
+            } else if object.is_foreign_policy() {
+                return Err(object.root.error(
+                    format!("a {} is not read, and it may limit egress", object.kind),
+                    "leave it out, or give the same rules as a Kubernetes NetworkPolicy",
+                ));
+            } else {
+                self.insert(object)?;
+            }
+        }
+        let is_patch = known == (self.objects.len(), loader.profiles.len());
+        self.manifests.extend(is_deployable.then(|| Manifest { file: file.clone(), is_patch }));
+        Ok(())
+    }
+
+    /// A workload given again is a patch; anything else given again replaces the first.
+    fn insert(&mut self, mut object: Object) -> Result<()> {
+        // Knative's Service is not the core one of the same name.
+        let is_knative = object.kind == "Service" && object.template.is_some();
+        let kind = if is_knative { "KnativeService" } else { &object.kind };
+        let identity = (kind.to_string(), object.name.clone());
+        let (mut namespace, mut repeats) = (object.namespace.clone(), 0);
+        if let Some((earlier, count)) = self.latest.get(&identity)
+            && (earlier.is_none() || namespace.is_none() || *earlier == namespace)
+        {
+            (namespace, repeats) = (earlier.clone(), count + 1);
+        }
+        if repeats > MOST_PATCHES {
+            return Err(object.root.error(
+                format!("the object is given over the limit of {MOST_PATCHES} times"),
+                "give each object its own name",
+            ));
+        }
+        self.latest.insert(identity.clone(), (namespace.clone(), repeats));
+        let key = (identity.0, identity.1, namespace);
+        let earlier = self.objects.get(&key).filter(|earlier| earlier.template.is_some());
+        if earlier.is_some() || object.template.is_some() {
+            let base = earlier
+                .map_or_else(|| object.root.with(Value::Null), |earlier| earlier.root.clone());
+            object = Object::new(patch::apply(&base, &object.root)?)?;
+        }
+        self.objects.insert(key, object);
+        Ok(())
+    }
+
+    fn baseline(&self, loader: &mut Loader) -> Result<Baseline> {
+        let objects: Vec<_> = self.objects.values().collect();
+        let policies: Vec<_> = self.objects.values().filter(|object| object.is_policy()).collect();
+        let mut baseline = Baseline::default();
+        baseline.deployment = Deployment::Plain(Platform::KUBERNETES);
+        baseline.set_every_axis(&Origin::Default("Kubernetes".into()));
+        baseline.posture.capabilities = Engine::Containerd.default_capabilities();
+        let candidates = self.candidates(loader.name.as_deref())?;
+        if !candidates.is_empty() || (policies.is_empty() && loader.profiles.is_empty()) {
+            let target = loader.choose("containers", candidates)?;
+            target.apply(loader, &mut baseline)?;
+            let mut pod = target.pod(&objects)?;
+            let shared = || (services::read(&objects).into(), self.manifests.as_slice().into());
+            (pod.services, pod.manifests) = self.shared.get_or_init(shared).clone();
+            if !pod.has_host_network {
+                policy::apply(&policies, &mut pod, &mut baseline)?;
+            }
+            pod::attach(pod, loader, &mut baseline);
+            return Ok(baseline);
+        }
+        if !policies.is_empty() {
+            policy::apply_alone(&policies, loader, &mut baseline)?;
+        }
+        if !loader.profiles.is_empty() {
+            loader.apply_lone_profile(&mut baseline)?;
+        }
+        baseline.note_no_workload();
+        Ok(baseline)
+    }
+
+    /// Each container and init container, but not those of a workload's own pods and revisions.
+    fn containers(&self) -> Result<Vec<Listed>> {
+        let mut targets = self.targets(|list, _| list != "ephemeralContainers")?;
+        if targets.iter().any(|target| !target.object.is_controlled()) {
+            targets.retain(|target| !target.object.is_controlled());
+        }
+        let namesakes = self.namesakes();
+        let listed = |target: &PodContainer<'_>| {
+            let own = names_of(target)?;
+            let is_only =
+                target.list == "containers" && target.spec(target.list).items()?.len() == 1;
+            let name = if is_only { own.workload.clone() } else { own.short().replace('/', "-") };
+            let (namespace, kind) = (&own.namespace, own.kind.to_lowercase());
+            let longer = [namespace, &kind, &format!("{namespace}-{kind}")]
+                .map(|prefix| format!("{prefix}-{name}"));
+            let has_namesake = namesakes.get(own.workload.as_str()) > Some(&1);
+            Ok(Listed {
+                names: [name].into_iter().chain(longer).collect(),
+                pick: Some(if has_namesake { own.full() } else { own.short() }),
+            })
+        };
+        targets.iter().map(listed).collect()
+    }
+
+    /// How many workloads have each name.
+    fn namesakes(&self) -> HashMap<&str, usize> {
+        let mut namesakes = HashMap::new();
+        for object in self.objects.values().filter(|object| object.template.is_some()) {
+            *namesakes.entry(object.name.as_str()).or_default() += 1;
+        }
+        namesakes
+    }
+
+    /// The containers in those lists that `wanted` picks, given whether the pod has any main container.
+    fn targets(&self, wanted: impl Fn(&str, bool) -> bool) -> Result<Vec<PodContainer<'_>>> {
+        let mut targets = Vec::new();
+        for object in self.objects.values() {
+            let Some(template) = &object.template else { continue };
+            let parts = [&object.name, &object.kind].into_iter().chain(&object.namespace);
+            if parts.into_iter().any(|part| part.len() > 253) {
+                let problem = "the object's name is too long";
+                return Err(object.root.error(problem, "use at most 253 characters"));
+            }
+            let has_main = !template.at("spec.containers").items()?.is_empty();
+            for list in CONTAINER_LISTS.into_iter().filter(|list| wanted(list, has_main)) {
+                let containers = template.get("spec").get(list).items()?.into_iter();
+                targets.extend(containers.map(|container| PodContainer {
+                    object,
+                    template,
+                    list,
+                    container,
+                }));
+            }
+        }
+        Ok(targets)
+    }
+
+    /// Containers that only start or debug a pod are offered when one is asked for by name.
+    fn candidates(&self, wanted: Option<&str>) -> Result<Vec<Candidate<PodContainer<'_>>>> {
+        let namesakes = self.namesakes();
+        let mut targets =
+            self.targets(|list, has_main| list == "containers" || wanted.is_some() || !has_main)?;
+        // On an exact match, skip the other containers. A project does this look-up once per workload.
+        let is_wanted = |target: &PodContainer<'_>| {
+            wanted.is_some_and(|wanted| {
+                wanted.contains(&target.object.name)
+                    && names_of(target)
+                        .is_ok_and(|own| own.short() == wanted || own.full() == wanted)
+            })
+        };
+        if targets.iter().any(is_wanted) {
+            targets.retain(is_wanted);
+        }
+        let mut candidates = Vec::new();
+        for target in targets {
+            let own = names_of(&target)?;
+            let ContainerNames { workload: name, kind, namespace, .. } = &own;
+            let mut names = vec![own.short(), own.full()];
+            if namesakes.get(name.as_str()) > Some(&1) {
+                names.reverse();
+            }
+            let of_workload = [
+                name.clone(),
+                format!("{kind}/{name}"),
+                format!("{}/{name}", kind.to_lowercase()),
+                format!("{namespace}/{name}"),
+            ];
+            let is_main = target.list == "containers";
+            names.extend(of_workload.map(|name| if is_main { name } else { String::new() }));
+            names.push(own.container);
+            candidates.push(Candidate { names, workload: target });
+        }
+        Ok(candidates)
+    }
+}
+
+fn names_of(target: &PodContainer<'_>) -> Result<ContainerNames> {
+    let object = target.object;
+    Ok(ContainerNames {
+        workload: object.name.clone(),
+        container: target.container.get("name").text()?.into(),
+        kind: object.kind.clone(),
+        namespace: object.namespace.clone().unwrap_or_else(|| "default".into()),
+    })
+}

@@ -1,0 +1,96 @@
+//! What a platform's reader gives to the sorting of files.
+
+use super::container::Networks;
+use crate::baseline::loader::Loader;
+use crate::baseline::variables::Variables;
+use crate::baseline::{Baseline, PlatformFacts};
+use crate::input::document::Node;
+use crate::input::{NamedFile, Result, Text};
+
+/// Collects the files of one kind from among those of a baseline, and reads workloads from them.
+pub trait Source {
+    /// What a message calls its files.
+    fn name(&self) -> &'static str;
+
+    /// Keeps the file if it is its own. `is_document` says that the file looks like YAML or JSON.
+    fn take_text(&mut self, _file: &NamedFile, _text: &Text, _is_document: bool) -> bool {
+        false
+    }
+
+    /// Takes its own out of one file's documents.
+    fn take_documents(&mut self, _: &NamedFile, _: &mut Vec<Node>, _: &mut Loader) -> Result<()> {
+        Ok(())
+    }
+
+    /// For a document that nobody named, and that is surely its own. A folder also holds a chart's values.
+    fn role_in_a_folder(&self, _: &NamedFile, _: &Node) -> Option<Role> {
+        None
+    }
+
+    /// None while it has nothing to read.
+    fn role(&self) -> Option<Role>;
+
+    /// By default the files hold one workload.
+    fn list(&self, shared: &Shared, loader: &mut Loader) -> Result<Vec<Listed>> {
+        let names = self.read(shared, loader)?.name.into_iter().collect();
+        Ok(vec![Listed { names, pick: None }])
+    }
+
+    /// The workload that `loader` asks for.
+    fn read(&self, shared: &Shared, loader: &mut Loader) -> Result<Baseline>;
+
+    /// What a sign-off covers of that workload, beyond what every baseline has.
+    fn facts(&self, _: &Baseline) -> PlatformFacts {
+        PlatformFacts::default()
+    }
+}
+
+/// Which other files of its kind a file is read with, when a project lists its workloads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// None.
+    Whole,
+    /// It defines no workload, and goes with each that does.
+    Part,
+    /// Those given with it. In a folder, those with one of these stems are layered in this order.
+    Layer(&'static [&'static str]),
+    /// All of them. A folder stands for those under it.
+    Objects,
+}
+
+impl Role {
+    pub fn of<T>(files: &[T], is_part: impl Fn(&T) -> bool) -> Option<Self> {
+        let role = if files.iter().all(is_part) { Self::Part } else { Self::Whole };
+        (!files.is_empty()).then_some(role)
+    }
+}
+
+/// What files of no platform say, for any source to use.
+#[derive(Default)]
+pub struct Shared {
+    pub networks: Networks,
+    /// Files of `NAME=value` lines.
+    pub assignments: Vec<(NamedFile, Text)>,
+}
+
+impl Shared {
+    pub fn variables(&self) -> Result<Option<Variables>> {
+        let mut variables = Variables::default();
+        self.assignments.iter().try_for_each(|(_, text)| variables.read(text))?;
+        Ok((!self.assignments.is_empty()).then_some(variables))
+    }
+}
+
+/// One of the workloads in some files.
+pub struct Listed {
+    /// What to call it, the shortest first; none where the files give it no name.
+    pub names: Vec<String>,
+    /// What picks it from among the others.
+    pub pick: Option<String>,
+}
+
+impl Listed {
+    pub fn picked_by(names: Vec<String>) -> Self {
+        Self { pick: names.first().cloned(), names }
+    }
+}

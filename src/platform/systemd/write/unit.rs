@@ -1,0 +1,111 @@
+//! The text of a unit file.
+
+use crate::export::yaml_writer::comment;
+use crate::platform::systemd::read::helpers::Helper;
+use crate::posture::AbsPath;
+
+const INDENT: &str = "    ";
+
+/// A drop-in's settings. A helper's arguments may have comments between them.
+#[derive(Default)]
+pub struct Unit {
+    service: String,
+    /// The unit that it starts after and stops with.
+    pub follows: Option<&'static str>,
+}
+
+pub enum Argument {
+    Word(String),
+    Comment(String),
+}
+
+impl<T: Into<String>> From<T> for Argument {
+    fn from(word: T) -> Self {
+        Self::Word(word.into())
+    }
+}
+
+impl Unit {
+    pub fn set(&mut self, key: &str, value: impl AsRef<str>) {
+        self.service += &format!("{key}={}\n", value.as_ref());
+    }
+
+    /// Several names to a line, each line behind `prefix`.
+    pub fn set_in_lines(
+        &mut self,
+        key: &str,
+        prefix: &str,
+        names: impl IntoIterator<Item = impl ToString>,
+    ) {
+        const NAMES_IN_A_LINE: usize = 7;
+        let names: Vec<_> = names.into_iter().map(|name| name.to_string()).collect();
+        for line in names.chunks(NAMES_IN_A_LINE) {
+            self.set(key, format!("{prefix}{}", line.join(" ")));
+        }
+    }
+
+    pub fn comment(&mut self, text: &str) {
+        self.service += &comment(text, "");
+    }
+
+    pub fn gap(&mut self) {
+        if !self.service.is_empty() && !self.service.ends_with("\n\n") {
+            self.service.push('\n');
+        }
+    }
+
+    /// With its arguments on the same line.
+    pub fn run(&mut self, helper: Helper, arguments: &[&str]) {
+        let words = arguments.iter().map(|word| format!(" {}", literal(word)));
+        self.set(helper.key(), start(helper) + &words.collect::<String>());
+    }
+
+    /// With an argument on each line.
+    pub fn run_with_lines(&mut self, helper: Helper, arguments: Vec<Argument>) {
+        let (mut text, mut comments) = (start(helper), String::new());
+        for argument in arguments {
+            match argument {
+                Argument::Comment(reason) => comments += &comment(&reason, INDENT),
+                Argument::Word(word) => {
+                    let comments = std::mem::take(&mut comments);
+                    text += &format!(" \\\n{comments}{INDENT}{}", literal(&word));
+                }
+            }
+        }
+        self.set(helper.key(), text);
+    }
+
+    pub fn text(&self) -> String {
+        let follows = self.follows.map(|unit| format!("[Unit]\nAfter={unit}\nPartOf={unit}\n\n"));
+        format!("{}[Service]\n{}\n", follows.unwrap_or_default(), self.service.trim_end())
+    }
+}
+
+fn start(helper: Helper) -> String {
+    let words: Vec<_> = helper.words().iter().map(|word| quoted(word)).collect();
+    format!("{}{}", helper.prefixes(), words.join(" ")).replace('\n', &format!(" \\\n{INDENT}"))
+}
+
+/// A command's word in which systemd expands no variable.
+fn literal(word: &str) -> String {
+    quoted(&word.replace('$', "$$"))
+}
+
+fn quoted(word: &str) -> String {
+    let is_bare =
+        |character: char| character.is_ascii_alphanumeric() || "/-_.=:${}".contains(character);
+    if !word.is_empty() && word.chars().all(is_bare) {
+        return word.into();
+    }
+    format!("'{}'", word.replace('\\', "\\\\").replace('\'', "\\'").replace('%', "%%"))
+}
+
+/// One word of a path list.
+pub fn path_word(prefix: &str, path: &AbsPath, suffix: &str) -> String {
+    let text = format!("{prefix}{}{suffix}", path.as_str().replace('%', "%%"));
+    if text.contains([' ', '"', '\'', '\\', '#', ';']) {
+        format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+    } else {
+        text
+    }
+}

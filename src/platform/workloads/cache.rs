@@ -1,0 +1,115 @@
+//! Reads and sorts a set of files once, however many of their workloads are asked for.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use super::folder;
+use crate::baseline::loader::{Loader, SeccompFile, Trees};
+use crate::catalog::Arch;
+use crate::input::document::Node;
+use crate::input::{Error, NamedFile, Result, Text, sha256};
+use crate::platform::files::{Files, Kind};
+use crate::platform::{Listed, Role};
+
+#[derive(Default)]
+pub struct Cache {
+    sorted: HashMap<Vec<(String, PathBuf)>, Result<Read>>,
+    pub trees: Trees,
+}
+
+#[derive(Clone)]
+struct Read {
+    files: Rc<Files>,
+    inputs: Vec<(String, String)>,
+    profiles: Vec<SeccompFile>,
+}
+
+/// For sorting and listing, which resolve no seccomp profile.
+fn any_loader(trees: &Trees) -> Loader {
+    Loader::new(Arch::default(), None, trees.clone())
+}
+
+impl Cache {
+    /// The files as sorted; what they add to a new `loader` is put there.
+    pub fn files(&mut self, named: &[NamedFile], loader: &mut Loader) -> Result<Rc<Files>> {
+        let key = named.iter().map(|file| (file.name.clone(), file.path.clone())).collect();
+        let Read { files, inputs, profiles } =
+            self.sorted.entry(key).or_insert_with(|| read(named, &self.trees)).clone()?;
+        (loader.inputs, loader.profiles) = (inputs, profiles);
+        Ok(files)
+    }
+
+    pub(super) fn list(&mut self, named: &[NamedFile]) -> Result<Vec<Listed>> {
+        let mut loader = any_loader(&self.trees);
+        self.files(named, &mut loader)?.list(&mut loader)
+    }
+}
+
+fn read(named: &[NamedFile], trees: &Trees) -> Result<Read> {
+    let (mut files, mut loader, mut inputs) = (Files::default(), any_loader(trees), Vec::new());
+    for file in named {
+        if file.path.is_dir() {
+            add_manifests(file, &mut files, &mut inputs, &mut loader)?;
+            continue;
+        }
+        // Use a fresh `Loader`: the limit on files guards against endless references, and
+        // need not count these.
+        let mut own = any_loader(trees);
+        let text = own.text(file)?;
+        inputs.extend(own.inputs.pop().filter(|input| !inputs.contains(input)));
+        files.add(file, text, &mut loader)?;
+    }
+    Ok(Read { files: files.into(), inputs, profiles: loader.profiles })
+}
+
+/// A folder stands for the Kubernetes manifests under it.
+fn add_manifests(
+    named: &NamedFile,
+    files: &mut Files,
+    inputs: &mut Vec<(String, String)>,
+    loader: &mut Loader,
+) -> Result<()> {
+    let earlier = inputs.len();
+    for file in folder::files_under(named)?.iter().filter(|file| folder::is_document(file)) {
+        let (text, roots) = found_documents(file, &loader.trees)?;
+        if files.claimant(file, &roots).is_some_and(|kind| kind.role == Role::Objects) {
+            inputs.push((text.name, sha256(&text.content)));
+            files.add_documents(file, roots, loader)?;
+        }
+    }
+    if inputs.len() == earlier {
+        let problem = "the folder holds no Kubernetes manifests";
+        return Err(Error::new(problem, "name a file inside it").in_file(&named.name));
+    }
+    Ok(())
+}
+
+/// A file in a folder may be empty, as a chart leaves one for a part that is switched off.
+fn found_documents(file: &NamedFile, trees: &Trees) -> Result<(Text, Vec<Node>)> {
+    let text = Text::read_even_if_empty(file)?;
+    let roots = trees.documents(text.clone())?;
+    Ok((text, roots))
+}
+
+pub fn kind_of(file: &NamedFile, trees: &Trees) -> Result<Option<Kind>> {
+    let Read { files, profiles, .. } = read(std::slice::from_ref(file), trees)?;
+    let kind = files.kind();
+    if kind.is_none() && profiles.is_empty() {
+        files.check_descriptions(&any_loader(trees))?;
+    }
+    Ok(kind)
+}
+
+/// None for a document that deploys nothing, such as a chart's values.
+pub fn kind_of_found(file: &NamedFile, trees: &Trees) -> Result<Option<Kind>> {
+    if !folder::is_document(file) {
+        return kind_of(file, trees);
+    }
+    let (_, roots) = found_documents(file, trees)?;
+    let mut files = Files::default();
+    let Some(kind) = files.claimant(file, &roots) else { return Ok(None) };
+    // A bad file is named now, so that it does not fail the others with it.
+    files.add_documents(file, roots, &mut any_loader(trees))?;
+    Ok(Some(kind))
+}

@@ -1,0 +1,191 @@
+//! Renders a project's profiles, and writes them out.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::{FILE_NAME, Project, members};
+use crate::export::bundle::Bundle;
+use crate::export::{self, Format, Mode, Rendered, Subject, pretty_json};
+use crate::input::{Error, Result};
+use crate::platform::{self, Layout};
+use crate::review::Refusal;
+use crate::workspace::{Overwrite, is_users_own, refuse_to_replace, write_all, write_bundle};
+
+/// One format, or the bundle.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ExportChoice {
+    One(Format),
+    Bundle,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ExportOptions {
+    pub mode: Mode,
+    /// Whether to export while the review is unfinished.
+    pub is_draft: bool,
+    pub overwrite: Overwrite,
+}
+
+impl Project {
+    /// Writes the file or the bundle, and gives what the targets cannot enforce.
+    pub fn export(
+        &self,
+        choice: ExportChoice,
+        output: &Path,
+        options: ExportOptions,
+    ) -> Result<Vec<String>, Refusal> {
+        self.require_exportable(options.is_draft)?;
+        let inputs = self.inputs()?;
+        let ExportChoice::One(format) = choice else {
+            let bundle = self.bundle(options.mode, output)?;
+            write_bundle(output, &bundle, |path| inputs.refuse(path), options.overwrite)?;
+            return Ok(bundle.limits);
+        };
+        let mut rendered = self.render(format, options.mode, output.parent())?;
+        let (limits, files) = (std::mem::take(&mut rendered.limits), rendered.into_files(output));
+        for (position, (path, text)) in files.iter().enumerate() {
+            inputs.refuse(path)?;
+            // The user named the first file, so it may be overwritten. They may not know of its companions.
+            let is_named = position == 0 || options.overwrite == Overwrite::Anything;
+            refuse_to_replace(path, text.as_deref(), is_named)?;
+        }
+        write_all(&files)?;
+        Ok(limits)
+    }
+
+    /// The bundle as reviewed so far. It leaves out a project's workloads that stopped.
+    pub fn bundle(&self, mode: Mode, folder: &Path) -> Result<Bundle> {
+        let exempt = self.exemptions().iter().map(|one| format!("{}: {}", one.name, one.reason));
+        let layout = if self.is_lone() {
+            Layout::EveryFormat
+        } else {
+            Layout::ByTarget { exempt: exempt.collect() }
+        };
+        self.with_subjects(mode, Some(folder), |mut all| {
+            all.retain(|(_, one)| self.is_lone() || one.profile.proposal.obstacles.is_empty());
+            platform::bundle(all, layout, folder)
+        })
+    }
+
+    /// The profiles as reviewed so far, for a file in `folder`.
+    pub fn render(&self, format: Format, mode: Mode, folder: Option<&Path>) -> Result<Rendered> {
+        self.with_subjects(mode, folder, |all| {
+            self.joined(format, mode, all.iter().map(|(_, subject)| format.render(subject)))
+        })
+    }
+
+    /// The proposals as derived, whatever verdicts there are.
+    pub fn render_unreviewed(&self, format: Format) -> Result<Rendered> {
+        let each = self.workspaces().map(|(_, workspace)| {
+            workspace.render_unreviewed(format).map_err(|refusal| refusal.error().clone())
+        });
+        self.joined(format, Mode::default(), each)
+    }
+
+    /// Whether every workload's target takes this format.
+    pub fn is_deployed_as(&self, format: Format) -> bool {
+        self.workspaces()
+            .all(|(_, one)| platform::deployed_formats(one.proposal()).contains(&format))
+    }
+
+    fn with_subjects<T>(
+        &self,
+        mode: Mode,
+        folder: Option<&Path>,
+        act: impl FnOnce(Vec<(&str, Subject<'_>)>) -> T,
+    ) -> T {
+        let profiles: Vec<_> = self.workspaces().map(|(_, one)| one.profile()).collect();
+        let subjects = self.workspaces().zip(&profiles).map(|((name, workspace), profile)| {
+            (name, Subject { mode, ..workspace.subject(profile, folder) })
+        });
+        act(subjects.collect())
+    }
+
+    /// One text for all workloads. Only a format that describes a profile can hold several.
+    fn joined(
+        &self,
+        format: Format,
+        mode: Mode,
+        mut each: impl Iterator<Item = Result<Rendered>>,
+    ) -> Result<Rendered> {
+        if let Some(only) = self.is_lone().then(|| each.next()).flatten() {
+            return only;
+        }
+        if !format.can_state_a_stop {
+            return Err(Error::new(
+                format!("the {format} format holds one workload"),
+                "pick one with --name, or get the project's bundle: export PROJECT --draft --output DIR",
+            ));
+        }
+        if format == Format::HTML {
+            return Ok(Rendered::description(self.page(mode)));
+        }
+        let texts = each.map(|rendered| Ok(rendered?.text)).collect::<Result<Vec<_>>>()?;
+        Ok(Rendered::description(if [Format::JSON, Format::RECEIPT].contains(&format) {
+            let value = |text: &String| serde_json::from_str(text).unwrap_or(Value::Null);
+            pretty_json(&texts.iter().map(value).collect())
+        } else {
+            texts.join(if format == Format::YAML { "---\n" } else { "\n" })
+        }))
+    }
+
+    /// An auditor also sees which workloads have no profile, and why.
+    fn page(&self, mode: Mode) -> String {
+        let exempt = self.exemptions().iter();
+        let exempt = exempt.map(|one| (one.name.clone(), format!("Exempt: {}", one.reason)));
+        let uncovered =
+            self.uncovered.iter().map(|name| (name.clone(), "It has no request.".into()));
+        let unread = (self.members.iter().filter(|member| member.workspace.is_err()))
+            .map(|member| (member.name.clone(), "Its files cannot be read.".into()));
+        let left_out: Vec<_> = exempt.chain(uncovered).chain(unread).collect();
+        self.with_subjects(mode, None, |all| {
+            let named = |(name, subject): (&str, _)| Subject { name: name.into(), ..subject };
+            let subjects: Vec<_> = all.into_iter().map(named).collect();
+            export::html_of_project(&self.name(), &subjects, &left_out)
+        })
+    }
+
+    fn inputs(&self) -> Result<Inputs> {
+        let mut files = Vec::new();
+        if !self.is_lone() || self.is_picked {
+            let requests = members::requests_in(&self.folder)?.into_iter();
+            files.extend(
+                requests.flat_map(|request| [request.with_extension("evidence.yaml"), request]),
+            );
+            files.push(self.folder.join(FILE_NAME));
+        }
+        for (_, workspace) in self.workspaces() {
+            let baseline = &workspace.proposal().baseline;
+            let named = workspace.request().evidence.iter().chain(&baseline.files);
+            files.extend(named.map(|file| file.path.clone()));
+            files.extend(baseline.referred_files.iter().filter(|file| is_users_own(file)).cloned());
+            files.extend(workspace.location().request.clone());
+            files.push(workspace.review_path().into());
+        }
+        let mut by_size: HashMap<_, Vec<_>> = HashMap::new();
+        files.into_iter().for_each(|file| by_size.entry(size_of(&file)).or_default().push(file));
+        Ok(Inputs(by_size))
+    }
+}
+
+/// What no export may replace, by size, so that an output is compared with few of them.
+struct Inputs(HashMap<Option<u64>, Vec<PathBuf>>);
+
+impl Inputs {
+    fn refuse(&self, output: &Path) -> Result<()> {
+        let mut alike =
+            size_of(output).and_then(|size| self.0.get(&Some(size))).into_iter().flatten();
+        if alike.any(|input| same_file::is_same_file(input, output).unwrap_or(false)) {
+            let error = Error::new("this is one of the review's inputs", "export to another path");
+            return Err(error.in_file(output.display()));
+        }
+        Ok(())
+    }
+}
+
+/// None unless it is a regular file. Comparing a pipe would wait for its writer.
+fn size_of(path: &Path) -> Option<u64> {
+    path.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len())
+}
