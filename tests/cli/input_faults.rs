@@ -90,7 +90,7 @@ fn one_workloads_export_replaces_no_file_of_its_project() {
     for file in ["project.yaml", "web.yaml", "web.evidence.yaml"] {
         let output = format!("security/{file}");
         let command = ["export", "security", "--name", "cache", "--draft", "--output", &output];
-        scratch.run(&command).exits(2).says("one of the project's inputs");
+        scratch.run(&command).exits(2).says("one of the review's inputs");
     }
     let command = ["export", "security", "--draft", "--format", "seccomp", "--output", "a.json"];
     scratch.run(&command).exits(2).says("--name");
