@@ -26,11 +26,13 @@ fn nginx_passes_under_the_reviewed_export_of_its_sample() {
 #[test]
 fn nginx_fails_when_a_call_a_capability_or_a_path_is_taken_away() {
     let (nginx, whole) = (Workload::of_the_rig("nginx"), reviewed_nginx());
-    assert!(nginx.fails(&whole.clone().without_call("bind")));
+    nginx.is_denied(&whole.clone().without_call("bind"), &["bind() to", "not permitted"]);
     let mut narrower = whole.clone();
-    assert!(narrower.capabilities.remove("CAP_DAC_OVERRIDE") && nginx.fails(&narrower));
+    assert!(narrower.capabilities.remove("CAP_DAC_OVERRIDE"));
+    nginx.is_denied(&narrower, &["/var/log/nginx/", "Permission denied"]);
     let mut narrower = whole;
-    assert!(narrower.writable_paths.remove("/run") && nginx.fails(&narrower));
+    assert!(narrower.writable_paths.remove("/run"));
+    nginx.is_denied(&narrower, &["/run/nginx.pid", "Read-only file system"]);
 }
 
 /// With no recording. `needs` holds only what the class must be told: never a call.

@@ -52,62 +52,48 @@ fn a_container_from_the_export_passes_and_each_loosening_fails() {
     );
     let (guard_image, network) = (Owned::guard_image(), Owned::internal_network());
     let digest = stdout_of(docker(&["inspect", "--format", "{{.Id}}", &image.name]));
-    for version in [1, 2] {
-        let scratch = Scratch::new();
-        let mut record = Command::new("strace");
-        record
-            .args(["-f", "-yy", "-o", "app.strace", "/bin/sleep", "0.01"])
-            .env_clear()
-            .current_dir(scratch.path(""));
-        stdout_of(record.output().unwrap());
-        let keys = format!(
-            "version: {version}\nworkload: {digest}baseline: docker defaults\nevidence: \
+    let scratch = Scratch::new();
+    let mut record = Command::new("strace");
+    record
+        .args(["-f", "-yy", "-o", "app.strace", "/bin/sleep", "0.01"])
+        .env_clear()
+        .current_dir(scratch.path(""));
+    stdout_of(record.output().unwrap());
+    let keys = format!(
+        "workload: {digest}baseline: docker defaults\nevidence: \
              app.strace\nruntime: {{user: 0}}\n\
              needs: {{hosts: [{{name: '192.0.2.7:443', reason: x}}], writable_paths: [{{name: /tmp, reason: x}}]}}\n"
-        );
-        scratch
-            .write(REQUEST, keys)
-            .run(&[
-                "amend",
-                REQUEST,
-                "scratch",
-                "/tmp",
-                "--reviewer",
-                "reviewer-a",
-                "--reason",
-                "x",
-            ])
-            .exits(0);
-        scratch.approve(REQUEST);
-        scratch.run(&["export", REQUEST, "--format", "all", "--output", "out"]).exits(0);
-        let check = |flags: &[&str], image| {
-            broken_rules(
-                &scratch,
-                &guard_image,
-                &[&["--network", &network.name], flags].concat(),
-                image,
-            )
-        };
-        assert_eq!(check(&[], &image), [""; 0], "version {version}");
-        for (flags, image, failure) in [
-            (
-                &["--cap-add", "NET_RAW"][..],
-                &image,
-                "deployed-looser: the deployment holds CAP_NET_RAW",
-            ),
-            (&["--volume", "/data"], &image, "deployed-looser: the deployment may write to /data"),
-            (
-                &["--security-opt", "seccomp=unconfined"],
-                &image,
-                "deployed-looser: the deployment allows calls",
-            ),
-            (&[], &other, "other-image: "),
-        ] {
-            let broken = check(flags, image);
-            assert!(
-                broken.iter().any(|found| found.starts_with(failure)),
-                "version {version}, {flags:?}: {broken:?}"
-            );
-        }
+    );
+    scratch
+        .write(REQUEST, keys)
+        .run(&["amend", REQUEST, "scratch", "/tmp", "--reviewer", "reviewer-a", "--reason", "x"])
+        .exits(0);
+    scratch.approve(REQUEST);
+    scratch.run(&["export", REQUEST, "--format", "all", "--output", "out"]).exits(0);
+    let check = |flags: &[&str], image| {
+        broken_rules(
+            &scratch,
+            &guard_image,
+            &[&["--network", &network.name], flags].concat(),
+            image,
+        )
+    };
+    assert_eq!(check(&[], &image), [""; 0]);
+    for (flags, image, failure) in [
+        (
+            &["--cap-add", "NET_RAW"][..],
+            &image,
+            "deployed-looser: the deployment holds CAP_NET_RAW",
+        ),
+        (&["--volume", "/data"], &image, "deployed-looser: the deployment may write to /data"),
+        (
+            &["--security-opt", "seccomp=unconfined"],
+            &image,
+            "deployed-looser: the deployment allows calls",
+        ),
+        (&[], &other, "other-image: "),
+    ] {
+        let broken = check(flags, image);
+        assert!(broken.iter().any(|found| found.starts_with(failure)), "{flags:?}: {broken:?}");
     }
 }

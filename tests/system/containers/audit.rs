@@ -41,7 +41,6 @@ fn the_full_life_passes_and_the_kernels_log_names_what_the_profile_lacked() {
         (Owned::image_of_folder(&scratch.path("root"), &changes), Owned::guard_image());
     let (network, data) = (Owned::internal_network(), scratch.path("data").display().to_string());
     let request = json!({
-        "version": 2,
         "margin": "none",
         "workload": {"skill_ref": "shop/redis@1"},
         "baseline": format!("docker run --network {} --volume {data}:{DATA} redis", network.name),

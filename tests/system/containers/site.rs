@@ -124,7 +124,6 @@ impl Site {
     /// Reviews the recording against this baseline, and exports the bundle to `hardened`.
     pub fn approve(&self, baseline: Value) {
         let request = json!({
-            "version": 2,
             "workload": {"skill_ref": "shop/app@1"},
             "baseline": baseline,
             "evidence": ["recording/trace"],

@@ -65,7 +65,7 @@ impl Site {
     }
 
     /// Reviews the workload against a deployment that is too generous, and starts it under the export.
-    fn start(&self, workload: &Workload, (route, version): (Route, u8), is_server: bool) {
+    fn start(&self, workload: &Workload, route: Route, is_server: bool) {
         let (name, spare) = (&self.name, format!("{}-spare", self.name));
         let service = json!({
             "name": name,
@@ -85,7 +85,7 @@ impl Site {
         };
         let mut request: serde_json::Value =
             serde_json::from_str(&self.scratch.read(REQUEST)).unwrap();
-        (request["baseline"], request["version"]) = (baseline, version.into());
+        request["baseline"] = baseline;
         self.scratch
             .write("compose.yaml", service.to_string())
             .write(REQUEST, request.to_string())
@@ -167,8 +167,8 @@ impl Site {
 
 fn on_both_routes(workload: &Workload, is_server: bool, exercise: impl Fn(&Site)) {
     let site = Site::new(workload);
-    for way in [(Route::Flags, 1), (Route::Compose, 1), (Route::Flags, 2), (Route::Compose, 2)] {
-        site.start(workload, way, is_server);
+    for route in [Route::Flags, Route::Compose] {
+        site.start(workload, route, is_server);
         exercise(&site);
         site.network.clear();
     }

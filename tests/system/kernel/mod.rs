@@ -102,7 +102,7 @@ impl Bench {
         });
         let unit = format!("[Service]\nExecStart=/acts\nUser={uid}\n{limits}\n");
         let request = format!(
-            "version: 2\nworkload: example/acts@1\nbaseline: acts.service\nevidence: [{}, {}]\n",
+            "workload: example/acts@1\nbaseline: acts.service\nevidence: [{}, {}]\n",
             trace.display(),
             files.display()
         );

@@ -18,7 +18,6 @@ const REQUEST: &str = "app.json";
 fn redis(baseline: Value, keys: Value) -> Scratch {
     let folder = shared("rig/workloads/redis");
     let mut request = json!({
-        "version": 2,
         "workload": {"image_digest": DIGEST},
         "baseline": baseline,
         "evidence": [folder.join("trace.strace"), folder.join("files.txt")],

@@ -36,9 +36,9 @@ fn one_filter_serves_both() {
     let (redis, scratch) = (Workload::of_the_rig("redis"), Scratch::new());
     scratch.write("arm.strace", ARM_TRACE);
     let evidence = json!([redis.recording(), redis.file("files.txt"), "arm.strace"]);
-    write_request(&scratch, json!({"version": 2, "evidence": evidence}));
+    write_request(&scratch, json!({"evidence": evidence}));
     let profile = Profile::printed_by("derive", &scratch, REQUEST);
-    redis.run_under(&profile).unwrap();
+    redis.passes_every_run(&profile);
 
     // No socket has the family zero.
     let listed: BTreeSet<_> = profile

@@ -11,9 +11,6 @@ use crate::rig::workload::Workload;
 use crate::shared;
 use crate::support::{Scratch, project};
 
-/// The rig's lives wait only a few seconds for each step, which a busy machine can miss.
-const MOST_TRIES: usize = 3;
-
 /// What is given beside the light trace.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Evidence {
@@ -56,32 +53,25 @@ impl Life {
         Self { light, full, scratch }
     }
 
-    fn request(&self, version: u32, evidence: Evidence) {
+    fn request(&self, margin: &str, evidence: Evidence) {
         let mut files = vec![self.light.recording(), self.light.file("files.txt")];
         if evidence == Evidence::Programs {
             files.push(image::of_programs(&self.light.recording(), &self.scratch));
         }
         let spec = fs::read(self.light.file("workload.json")).unwrap();
         let uid = serde_json::from_slice::<Value>(&spec).unwrap()["uid"].as_u64().unwrap_or(0);
-        let keys = json!({"version": version, "evidence": files, "runtime": {"user": uid}});
+        let keys = json!({"margin": margin, "evidence": files, "runtime": {"user": uid}});
         write_request(&self.scratch, keys);
     }
 
-    pub fn profile(&self, version: u32, evidence: Evidence) -> Profile {
-        self.request(version, evidence);
+    /// `margin` is `default` or `none`.
+    pub fn profile(&self, margin: &str, evidence: Evidence) -> Profile {
+        self.request(margin, evidence);
         Profile::printed_by("derive", &self.scratch, REQUEST)
     }
 
     pub fn count_of_calls(&self, evidence: Evidence) -> usize {
-        self.request(2, evidence);
+        self.request("default", evidence);
         self.scratch.derive(REQUEST)["seccomp"]["allowed_syscalls"].as_array().unwrap().len()
-    }
-
-    #[track_caller]
-    pub fn passes_in_full(&self, profile: &Profile) {
-        let failures: Vec<_> =
-            (0..MOST_TRIES).map_while(|_| self.full.run_under(profile).err()).collect();
-        failures.iter().for_each(|failure| println!("{failure}"));
-        assert!(failures.len() < MOST_TRIES, "it fails under {profile:?}");
     }
 }

@@ -20,38 +20,41 @@ const SHARED: [&str; 10] = [
     "rsyslog",
 ];
 
-/// One test for each program: `name` alone, or with the directory that no light life shows.
+/// One test for each program: `name` alone, or with the directory that no light life shows and
+/// what the program then says.
 macro_rules! lives {
-    ($source:path: $($name:ident $(lacks $path:literal)?),*) => {$(
+    ($source:path: $($name:ident $(lacks $path:literal saying $words:literal)?),*) => {$(
         #[test]
         fn $name() {
-            holds(&$source(stringify!($name)), &[$($path)?]);
+            holds(&$source(stringify!($name)), &[$(($path, $words))?]);
         }
     )*};
 }
 
 lives!(Life::shared: caddy, dnsmasq, gunicorn, haproxy, memcached, mosquitto, nginx, rsyslog);
-lives!(Life::shared: phpfpm lacks "/var/lib/php/sessions", redis lacks "/etc/redis");
+lives!(Life::shared: phpfpm lacks "/var/lib/php/sessions" saying "session: lost");
+lives!(Life::shared: redis lacks "/etc/redis" saying "Read-only file system");
 lives!(Life::ours: apache, beanstalkd, nats, postgres, tinyproxy, unbound);
 
-fn holds(life: &Life, unseen_paths: &[&str]) {
-    let released = life.profile(1, Evidence::Listing);
-    let [uncut, cut] = [Evidence::Listing, Evidence::Programs].map(|it| life.profile(2, it));
-    let sizes = [&released, &uncut, &cut].map(|profile| profile.allowed_calls().len());
-    println!("calls in version 1, with the margin and with it cut: {sizes:?}");
+fn holds(life: &Life, unseen_paths: &[(&str, &str)]) {
+    let bare = life.profile("none", Evidence::Listing);
+    let [uncut, cut] =
+        [Evidence::Listing, Evidence::Programs].map(|it| life.profile("default", it));
+    let sizes = [&bare, &uncut, &cut].map(|profile| profile.allowed_calls().len());
+    println!("calls without the margin, with it, and with it cut: {sizes:?}");
     assert!(sizes[2] < sizes[1], "the code did not cut the margin");
     for mut profile in [uncut, cut] {
-        assert_eq!(profile.capabilities, released.capabilities);
-        let more_paths = &profile.writable_paths - &released.writable_paths;
+        assert_eq!(profile.capabilities, bare.capabilities);
+        let more_paths = &profile.writable_paths - &bare.writable_paths;
         assert!(more_paths.len() <= 2, "{more_paths:?}");
-        let more_calls = &profile.allowed_calls() - &released.allowed_calls();
+        let more_calls = &profile.allowed_calls() - &bare.allowed_calls();
         assert_eq!(Vec::from_iter(more_calls.into_iter().filter(is_barred)), [""; 0]);
 
-        if !unseen_paths.is_empty() {
-            assert!(life.full.fails(&profile), "it no longer lacks {unseen_paths:?}");
-            profile.writable_paths.extend(unseen_paths.iter().map(|path| path.to_string()));
+        for (path, words) in unseen_paths {
+            life.full.is_denied(&profile, &[words]);
+            profile.writable_paths.insert(path.to_string());
         }
-        life.passes_in_full(&profile);
+        life.full.passes_every_run(&profile);
     }
 }
 
@@ -78,5 +81,5 @@ fn the_median_list_is_short_and_the_code_shortens_it() {
 #[test]
 fn without_the_margin_a_full_life_fails() {
     let life = Life::shared("nginx");
-    assert!(life.full.fails(&life.profile(1, Evidence::Listing)));
+    life.full.is_denied(&life.profile("none", Evidence::Listing), &["not permitted"]);
 }

@@ -26,7 +26,7 @@ fn code_of(scratch: &Scratch, programs: &[&str]) -> Value {
         )
     };
     scratch.write("trace", programs.iter().map(run).collect::<String>() + "1 exit_group(0) = ?\n");
-    request(scratch, 2, &["trace", "image.tgz"]);
+    request(scratch, &["trace", "image.tgz"]);
     let summary: Value =
         serde_yaml::from_str(&scratch.run(&["distill", "app.yaml"]).exits(0).stdout).unwrap();
     summary["code"].clone()

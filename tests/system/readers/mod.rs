@@ -13,9 +13,9 @@ fn shell(scratch: &Scratch, script: &str) -> String {
 }
 
 /// Writes app.yaml.
-fn request(scratch: &Scratch, version: u32, evidence: &[&str]) {
+fn request(scratch: &Scratch, evidence: &[&str]) {
     let workload = serde_json::json!({"image_digest": DIGEST, "class": "web service"});
-    let request = serde_json::json!({"version": version, "workload": workload,
+    let request = serde_json::json!({"workload": workload,
         "baseline": "docker defaults", "evidence": evidence});
     scratch.write("app.yaml", request.to_string());
 }

@@ -4,7 +4,7 @@ use super::{request, shell};
 use crate::support::Scratch;
 
 fn grants(scratch: &Scratch, trace: &str) -> [serde_json::Value; 4] {
-    request(scratch, 2, &[trace, "files.txt"]);
+    request(scratch, &[trace, "files.txt"]);
     let profile = scratch.derive("app.yaml");
     ["seccomp", "dropped_caps", "egress", "filesystem"].map(|axis| profile[axis].clone())
 }
@@ -33,7 +33,7 @@ fn a_packed_trace_gives_the_same_grants_and_a_cut_or_damaged_one_none() {
         assert_eq!(grants(&scratch, "two"), expected, "{packer}, in two parts");
 
         let mut bytes = std::fs::read(scratch.path("two")).unwrap();
-        request(&scratch, 2, &["bad"]);
+        request(&scratch, &["bad"]);
         scratch
             .write("bad", &bytes[..bytes.len() - 200])
             .run(&["derive", "app.yaml"])

@@ -44,16 +44,16 @@ fn recordings() -> Vec<[PathBuf; 2]> {
 fn each_summary_is_small_and_gives_the_items_and_grants_of_its_raw_files() {
     let recordings = recordings();
     assert!(recordings.len() >= 30, "only {} recordings were found", recordings.len());
-    for (files, version) in recordings.iter().flat_map(|files| [(files, 1), (files, 2)]) {
+    for files in &recordings {
         let (scratch, raw) = (Scratch::new(), files.each_ref().map(|path| path.to_str().unwrap()));
-        request(&scratch, version, &raw);
+        request(&scratch, &raw);
         let expected = review(&scratch);
         assert_eq!(expected.0["decision"], "ready", "{}", raw[0]);
         scratch.run(&["distill", "app.yaml", "--output", "app.evidence.yaml"]).exits(0);
         let size = scratch.read("app.evidence.yaml").len();
-        println!("{size} bytes: {}, version {version}", raw[0]);
+        println!("{size} bytes: {}", raw[0]);
         assert!(size <= MOST_BYTES, "{}: {size} bytes", raw[0]);
-        request(&scratch, version, &["app.evidence.yaml"]);
-        assert_eq!(review(&scratch), expected, "{}, version {version}", raw[0]);
+        request(&scratch, &["app.evidence.yaml"]);
+        assert_eq!(review(&scratch), expected, "{}", raw[0]);
     }
 }

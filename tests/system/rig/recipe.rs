@@ -55,7 +55,7 @@ fn profile_from_the_recipe(user: u32, script: &str) -> Profile {
     assert!(trace.lines().next().unwrap().contains(r#"execve("/bin/sh""#));
 
     let evidence = ["recording/trace.strace", "recording/files.txt"];
-    let keys = json!({"version": 2, "evidence": evidence, "runtime": {"user": user}});
+    let keys = json!({"evidence": evidence, "runtime": {"user": user}});
     write_request(&scratch, keys);
     let profile = Profile::printed_by("derive", &scratch, REQUEST);
     assert_eq!(Vec::from_iter(&profile.writable_paths), ["/data"]);

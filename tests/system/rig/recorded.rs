@@ -9,26 +9,27 @@ use super::profile::{Profile, REQUEST, of_kind, write_request};
 use super::workload::{Truth, Workload};
 use crate::support::Scratch;
 
-/// In version 1.
+/// Without the margin.
 const MOST_UNTRACED_CALLS: usize = 25;
 const MOST_ASSUMED_CAPABILITIES: usize = 2;
 
 type Items = BTreeMap<String, Value>;
 
-/// `user` is given only where the trace cannot show it.
+/// With no margin, which would hide a call that the runtime's set lacks. `user` is given only where
+/// the trace cannot show it.
 pub fn derive(workload: &Workload, with_listing: bool, user: Option<u32>) -> (Profile, Items) {
-    derive_in_version(1, workload, with_listing, user)
+    derive_with("none", workload, with_listing, user)
 }
 
-fn derive_in_version(
-    version: u32,
+fn derive_with(
+    margin: &str,
     workload: &Workload,
     with_listing: bool,
     user: Option<u32>,
 ) -> (Profile, Items) {
     let mut evidence = vec![workload.recording()];
     evidence.extend(with_listing.then(|| workload.file("files.txt")));
-    let mut keys = json!({"version": version, "evidence": evidence});
+    let mut keys = json!({"margin": margin, "evidence": evidence});
     if let Some(user) = user {
         keys["runtime"] = json!({"user": user});
     }
@@ -56,11 +57,10 @@ fn holds_and_is_tight(workload: Workload, user: Option<u32>) {
         workload.passes_every_run(&unlisted);
     }
 
-    // With every call of the first version, only its other grants can differ, and those do not come and go.
-    let (second, _) = derive_in_version(2, &workload, true, user);
-    assert!(second.allowed_calls().is_superset(&listed.allowed_calls()));
-    assert_eq!((&second.capabilities, &second.hosts), (&listed.capabilities, &listed.hosts));
-    workload.run_under(&second).unwrap();
+    let (usual, _) = derive_with("default", &workload, true, user);
+    assert!(usual.allowed_calls().is_superset(&listed.allowed_calls()));
+    assert_eq!((&usual.capabilities, &usual.hosts), (&listed.capabilities, &listed.hosts));
+    workload.passes_every_run(&usual);
 }
 
 fn assert_tight(profile: &Profile, items: &Items, truth: &Truth) {

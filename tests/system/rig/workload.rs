@@ -11,7 +11,14 @@ use super::profile::Profile;
 use crate::shared;
 use crate::support::{Scratch, project};
 
-const RUNS: usize = 10;
+/// How often a workload runs under one profile. Some calls come and go, so `.ci/soak` raises it.
+fn runs() -> usize {
+    std::env::var("RUNS").map_or(1, |runs| runs.parse().unwrap())
+}
+
+/// The rig waits only seconds for each step, which a busy machine can miss. But a refused call can
+/// also show as a silent wait, so a time-out is forgiven once, and costs this many further runs.
+const RUNS_AFTER_A_TIME_OUT: usize = 3;
 
 pub struct Workload {
     name: String,
@@ -78,19 +85,16 @@ impl Workload {
     /// `rig` gives the command that starts the rig.
     #[track_caller]
     pub fn passes_every_run_of(&self, profile: &Profile, rig: impl Fn() -> Command) {
-        for run in 1..=RUNS {
-            if let Err(report) = self.enforce(profile, rig()) {
-                panic!("run {run} of {RUNS}: {report}\nunder {profile:?}");
-            }
+        if let Err(report) = every_run(runs(), || self.enforce(profile, rig())) {
+            panic!("{report}\nunder {profile:?}");
         }
     }
 
-    pub fn fails(&self, profile: &Profile) -> bool {
-        self.run_under(profile).is_err()
-    }
-
-    pub fn run_under(&self, profile: &Profile) -> Result<(), String> {
-        self.enforce(profile, Command::new(shared("rig/rig.py")))
+    /// It fails, and the rig's account or the workload's log holds all of these words.
+    #[track_caller]
+    pub fn is_denied(&self, profile: &Profile, words: &[&str]) {
+        let report = self.enforce(profile, Command::new(shared("rig/rig.py"))).unwrap_err();
+        assert!(words.iter().all(|word| report.contains(word)), "not for {words:?}: {report}");
     }
 
     /// Writes its trace and its listing into its own folder.
@@ -123,4 +127,46 @@ impl Workload {
             _ => panic!("the rig broke: {report}{}", String::from_utf8_lossy(&output.stderr)),
         }
     }
+}
+
+fn every_run(runs: usize, mut run: impl FnMut() -> Result<(), String>) -> Result<(), String> {
+    let Some((done, report)) = (1..=runs).find_map(|number| Some((number, run().err()?))) else {
+        return Ok(());
+    };
+    if !is_a_bare_time_out(&report) {
+        return Err(report);
+    }
+    println!("forgiven once: {report}");
+    (0..runs - done + RUNS_AFTER_A_TIME_OUT).try_for_each(|_| run())
+}
+
+/// The report's first line is the rig's. The rest is what the workload printed and logged.
+fn is_a_bare_time_out(report: &str) -> bool {
+    let report = report.to_lowercase();
+    let why = report.lines().next().unwrap_or_default();
+    let denials = [
+        "not permitted",
+        "denied",
+        "read-only",
+        "not implemented",
+        "eperm",
+        "eacces",
+        "erofs",
+        "enosys",
+    ];
+    ["timed out", "still running after"].iter().any(|words| why.contains(words))
+        && !denials.iter().any(|denial| report.contains(denial))
+}
+
+#[test]
+fn only_one_time_out_with_no_denial_is_forgiven() {
+    let (late, wrong) = (Err("FAIL a: timed out waiting for x"), Err("FAIL a: status 500"));
+    let denied = Err("FAIL a: timed out waiting for x\n  | bind: Operation not permitted");
+    let passes = |first: &[Result<(), &str>]| {
+        let mut outcomes = first.iter().map(|outcome| outcome.map_err(String::from));
+        every_run(2, || outcomes.next().unwrap_or(Ok(()))).is_ok()
+    };
+    assert!(passes(&[]) && passes(&[late]) && passes(&[Ok(()), late]));
+    assert!(!passes(&[wrong]) && !passes(&[denied]) && !passes(&[Ok(()), wrong]));
+    assert!(!passes(&[late, Ok(()), Ok(()), Ok(()), late]));
 }

@@ -11,7 +11,7 @@ const APPARMOR: [&str; 2] = ["--format", "apparmor"];
 /// With the recordings of Debian's units that `bench` holds.
 pub fn stock_units_live_under_apparmor(bench: &Bench) {
     for unit in ["nginx", "redis-server"] {
-        let approved = bench.approve(unit, 2, &format!("{unit}.service"));
+        let approved = bench.approve(unit, &format!("{unit}.service"));
         bench.export(&approved, &APPARMOR, &format!("{unit}.profile"));
     }
     bench.run("stock.sh", ". ./host.sh\ncheck_apparmor");
@@ -26,7 +26,7 @@ fn a_job_runs_under_landlock_and_under_apparmor_in_audit_mode() {
     std::fs::copy(tools.join("landrun"), bench.path("landrun")).unwrap();
 
     bench.run("host.sh", "record_job");
-    let approved = bench.approve("", 2, "docker run --cap-drop NET_RAW job");
+    let approved = bench.approve("", "docker run --cap-drop NET_RAW job");
     bench.export(&approved, &["--format", "landlock"], "landlock-run.sh");
     bench.export(&approved, &[&APPARMOR[..], &["--mode", "audit"]].concat(), "audit.profile");
     bench.run("host.sh", "check_landlock\ncheck_apparmor_audit");

@@ -33,10 +33,10 @@ impl Bench {
     }
 
     /// An approved `app.yaml` for what the guest recorded in `place`.
-    fn approve(&self, place: &str, version: u8, baseline: &str) -> Scratch {
+    fn approve(&self, place: &str, baseline: &str) -> Scratch {
         let scratch = Scratch::with_copy_of(self.path(place).to_str().unwrap());
         let request = format!(
-            "version: {version}\nworkload: {{skill_ref: lab/app@1}}\nbaseline: {baseline}\nevidence: [evidence]\n"
+            "workload: {{skill_ref: lab/app@1}}\nbaseline: {baseline}\nevidence: [evidence]\n"
         );
         scratch.write("app.yaml", request).approve("app.yaml");
         scratch

@@ -68,6 +68,14 @@ record_probe() {
     end_recording probe opt/probe run/probe
 }
 
+# With no drop-in every peer answers, so a later refusal is the drop-in's.
+check_unconfined() {
+    drop_in probe
+    start_probe
+    answers yes "${UNAPPROVED[@]}" priority
+    systemctl stop probe
+}
+
 # check_life FOLDER: after what a reboot leaves, it starts, is found by its clients and reloads.
 check_life() {
     drop_in probe "$1/zz-hardening.conf"
