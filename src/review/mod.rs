@@ -1,4 +1,17 @@
 //! Verdicts, who must give them, and their file; a proposal and its review make a `Profile`.
+//!
+//! A review is a log of events that only grows (`store`, `file_format`). Each event names the ones
+//! that its author had seen, so two copies merge by union and no clock decides their order (`log`).
+//!
+//! No status is stored. A verdict holds the `facts` that were judged, and their hash, its
+//! fingerprint. An `Assessment` compares those with today's proposal. For each item it takes every
+//! reviewer's latest verdict, their stance (`stances`). A grant counts while its fingerprint matches,
+//! and is stale otherwise. A reject counts whatever has changed, and passes to any item that replaces
+//! or holds the rejected one (`carry_over`), until its author lifts it or a quorum overrules it.
+//!
+//! The sign-off is the last item. Its facts are all other items with their statuses, and the
+//! deployment, so any change reopens it. An amendment is an event too, but it changes the input of
+//! `derive`, and the proposal is derived again.
 
 mod assessment;
 mod audit_trail;

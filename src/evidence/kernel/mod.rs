@@ -1,4 +1,17 @@
 //! Replays a trace's calls against a model of the kernel, to learn what each one needed.
+//!
+//! A trace says that a call succeeded, and not why it was allowed to. So the `Machine` keeps what the
+//! kernel would have known at that moment: each `Task`'s ids, capabilities, directory and descriptors,
+//! and the owner and mode of each file, from the listing and from the trace itself.
+//!
+//! A line gets two chances to be cheap. `Operation` says from the call's name whether its arguments
+//! matter, and `Machine::begin` from a glance at them. Only then is it parsed and given to `apply`.
+//!
+//! That makes a `Step`, whose methods lie in one file for each subject. A step does three things. It
+//! asks whether the call would have worked with no capability (`permissions`), and if not, records the
+//! `Rule` that it needed (`needs`), with a `Doubt` where an owner or a setting is unknown. It notes
+//! what was written or reached (`effects`, `network`). And it changes the model as the call changed
+//! the kernel. All that is learnt goes to the `Ledger`, which becomes the `Behavior`.
 
 mod administration;
 mod attributes;

@@ -6,7 +6,6 @@ mod reach;
 mod workload;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use strum::IntoEnumIterator;
 
 use self::marks::{approval, enforcement, risk, table};
 use super::model::{AUDIT_WARNING, Report};
