@@ -103,7 +103,7 @@ impl Workbench {
                     citation.map(|one| evidence::excerpt(one, LINES_AROUND_A_CITATION));
             }
             Screen::Export(screen) if screen.content.is_none() => {
-                screen.content = Some(exporting::content(screen, &mut self.project));
+                screen.content = Some(exporting::content(screen, &self.project));
             }
             _ => {}
         }

@@ -3,7 +3,6 @@
 use std::fs;
 
 use ratatui::style::Color;
-use strum::IntoEnumIterator;
 
 use super::{Desk, SHOP};
 use crate::export::Format;

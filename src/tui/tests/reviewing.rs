@@ -234,3 +234,17 @@ fn the_mouse_picks_tabs_and_rows() {
     }
     assert_eq!(driver.selected().0, "path:/var/cache/shop");
 }
+
+#[test]
+fn the_workbench_says_what_an_upgrade_reopened() {
+    let stored =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/stored/0.2.0-requests/summary-1");
+    let desk = Desk::with_request("");
+    for (name, copy) in
+        [("app", "shop"), ("app.review", "shop.review"), ("app.evidence", "app.evidence")]
+    {
+        fs::copy(format!("{stored}/{name}.yaml"), desk.beside_request(&format!("{copy}.yaml")))
+            .unwrap();
+    }
+    desk.open("reviewer-a").shows("An upgrade of sandbox-harden reopened 3 items");
+}

@@ -1,6 +1,7 @@
 //! Projects and the recorder.
 
 mod gate;
+mod one_path;
 mod recorder;
 mod recordings;
 mod setup;

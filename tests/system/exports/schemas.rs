@@ -141,10 +141,13 @@ fn awkward_text_reaches_each_target_as_it_was() {
     );
     assert!(!unit.contains("User: root"));
 
-    // A function stands in for the engine, and prints each argument that the shell gives it.
+    // A function stands in for the engine, and prints each argument that the shell gives its `run`.
     let arguments = succeed(
         Command::new("sh")
-            .args(["-c", r#"docker() { printf '%s\n' "$@"; }; . ./docker-run.sh"#])
+            .args([
+                "-c",
+                r#"docker() { [ "$1" != run ] || printf '%s\n' "$@"; }; . ./docker-run.sh"#,
+            ])
             .current_dir(scratch.path("")),
     );
     assert!(

@@ -163,8 +163,8 @@ impl Cluster {
     fn baseline(&self, loader: &mut Loader) -> Result<Baseline> {
         let objects: Vec<_> = self.objects.values().collect();
         let policies: Vec<_> = self.objects.values().filter(|object| object.is_policy()).collect();
-        let mut baseline = Baseline::default();
-        baseline.deployment = Deployment::Plain(Platform::KUBERNETES);
+        let deployment = Deployment::Plain(Platform::KUBERNETES);
+        let mut baseline = Baseline { deployment, ..Baseline::default() };
         baseline.set_every_axis(&Origin::Default("Kubernetes".into()));
         baseline.posture.capabilities = Engine::Containerd.default_capabilities();
         let candidates = self.candidates(loader.name.as_deref())?;
