@@ -1,4 +1,5 @@
 //! Checks that need root, Docker or `../shared`. A missing tool fails them; nothing is skipped.
+//! `.ci/soak` runs those in a module named `soak`, and `.ci/run` the rest.
 #![cfg(test)]
 
 mod approval;

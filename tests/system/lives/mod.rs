@@ -45,8 +45,7 @@ fn holds(life: &Life, unseen_paths: &[(&str, &str)]) {
     assert!(sizes[2] < sizes[1], "the code did not cut the margin");
     for mut profile in [uncut, cut] {
         assert_eq!(profile.capabilities, bare.capabilities);
-        let more_paths = &profile.writable_paths - &bare.writable_paths;
-        assert!(more_paths.len() <= 2, "{more_paths:?}");
+        assert!(profile.assumed_paths.len() <= 2, "{:?}", profile.assumed_paths);
         let more_calls = &profile.allowed_calls() - &bare.allowed_calls();
         assert_eq!(Vec::from_iter(more_calls.into_iter().filter(is_barred)), [""; 0]);
 
@@ -82,4 +81,20 @@ fn the_median_list_is_short_and_the_code_shortens_it() {
 fn without_the_margin_a_full_life_fails() {
     let life = Life::shared("nginx");
     life.full.is_denied(&life.profile("none", Evidence::Listing), &["not permitted"]);
+}
+
+mod soak {
+    use super::*;
+
+    /// A figure of docs/whole-life.md.
+    #[test]
+    fn most_full_lives_need_the_margin() {
+        let lives = SHARED.map(Life::shared);
+        let profiles = lives.each_ref().map(|life| life.profile("none", Evidence::Listing));
+        let sizes = profiles.each_ref().map(|profile| profile.allowed_calls().len());
+        let passing = (0..SHARED.len()).filter(|at| lives[*at].full.survives(&profiles[*at]));
+        let passing: Vec<_> = passing.map(|at| SHARED[at]).collect();
+        println!("without the margin {passing:?} pass, with {sizes:?} calls");
+        assert!(passing.len() < SHARED.len() / 2, "{passing:?}");
+    }
 }

@@ -13,6 +13,8 @@ pub struct Profile {
     pub seccomp: Value,
     pub capabilities: BTreeSet<String>,
     pub writable_paths: BTreeSet<String>,
+    /// Those of them that no recording shows.
+    pub assumed_paths: BTreeSet<String>,
     pub hosts: BTreeSet<String>,
     pub new_privileges: bool,
 }
@@ -42,7 +44,9 @@ impl Profile {
         assert_eq!(packet["filesystem"]["readonly"], true, "{}", packet["filesystem"]);
         let set = |list: &Value| BTreeSet::from_iter(strings(list).into_iter().map(String::from));
         let items = scratch.items(request);
+        let is_assumed = |path: &String| items[&format!("path:{path}")]["basis"] == "assumed";
         Self {
+            assumed_paths: of_kind(&items, "path").into_iter().filter(is_assumed).collect(),
             seccomp: print("seccomp"),
             capabilities: &of_kind(&items, "capability") - &set(&packet["dropped_caps"]),
             writable_paths: set(&packet["filesystem"]["writable_paths"]),

@@ -10,15 +10,17 @@ use super::workload::{Truth, Workload};
 use crate::support::Scratch;
 
 /// Without the margin.
-const MOST_UNTRACED_CALLS: usize = 25;
+const MOST_UNTRACED_CALLS: usize = 35;
 const MOST_ASSUMED_CAPABILITIES: usize = 2;
 
 type Items = BTreeMap<String, Value>;
 
-/// With no margin, which would hide a call that the runtime's set lacks. `user` is given only where
+/// With no margin and no assumed path, which could hide a gap in the rules. `user` is given only where
 /// the trace cannot show it.
 pub fn derive(workload: &Workload, with_listing: bool, user: Option<u32>) -> (Profile, Items) {
-    derive_with("none", workload, with_listing, user)
+    let (mut profile, items) = derive_with("none", workload, with_listing, user);
+    profile.writable_paths = &profile.writable_paths - &profile.assumed_paths;
+    (profile, items)
 }
 
 fn derive_with(

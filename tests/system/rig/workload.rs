@@ -90,6 +90,10 @@ impl Workload {
         }
     }
 
+    pub fn survives(&self, profile: &Profile) -> bool {
+        every_run(runs(), || self.enforce(profile, Command::new(shared("rig/rig.py")))).is_ok()
+    }
+
     /// It fails, and the rig's account or the workload's log holds all of these words.
     #[track_caller]
     pub fn is_denied(&self, profile: &Profile, words: &[&str]) {

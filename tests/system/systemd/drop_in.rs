@@ -42,16 +42,21 @@ fn nginx_and_redis_live_on_systemd_257_and_under_apparmor() {
 }
 
 #[test]
-fn nginx_and_redis_live_on_systemd_252() {
-    stock_units_live(Vm::debian_12());
-}
-
-#[test]
 fn egress_is_held_on_systemd_257() {
     a_listening_service_reaches_only_what_is_approved(Vm::debian_13());
 }
 
-#[test]
-fn egress_is_held_on_systemd_252() {
-    a_listening_service_reaches_only_what_is_approved(Vm::debian_12());
+/// The same again on the older systemd, which takes a guest of its own.
+mod soak {
+    use super::*;
+
+    #[test]
+    fn nginx_and_redis_live_on_systemd_252() {
+        stock_units_live(Vm::debian_12());
+    }
+
+    #[test]
+    fn egress_is_held_on_systemd_252() {
+        a_listening_service_reaches_only_what_is_approved(Vm::debian_12());
+    }
 }
