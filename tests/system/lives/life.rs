@@ -1,6 +1,7 @@
 //! One program's light and full life, and the profiles that the light one gives.
 
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -31,6 +32,16 @@ impl Life {
         Self { light: workload("light"), full: workload("full"), scratch: Scratch::new() }
     }
 
+    /// PHP-FPM ends a hung worker and only then logs that. The rig's check reads the log at once, so
+    /// a copy of it is made to wait for the line.
+    pub fn awaiting_its_log(name: &str) -> Self {
+        let (life, full) = (Self::shared(name), format!("{name}-full"));
+        copy(&shared("rig/lives").join(&full), &life.scratch.path(&full));
+        let [at_once, waiting] = [r#"expect("timed out" in"#, r#"until(lambda: "timed out" in"#];
+        life.scratch.edit(&format!("{full}/check.py"), at_once, waiting);
+        Self { full: Workload::new(life.scratch.path(""), full), ..life }
+    }
+
     /// Makes two workloads of a folder under `programs`, and records the light one.
     pub fn ours(name: &str) -> Self {
         let scratch = Scratch::new();
@@ -38,9 +49,7 @@ impl Life {
             (project("tests/system/lives/programs"), project("tests/system/workloads"));
         let folder = folder.join(name);
         let workload = |life| {
-            let copied =
-                Command::new("cp").arg("-rT").arg(&folder).arg(scratch.path(life)).status();
-            assert!(copied.unwrap().success());
+            copy(&folder, &scratch.path(life));
             let check = format!(
                 "import sys\nsys.dont_write_bytecode = True\nsys.path[:0] = {}\nfrom life import *\ndrive = {life}\n",
                 json!([folder, support])
@@ -74,4 +83,8 @@ impl Life {
         self.request("default", evidence);
         self.scratch.derive(REQUEST)["seccomp"]["allowed_syscalls"].as_array().unwrap().len()
     }
+}
+
+fn copy(from: &Path, to: &Path) {
+    assert!(Command::new("cp").arg("-rT").args([from, to]).status().unwrap().success());
 }

@@ -32,7 +32,7 @@ macro_rules! lives {
 }
 
 lives!(Life::shared: caddy, dnsmasq, gunicorn, haproxy, memcached, mosquitto, nginx, rsyslog);
-lives!(Life::shared: phpfpm lacks "/var/lib/php/sessions" saying "session: lost");
+lives!(Life::awaiting_its_log: phpfpm lacks "/var/lib/php/sessions" saying "session: lost");
 lives!(Life::shared: redis lacks "/etc/redis" saying "Read-only file system");
 lives!(Life::ours: apache, beanstalkd, nats, postgres, tinyproxy, unbound);
 
