@@ -146,7 +146,7 @@ fn what_the_guard_cannot_hold_is_a_gap() {
             Some("another container's"),
         ),
     ] {
-        let scratch = over(&text, keys, &CONNECT);
+        let scratch = over(&text, &keys, &CONNECT);
         assert_eq!(gap(&scratch).is_some(), said.is_some(), "{text} {keys}");
         draft(&scratch, if text.starts_with("services") { "compose" } else { "docker" })
             .says(said.unwrap_or(""));
