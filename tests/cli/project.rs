@@ -13,7 +13,8 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 #[test]
 fn a_module_imports_only_those_above_it() {
     let page = fs::read_to_string(project("docs/architecture.md")).unwrap();
-    let named = page.lines().filter_map(|line| line.strip_prefix("| `")?.split_once('`'));
+    let overview = page.lines().take_while(|line| !line.starts_with("## "));
+    let named = overview.filter_map(|line| line.strip_prefix("| `")?.split_once('`'));
     let order: Vec<_> = named
         .map(|(name, _)| name)
         .filter(|name| name.bytes().all(|b| b.is_ascii_lowercase()))
