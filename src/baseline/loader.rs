@@ -149,12 +149,16 @@ impl Loader {
 /// What one pass over a Compose project's services finds, which each of them would otherwise repeat.
 #[derive(Default)]
 pub struct Roster {
-    /// Without the egress guards.
+    /// Without the egress guards and the copies that stand for replicas.
     pub services: Vec<Rc<str>>,
     /// For each of them, its `container_name`.
     pub container_names: Vec<Option<String>>,
     /// Those that may take another's network or volumes, or link to it.
     pub dependents: Vec<Rc<str>>,
+    /// The guards that join each service's network.
+    pub guards: std::collections::HashMap<String, Vec<Rc<str>>>,
+    /// Each copy, with the service that it is a replica of.
+    pub copies: Vec<(Rc<str>, String)>,
 }
 
 /// The names and hashes of files.

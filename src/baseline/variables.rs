@@ -77,7 +77,7 @@ impl Variables {
         }
     }
 
-    fn get(&self, name: &str) -> Option<&String> {
+    pub fn get(&self, name: &str) -> Option<&String> {
         self.outer.as_ref().and_then(|outer| outer.get(name)).or_else(|| self.values.get(name))
     }
 

@@ -1,5 +1,6 @@
 //! Changes that reviewers make to a proposal.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::phrases::list;
@@ -12,7 +13,9 @@ use crate::posture::{AbsPath, Destination, Host};
 pub struct Choices {
     pub amendments: Vec<Amendment>,
     /// The paths that were granted as data. A volume may hold that data by now, so they stay data.
-    pub volumes: std::collections::BTreeSet<AbsPath>,
+    pub volumes: BTreeSet<AbsPath>,
+    /// For each path that was last granted as data, whether its volume has a name. That never changes.
+    pub is_volume_named: BTreeMap<AbsPath, bool>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -66,12 +69,12 @@ impl Change {
         match self {
             Self::Add(id @ (ItemId::Allowlist | ItemId::SignOff)) => Err(Invalid::new(
                 format!("{id} is always there"),
-                "add a capability:, host:, path: or syscall: item",
+                "add a capability:, host:, lookup:, path: or syscall: item",
             )),
             Self::Add(id @ (ItemId::Margin | ItemId::Unrecorded(_) | ItemId::Gap(_))) => {
                 Err(Invalid::new(
                     format!("{id} is only ever derived"),
-                    "add a capability:, host:, path: or syscall: item",
+                    "add a capability:, host:, lookup:, path: or syscall: item",
                 ))
             }
             Self::Add(ItemId::Host(destination)) => destination.check_is_bounded(),

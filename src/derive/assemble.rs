@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{HostGrant, Item, ItemId, PathGrant, Storage};
+use super::{HostGrant, Item, ItemId, PathGrant, Proposal, Storage};
 use crate::baseline::Baseline;
 use crate::catalog::{Arch, CapabilitySet, Syscall, enosys_fallbacks};
 use crate::posture::{
-    AbsPath, Action, ArgumentSet, Clause, Destination, Egress, Filesystem, FilterRule, Posture,
-    Seccomp,
+    AbsPath, Action, ArgumentSet, Clause, Destination, Egress, Filesystem, FilterRule, Host,
+    Posture, Seccomp,
 };
 
 /// The items that a profile grants.
@@ -25,6 +25,28 @@ impl<'a> Granted<'a> {
 
     pub fn hosts(&self) -> impl Iterator<Item = (&'a Destination, &'a HostGrant)> + '_ {
         self.items().filter_map(Item::host)
+    }
+
+    /// The names that only resolve.
+    pub fn lookups(&self) -> impl Iterator<Item = (&'a Host, &'a Item)> + '_ {
+        self.items().filter_map(|item| match &item.id {
+            ItemId::Lookup(name) => Some((name, item)),
+            _ => None,
+        })
+    }
+
+    /// Whether a lookup of this name is answered where the target holds lookups to the granted names.
+    pub fn resolves(&self, name: &Host, proposal: &Proposal) -> bool {
+        let mut names = self.hosts().map(|(to, _)| &to.host).chain(self.lookups().map(|one| one.0));
+        self.resolves_any(proposal)
+            || names.any(|granted| !matches!(granted, Host::Network(_)) && granted.covers(name))
+    }
+
+    /// A resolver would be of no use without a name, and the evidence shows none. Rejecting every name is
+    /// another matter: then none resolves.
+    pub fn resolves_any(&self, proposal: &Proposal) -> bool {
+        self.hosts().any(|(_, grant)| grant.is_resolver)
+            && !proposal.items.iter().any(Item::has_name)
     }
 
     pub fn no_new_privileges(&self) -> bool {

@@ -1,13 +1,16 @@
 //! The baseline's paths as the workload sees them, so that they compare with a trace's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::ItemId;
-use crate::baseline::{Baseline, MountKind, Platform};
+use crate::baseline::{Baseline, Mount, MountKind, Origin, Platform, Setting};
 use crate::evidence::Behavior;
+use crate::input::Request;
 use crate::posture::AbsPath;
 
 pub const SHARED_MEMORY: &str = "/dev/shm";
+
+const THE_IMAGE: &str = "the image";
 
 /// With `DynamicUser=`, systemd makes each managed directory under these a symlink into `private`.
 const MANAGED_PARENTS: [&str; 3] = ["/var/lib", "/var/cache", "/var/log"];
@@ -16,12 +19,16 @@ pub struct BaselineView {
     /// Its writable and read-only paths have their symlinks followed; its mounts stay as written.
     pub baseline: Baseline,
     pub directory_links: BTreeMap<AbsPath, AbsPath>,
+    pub image_volumes: BTreeSet<AbsPath>,
+    /// For a template unit, the instance that was recorded.
+    pub instance: Option<String>,
 }
 
 pub fn of(
     baseline: &Baseline,
     behavior: &Behavior,
     documented: &[(ItemId, String)],
+    request: &Request,
 ) -> BaselineView {
     let stated = documented.iter().filter_map(|(id, _)| match id {
         ItemId::Path(path) => Some(path),
@@ -32,7 +39,23 @@ pub fn of(
     let mut view = BaselineView {
         baseline: baseline.clone(),
         directory_links: behavior.directory_links.clone(),
+        image_volumes: BTreeSet::new(),
+        instance: None,
     };
+    request.runtime.volumes.iter().flatten().for_each(|path| view.add_image_volume(path));
+    if let Some(unit) = baseline.deployment.unit().filter(|unit| !unit.instance_paths.is_empty()) {
+        let entries = behavior.writes.values().flat_map(|writes| writes.entries.iter().flatten());
+        let paths: Vec<_> = needed.iter().copied().chain(entries.map(|(path, _)| path)).collect();
+        view.instance = unit.instance_of(&paths).map(String::from);
+        for (form, name) in unit.instance_paths.iter().zip(view.instance.iter().cycle()) {
+            let path = AbsPath::root().join(&format!("{}{name}{}", form.before, form.after));
+            view.baseline
+                .posture
+                .filesystem
+                .writable_paths
+                .extend(form.is_writable.then_some(path));
+        }
+    }
     let filesystem = &mut view.baseline.posture.filesystem;
     for paths in [&mut filesystem.writable_paths, &mut filesystem.readonly_paths] {
         *paths = paths.iter().map(|path| path.through(&behavior.directory_links)).collect();
@@ -50,6 +73,29 @@ pub fn of(
         view.directory_links.insert(public, private);
     }
     view
+}
+
+impl BaselineView {
+    /// An engine mounts a volume there, even under a read-only root, unless the deployment mounts something.
+    fn add_image_volume(&mut self, target: &AbsPath) {
+        let (baseline, kind) = (&mut self.baseline, MountKind::Volume);
+        let platform = baseline.platform();
+        match baseline.mounts.iter().find(|mount| mount.target == *target) {
+            Some(own) if own.kind != kind || own.source.is_some() => return,
+            None if platform.is_on_an_engine() || platform == Platform::UNSTATED => {
+                let (target, options) = (target.clone(), Vec::new());
+                let mount = Mount { target, kind, source: None, readonly: false, options };
+                baseline.mount(mount, &Origin::Default(THE_IMAGE.into()));
+            }
+            _ => {}
+        }
+        self.image_volumes.insert(target.clone());
+    }
+}
+
+/// Whether the mount is there only because the image asks for it.
+pub fn is_the_images(mount: &Mount, baseline: &Baseline) -> bool {
+    *baseline.origin(&Setting::Path(mount.target.clone())) == Origin::Default(THE_IMAGE.into())
 }
 
 /// Each writable directory that systemd manages, with where it lies if the user is dynamic.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
-use super::phrases::short_list;
+use super::phrases::{list, short_list};
 use super::{Amendment, Basis, Change, Conflict, Finding, Grant, HostGrant, Inputs, Item, ItemId};
 use crate::baseline::Setting;
 use crate::catalog::WorkloadClass;
@@ -93,12 +93,8 @@ fn named_contacts(inputs: &Inputs<'_>, names: &Names<'_>) -> BTreeMap<Destinatio
         let key = naming
             .map_or_else(|| destination.clone(), |(name, _)| destination.with_host(name.clone()));
         let named = contacts.entry(key).or_default();
-        named
-            .contact
-            .addresses
-            .extend(contact.addresses.iter().copied().chain(destination.host.single_address()));
-        named.contact.is_resolver |= contact.is_resolver;
-        named.contact.seen.merge(&contact.seen);
+        named.contact.merge(contact);
+        named.contact.addresses.extend(destination.host.single_address());
         named.namings.extend(naming.map(|(_, amendment)| {
             format!("{} was named: {}", destination.host, amendment.attributed_reason())
         }));
@@ -107,21 +103,16 @@ fn named_contacts(inputs: &Inputs<'_>, names: &Names<'_>) -> BTreeMap<Destinatio
 }
 
 fn blank(destination: &Destination, contact: Contact) -> Item {
-    let (attacker_gain, avoid) = if contact.is_resolver {
-        (
-            format!("carry data out in DNS lookups through {}", destination.host),
-            "pin the peers' addresses in /etc/hosts",
-        )
-    } else {
-        (
-            format!("send data to {destination} and attack what listens there"),
-            "move the exchange out of the workload",
-        )
+    let avoid = match contact.is_resolver {
+        true => "pin the peers' addresses in /etc/hosts",
+        false => "move the exchange out of the workload",
     };
+    let attacker_gain = attacker_gain(destination, &contact);
     let grant = HostGrant {
         reach: BTreeSet::new(),
         addresses: contact.addresses,
         is_resolver: contact.is_resolver,
+        leads_further: !contact.behind.is_empty() || matches!(destination.host, Host::Pattern(_)),
     };
     Item {
         attacker_gain,
@@ -132,16 +123,48 @@ fn blank(destination: &Destination, contact: Contact) -> Item {
     }
 }
 
+/// What is inherent in a grant is said here, since no target can stop it.
+fn attacker_gain(destination: &Destination, contact: &Contact) -> String {
+    match &destination.host {
+        host if contact.is_resolver => format!("ask {host} for the approved names"),
+        _ if !contact.behind.is_empty() => {
+            format!("send data to whatever the forward proxy {destination} will fetch")
+        }
+        Host::Name(_) => format!(
+            "send data to {destination} and any other site at its addresses, and attack what listens there"
+        ),
+        Host::Pattern(_) => format!(
+            "send data to {destination} and any other site at those addresses, and carry data out in \
+             lookups under it"
+        ),
+        _ => format!("send data to {destination} and attack what listens there"),
+    }
+}
+
 fn observed(destination: &Destination, Named { contact, namings }: Named) -> Item {
     let verb = if destination.protocol == Some(Protocol::Tcp) { "connects to" } else { "sends to" };
     let reason = match &destination.host {
         _ if contact.is_resolver => format!("it looks up names at {destination}"),
+        _ if !contact.behind.is_empty() => {
+            format!(
+                "it reaches {} through the forward proxy {destination}",
+                short_list(&contact.behind)
+            )
+        }
         Host::Name(_) => format!("it {verb} {destination} ({})", short_list(&contact.addresses)),
         _ => format!("it {verb} {destination}"),
     };
     let breaks = what_breaks(destination, &contact);
     let is_unnamed = !contact.is_resolver && matches!(destination.host, Host::Network(_));
+    let behind = contact.behind.clone();
     let mut item = Item { basis: Basis::Observed, reason, breaks, ..blank(destination, contact) };
+    if !behind.is_empty() {
+        item.causes.extend(behind.iter().map(|wanted| format!("proxy for {wanted}")));
+        item.cautions.push(format!(
+            "No export can limit what the proxy fetches. Have the proxy itself allow only {}.",
+            list(&behind)
+        ));
+    }
     item.cautions.extend(namings.into_iter().map(|naming| naming + "."));
     if is_unnamed {
         let caution = "No DNS answer in the trace names this address. Name the host if its \

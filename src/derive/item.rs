@@ -9,7 +9,7 @@ use super::ItemId;
 use crate::baseline::{Mount, Origin};
 use crate::catalog::Syscall;
 use crate::evidence::{Entry, Ownership, Sightings};
-use crate::posture::{AbsPath, ArgumentSet, Destination, RiskLevel};
+use crate::posture::{AbsPath, ArgumentSet, Destination, Host, RiskLevel};
 
 /// From the strongest to the weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
@@ -80,11 +80,15 @@ pub struct HostGrant {
     pub reach: BTreeSet<Destination>,
     pub addresses: BTreeSet<IpAddr>,
     pub is_resolver: bool,
+    /// Whether data gets beyond it, as through a forward proxy or a resolver that answers any name.
+    pub leads_further: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct PathGrant {
     pub storage: Storage,
+    /// Whether Compose keeps it as data in a volume without a name, which it hands from one container to the next.
+    pub has_unnamed_volume: bool,
     /// The baseline's mount that holds the path today.
     pub mount: Option<Mount>,
     /// What was written under it.
@@ -203,6 +207,15 @@ impl Item {
         } else {
             None
         }
+    }
+
+    /// Whether it lets a name, or those of a pattern, resolve.
+    pub fn has_name(&self) -> bool {
+        matches!(
+            self.id,
+            ItemId::Lookup(_)
+                | ItemId::Host(Destination { host: Host::Name(_) | Host::Pattern(_), .. })
+        )
     }
 
     pub fn path(&self) -> Option<(&AbsPath, &PathGrant)> {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::catalog::{Capability, Invalid, Syscall};
-use crate::posture::{AbsPath, Axis, Destination};
+use crate::posture::{AbsPath, Axis, Destination, Host};
 
 /// In the order in which items are listed.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,6 +19,8 @@ pub enum ItemId {
     /// Turns no-new-privileges off.
     NewPrivileges,
     Host(Destination),
+    /// A name that resolves, and opens no port.
+    Lookup(Host),
     Path(AbsPath),
     /// A command that the baseline declares and no recording holds.
     Unrecorded(String),
@@ -33,7 +35,7 @@ impl ItemId {
         match self {
             Self::Allowlist | Self::Margin | Self::Call(_) => Some(Axis::Seccomp),
             Self::Capability(_) | Self::NewPrivileges => Some(Axis::Capabilities),
-            Self::Host(_) => Some(Axis::Egress),
+            Self::Host(_) | Self::Lookup(_) => Some(Axis::Egress),
             Self::Path(_) => Some(Axis::Filesystem),
             Self::Gap(axis) => Some(*axis),
             Self::Unrecorded(_) | Self::SignOff => None,
@@ -48,6 +50,7 @@ impl ItemId {
             Self::Capability(capability) => capability.to_string(),
             Self::NewPrivileges => "new privileges".into(),
             Self::Host(destination) => destination.to_string(),
+            Self::Lookup(name) => format!("the lookup of {name}"),
             Self::Path(path) => path.to_string(),
             Self::Margin => "the margin".into(),
             Self::Unrecorded(name) => format!("the unrecorded {name}"),
@@ -65,6 +68,7 @@ impl fmt::Display for ItemId {
             Self::Capability(capability) => write!(f, "capability:{capability}"),
             Self::NewPrivileges => f.write_str("privilege:new-privileges"),
             Self::Host(destination) => write!(f, "host:{destination}"),
+            Self::Lookup(name) => write!(f, "lookup:{name}"),
             Self::Path(path) => write!(f, "path:{path}"),
             Self::Margin => f.write_str("seccomp:margin"),
             Self::Unrecorded(name) => write!(f, "unrecorded:{name}"),
@@ -84,6 +88,13 @@ impl FromStr for ItemId {
             Some(("capability", name)) => name.parse().map(Self::Capability),
             Some(("privilege", "new-privileges")) => Ok(Self::NewPrivileges),
             Some(("host", name)) => name.parse().map(Self::Host),
+            Some(("lookup", name)) => match name.parse()? {
+                name @ Host::Name(_) => Ok(Self::Lookup(name)),
+                _ => Err(Invalid::new(
+                    format!("`{name}` is not one name"),
+                    "write one such as lookup:_ldap._tcp.example.com",
+                )),
+            },
             Some(("path", name)) => name.parse().map(Self::Path),
             Some(("seccomp", "margin")) => Ok(Self::Margin),
             Some(("unrecorded", name)) if !name.is_empty() => Ok(Self::Unrecorded(name.into())),

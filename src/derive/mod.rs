@@ -13,6 +13,7 @@ mod findings;
 mod identity;
 mod item;
 mod item_id;
+mod lookups;
 mod margin;
 mod missing_evidence;
 mod paths;
@@ -42,6 +43,8 @@ pub use self::item::{
     Basis, CallGrant, Conflict, Grant, HostGrant, Item, MarginPart, PathGrant, Storage,
 };
 pub use self::item_id::ItemId;
+pub use self::paths::mounted_files::is_engines_file;
+pub use self::paths::placement::UNNAMED_VOLUME;
 pub use self::proposal::{Finding, Obstacle, Proposal};
 pub use self::replay::{Blocked, replay};
 pub use self::risk::residual_risk;
@@ -54,6 +57,9 @@ struct Inputs<'a> {
     baseline: &'a Baseline,
     amendments: &'a [Amendment],
     volumes: &'a BTreeSet<AbsPath>,
+    is_volume_named: &'a BTreeMap<AbsPath, bool>,
+    /// The image's `VOLUME` paths for which the engine makes a volume of its own.
+    image_volumes: &'a BTreeSet<AbsPath>,
     /// The grants that the request and the reviewers state, each with its reason.
     documented: &'a [(ItemId, String)],
     directory_links: &'a BTreeMap<AbsPath, AbsPath>,
@@ -67,6 +73,11 @@ impl Inputs<'_> {
     /// Whether anything recorded the workload at work; a file listing does not.
     fn has_recording(&self) -> bool {
         self.behavior.sources.iter().any(|source| source.kind != SourceKind::Listing)
+    }
+
+    /// What an engine reports of a running container has its volumes, and a deployment's files do not.
+    fn knows_image_volumes(&self) -> bool {
+        self.request.runtime.volumes.is_some() || !self.baseline.image_ids.is_empty()
     }
 
     fn is_settled(&self, axis: Axis) -> bool {
@@ -107,12 +118,12 @@ pub fn derive(
     request: &Request,
     behavior: &Behavior,
     baseline: &Baseline,
-    Choices { amendments, volumes }: &Choices,
+    Choices { amendments, volumes, is_volume_named }: &Choices,
     Enforcers { target, today }: Enforcers,
 ) -> Proposal {
     let documented = documented(request, amendments);
-    let BaselineView { baseline, directory_links } =
-        baseline_view::of(baseline, behavior, &documented);
+    let BaselineView { baseline, directory_links, image_volumes, instance } =
+        baseline_view::of(baseline, behavior, &documented, request);
     let threat = request.threat.clone().unwrap_or_default();
     let arch = architecture(request, behavior);
     let inputs = Inputs {
@@ -123,6 +134,8 @@ pub fn derive(
         baseline: &baseline,
         amendments,
         volumes,
+        is_volume_named,
+        image_volumes: &image_volumes,
         documented: &documented,
         directory_links: &directory_links,
         threat: &threat,
@@ -133,6 +146,8 @@ pub fn derive(
     let identity = identity::identify(&inputs, &mut findings);
     let mut items = capabilities::items(&inputs, &mut findings);
     items.extend(egress::items(&inputs, &mut findings));
+    items.extend(lookups::items(&inputs, &items));
+    lookups::caution_of_open_resolvers(&mut items, target);
     items.extend(paths::items(&inputs, &mut findings));
     items.extend(seccomp::items(&inputs, &items, &mut findings));
     items.extend(unrecorded::items(&inputs, &mut findings));
@@ -175,8 +190,11 @@ pub fn derive(
         group: behavior.group.or(request.runtime.group).or(baseline.user.gid),
         approvals: request.approvals.unwrap_or(1),
         threat: request.threat.clone(),
+        knows_image_volumes: inputs.knows_image_volumes(),
         baseline,
         directory_links,
+        image_volumes,
+        instance,
         statements: statements(request),
     };
     enforcement::add_gaps(&mut proposal);
@@ -185,7 +203,7 @@ pub fn derive(
 }
 
 fn statements(request: &Request) -> Vec<(&'static str, String)> {
-    let RuntimeFacts { user, group, cwd, arch: _ } = &request.runtime;
+    let RuntimeFacts { user, group, cwd, volumes, arch: _ } = &request.runtime;
     let prose = request.baseline.as_ref().and_then(|source| {
         if let BaselineSource::Prose { text, .. } = source { Some(text.clone()) } else { None }
     });
@@ -195,6 +213,7 @@ fn statements(request: &Request) -> Vec<(&'static str, String)> {
         ("runtime.user", user.map(|uid| uid.to_string())),
         ("runtime.group", group.map(|gid| gid.to_string())),
         ("runtime.cwd", cwd.as_ref().map(ToString::to_string)),
+        ("runtime.volumes", volumes.iter().map(phrases::list).find(|paths| !paths.is_empty())),
         ("cluster", request.cluster.statement()),
     ];
     stated.into_iter().filter_map(|(key, text)| Some((key, text?))).collect()

@@ -45,6 +45,12 @@ pub struct Proposal {
     pub baseline: Baseline,
     /// The image's symlinks to directories. A baseline's mounts keep their targets as written.
     pub directory_links: BTreeMap<AbsPath, AbsPath>,
+    /// The image's `VOLUME` paths on which the deployment mounts nothing by name. Docker's and
+    /// Podman's are among the baseline's mounts.
+    pub image_volumes: BTreeSet<AbsPath>,
+    pub knows_image_volumes: bool,
+    /// For a template unit, the instance that was recorded, where its paths tell.
+    pub instance: Option<String>,
     /// What the request says in prose or under `runtime`, by key, for the sign-off to cover.
     pub statements: Vec<(&'static str, String)>,
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::capabilities::{Need, needs};
-use super::paths::moves_to;
+use super::paths::{mounted_files, moves_to};
 use super::phrases::short_list;
 use super::seccomp::limits::{describe_arguments, ordinary_filter, without_raw_sockets};
 use super::seccomp::needs;
@@ -32,7 +32,10 @@ pub fn replay(behavior: &Behavior, proposal: &Proposal, granted: &Granted<'_>) -
         blocked.push(certain(ItemId::NewPrivileges, what, seen));
     }
     blocked.extend(contacts(behavior, granted));
-    blocked.extend(writes(behavior, &posture));
+    for (name, seen) in behavior.lookups.iter().filter(|one| !granted.resolves(one.0, proposal)) {
+        blocked.push(certain(ItemId::Lookup(name.clone()), format!("the lookup of {name}"), seen));
+    }
+    blocked.extend(writes(behavior, proposal, &posture));
     blocked.extend(uses_of_scratch(behavior, proposal, granted));
     blocked.sort_by(|a, b| (&a.id, !a.is_certain).cmp(&(&b.id, !b.is_certain)));
     blocked.dedup_by(|later, first| later.id == first.id && !matches!(first.id, ItemId::Call(_)));
@@ -144,15 +147,15 @@ fn uses_of_scratch(
     blocked
 }
 
-fn writes(behavior: &Behavior, posture: &Posture) -> Vec<Blocked> {
+fn writes(behavior: &Behavior, proposal: &Proposal, posture: &Posture) -> Vec<Blocked> {
     let filesystem = &posture.filesystem;
     let mount_of =
         |path: &AbsPath| path.ancestors().find_map(|above| filesystem.writable_paths.get(above));
     let mut blocked = Vec::new();
     for (directory, writes) in &behavior.writes {
         let id = || ItemId::Path(directory.clone());
-        let written =
-            writes.targets.iter().filter(|target| !writes.only_spans || *target != directory);
+        let targets = mounted_files::targets(directory, writes, &proposal.baseline);
+        let written = targets.iter().filter(|target| !writes.only_spans || *target != directory);
         let (allowed, refused): (Vec<_>, Vec<_>) =
             written.partition(|target| filesystem.allows(target));
         if !refused.is_empty() {

@@ -5,18 +5,20 @@ use std::collections::HashSet;
 use super::enforcement::{Enforcement, Shortfall};
 use super::phrases::short_list;
 use super::{Basis, Granted, Item, ItemId, Proposal};
-use crate::posture::{AbsPath, Axis, Decision, Destination, Risk, RiskLevel};
+use crate::posture::{AbsPath, Axis, Decision, Destination, Host, Risk, RiskLevel};
 
 /// The grants, grouped as the risk's explanation mentions them.
 /// Built in one pass, since it runs after every verdict.
 #[derive(Default)]
 struct Sorted<'a> {
     hosts: Vec<&'a Destination>,
+    lookups: Vec<&'a Host>,
     plain_paths: Vec<&'a AbsPath>,
     /// Those that get a clause of their own, the worst first.
     singles: Vec<&'a Item>,
     assumed: Vec<&'a ItemId>,
     relaxed: Vec<&'a ItemId>,
+    has_egress: bool,
     highest: Option<RiskLevel>,
 }
 
@@ -27,10 +29,15 @@ impl<'a> Sorted<'a> {
         for item in granted.items().filter(|item| !matches!(item.id, ItemId::Gap(_))) {
             match &item.id {
                 ItemId::Allowlist | ItemId::Margin | ItemId::Unrecorded(_) => {}
+                ItemId::Host(_) if item.host().is_some_and(|(_, grant)| grant.leads_further) => {
+                    sorted.singles.push(item)
+                }
                 ItemId::Host(destination) => sorted.hosts.push(destination),
+                ItemId::Lookup(name) => sorted.lookups.push(name),
                 ItemId::Path(path) if item.risk == RiskLevel::Low => sorted.plain_paths.push(path),
                 _ => sorted.singles.push(item),
             }
+            sorted.has_egress |= item.id.axis() == Some(Axis::Egress);
             sorted.assumed.extend((item.basis == Basis::Assumed).then_some(&item.id));
             sorted.relaxed.extend(item.conflict.as_ref().map(|_| &item.id));
             sorted.highest = sorted.highest.max(Some(item.risk));
@@ -107,10 +114,12 @@ fn abilities(granted: &Sorted<'_>, is_egress_open: bool) -> Vec<String> {
     }
     let hosts = if is_egress_open { "any host".into() } else { short_list(&granted.hosts) };
     abilities.extend((!hosts.is_empty()).then(|| format!("send data to {hosts}")));
+    let names = short_list(&granted.lookups);
+    abilities.extend((!names.is_empty()).then(|| format!("look up {names}")));
     let paths = short_list(&granted.plain_paths);
-    abilities.extend(
-        (!paths.is_empty()).then(|| format!("fill {paths} to the quota and change what is there")),
-    );
+    abilities.extend((!paths.is_empty()).then(|| {
+        format!("fill {paths} as far as the host's disk or memory allows, and change what is there")
+    }));
     abilities.push("read what the workload can read, and consume CPU and memory".into());
     abilities
 }
@@ -123,7 +132,7 @@ fn inabilities(
     let has_way_out =
         !proposal.baseline.exposures.is_empty() || granted.highest == Some(RiskLevel::High);
     let is_held = |axis| enforcement.on(axis).all(|shortfall| shortfall.open.is_empty());
-    let is_offline = granted.hosts.is_empty() && is_held(Axis::Egress);
+    let is_offline = !granted.has_egress && is_held(Axis::Egress);
     // A sensitive call, such as `unshare` or `ptrace`, is a way to privileges too.
     let holds_privileges = !is_held(Axis::Capabilities)
         || granted.singles.iter().any(|item| match item.id {
@@ -133,9 +142,13 @@ fn inabilities(
         });
     let network =
         if proposal.takes_inbound { "open a connection of its own" } else { "reach the network" };
-    let denied: Vec<_> = [is_offline.then_some(network), (!holds_privileges).then_some("escalate")]
-        .into_iter()
-        .flatten()
-        .collect();
+    let is_on_the_host = proposal.baseline.deployment.unit().is_some();
+    let aside = if is_on_the_host { " (but through the host's own services)" } else { "" };
+    let network = format!("{network}{aside}");
+    let denied: Vec<_> =
+        [is_offline.then_some(network.as_str()), (!holds_privileges).then_some("escalate")]
+            .into_iter()
+            .flatten()
+            .collect();
     (!has_way_out && !denied.is_empty()).then(|| format!("It cannot {}.", denied.join(" or ")))
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::{Code, Life, Source};
 use crate::catalog::{Arch, Capability, Syscall};
-use crate::posture::{AbsPath, Axis, Destination};
+use crate::posture::{AbsPath, Axis, Destination, Host};
 
 #[derive(Clone, Debug, Default)]
 pub struct Behavior {
@@ -35,6 +35,8 @@ pub struct Behavior {
     pub privilege_gains: BTreeMap<AbsPath, Sightings>,
     /// Keyed by name where the trace's DNS answers give one, else by address.
     pub egress: BTreeMap<Destination, Contact>,
+    /// The names that were answered, with a record of any type, and never connected to.
+    pub lookups: BTreeMap<Host, Sightings>,
     /// Why the hosts seen are only a sample of an open-ended set, if so.
     pub unbounded_egress: Option<String>,
     /// Where it accepts traffic, loopback included.
@@ -148,6 +150,8 @@ pub struct Contact {
     /// The addresses that it used, and the others that DNS gave for the name.
     pub addresses: BTreeSet<IpAddr>,
     pub is_resolver: bool,
+    /// For a forward proxy, what it was asked to reach.
+    pub behind: BTreeSet<Destination>,
     pub seen: Sightings,
 }
 

@@ -5,12 +5,13 @@ use std::net::{IpAddr, SocketAddr};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Behavior, Citation, Contact};
+use super::{Behavior, Citation, Contact, Sightings};
 use crate::posture::{DNS_PORT, Destination, Host, PortRange, Protocol};
 
 /// More destinations than this look like a sample of an open-ended set.
 const MOST_FIXED_DESTINATIONS: usize = 50;
 const MOST_DESTINATIONS: usize = 1000;
+const MOST_BEHIND_A_PROXY: usize = 200;
 /// For the answers and inbound peers remembered; the older half is forgotten first.
 const MOST_REMEMBERED: usize = 8192;
 const MOST_NAMES_FOR_AN_ADDRESS: usize = 16;
@@ -33,11 +34,14 @@ enum Overflow {
     Destinations,
     Names,
     Addresses,
+    Lookups,
+    Proxied,
 }
 
 #[derive(Default)]
 pub struct EgressLog {
     contacts: BTreeMap<Destination, Contact>,
+    lookups: BTreeMap<Host, Sightings>,
     /// Why not all that was contacted is kept.
     overflow: Option<Overflow>,
     /// Newer, then older.
@@ -51,7 +55,12 @@ pub fn destination(host: Host, port: u16, protocol: Option<Protocol>) -> Destina
 }
 
 impl EgressLog {
-    pub fn learn(&mut self, name: &Host, addresses: &[IpAddr]) {
+    pub fn learn(&mut self, name: &Host, addresses: &[IpAddr], citation: impl Fn() -> Citation) {
+        if self.lookups.len() < MOST_DESTINATIONS || self.lookups.contains_key(name) {
+            self.lookups.entry(name.clone()).or_default().note(true, citation);
+        } else {
+            self.overflow.get_or_insert(Overflow::Lookups);
+        }
         let addresses = &addresses[..addresses.len().min(MOST_ADDRESSES_FOR_A_NAME)];
         if self.names[0].len() >= MOST_REMEMBERED {
             self.names[1] = std::mem::take(&mut self.names[0]);
@@ -112,13 +121,30 @@ impl EgressLog {
         }
     }
 
+    /// The peer, which was contacted before, is a forward proxy.
+    pub fn ask_proxy(&mut self, proxy: SocketAddr, wanted: &Destination) {
+        let ports = Some(PortRange::one(proxy.port()));
+        for (destination, contact) in &mut self.contacts {
+            if destination.ports != ports || !contact.addresses.contains(&proxy.ip()) {
+                continue;
+            }
+            if contact.behind.len() < MOST_BEHIND_A_PROXY || contact.behind.contains(wanted) {
+                contact.behind.insert(wanted.clone());
+            } else {
+                self.overflow.get_or_insert(Overflow::Proxied);
+            }
+        }
+    }
+
     pub fn finish(self, behavior: &mut Behavior) {
-        behavior.egress = self.contacts;
+        (behavior.egress, behavior.lookups) = (self.contacts, self.lookups);
         behavior.unbounded_egress = self.overflow.map(|overflow| {
             let (most, what) = match overflow {
                 Overflow::Destinations => (MOST_DESTINATIONS, "destinations"),
                 Overflow::Names => (MOST_NAMES_FOR_AN_ADDRESS, "names at one address"),
                 Overflow::Addresses => (MOST_ADDRESSES_FOR_A_NAME, "addresses of one name"),
+                Overflow::Lookups => (MOST_DESTINATIONS, "names"),
+                Overflow::Proxied => (MOST_BEHIND_A_PROXY, "hosts through a proxy"),
             };
             format!("it contacted more than {most} {what}, and not all are kept")
         });
@@ -126,9 +152,10 @@ impl EgressLog {
 }
 
 impl Contact {
-    pub(super) fn merge(&mut self, other: &Self) {
+    pub fn merge(&mut self, other: &Self) {
         self.addresses.extend(&other.addresses);
         self.is_resolver |= other.is_resolver;
+        self.behind.extend(other.behind.iter().cloned());
         self.seen.merge(&other.seen);
     }
 }
@@ -148,10 +175,17 @@ pub fn conclude(behavior: &mut Behavior) {
         behavior.egress.insert(destination, contact);
     }
     behavior.egress.extend(unnamed);
-    let count = behavior.egress.len();
+    for destination in behavior.egress.keys() {
+        behavior.lookups.remove(&destination.host);
+    }
+    let count = behavior.egress.len() + behavior.lookups.len();
     if count > MOST_FIXED_DESTINATIONS && behavior.unbounded_egress.is_none() {
-        let hosts: BTreeSet<_> =
-            behavior.egress.keys().map(|destination| &destination.host).collect();
+        let hosts: BTreeSet<_> = behavior
+            .egress
+            .keys()
+            .map(|destination| &destination.host)
+            .chain(behavior.lookups.keys())
+            .collect();
         behavior.unbounded_egress = Some(format!(
             "it contacted {count} destinations on {} hosts, more than a fixed set of peers explains",
             hosts.len()

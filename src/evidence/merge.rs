@@ -36,6 +36,7 @@ impl Behavior {
         merge_sightings(&mut self.personalities, &other.personalities);
         merge_sightings(&mut self.privilege_gains, &other.privilege_gains);
         merge_sightings(&mut self.listeners, &other.listeners);
+        merge_sightings(&mut self.lookups, &other.lookups);
         merge_sightings(&mut self.padded_calls, &other.padded_calls);
         merge_acts(&mut self.privileged_acts, other.privileged_acts);
         merge_acts(&mut self.ambient_acts, other.ambient_acts);
@@ -64,6 +65,7 @@ impl Behavior {
             .chain(self.personalities.values_mut())
             .chain(self.privilege_gains.values_mut())
             .chain(self.listeners.values_mut())
+            .chain(self.lookups.values_mut())
             .chain(self.privileged_acts.iter_mut().map(|act| &mut act.seen))
             .chain(self.ambient_acts.iter_mut().map(|act| &mut act.seen))
             .chain(self.egress.values_mut().map(|contact| &mut contact.seen))

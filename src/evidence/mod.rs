@@ -20,6 +20,7 @@ mod merge;
 mod names_only;
 mod numbers;
 mod per_task;
+mod proxy;
 mod readers;
 mod rules;
 mod signs;

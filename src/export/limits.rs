@@ -127,11 +127,17 @@ impl Limits {
         let lines =
             [profile.warning().map(String::from), Some(title), self.enforcement_line(subject)];
         let mut header: String = lines.iter().flatten().map(|line| comment(line, "")).collect();
-        header += &format!("#\n# To apply:\n#   {command}\n");
+        header += &to_apply(command);
         if !self.entries.is_empty() {
             header += "#\n# Limits:\n";
             header.extend(self.sentences().iter().map(|limit| comment(&format!("- {limit}"), "")));
         }
         self.with_text(format!("{header}\n{body}"))
     }
+}
+
+/// The commands, as a part of a file's opening comment.
+pub fn to_apply(commands: &str) -> String {
+    let lines: String = commands.lines().map(|line| format!("#   {line}\n")).collect();
+    format!("#\n# To apply:\n{lines}")
 }

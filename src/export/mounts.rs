@@ -6,7 +6,7 @@ use super::limits::Limits;
 use super::reasons::reason;
 use crate::baseline::{Baseline, Mount, MountKind, MountOption, OptionKind, has_option};
 use crate::derive::enforcement::mounts::{Fate, Outcome, mount_shortfalls, outcomes};
-use crate::derive::{PathGrant, SHARED_MEMORY, Storage};
+use crate::derive::{PathGrant, SHARED_MEMORY, Storage, is_engines_file};
 use crate::evidence::Ownership;
 use crate::input::{Error, Result, is_hidden, sha256};
 use crate::posture::{AbsPath, Axis};
@@ -15,11 +15,20 @@ use crate::review::Profile;
 pub struct MountPlan<'a> {
     pub existing: Vec<ExistingMount<'a>>,
     pub new: Vec<NewMount<'a>>,
+    /// Whether a read-only mount must cover /dev/shm, which an engine leaves writable.
+    pub closes_shared_memory: bool,
 }
+
+pub const CLOSED_SHARED_MEMORY: &str =
+    "The engine would leave it writable, and no write to it is approved.";
+/// As `mount -o` takes them.
+pub const CLOSED_TMPFS: [&str; 4] = ["ro", "nosuid", "nodev", "noexec"];
 
 pub struct ExistingMount<'a> {
     pub mount: &'a Mount,
     pub readonly: bool,
+    /// Whether the image declares it, so that the engine makes it again unless another takes its place.
+    pub is_image_volume: bool,
     /// The mount's own, unless the export's engine needs others.
     pub options: Vec<MountOption>,
     pub comment: String,
@@ -40,6 +49,12 @@ impl ExistingMount<'_> {
 
     pub fn access(&self) -> &'static str {
         if self.readonly { "ro" } else { "rw" }
+    }
+
+    /// No engine has a read-only volume without a name. One with a name is filled from the image.
+    pub fn closing_volume(&self, prefix: &str) -> Option<String> {
+        (self.is_image_volume && self.readonly)
+            .then(|| format!("{}-closed", volume_name(prefix, &self.mount.target)))
     }
 
     pub fn is_overlay(&self) -> bool {
@@ -101,22 +116,23 @@ impl NewMount<'_> {
         tmpfs_options(self.grant, self.owner)
     }
 
-    /// A DNS label that tells paths apart, for a volume's name.
     pub fn volume_name(&self, prefix: &str) -> String {
-        const LONGEST: usize = 54;
-        let full = format!("{prefix}{}", self.path);
-        let mut name = super::text::slug(&full);
-        let is_faithful = self
-            .path
-            .as_str()
-            .bytes()
-            .all(|b| b == b'/' || b.is_ascii_lowercase() || b.is_ascii_digit());
-        if !is_faithful || name.len() > LONGEST {
-            name.truncate(LONGEST);
-            name = format!("{}-{}", name.trim_end_matches('-'), &sha256(full)[..8]);
-        }
-        name
+        volume_name(prefix, self.path)
     }
+}
+
+/// A DNS label that tells paths apart.
+pub fn volume_name(prefix: &str, path: &AbsPath) -> String {
+    const LONGEST: usize = 54;
+    let full = format!("{prefix}{path}");
+    let mut name = super::text::slug(&full);
+    let is_faithful =
+        path.as_str().bytes().all(|b| b == b'/' || b.is_ascii_lowercase() || b.is_ascii_digit());
+    if !is_faithful || name.len() > LONGEST {
+        name.truncate(LONGEST);
+        name = format!("{}-{}", name.trim_end_matches('-'), &sha256(full)[..8]);
+    }
+    name
 }
 
 /// Refuses a path that no mount can name.
@@ -126,7 +142,7 @@ pub fn plan<'a>(profile: &Profile<'a>, limits: &mut Limits) -> Result<MountPlan<
     let targets = baseline.mounts.iter().map(|mount| &mount.target);
     refuse_control_characters(granted.keys().copied().chain(targets))?;
     let outcomes = outcomes(profile.proposal, &profile.granted, &profile.posture.filesystem);
-    let existing: Vec<_> =
+    let mut existing: Vec<_> =
         outcomes.into_iter().map(|outcome| existing_mount(profile, outcome, limits)).collect();
     let writable: BTreeSet<_> =
         existing.iter().filter(|kept| !kept.readonly).map(|kept| &kept.mount.target).collect();
@@ -134,7 +150,9 @@ pub fn plan<'a>(profile: &Profile<'a>, limits: &mut Limits) -> Result<MountPlan<
     for (path, (item, grant)) in granted {
         let is_served = grant.mount.as_ref().is_some_and(|mount| writable.contains(&mount.target));
         let is_shared_memory = path.is_within(SHARED_MEMORY);
-        if is_served || path.is_root() || (is_shared_memory && grant.mount.is_none()) {
+        let is_provided =
+            is_engines_file(path, baseline) || (is_shared_memory && grant.mount.is_none());
+        if is_served || path.is_root() || is_provided {
             continue;
         }
         if !is_shared_memory
@@ -164,19 +182,31 @@ pub fn plan<'a>(profile: &Profile<'a>, limits: &mut Limits) -> Result<MountPlan<
     for shortfall in mount_shortfalls(profile.proposal, &profile.granted) {
         limits.add_shortfall(&shortfall);
     }
-    Ok(MountPlan { existing, new })
+    existing.retain(|kept| {
+        !kept.is_image_volume || new.iter().all(|new| *new.path != kept.mount.target)
+    });
+    let approved = &profile.posture.filesystem;
+    let is_approved = |path: &AbsPath| {
+        path.is_within(SHARED_MEMORY) || AbsPath::root().join(SHARED_MEMORY).is_within(path)
+    };
+    let is_mounted =
+        |mount: &Mount| mount.target.is_within(SHARED_MEMORY) || mount.target.as_str() == "/dev";
+    let closes_shared_memory =
+        !approved.writable_paths.iter().any(is_approved) && !baseline.mounts.iter().any(is_mounted);
+    Ok(MountPlan { existing, new, closes_shared_memory })
 }
 
-/// The mounts as the baseline has them, for audit mode.
-pub fn unchanged(baseline: &Baseline) -> Result<MountPlan<'_>> {
-    refuse_control_characters(baseline.mounts.iter().map(|mount| &mount.target))?;
-    let existing = baseline.mounts.iter().map(|mount| ExistingMount {
-        mount,
-        readonly: mount.readonly,
-        options: mount.options.clone(),
-        comment: "as in the baseline".into(),
-    });
-    Ok(MountPlan { existing: existing.collect(), new: Vec::new() })
+/// The mounts as the baseline has them, for audit mode. The volumes that the enforcing export adds are
+/// there too, so that a change of mode leaves no data behind.
+pub fn unchanged<'a>(profile: &Profile<'a>) -> Result<MountPlan<'a>> {
+    let mut plan = plan(profile, &mut Limits::default())?;
+    plan.new.retain(|new| !new.is_scratch() && new.grant.mount.is_none());
+    plan.closes_shared_memory = false;
+    for existing in &mut plan.existing {
+        (existing.readonly, existing.comment) =
+            (existing.mount.readonly, "as in the baseline".into());
+    }
+    Ok(plan)
 }
 
 fn existing_mount<'a>(
@@ -205,7 +235,14 @@ fn existing_mount<'a>(
             (true, "made read-only: no write to it is approved")
         }
     };
-    ExistingMount { mount, readonly, options: mount.options.clone(), comment: comment.into() }
+    let is_image_volume = profile.proposal.image_volumes.contains(&mount.target);
+    ExistingMount {
+        mount,
+        readonly,
+        is_image_volume,
+        options: mount.options.clone(),
+        comment: comment.into(),
+    }
 }
 
 /// The owner and mode from the image's listing, or else the writer with mode 1777.

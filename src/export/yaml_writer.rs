@@ -16,7 +16,6 @@ pub struct Node {
 #[derive(Clone, Debug)]
 enum Content {
     Scalar(Value),
-    Alias(&'static str),
     List(Vec<Node>),
     Map(Vec<(String, Node)>),
 }
@@ -46,11 +45,6 @@ impl Node {
         Self { comment, ..self }
     }
 
-    /// Stands for the node that has the anchor of this name as its tag.
-    pub fn alias(name: &'static str) -> Self {
-        Self::new(Content::Alias(name))
-    }
-
     pub fn tagged(self, tag: &'static str) -> Self {
         Self { tag: Some(tag), ..self }
     }
@@ -69,7 +63,7 @@ impl Node {
     fn write_entries(&self, indent: usize, out: &mut String) {
         let margin = " ".repeat(indent);
         let entries: Vec<(String, &Node)> = match &self.content {
-            Content::Scalar(_) | Content::Alias(_) => Vec::new(),
+            Content::Scalar(_) => Vec::new(),
             Content::List(nodes) => nodes.iter().map(|node| ("-".to_string(), node)).collect(),
             Content::Map(entries) => {
                 entries.iter().map(|(key, node)| (format!("{}:", scalar(key)), node)).collect()
@@ -96,7 +90,6 @@ impl Node {
                 }));
             }
             Content::Scalar(Value::String(text)) => out.push_str(&format!(" {}\n", scalar(text))),
-            Content::Alias(name) => out.push_str(&format!(" {name}\n")),
             Content::Scalar(other) => out.push_str(&format!(" {other}\n")),
             Content::List(nodes) if nodes.is_empty() => out.push_str(" []\n"),
             Content::Map(entries) if entries.is_empty() => out.push_str(" {}\n"),

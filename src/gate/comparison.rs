@@ -1,10 +1,10 @@
 //! How a deployment departs from an approved profile.
 
 use super::surroundings;
-use crate::baseline::{Baseline, Exposure, ExposureKind};
+use crate::baseline::{Baseline, Exposure, ExposureKind, Platform};
 use crate::catalog::Syscall;
 use crate::derive::phrases::{list, short_list};
-use crate::derive::{HostGrant, ItemId};
+use crate::derive::{HostGrant, ItemId, SHARED_MEMORY};
 use crate::posture::{AbsPath, Destination, Egress, RiskLevel};
 use crate::review::Profile;
 
@@ -73,6 +73,12 @@ impl Comparison<'_> {
         for host in found.posture.egress.destinations().filter(|host| !self.may_reach(host)) {
             looser.push((Some(ItemId::Host(host.clone())), format!("may reach {host}")));
         }
+        let guard = &found.deployment.container().guard;
+        for name in guard.iter().flat_map(|guard| &guard.lookups) {
+            if !self.profile.granted.resolves(name, self.profile.proposal) {
+                looser.push((Some(ItemId::Lookup(name.clone())), format!("may look up {name}")));
+            }
+        }
         let filesystem = &found.posture.filesystem;
         let root = (!filesystem.readonly).then(AbsPath::root);
         for path in root
@@ -113,7 +119,17 @@ impl Comparison<'_> {
         let readonly = self.profile.posture.filesystem.readonly_paths.iter();
         let lost = readonly
             .filter(|path| self.found.posture.filesystem.allows(path) && !self.may_write(path));
-        lost.map(|path| format!("may write to {path}")).collect()
+        // Unless the deployment closes these itself, they stay writable under a read-only root.
+        let is_left_open = |path: &&AbsPath| match path.as_str() {
+            SHARED_MEMORY => self.found.platform() != Platform::PODMAN,
+            _ => self.profile.proposal.image_volumes.contains(*path),
+        };
+        let closed =
+            self.export.iter().flat_map(|export| &export.posture.filesystem.readonly_paths);
+        let found = &self.found.posture.filesystem;
+        let closed =
+            closed.filter(is_left_open).filter(|path| !found.readonly_paths.contains(*path));
+        lost.chain(closed).map(|path| format!("may write to {path}")).collect()
     }
 
     /// The user and the security options, which an export carries over from the baseline.

@@ -6,13 +6,13 @@ use tempfile::TempDir;
 
 use super::comparison::Comparison;
 use super::{Failure, GateRule, Outcome, image};
-use crate::baseline::Baseline;
+use crate::baseline::{Baseline, Replicas};
 use crate::derive::Proposal;
 use crate::derive::phrases::{list, sentence};
 use crate::export::Format;
 use crate::input::{BaselineSource, Error, NamedFile, Result};
 use crate::platform;
-use crate::platform::Cache;
+use crate::platform::{Cache, GUARD_IMAGE_VARIABLE};
 use crate::workspace::{Workspace, write_all};
 
 /// `files` are any files that a baseline accepts.
@@ -32,7 +32,14 @@ pub fn check(workspace: &Workspace, files: &[PathBuf], is_alone: bool) -> Result
     let one = load(Some(asked_for.clone()))
         .or_else(|error| is_alone.then(|| load(None).ok()).flatten().ok_or(error));
     let copies = match one {
-        Ok(found) => vec![found],
+        Ok(found) => {
+            let copies = match found.deployment.compose().map(|service| &service.replicas) {
+                Some(Replicas::Several { copies, files }) if files.is_empty() => copies.clone(),
+                _ => Vec::new(),
+            };
+            let copies = copies.into_iter().map(|copy| load(Some(copy.workload)));
+            [Ok(found)].into_iter().chain(copies).collect::<Result<_>>()?
+        }
         Err(error) => Some(replicas(&asked_for, &files, proposal))
             .filter(|all| !all.is_empty())
             .ok_or(error)?,
@@ -73,6 +80,17 @@ fn compare(workspace: &Workspace, found: &Baseline, files: &[NamedFile]) -> Resu
         let failure = fail(GateRule::DeployedLooser, format!("the deployment {clause}"));
         outcome.failures.push(Failure { item: item.map(|id| id.to_string()), ..failure });
     }
+    let trusted = std::env::var(GUARD_IMAGE_VARIABLE).unwrap_or_default();
+    for image in found.deployment.container().guard.iter().flat_map(|guard| &guard.ready_images) {
+        if !image::is_same(&trusted, image) {
+            let failure =
+                fail(GateRule::OtherImage, format!("the guard runs another image, {image}"));
+            let remedy = format!(
+                "deploy the one that the bundle builds, or set {GUARD_IMAGE_VARIABLE} here to the one that you trust"
+            );
+            outcome.failures.push(failure.then(&remedy));
+        }
+    }
     let reviewed = &proposal.baseline.image;
     match image::differs(proposal, found) {
         Some(false) => {}
@@ -98,7 +116,8 @@ fn compare(workspace: &Workspace, found: &Baseline, files: &[NamedFile]) -> Resu
             None => {}
         },
     }
-    let unknowns = found.unknowns.iter().filter(|_| !outcome.passed());
+    // A doubt about an axis is read as the looser case, so it matters only beside a failure.
+    let unknowns = found.unknowns.iter().filter(|one| one.axis.is_none() || !outcome.passed());
     let hints = unknowns.map(|unknown| {
         format!(
             "Of the deployment: {} To settle it: {}",

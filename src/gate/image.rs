@@ -34,3 +34,8 @@ pub fn is_same_name(one: &str, other: &str) -> bool {
     }
     bare(one) == bare(other)
 }
+
+/// Whether `found` is the image that `trusted` names, with its digest if that has one.
+pub fn is_same(trusted: &str, found: &str) -> bool {
+    is_same_name(trusted, found) && (!trusted.contains('@') || digest(trusted) == digest(found))
+}

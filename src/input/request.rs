@@ -83,6 +83,8 @@ pub struct RuntimeFacts {
     pub group: Option<u32>,
     pub cwd: Option<AbsPath>,
     pub arch: Option<Arch>,
+    /// The image's `VOLUME` paths; none where they are not known.
+    pub volumes: Option<Vec<AbsPath>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -74,6 +74,7 @@ struct AuditKeys {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "keys such as `{user: 0, cwd: /, arch: x86_64}`")]
 struct RuntimeKeys {
+    volumes: Option<Vec<Parsed<AbsPath>>>,
     user: Option<Parsed<Id>>,
     group: Option<Parsed<Id>>,
     cwd: Option<Parsed<AbsPath>>,
@@ -163,6 +164,7 @@ pub fn read(text: &Text, folder: &Path) -> Result<Request> {
             group: runtime.group.map(|id| id.0.0),
             cwd: runtime.cwd.map(|cwd| cwd.0),
             arch: runtime.arch.map(|arch| arch.0),
+            volumes: runtime.volumes.map(|paths| paths.into_iter().map(|path| path.0).collect()),
         },
         seccomp_base: keys.seccomp_base.map(|base| base.0.0),
         approvals: keys.review.and_then(|review| review.approvals).map(|approvals| approvals.0.0),

@@ -11,6 +11,7 @@ use tempfile::NamedTempFile;
 use super::request_text::{check_edit, edited_request, flow_list, with_key};
 use super::{members, requests_of};
 use crate::derive::ItemId;
+use crate::evidence::Contact;
 use crate::input::yaml::{self, Parsed};
 use crate::input::{Error, NamedFile, Request, RequestFlags, Result, RuntimeFacts, Text};
 use crate::posture::{AbsPath, WorkloadRef};
@@ -37,6 +38,7 @@ pub enum Distilled {
 struct RecordingFacts {
     workload: String,
     cwd: Parsed<AbsPath>,
+    volumes: Option<Vec<Parsed<AbsPath>>>,
     /// Who each trace starts as. One that is not listed starts as the main program does.
     users: BTreeMap<String, Ids>,
 }
@@ -118,11 +120,15 @@ fn take_recording(
         true => WorkloadRef::ImageDigest(facts.workload.clone()),
         false => WorkloadRef::SkillRef(facts.workload.clone()),
     };
+    let volumes =
+        facts.volumes.as_ref().map(|paths| paths.iter().map(|path| path.0.clone()).collect());
+    let volumes = volumes.or_else(|| request.runtime.volumes.clone());
     let runtime = |ids: Ids| RuntimeFacts {
         user: Some(ids.user),
         group: Some(ids.group),
         cwd: Some(facts.cwd.0.clone()),
         arch: request.runtime.arch,
+        volumes: volumes.clone(),
     };
     let Recording { listings, main, mut traces } = Recording::read(folder, &facts)?;
 
@@ -139,7 +145,8 @@ fn take_recording(
     let adds = !is_fresh && summary.path.exists();
     let is_same_workload =
         request.workload.reference.as_ref().is_some_and(|old| is_same(old, &reference));
-    if adds && is_same_workload && shows_nothing_new(path, &files, progress) {
+    let is_known = is_same_workload && volumes == request.runtime.volumes;
+    if adds && is_known && shows_nothing_new(path, &files, progress) {
         return Ok(Distilled::Kept);
     }
     files.extend(adds.then(|| summary.clone()));
@@ -226,9 +233,14 @@ fn shows_nothing_new(request: &Path, recording: &[NamedFile], progress: Progress
         workspace.proposal().items.iter().any(|item| matches!(item.id, ItemId::Unrecorded(_)));
     let Ok((blocked, new)) = workspace.replay(recording, progress) else { return false };
     let old = &workspace.behavior().life;
+    let is_proxied_as_before = |(proxy, contact): (_, &Contact)| {
+        let known = workspace.behavior().egress.get(proxy);
+        contact.behind.iter().all(|wanted| known.is_some_and(|known| known.behind.contains(wanted)))
+    };
     workspace.require_approval().is_ok()
         && !lacks_a_command
         && blocked.is_empty()
+        && new.egress.iter().all(is_proxied_as_before)
         && new.life.programs.keys().all(|program| old.programs.contains_key(program))
         && new.life.signals_received.keys().all(|signal| old.signals_received.contains_key(signal))
         && (old.serves_clients() || !new.life.serves_clients())

@@ -7,7 +7,7 @@ use super::recordings::{load, own_summary, temporary};
 use crate::export::yaml_scalar;
 use crate::input::files::relative_through_links;
 use crate::input::{Error, NamedFile, Request, Result, RuntimeFacts, Text};
-use crate::posture::{Workload, WorkloadRef};
+use crate::posture::{AbsPath, Workload, WorkloadRef};
 
 /// The lines of a top-level key and its value, without the comments that follow it.
 fn lines_of(lines: &[&str], key: &str) -> Option<Range<usize>> {
@@ -90,6 +90,8 @@ pub(super) fn edited_request(
             runtime.group.map(|group| format!("group: {group}")),
             runtime.cwd.as_ref().map(|cwd| format!("cwd: {}", yaml_scalar(cwd.as_str()))),
             runtime.arch.map(|arch| format!("arch: {arch}")),
+            (runtime.volumes.as_ref())
+                .map(|paths| format!("volumes: {}", flow_list(paths.iter().map(AbsPath::as_str)))),
         ];
         text = with_key(
             &text,

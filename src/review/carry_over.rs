@@ -104,6 +104,9 @@ fn holds(wide: &ItemId, narrow: &ItemId) -> bool {
     match (wide, narrow) {
         (ItemId::Path(wide), ItemId::Path(narrow)) => narrow.is_within(wide),
         (ItemId::Host(wide), ItemId::Host(narrow)) => wide.covers(narrow),
+        (ItemId::Host(wide), ItemId::Lookup(name)) => {
+            !matches!(wide.host, Host::Network(_)) && wide.host.covers(name)
+        }
         _ => false,
     }
 }

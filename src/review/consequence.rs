@@ -44,6 +44,12 @@ impl Assessment {
                     .host()
                     .is_some_and(|(_, grant)| grant.reach.iter().any(|reach| reach.covers(host)))
             }),
+            ItemId::Lookup(name) => others.find(|other| {
+                other.host().is_some_and(|(host, grant)| {
+                    (other.has_name() && host.host.covers(name))
+                        || (grant.is_resolver && !proposal.target.has_own_firewall)
+                })
+            }),
             ItemId::Call(_) => others.find(|other| {
                 item.calls().all(|(call, grant)| {
                     other.calls().any(|(theirs, wider)| {

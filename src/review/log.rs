@@ -3,9 +3,10 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::event::Links;
-use super::facts::Kind;
+use super::facts::{Facts, Kind};
 use super::{Act, Event, ReviewerKey};
-use crate::derive::{Amendment, Change, Choices, ItemId, Storage};
+use crate::derive::{Amendment, Change, Choices, ItemId, Storage, UNNAMED_VOLUME};
+use crate::posture::AbsPath;
 
 #[derive(Clone, Debug, Default)]
 pub struct Review {
@@ -81,21 +82,18 @@ impl Review {
 
     /// What the derivation must follow.
     pub fn choices(&self) -> Choices {
-        let volume = |thread: &Vec<Event>| {
-            let grant = thread.iter().rfind(|event| event.grants())?;
-            let storage = grant.judged()?.facts.of_kind(Kind::Storage).next()?.first()?;
+        let mut choices = Choices { amendments: self.amendments(), ..Choices::default() };
+        for thread in self.threads.values() {
+            let Some((path, facts)) = last_granted_as_data(thread) else { continue };
+            let is_unnamed = facts.of_kind(Kind::Cause).flatten().any(|one| one == UNNAMED_VOLUME);
+            choices.is_volume_named.insert(path.clone(), !is_unnamed);
             // Where an amendment made it data, retracting that must end it.
             let is_marked = |event: &Event| {
                 matches!(event.act, Act::Amend(Change::Store { storage: Storage::Data, .. }))
             };
-            let is_kept = storage.parse() == Ok(Storage::Data) && !thread.iter().any(is_marked);
-            match is_kept.then(|| grant.item.parse())? {
-                Ok(ItemId::Path(path)) => Some(path),
-                _ => None,
-            }
-        };
-        let volumes = self.threads.values().filter_map(volume).collect();
-        Choices { amendments: self.amendments(), volumes }
+            choices.volumes.extend((!thread.iter().any(is_marked)).then_some(path));
+        }
+        choices
     }
 
     /// Every sign-off that was ever given, oldest first.
@@ -175,5 +173,15 @@ fn insert(events: &mut Vec<Event>, event: Event) {
         // An event is signed as it is saved, so it may come by twice.
         Some(known) => known.signature = known.signature.take().or(event.signature),
         None => events.insert(position, event),
+    }
+}
+
+fn last_granted_as_data(thread: &[Event]) -> Option<(AbsPath, &Facts)> {
+    let grant = thread.iter().rfind(|event| event.grants())?;
+    let facts = &grant.judged()?.facts;
+    let storage = facts.of_kind(Kind::Storage).next()?.first()?;
+    match (storage.parse(), grant.item.parse()) {
+        (Ok(Storage::Data), Ok(ItemId::Path(path))) => Some((path, facts)),
+        _ => None,
     }
 }

@@ -131,6 +131,8 @@ fn wait(
 
 /// On a dead terminal the read may never return, so it has a thread that nothing waits for.
 fn read_events(sender: Sender<Input>) -> io::Result<()> {
+    // The first poll sets up the watch for resizes. One that came before the thread ran would be lost.
+    event::poll(Duration::ZERO)?;
     let read = move || loop {
         let sent = match event::read() {
             Ok(Event::Mouse(mouse)) if mouse.kind == MouseEventKind::Moved => Ok(()),

@@ -257,6 +257,7 @@ impl<'a> Model<'a> {
             ItemId::Path(path) => baseline.posture.filesystem.writable_paths.contains(path),
             ItemId::Allowlist
             | ItemId::Margin
+            | ItemId::Lookup(_)
             | ItemId::Unrecorded(_)
             | ItemId::Gap(_)
             | ItemId::SignOff => false,
@@ -329,6 +330,7 @@ pub fn setting_of(id: &ItemId) -> Option<Setting> {
     Some(match id {
         ItemId::Allowlist | ItemId::Margin => Setting::Axis(Axis::Seccomp),
         ItemId::Gap(axis) => Setting::Axis(*axis),
+        ItemId::Lookup(_) => Setting::Axis(Axis::Egress),
         ItemId::Call(call) => Setting::Call(*call),
         ItemId::Capability(capability) => Setting::Capability(*capability),
         ItemId::NewPrivileges => Setting::NoNewPrivileges,

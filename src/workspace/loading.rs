@@ -202,7 +202,7 @@ pub(super) fn evidence_context(request: &Request, baseline: &Baseline) -> Contex
         user: baseline.user.uid,
         group: baseline.user.gid,
         cwd: baseline.working_directory.clone(),
-        arch: None,
+        ..RuntimeFacts::default()
     };
     Context {
         stated: request.runtime.clone(),

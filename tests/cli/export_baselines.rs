@@ -38,7 +38,8 @@ fn a_volume_that_cannot_be_read_only_stays_and_is_declared() {
         &[],
         "kubernetes",
     );
-    assert!(!patch.says("mount at /conf stays writable").stdout.contains("readOnly: true"));
+    let patch = patch.says("mount at /conf stays writable").stdout;
+    assert_eq!(patch.matches("readOnly: true").count(), 1, "only /dev/shm is closed");
 }
 
 #[test]
@@ -112,7 +113,15 @@ fn a_drop_in_restates_no_path_that_the_unit_covers_with_a_tmpfs() {
     let unit = "[Service]\nProtectHome=tmpfs\nTemporaryFileSystem=/var/cache/app /srv/app/old:ro\n";
     let text = export(unit, &[&write("/var/cache/app/a"), &write("/srv/app/a")], "systemd").stdout;
     let paths: Vec<_> = text.lines().filter(|line| line.starts_with("Read")).collect();
-    assert_eq!(paths, ["ReadOnlyPaths=-/run", "ReadWritePaths=", "ReadWritePaths=-/srv/app"]);
+    assert_eq!(
+        paths,
+        [
+            "ReadOnlyPaths=-/run",
+            "ReadOnlyPaths=-/dev/shm",
+            "ReadWritePaths=",
+            "ReadWritePaths=-/srv/app"
+        ]
+    );
 }
 
 #[test]

@@ -49,3 +49,24 @@ pub const CONNECT: [&str; 2] = [
 pub const MOUNT: &str = "mount(\"none\", \"/mnt\", \"tmpfs\", 0, NULL) = 0";
 pub const WRITE_STATE: &str =
     "openat(AT_FDCWD, \"/var/lib/app/state\", O_WRONLY|O_CREAT|O_TRUNC, 0644) = 5";
+pub const LISTEN: [&str; 3] = [
+    "socket(AF_INET, SOCK_STREAM, IPPROTO_TCP) = 6",
+    "bind(6, {sa_family=AF_INET, sin_port=htons(8080), sin_addr=inet_addr(\"0.0.0.0\")}, 16) = 0",
+    "listen(6, 128) = 0",
+];
+
+/// The calls that ask 192.0.2.53 for a name, and get one record of this type with four bytes in it.
+pub fn lookup(name: &str, kind: u8) -> Vec<String> {
+    let labels: String =
+        name.split('.').map(|label| format!("\\{:03o}{label}", label.len())).collect();
+    let kind = format!("\\0\\{kind:o}\\0\\1");
+    let answer = format!(
+        "\\1\\1\\201\\200\\0\\1\\0\\1\\0\\0\\0\\0{labels}\\0{kind}\\300\\f{kind}\\0\\0\\0\\5\\0\\4\\300\\0\\2\\7"
+    );
+    vec![
+        "socket(AF_INET, SOCK_DGRAM, IPPROTO_IP) = 8".into(),
+        "connect(8, {sa_family=AF_INET, sin_port=htons(53), sin_addr=inet_addr(\"192.0.2.53\")}, 16) = 0".into(),
+        "sendto(8, \"\", 30, 0, NULL, 0) = 30".into(),
+        format!("recvfrom(8, \"{answer}\", 1024, 0, NULL, NULL) = 46"),
+    ]
+}

@@ -29,7 +29,13 @@ fn listing(folder: &Path, prefix: &str) -> String {
 
 fn bundle(scratch: &Scratch, arguments: &[&str]) -> String {
     scratch.run(&[&["export", "--format", "all", "--output", "new"], arguments].concat()).exits(0);
-    listing(&scratch.path("new"), "")
+    without_the_guards_script(&listing(&scratch.path("new"), ""))
+}
+
+/// It is a source file, whose changes show there.
+fn without_the_guards_script(text: &str) -> String {
+    let script = regex::Regex::new("(?s)set -efu.*?expire_addresses; fi").unwrap();
+    script.replace_all(text, "[guard.sh]").into()
 }
 
 #[test]
@@ -58,6 +64,6 @@ fn a_request_in_every_format() {
             let run = scratch.run(&["export", "app.yaml", "--format", format]);
             files += &format!("==> {format} <==\n{}{}\n", run.stdout, run.stderr);
         }
-        insta::assert_snapshot!(request, files);
+        insta::assert_snapshot!(request, without_the_guards_script(&files));
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::catalog::Engine;
 use crate::input::NamedFile;
-use crate::posture::AbsPath;
+use crate::posture::{AbsPath, Host};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ContainerSetup {
@@ -27,6 +27,15 @@ pub struct ContainerSetup {
     pub strict_binds: BTreeSet<AbsPath>,
     /// The Compose service that a running container was made for.
     pub made_for: Option<String>,
+    pub guard: Option<GuardSetup>,
+}
+
+/// What an egress guard lets resolve beside its hosts, and what it runs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GuardSetup {
+    pub lookups: Vec<Host>,
+    /// Those of its containers' images that are not built from the bundle.
+    pub ready_images: BTreeSet<String>,
 }
 
 impl ContainerSetup {
@@ -42,6 +51,7 @@ impl ContainerSetup {
             hostname: None,
             strict_binds: BTreeSet::new(),
             made_for: None,
+            guard: None,
         }
     }
 
@@ -54,11 +64,11 @@ impl ContainerSetup {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Manager {
     Command(Engine),
-    Compose(ComposeService),
+    Compose(Box<ComposeService>),
     Quadlet(Quadlet),
 }
 
-/// How the container shares its network namespace. Replicas would share that of one egress guard.
+/// How the container shares its network namespace.
 #[derive(Clone, Debug, PartialEq)]
 pub enum SharedNetwork {
     Pod,
@@ -66,7 +76,30 @@ pub enum SharedNetwork {
     Anothers,
     /// These services or containers join its own.
     Services(Vec<String>),
-    Replicas,
+}
+
+/// How many containers Compose runs of a service.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Replicas {
+    #[default]
+    One,
+    Several {
+        /// A service for each but the first.
+        copies: Vec<GuardNames>,
+        /// The files that define the service, in order, for a copy to extend.
+        files: Vec<NamedFile>,
+    },
+    /// Several, and `extends` would not give the same service, for this reason.
+    Uncopyable(&'static str),
+}
+
+/// A service, and those that guard it today, or else names that no service has.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct GuardNames {
+    pub workload: String,
+    /// It owns the network namespace.
+    pub net: String,
+    pub guard: String,
 }
 
 /// Values keep their variables.
@@ -82,9 +115,18 @@ pub struct ComposeService {
     pub lifecycle_keys: Map<String, Value>,
     /// The names by which other services find it.
     pub aliases: Vec<String>,
-    /// The service that guards it today, or else a name that no service has.
-    pub guard_name: String,
+    /// The variables by which a reverse proxy finds it through the engine.
+    pub proxy_variables: Vec<String>,
+    /// The names of its labels, if one is Traefik's.
+    pub traefik_labels: Vec<String>,
+    pub names: GuardNames,
     pub has_guard: bool,
+    pub replicas: Replicas,
+    /// Whether it has a `container_name`, with which Compose runs only one.
+    pub has_container_name: bool,
+    pub has_build: bool,
+    /// Without one, Compose names the image that it builds after the service.
+    pub has_image: bool,
     /// The entries of `volumes` that are in the long form.
     pub long_volumes: BTreeMap<AbsPath, Value>,
     /// The secrets and configs that Compose copies into the container, and does not mount.

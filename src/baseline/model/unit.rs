@@ -31,13 +31,57 @@ pub struct Service {
     pub protects_cgroups: bool,
     /// Whether the host's disks and other devices are out of its reach.
     pub hides_devices: bool,
+    /// Whether a user's own manager runs it, which has no privileges.
+    pub is_a_users: bool,
+    /// Whether systemd removes its cgroup and makes another for a later command, as with `RemainAfterExit=`.
+    pub changes_cgroup: bool,
+    /// Without `.slice`.
+    pub slice: Option<String>,
+    /// Whether `SuccessExitStatus=` holds the signal by which the rules' loader fails the unit.
+    pub forgives_the_loader: bool,
+    /// For a template, the paths that its settings name by instance.
+    pub instance_paths: Vec<InstancePath>,
     /// Set where an exported drop-in is installed, which the next one replaces: the paths that it names.
     pub earlier_export: Option<BTreeSet<AbsPath>>,
     /// The drop-ins that apply after an exported one, with the axes on which each has a say.
     pub later_drop_ins: BTreeMap<String, BTreeSet<Axis>>,
 }
 
+/// A path such as `/srv/%i.d/out`, around its specifier.
+#[derive(Clone, Debug, PartialEq)]
+pub struct InstancePath {
+    pub before: String,
+    /// `i`, or `I` for the name unescaped.
+    pub specifier: char,
+    pub after: String,
+    pub is_writable: bool,
+}
+
+impl InstancePath {
+    /// The instance to which `path` belongs, if it lies in such a folder or is such a file.
+    pub fn instance_in<'a>(&self, path: &'a AbsPath) -> Option<&'a str> {
+        let name = path.as_str().strip_prefix(&self.before)?.split('/').next()?;
+        name.strip_suffix(self.after.split('/').next()?).filter(|instance| !instance.is_empty())
+    }
+}
+
 impl Service {
+    /// The instance that wrote these paths, as far as the template's own paths tell.
+    pub fn instance_of<'a>(&self, paths: &[&'a AbsPath]) -> Option<&'a str> {
+        let (writable, others): (Vec<_>, Vec<_>) =
+            self.instance_paths.iter().partition(|form| form.is_writable);
+        let mut forms = writable.into_iter().chain(others);
+        forms.find_map(|form| paths.iter().find_map(|path| form.instance_in(path)))
+    }
+
+    /// `path` around the name of `instance`, if the template names it by that.
+    pub fn per_instance(&self, path: &AbsPath, instance: &str) -> Option<InstancePath> {
+        let form =
+            self.instance_paths.iter().find(|form| form.instance_in(path) == Some(instance))?;
+        let after = path.as_str()[form.before.len() + instance.len()..].into();
+        Some(InstancePath { after, ..form.clone() })
+    }
+
     /// The file names of the programs that only ever start as root, inside the sandbox.
     pub fn root_programs(&self) -> BTreeSet<String> {
         let names = |as_root: bool| -> BTreeSet<String> {

@@ -1,5 +1,5 @@
 # How the workload starts, where a trace may not show it.
-# runtime: {user: 0, cwd: /, arch: x86_64}
+# runtime: {user: 0, cwd: /, arch: x86_64, volumes: [/data]}
 
 # Needs that no trace shows, each with its reason. An empty list says that there are none.
 # needs:

@@ -45,6 +45,7 @@ impl Scope {
             (Self::Call(open), ItemId::Call(call)) => open == call,
             (Self::Path(open), ItemId::Path(path)) => path.is_within(open),
             (Self::Host(open), ItemId::Host(destination)) => open.covers(destination),
+            (Self::Host(open), ItemId::Lookup(name)) => open.host.covers(name),
             _ => false,
         }
     }
@@ -193,6 +194,9 @@ impl Enforcement {
 
     /// Whether the target refuses this, given that the profile does not grant it.
     pub fn blocks(&self, id: &ItemId) -> bool {
+        if matches!(id, ItemId::Lookup(_)) && !self.target.has_own_firewall {
+            return false;
+        }
         !self.shortfalls.iter().flat_map(|shortfall| &shortfall.open).any(|open| open.holds(id))
     }
 }

@@ -11,6 +11,25 @@ const SHARED_BY_ALL: Ownership = Ownership { uid: 0, gid: 0, mode: 0o1777 };
 const TEMPORARY_GIB: u32 = 1;
 const OTHERS_MAY_WRITE: u32 = 0o022;
 
+/// An image declares a `VOLUME` for its data, whether or not a recording saw any written.
+pub fn add_image_volumes(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>) {
+    let mounted = inputs.baseline.mounts.iter().map(|mount| &mount.target);
+    let volumes = mounted.filter(|target| inputs.image_volumes.contains(*target));
+    for path in volumes.map(|path| path.through(inputs.directory_links)) {
+        if items.keys().all(|known| !known.is_within(&path) && !path.is_within(known)) {
+            let item = Item {
+                reason: format!(
+                    "the image declares {path} as a VOLUME; nothing was written there yet"
+                ),
+                breaks: symptom("the volume that it has today is no longer mounted"),
+                causes: BTreeSet::from(["image volume".into()]),
+                ..assumed(&path, None, &Sightings::default())
+            };
+            items.insert(path, item);
+        }
+    }
+}
+
 pub fn add(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>, findings: &mut Vec<Finding>) {
     let life = &inputs.behavior.life;
     if !life.serves_clients() {

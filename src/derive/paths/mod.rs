@@ -1,6 +1,7 @@
 //! Filesystem: a read-only root, and the directories that were written or are stated.
 
 mod foreseen;
+pub mod mounted_files;
 pub mod placement;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,9 +13,10 @@ use super::{
     Amendment, Basis, Change, Finding, Grant, Inputs, Item, ItemId, PathGrant, Storage,
     missing_evidence,
 };
+use crate::baseline::Baseline;
 use crate::catalog::{Syscall, WorkloadClass};
 use crate::evidence::{Optional, Sightings, Writes};
-use crate::posture::{AbsPath, Axis, Filesystem};
+use crate::posture::{AbsPath, Axis};
 
 /// A cause of a grant, so its spelling is frozen.
 const SPANNING_MOVE: &str = "spanning move";
@@ -25,10 +27,9 @@ const BATCH_SCRATCH: &str = "/tmp/work";
 const TEMPORARY: [&str; 6] = ["/tmp", "/var/tmp", "/run", "/var/run", "/var/lock", SHARED_MEMORY];
 
 pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
-    let floor = &inputs.baseline.posture.filesystem;
     let mut items = BTreeMap::new();
     for (directory, writes) in &inputs.behavior.writes {
-        for (path, targets) in split_at_mounts(directory, writes, floor) {
+        for (path, targets) in split_at_mounts(directory, writes, inputs.baseline) {
             items.insert(path.clone(), observed(&path, targets, writes, path == *directory));
         }
     }
@@ -48,6 +49,7 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
             }
         }
     }
+    foreseen::add_image_volumes(&mut items, inputs);
     foreseen::add(&mut items, inputs, findings);
     for amendment in inputs.amendments {
         if let Change::Narrow { path, to } = &amendment.change {
@@ -58,8 +60,16 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
     if items.contains_key("/") {
         findings.push(Finding::on(Axis::Filesystem, why_root_is_writable(inputs)));
     }
+    findings.extend(unknown_volumes(inputs));
     findings.extend(copied_moves(inputs, &items));
     items.into_values().collect()
+}
+
+fn unknown_volumes(inputs: &Inputs<'_>) -> Option<Finding> {
+    let text = "The image's VOLUME paths are not known, so no export closes one, and a new mount may hide \
+        what one holds. The recorder finds them; or state them as `runtime: {volumes: [PATH]}`, or `[]`.";
+    let has_image = inputs.baseline.image.is_some() || inputs.baseline.platform().is_on_an_engine();
+    (has_image && !inputs.knows_image_volumes()).then(|| Finding::on(Axis::Filesystem, text))
 }
 
 fn why_root_is_writable(inputs: &Inputs<'_>) -> String {
@@ -103,13 +113,15 @@ fn copying_caution(from: &AbsPath, to: &AbsPath) -> String {
 fn split_at_mounts(
     directory: &AbsPath,
     writes: &Writes,
-    floor: &Filesystem,
+    baseline: &Baseline,
 ) -> BTreeMap<AbsPath, BTreeSet<AbsPath>> {
+    let floor = &baseline.posture.filesystem;
     let mut parts: BTreeMap<AbsPath, BTreeSet<AbsPath>> = BTreeMap::new();
-    for target in &writes.targets {
+    for target in &mounted_files::targets(directory, writes, baseline) {
         let mount = target
             .ancestors()
             .find_map(|above| floor.readonly_paths.get(above).or(floor.writable_paths.get(above)));
+        let mount = mounted_files::is_mounted(target, baseline).then_some(target).or(mount);
         let owner = mount.filter(|mount| mount.is_within(directory)).unwrap_or(directory);
         parts.entry(owner.clone()).or_default().insert(target.clone());
     }
@@ -223,7 +235,13 @@ fn written_under(path: &AbsPath, seen: &Sightings) -> String {
         inside.filter_map(|rest| rest.split('/').find(|name| !name.is_empty())).collect();
     let named =
         names.iter().copied().take(MOST_NAMED).chain((names.len() > MOST_NAMED).then_some("more"));
-    if names.is_empty() { format!("files in {path}") } else { format!("{} in {path}", list(named)) }
+    if seen.citations.iter().all(|citation| citation.subject == path.as_str()) && seen.count > 0 {
+        path.to_string()
+    } else if names.is_empty() {
+        format!("files in {path}")
+    } else {
+        format!("{} in {path}", list(named))
+    }
 }
 
 fn sightings_under(path: &AbsPath, seen: &Sightings) -> Sightings {

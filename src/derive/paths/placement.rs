@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::baseline::{MountKind, Setting};
-use crate::derive::{Amendment, Change, Conflict, Grant, Inputs, Item, PathGrant, Storage};
+use super::mounted_files::is_engines_file;
+use crate::baseline::{Mount, MountKind, Setting};
+use crate::derive::{
+    Amendment, Change, Conflict, Grant, Inputs, Item, PathGrant, Storage, baseline_view,
+};
 use crate::posture::{AbsPath, RiskLevel};
 
 /// Writing these replaces the system's programs or configuration.
@@ -34,6 +37,9 @@ const INSTALLED: [&str; 6] = ["/etc", "/usr", "/bin", "/sbin", "/lib", "/lib64"]
 const KEPT_VOLUME: &str = "The evidence shows nothing to keep here, but it was granted as data, so its \
     volume stays. Mark it as scratch to give that up.";
 
+/// A cause of a grant, so its spelling is frozen.
+pub const UNNAMED_VOLUME: &str = "unnamed volume";
+
 pub fn is_system(path: &AbsPath) -> bool {
     SYSTEM.contains(&path.as_str()) || KERNEL.iter().any(|directory| path.is_within(directory))
 }
@@ -48,6 +54,10 @@ pub fn place(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>) {
     for (path, item) in items {
         let Grant::Path(grant) = &mut item.grant else { continue };
         grant.mount = path.ancestors().find_map(|above| mounts.get(above).copied()).cloned();
+        let is_named = inputs.is_volume_named.get(path).copied();
+        let is_the_images = |mount: &Mount| baseline_view::is_the_images(mount, inputs.baseline);
+        // A volume that an export has named may hold data by now, so it stays in the place of the engine's.
+        grant.mount.take_if(|mount| is_named == Some(true) && is_the_images(mount));
         if grant.storage == Storage::Scratch
             && grant.mount.is_none()
             && inputs.volumes.contains(path)
@@ -60,6 +70,19 @@ pub fn place(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>) {
             item.cautions.push(format!("Marked as {storage}: {}.", amendment.attributed_reason()));
         }
         item.cautions.extend(follow_mount(grant, choices.contains_key(path)));
+        if is_engines_file(path, inputs.baseline) {
+            grant.storage = Storage::Scratch;
+        }
+        // A new name would hide what a VOLUME holds today, and there may be one here.
+        let may_be_a_volume = inputs.request.runtime.volumes.is_none()
+            && inputs.baseline.deployment.compose().is_some();
+        grant.has_unnamed_volume = grant.storage == Storage::Data
+            && !path.is_root()
+            && match &grant.mount {
+                Some(mount) => is_the_images(mount),
+                None => is_named.map_or(may_be_a_volume, |is_named| !is_named),
+            };
+        item.causes.extend(grant.has_unnamed_volume.then(|| UNNAMED_VOLUME.into()));
         (item.risk, item.attacker_gain) = rate(path, grant);
         item.conflict = conflict(path, grant, inputs);
     }
@@ -99,7 +122,11 @@ fn rate(path: &AbsPath, grant: &PathGrant) -> (RiskLevel, String) {
     } else if grant.is_loaded_from || INSTALLED.iter().any(|directory| path.is_within(directory)) {
         (RiskLevel::Medium, format!("plant code or configuration in {path}"))
     } else {
-        (RiskLevel::Low, format!("fill {path} to its quota, and change or delete what is in it"))
+        let bound = match grant.most_gib.filter(|_| grant.mount.is_none()) {
+            Some(size) => format!("with {size} GiB"),
+            None => "as far as the host's disk or memory allows".into(),
+        };
+        (RiskLevel::Low, format!("fill {path} {bound}, and change or delete what is in it"))
     }
 }
 

@@ -147,6 +147,8 @@ impl<'a> Combined<'a> {
         self.answers.name_contacts(&mut self.behavior);
         egress::conclude(&mut self.behavior);
         writes::conclude(&mut self.behavior, &mut self.image);
+        let Behavior { life, writes, .. } = &mut self.behavior;
+        life.locked_files.retain(|file| !file.ancestors().any(|above| writes.contains_key(above)));
         self.add_code();
         let Self { behavior, image, passed_over, .. } = self;
         if !passed_over.is_empty() {

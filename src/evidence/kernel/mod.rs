@@ -182,6 +182,7 @@ impl<'a> Machine<'a> {
             Operation::Write if step.write_setting() => {}
             Operation::Send if step.send_locally() => {}
             Operation::Write | Operation::Send => step.send(),
+            Operation::Lock => step.lock(),
             Operation::Check => step.check_file(),
             Operation::SocketOption => step.socket_option(),
             Operation::Receive => step.receive(),

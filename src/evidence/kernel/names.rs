@@ -126,6 +126,14 @@ impl Step<'_, '_> {
         }
     }
 
+    pub(super) fn lock(&mut self) {
+        if self.call.succeeded() && self.argument(1).has("LOCK_EX") {
+            let (file, place) = (self.file_of(self.argument(0)), self.place);
+            let cite = || place.cite(None, String::new());
+            self.machine.ledger.life.locked_files.note(&self.machine.image.tree, file, cite);
+        }
+    }
+
     pub(super) fn learn_cwd(&mut self, cwd: NodeId) {
         let is_stated =
             self.machine.context.stated.cwd.is_some() && !self.machine.run.has_changed_cwd;

@@ -187,6 +187,8 @@ impl Step<'_, '_> {
     }
 
     fn connect_locally(&mut self, given: Value<'_>) {
+        self.machine.ledger.behavior.life.reaches_abstract_sockets |=
+            self.call.succeeded() && given.field("sun_path").0.starts_with(b"@");
         if let Some(path) = given.field("sun_path").string().filter(|_| self.call.succeeded()) {
             let named = self.resolve_path(None, &path, true);
             self.search(named);

@@ -72,6 +72,8 @@ pub enum Operation {
     File(FileOperation, Naming),
     /// A call that neither opens nor changes its file, and tells nothing of it.
     Check,
+    /// `flock`.
+    Lock,
     Close,
     Descriptors,
     /// `mmap`.
@@ -108,6 +110,7 @@ impl Operation {
 
     fn named(name: &str) -> Self {
         match name {
+            "flock" => Self::Lock,
             "close" => Self::Close,
             "dup" | "dup2" | "dup3" | "fcntl" | "ioctl" | "close_range" | "umask" | "getcwd"
             | "pidfd_open" => Self::Descriptors,

@@ -26,6 +26,8 @@ pub struct Socket {
     pub peer: Option<SocketAddr>,
     pub is_accepted: bool,
     pub has_sent: bool,
+    /// How often a client has written to it without naming a host to a proxy.
+    pub plain_sends: u8,
     pub has_device: bool,
 }
 

@@ -11,16 +11,19 @@ use super::permissions::{Access, INDIRECT};
 use super::socket::{Socket, Transport};
 use super::task::{Task, edit};
 use super::{Step, socket};
-use crate::evidence::dns;
 use crate::evidence::rules::Rule;
 use crate::evidence::signs::Sign;
 use crate::evidence::strace::line::decimal;
 use crate::evidence::strace::value::Value;
 use crate::evidence::tree::Mark;
+use crate::evidence::{dns, proxy};
 use crate::posture::{DNS_PORT, Protocol};
 
 const IS_RECORD_OPTIONAL: super::Doubt =
     Some("a run without it: PAM carries on when the record is refused, and sshd does not");
+
+/// A proxy is told where to go at the latest after a greeting and a login.
+const SENDS_BEFORE_A_TUNNEL: u8 = 3;
 
 /// Whether a read or write that starts with `descriptor` could show egress or a DNS answer.
 #[inline]
@@ -43,8 +46,11 @@ pub fn may_matter(task: &Task, operation: Operation, descriptor: Value<'_>) -> b
         Some(socket) => match socket.transport {
             Transport::Local => false,
             Transport::Stream(_) if operation == Operation::Receive => socket.is_to_resolver(),
+            Transport::Stream(_) if socket.is_accepted => false,
             // TCP Fast Open sends without connecting.
-            Transport::Stream(_) => socket.peer.is_none() && !socket.is_accepted,
+            Transport::Stream(_) => {
+                socket.peer.is_none() || socket.plain_sends < SENDS_BEFORE_A_TUNNEL
+            }
             Transport::Datagram(_) | Transport::Unknown => true,
             Transport::Routing | Transport::Firewall | Transport::Audit => {
                 operation != Operation::Receive
@@ -83,6 +89,14 @@ impl Step<'_, '_> {
             Transport::Datagram(protocol) => protocol,
             Transport::Unknown => Some(Protocol::Udp),
         };
+        if let (Transport::Stream(_), Some(peer)) = (transport, connected) {
+            return match proxy::wanted(&payload(self.argument(1))) {
+                Some(wanted) if !socket.get().is_accepted => {
+                    self.machine.ledger.egress.ask_proxy(peer, &wanted)
+                }
+                _ => edit(&socket, |one| one.plain_sends = one.plain_sends.saturating_add(1)),
+            };
+        }
         let is_datagram = matches!(transport, Transport::Datagram(_));
         let (mut peers, mut is_unreadable) = (Vec::new(), false);
         for (name, data) in self.messages() {
@@ -178,7 +192,9 @@ impl Step<'_, '_> {
         let after_length = data.get(2..).filter(|message| is_stream && dns::has_records(message));
         let message = after_length.unwrap_or(data);
         if let Some(answer) = dns::answer(message) {
-            self.machine.ledger.egress.learn(&answer.name, &answer.addresses);
+            let (place, call) = (self.place, self.call.syscall);
+            let citation = || place.cite(Some(call), answer.name.to_string());
+            self.machine.ledger.egress.learn(&answer.name, &answer.addresses, citation);
         }
         if is_cut && dns::has_records(message) {
             self.sign(Sign::CutAnswer);

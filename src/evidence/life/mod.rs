@@ -39,6 +39,10 @@ pub struct Life {
     pub socket_files: BTreeSet<AbsPath>,
     /// Those that it connected or sent to, its own included.
     pub sockets_reached: BTreeSet<AbsPath>,
+    /// Whether it connected to a Unix socket that has no file.
+    pub reaches_abstract_sockets: bool,
+    /// The files that it took an exclusive `flock` on, outside the folders that it wrote.
+    pub locked_files: BTreeSet<AbsPath>,
     /// The ports of its TCP connections to its own machine, which are no egress.
     pub loopback_ports: BTreeSet<u16>,
     /// Look-ups in /etc/hosts after it asked for the machine's name. A trace does not show the name sought.
@@ -111,6 +115,8 @@ impl Life {
         self.clients.merge(&other.clients);
         self.socket_files.extend(other.socket_files.iter().cloned());
         self.sockets_reached.extend(other.sockets_reached.iter().cloned());
+        self.reaches_abstract_sockets |= other.reaches_abstract_sockets;
+        self.locked_files.extend(other.locked_files.iter().cloned());
         self.loopback_ports.extend(&other.loopback_ports);
         self.own_name_lookups.merge(&other.own_name_lookups);
         other.endings.iter().for_each(|ending| self.add_ending(ending.clone()));
@@ -173,6 +179,7 @@ pub struct LifeLog {
     pub code_files: FileLog,
     pub sockets: FileLog,
     pub sockets_reached: FileLog,
+    pub locked_files: FileLog,
     pub checked_directories: FileLog,
 }
 
@@ -184,6 +191,7 @@ impl LifeLog {
         life.code_files = self.code_files.into_paths(tree);
         life.socket_files = self.sockets.into_paths(tree).into_keys().collect();
         life.sockets_reached = self.sockets_reached.into_paths(tree).into_keys().collect();
+        life.locked_files = self.locked_files.into_paths(tree).into_keys().collect();
         let checked = self.checked_directories.files.into_iter().map(|(node, seen)| {
             (tree.path(node), CheckedDirectory { seen, ownership: image.ownership(node) })
         });

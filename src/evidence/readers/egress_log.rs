@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use super::{Claims, Observed, Reader, Tool};
 use crate::evidence::ledger::Place;
 use crate::input::Result;
-use crate::posture::{Axis, Host, Protocol};
+use crate::posture::{Host, Protocol};
 
 pub const TOOL: Tool = Tool {
     id: "egress-log",
@@ -47,18 +47,13 @@ fn read_guard(text: &str, place: Place<'_>, seen: &mut Observed<'_>) -> Option<(
     let text = text.split_once("\\n").map_or(text, |(text, _)| text);
     match text.split_whitespace().collect::<Vec<_>>()[..] {
         ["refused", "lookup", name] if name.trim_end_matches('.').ends_with(".arpa") => {}
-        ["refused", "lookup", name] => {
-            let host = name.parse().ok().filter(|host| matches!(host, Host::Name(_)))?;
-            seen.contact(host, 0, None, place);
-            let why = "a refused look-up shows no port, so its item opens every port; reject that, and \
-                state the name with its port under `needs.hosts`";
-            seen.note(Axis::Egress, name, why, place);
-        }
+        ["refused", "lookup", name] => drop(seen.lookup(name, place)?),
         ["refused" | "logged", protocol, address, port] => {
             let host = Host::address(address.parse().ok()?);
             seen.contact(host, port.parse().ok()?, Some(protocol.parse().ok()?), place);
         }
-        ["resolved", name, address] => seen.answer(name, address.parse().ok()?),
+        ["resolved", name, address] => seen.answer(name, address.parse().ok()?, place),
+        ["resolved", name] => drop(seen.lookup(name, place)),
         ["refused" | "logged" | "resolved", ..] => return None,
         _ => {}
     }
@@ -89,7 +84,7 @@ impl Lines {
             );
             seen.gap(
                 &what,
-                "Find the name in the workload's own log, and state it under `needs.hosts`.",
+                "Find the name in the workload's own log, and grant it with `amend REQUEST add lookup:NAME`, or as a host.",
                 &[],
             );
             return Some(());

@@ -146,7 +146,7 @@ impl Events {
 
     fn add_lookup(&mut self, event: Event<'_>, place: Place<'_>, seen: &mut Observed<'_>) {
         for address in event.words("/addresses").iter().filter_map(|address| address.parse().ok()) {
-            seen.answer(event.text("/name"), address);
+            seen.answer(event.text("/name"), address, place);
         }
         // A question that came in, or an answer that went out, is that of a DNS server.
         let end = match (event.text("/qr"), event.text("/pkt_type /pktType")) {

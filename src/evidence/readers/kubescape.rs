@@ -104,7 +104,8 @@ impl Profiles {
             }
         }
         for peer in field(container, "egress").items()? {
-            let (hosts, place) = (hosts(&peer, seen)?, self.0.place(&peer));
+            let place = self.0.place(&peer);
+            let hosts = hosts(&peer, place, seen)?;
             let ports = Some(ports(&peer)?).filter(|ports| !ports.is_empty());
             for (port, protocol) in ports.unwrap_or(vec![(0, None)]) {
                 hosts.iter().for_each(|host| seen.contact(host.clone(), port, protocol, place));
@@ -181,7 +182,7 @@ fn add_write(path: &str, place: Place<'_>, seen: &mut Observed<'_>) {
 }
 
 /// A peer's addresses, which take on its names later, or else those names.
-fn hosts(peer: &Node, seen: &mut Observed<'_>) -> Result<Vec<Host>> {
+fn hosts(peer: &Node, place: Place<'_>, seen: &mut Observed<'_>) -> Result<Vec<Host>> {
     let listed = |keys: [&str; 2]| -> Result<Vec<Host>> {
         let mut hosts = Vec::new();
         for key in keys {
@@ -199,7 +200,7 @@ fn hosts(peer: &Node, seen: &mut Observed<'_>) -> Result<Vec<Host>> {
     };
     let (names, addresses) = (listed(["dnsNames", "dns"])?, listed(["ipAddresses", "ipAddress"])?);
     for address in addresses.iter().filter_map(Host::single_address) {
-        names.iter().for_each(|name| seen.answer(&name.to_string(), address));
+        names.iter().for_each(|name| seen.answer(&name.to_string(), address, place));
     }
     let is_by_address =
         !addresses.is_empty() && names.iter().all(|name| matches!(name, Host::Name(_)));

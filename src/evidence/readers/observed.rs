@@ -243,10 +243,23 @@ fn write_in(directory: NodeId, file: NodeId) -> Write {
 
 impl Observed<'_> {
     /// A DNS answer, which names the address in every file.
-    pub fn answer(&mut self, name: &str, address: IpAddr) {
-        if let Ok(name @ Host::Name(_)) = name.parse() {
+    pub fn answer(&mut self, name: &str, address: IpAddr, place: Place<'_>) {
+        if let Some(name) = self.lookup(name, place) {
             self.answers.add(name, address);
         }
+    }
+
+    /// Gives the name, if it is one.
+    pub fn lookup(&mut self, name: &str, place: Place<'_>) -> Option<Host> {
+        let name: Host = name.parse().ok().filter(|host| matches!(host, Host::Name(_)))?;
+        match bounded_entry(&mut self.behavior.lookups, name.clone()) {
+            Some(seen) => seen.note(true, || place.cite(None, name.to_string())),
+            None => {
+                self.behavior.unbounded_egress =
+                    Some("it looked up more names than are kept".into())
+            }
+        }
+        Some(name)
     }
 
     /// Port 0 means that it is not known, which puts the contact in doubt.

@@ -18,9 +18,9 @@ use crate::evidence::{
 };
 use crate::input::document::Node;
 use crate::input::{Result, scrub};
-use crate::posture::{AbsPath, Axis, Destination};
+use crate::posture::{AbsPath, Axis, Destination, Host};
 
-texts!(AbsPath, Arch, Axis, Capability, Destination, IpAddr, Signal, Syscall);
+texts!(AbsPath, Arch, Axis, Capability, Destination, Host, IpAddr, Signal, Syscall);
 
 record!(Premises { rules: "versions", users: "users", directories: "working_directories" });
 
@@ -39,6 +39,7 @@ record!(Behavior {
     ambient_acts: "ambient_acts",
     privilege_gains: "privilege_gains",
     egress: "egress",
+    lookups: "lookups",
     unbounded_egress: "unbounded_egress",
     listeners: "listeners",
     writes: "writes",
@@ -58,7 +59,12 @@ record!(PrivilegedAct {
     seen: "result",
 });
 
-record!(Contact { addresses: "addresses", is_resolver: "resolver", seen: "result" });
+record!(Contact {
+    addresses: "addresses",
+    is_resolver: "resolver",
+    behind: "behind",
+    seen: "result"
+});
 
 record!(Writes {
     seen: "result",
@@ -87,6 +93,8 @@ record!(Life {
     clients: "clients",
     socket_files: "socket_files",
     sockets_reached: "sockets_reached",
+    reaches_abstract_sockets: "abstract_sockets",
+    locked_files: "locked_files",
     loopback_ports: "loopback_ports",
     own_name_lookups: "own_name_lookups",
     endings: "endings",

@@ -49,8 +49,9 @@ pub fn prepare(behavior: &mut Behavior) {
         };
         writes.entries.take_if(|entries| entries.keys().any(is_id));
     }
-    for sockets in [&mut behavior.life.socket_files, &mut behavior.life.sockets_reached] {
-        *sockets = sockets.iter().map(with_scrubbed_name).collect();
+    let life = &mut behavior.life;
+    for files in [&mut life.socket_files, &mut life.sockets_reached, &mut life.locked_files] {
+        *files = files.iter().map(with_scrubbed_name).collect();
     }
     // Links matter where a request or a mount names a path through one, which is near the top.
     let mut links: Vec<_> = std::mem::take(&mut behavior.directory_links).into_iter().collect();

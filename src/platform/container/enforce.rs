@@ -2,33 +2,46 @@
 
 use std::collections::BTreeSet;
 
-use crate::baseline::{Baseline, ExposureKind, Mount, MountKind, Platform, SharedNetwork};
+use crate::baseline::{
+    Baseline, ExposureKind, Mount, MountKind, Platform, Replicas, SharedNetwork,
+};
 use crate::catalog::Capability;
 use crate::derive::enforcement::{Enforcer, Shortfall, mounts};
 use crate::derive::phrases::short_list;
-use crate::derive::{Granted, Item, ItemId, Proposal};
+use crate::derive::{Granted, Item, ItemId, Proposal, Storage, is_engines_file};
 use crate::posture::{AbsPath, Axis, Destination, Filesystem, Host};
 
 pub fn shortfalls(target: Enforcer, proposal: &Proposal, granted: &Granted<'_>) -> Vec<Shortfall> {
     let mut shortfalls = network_shortfalls(target, proposal, granted);
     shortfalls.extend(mounts::mount_shortfalls(proposal, granted));
     shortfalls.extend(reopened(target, proposal, granted));
-    let copied = files_that_need_a_writable_root(target, &proposal.baseline);
-    if !copied.is_empty() {
-        let what = format!(
-            "The root stays WRITABLE: Compose copies {} into the container, and refuses to under a read-only \
-             root. Give each as `file:`, and export again.",
-            short_list(copied)
-        );
-        shortfalls.push(Shortfall::none(Axis::Filesystem, "copied-files", what));
-    }
+    shortfalls.extend(need_of_a_writable_root(target, proposal, granted));
     shortfalls
 }
 
-pub fn files_that_need_a_writable_root(target: Enforcer, baseline: &Baseline) -> &[String] {
-    let service = baseline.deployment.compose();
+pub fn need_of_a_writable_root(
+    target: Enforcer,
+    proposal: &Proposal,
+    granted: &Granted<'_>,
+) -> Option<Shortfall> {
+    let baseline = &proposal.baseline;
+    let paths = granted.items().filter_map(Item::path).map(|(path, _)| path);
+    let written = short_list(paths.filter(|path| is_engines_file(path, baseline)));
+    if !written.is_empty() {
+        let what = format!(
+            "The root stays WRITABLE: the workload writes {written}, which the engine makes read-only with \
+             the root. Set hosts and nameservers in the deployment instead, as `extra_hosts` and `dns` do, \
+             and reject that path."
+        );
+        return Some(Shortfall::none(Axis::Filesystem, "engine-files", what));
+    }
     let is_affected = target == Enforcer::COMPOSE && !baseline.posture.filesystem.readonly;
-    service.filter(|_| is_affected).map_or(&[], |service| &service.copied_files)
+    let copied = short_list(&baseline.deployment.compose().filter(|_| is_affected)?.copied_files);
+    let what = format!(
+        "The root stays WRITABLE: Compose copies {copied} into the container, and refuses to under a read-only \
+         root. Give each as `file:`, and export again."
+    );
+    (!copied.is_empty()).then(|| Shortfall::none(Axis::Filesystem, "copied-files", what))
 }
 
 /// What the baseline closes inside an approved path, by other means than a mount that the target can repeat.
@@ -126,10 +139,10 @@ pub fn network(target: Enforcer, proposal: &Proposal, granted: &Granted<'_>) -> 
             );
             return unchanged("shared-network", &why);
         }
-        Some(SharedNetwork::Replicas) | None => {}
+        None => {}
     }
     let is_on_the_host = is_on_the_host(&proposal.baseline);
-    let has_hosts = granted.hosts().next().is_some();
+    let has_hosts = granted.hosts().next().is_some() || granted.lookups().next().is_some();
     if !has_hosts && !proposal.takes_inbound {
         // Loopback is not egress, and here it leads to the host's own services.
         let opens_sockets =
@@ -148,10 +161,12 @@ pub fn network(target: Enforcer, proposal: &Proposal, granted: &Granted<'_>) -> 
             "host-network",
             "the workload is on the host's network, where a guard's rules would bind the host",
         )
-    } else if !can_be_guarded(target, &proposal.baseline) {
+    } else if let Some(why) = obstacle_to_copies(target, proposal, granted) {
         unchanged(
             "replicas",
-            "the service has replicas, and Compose cannot give each a guard of its own",
+            &format!(
+                "its replicas listen, so each needs a guard and a service of its own, and {why}"
+            ),
         )
     } else {
         Network::Guarded
@@ -165,11 +180,30 @@ fn is_on_the_host(baseline: &Baseline) -> bool {
         && baseline.exposures.iter().any(|exposure| exposure.kind == ExposureKind::HostNetwork)
 }
 
-pub fn can_be_guarded(target: Enforcer, baseline: &Baseline) -> bool {
-    let shared = baseline.deployment.container().shared_network.as_ref();
-    !is_on_the_host(baseline)
-        && shared
-            .is_none_or(|shared| *shared == SharedNetwork::Replicas && target != Enforcer::COMPOSE)
+pub fn can_be_guarded(baseline: &Baseline) -> bool {
+    !is_on_the_host(baseline) && baseline.deployment.container().shared_network.is_none()
+}
+
+/// Why an override cannot make a Compose service of each replica, if it has to and cannot.
+fn obstacle_to_copies(
+    target: Enforcer,
+    proposal: &Proposal,
+    granted: &Granted<'_>,
+) -> Option<String> {
+    let is_needed = target == Enforcer::COMPOSE && proposal.takes_inbound;
+    let replicas = &proposal.baseline.deployment.compose().filter(|_| is_needed)?.replicas;
+    let paths = granted.items().filter_map(Item::path).filter(|(_, grant)| {
+        let is_unnamed = |mount: &Mount| mount.kind == MountKind::Volume && mount.source.is_none();
+        grant.storage == Storage::Data && grant.mount.as_ref().is_some_and(is_unnamed)
+    });
+    let kept = short_list(paths.map(|(path, _)| path));
+    match replicas {
+        Replicas::Uncopyable(why) => Some(why.to_string()),
+        Replicas::Several { .. } if !kept.is_empty() => Some(format!(
+            "that would leave behind what each keeps in {kept}, which has no named volume"
+        )),
+        Replicas::One | Replicas::Several { .. } => None,
+    }
 }
 
 /// What the guard lets through for each granted host. Where the baseline says only "the other

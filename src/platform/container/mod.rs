@@ -11,6 +11,7 @@ pub mod quadlet;
 mod read;
 mod write;
 
+pub use self::guard::IMAGE_VARIABLE;
 pub use self::read::Networks;
 
 /// The recorder's script that puts the tracer in a volume.

@@ -52,7 +52,7 @@ prepare() {
     *@sha256:*) digest=${digest##*@} ;;
     *) digest=sha256:${image#sha256:} ;;
     esac
-    note_workload "$1" "$digest" "$(inspect "$2" '{{.Config.WorkingDir}}')"
+    note_workload "$1" "$digest" "$(inspect "$2" '{{.Config.WorkingDir}}')" "$(volumes_of_image "$image")"
     echo "$image" > "$state/$1.image"
     keep_image "$1" "$image"
     note_image_user "$1" start "$(inspect "$2" '{{.Config.User}}')"

@@ -25,7 +25,8 @@ const DEVICES: &str = "/dev/{null,zero,full,random,urandom,tty,ptmx,pts/*} rw";
 
 /// What the default profiles of Docker and Podman refuse, and a little more of /proc/sys.
 /// In complain mode the kernel holds only a silent denial, so none of them has `audit`.
-const ENGINE_DENIALS: [&str; 6] = [
+const ENGINE_DENIALS: [&str; 7] = [
+    "network alg",
     "mount",
     "pivot_root",
     "/proc/{*,[^1-9/]*/**} w",
@@ -126,7 +127,27 @@ fn shortfalls(profile: &Profile<'_>, families: Option<&BTreeSet<String>>) -> Vec
         shortfalls.push(Shortfall::open_egress("no-hosts", proposal, granted, why));
     }
     shortfalls.extend(rejected_inside(proposal, granted, &profile.posture.filesystem));
+    let locked = locked_files(profile);
+    let what =
+        format!("AppArmor counts an exclusive lock as a write, so {} is writable.", list(&locked));
+    let shortfall =
+        || Shortfall::partial(Axis::Filesystem, "locked-files", what).leaving(locked.clone());
+    shortfalls.extend((!locked.is_empty()).then(shortfall));
     shortfalls
+}
+
+fn locked_files<'a>(profile: &Profile<'a>) -> Vec<&'a AbsPath> {
+    let files = profile.proposal.life.locked_files.iter();
+    files.filter(|file| !profile.posture.filesystem.allows(file)).collect()
+}
+
+/// The D-Bus that listens on this socket, if one does.
+fn bus_at(socket: &AbsPath) -> Option<&'static str> {
+    match socket.as_str().rsplit_once('/')? {
+        (_, "system_bus_socket") => Some("system"),
+        (folder, "bus") if folder.contains("/run/user/") => Some("session"),
+        _ => None,
+    }
 }
 
 /// The path, quoted, with `suffix` as a pattern. AppArmor sees a path after its links are followed,
@@ -169,7 +190,9 @@ fn paths(profile: &Profile<'_>, rules: &mut Rules) -> Result<()> {
         .sockets_reached
         .iter()
         .filter(|socket| !proposal.life.socket_files.contains(*socket));
-    refuse_control_characters(closed.iter().copied().chain(reached.clone()))?;
+    refuse_control_characters(
+        closed.iter().copied().chain(reached.clone()).chain(locked_files(profile)),
+    )?;
     for path in closed {
         rules.section("Read-only in the baseline.");
         rules.add(format!("deny {} wl", with_contents(path)));
@@ -177,6 +200,15 @@ fn paths(profile: &Profile<'_>, rules: &mut Rules) -> Result<()> {
     for socket in reached {
         rules.section("A socket that it connects to, which AppArmor counts as a write.");
         rules.add(format!("{} w", pattern(socket, "")));
+        if let Some(bus) = bus_at(socket) {
+            rules
+                .comment("Where the kernel lets it, the bus asks AppArmor about each message too.");
+            rules.add(format!("dbus bus={bus}"));
+        }
+    }
+    for file in locked_files(profile) {
+        rules.section("It takes an exclusive lock on this, which AppArmor counts as a write.");
+        rules.add(format!("{} w", pattern(file, "{,/}")));
     }
     Ok(())
 }

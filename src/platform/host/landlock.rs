@@ -49,6 +49,13 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
         }
         Err(_) => rules += "set -- --unrestricted-network \"$@\"\n",
     }
+    if profile.proposal.life.reaches_abstract_sockets {
+        rules +=
+            &comment("It connects to an abstract Unix socket, which is outside the sandbox.", "");
+        rules += "set -- --unrestricted-scoped \"$@\"\n";
+    } else {
+        limits.add("It cannot signal a process outside the sandbox, or reach an abstract Unix socket there.");
+    }
     if !profile.granted.no_new_privileges() {
         limits.add("Landlock sets no-new-privileges, so a setuid program gains nothing.");
     }
@@ -120,11 +127,12 @@ fn shortfalls(
         Err(why) => Shortfall::open_egress("no-ports", proposal, granted, why),
         Ok(Ports { connect, .. }) => {
             let tcp = match short_list(connect) {
-                ports if ports.is_empty() => "TCP is closed".into(),
-                ports => format!("TCP reaches ANY host on port {ports}"),
+                ports if ports.is_empty() => "refuses a plain TCP connection".into(),
+                ports => format!("lets TCP reach ANY host on port {ports}"),
             };
             let what = format!(
-                "Landlock knows no hosts: {tcp}, and UDP and other protocols may stay open."
+                "Landlock knows no hosts, and {tcp}. Its ports do not bind a hostile program, which can use \
+                 MPTCP or UDP, or listen without a bind."
             );
             Shortfall::partial(Axis::Egress, "ports-only", what).leaving([Axis::Egress])
         }

@@ -34,6 +34,12 @@ set -- -- "$@"
 for device in /dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty; do
     if [ -c "$device" ]; then set -- --rw "$device" "$@"; fi
 done
+# Landlock judges /dev/stdout and /dev/stderr by the terminal or the file that they lead to.
+for stream in 1 2; do
+    target=$(readlink "/proc/$$/fd/$stream") || continue
+    case $target in *,*) continue ;; esac
+    if [ -c "$target" ] || [ -f "$target" ]; then set -- --rw "$target" "$@"; fi
+done
 # landrun passes on only the variables that it is told of.
 names=$(awk 'BEGIN { for (name in ENVIRON) if (name ~ /^[A-Za-z_][A-Za-z0-9_]*$/) print name }')
 for name in $names; do

@@ -62,7 +62,8 @@ note_container() {
     *) digest=$(of_image '{{range .RepoDigests}}{{println .}}{{end}}{{.Id}}' | sed -n 1p) ;;
     esac
     folder=$(own .workingDir)
-    note_workload "$1" "sha256:${digest##*:}" "${folder:-$(of_image '{{.Config.WorkingDir}}')}"
+    note_workload "$1" "sha256:${digest##*:}" "${folder:-$(of_image '{{.Config.WorkingDir}}')}" \
+        "$(volumes_of_image "$image")"
     keep_image "$1" "$image"
     user=$(own .securityContext.runAsUser) group=$(own .securityContext.runAsGroup)
     [ -n "$user" ] || user=$(field "{$pod.securityContext.runAsUser}")

@@ -6,6 +6,8 @@ pub(super) mod read;
 mod record;
 pub(super) mod write;
 
+use std::collections::BTreeMap;
+
 use self::write::drop_in;
 use super::{Parts, Target};
 use crate::baseline::{Baseline, DROP_IN, Platform};
@@ -51,18 +53,26 @@ impl Target for Systemd {
     fn add_to_bundle(&self, group: &Group<'_>, bundle: &mut Bundle) -> Result<()> {
         let units = group.subjects.iter().map(|subject| format!("{}.service", subject.name));
         let units: Vec<_> = units.collect();
-        bundle.commands.insert(format!(
-            "# In this folder:\ncp -r ./*.service.d /etc/systemd/system/\nsystemctl daemon-reload\n\
-            systemctl restart -- {}",
-            shell_words::join(&units)
-        ));
+        let mut by_manager = BTreeMap::<_, Vec<_>>::new();
+        for (subject, unit) in group.subjects.iter().zip(&units) {
+            by_manager.entry(drop_in::manager(subject)).or_default().push(unit);
+        }
+        for ((folder, systemctl), units) in by_manager {
+            let drop_ins = shell_words::join(units.iter().map(|unit| format!("./{unit}.d")));
+            let running = shell_words::join(units.iter().map(|unit| unit.replace("@.", "@*.")));
+            bundle.commands.insert(format!(
+                "# In this folder:\ncp -r {drop_ins} {folder}/\n{systemctl} daemon-reload\n\
+                {systemctl} restart -- {running}"
+            ));
+        }
         group.each().zip(&units).try_for_each(|((name, subject), unit)| {
             bundle.add_in_folder(&format!("{unit}.d/"), name, subject, &[Format::SYSTEMD])
         })
     }
 
     fn recorder(&self, baseline: &Baseline) -> Option<Runner> {
-        matches!(baseline.platform(), Platform::SYSTEMD | Platform::UNSTATED)
+        let is_a_users = baseline.deployment.unit().is_some_and(|unit| unit.is_a_users);
+        (matches!(baseline.platform(), Platform::SYSTEMD | Platform::UNSTATED) && !is_a_users)
             .then_some(record::SYSTEMD)
     }
 }

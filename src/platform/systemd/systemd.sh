@@ -54,6 +54,8 @@ traced_unit() {
     echo "[Service]"
     echo "BindPaths=$(kit_of "$1"):$inside"
     echo "ExecPaths=$inside/tracer"
+    # Without these services, each lookup shows in the trace. The drop-in hides them too.
+    echo "InaccessiblePaths=-/run/systemd/resolve/io.systemd.Resolve -/run/nscd"
     # A filter would refuse ptrace.
     echo "SystemCallFilter="
     # With it, strace can still read a process that has changed user. It reaches no profile.

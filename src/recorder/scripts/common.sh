@@ -61,11 +61,12 @@ choose() {
 recorded() { cat "$state/recorded"; }
 
 # Begins the record of workload $1, which is the image or skill $2 and starts in the folder $3.
+# $4 is a JSON list of its image's VOLUME paths, where there is an image.
 note_workload() {
     mkdir -p "$found/$1"
     echo "$1" >> "$state/recorded"
-    printf "workload: '%s'\ncwd: '%s'\nusers:\n" "$2" "$(printf %s "${3:-/}" | sed "s/'/''/g")" \
-        > "$found/$1/facts.yaml"
+    printf "workload: '%s'\ncwd: '%s'\nvolumes: %s\nusers:\n" \
+        "$2" "$(printf %s "${3:-/}" | sed "s/'/''/g")" "${4-}" > "$found/$1/facts.yaml"
 }
 
 # Trace $2 of workload $1 starts as user $3 and group $4.

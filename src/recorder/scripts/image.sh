@@ -46,6 +46,13 @@ keep_image() {
     remove_idle
 }
 
+# As a JSON list. The engine takes a relative path from the root.
+volumes_of_image() {
+    engine image inspect --format '{{json .Config}}' "$1" |
+        sed -n 's/.*[{,]"Volumes":{\(\("[^"]*":{},\{0,1\}\)*\)}.*/\1/p' |
+        sed 's/:{}//g; s/^"\/*/"\//; s/,"\/*/,"\//g' | { read -r paths || :; printf '[%s]' "$paths"; }
+}
+
 # Trace $2 of workload $1 starts as $3, which is USER[:GROUP], by name or number, or empty for root.
 note_image_user() {
     ids=$(awk -F: -v wanted="${3:-0}" '

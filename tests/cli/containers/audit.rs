@@ -72,7 +72,7 @@ fn an_audit_override_changes_only_the_filter_and_adds_a_guard_that_logs() {
     let text = scratch.read("out/compose.hardened.yaml");
     let services = &parsed(&text)["services"];
     let keys: Vec<_> = services["app"].as_object().unwrap().keys().collect();
-    assert_eq!(keys, ["security_opt", "network_mode", "depends_on"]);
+    assert_eq!(keys, ["security_opt", "network_mode", "depends_on", "labels"]);
     assert_eq!(services["app-guard"]["command"], json!(["sandbox-guard", "audit"]));
     assert!(text.contains("AUDIT MODE"));
 }

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{baseline, bundle, draft, over, parsed};
-use crate::requests::{CONNECT, REQUEST};
-use crate::support::{Scratch, strings};
+use crate::requests::{CONNECT, LISTEN, REQUEST};
+use crate::support::{Run, Scratch, strings};
 
 const SERVICE: &str = "services:\n  app: {image: app}\n";
 const NEEDS: &str = "needs: {hosts: [{name: 'api.shop.test:443', reason: r}, \
@@ -39,7 +39,8 @@ fn a_guarded_workload_reads_back_as_its_approved_egress() {
         );
         assert!(scratch.read("out/guard/Dockerfile").contains("nftables"));
 
-        scratch.edit(files[files.len() - 1], "policy drop", "policy accept");
+        let script = if files == STACK { "out/guard/guard.env" } else { files[0] };
+        scratch.edit(script, "policy drop", "policy accept");
         let altered = baseline(&scratch, files);
         assert_eq!(altered["egress"]["mode"], "open");
         assert!(altered["unknowns"].to_string().contains("not as an export writes it"));
@@ -58,12 +59,12 @@ fn the_guard_takes_the_workloads_place_on_its_networks() {
     sysctls: {net.core.somaxconn: 9, kernel.msgmax: 8}
     extra_hosts: {old: 192.0.2.1}
     networks: {front: {aliases: [www], ipv4_address: 192.0.2.9, priority: 5}, back: null}
-  app-guard: {image: other, links: ['app:legacy']}
+  app-net: {image: other, links: ['app:legacy']}
 networks: {front: {}, back: {}}
 ";
     let services = &parsed(&draft(&over(stack, "", &CONNECT), "compose").stdout)["services"];
-    let (app, guard) = (&services["app"], &services["app-guard-egress"]);
-    assert_eq!(app["network_mode"], "service:app-guard-egress");
+    let (app, guard) = (&services["app"], &services["app-net-egress"]);
+    assert_eq!(app["network_mode"], "service:app-net-egress");
     assert_eq!((&app["ports"], &app["sysctls"]), (&json!([]), &json!(["kernel.msgmax=8"])));
     assert_eq!(guard["ports"], json!(["${PORT:-80}:80", {"target": 443, "published": "8443"}]));
     assert_eq!(guard["sysctls"], json!(["net.core.somaxconn=9"]));
@@ -74,7 +75,7 @@ networks: {front: {}, back: {}}
         guard["networks"],
         json!({"front": front, "back": {"aliases": ["app", "shop-app", "legacy"]}})
     );
-    assert_eq!((&guard["cap_add"], &guard["read_only"]), (&json!(["NET_ADMIN"]), &json!(true)));
+    assert_eq!(services["app-guard"]["network_mode"], app["network_mode"]);
 }
 
 #[test]
@@ -83,7 +84,10 @@ fn a_guarded_stack_is_a_baseline_and_gets_no_second_guard() {
     bundle(&scratch, "enforce");
     scratch.edit(REQUEST, "[compose.yaml]", "[compose.yaml, out/compose.hardened.yaml]");
     let services = parsed(&draft(&scratch, "compose").stdout)["services"].take();
-    assert_eq!(services.as_object().unwrap().keys().collect::<Vec<_>>(), ["app", "app-guard"]);
+    assert_eq!(
+        services.as_object().unwrap().keys().collect::<Vec<_>>(),
+        ["app", "app-net", "app-guard"]
+    );
     assert_eq!(
         services["app-guard"]["command"],
         json!(["sandbox-guard", "enforce", "192.0.2.7:443/tcp"])
@@ -137,7 +141,7 @@ fn what_the_guard_cannot_hold_is_a_gap() {
         (SERVICE.into(), hosts("**.a.test:80", "x.a.test:81"), Some("**.x.a.test:81/tcp")),
         (SERVICE.into(), hosts("**.a.test:80", "a.test:80"), None),
         (with("network_mode: host"), String::new(), Some("host's network")),
-        (with("deploy: {replicas: 2}"), String::new(), Some("has replicas")),
+        (with("deploy: {replicas: 2}"), String::new(), None),
         (joined, String::new(), Some("also that of shipper")),
         ("podman run --pod shop app".into(), String::new(), Some("its pod's network")),
         (
@@ -156,4 +160,124 @@ fn what_the_guard_cannot_hold_is_a_gap() {
 #[test]
 fn a_workload_without_peers_needs_no_guard() {
     draft(&over(SERVICE, "", &[]), "compose").prints("network_mode: none");
+}
+
+/// An approved stack and its bundle, and the gate on both.
+fn deployed(stack: &str, calls: &[&str]) -> (Scratch, impl Fn(&Scratch) -> Run + use<>) {
+    let scratch = over(stack, "", calls);
+    scratch.approve(REQUEST);
+    scratch.run(&["export", REQUEST, "--format", "all", "--output", "out"]).exits(0);
+    let check = |scratch: &Scratch| {
+        scratch.run(&[&["check", REQUEST, "--deployed"], &STACK[..], &["later.yaml"]].concat())
+    };
+    check(scratch.write("later.yaml", "services: {}")).exits(0);
+    (scratch, check)
+}
+
+#[test]
+fn the_gate_covers_the_guards_image_and_its_own_sandbox() {
+    let (scratch, check) = deployed(SERVICE, &CONNECT);
+    for (service, keys, said) in [
+        ("app-guard", "image: other", "the guard runs another image, other"),
+        ("app-net", "image: 'registry.test/sandbox-guard-app:1'", "the guard runs another image"),
+        ("app-net", "build: {context: ., dockerfile_inline: FROM other}", "may reach any host"),
+        ("app-guard", "cap_add: [SYS_ADMIN]", "may reach any host"),
+        ("app-net", "privileged: true", "may reach any host"),
+        ("app-guard", "volumes: ['./nft:/usr/sbin/nft']", "may reach any host"),
+        ("app-guard", "healthcheck: {test: [CMD, nft, flush ruleset]}", "may reach any host"),
+        ("app-guard", "environment: {SANDBOX_GUARD_SCRIPT: sleep 9}", "may reach any host"),
+        ("app-guard", "command: [sandbox-guard, enforce, 'lookup:*']", "may look up *"),
+        ("app", "tmpfs: !override []", "may write to /dev/shm"),
+    ] {
+        let later = format!("services: {{{service}: {{{keys}}}}}");
+        check(scratch.write("later.yaml", later)).exits(1).prints(said);
+    }
+    scratch.write("later.yaml", "services: {app-guard: {image: ours}, app-net: {image: ours}}");
+    let gate = format!("SANDBOX_GUARD_IMAGE=ours sandbox-harden check {REQUEST} --deployed");
+    scratch.shell(&format!("{gate} {} later.yaml", STACK.join(" ")), &[]).exits(0);
+}
+
+#[test]
+fn the_guards_image_is_pinned_and_its_script_is_a_file() {
+    let (scratch, _) = deployed(SERVICE, &CONNECT);
+    assert!(scratch.read("out/guard/Dockerfile").contains("-slim@sha256:"));
+    assert!(!scratch.read(STACK[1]).contains("dnsmasq --"));
+    let bases = &parsed(&scratch.read("out/guard/services.yaml"))["services"];
+    let builds = ["net", "net-ready", "guard"].map(|name| bases[name].get("build").is_some());
+    assert_eq!(builds, [true, false, false]);
+}
+
+#[test]
+fn each_replica_that_listens_gets_a_guard_and_the_gate_checks_each() {
+    let stack = "services:\n  app: {build: ., deploy: {replicas: 3}}\n";
+    let (scratch, check) = deployed(stack, &[&LISTEN[..], &CONNECT].concat());
+    let services = &parsed(&scratch.read(STACK[1]))["services"];
+    assert_eq!(services.as_object().unwrap().len(), 9);
+    assert_eq!(services["app"]["container_name"], "${COMPOSE_PROJECT_NAME}-app-1");
+    assert_eq!(services["app-3"]["extends"], json!({"file": "compose.yaml", "service": "app"}));
+    assert_eq!(services["app-3"]["image"], "${COMPOSE_PROJECT_NAME}-app");
+    assert_eq!(services["app-3"]["network_mode"], "service:app-3-net");
+    let aliases = &services["app-3-net"]["networks"]["default"]["aliases"];
+    assert_eq!(strings(aliases), ["app", "${COMPOSE_PROJECT_NAME}-app-3"]);
+    check(scratch.write("later.yaml", "services: {app-3: {cap_add: [KILL]}}"))
+        .exits(1)
+        .prints("CAP_KILL");
+}
+
+#[test]
+fn replicas_that_do_not_listen_share_a_guard() {
+    let stack = "services:\n  app: {image: app, deploy: {replicas: 3}}\n";
+    let services = &parsed(&draft(&over(stack, "", &CONNECT), "compose").stdout)["services"];
+    assert_eq!(services.as_object().unwrap().len(), 3);
+    assert!(["scale", "deploy", "container_name"].iter().all(|key| services["app"][key].is_null()));
+}
+
+#[test]
+fn a_replica_extends_every_file_that_defines_it_or_else_is_a_gap() {
+    let scratch = over("services:\n  app: {image: app, scale: 2}\n", "", &LISTEN);
+    scratch.edit(REQUEST, "[compose.yaml]", "[compose.yaml, prod.yaml]");
+    scratch.write("prod.yaml", "services: {app: {user: '7', ports: !override ['80']}}");
+    bundle(&scratch, "enforce");
+    let copy = baseline(&scratch, &["compose.yaml", "prod.yaml", STACK[1], "--name", "app-2"]);
+    assert_eq!((&copy["user"]["uid"], &copy["egress"]["mode"]), (&json!(7), &json!("none")));
+    assert_eq!(gap(&scratch), None);
+    for (later, why) in [
+        ("environment: !override {A: b}", "cannot repeat its `!reset` or `!override`"),
+        ("scale: '${UNSET}'", "do not say how many"),
+    ] {
+        scratch.write("prod.yaml", format!("services: {{app: {{{later}}}}}"));
+        assert!(gap(&scratch).is_some());
+        draft(&scratch, "compose").says(why);
+    }
+}
+
+#[test]
+fn a_proxy_that_reads_the_engine_finds_an_address_and_a_port() {
+    let exported = |keys: &str| {
+        let scratch = over(&format!("services:\n  app: {{image: app, {keys}}}\n"), "", &LISTEN);
+        parsed(&draft(&scratch, "compose").stdout)["services"].take()
+    };
+    let holder =
+        &exported("environment: {VIRTUAL_HOST: '${SITE}', VIRTUAL_ENV: /v, TOKEN: t}")["app-net"];
+    assert_eq!(strings(&holder["environment"]), ["VIRTUAL_HOST=${SITE}"]);
+    assert_eq!(strings(&holder["expose"]), ["8080"]);
+    for (labels, added) in [
+        ("traefik.enable=true", Some("traefik.http.services.app-${COMPOSE_PROJECT_NAME}")),
+        ("traefik.http.services.www.loadbalancer.sticky=true", Some("traefik.http.services.www")),
+        ("traefik.http.services.www.loadbalancer.server.port=81", None),
+    ] {
+        let services = exported(&format!("labels: ['{labels}']"));
+        let added = added.map(|service| format!("{service}.loadbalancer.server.port=8080"));
+        assert_eq!(services["app"]["labels"][1].as_str(), added.as_deref());
+    }
+}
+
+#[test]
+fn a_changed_filter_changes_the_service() {
+    let labels = |keys| {
+        parsed(&draft(&over(SERVICE, keys, &[]), "compose").stdout)["services"]["app"]["labels"]
+            .take()
+    };
+    assert_ne!(labels(""), labels("needs: {syscalls: [{name: mlock, reason: r}]}"));
+    assert_eq!(labels(""), labels("needs: {writable_paths: []}"));
 }

@@ -1,7 +1,9 @@
 //! Docker, Podman and Compose.
 
 mod audit;
+mod data;
 mod guard;
+mod lookups;
 mod reading;
 mod restating;
 

@@ -40,7 +40,7 @@ fn a_bind_keeps_its_settings() {
     assert_eq!(restated["read_only"], true);
     draft(&scratch, "docker")
         .prints("--mount type=bind,source=/srv/in,target=/in,readonly,bind-recursive=disabled");
-    assert_eq!(draft(&scratch, "oci").json()["mounts"][0]["options"], json!(["bind", "ro"]));
+    assert_eq!(draft(&scratch, "oci").json()["mounts"][1]["options"], json!(["bind", "ro"]));
 
     let flags = over(
         "docker run --mount type=bind,src=/srv/in,dst=/in,bind-recursive=disabled app",

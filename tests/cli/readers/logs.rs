@@ -99,7 +99,7 @@ guard-1  | sandbox-guard: resolved api.test 2001:db8::21
 guard-1  | sandbox-guard: logged udp 2001:db8::21 8125\n";
     assert_eq!(
         replay(guard),
-        ["host:api.test:8125/udp", "host:other.test", "host:198.51.100.21:9000/tcp"]
+        ["host:api.test:8125/udp", "host:198.51.100.21:9000/tcp", "lookup:other.test"]
     );
     let kernel = "Jan  5 10:00:00 host kernel: sandbox-harden egress app: IN= OUT=eth0 SRC=192.0.2.1 \
         DST=192.0.2.21 LEN=60 TTL=64 ID=1 DF PROTO=TCP SPT=40000 DPT=8000 WINDOW=64240 SYN URGP=0
@@ -109,7 +109,7 @@ guard-1  | sandbox-guard: logged udp 2001:db8::21 8125\n";
 
     scratch.write("log", guard);
     request(&scratch, "t, log", "");
-    assert!(granted(&scratch, "host").contains(&"other.test?".to_string()));
+    assert!(granted(&scratch, "lookup").contains(&"other.test".to_string()));
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn an_edited_helper_is_a_command_outside_the_sandbox() {
     let case = Case::new(RELOAD, &[]);
     let text = case.drop_in().stdout;
     for (from, to, key) in
-        [("nft -f -", "true", "ExecCondition"), ("+/bin/kill", "+/bin/sh", "ExecReload")]
+        [("nft --interactive", "true", "ExecCondition"), ("+/bin/kill", "+/bin/sh", "ExecReload")]
     {
         assert!(text.contains(from));
         let read = case.read_with(&text.replace(from, to));

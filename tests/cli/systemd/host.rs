@@ -19,7 +19,7 @@ fn apparmor_grants_what_was_seen_and_says_what_it_cannot_hold() {
     let scratch = traced("", &[&write("/srv/a b/{x}*/f"), CONNECT[0], CONNECT[1]]);
     assert_eq!(rules(&scratch, "\" wl"), [r#""/srv/a b/\{x\}\*{,/,/**}" wl,"#]);
     assert_eq!(rules(&scratch, " ix"), ["\"/app/run\" ix,"]);
-    assert_eq!(rules(&scratch, "network"), ["network inet,", "network unix,"]);
+    assert_eq!(rules(&scratch, "network"), ["network inet,", "network unix,", "deny network alg,"]);
     draft(&scratch, "apparmor")
         .prints("by AppArmor: seccomp none, capabilities full, egress none, filesystem full")
         .prints("deny mount,");

@@ -4,6 +4,7 @@ mod commands;
 mod egress;
 mod host;
 mod paths;
+mod shapes;
 
 use serde_json::Value;
 

@@ -69,6 +69,7 @@ traced_service() {
     echo "    volumes: [\"recording-$1:/.recording\"]"
     if wants_init "$(first_word "$2")"; then echo "    init: true"; fi
     if [ "$denies_ptrace" = yes ]; then echo "    security_opt: [seccomp=unconfined]"; fi
+    # Two replicas would write over each other in one trace.
     if [ "$3" -gt 1 ]; then printf '    scale: 1\n    deploy: {replicas: 1}\n'; fi
 
     check=$(inspect "$2" '{{with .Config.Healthcheck}}{{json .Test}}{{end}}' | keep_dollars)
@@ -103,11 +104,11 @@ begin() {
         echo "services:"
         for name in $chosen; do
             describe "$name"
-            ids=$(compose ps --all --quiet "$subject")
-            [ -n "$ids" ] || fail "Compose made no container for $subject" "give it a replica, or exempt it"
-            id=$(echo "$ids" | sed -n 1p)
+            replicas=$(compose ps --all --quiet "$subject")
+            [ -n "$replicas" ] || fail "Compose made no container for $subject" "give it a replica, or exempt it"
+            id=$(echo "$replicas" | sed -n 1p)
             prepare "$name" "$id"
-            traced_service "$name" "$id" "$(echo "$ids" | grep -c .)"
+            traced_service "$name" "$id" "$(echo "$replicas" | grep -c .)"
         done
         echo "volumes:"
         for name in $chosen; do

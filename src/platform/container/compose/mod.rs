@@ -27,7 +27,7 @@ impl Enforcer {
 
 impl Format {
     pub const COMPOSE: Self = Self {
-        how_to_apply: |subject| Some(write::how_to_apply(subject)),
+        how_to_apply: |subject| Some(write::apply::commands(std::slice::from_ref(subject))),
         patches: |baseline| baseline.deployment.compose().is_some(),
         reported_by: &[Platform::DOCKER, Platform::PODMAN],
         ..Self::new("compose", "compose.hardened.yaml", "a Compose override file", write::render)
@@ -48,7 +48,7 @@ impl Target for Compose {
 
     /// One override holds the whole stack.
     fn add_to_bundle(&self, group: &Group<'_>, bundle: &mut Bundle) -> Result<()> {
-        bundle.commands.extend(group.subjects.first().map(write::how_to_apply));
+        bundle.commands.insert(write::apply::commands(&group.subjects));
         bundle.add("", Format::COMPOSE.file_name, write::render_all(&group.subjects)?)
     }
 

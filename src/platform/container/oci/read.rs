@@ -134,6 +134,9 @@ fn read_mounts(configs: &Configs<'_>, baseline: &mut Baseline) -> Result<()> {
             .partition(|option| ["ro", "rw", "rro", "rrw"].contains(&option.as_str()));
         let readonly = modes.last().is_some_and(|mode| mode.ends_with("ro"));
         let mut options: Vec<_> = options.into_iter().map(MountOption::new).collect();
+        if modes.iter().rfind(|mode| mode.starts_with("rr")).is_some_and(|mode| mode == "rro") {
+            options.push(MountOption::new("bind-recursive=readonly"));
+        }
         let kind = match listed.get("type").text()?.trim().to_lowercase().as_str() {
             kind if kind == "bind" || has_option(&options, OptionKind::Bind) => MountKind::Bind,
             kind if VIRTUAL.contains(&kind) || target.as_str() == "/dev" => continue,

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::baseline::{MountKind, MountOption, OptionKind, Platform, Submounts};
 use crate::catalog::{CapabilitySet, Engine};
+use crate::derive::SHARED_MEMORY;
 use crate::derive::enforcement::Enforcer;
 use crate::derive::phrases::short_list;
 use crate::export::limits::Limits;
@@ -73,6 +74,9 @@ fn add_filesystem(profile: &Profile<'_>, config: &mut Value, limits: &mut Limits
     portable::adapt(&mut plan, platform, Engine::Containerd, limits);
     let existing = plan.existing.iter().filter_map(|existing| existing_mount(existing, limits));
     let mut mounts: Vec<_> = existing.chain(plan.new.iter().map(new_mount)).collect();
+    mounts.extend(plan.closes_shared_memory.then(|| {
+        json!({"destination": SHARED_MEMORY, "type": "tmpfs", "source": "shm", "options": mounts::CLOSED_TMPFS})
+    }));
     // A mount must come after the one that it lies in.
     mounts.sort_by_key(|mount| mount["destination"].as_str().map(str::to_string));
     config["mounts"] = mounts.into();
@@ -123,9 +127,14 @@ fn existing_mount(existing: &ExistingMount<'_>, limits: &mut Limits) -> Option<V
         })),
         (MountKind::Bind, Some(source)) => {
             let mut options: Vec<_> = existing.options.iter().map(for_the_runtime).collect();
+            options.retain(|option| existing.readonly || *option != "rro");
             if !options.iter().any(|option| ["bind", "rbind"].contains(option)) {
                 options.insert(0, "rbind");
             }
+            // `ro` holds for the top mount alone, and would leave those under it writable.
+            let is_closed_here =
+                existing.readonly && existing.changes() && options.contains(&"rbind");
+            options.extend((is_closed_here && !options.contains(&"rro")).then_some("rro"));
             options.push(existing.access());
             Some(
                 json!({"destination": destination, "type": "bind", "source": source, "options": options}),

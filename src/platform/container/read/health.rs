@@ -40,7 +40,7 @@ fn flag_check(name: &str, value: &Term) -> Option<DeclaredCommand> {
 }
 
 impl Container {
-    pub(super) fn declared_commands(&self) -> Result<Vec<DeclaredCommand>> {
+    pub fn declared_commands(&self) -> Result<Vec<DeclaredCommand>> {
         let mut commands = self.commands.clone();
         if self.switch(Flag::NoHealthcheck)?.is_none() {
             for (name, flag) in

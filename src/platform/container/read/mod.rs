@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use self::mounts::MountFlag;
 use self::network::Neighbours;
-use super::guard::Guard;
+use super::guard::read::Guarding;
 use crate::baseline::loader::Loader;
 use crate::baseline::term::Term;
 use crate::baseline::{Baseline, ContainerSetup, DeclaredCommand, MountKind, Origin, Trait, User};
@@ -92,8 +92,10 @@ pub struct Container {
     /// The Compose service that it was made for.
     pub service: Option<String>,
     pub image_ids: Vec<String>,
-    /// The guard whose network it has joined.
-    pub guard: Option<(Guard, Origin)>,
+    /// What guards the network that it has joined.
+    pub guard: Option<Guarding>,
+    /// The one variable of its environment that is read: a guard's script.
+    pub guard_script: Option<String>,
     pub neighbours: Neighbours,
     /// What its processes hold, where the engine reports that.
     pub effective_capabilities: Option<CapabilitySet>,
@@ -116,6 +118,7 @@ impl Container {
             service: None,
             image_ids: Vec::new(),
             guard: None,
+            guard_script: None,
             neighbours: Neighbours::default(),
             effective_capabilities: None,
         }
@@ -157,7 +160,7 @@ impl Container {
         self.apply_security_options(loader, &mut baseline, &mut setup)?;
         self.apply_networks(networks, &mut baseline, &mut setup);
         self.neighbours.apply(&mut setup);
-        self.apply_guard(&mut baseline);
+        self.apply_guard(&mut baseline, &mut setup);
         self.apply_mounts(&mut baseline, &mut setup)?;
         self.apply_exposures(&mut baseline)?;
         self.apply_identity(&mut baseline);

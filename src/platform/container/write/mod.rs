@@ -9,9 +9,9 @@ use crate::baseline::{ExposureKind, Origin, Setting};
 use crate::catalog::{CapabilitySet, Engine};
 use crate::derive::enforcement::Enforcer;
 use crate::derive::phrases::{list, short_list};
-use crate::derive::{Conflict, Item, ItemId, SHARED_MEMORY};
+use crate::derive::{Conflict, Item, ItemId};
 use crate::export::limits::Limits;
-use crate::export::mounts::{self, MountPlan};
+use crate::export::mounts::{self, ExistingMount, MountPlan};
 use crate::export::text::{slug, unique_name};
 use crate::export::{Mode, Subject, privileges, reasons};
 use crate::input::Result;
@@ -32,23 +32,23 @@ impl<'a> Sandbox<'a> {
     pub fn new(subject: &Subject<'a>, target: Enforcer, limits: &mut Limits) -> Result<Self> {
         let engine = if target == Enforcer::PODMAN { Engine::Podman } else { Engine::Docker };
         let mut sandbox = match subject.mode {
-            Mode::Enforce => Self::approved(subject.profile, target, limits)?,
-            Mode::Audit => Self::as_today(subject.profile, target, engine)?,
+            Mode::Enforce => Self::approved(subject, target, limits)?,
+            Mode::Audit => Self::as_today(subject, target, engine)?,
         };
         let platform = subject.profile.proposal.baseline.platform();
         portable::adapt(&mut sandbox.mounts, platform, engine, limits);
         Ok(sandbox)
     }
 
-    fn approved(profile: &Profile<'a>, target: Enforcer, limits: &mut Limits) -> Result<Self> {
-        let proposal = profile.proposal;
-        let needs_root = enforce::files_that_need_a_writable_root(target, &proposal.baseline);
+    fn approved(subject: &Subject<'a>, target: Enforcer, limits: &mut Limits) -> Result<Self> {
+        let (profile, proposal) = (subject.profile, subject.profile.proposal);
+        let needs_root = enforce::need_of_a_writable_root(target, proposal, &profile.granted);
         let sandbox = Self {
             capabilities: profile.posture.capabilities,
             is_privileged: false,
             no_new_privileges: profile.granted.no_new_privileges(),
-            is_readonly: profile.posture.filesystem.readonly && needs_root.is_empty(),
-            network: enforce::network(target, proposal, &profile.granted),
+            is_readonly: profile.posture.filesystem.readonly && needs_root.is_none(),
+            network: network(subject, target),
             mounts: mounts::plan(profile, limits)?,
         };
         declare_unreachable_hosts(profile, limits);
@@ -59,24 +59,14 @@ impl<'a> Sandbox<'a> {
         Ok(sandbox)
     }
 
-    fn as_today(profile: &Profile<'a>, target: Enforcer, engine: Engine) -> Result<Self> {
-        let (proposal, baseline) = (profile.proposal, &profile.proposal.baseline);
+    fn as_today(subject: &Subject<'a>, target: Enforcer, engine: Engine) -> Result<Self> {
+        let (profile, baseline) = (subject.profile, &subject.profile.proposal.baseline);
         let is_on_an_engine = baseline.platform().is_on_an_engine();
         // A baseline from another platform may allow every capability, and the export must not copy that.
         let is_stated = is_on_an_engine
             && *baseline.origin(&Setting::Axis(Axis::Capabilities)) != Origin::Unstated;
         let usual = engine.default_capabilities().union(profile.posture.capabilities);
         let held = baseline.posture.capabilities;
-        let network = match enforce::network(target, proposal, &profile.granted) {
-            Network::Cut
-                if baseline.deployment.container().network_mode.as_deref() == Some("none") =>
-            {
-                Network::Cut
-            }
-            Network::Cut if enforce::can_be_guarded(target, baseline) => Network::Guarded,
-            Network::Cut => Network::AsInBaseline { cause: "audit", why: String::new() },
-            network => network,
-        };
         Ok(Self {
             capabilities: if is_stated { held } else { held.without(held.without(usual)) },
             is_privileged: is_on_an_engine
@@ -86,8 +76,8 @@ impl<'a> Sandbox<'a> {
                     .any(|exposure| exposure.kind == ExposureKind::Privileged),
             no_new_privileges: baseline.no_new_privileges,
             is_readonly: baseline.posture.filesystem.readonly,
-            network,
-            mounts: mounts::unchanged(baseline)?,
+            network: network(subject, target),
+            mounts: mounts::unchanged(profile)?,
         })
     }
 
@@ -108,11 +98,9 @@ impl<'a> Sandbox<'a> {
 
     fn declare_standing_limits(&self, profile: &Profile<'_>, limits: &mut Limits) {
         let (proposal, new) = (profile.proposal, &self.mounts.new);
-        if self.is_readonly {
-            let is_approved = profile.posture.filesystem.writable_paths.contains(SHARED_MEMORY);
-            let shared_memory = if is_approved { "" } else { " /dev/shm and" };
+        if !proposal.knows_image_volumes {
             limits
-                .add(format!("The engine keeps{shared_memory} any VOLUME of the image writable."));
+                .add("The image's VOLUME paths are not known, and the engine keeps each writable.");
         }
         if !proposal.baseline.platform().is_on_an_engine() {
             limits.add(
@@ -133,7 +121,10 @@ impl<'a> Sandbox<'a> {
             "A health check and `docker exec` run under this profile too, and a trace of the workload lacks their \
              calls; record them as well.",
         );
-        if new.iter().any(|new| !new.is_scratch()) {
+        let closes_a_volume = |kept: &ExistingMount<'_>| kept.is_image_volume && kept.readonly;
+        if new.iter().any(|new| !new.is_scratch())
+            || self.mounts.existing.iter().any(closes_a_volume)
+        {
             limits.add(
                 "A new volume is filled from the image once, so it hides what a later \
                 image has at that path.",
@@ -155,6 +146,18 @@ impl<'a> Sandbox<'a> {
                  workload's user as owner."
             ));
         }
+    }
+}
+
+/// In audit mode a guard logs what no network would cut off.
+pub fn network(subject: &Subject<'_>, target: Enforcer) -> Network {
+    let (profile, baseline) = (subject.profile, &subject.profile.proposal.baseline);
+    let has_none = baseline.deployment.container().network_mode.as_deref() == Some("none");
+    match enforce::network(target, profile.proposal, &profile.granted) {
+        Network::Cut if subject.mode == Mode::Enforce || has_none => Network::Cut,
+        Network::Cut if enforce::can_be_guarded(baseline) => Network::Guarded,
+        Network::Cut => Network::AsInBaseline { cause: "audit", why: String::new() },
+        network => network,
     }
 }
 

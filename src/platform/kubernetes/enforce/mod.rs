@@ -49,6 +49,7 @@ fn shortfalls(target: Enforcer, proposal: &Proposal, granted: &Granted<'_>) -> V
     let mut shortfalls = EgressPlan::new(target, proposal, granted).shortfalls;
     shortfalls.extend(mount_shortfalls(proposal, granted));
     shortfalls.extend(unmounted_closed_paths(&proposal.baseline, granted));
+    shortfalls.extend(open_image_volumes(proposal, granted));
     shortfalls
 }
 
@@ -139,7 +140,7 @@ impl<'a> EgressPlan<'a> {
     ) {
         let is_resolver = |(_, grant): &(&Destination, &HostGrant)| grant.is_resolver;
         let has_resolver = granted.hosts().any(|host| is_resolver(&host));
-        let has_names = granted.hosts().any(|(to, _)| !matches!(to.host, Host::Network(_)));
+        let has_names = granted.items().any(Item::has_name);
         let resolver_routes = || {
             let of_resolvers =
                 |(item, _): &&(&Item, _)| item.host().as_ref().is_some_and(is_resolver);
@@ -214,6 +215,22 @@ fn lets_reach_any_resolver(baseline: &Baseline) -> bool {
         baseline.posture.egress.allows(&anywhere)
     };
     baseline.deployment.pod().is_none() || [Protocol::Udp, Protocol::Tcp].into_iter().all(allows)
+}
+
+/// A read-only volume would close one, and hide the files that the image has there.
+fn open_image_volumes(proposal: &Proposal, granted: &Granted<'_>) -> Option<Shortfall> {
+    let (baseline, volumes) = (&proposal.baseline, &proposal.image_volumes);
+    let approved = (!volumes.is_empty()).then(|| granted.filesystem(baseline))?;
+    let is_open = |path: &&AbsPath| {
+        !approved.allows(path) && baseline.mounts.iter().all(|mount| mount.target != **path)
+    };
+    let open: Vec<_> = volumes.iter().filter(is_open).collect();
+    let what = format!(
+        "The runtime keeps the image's VOLUME at {} writable; give the pod a read-only volume there.",
+        list(&open)
+    );
+    (!open.is_empty())
+        .then(|| Shortfall::partial(Axis::Filesystem, "image-volume", what).leaving(open))
 }
 
 /// A pod can close part of a volume only with another volume, which no patch can invent.

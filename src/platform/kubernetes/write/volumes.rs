@@ -5,11 +5,13 @@ use serde_json::{Value, json};
 use super::pod::{Controller, object};
 use super::security;
 use crate::baseline::{Copies, PodMount};
+use crate::derive::SHARED_MEMORY;
 use crate::derive::phrases::list;
 use crate::export::limits::Limits;
 use crate::export::mounts::{self, ExistingMount, NewMount};
 use crate::export::yaml_writer::Node;
 use crate::input::{Error, Result};
+use crate::posture::AbsPath;
 use crate::review::Profile;
 
 /// A starting point; nothing in the evidence tells how much room the data takes.
@@ -43,7 +45,7 @@ pub fn plan(profile: &Profile<'_>, workload: &Controller, limits: &mut Limits) -
         }
     }
     for new in &plan.new {
-        let name = volume_name(new, workload);
+        let name = volume_name(new.path, workload);
         let mount = json!({"name": name, "mountPath": new.path.as_str()});
         planned.mounts.push(Node::from(mount).because(&new.comment));
         let (kind, source) = if new.is_scratch() {
@@ -70,7 +72,15 @@ pub fn plan(profile: &Profile<'_>, workload: &Controller, limits: &mut Limits) -
         planned.group = volume_group(profile, workload);
         declare_claims(&data, workload, planned.group.is_some(), limits);
     }
-    limits.add("The runtime keeps /dev/shm and any VOLUME of the image writable.");
+    if plan.closes_shared_memory {
+        let name = volume_name(&AbsPath::root().join(SHARED_MEMORY), workload);
+        let mount = json!({"name": name, "mountPath": SHARED_MEMORY, "readOnly": true});
+        planned.mounts.push(Node::from(mount).because(mounts::CLOSED_SHARED_MEMORY));
+        planned.volumes.push(json!({"name": name, "emptyDir": {}}).into());
+    }
+    if !profile.proposal.knows_image_volumes {
+        limits.add("The image's VOLUME paths are not known, and the runtime keeps each writable.");
+    }
     Ok(planned)
 }
 
@@ -114,11 +124,11 @@ fn declare_missing(existing: &ExistingMount<'_>, limits: &mut Limits) {
     }
 }
 
-fn volume_name(new: &NewMount<'_>, workload: &Controller) -> String {
+fn volume_name(path: &AbsPath, workload: &Controller) -> String {
     let pod = &workload.pod;
     let numbered = (2..).map(|number| format!("v{number}-{}", pod.container));
     let prefixes = [pod.container.clone()].into_iter().chain(numbered);
-    let mut names = prefixes.map(|prefix| new.volume_name(&prefix));
+    let mut names = prefixes.map(|prefix| mounts::volume_name(&prefix, path));
     names.find(|name| !pod.volume_names.contains(name)).unwrap_or_default()
 }
 

@@ -10,6 +10,9 @@ impl<'a> Plan<'a> {
     /// Why the drop-in cannot run a command of its own as root, if so.
     pub fn obstacle_to_helpers(&self) -> Option<String> {
         let unit = self.unit?;
+        if unit.is_a_users {
+            return Some("a user's manager has no privileges".into());
+        }
         if unit.has_own_root {
             return Some(
                 "the unit has a root directory of its own, without the host's programs".into(),

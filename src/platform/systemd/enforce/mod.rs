@@ -11,7 +11,7 @@ use crate::derive::{Granted, Proposal};
 use crate::posture::{Axis, Posture};
 
 pub use self::calls::socket_families;
-pub use self::network::{Firewall, HostRule, Network};
+pub use self::network::{Firewall, HostRule, Network, RESOLVED};
 pub use self::paths::{Placement, is_run, written_in_run};
 
 pub struct Plan<'a> {
@@ -28,7 +28,11 @@ pub fn shortfalls(_target: Enforcer, proposal: &Proposal, granted: &Granted<'_>)
     shortfalls.extend(plan.undone_later());
     shortfalls.extend(plan.call_shortfalls());
     shortfalls.extend(plan.network_shortfalls());
-    shortfalls.extend(plan.path_shortfalls());
+    shortfalls.extend(if plan.is_a_users() {
+        plan.shortfalls_of_a_user()
+    } else {
+        plan.path_shortfalls()
+    });
     shortfalls
 }
 
@@ -41,6 +45,20 @@ impl<'a> Plan<'a> {
     /// Whether all of the baseline stays in force under the new drop-in, which replaces an earlier one.
     pub fn keeps_baseline(&self) -> bool {
         self.unit.is_some_and(|unit| unit.earlier_export.is_none())
+    }
+
+    pub fn is_a_users(&self) -> bool {
+        self.unit.is_some_and(|unit| unit.is_a_users)
+    }
+
+    fn shortfalls_of_a_user(&self) -> Vec<Shortfall> {
+        let files = "Writes are NOT limited: a user's manager can do that only in a user namespace, which \
+            changes the owners that the service sees. Run it as a system unit with User=.";
+        let manager = "The service may connect to Unix sockets, so it can ask its user's manager to start a \
+            unit outside these limits.";
+        let manager = || Shortfall::partial(Axis::Seccomp, "users-manager", manager);
+        let files = Shortfall::none(Axis::Filesystem, "user-unit", files);
+        [files].into_iter().chain(self.reaches_local_services().then(manager)).collect()
     }
 
     /// Whether the service starts as root. It also does when another platform's baseline gives its user only

@@ -16,6 +16,8 @@ const WAYS_PAST: [(Capability, &str, &str); 3] = [
     (Capability::SysAdmin, "sys-admin", "leave its cgroup"),
 ];
 
+pub const RESOLVED: &str = "/run/systemd/resolve";
+
 pub enum Network<'a> {
     /// The unit's own settings let nothing out.
     Closed,
@@ -38,6 +40,8 @@ pub struct Firewall<'a> {
     pub rules: Vec<HostRule<'a>>,
     /// The names whose addresses are followed, with those in the recording.
     pub names: BTreeMap<String, BTreeSet<IpAddr>>,
+    /// The names that only resolve.
+    pub lookups: Vec<(String, &'a Item)>,
     /// Whether a query for any other name is refused.
     pub checks_lookups: bool,
     /// Whether queries may go to the host's own name servers, since no resolver is granted.
@@ -48,6 +52,18 @@ impl<'a> Plan<'a> {
     pub fn network(&self) -> Network<'a> {
         if self.keeps_baseline() && self.proposal.baseline.posture.egress == Egress::None {
             return Network::Closed;
+        }
+        if self.is_a_users() {
+            let is_local =
+                |family: &String| ["AF_UNIX", "AF_NETLINK", "none"].contains(&family.as_str());
+            let why = "a user's manager can load no firewall rules".into();
+            let is_closed =
+                self.socket_families().is_some_and(|families| families.iter().all(is_local));
+            return if is_closed {
+                Network::Closed
+            } else {
+                Network::Open { cause: "user-unit", why }
+            };
         }
         match self.obstacle_to_helpers() {
             None => Network::Firewall(self.firewall()),
@@ -116,10 +132,25 @@ impl<'a> Plan<'a> {
         // With a resolver and no name, the recording did not show what is looked up.
         let knows_names = !has_pattern
             && self.proposal.unbounded_egress.is_none()
-            && !(has_resolver && names.is_empty());
-        let borrows_resolvers = !has_resolver && (has_pattern || !names.is_empty());
+            && (!has_resolver || self.proposal.items.iter().any(Item::has_name));
+        let lookups: Vec<_> =
+            self.granted.lookups().map(|(name, item)| (name.to_string(), item)).collect();
+        let borrows_resolvers =
+            !has_resolver && (has_pattern || !names.is_empty() || !lookups.is_empty());
         let checks_lookups = knows_names || !(has_resolver || borrows_resolvers);
-        Firewall { rules, names, checks_lookups, borrows_resolvers }
+        Firewall { rules, names, lookups, checks_lookups, borrows_resolvers }
+    }
+
+    /// The host's services that look names up from their own cgroup, split into those that the recording
+    /// shows in use and those to hide. A program that cannot reach one asks a nameserver itself.
+    pub fn lookup_services(&self) -> (Vec<&'static str>, Vec<&'static str>) {
+        let reached = &self.proposal.life.sockets_reached;
+        let is_used = |folder: &&str| {
+            reached
+                .iter()
+                .any(|socket| socket.is_within(folder) || socket.is_within(format!("/var{folder}")))
+        };
+        [RESOLVED, "/run/nscd"].into_iter().partition(is_used)
     }
 
     /// The approved destinations that take in the DNS port.
@@ -131,13 +162,14 @@ impl<'a> Plan<'a> {
 
     pub(super) fn network_shortfalls(&self) -> Vec<Shortfall> {
         let mut shortfalls = match self.network() {
-            Network::Closed => return Vec::new(),
+            Network::Closed => return Vec::from_iter(self.lookups_by_the_host()),
             Network::Open { cause, why } => {
                 return vec![Shortfall::open_egress(cause, self.proposal, self.granted, &why)];
             }
             Network::ByAddress(rules) => self.address_shortfalls(&rules),
             Network::Firewall(firewall) => self.firewall_shortfalls(&firewall),
         };
+        shortfalls.extend(self.lookups_by_the_host());
         let kept = WAYS_PAST.iter().filter(|(one, ..)| self.approved.capabilities.contains(*one));
         shortfalls.extend(kept.map(|(capability, cause, way)| {
             escape(cause, format!("The workload keeps {capability}, with which it can {way}."))
@@ -148,6 +180,15 @@ impl<'a> Plan<'a> {
             shortfalls.push(escape("leaves-cgroup", what.into()));
         }
         shortfalls
+    }
+
+    fn lookups_by_the_host(&self) -> Option<Shortfall> {
+        let used = short_list(self.lookup_services().0);
+        let what = format!(
+            "It asks the host's service at {used}, which looks up any name for it. The recorder hides that \
+             socket, so record it again."
+        );
+        (!used.is_empty()).then(|| Shortfall::partial(Axis::Egress, "lookup-service", what))
     }
 
     fn address_shortfalls(&self, rules: &[HostRule<'_>]) -> Vec<Shortfall> {
@@ -182,12 +223,16 @@ impl<'a> Plan<'a> {
         }
         if !firewall.names.is_empty() {
             let what = format!(
-                "The rules hold {} by address, so whatever shares such an address and port is \
-                 reachable too. A lookup through the socket of nscd or systemd-resolved is not \
-                 checked.",
+                "The rules hold {} by the addresses that the host gives every 15 seconds. After a \
+                 restart of systemd-resolved, its new socket looks up any name until this unit restarts.",
                 short_list(firewall.names.keys())
             );
             shortfalls.push(Shortfall::partial(Axis::Egress, NAMES_BY_ADDRESS, what));
+        }
+        if self.unit.is_some_and(|unit| unit.forgives_the_loader) {
+            let what = "SuccessExitStatus= holds the signal by which the rules' loader fails, so the unit \
+                starts even if they do not load; take SIGVTALRM out of it.";
+            shortfalls.push(escape("forgives-loader", what.into()));
         }
         if self.unit.is_some_and(|unit| unit.leaves_processes) {
             let what = "The rules go when the unit stops, and its KillMode= or SendSIGKILL= lets \

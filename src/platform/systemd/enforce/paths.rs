@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Plan;
-use crate::baseline::{Mount, MountKind};
+use crate::baseline::{InstancePath, Mount, MountKind};
 use crate::catalog::Capability;
 use crate::derive::enforcement::Shortfall;
 use crate::derive::enforcement::mounts::rejected_inside;
@@ -68,6 +68,11 @@ impl<'a> Plan<'a> {
             mount.kind == MountKind::Bind && mount.source.as_deref() == Some(mount.target.as_str());
         self.unit.is_some_and(|unit| !is_listed || unit.bound_paths.contains(&mount.target))
             && !self.was_exported(&mount.target)
+    }
+
+    /// Where the unit is a template that names this path by its instance.
+    pub fn per_instance(&self, path: &AbsPath) -> Option<InstancePath> {
+        self.unit?.per_instance(path, self.proposal.instance.as_ref()?)
     }
 
     fn provides(&self, mount: &Mount) -> bool {

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::Settings;
+use super::helpers::{FAILING_SIGNAL, OWN_SLICE};
+use super::paths::MANAGED;
 use super::unit::{self, Assignment};
-use crate::baseline::{DROP_IN, MountKind};
+use crate::baseline::{DROP_IN, InstancePath, MountKind};
 use crate::input::document::boolean;
 use crate::posture::{AbsPath, Axis};
 
@@ -53,7 +55,56 @@ impl Settings {
             boolean(&line.value).unwrap_or(["private", "strict"].contains(&line.value.as_str()))
         });
         self.service.steering_paths = self.steering_paths();
+        self.service.changes_cgroup = self.switch("RemainAfterExit").is_some();
+        self.service.slice = self
+            .last("Slice", |name| Some(name.strip_suffix(".slice")?.to_string()))
+            .map(|(name, _)| name);
+        let statuses = self.list(&["SuccessExitStatus"]);
+        self.service.forgives_the_loader =
+            statuses.iter().any(|(word, _)| word.ends_with(FAILING_SIGNAL));
+        self.service.instance_paths = self.instance_paths();
         self.note_other_drop_ins();
+    }
+
+    /// Whether the rules of an exported drop-in bind each of the unit's commands.
+    pub(super) fn holds_its_rules(&self) -> bool {
+        let service = &self.service;
+        let has_own_slice = service.slice.as_ref().is_some_and(|name| name.contains(OWN_SLICE));
+        !service.is_a_users
+            && !service.forgives_the_loader
+            && (has_own_slice || !service.changes_cgroup)
+    }
+
+    /// From any setting, since a command's arguments tell as much as `ReadWritePaths=` does.
+    fn instance_paths(&self) -> Vec<InstancePath> {
+        let Some(name) = self.name.as_deref().filter(|name| name.ends_with('@')) else {
+            return Vec::new();
+        };
+        let mut lines: Vec<_> = self.settings.values().flatten().collect();
+        lines.sort_by_key(|(order, _)| *order);
+        let mut found = Vec::new();
+        for (_, line) in lines {
+            let parent = MANAGED.iter().find(|(key, _)| *key == line.key).map(|(_, parent)| parent);
+            let is_writable = parent.is_some() || line.key.starts_with("ReadWrite");
+            for word in line.value.split(|one: char| one.is_whitespace() || "=:\"'".contains(one)) {
+                let word = parent.map_or(word.trim_start_matches(['-', '+']).into(), |parent| {
+                    format!("{parent}/{word}")
+                });
+                let form = ['i', 'I'].into_iter().find_map(|specifier| {
+                    let (before, after) = word.split_once(&format!("%{specifier}"))?;
+                    let before =
+                        unit::resolved(before, Some(name)).filter(|path| path.starts_with('/'))?;
+                    Some(InstancePath {
+                        before,
+                        specifier,
+                        after: unit::resolved(after, Some(name))?,
+                        is_writable,
+                    })
+                });
+                found.extend(form);
+            }
+        }
+        found
     }
 
     fn steering_paths(&mut self) -> BTreeSet<AbsPath> {

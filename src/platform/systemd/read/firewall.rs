@@ -45,27 +45,43 @@ pub fn accept(destination: &Destination) -> Vec<String> {
     hosts.iter().map(|host| format!("{host}{service}accept")).collect()
 }
 
-/// Passes a query over UDP whose question is this name, in either case.
-pub fn lookup(name: &str) -> String {
+/// Has the keeper follow a name.
+pub fn follow(name: &str, recorded: &[String]) -> String {
+    format!("# {name} {}", recorded.join(" ")).trim_end().into()
+}
+
+/// Pass one query over UDP whose question is this name, in either case. With `UDP_SEGMENT` a datagram is
+/// split after it has passed, so it may hold nothing more than an empty OPT record, or one with a cookie.
+pub fn lookup(name: &str) -> [String; 3] {
     /// The UDP and DNS headers come first, and nftables compares 16 bytes at a time.
     const QUESTION_AT: usize = 20;
     const AT_A_TIME: usize = 16;
+    const TYPE_AND_CLASS: usize = 4;
     let labels = name.split('.').chain([""]);
     let bytes = labels.flat_map(|label| {
         let case_bit = |byte: u8| if byte.is_ascii_lowercase() { 0x20 } else { 0 };
         let letters = label.bytes().map(move |byte| (byte, case_bit(byte)));
         [(label.len() as u8, 0)].into_iter().chain(letters)
     });
-    let mut rule = format!("udp dport {DNS_PORT}");
-    for (index, part) in bytes.collect::<Vec<_>>().chunks(AT_A_TIME).enumerate() {
+    let (bytes, mut question) = (bytes.collect::<Vec<_>>(), String::new());
+    for (index, part) in bytes.chunks(AT_A_TIME).enumerate() {
         let hex = |pick: fn(&(u8, u8)) -> u8| {
             part.iter().map(|pair| format!("{:02x}", pick(pair))).collect::<String>()
         };
         let (offset, length) = ((QUESTION_AT + index * AT_A_TIME) * 8, part.len() * 8);
         let (value, case) = (hex(|pair| pair.0), hex(|pair| pair.1));
-        rule += &format!(" @th,{offset},{length} | 0x{case} == 0x{value}");
+        question += &format!(" @th,{offset},{length} | 0x{case} == 0x{value}");
     }
-    rule + " return"
+    let end = QUESTION_AT + bytes.len() + TYPE_AND_CLASS;
+    let (record, options) = (format!(" @th,{},24 0x29", end * 8), (end + 9) * 8);
+    let tails = [
+        (0, String::new()),
+        (11, format!("{record} @th,{options},16 0x0")),
+        (23, format!("{record} @th,{options},48 0xc000a0008")),
+    ];
+    tails.map(|(more, tail)| {
+        format!("udp dport {DNS_PORT} udp length {}{question}{tail} return", end + more)
+    })
 }
 
 /// What the lines let out. Anything that an export would not write counts as letting all out.
@@ -78,7 +94,8 @@ pub(super) fn read(lines: &[String]) -> Egress {
             .iter()
             .any(|word| line.split('"').step_by(2).any(|code| holds_keyword(code, word)))
     };
-    if !lines[..start].iter().all(is_harmless) {
+    let is_a_comment = |line: &String| line.starts_with("# ") && !line.contains('\n');
+    if !lines[..start].iter().all(|line| is_a_comment(line) || is_harmless(line)) {
         return Egress::Open;
     }
     let mut reached = Vec::new();

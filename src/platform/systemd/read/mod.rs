@@ -10,6 +10,7 @@ mod paths;
 pub mod unit;
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
 use self::unit::Assignment;
 use crate::baseline::loader::{Candidate, Loader, beside, file_name};
@@ -79,12 +80,12 @@ impl Source for Units {
 }
 
 fn read(files: &[(NamedFile, Text)], loader: &mut Loader) -> Result<Baseline> {
-    let (name, assignments) = gather(files, loader)?;
+    let Unit { name, is_a_users, assignments } = gather(files, loader)?;
     let mut service = Settings {
         settings: HashMap::new(),
         name,
         baseline: Baseline::default(),
-        service: Service::default(),
+        service: Service { is_a_users, ..Service::default() },
     };
     for (order, assignment) in assignments.into_iter().enumerate() {
         service
@@ -99,10 +100,11 @@ fn read(files: &[(NamedFile, Text)], loader: &mut Loader) -> Result<Baseline> {
     service.apply_network();
     service.apply_paths();
     service.apply_identity();
-    if let Some((rules, origin)) = service.apply_commands() {
+    let rules = service.apply_commands();
+    service.apply_fit();
+    if let Some((rules, origin)) = rules.filter(|_| service.holds_its_rules()) {
         service.apply_firewall(&rules, &origin);
     }
-    service.apply_fit();
     let Settings { mut baseline, name, service, .. } = service;
     baseline.deployment = Deployment::Unit(service.into());
     baseline.name = name;
@@ -110,11 +112,22 @@ fn read(files: &[(NamedFile, Text)], loader: &mut Loader) -> Result<Baseline> {
     Ok(baseline)
 }
 
-/// The chosen unit's name and its settings: its own, those of the drop-ins beside it, then those given.
-fn gather(
-    files: &[(NamedFile, Text)],
-    loader: &mut Loader,
-) -> Result<(Option<String>, Vec<Assignment>)> {
+struct Unit {
+    name: Option<String>,
+    is_a_users: bool,
+    /// Its own, those of the drop-ins beside it, then those given.
+    assignments: Vec<Assignment>,
+}
+
+/// Whether the file lies where a user's manager looks for units.
+fn is_in_a_users_folder(path: &Path) -> bool {
+    let path = std::path::absolute(path).unwrap_or_default();
+    let folder = path.parent().unwrap_or(&path);
+    ["systemd/user", "systemd/user.control"].iter().any(|end| folder.ends_with(end))
+}
+
+/// The unit that was chosen.
+fn gather(files: &[(NamedFile, Text)], loader: &mut Loader) -> Result<Unit> {
     let (mut units, mut drop_ins) = (Vec::new(), Vec::new());
     for (file, text) in files {
         let assignments = unit::assignments(text)?;
@@ -136,9 +149,10 @@ fn gather(
             let names = name
                 .map(|name| vec![name.to_string(), format!("{name}.service")])
                 .unwrap_or_default();
+            let is_a_users = is_in_a_users_folder(header.map_or(&file.path, Path::new));
             units.push(Candidate {
                 names,
-                workload: (Some(file), name.map(String::from), assignments),
+                workload: (Some(file), name.map(String::from), is_a_users, assignments),
             });
         } else {
             drop_ins.push((file, assignments));
@@ -149,10 +163,10 @@ fn gather(
     };
     if units.is_empty() {
         let name = drop_ins.iter().find_map(|(file, _)| folder_of(file));
-        units.push(Candidate { names: Vec::new(), workload: (None, name, Vec::new()) });
+        units.push(Candidate { names: Vec::new(), workload: (None, name, false, Vec::new()) });
     }
     let others: Vec<_> = units.iter().filter_map(|unit| unit.names.first().cloned()).collect();
-    let (file, name, mut assignments) = loader.choose("units", units)?;
+    let (file, name, is_a_users, mut assignments) = loader.choose("units", units)?;
     let found = file
         .zip(name.as_deref())
         .map(|(file, name)| drop_ins_beside(file, name, "service"))
@@ -172,7 +186,7 @@ fn gather(
             assignments.extend(given);
         }
     }
-    Ok((name, assignments))
+    Ok(Unit { name, is_a_users, assignments })
 }
 
 /// In the order of their names. Of two with one name, the one in the more specific folder counts.
@@ -320,6 +334,10 @@ impl Settings {
     }
 
     fn apply_identity(&mut self) {
+        // It runs as whoever owns the manager, in their home.
+        if self.service.is_a_users {
+            return;
+        }
         let name = self.name.clone();
         let mut text = |key| {
             self.last(key, |value| {

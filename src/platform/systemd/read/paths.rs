@@ -9,7 +9,7 @@ use crate::input::document::boolean;
 use crate::posture::{AbsPath, Axis};
 
 /// Folders that systemd makes for the service, and where.
-const MANAGED: [(&str, &str); 5] = [
+pub(super) const MANAGED: [(&str, &str); 5] = [
     ("RuntimeDirectory", "/run"),
     ("StateDirectory", "/var/lib"),
     ("CacheDirectory", "/var/cache"),
@@ -59,7 +59,9 @@ impl Settings {
         for (key, parent) in MANAGED {
             for (word, origin) in self.list(&[key]) {
                 let fields: Vec<_> = word.split(':').collect();
-                if fields[0].starts_with('/') {
+                if self.service.is_a_users {
+                    self.leave_out(&origin, "write the path out under ReadWritePaths=");
+                } else if fields[0].starts_with('/') {
                     self.ignore(&origin);
                 } else if let Some(path) = self.path(&format!("{parent}/{}", fields[0]), &origin) {
                     add(
@@ -179,15 +181,21 @@ impl Settings {
         }
     }
 
+    fn leave_out(&mut self, origin: &Origin, remedy: &str) {
+        let what = format!(
+            "A path at {origin} depends on a value that the files do not give; it is left out."
+        );
+        self.baseline.cannot_tell(Axis::Filesystem, what, remedy);
+    }
+
     fn path(&mut self, word: &str, origin: &Origin) -> Option<AbsPath> {
-        let Some(text) = unit::resolved(word.trim_start_matches(['-', '+']), self.name.as_deref())
-        else {
-            let what = format!(
-                "A path at {origin} holds a specifier whose value the files do not give; it is left out."
-            );
-            self.baseline.cannot_tell(
-                Axis::Filesystem,
-                what,
+        let text = unit::resolved(word.trim_start_matches(['-', '+']), self.name.as_deref());
+        // A user's manager has other folders behind these specifiers.
+        let is_the_users =
+            ["%h", "%t", "%S", "%C", "%L", "%E"].iter().any(|one| word.contains(one));
+        let Some(text) = text.filter(|_| !(self.service.is_a_users && is_the_users)) else {
+            self.leave_out(
+                origin,
                 "name the file after the instance, as in app@one.service, or write the path out",
             );
             return None;

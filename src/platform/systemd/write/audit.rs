@@ -39,7 +39,7 @@ pub fn write(
     if let Some(obstacle) = plan.obstacle_to_helpers() {
         limits.add(format!("Egress is neither logged nor limited by this file, since {obstacle}."));
     } else {
-        egress::load(subject, &plan.firewall(), Some(tolerated), unit, limits);
+        egress::load(subject, plan, &plan.firewall(), Some(tolerated), unit, limits);
     }
     Ok(())
 }
@@ -77,7 +77,7 @@ fn restate_paths(baseline: &Baseline, plan: &Plan<'_>, unit: &mut Unit) -> Resul
         match baseline.mounts.iter().find(is_tmpfs) {
             Some(_) if !is_lost(path) => {}
             Some(_) if !path.as_str().contains([':', '\\']) => {
-                unit.set("TemporaryFileSystem", path_word("", path, ":mode=1777"));
+                unit.set("TemporaryFileSystem", path_word("", path.as_str(), ":mode=1777"));
             }
             _ => unit.set("ReadWritePaths", paths::listed(plan, path)),
         }

@@ -28,11 +28,13 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
     if subject.mode == Mode::Audit {
         audit::write(subject, &plan, &mut unit, &mut limits)?;
     } else {
-        capabilities(profile, &mut unit, &mut limits);
+        capabilities(profile, &plan, &mut unit, &mut limits);
         unit.gap();
         calls::write(profile, &plan, &mut unit);
         unit.gap();
-        paths::write(profile, &plan, &mut unit, &mut limits)?;
+        if !plan.is_a_users() {
+            paths::write(profile, &plan, &mut unit, &mut limits)?;
+        }
         unit.gap();
         egress::write(subject, &plan, &mut unit, &mut limits);
         unit.gap();
@@ -54,19 +56,32 @@ pub fn how_to_apply(subject: &Subject<'_>) -> String {
     let own = baseline.name.as_deref().filter(|_| baseline.deployment.unit().is_some());
     let name = own.filter(is_word).unwrap_or("UNIT");
     let running = if name.ends_with('@') { format!("'{name}*'") } else { name.into() };
+    let (folder, systemctl) = manager(subject);
     format!(
-        "install -D -m 644 {DROP_IN} /etc/systemd/system/{name}.service.d/{DROP_IN} && \
-         systemctl daemon-reload && systemctl restart {running}"
+        "install -D -m 644 {DROP_IN} {folder}/{name}.service.d/{DROP_IN} && \
+         {systemctl} daemon-reload && {systemctl} restart {running}"
     )
 }
 
-fn capabilities(profile: &Profile<'_>, unit: &mut Unit, limits: &mut Limits) {
+/// Where the unit's manager looks for drop-ins, and the command that talks to it.
+pub fn manager(subject: &Subject<'_>) -> (&'static str, &'static str) {
+    match subject.profile.proposal.baseline.deployment.unit() {
+        Some(unit) if unit.is_a_users => ("~/.config/systemd/user", "systemctl --user"),
+        _ => ("/etc/systemd/system", "systemctl"),
+    }
+}
+
+fn capabilities(profile: &Profile<'_>, plan: &Plan<'_>, unit: &mut Unit, limits: &mut Limits) {
     unit.comment(&reasons::privileges_reason(profile));
     unit.set("NoNewPrivileges", if profile.granted.no_new_privileges() { "yes" } else { "no" });
     if !profile.granted.no_new_privileges() {
         limits.add(
             "With User= set, systemd turns NoNewPrivileges= on for any unit that filters calls.",
         );
+    }
+    // Its service has no capability, and the manager would need one to drop any.
+    if plan.is_a_users() {
+        return;
     }
     unit.set("CapabilityBoundingSet", "");
     for (capability, reason) in privileges::capabilities(profile) {

@@ -2,20 +2,23 @@
 
 use std::collections::BTreeSet;
 
+use super::paths::listed;
 use super::unit::{Argument, Unit};
 use crate::derive::phrases::short_list;
 use crate::export::Subject;
 use crate::export::limits::Limits;
 use crate::export::reasons::reason;
 use crate::export::text::slug;
-use crate::platform::systemd::enforce::{Firewall, HostRule, Network, Plan};
+use crate::input::sha256;
+use crate::platform::systemd::enforce::{Firewall, HostRule, Network, Plan, RESOLVED};
 use crate::platform::systemd::read::firewall::{self, HOST_RESOLVERS};
-use crate::platform::systemd::read::helpers::Helper;
-use crate::posture::{Axis, DNS_PORT, Destination, Egress, Host, PortRange, Protocol};
+use crate::platform::systemd::read::helpers::{Helper, OWN_SLICE};
+use crate::posture::{AbsPath, Axis, DNS_PORT, Destination, Egress, Host, PortRange, Protocol};
 use crate::review::Profile;
 
 pub fn write(subject: &Subject<'_>, plan: &Plan<'_>, unit: &mut Unit, limits: &mut Limits) {
     let profile = subject.profile;
+    hide_lookup_services(profile, plan, unit);
     match plan.network() {
         Network::Closed if profile.posture.egress != Egress::None => limits.tighter(
             Axis::Egress,
@@ -33,7 +36,7 @@ pub fn write(subject: &Subject<'_>, plan: &Plan<'_>, unit: &mut Unit, limits: &m
             }
         }
         Network::Firewall(rules) => {
-            load(subject, &rules, None, unit, limits);
+            load(subject, plan, &rules, None, unit, limits);
             back_up(profile, plan, &rules, unit, limits);
             declare_cut_off(plan, &rules, limits);
         }
@@ -78,6 +81,7 @@ fn declare_pinned(rules: &[HostRule<'_>], limits: &mut Limits) {
 /// Writes the rules. With `tolerated`, they only log what the profile would refuse, and let that out.
 pub fn load(
     subject: &Subject<'_>,
+    plan: &Plan<'_>,
     rules: &Firewall<'_>,
     tolerated: Option<&Egress>,
     unit: &mut Unit,
@@ -97,34 +101,65 @@ pub fn load(
             _ => {}
         }
     }
-    let sets = followed.iter().flat_map(|(name, _)| firewall::sets(name));
+    let sets = followed.iter().flat_map(|(name, recorded)| {
+        [firewall::follow(name, recorded)].into_iter().chain(firewall::sets(name))
+    });
     let mut table: Vec<Argument> = sets.map(Argument::from).collect();
     if rules.checks_lookups {
         table.extend(lookups(subject, rules, tolerated.is_none()));
     }
     table.extend(egress_chain(subject, rules, tolerated));
 
-    unit.follows = Some("nftables.service");
-    unit.comment("Egress: nftables rules on the unit's cgroup. It does not start without them.");
-    unit.run_with_lines(Helper::LoadRules, table);
-    if !followed.is_empty() {
-        unit.comment(
-            "Looks the names up now and every 15 seconds, and keeps each address for 10 minutes.",
-        );
-        let entry = |(name, addresses): &(&str, Vec<String>)| {
-            Argument::from(format!("{name} {}", addresses.join(" ")).trim_end())
-        };
-        unit.run_with_lines(Helper::FollowNames, followed.iter().map(entry).collect());
+    if plan.unit.is_some_and(|unit| unit.changes_cgroup) {
+        unit.comment("With RemainAfterExit=, later commands get a new cgroup. That of a slice lasts, so the rules go there.");
+        unit.set("Slice", own_slice(subject, plan));
     }
+    unit.comment(
+        "Egress: nftables rules on the unit's cgroup, which a flush of the host's firewall leaves alone. It does \
+         not start without them, whatever exit status SuccessExitStatus= forgives. Each name after a # is looked up \
+         now and every 15 seconds, and its addresses are kept for 10 minutes.",
+    );
+    unit.run_with_lines(Helper::LoadRules, table);
     unit.run(Helper::DropRules, &[]);
-    limits.add("The host needs nft and cgroup v2; without them the unit does not start.");
+    limits.add("The host needs nft, nsenter and cgroup v2; without them the unit does not start.");
+}
+
+/// Under the unit's present slice, whose limits it keeps.
+fn own_slice(subject: &Subject<'_>, plan: &Plan<'_>) -> String {
+    let stated = plan.unit.and_then(|unit| unit.slice.as_deref()).filter(|name| *name != "-");
+    let parent = stated.and_then(|name| name.split(OWN_SLICE).next()).unwrap_or("system");
+    // A dash would nest it in the slice of another unit, and two names may share a slug.
+    let own = format!("{}_{}", slug(&subject.name).replace('-', "_"), &sha256(&subject.name)[..6]);
+    format!("{parent}{OWN_SLICE}{own}.slice")
+}
+
+fn hide_lookup_services(profile: &Profile<'_>, plan: &Plan<'_>, unit: &mut Unit) {
+    let resolves = profile.granted.items().any(|item| item.id.axis() == Some(Axis::Egress));
+    let (_, unused) = plan.lookup_services();
+    if plan.is_a_users() || unused.is_empty() {
+        return;
+    }
+    unit.follows = Some("systemd-resolved.service");
+    unit.comment(
+        "systemd-resolved and nscd would look up any name for it, from their own cgroups.",
+    );
+    for folder in unused {
+        // /etc/resolv.conf may lead into that folder.
+        let socket = if resolves && folder == RESOLVED { "/io.systemd.Resolve" } else { "" };
+        unit.set(
+            "InaccessiblePaths",
+            listed(plan, &AbsPath::root().join(&format!("{folder}{socket}"))),
+        );
+    }
 }
 
 fn lookups(subject: &Subject<'_>, rules: &Firewall<'_>, refuses: bool) -> Vec<Argument> {
     let mut chain = vec![Argument::from("chain lookups {")];
-    for name in rules.names.keys() {
-        chain.push(Argument::Comment(format!("A query for {name}.")));
-        chain.push(firewall::lookup(name).into());
+    let hosts = rules.names.keys().map(|name| (name, format!("A query for {name}.")));
+    let others = rules.lookups.iter().map(|(name, item)| (name, reason(subject.profile, item)));
+    for (name, comment) in hosts.chain(others) {
+        chain.push(Argument::Comment(comment));
+        chain.extend(firewall::lookup(name).map(Argument::from));
     }
     chain.push(firewall::log("lookup", &slug(&subject.name)).into());
     chain.extend(firewall::REFUSAL.into_iter().filter(|_| refuses).map(Argument::from));
@@ -167,7 +202,7 @@ fn egress_chain(
     chain
 }
 
-/// Adds systemd's address lists where they can express the hosts, since they survive a firewall flush.
+/// Adds systemd's address lists where they can express the hosts, as a second line of defense.
 /// If the unit already has such lists, adds the relaxed hosts to them.
 fn back_up(
     profile: &Profile<'_>,
@@ -181,13 +216,9 @@ fn back_up(
     let mut all = rules.rules.iter().flat_map(|rule| &rule.destinations);
     let are_addresses = all.all(|destination| matches!(destination.host, Host::Network(_)));
     if !has_lists && are_addresses && !profile.proposal.takes_inbound {
-        unit.comment("These hold even if somebody flushes the host's firewall.");
+        unit.comment("These hold without the rules too.");
         return address_lists(profile, &rules.rules, unit);
     }
-    limits.add(
-        "`nft flush ruleset`, as in a reload of nftables.service, removes the egress rules; restart \
-         the unit after it. Stopping or restarting nftables.service does the same to this unit.",
-    );
     for rule in rules.rules.iter().filter(|rule| has_lists && rule.item.conflict.is_some()) {
         let Some((destination, grant)) = rule.item.host() else { continue };
         let mut addresses = networks(rule);

@@ -5,11 +5,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::unit::{Unit, path_word};
+use super::unit::{Unit, path_word, per_instance};
 use crate::baseline::MountKind;
 use crate::catalog::SYSTEMD_HOMES;
-use crate::derive::PathGrant;
 use crate::derive::phrases::list;
+use crate::derive::{PathGrant, SHARED_MEMORY};
 use crate::evidence::{Entry, Ownership};
 use crate::export::limits::Limits;
 use crate::export::mounts;
@@ -38,6 +38,14 @@ pub fn write(
     });
     let closed_before = &profile.proposal.baseline.posture.filesystem.readonly_paths;
     mounts::refuse_control_characters(entries.chain(closed_before))?;
+    if plan.unit.is_some()
+        && profile.proposal.baseline.name.as_ref().is_some_and(|name| name.ends_with('@'))
+    {
+        limits.add(
+            "This binds every instance of the template. Each gets its own of a path that the unit names by \
+             instance, and any other path as it was recorded.",
+        );
+    }
     let mut writer = Writer { profile, plan, unit, limits };
     writer.close_paths();
     let narrows_run =
@@ -59,7 +67,7 @@ pub fn write(
 /// `-` lets the unit start although the path is missing, and `+` finds it in the unit's own root.
 pub fn listed(plan: &Plan<'_>, path: &AbsPath) -> String {
     let has_own_root = plan.unit.is_some_and(|unit| unit.has_own_root);
-    path_word(if has_own_root { "-+" } else { "-" }, path, "")
+    path_word(if has_own_root { "-+" } else { "-" }, &per_instance(plan, path), "")
 }
 
 struct Writer<'a> {
@@ -80,7 +88,10 @@ impl Writer<'_> {
         let owner = mounts::tmpfs_owner(self.profile, grant)
             .filter(|owner| owner.uid != 0 || user.written.is_none());
         let options = mounts::tmpfs_options(grant, owner).join(",");
-        self.unit.set("TemporaryFileSystem", path_word("", path, &format!(":{options}")));
+        self.unit.set(
+            "TemporaryFileSystem",
+            path_word("", &per_instance(self.plan, path), &format!(":{options}")),
+        );
         self.limits.add(format!(
             "The service gets a {path} of its own, so a lock or a file there is not shared with \
              other programs."
@@ -118,7 +129,7 @@ impl Writer<'_> {
             }
             None => ["755", user, group].map(String::from),
         };
-        self.unit.run(Helper::MakeFolder, &[path.as_str(), &mode, &user, &group]);
+        self.unit.run(Helper::MakeFolder, &[&per_instance(self.plan, path), &mode, &user, &group]);
         self.limits.add(format!(
             "{path} must exist before the unit starts, so the drop-in makes it if a reboot has \
              removed it. The service cannot remove it."
@@ -132,10 +143,10 @@ impl Writer<'_> {
                 self.make_folder(path, None);
                 continue;
             }
-            self.unit.run(Helper::MakeFile, &[path.as_str()]);
+            self.unit.run(Helper::MakeFile, &[&per_instance(self.plan, path)]);
             // systemd removes the one that PIDFile= names.
             if self.plan.unit.is_none_or(|unit| unit.pid_file.as_ref() != Some(path)) {
-                self.unit.run(Helper::RemoveFile, &[path.as_str()]);
+                self.unit.run(Helper::RemoveFile, &[&per_instance(self.plan, path)]);
             }
         }
         let text = format!(
@@ -177,7 +188,7 @@ impl Writer<'_> {
                 continue;
             }
             if on_tmpfs.contains(path) && !path.as_str().contains([':', '\\']) {
-                self.unit.set("TemporaryFileSystem", path_word("", path, ":ro"));
+                self.unit.set("TemporaryFileSystem", path_word("", path.as_str(), ":ro"));
             } else {
                 self.list("ReadOnlyPaths", path);
             }
@@ -214,7 +225,11 @@ impl Writer<'_> {
             if (narrows_run || !approved.writable_paths.iter().any(is_run)) && !has_own_run {
                 self.list("ReadOnlyPaths", &run);
             }
-            self.limits.add("/dev and /dev/shm stay as the unit's other settings leave them.");
+            let shared_memory = AbsPath::root().join(SHARED_MEMORY);
+            if !approved.allows(&shared_memory) && own_mount(&shared_memory).is_none() {
+                self.list("ReadOnlyPaths", &shared_memory);
+            }
+            self.limits.add("The devices in /dev stay as the unit's other settings leave them.");
         }
         if self.plan.protects_tunables() {
             self.unit.set("ProtectKernelTunables", "yes");

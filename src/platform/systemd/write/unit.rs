@@ -1,8 +1,12 @@
 //! The text of a unit file.
 
 use crate::export::yaml_writer::comment;
+use crate::platform::systemd::enforce::Plan;
 use crate::platform::systemd::read::helpers::Helper;
 use crate::posture::AbsPath;
+
+/// Stand for `%i` and `%I` in a path until it is quoted. No path of a profile holds a control character.
+const SPECIFIERS: [(char, char); 2] = [('i', '\u{1}'), ('I', '\u{2}')];
 
 const INDENT: &str = "    ";
 
@@ -10,7 +14,7 @@ const INDENT: &str = "    ";
 #[derive(Default)]
 pub struct Unit {
     service: String,
-    /// The unit that it starts after and stops with.
+    /// The unit that it starts after.
     pub follows: Option<&'static str>,
 }
 
@@ -76,7 +80,7 @@ impl Unit {
     }
 
     pub fn text(&self) -> String {
-        let follows = self.follows.map(|unit| format!("[Unit]\nAfter={unit}\nPartOf={unit}\n\n"));
+        let follows = self.follows.map(|unit| format!("[Unit]\nAfter={unit}\n\n"));
         format!("{}[Service]\n{}\n", follows.unwrap_or_default(), self.service.trim_end())
     }
 }
@@ -97,12 +101,27 @@ fn quoted(word: &str) -> String {
     if !word.is_empty() && word.chars().all(is_bare) {
         return word.into();
     }
-    format!("'{}'", word.replace('\\', "\\\\").replace('\'', "\\'").replace('%', "%%"))
+    format!("'{}'", with_specifiers(&word.replace('\\', "\\\\").replace('\'', "'\"'\"'")))
+}
+
+/// Only those that `per_instance` put there are specifiers.
+fn with_specifiers(text: &str) -> String {
+    let restore = |text: String, (letter, mark)| text.replace(mark, &format!("%{letter}"));
+    SPECIFIERS.into_iter().fold(text.replace('%', "%%"), restore)
+}
+
+/// The path as each instance of a template has it, for `path_word` or a helper's argument.
+pub fn per_instance(plan: &Plan<'_>, path: &AbsPath) -> String {
+    plan.per_instance(path).map_or(path.to_string(), |form| {
+        let mark =
+            SPECIFIERS.iter().filter(|(letter, _)| *letter == form.specifier).map(|one| one.1);
+        format!("{}{}{}", form.before, String::from_iter(mark), form.after)
+    })
 }
 
 /// One word of a path list.
-pub fn path_word(prefix: &str, path: &AbsPath, suffix: &str) -> String {
-    let text = format!("{prefix}{}{suffix}", path.as_str().replace('%', "%%"));
+pub fn path_word(prefix: &str, path: &str, suffix: &str) -> String {
+    let text = format!("{prefix}{}{suffix}", with_specifiers(path));
     if text.contains([' ', '"', '\'', '\\', '#', ';']) {
         format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
     } else {

@@ -5,6 +5,7 @@ mod guard;
 mod mounts;
 mod networks;
 mod project;
+mod replicas;
 mod setup;
 
 use std::rc::Rc;
@@ -19,6 +20,7 @@ use crate::catalog::Engine;
 use crate::input::document::Node;
 use crate::input::{NamedFile, Result};
 use crate::platform::container::facts;
+use crate::platform::container::guard::{Guard, REPLICA_LABEL};
 use crate::platform::container::read::{Container, Flag};
 use crate::platform::{Listed, Role, Shared, Source};
 use crate::posture::{Egress, RiskLevel};
@@ -89,7 +91,7 @@ impl Source for ComposeFiles {
     fn list(&self, shared: &Shared, loader: &mut Loader) -> Result<Vec<Listed>> {
         let project = ComposeProject::load(self.0.clone(), shared.variables()?, loader)?;
         let named = |name: &Rc<str>| Listed::picked_by(vec![name.to_string()]);
-        Ok(workloads(&project)?.iter().map(named).collect())
+        Ok(roster(&project)?.services.iter().map(named).collect())
     }
 
     fn read(&self, shared: &Shared, loader: &mut Loader) -> Result<Baseline> {
@@ -114,18 +116,29 @@ fn read(files: Vec<(NamedFile, Node)>, shared: &Shared, loader: &mut Loader) -> 
         names: [name.to_string()].into_iter().chain(container_name.clone()).collect(),
         workload: name.clone(),
     };
-    let candidates = roster.services.iter().zip(&roster.container_names).map(candidate).collect();
+    let copies = roster.copies.iter().map(|(copy, _)| (copy, &None));
+    let asked_for = copies.filter(|(copy, _)| loader.name.as_deref() == Some(copy));
+    let candidates = roster
+        .services
+        .iter()
+        .zip(&roster.container_names)
+        .chain(asked_for)
+        .map(candidate)
+        .collect();
     let name = loader.choose("services", candidates)?;
     let service = project.service(&name, loader)?;
     let mut container = container(&service, &project.home)?;
     let long_volumes = mounts::add(&project, &service, &mut container, loader)?;
-    let guard = guard::guard_of(&project, &service)?;
-    container.guard =
-        guard.as_ref().and_then(|guard| guard::as_guard(&project.stack("services", guard)));
-    let is_filtered = container.guard.as_ref().is_some_and(|(guard, _)| guard.egress().is_some());
-    let owner = guard.as_deref().unwrap_or(&name);
-    let guard_service = guard.as_ref().map(|guard| project.stack("services", guard));
-    container.flags.extend(published(guard_service.as_ref().unwrap_or(&service))?);
+    let holder = guard::holder_of(&project, &service)?;
+    if let Some(holder) = &holder {
+        let guards = roster.guards.get(holder).map_or(&[][..], Vec::as_slice);
+        container.guard = guard::guarding(&project, holder, guards, loader)?;
+    }
+    let is_filtered =
+        container.guard.as_ref().is_some_and(|one| matches!(one.guard, Guard::Enforcing { .. }));
+    let owner = holder.as_deref().unwrap_or(&name);
+    let holder_service = holder.as_ref().map(|holder| project.stack("services", holder));
+    container.flags.extend(published(holder_service.as_ref().unwrap_or(&service))?);
     let joined = networks::joined(&project, &name, loader)?;
     let switches = networks::define(&project, &joined, &mut networks)?;
     container.flags.extend(joined.iter().map(|network| (Flag::Network, network.clone())));
@@ -136,15 +149,10 @@ fn read(files: Vec<(NamedFile, Node)>, shared: &Shared, loader: &mut Loader) -> 
     if let (Egress::Allowlist(reached), false) = (&mut baseline.posture.egress, is_filtered) {
         reached.extend(networks::peers(&project, &roster.services, &name, &joined)?);
     }
-    let place = setup::StackPosition {
-        project: &project,
-        dependents: &roster.dependents,
-        name: &name,
-        owner,
-    };
+    let place = setup::StackPosition { project: &project, roster: &roster, name: &name, owner };
     let own = setup::read(&place, &service, long_volumes, &mut baseline, &mut container)?;
     let variable_files = shared.assignments.iter().map(|(file, _)| file.clone()).collect();
-    container.manager = Manager::Compose(ComposeService { variable_files, ..own });
+    container.manager = Manager::Compose(Box::new(ComposeService { variable_files, ..own }));
     baseline.deployment = Deployment::Container(container.into());
     expose_hooks(&service, &mut baseline)?;
     add_traits(&project, &service, &mut baseline);
@@ -156,16 +164,29 @@ fn read(files: Vec<(NamedFile, Node)>, shared: &Shared, loader: &mut Loader) -> 
     Ok(baseline)
 }
 
-/// The services other than egress guards.
-fn workloads(project: &ComposeProject) -> Result<Vec<Rc<str>>> {
-    let is_guard = |name: &Rc<str>| guard::is_guard(&project.stack("services", name));
-    Ok(project.names("services")?.into_iter().filter(|name| !is_guard(name)).collect())
-}
-
 fn roster(project: &ComposeProject) -> Result<Roster> {
-    let mut roster = Roster { services: workloads(project)?, ..Roster::default() };
-    for name in &roster.services {
-        let service = project.stack("services", name);
+    let mut roster = Roster::default();
+    for name in project.names("services")? {
+        let service = project.stack("services", &name);
+        if guard::is_guard(&service) {
+            let holder = guard::joined_service(&service)?;
+            holder
+                .into_iter()
+                .for_each(|one| roster.guards.entry(one).or_default().push(name.clone()));
+            continue;
+        }
+        let first = service
+            .named_values("labels", |label| label == REPLICA_LABEL)
+            .unwrap_or_default()
+            .pop();
+        let first =
+            first.and_then(|(_, first)| Some(first?.value())).filter(|first| **first != *name);
+        // Only a service that is behind a guard is a copy, so the label alone hides nothing.
+        if let Some(first) = first.filter(|first| replicas::is_guarded(project, first)) {
+            roster.copies.push((name, first));
+            continue;
+        }
+        roster.services.push(name.clone());
         let container_name = service.last("container_name").ok().flatten();
         roster.container_names.push(container_name.and_then(|name| name.public()));
         if ["network_mode", "volumes_from", "links"]

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::MOST_BORROWED;
-use super::guard::guard_of;
+use super::guard::holder_of;
 use super::project::{ComposeProject, Stack};
 use crate::baseline::Origin;
 use crate::baseline::loader::Loader;
@@ -99,8 +99,8 @@ pub fn peers(
     let mut peers = Vec::new();
     for name in services.iter().filter(|name| &***name != own) {
         let mut service = project.stack("services", name);
-        if let Some(guard) = guard_of(project, &service).ok().flatten() {
-            service = project.stack("services", &guard);
+        if let Some(holder) = holder_of(project, &service).ok().flatten() {
+            service = project.stack("services", &holder);
         }
         let theirs = listed(&service)?;
         let is_on_default = theirs.is_empty()

@@ -85,6 +85,31 @@ impl Stack<'_> {
         self.values(key).pop().map(|(value, layer)| layer.expand(&value)).transpose()
     }
 
+    /// The wanted entries of a key that takes a mapping or a list of `NAME=VALUE`, the weakest first.
+    pub fn named_values(
+        &self,
+        key: &str,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<(String, Option<Term>)>> {
+        let mut found = Vec::new();
+        for (stated, layer) in self.values(key) {
+            for entry in if stated.is_map() { stated.entries()? } else { stated.one_or_more()? } {
+                let (name, value) = match entry.as_text() {
+                    text if stated.is_map() => (&*entry.key, text),
+                    Some(text) => text
+                        .split_once('=')
+                        .map_or((text, None), |(name, value)| (name, Some(value))),
+                    None => continue,
+                };
+                if is_wanted(name) {
+                    let value = value.map(|text| layer.variables.expand(text, &(&entry).into()));
+                    found.push((name.to_string(), value.transpose()?));
+                }
+            }
+        }
+        Ok(found)
+    }
+
     /// Lists are appended, file after file.
     pub fn items(&self, key: &str) -> Result<Vec<(Node, &Layer)>> {
         let mut items = Vec::new();

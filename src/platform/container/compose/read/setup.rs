@@ -6,8 +6,9 @@ use std::rc::Rc;
 use serde_json::{Map, Value, json};
 
 use super::guard::joined_service;
-use super::networks;
 use super::project::{ComposeProject, Layer, Stack};
+use super::{networks, replicas};
+use crate::baseline::loader::Roster;
 use crate::baseline::term::Term;
 use crate::baseline::{Baseline, ComposeService, ContainerSetup, SharedNetwork};
 use crate::input::Result;
@@ -16,8 +17,8 @@ use crate::platform::container::read::lender_and_mode;
 use crate::posture::{AbsPath, Axis};
 
 /// The engine refuses these on a container that joins another's network, or ignores them there.
-const NETWORK_SCALARS: [&str; 4] = ["network_mode", "hostname", "domainname", "mac_address"];
-const NETWORK_LISTS: [&str; 7] =
+pub const NETWORK_SCALARS: [&str; 4] = ["network_mode", "hostname", "domainname", "mac_address"];
+pub const NETWORK_LISTS: [&str; 7] =
     ["ports", "expose", "dns", "dns_search", "dns_opt", "links", "external_links"];
 
 /// The fields that Compose's schema takes only as a number or a boolean.
@@ -34,10 +35,9 @@ const TYPED: [&str; 8] = [
 
 pub struct StackPosition<'a> {
     pub project: &'a ComposeProject,
-    /// The services that may depend on this one.
-    pub dependents: &'a [Rc<str>],
+    pub roster: &'a Roster,
     pub name: &'a str,
-    /// The service itself, or its guard.
+    /// The service itself, or the holder of its network.
     pub owner: &'a str,
 }
 
@@ -49,11 +49,6 @@ pub fn read(
     setup: &mut ContainerSetup,
 ) -> Result<ComposeService> {
     let has_guard = place.owner != place.name;
-    let mut guard_name =
-        if has_guard { place.owner.into() } else { format!("{}-guard", place.name) };
-    while !has_guard && !place.project.stack("services", &guard_name).parts.is_empty() {
-        guard_name += "-egress";
-    }
     let mut aliases = vec![place.name.to_string()];
     aliases.extend(service.last("container_name")?.as_ref().map(for_compose));
     let joiners = read_neighbours(place, service, &mut aliases, &mut setup.borrowers)?;
@@ -62,18 +57,24 @@ pub fn read(
         *shared = Some(SharedNetwork::Anothers);
     } else if !joiners.is_empty() {
         *shared = Some(SharedNetwork::Services(joiners));
-    } else if shared.is_none() && has_replicas(service)? {
-        *shared = Some(SharedNetwork::Replicas);
     }
     let copied_files = copied_files(place.project, service, baseline)?;
+    let traefik_labels = service.named_values("labels", |name| name.starts_with("traefik."));
+    let traefik_labels = traefik_labels.unwrap_or_default();
     Ok(ComposeService {
         files: place.project.files.clone(),
         variable_files: Vec::new(),
         network_keys: network_keys(service)?,
         lifecycle_keys: keys(service, &["restart"], &["profiles"])?,
         aliases,
-        guard_name,
+        proxy_variables: proxy_variables(service)?,
+        traefik_labels: traefik_labels.into_iter().map(|(name, _)| name).collect(),
+        names: replicas::guard_names(place, place.name)?,
         has_guard,
+        replicas: replicas::read(place, service)?,
+        has_container_name: !service.values("container_name").is_empty(),
+        has_build: !service.values("build").is_empty(),
+        has_image: !service.values("image").is_empty(),
         long_volumes,
         copied_files,
     })
@@ -94,7 +95,7 @@ fn read_neighbours(
         _ => false,
     };
     let mut joiners = Vec::new();
-    for name in place.dependents.iter().filter(|name| &***name != place.name) {
+    for name in place.roster.dependents.iter().filter(|name| &***name != place.name) {
         // A fault in another service is for its own request to report.
         let other = place.project.stack("services", name);
         if other.last("network_mode").ok().flatten().is_some_and(|mode| is_ours(&mode.value())) {
@@ -118,13 +119,26 @@ fn read_neighbours(
     Ok(joiners)
 }
 
-fn has_replicas(service: &Stack<'_>) -> Result<bool> {
-    let deployed =
-        service.values("deploy").into_iter().map(|(deploy, layer)| (deploy.get("replicas"), layer));
-    let stated =
-        service.values("scale").into_iter().chain(deployed).rfind(|(count, _)| !count.is_null());
-    let Some((count, layer)) = stated else { return Ok(false) };
-    Ok(layer.expand(&count)?.value().parse::<u32>().map_or(true, |count| count > 1))
+/// Those of nginx-proxy and its companion for certificates, if the service has a host there.
+fn proxy_variables(service: &Stack<'_>) -> Result<Vec<String>> {
+    const STARTS: [&str; 8] = [
+        "VIRTUAL_",
+        "LETSENCRYPT_HOST",
+        "ACME_HOST",
+        "HTTPS_METHOD",
+        "HSTS",
+        "CERT_NAME",
+        "SSL_POLICY",
+        "NETWORK_ACCESS",
+    ];
+    let is_the_proxys =
+        |name: &str| name != "VIRTUAL_ENV" && STARTS.iter().any(|start| name.starts_with(start));
+    let found = BTreeMap::from_iter(service.named_values("environment", is_the_proxys)?);
+    let has_host = found.keys().any(|name| name.starts_with("VIRTUAL_HOST"));
+    let entry = |(name, value): (String, Option<Term>)| {
+        value.map_or(name.clone(), |value| format!("{name}={}", for_compose(&value)))
+    };
+    Ok(found.into_iter().filter(|_| has_host).map(entry).collect())
 }
 
 /// Compose writes these into the container before it starts, which a read-only root refuses.

@@ -1,51 +1,67 @@
 //! A Compose override. Lists are appended across files, so those that grant something are replaced by tag.
 
+pub mod apply;
 pub mod mounts;
+mod replicas;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
 use self::mounts::literal;
-use crate::baseline::ComposeService;
+use crate::baseline::{ComposeService, GuardNames};
 use crate::derive::ItemId;
 use crate::derive::enforcement::Enforcer;
-use crate::export::limits::Limits;
+use crate::export::limits::{Limits, to_apply};
 use crate::export::text::slug;
 use crate::export::yaml_writer::{Node, comment};
 use crate::export::{Format, Mode, Rendered, Subject, reasons, seccomp};
-use crate::input::files::relative_by_text;
-use crate::input::{Error, NamedFile, Result, visible};
+use crate::input::{Error, Result, sha256};
 use crate::platform::container::enforce::Network;
 use crate::platform::container::guard::write as guard;
-use crate::platform::container::guard::write::GuardService;
 use crate::platform::container::write::{Sandbox, capabilities};
 
 const REPLACE: &str = "!override";
 
 /// One workload's part of the file.
+#[derive(Default)]
 struct Override {
-    service: (String, Node),
-    guard: Option<GuardService>,
+    /// Its own service, and the copies that stand for its other replicas.
+    services: Vec<(String, Node)>,
+    guards: Vec<(String, Node)>,
+    /// For each file but the last that defines the service, what its copies take from that.
+    earlier_layers: Vec<Vec<(String, Node)>>,
     named_volumes: BTreeSet<String>,
+    /// Each new mount: the service, the path and the volume's name: `*` for any, and empty for a tmpfs.
+    new_mounts: Vec<[String; 3]>,
 }
 
 pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
     let (mut limits, seccomp_file) =
         (Limits::on(Enforcer::COMPOSE, subject), Format::SECCOMP.file_name);
-    let part = override_of(subject, seccomp_file, &mut limits)?;
+    let parts =
+        vec![override_of(subject, (seccomp_file, &seccomp::file(subject).text), &mut limits)?];
     let place =
         if subject.folder.is_some() { "beside this file" } else { "beside the first Compose file" };
     limits.add(format!(
         "The seccomp profile is a file of its own: export `--format seccomp` as \
         {seccomp_file} {place}."
     ));
-    let companions = part.guard.iter().map(|_| guard::dockerfile()).collect();
-    Ok(Rendered {
-        companions,
-        ..limits.above(&document(vec![part]), subject, &how_to_apply(subject))
-    })
+    if subject.folder.is_none() && !parts[0].guards.is_empty() {
+        limits.add(format!(
+            "It needs the folder {}/ there too, which `--output` writes.",
+            guard::FOLDER
+        ));
+    }
+    let (companions, commands) =
+        (companions(subject, &parts), apply::commands(std::slice::from_ref(subject)));
+    Ok(Rendered { companions, ..limits.above(&document(parts), subject, &commands) })
+}
+
+fn companions(subject: &Subject<'_>, parts: &[Override]) -> Vec<(String, String)> {
+    let has_guard = parts.iter().any(|part| !part.guards.is_empty());
+    let script = apply::script(subject, parts.iter().flat_map(|part| &part.new_mounts));
+    script.into_iter().chain(has_guard.then(guard::compose_files).into_iter().flatten()).collect()
 }
 
 /// One override for several services of a stack, with each one's seccomp profile as a companion.
@@ -53,13 +69,14 @@ pub fn render_all(subjects: &[Subject<'_>]) -> Result<Rendered> {
     let first = subjects
         .first()
         .ok_or_else(|| Error::new("there is no service to export", "add a request"))?;
-    let (mut parts, mut companions, mut sentences) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut parts, mut files, mut sentences) = (Vec::new(), Vec::new(), Vec::new());
     let mut header = comment("Hardening for this stack, from sandbox-harden.", "");
     for subject in subjects {
         let (mut limits, profile) = (Limits::on(Enforcer::COMPOSE, subject), subject.profile);
         let seccomp_file = format!("{}.{}", file_stem(&subject.name), Format::SECCOMP.file_name);
-        parts.push(override_of(subject, &seccomp_file, &mut limits)?);
-        companions.push((seccomp_file, seccomp::file(subject).text));
+        let filter = seccomp::file(subject).text;
+        parts.push(override_of(subject, (&seccomp_file, &filter), &mut limits)?);
+        files.push((seccomp_file, filter));
         let risk = format!("Residual risk: {}.", profile.assessment.risk.level);
         let facts =
             [profile.warning().map(String::from), Some(risk), limits.enforcement_line(subject)];
@@ -67,11 +84,14 @@ pub fn render_all(subjects: &[Subject<'_>]) -> Result<Rendered> {
         header += &comment(&format!("- {}: {}", subject.name, facts.join(" ")), "");
         sentences.push((&subject.name, limits.sentences()));
     }
-    companions.extend(parts.iter().any(|part| part.guard.is_some()).then(guard::dockerfile));
+    files.extend(companions(first, &parts));
     let limits = shared_ones_once(&sentences);
-    header += &format!("#\n# To apply:\n#   {}\n#\n# Limits:\n", how_to_apply(first));
+    header += &format!("{}#\n# Limits:\n", to_apply(&apply::commands(subjects)));
     header.extend(limits.iter().map(|limit| comment(&format!("- {limit}"), "")));
-    Ok(Rendered { companions, ..Rendered::new(format!("{header}\n{}", document(parts)), limits) })
+    Ok(Rendered {
+        companions: files,
+        ..Rendered::new(format!("{header}\n{}", document(parts)), limits)
+    })
 }
 
 /// Compose allows a service no other characters, and a name from elsewhere must not leave the folder.
@@ -93,62 +113,111 @@ fn shared_ones_once(sentences: &[(&String, Vec<String>)]) -> Vec<String> {
 
 fn document(parts: Vec<Override>) -> String {
     let (mut services, mut guards, mut volumes) = (Vec::new(), Vec::new(), BTreeSet::new());
+    let mut documents = Vec::new();
     for part in parts {
-        services.push(part.service);
-        guards.extend(part.guard.map(|guard| guard.entry(guards.is_empty())));
+        let layers = part.earlier_layers.into_iter();
+        documents.extend(layers.map(|layer| Node::map(layer).under(&["services"]).document()));
+        services.extend(part.services);
+        guards.extend(part.guards);
         volumes.extend(part.named_volumes);
     }
     let mut top = vec![("services", Node::map(services.into_iter().chain(guards)))];
     if !volumes.is_empty() {
         top.push(("volumes", Node::map(volumes.into_iter().map(|name| (name, json!({}).into())))));
     }
-    Node::map(top).document()
+    documents.push(Node::map(top).document());
+    documents.join("---\n")
 }
 
-fn override_of(subject: &Subject<'_>, seccomp_file: &str, limits: &mut Limits) -> Result<Override> {
+fn override_of(
+    subject: &Subject<'_>,
+    (seccomp_file, filter): (&str, &str),
+    limits: &mut Limits,
+) -> Result<Override> {
     let sandbox = Sandbox::new(subject, Enforcer::COMPOSE, limits)?;
-    let (profile, folder) = (subject.profile, bundle_folder(subject));
-    let is_over_its_own_file = own_service(subject).is_some();
-    let name = if is_over_its_own_file { subject.name.clone() } else { slug(&subject.name) };
+    let (folder, is_guarded) = (apply::bundle_folder(subject), sandbox.network == Network::Guarded);
     limits.add("This takes Compose 2.24.4 or later.");
-    if !is_over_its_own_file {
+    let today =
+        own_service(subject).cloned().unwrap_or_else(|| stand_in(subject, is_guarded, limits));
+    let mut part = Override::default();
+    let keys =
+        sandbox_keys(subject, &sandbox, &format!("{folder}/{seccomp_file}"), &mut part, limits);
+    part.new_mounts = mounts::replacing(&sandbox.mounts, subject, &today.names.workload);
+    // Compose does not look into the filter's file, so without this `up` would leave the old one in force.
+    let digest = format!("sandbox-harden.seccomp={}", &sha256(filter)[..16]);
+    if !is_guarded {
+        let hosts = reasons::reasons(subject.profile, |id| matches!(id, ItemId::Host(_))).join(" ");
+        let keys = keys.into_iter().chain([("labels".into(), json!([digest]).into())]);
+        let service = Node::map(keys).because_of((!hosts.is_empty()).then_some(hosts));
+        part.services.push((today.names.workload, service));
+        return Ok(part);
+    }
+    let replicas = replicas::Plan::new(subject, &today, limits);
+    for (number, names) in (1..).zip(replicas.each()) {
+        let guarded = guard::services(subject, &today, (number, names), &folder, limits);
+        let (mut labels, mut depends_on) = (vec![digest.clone()], guarded.depends_on);
+        labels.extend(guarded.label);
+        let mut own = replicas.keys(number, &mut labels, &mut depends_on);
+        own.extend(keys.iter().cloned().chain(guarded.workload_keys));
+        own.extend([
+            ("depends_on".into(), json!(depends_on).into()),
+            ("labels".into(), json!(labels).into()),
+        ]);
+        part.services.push((names.workload.clone(), Node::map(own)));
+        part.guards.extend(guarded.services);
+    }
+    part.earlier_layers = replicas.earlier_layers();
+    Ok(part)
+}
+
+/// For a baseline that is no Compose file.
+fn stand_in(subject: &Subject<'_>, is_guarded: bool, limits: &mut Limits) -> ComposeService {
+    let workload = slug(&subject.name);
+    let (net, guard) = (format!("{workload}-net"), format!("{workload}-guard"));
+    limits.add(format!(
+        "The baseline is not a Compose file, so the service is called {workload} here; give it its real name."
+    ));
+    if is_guarded {
         limits.add(format!(
-            "The baseline is not a Compose file, so the service is called {name} here; give it its real name."
+            "Move the service's ports, networks, hostname and DNS settings to {net}, which owns its network."
         ));
     }
-    let options = security_options(subject, &sandbox, &format!("{folder}/{seccomp_file}"));
-    let (mut keys, mut named_volumes) = (Vec::new(), BTreeSet::new());
-    if subject.mode == Mode::Audit && is_over_its_own_file {
-        keys.push(("security_opt", options));
-    } else {
+    let aliases = vec![workload.clone()];
+    ComposeService {
+        names: GuardNames { workload, net, guard },
+        aliases,
+        ..ComposeService::default()
+    }
+}
+
+/// What every replica has.
+fn sandbox_keys(
+    subject: &Subject<'_>,
+    sandbox: &Sandbox<'_>,
+    seccomp_path: &str,
+    part: &mut Override,
+    limits: &mut Limits,
+) -> Vec<(String, Node)> {
+    let is_over_its_own_file = own_service(subject).is_some();
+    let mut keys = vec![("security_opt", security_options(subject, sandbox, seccomp_path))];
+    if subject.mode == Mode::Enforce || !is_over_its_own_file {
         let kept = capabilities(subject, sandbox.capabilities).into_iter();
-        keys.extend([
+        let kept = kept.map(|(name, reason)| Node::text(name).because_of(reason));
+        let privileges = [
             ("privileged", json!(sandbox.is_privileged).into()),
             ("cap_drop", Node::list([Node::text("ALL")]).tagged(REPLACE)),
-            (
-                "cap_add",
-                Node::list(kept.map(|(name, reason)| Node::text(name).because_of(reason)))
-                    .tagged(REPLACE),
-            ),
-            ("security_opt", options),
-            ("read_only", json!(sandbox.is_readonly).into()),
-        ]);
-        let user =
-            profile.proposal.baseline.user.written.as_ref().filter(|_| !is_over_its_own_file);
-        keys.extend(user.map(|user| ("user", literal(user))));
-        keys.extend(mounts::keys(&sandbox.mounts, subject, &mut named_volumes, limits));
+            ("cap_add", Node::list(kept).tagged(REPLACE)),
+        ];
+        keys.splice(0..0, privileges);
+        keys.push(("read_only", json!(sandbox.is_readonly).into()));
+        let user = subject.profile.proposal.baseline.user.written.as_ref();
+        keys.extend(user.filter(|_| !is_over_its_own_file).map(|user| ("user", literal(user))));
     }
+    keys.extend(mounts::keys(&sandbox.mounts, subject, &mut part.named_volumes, limits));
     if sandbox.network == Network::Cut {
-        keys.extend(without_network(subject, &sandbox));
+        keys.extend(without_network(subject, sandbox));
     }
-    let mut keys: Vec<_> = keys.into_iter().map(|(key, node)| (key.to_string(), node)).collect();
-    let mut guard = (sandbox.network == Network::Guarded)
-        .then(|| guard::service(subject, &name, &folder, limits));
-    keys.extend(guard.iter_mut().flat_map(|guard| std::mem::take(&mut guard.workload_keys)));
-    let hosts = reasons::reasons(profile, |id| matches!(id, ItemId::Host(_))).join(" ");
-    let service =
-        Node::map(keys).because_of((guard.is_none() && !hosts.is_empty()).then_some(hosts));
-    Ok(Override { service: (name, service), guard, named_volumes })
+    keys.into_iter().map(|(key, node)| (key.to_string(), node)).collect()
 }
 
 fn own_service<'a>(subject: &Subject<'a>) -> Option<&'a ComposeService> {
@@ -186,47 +255,4 @@ fn security_options(subject: &Subject<'_>, sandbox: &Sandbox<'_>, seccomp_path: 
     let others =
         profile.proposal.baseline.deployment.container().other_security_options.iter().map(restate);
     Node::list(ours.into_iter().chain(others)).tagged(REPLACE)
-}
-
-/// Where the export lies, as a path in it has to say that: from the folder of the first Compose file.
-fn bundle_folder(subject: &Subject<'_>) -> String {
-    let way = subject
-        .folder
-        .as_deref()
-        .map(|folder| seen_from_the_project(subject, folder))
-        .unwrap_or_default();
-    let way = if way.starts_with("..") { way } else { Path::new(".").join(way) };
-    way.display().to_string().trim_end_matches('/').into()
-}
-
-fn seen_from_the_project(subject: &Subject<'_>, path: &Path) -> PathBuf {
-    let first = own_service(subject).and_then(|service| service.files.first());
-    let home = first.and_then(|file| file.path.parent()).unwrap_or(Path::new(""));
-    relative_by_text(path, home)
-}
-
-/// To be run in the folder of the first Compose file. Compose reads only the files that it is given.
-pub fn how_to_apply(subject: &Subject<'_>) -> String {
-    let flag = |flag: &str, path: &Path| {
-        format!(" {flag} {}", shell_words::quote(&visible(&path.display().to_string())))
-    };
-    let named =
-        |name: &str, file: &NamedFile| flag(name, &seen_from_the_project(subject, &file.path));
-    let own = own_service(subject).map_or(&[][..], |service| &service.files);
-    let mut flags: String =
-        own.iter().filter(|file| !file.is_stdin()).map(|file| named("-f", file)).collect();
-    if flags.is_empty() {
-        flags = flag("-f", Path::new("compose.yaml"));
-    }
-    let variables = own_service(subject).into_iter().flat_map(|service| &service.variable_files);
-    let variables: String = variables.map(|file| named("--env-file", file)).collect();
-    let folder = subject
-        .folder
-        .as_deref()
-        .map(|folder| seen_from_the_project(subject, folder))
-        .unwrap_or_default();
-    format!(
-        "docker compose{variables}{flags}{} up -d",
-        flag("-f", &folder.join(Format::COMPOSE.file_name))
-    )
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::baseline::{ContainerSetup, MountKind, OptionKind as Kind, Submounts};
+use crate::derive::{SHARED_MEMORY, Storage};
 use crate::export::Subject;
 use crate::export::limits::Limits;
 use crate::export::mounts::{self, ExistingMount, MountPlan, NewMount};
@@ -34,14 +35,24 @@ pub fn keys(
             && (existing.mount.kind == MountKind::Tmpfs || existing.mount.source.is_none())
     });
     let states_all = replaces || baseline.deployment.compose().is_none();
+    if plan.new.iter().any(|new| new.grant.has_unnamed_volume) {
+        limits.add(
+            "A volume without a name takes over the one that the container has at that path. `up` keeps it, and \
+             `down` leaves it behind; for data that must outlast that, mount a named volume there.",
+        );
+    }
     if states_all {
         mounts::declare_unknown(baseline, limits);
     }
     let mut lists = Lists { setup, tmpfs: Vec::new(), volumes: Vec::new(), named_volumes };
     for existing in plan.existing.iter().filter(|existing| states_all || existing.changes()) {
-        lists.restate(existing, limits);
+        lists.restate(existing, subject, limits);
     }
     plan.new.iter().for_each(|new| lists.add(new, subject));
+    if plan.closes_shared_memory {
+        let entry = format!("{SHARED_MEMORY}:{}", mounts::CLOSED_TMPFS.join(","));
+        lists.tmpfs.push(Node::text(entry).because(mounts::CLOSED_SHARED_MEMORY));
+    }
     let stated = [("tmpfs", lists.tmpfs), ("volumes", lists.volumes)].into_iter();
     let key = |(key, entries): (_, Vec<_>)| match replaces {
         true => Some((key, Node::list(entries).tagged("!override"))),
@@ -58,7 +69,12 @@ struct Lists<'a> {
 }
 
 impl Lists<'_> {
-    fn restate(&mut self, existing: &ExistingMount<'_>, limits: &mut Limits) {
+    fn restate(
+        &mut self,
+        existing: &ExistingMount<'_>,
+        subject: &Subject<'_>,
+        limits: &mut Limits,
+    ) {
         let (mount, target) = (existing.mount, &existing.mount.target);
         let own = self.setup.compose();
         let entry = match (
@@ -70,8 +86,12 @@ impl Lists<'_> {
                 let entry = literal(format!("{target}:{}", existing.tmpfs_options().join(",")));
                 return self.tmpfs.push(entry.because(&existing.comment));
             }
-            // The engine has no read-only anonymous volume, and without one the image's own files show.
-            (MountKind::Volume, None, _) if existing.readonly => return,
+            (MountKind::Volume, None, _) if existing.readonly => {
+                // Without the volume, the image's own files show.
+                let Some(name) = existing.closing_volume(&subject.name) else { return };
+                self.named_volumes.insert(name.clone());
+                json!({"type": "volume", "source": name, "target": escaped(target.as_str()), "read_only": true})
+            }
             (_, _, Some(written)) => {
                 let mut entry = written.clone();
                 entry["read_only"] = existing.readonly.into();
@@ -136,7 +156,9 @@ impl Lists<'_> {
 
     fn add(&mut self, new: &NewMount<'_>, subject: &Subject<'_>) {
         let target = escaped(new.path.as_str());
-        let entry = if !new.is_scratch() {
+        let entry = if new.grant.has_unnamed_volume {
+            json!({"type": "volume", "target": target})
+        } else if !new.is_scratch() {
             // Compose puts the project's name in front, so the service's tells it apart.
             let name = new.volume_name(&subject.name);
             self.named_volumes.insert(name.clone());
@@ -149,4 +171,18 @@ impl Lists<'_> {
         };
         self.volumes.push(Node::from(entry).because(&new.comment));
     }
+}
+
+/// The mounts that would hide a volume which the service has there today, as `Override::new_mounts` lists them.
+pub fn replacing(plan: &MountPlan<'_>, subject: &Subject<'_>, service: &str) -> Vec<[String; 3]> {
+    let entry = |new: &NewMount<'_>| {
+        let volume = match new.grant.storage {
+            Storage::Scratch => String::new(),
+            // It takes over whatever volume is at that very path.
+            Storage::Data if new.grant.has_unnamed_volume => "*".into(),
+            Storage::Data => new.volume_name(&subject.name),
+        };
+        [service.into(), new.path.to_string(), volume]
+    };
+    plan.new.iter().filter(|new| new.grant.mount.is_none()).map(entry).collect()
 }

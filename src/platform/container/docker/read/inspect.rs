@@ -5,6 +5,7 @@ use crate::baseline::term::Term;
 use crate::catalog::Engine;
 use crate::input::document::Node;
 use crate::input::{NamedFile, Result};
+use crate::platform::container::guard::{REPLICA_LABEL, SCRIPT_VARIABLE};
 use crate::platform::container::read::mounts::{MountFlag, kind_named};
 use crate::platform::container::read::{Container, Flag, health};
 
@@ -59,8 +60,11 @@ pub fn read(inspected: &Node, file: &NamedFile) -> Result<Container> {
             .flags
             .push((Flag::SecurityOpt, Term::literal("systempaths=unconfined", (&masked).into())));
     }
-    container.service =
-        inspected.at("Config.Labels").get("com.docker.compose.service").optional_text()?;
+    let label = |name| inspected.at("Config.Labels").get(name).optional_text();
+    container.service = label(REPLICA_LABEL)?.or(label("com.docker.compose.service")?);
+    container.guard_script = inspected.at("Config.Env").items()?.iter().rev().find_map(|entry| {
+        Some(entry.as_text()?.strip_prefix(SCRIPT_VARIABLE)?.strip_prefix('=')?.to_string())
+    });
     for path in ["Image", "ImageManifestDescriptor.digest"] {
         let id = inspected.at(path).optional_text()?;
         container

@@ -10,24 +10,18 @@ use crate::derive::enforcement::Enforcer;
 use crate::derive::phrases::{list, short_list};
 use crate::derive::{ItemId, SHARED_MEMORY};
 use crate::export::limits::Limits;
-use crate::export::mounts::declare_unknown;
+use crate::export::mounts::{CLOSED_SHARED_MEMORY, CLOSED_TMPFS, declare_unknown};
 use crate::export::{Format, Mode, Rendered, Subject, reasons};
 use crate::input::{Error, Result, is_hidden, visible};
 use crate::platform::container::enforce::Network;
 use crate::platform::container::guard::write as guard;
-use crate::platform::container::write::{Sandbox, capabilities, podman, program};
+use crate::platform::container::write::{Sandbox, capabilities, network, podman, program};
 use crate::posture::Egress;
 
 pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
     let proposal = subject.profile.proposal;
     let (baseline, seccomp_file) = (&proposal.baseline, Format::SECCOMP.file_name);
-    let is_podman = proposal.target == Enforcer::PODMAN
-        || (proposal.target != Enforcer::DOCKER && baseline.platform() == Platform::PODMAN);
-    let (target, engine) = if is_podman {
-        (Enforcer::PODMAN, Engine::Podman)
-    } else {
-        (Enforcer::DOCKER, Engine::Docker)
-    };
+    let (target, engine) = engine_of(subject);
     let mut limits = Limits::on(target, subject);
     let sandbox = Sandbox::new(subject, target, &mut limits)?;
     let mut script = Script::default();
@@ -44,6 +38,7 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
         let has_named_network = join_networks(subject, true, &mut owner, &mut limits);
         declare_unexpanded([&script, &owner], &mut limits);
         companions.push(guard::dockerfile());
+        companions.extend(guard::rejoin_files().into_iter().filter(|_| engine == Engine::Docker));
         guard::around(script, owner, has_named_network, (subject, engine), &mut limits)
     } else {
         add_network(subject, &sandbox, engine, &mut script, &mut limits);
@@ -59,9 +54,21 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
     Ok(Rendered { companions, ..limits.above(&body, subject, &how_to_apply(subject)) })
 }
 
-pub fn how_to_apply(_subject: &Subject<'_>) -> String {
-    let file = Format::DOCKER.file_name;
-    format!("sh {file} [your other flags: ports, environment, limits] IMAGE [COMMAND]")
+fn engine_of(subject: &Subject<'_>) -> (Enforcer, Engine) {
+    let proposal = subject.profile.proposal;
+    let is_podman = proposal.target == Enforcer::PODMAN
+        || (proposal.target != Enforcer::DOCKER
+            && proposal.baseline.platform() == Platform::PODMAN);
+    if is_podman { (Enforcer::PODMAN, Engine::Podman) } else { (Enforcer::DOCKER, Engine::Docker) }
+}
+
+pub fn how_to_apply(subject: &Subject<'_>) -> String {
+    let (file, (target, engine)) = (Format::DOCKER.file_name, engine_of(subject));
+    let run = format!("sh {file} [your other flags: ports, environment, limits] IMAGE [COMMAND]");
+    match (engine, network(subject, target)) {
+        (Engine::Docker, Network::Guarded) => format!("{run}\n{}", guard::how_to_rejoin(".")),
+        _ => run,
+    }
 }
 
 fn add_privileges(
@@ -246,15 +253,12 @@ fn add_mounts(
     if profile.proposal.baseline.platform() == Platform::UNSTATED && engine == Engine::Docker {
         limits.add("These are Docker's flags; `target: podman` in the request gives Podman's.");
     }
-    let strict = &profile.proposal.baseline.deployment.container().strict_binds;
+    if plan.closes_shared_memory && !(sandbox.is_readonly && engine == Engine::Podman) {
+        script.flag("--tmpfs", &format!("{SHARED_MEMORY}:{}", CLOSED_TMPFS.join(",")));
+        script.reasons.push(format!("{SHARED_MEMORY}: {CLOSED_SHARED_MEMORY}"));
+    }
     for existing in &plan.existing {
-        mounts::add_existing(
-            existing,
-            strict.contains(&existing.mount.target),
-            engine,
-            script,
-            limits,
-        );
+        mounts::add_existing(existing, subject, engine, script, limits);
     }
     plan.new.iter().for_each(|new| mounts::add_new(new, subject, engine, script, limits));
 }

@@ -11,12 +11,14 @@ use crate::platform::container::write::podman;
 
 pub fn add_existing(
     existing: &ExistingMount<'_>,
-    is_strict: bool,
+    subject: &Subject<'_>,
     engine: Engine,
     script: &mut Script,
     limits: &mut Limits,
 ) {
     let (mount, target) = (existing.mount, existing.mount.target.as_str());
+    let strict = &subject.profile.proposal.baseline.deployment.container().strict_binds;
+    let is_strict = strict.contains(&mount.target);
     match (mount.kind, &mount.source) {
         (MountKind::Tmpfs, _) if !target.contains(':') => {
             script.flag("--tmpfs", &format!("{target}:{}", existing.tmpfs_options().join(",")))
@@ -24,8 +26,13 @@ pub fn add_existing(
         (MountKind::Config, _) | (MountKind::Bind, None) => {
             return existing.declare_left_out("no source that the engine can take", limits);
         }
-        // The engine has no read-only anonymous volume, and without one the image's own files show.
-        (MountKind::Volume, None) if existing.readonly => return,
+        (MountKind::Volume, None) if existing.readonly => {
+            // Without the volume, the image's own files show.
+            let Some(name) = existing.closing_volume(unique_name(subject)) else { return };
+            let fields =
+                ["type=volume".into(), format!("source={name}"), format!("target={target}")];
+            script.flag("--mount", &format!("{},readonly", csv(&fields)));
+        }
         (MountKind::Volume | MountKind::Bind, Some(source))
             if suits_volume_flag(existing, source, engine)
                 && (!is_strict || engine == Engine::Podman) =>

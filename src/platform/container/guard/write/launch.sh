@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154
-# Calls $2 with the arguments for the side $1. The guard owns the network, so it takes the flags for that.
+# Calls $2 with the arguments for the side $1. The holder owns the network, so it takes the flags for that.
 share() {
   side=$1 start=$2
   shift 2
@@ -27,12 +27,16 @@ share() {
       -d:* | --detach:*) is_detached=yes ;;
       --replace:*) replaces=yes ;;
       --restart:*) taker=$side ;;
-      --network:host | --net:host) fail "the guard cannot limit the network of the host; leave out $flag" ;;
-      --net*:bridge | --net*:default | --net*:private | --net*:none | --net*:pasta | --net*:slirp4netns) taker=guard ;;
-      --network:*:* | --net:*:*) taker=guard ;;
-      --network:* | --net:*) taker=guard has_aliases=yes ;;
-      -[Pph]:* | --publish*:* | --expose:* | --hostname:* | --domainname:* | --dns*:* | --add-host:*) taker=guard ;;
-      --net*-alias:* | --ip:* | --ip6:* | --link*:* | --mac-address:* | --sysctl:net.*) taker=guard ;;
+      # A reverse proxy that reads these needs them on the container that has the address.
+      -e:VIRTUAL_* | --env:VIRTUAL_* | -e:LETSENCRYPT_* | --env:LETSENCRYPT_*) if [ "$side" = net ]; then taker=net; fi ;;
+      --network:host | --net:host | --net*:container:* | --net*:ns:*)
+        fail "the guard would limit all who share the network $value; leave out $flag"
+        ;;
+      --net*:bridge | --net*:default | --net*:private | --net*:none | --net*:pasta | --net*:slirp4netns) taker=net ;;
+      --network:*:* | --net:*:*) taker=net ;;
+      --network:* | --net:*) taker=net has_aliases=yes ;;
+      -[Pph]:* | --publish*:* | --expose:* | --hostname:* | --domainname:* | --dns*:* | --add-host:*) taker=net ;;
+      --net*-alias:* | --ip:* | --ip6:* | --link*:* | --mac-address:* | --sysctl:net.*) taker=net ;;
     esac
     if [ "$taker" = "$side" ]; then
       case $has_value:$flag in
@@ -62,9 +66,9 @@ guarded() { "$engine" ps --quiet --filter "label=sandbox-harden.guard=$guard" "$
 # The guard stays as long as its workload runs, and is kept as long as that is.
 tidy() {
   if [ -z "$(guarded --all)" ]; then
-    "$engine" rm --force "$guard"
+    for own in "$guard" "$net"; do "$engine" rm --force "$own"; done
   elif [ -z "$(guarded)" ]; then
-    "$engine" stop "$guard"
+    for own in "$guard" "$net"; do "$engine" stop "$own"; done
   fi > /dev/null 2>&1
 }
 
@@ -83,21 +87,24 @@ await_guard() {
 launch() {
   name="" is_detached="" replaces=""
   share neither : "$@"
-  guard=${name:-$workload}-guard
+  guard=${name:-$workload}-guard net=${name:-$workload}-net
   if [ -n "$name" ] && [ -n "$replaces" ]; then "$engine" rm --force "$name" > /dev/null 2>&1; fi
-  if [ -z "$name" ] && { [ -z "$is_detached" ] || [ -n "$(guarded --all)" ]; }; then guard=$guard-$$; fi
+  if [ -z "$name" ] && { [ -z "$is_detached" ] || [ -n "$(guarded --all)" ]; }; then guard=$guard-$$ net=$net-$$; fi
   [ -z "$(guarded --all)" ] || fail "a container still uses $guard; remove that container first"
-  "$engine" ps --all --quiet --filter "name=^/?$guard\$" --filter label=sandbox-harden.role=guard |
-    while read -r old; do "$engine" rm --force "$old" > /dev/null; done
+  for own in "$guard" "$net"; do
+    "$engine" ps --all --quiet --filter "name=^/?$own\$" --filter label=sandbox-harden.role |
+      while read -r old; do "$engine" rm --force "$old" > /dev/null; done
+  done
   if [ -z "${SANDBOX_GUARD_IMAGE-}" ] && ! "$engine" image inspect "$guard_image" > /dev/null 2>&1; then
     "$engine" build --tag "$guard_image" "$(dirname "$0")/guard" >&2 ||
       fail "the guard has no image; set SANDBOX_GUARD_IMAGE to one with sh, sleep, nft and dnsmasq"
   fi
-  # Others find the workload by its name, and now have to reach the guard.
+  # Others find the workload by its name, and now have to reach the holder.
   if [ -n "$name" ] && [ -n "$has_aliases" ]; then set -- --network-alias "$name" "$@"; fi
-  share guard start_guard "$@" > /dev/null || exit
+  share net start_net "$@" > /dev/null || exit
   trap tidy EXIT
   trap "exit 130" INT TERM
+  share guard start_guard "$@" > /dev/null || exit
   await_guard
   share workload start_workload "$@"
 }

@@ -13,7 +13,7 @@ use crate::baseline::variables::Variables;
 use crate::baseline::{Baseline, DeclaredCommand, Deployment, Manager, PlatformFacts, Quadlet};
 use crate::input::{NamedFile, Result, Text};
 use crate::platform::container::facts;
-use crate::platform::container::guard::Guard;
+use crate::platform::container::guard;
 use crate::platform::container::guard::read::join_guards;
 use crate::platform::container::read::{Container, Networks};
 use crate::platform::{Listed, Role, Shared, Source};
@@ -87,7 +87,7 @@ fn is_whole(given @ (file, text): &Given) -> bool {
 
 fn is_guard(file: &QuadletFile) -> bool {
     let words = file.last("Exec").and_then(|exec| exec.words().ok()).unwrap_or_default();
-    words.get(2).is_some_and(|program| program == Guard::PROGRAM)
+    words.get(2).is_some_and(|program| program == guard::PROGRAM)
 }
 
 /// The whole containers among the files, without the egress guards.

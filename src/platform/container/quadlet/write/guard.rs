@@ -6,20 +6,20 @@ use crate::export::Subject;
 use crate::export::limits::Limits;
 use crate::export::text::slug;
 use crate::input::{Error, Result};
-use crate::platform::container::guard::{Guard, write as guard};
-
-const IMAGE: &str = "localhost/sandbox-guard";
+use crate::platform::container::guard::{
+    HEALTH_CHECK, IMAGE_VARIABLE, PROGRAM, USER, image_tag, script, write as guard,
+};
 
 const LOCKED_DOWN: [(&str, &str); 10] = [
-    ("Image", IMAGE),
     ("Pull", "never"),
-    ("User", "0"),
+    ("User", USER),
     ("DropCapability", "ALL"),
     ("AddCapability", "CAP_NET_ADMIN"),
     ("NoNewPrivileges", "true"),
     ("ReadOnly", "true"),
     ("ReadOnlyTmpfs", "false"),
-    ("HealthCmd", "none"),
+    ("HealthCmd", HEALTH_CHECK),
+    ("HealthOnFailure", "kill"),
     ("Entrypoint", "sh"),
 ];
 
@@ -29,8 +29,12 @@ pub fn file_name(unit: &str) -> String {
 
 /// The command that builds the guard's image. If SANDBOX_GUARD_IMAGE names a prebuilt one, it adds nothing.
 pub fn build_command() -> String {
-    let base = "${SANDBOX_GUARD_IMAGE:-docker.io/library/debian:trixie-slim}";
-    format!("podman build --tag {IMAGE} --build-arg \"BASE={base}\" {}", guard::FOLDER)
+    let base = format!("${{{IMAGE_VARIABLE}:+--build-arg=BASE=${IMAGE_VARIABLE}}}");
+    format!("podman build --tag {} {base} {}", image(), guard::FOLDER)
+}
+
+fn image() -> String {
+    format!("localhost/{PROGRAM}:{}", image_tag())
 }
 
 /// Joins the workload to the guard, and gives the guard's files.
@@ -55,9 +59,12 @@ pub fn add(
     let name = format!("{}-guard", slug(unit));
     let mut own = Section::new("Container");
     own.set("ContainerName", &name)?;
+    own.set("Image", &image())?;
     LOCKED_DOWN.into_iter().try_for_each(|(key, value)| own.set(key, value))?;
     move_network_keys(today, workload, &mut own)?;
-    let mut words = vec!["-c".to_string(), Guard::script()];
+    let stated = today.network_keys.iter().map(|(_, value)| value.as_str());
+    guard::low_ports_setting(subject, stated).iter().try_for_each(|one| own.set("Sysctl", one))?;
+    let mut words = vec!["-c".to_string(), script().into()];
     for (word, reason) in guard::arguments(subject, limits) {
         words.push(word);
         reason.iter().for_each(|reason| own.comment(reason));
@@ -68,7 +75,7 @@ pub fn add(
 
     let mut service = Section::new("Service");
     service.comment("The workload starts only once the rules are loaded.");
-    let is_ready = format!("podman exec {name} nft list chain inet sandbox_guard ready");
+    let is_ready = format!("podman exec {name} {HEALTH_CHECK}");
     let wait = format!("until {is_ready} > /dev/null 2>&1; do sleep 0.2; done");
     service.set_words("ExecStartPost", ["/bin/sh", "-c", &wait])?;
     service.set("Restart", "on-failure")?;

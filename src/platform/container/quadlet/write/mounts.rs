@@ -4,7 +4,7 @@ use super::section::{Section, escaped, fixed_by_podman_args};
 use crate::baseline::{MountKind, MountOption, Origin, Quadlet, Setting};
 use crate::derive::SHARED_MEMORY;
 use crate::export::limits::Limits;
-use crate::export::mounts::{ExistingMount, NewMount};
+use crate::export::mounts::{CLOSED_TMPFS, ExistingMount, NewMount};
 use crate::export::text::{declare_weak_name, unique_name};
 use crate::export::{Mode, Subject};
 use crate::input::{Error, Result};
@@ -21,7 +21,11 @@ pub fn add(
     let (profile, baseline) = (subject.profile, &subject.profile.proposal.baseline);
     let is_over_its_own_file = baseline.deployment.quadlet().is_some();
     if subject.mode == Mode::Audit && is_over_its_own_file {
-        return Ok(());
+        return sandbox
+            .mounts
+            .new
+            .iter()
+            .try_for_each(|new| add_new(new, subject, section, limits));
     }
     section.set("ReadOnly", &sandbox.is_readonly.to_string())?;
     section.set("ReadOnlyTmpfs", "false")?;
@@ -35,6 +39,10 @@ pub fn add(
         let is_podmans_own =
             matches!(baseline.origin(&Setting::Path(target.clone())), Origin::Default(_));
         section.comment(&format!("Mount at {target}: {}", existing.comment));
+        if let Some(name) = existing.closing_volume(unique_name(subject)) {
+            section.set("Volume", &format!("{name}:{}:ro", place(target)?))?;
+            continue;
+        }
         match today.mounts.get(target).map(|(key, value)| (key.as_str(), value)) {
             Some((key @ "VolatileTmp", _)) => {
                 section.set(key, "false")?;
@@ -49,6 +57,9 @@ pub fn add(
         }
     }
     sandbox.mounts.new.iter().try_for_each(|new| add_new(new, subject, section, limits))?;
+    if sandbox.mounts.closes_shared_memory && !sandbox.is_readonly {
+        section.set("Tmpfs", &format!("{SHARED_MEMORY}:{}", CLOSED_TMPFS.join(",")))?;
+    }
     // Without Podman's own tmpfs mounts, /dev/shm is read-only too.
     let is_mounted = baseline.mounts.iter().any(|mount| mount.target.as_str() == SHARED_MEMORY);
     let is_needed = subject.mode == Mode::Audit
