@@ -71,6 +71,11 @@ impl Owned {
         Self { name: format!("{}-guard", self.name), removal: self.removal }
     }
 
+    /// The container that holds the network for both.
+    pub fn its_net(&self) -> String {
+        format!("{}-net", self.name)
+    }
+
     /// A name for a container that the caller starts.
     pub fn container() -> Self {
         Self::new(REMOVE_CONTAINER)

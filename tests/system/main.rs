@@ -12,6 +12,7 @@ mod kernel;
 mod kubernetes;
 mod lab;
 mod lives;
+mod production;
 mod readers;
 mod rig;
 mod stack;

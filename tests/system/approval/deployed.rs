@@ -28,10 +28,17 @@ fn broken_rules(
             .output()
             .unwrap(),
     );
-    // Without a guard Docker complains, and still prints the container.
-    scratch.write("inspect.json", docker(&["inspect", &container.name, &guard.name]).stdout);
-    let report =
-        scratch.run(&["check", REQUEST, "--deployed", "inspect.json", "--format", "json"]).json();
+    let report_on = |names: &[&str]| {
+        scratch.write("inspect.json", docker(&[&["inspect"], names].concat()).stdout);
+        let check = format!("sandbox-harden check {REQUEST} --deployed inspect.json --format json");
+        scratch.shell(&check, &[("SANDBOX_GUARD_IMAGE", guard_image.name.clone())]).json()
+    };
+    let report = report_on(&[&container.name, &container.its_net(), &guard.name]);
+    let without_holder = report_on(&[&container.name, &guard.name]);
+    assert!(without_holder.to_string().contains("networks and ports are not known"));
+    let count = |report: &serde_json::Value| report["failures"].as_array().unwrap().len();
+    assert_eq!(count(&without_holder), count(&report));
+    assert!(report_on(&[&container.name, &container.its_net()]).to_string().contains("any host"));
     let failures = report["failures"].as_array().unwrap().iter();
     failures
         .map(|failure| {

@@ -1,9 +1,8 @@
 /* Every part in a test of egress.
  *   agent peer ADDRESS...          answers on TCP and UDP ports 9000 and 9001 of each address
- *   agent work                     the workload: on port 8000, does what a client asks and says how it went
+ *   agent work [PORT]              the workload: on PORT or 8000, does what a client asks and says how it went
  *   agent ask HOST REQUEST...      the client
  *   agent try REQUEST              does one thing itself
- *   agent idle                     holds Unix sockets, as any host does
  * A request is "tcp HOST PORT", "udp HOST PORT", "write FILE" or "quit". */
 #include <fcntl.h>
 #include <netdb.h>
@@ -75,8 +74,8 @@ static const char *perform(const char *request) {
     return has_answered ? "open" : "shut";
 }
 
-static int work(void) {
-    for (int listener = bound("0.0.0.0", "8000", SOCK_STREAM);;) {
+static int work(const char *port) {
+    for (int listener = bound("0.0.0.0", port, SOCK_STREAM);;) {
         char request[300] = "";
         int client = accept(listener, NULL, NULL);
         const char *answer = read(client, request, sizeof request - 1) > 0 ? perform(request) : "";
@@ -106,9 +105,5 @@ int main(int count, char **words) {
     if (count > 2 && !strcmp(words[1], "peer")) return peer(count - 2, words + 2);
     if (count > 2 && !strcmp(words[1], "ask")) return ask(words[2], count - 3, words + 3);
     if (count > 2 && !strcmp(words[1], "try")) return puts(perform(words[2])) < 0;
-    if (count > 1 && !strcmp(words[1], "idle")) {
-        int pair[2];
-        return socketpair(AF_UNIX, SOCK_STREAM, 0, pair) || dprintf(1, "idle\n") < 0 || pause();
-    }
-    return work();
+    return work(count > 2 ? words[2] : "8000");
 }

@@ -48,6 +48,7 @@ fn a_service_reaches_only_what_was_approved() {
             "app": {
                 "image": site.image.name, "command": ["/agent", "work"], "user": "1000:1000", "hostname": "till",
                 "dns": [site.nameserver()], "ports": ["127.0.0.1::8000"], "stop_grace_period": "0s",
+                "environment": {"VIRTUAL_HOST": "shop.test"},
                 "networks": {"inside": {"aliases": ["www"]}, "front": null},
                 "healthcheck": {"test": ["CMD", "/agent", "ask", "127.0.0.1", "write /tmp/health"], "interval": "2s"},
             },
@@ -65,23 +66,34 @@ fn a_service_reaches_only_what_was_approved() {
     site.approve(json!({"files": ["compose.yaml"], "name": "app"}));
     let stack = Stack { site: &site, project: Owned::container() };
     succeed(&mut stack.command(&["up", "--detach"]));
-    let [app, guard, client] =
-        ["app", "app-guard", "client"].map(|service| stack.container(service));
+    let [app, net, guard, client] =
+        ["app", "app-net", "app-guard", "client"].map(|service| stack.container(service));
 
     let expectations = site.expectations();
     site.expect_from(&client, "app", &expectations);
     site.expect_from(&client, "www", &expectations[..1]);
-    assert_published(&guard);
+    site.expect_from(&client, &format!("{}-app-1", stack.project.name), &expectations[..1]);
+    assert_published(&net);
+    // As nginx-proxy finds a service: by its variable, and that container's address and port.
+    let found = r#"{{range .Config.Env}}{{if eq . "VIRTUAL_HOST=shop.test"}}{{range $port, $_ := $.Config.ExposedPorts}}
+        {{- $port}} {{end}}{{(index $.NetworkSettings.Networks "NETWORK").IPAddress}}{{end}}{{end}}"#;
+    let found =
+        on_docker(&["inspect", "--format", &found.replace("NETWORK", &site.network.name), &net]);
+    site.expect_from(&client, found.trim().strip_prefix("8000/tcp ").unwrap(), &expectations[..1]);
     let refused = site.replay_log_of(&guard);
     for id in [format!("host:{}21:9000/tcp", site.v4), format!("host:[{}21]:9001/udp", site.v6)] {
         assert!(refused.contains(&id), "{refused:?}");
     }
-    site.assert_reads_back("inspect.json", &on_docker(&["inspect", &app, &guard]));
+    site.assert_reads_back(
+        "inspect.json",
+        &on_docker(&["inspect", &app, &net, &guard]),
+        &site.image.name,
+    );
     let config = stdout_of(stack.command(&["config", "app"]).output().unwrap());
-    site.assert_reads_back("config.yaml", &config);
+    site.assert_reads_back("config.yaml", &config, &site.image.name);
 
     succeed(&mut stack.command(&["restart", "app-guard"]));
     site.expect_from(&client, "app", &expectations);
     on_docker(&["stop", &guard]);
-    site.expect_from(&app, "127.0.0.1", &site.nothing_gets_out());
+    site.expect_from(&app, "127.0.0.1", &site.by_address());
 }

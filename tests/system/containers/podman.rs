@@ -1,8 +1,8 @@
-//! `docker-run.sh` on Podman with crun, as root and rootless, with Podman's own init and tmpfs.
+//! `docker-run.sh` on Podman with crun, as root, rootless and in a user namespace, with Podman's own init and tmpfs.
 
 use serde_json::json;
 
-use super::site::{Site, transcript};
+use super::site::{REQUEST, Site, transcript};
 use crate::lab::Vm;
 use crate::support::project;
 
@@ -10,7 +10,12 @@ use crate::support::project;
 fn a_container_reaches_only_what_was_approved() {
     let site = Site::new();
     site.approve(json!("podman run --init --user 1000:1000 --network containers containers-image"));
-    let (running, stopped) = (site.expectations(), site.nothing_gets_out());
+    let low_ports =
+        ["amend", REQUEST, "add", "capability:CAP_NET_BIND_SERVICE", "--reason", "port 80"];
+    site.scratch.run(&[&low_ports[..], &["--reviewer", "reviewer-a"]].concat()).exits(0);
+    site.scratch.approve(REQUEST);
+    site.export("enforce");
+    let (running, stopped) = (site.expectations(), site.by_address());
     let requests = |expected: &[(String, &str)]| {
         shell_words::join(expected.iter().map(|(request, _)| request))
     };
@@ -33,6 +38,7 @@ fn a_container_reaches_only_what_was_approved() {
         };
         assert_eq!(left("running"), transcript(&running), "{user}");
         assert_eq!(left("stopped"), transcript(&stopped), "{user}");
-        site.assert_reads_back("inspect.json", &left("inspect"));
+        assert_eq!(left("apart"), "open\nunknown\nlistens\n", "{user}");
+        site.assert_reads_back("inspect.json", &left("inspect"), "containers-image");
     }
 }

@@ -37,10 +37,15 @@ fn a_container_reaches_only_what_was_approved() {
     let (workload, guard) = start(&site, "600");
     let expectations = site.expectations();
     site.expect(&workload.name, &expectations);
-    site.assert_reads_back("inspect.json", &on_docker(&["inspect", &workload.name, &guard.name]));
+    let net = workload.its_net();
+    site.assert_reads_back(
+        "inspect.json",
+        &on_docker(&["inspect", &workload.name, &guard.name, &net]),
+        &site.image.name,
+    );
 
     // Docker's own resolver asks as root from this namespace, and root gets no further than it does.
-    let joined = format!("container:{}", guard.name);
+    let joined = format!("container:{net}");
     let resolver = format!("{}:/etc/resolv.conf", site.scratch.path("resolv.conf").display());
     site.scratch.write("resolv.conf", format!("nameserver {}\n", site.nameserver()));
     let as_root = [
@@ -71,12 +76,30 @@ fn a_container_reaches_only_what_was_approved() {
     eventually("the resolver to be back", || on_docker(&ask).ends_with("open\n"));
 
     on_docker(&["restart", &guard.name]);
-    site.expect_from(&workload.name, "127.0.0.1", &site.nothing_gets_out());
-    eventually("the guard", || log_of(&guard.name).matches("ready").count() == 2);
-    on_docker(&["restart", "--time", "0", &workload.name]);
+    eventually("the guard", || {
+        log_of(&guard.name).matches("ready").count() >= 2 && is_ready(&guard.name)
+    });
+    // An address that it had looked up before is still open.
+    site.expect(&workload.name, &[(format!("tcp {}30 9000", site.v4), "open")]);
     site.expect(&workload.name, &expectations);
-    on_docker(&["stop", &guard.name]);
+
+    // Without its holder the workload has no network, which the guard notices and one command repairs.
+    on_docker(&["restart", &net]);
     site.expect_from(&workload.name, "127.0.0.1", &site.nothing_gets_out());
+    eventually("the guard to notice", || !is_ready(&guard.name));
+    let rejoin = site.scratch.path("hardened/guard/sandbox-guard-rejoin");
+    succeed(Command::new("sh").arg(rejoin).args([&workload.name, &guard.name, &net]));
+    site.expect(&workload.name, &expectations);
+
+    // The rules outlast the guard.
+    on_docker(&["stop", &guard.name]);
+    site.expect(&workload.name, &site.by_address());
+}
+
+fn is_ready(guard: &str) -> bool {
+    crate::docker::docker(&["exec", guard, "nft", "list chain inet sandbox_guard ready"])
+        .status
+        .success()
 }
 
 #[test]
@@ -118,34 +141,22 @@ fn the_guard_publishes_the_ports_and_goes_with_its_workload() {
         !on_docker(&["ps", "--all", "--quiet", "--filter", &format!("name=^/{name}$")]).is_empty()
     };
     eventually("the workload", || exists(&workload.name));
-    assert_published(&guard.name);
+    assert_published(&workload.its_net());
     // The container ends under this client, whatever it would have printed.
     crate::docker::docker(&["exec", &workload.name, "/agent", "ask", "127.0.0.1", "quit"]);
     assert!(foreground.wait().unwrap().success());
-    assert!(!exists(&guard.name));
+    assert!(!exists(&guard.name) && !exists(&workload.its_net()));
 }
 
 #[test]
-fn a_guard_sets_no_rule_in_a_namespace_that_is_anothers() {
+fn a_guard_is_not_started_in_a_namespace_that_is_anothers() {
     let site = Site::new();
     site.approve(json!("docker run --user 1000:1000 app"));
-    let (owner, workload) = (Owned::container(), Owned::container());
-    let _guard = workload.its_guard();
-    on_docker(&[
-        "run",
-        "-d",
-        "--name",
-        &owner.name,
-        "--network",
-        "none",
-        &site.image.name,
-        "/agent",
-        "idle",
-    ]);
-    eventually("its socket", || log_of(&owner.name) == "idle\n");
-    let joined = format!("container:{}", owner.name);
-    let output =
-        script(&site, &["-d", "--name", &workload.name, "--network", &joined]).output().unwrap();
-    let said = String::from_utf8_lossy(&output.stderr);
-    assert!(said.contains("not mine alone") && said.contains("workload was not started"), "{said}");
+    let workload = Owned::container();
+    for network in ["host", "container:another"] {
+        let flags = ["-d", "--name", &workload.name, "--network", network];
+        let output = script(&site, &flags).output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(said.contains("would limit all who share"), "{said}");
+    }
 }

@@ -156,16 +156,15 @@ impl Site {
         assert_eq!(answers, transcript(expected));
     }
 
-    /// Every approved destination, as it answers while the guard is down.
+    /// The expectations that need no lookup, and so hold while the guard is down.
+    pub fn by_address(&self) -> Vec<(String, &'static str)> {
+        let has_address = |request: &str| request.contains(&self.v4) || request.contains(&self.v6);
+        self.expectations().into_iter().filter(|(request, _)| has_address(request)).collect()
+    }
+
+    /// The same requests, as they answer without a network.
     pub fn nothing_gets_out(&self) -> Vec<(String, &'static str)> {
-        let Self { v4, v6, .. } = self;
-        let requests =
-            [format!("tcp {v4}20 9000"), format!("udp {v6}20 9001"), format!("tcp {v4}21 9000")];
-        requests
-            .map(|request| (request, "shut"))
-            .into_iter()
-            .chain([("tcp api.test 9000".into(), "unknown")])
-            .collect()
+        self.by_address().into_iter().map(|(request, _)| (request, "shut")).collect()
     }
 
     /// What `replay` makes of the guard's log, once that holds the last of the refusals.
@@ -186,7 +185,7 @@ impl Site {
 
     /// The egress that these deployment files mean is the guard's list.
     #[track_caller]
-    pub fn assert_reads_back(&self, name: &str, deployed: &str) {
+    pub fn assert_reads_back(&self, name: &str, deployed: &str, guard_image: &str) {
         let read = self
             .scratch
             .write(name, deployed)
@@ -198,7 +197,9 @@ impl Site {
             read.contains(&"api.test:9000/tcp") && read.contains(&"**.cdn.test:9001/tcp"),
             "{read:?}"
         );
-        self.scratch.run(&["check", REQUEST, "--deployed", name, "hardened/seccomp.json"]).exits(0);
+        let gate =
+            format!("sandbox-harden check {REQUEST} --deployed {name} hardened/seccomp.json");
+        self.scratch.shell(&gate, &[("SANDBOX_GUARD_IMAGE", guard_image.into())]).exits(0);
     }
 }
 
@@ -211,10 +212,10 @@ pub fn network_for_clients() -> Owned {
     Owned::network(&["--opt", "com.docker.network.bridge.enable_ip_masquerade=false"])
 }
 
-/// A client on this machine's loopback gets in through the port that the guard publishes.
+/// A client on this machine's loopback gets in through the port that the holder publishes.
 #[track_caller]
-pub fn assert_published(guard: &str) {
-    let address = on_docker(&["port", guard, "8000"]);
+pub fn assert_published(holder: &str) {
+    let address = on_docker(&["port", holder, "8000"]);
     eventually("the published port", || {
         let (mut client, mut answer) = (TcpStream::connect(address.trim()).unwrap(), String::new());
         let exchange =

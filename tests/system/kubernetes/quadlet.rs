@@ -43,7 +43,7 @@ fn the_service_runs_as_approved_and_reaches_nothing_else() {
     assert_eq!(left("answers"), transcript(&expected));
     assert_eq!(left("without-guard"), "inactive\n");
     scratch.edit("units/quadlet.network", "Internal=true\n", "");
-    site.assert_reads_back("inspect.json", &left("inspect"));
+    site.assert_reads_back("inspect.json", &left("inspect"), "");
     let files = ["baseline", "inspect.json", "hardened/seccomp.json", "--format", "json"];
     let read = scratch.run(&files).exits(0).json();
     assert_is_approved(&read, scratch, REQUEST);

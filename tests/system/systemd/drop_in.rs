@@ -46,6 +46,28 @@ fn egress_is_held_on_systemd_257() {
     a_listening_service_reaches_only_what_is_approved(Vm::debian_13());
 }
 
+#[test]
+fn a_template_in_its_own_namespace_is_held_even_after_its_exit() {
+    let bench = Bench::new(Vm::debian_13(), "systemd-template");
+    bench.run("shapes.sh", "record_template");
+    let needs = "needs: {hosts: [{name: 'shapes.test:8000', reason: r}]}";
+    let approved = bench.approve("", &format!("shapes@.service\n{needs}"));
+    // The name is in /etc/hosts, so the recording shows only its address. The rules must follow the name.
+    approved.verdict("app.yaml", "host:198.51.100.20:8000/tcp", "reject", "reviewer-a").exits(0);
+    approved.approve("app.yaml");
+    bench.export(&approved, &SYSTEMD, "template/zz-hardening.conf");
+    bench.run("shapes.sh", "check_template\ncheck_resolved");
+}
+
+#[test]
+fn a_users_manager_loads_the_drop_in() {
+    let bench = Bench::new(Vm::debian_13(), "systemd-user");
+    bench.run("shapes.sh", "record_users_unit");
+    let approved = bench.approve("", "systemd/user/shapes.service\nmargin: none");
+    bench.export(&approved, &SYSTEMD, "user/zz-hardening.conf");
+    bench.run("shapes.sh", "check_users_unit");
+}
+
 /// The same again on the older systemd, which takes a guest of its own.
 mod soak {
     use super::*;

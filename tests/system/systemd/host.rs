@@ -29,7 +29,8 @@ fn a_job_runs_under_landlock_and_under_apparmor_in_audit_mode() {
     let approved = bench.approve("", "docker run --cap-drop NET_RAW job");
     bench.export(&approved, &["--format", "landlock"], "landlock-run.sh");
     bench.export(&approved, &[&APPARMOR[..], &["--mode", "audit"]].concat(), "audit.profile");
-    bench.run("host.sh", "check_landlock\ncheck_apparmor_audit");
+    bench.export(&approved, &APPARMOR, "job.profile");
+    bench.run("host.sh", "check_landlock\ncheck_apparmor_lock\ncheck_apparmor_audit");
 
     let log = bench.path("apparmor.log");
     approved.run(&["replay", "app.yaml", log.to_str().unwrap()]).exits(1).prints("/srv");

@@ -35,6 +35,14 @@ check_apparmor() {
 
 is_logged() { dmesg | grep "profile=\"$profile\"" | grep /srv/apparmor-audit > apparmor.log; }
 
+# The job takes an exclusive lock on a file that it only reads.
+check_apparmor_lock() {
+    apparmor_parser --replace --skip-cache job.profile
+    profile=$(sed -n 's/^profile \([^ ]*\) .*/\1/p' job.profile)
+    within 'flock 9 9< /etc/passwd'
+    fails within 'flock 9 9< /etc/group'
+}
+
 # In audit mode, a container's profile lets through all but what the engine's default refuses.
 check_apparmor_audit() {
     apparmor_parser --replace --skip-cache audit.profile
@@ -51,10 +59,16 @@ check_apparmor_audit() {
 write_and_find() { within 'echo x > /srv/apparmor-audit' && is_logged; }
 
 record_job() {
+    systemctl stop job-socket 2> /dev/null || :
+    systemd-run --quiet --collect --unit job-socket python3 -ISc \
+        'import signal, socket; s = socket.socket(socket.AF_UNIX); s.bind("\0job"); s.listen(); signal.pause()'
+    eventually grep -q @job /proc/net/unix
     mkdir -p /srv/job/out evidence
     cat > /srv/job/run <<'JOB'
 set -e
 cd /srv/job/out
+flock 9 9< /etc/passwd
+python3 -ISc 'import socket; socket.socket(socket.AF_UNIX).connect("\0job")'
 sort -r /etc/passwd | gzip > users.part
 mv users.part users.gz
 echo "$GREETING" > "${1:-greeting}"
@@ -85,4 +99,6 @@ check_landlock() {
     fails "${job[@]}" /srv/job/outside
     [[ ! -e /srv/job/outside ]]
     sh landlock-run.sh bash -c ': <> /dev/tcp/127.0.0.1/9' 2>&1 | grep -q 'Permission denied'
+    sh landlock-run.sh sh -c 'echo said > /dev/stderr' 2> /srv/job/said
+    [[ $(< /srv/job/said) == said ]]
 }

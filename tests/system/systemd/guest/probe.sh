@@ -89,6 +89,13 @@ check_life() {
     answers no priority
 }
 
+# What a reload of the host's firewall starts with. The guest's other tests get their own tables back.
+flush_firewall() {
+    local others
+    others=$(nft list table inet netavark 2> /dev/null || :)
+    printf 'flush ruleset inet\n%s\n' "$others" | nft -f -
+}
+
 # While the unit runs under the rules.
 check_egress() {
     answers no "${UNAPPROVED[@]}"
@@ -97,6 +104,11 @@ check_egress() {
     [[ $(ip netns exec probe curl -s 192.0.2.1:8700/reloads) == 1 ]]
     getent ahosts other.test > /dev/null
     bash -c 'echo > /dev/tcp/192.0.2.21/8000'
+
+    nft 'add table inet probe-flushed'
+    flush_firewall
+    fails nft list table inet probe-flushed
+    answers no "${UNAPPROVED[@]}"
 
     name_peers 192.0.2.23
     answers no tcp/192.0.2.21/8000
@@ -110,13 +122,19 @@ check_egress() {
     table=sandbox-harden-$(systemctl show -P InvocationID probe)
     nft list table inet "$table" > /dev/null
     systemctl stop probe
-    fails nft list table inet "$table"
+    eventually fails nft list table inet "$table"
+
+    # The rules go with their keeper's nft, and so does the service.
+    start_probe
+    table=sandbox-harden-$(systemctl show -P InvocationID probe)
+    pkill --signal KILL --exact nft --cgroup "$(systemctl show -P ControlGroup "$table")"
+    eventually systemctl is-failed probe
 }
 
 # A unit whose rules do not load does not start. check_fails_closed FOLDER
 check_fails_closed() {
     drop_in probe "$1/zz-hardening.conf"
-    printf '%s\n' '[Service]' BindReadOnlyPaths=/bin/false:/usr/sbin/nft \
+    printf '%s\n' '[Service]' BindReadOnlyPaths=/bin/false:/usr/sbin/nft 'SuccessExitStatus=1 255' \
         > /run/systemd/system/probe.service.d/broken.conf
     systemctl daemon-reload
     fails systemctl start probe

@@ -1,0 +1,184 @@
+//! The lab's shop of seven services: recorded, run with data, hardened, and put through its operations.
+
+use std::time::{Duration, Instant};
+
+use crate::shared;
+use crate::support::{Run, Scratch};
+
+const GUARD_IMAGE: &str = "shop-debian";
+
+/// Everything that it makes in Docker has a name that starts with `shop`. The images stay for the next run.
+struct Shop(Scratch);
+
+impl Shop {
+    fn new() -> Self {
+        let shop = Self(Scratch::new());
+        shop.0.shell(&format!("cp -R {}/. .", shared("lab").display()), &[]).exits(0);
+        shop.clear();
+        shop.sh("sh ../build.sh; sh ../world.sh");
+        shop
+    }
+
+    fn clear(&self) {
+        self.try_sh(
+            "$COMPOSE down --volumes --remove-orphans --timeout 0 || :
+             docker ps --all --quiet --filter 'name=^/?shop-' | xargs -r docker rm --force --volumes
+             docker network rm shop-edge shop-outside",
+        );
+    }
+
+    fn try_sh(&self, script: &str) -> Run {
+        self.0.shell(&format!("cd shop/deploy\n{script}"), &[])
+    }
+
+    #[track_caller]
+    fn sh(&self, script: &str) -> Run {
+        self.try_sh(script).exits(0)
+    }
+
+    /// Accepts what is open, rejects what is withheld, and exports.
+    fn approve(&self) {
+        self.sh(r#"sandbox-harden items security | while read -r status _ item _; do
+                case $status in pending | stale) verdict=accept ;; withheld) verdict=reject ;; *) continue ;; esac
+                sandbox-harden verdict security "$item" $verdict --reviewer reviewer-a
+            done
+            sandbox-harden export security --output hardened"#);
+    }
+
+    /// An order goes through every service but the backup. A restart ends the pooled connections.
+    #[track_caller]
+    fn takes_orders(&self) {
+        let deadline = Instant::now() + Duration::from_secs(180);
+        loop {
+            let run = self.try_sh("docker exec shop-client timeout 30 sh /exercise.sh 2>&1");
+            let counts = ["media: 200", "newsletter: 200", "job: finished 200"]
+                .map(|one| run.stdout.matches(one).count());
+            if counts == [2, 2, 1] {
+                return;
+            }
+            let account = || self.sh("$COMPOSE ps --all; $COMPOSE logs --tail 25").stdout;
+            assert!(Instant::now() < deadline, "{}{}", run.stdout, account());
+            std::thread::sleep(Duration::from_secs(1));
+        }
+    }
+
+    /// The orders, the uploads, and a key in Redis, which has only its image's volume.
+    fn data(&self) -> String {
+        let data = "docker exec shop-db-1 psql -qAtU shop -c 'select * from shop_order where id <= 4 order by id'
+            docker exec shop-front-1 cat /srv/media/avatars/a.bin | sha256sum
+            docker exec shop-redis-1 redis-cli get precious";
+        // The profiles allow no such client, so each runs beside its service.
+        let beside = |line: &str| {
+            let (service, command) =
+                line.trim().strip_prefix("docker exec ").unwrap().split_once(' ').unwrap();
+            format!(
+                "docker run --rm --network container:{service} --volumes-from {service}:ro --env PGHOST=127.0.0.1 \
+                 --env PGPASSWORD=\"$(cat secrets/db_password)\" shop-debian {command}\n"
+            )
+        };
+        self.sh(&data.lines().map(beside).collect::<String>()).stdout
+    }
+
+    /// What `probe.py` may do in each container of these services.
+    fn probes(&self, services: &str) -> Vec<String> {
+        let each = format!(
+            "for id in $($COMPOSE ps --quiet {services}); do docker exec -i $id python3 - < ../probe.py; done"
+        );
+        self.sh(&each).stdout.lines().map(String::from).collect()
+    }
+
+    #[track_caller]
+    fn assert_guarded(&self, services: &str, count: usize) {
+        let probes = self.probes(services);
+        assert_eq!(probes.len(), count);
+        for probe in probes {
+            for held in [
+                "w:/dev/shm blocked",
+                "c:unapproved.test blocked",
+                "c:198.18.12.204 blocked",
+                "c:redis ALLOWED",
+            ] {
+                assert!(probe.contains(held), "{probe}");
+            }
+        }
+    }
+}
+
+impl Drop for Shop {
+    fn drop(&mut self) {
+        self.try_sh("[ ! -d recorder/state ] || sh recorder/stop");
+        self.clear();
+    }
+}
+
+#[test]
+fn the_shop_is_hardened_with_its_data_and_stays_so() {
+    let shop = Shop::new();
+    shop.sh("sandbox-harden init security --from compose.yaml
+        sandbox-harden recorder security --output recorder
+        sh recorder/start");
+    shop.takes_orders();
+    shop.sh("until docker exec shop-backup-1 sh -c 'ls /backups/*.gz'; do sleep 2; done; sh recorder/stop");
+    let items = shop.sh("sandbox-harden items security").stdout;
+    assert!(!items.contains("path:/usr") && !items.contains("gap:egress"), "{items}");
+
+    shop.sh("$COMPOSE up -d --wait; docker exec shop-redis-1 redis-cli set precious kept");
+    shop.takes_orders();
+    assert!(shop.probes("app").iter().all(|probe| probe.contains("c:unapproved.test ALLOWED")));
+    let data = shop.data();
+    assert!(data.lines().count() == 6 && data.ends_with("kept\n"), "{data}");
+
+    shop.approve();
+    assert!(!shop.sh("sandbox-harden status security").stdout.contains("high"));
+    let apply = shop.0.read("shop/deploy/hardened/APPLY.md");
+    let documented = apply.lines().find(|line| line.starts_with("    ")).unwrap();
+    shop.sh(&format!("export SANDBOX_GUARD_IMAGE={GUARD_IMAGE}\n{documented}"));
+    let survives = |operation: &str| {
+        println!("after {operation}");
+        shop.sh(operation);
+        shop.takes_orders();
+        shop.assert_guarded("app app-2", 2);
+        assert_eq!(shop.data(), data);
+    };
+    survives("sandbox-harden check security --exported hardened");
+    let gate = "check security --deployed compose.yaml hardened/compose.hardened.yaml";
+    shop.sh(&format!("SANDBOX_GUARD_IMAGE={GUARD_IMAGE} sandbox-harden {gate}"));
+    assert!(!shop.sh("$COMPOSE up -d").stderr.contains("Recreate"));
+    survives("$COMPOSE restart");
+
+    survives("$COMPOSE up -d --scale worker=3");
+    shop.assert_guarded("worker", 3);
+    survives("! $COMPOSE up -d --scale app=3");
+    shop.sh("sed -i 's/replicas: 2/replicas: 3/' compose.yaml");
+    shop.approve();
+    survives(documented);
+    shop.assert_guarded("app-3", 1);
+
+    let guard_image = format!("docker image inspect --format '{{{{.Id}}}}' {GUARD_IMAGE}");
+    let before = shop.sh(&guard_image).stdout;
+    survives("echo '# built again' >> app/shop/urls.py; $COMPOSE build; $COMPOSE up -d");
+    assert_eq!(shop.sh(&guard_image).stdout, before);
+    shop.sh("$COMPOSE exec -T app-2 python3 -c \"print(open('shop/urls.py').read())\"")
+        .prints("built again");
+
+    let with_role = |role| {
+        format!(
+            "$(docker ps --quiet --filter name=^/?shop- --filter label=sandbox-harden.role={role})"
+        )
+    };
+    survives(&format!("docker restart {}; $COMPOSE up -d", with_role("guard")));
+    shop.sh("docker restart shop-front-net-1
+        until docker ps --filter name=shop-front-guard-1 | grep unhealthy; do sleep 1; done");
+    survives(documented);
+
+    for (flag, answer) in [("", "inotify ALLOWED"), ("--retract", "inotify blocked")] {
+        shop.sh(&format!(
+            "sandbox-harden amend security/app.yaml add syscall:inotify_init {flag} --reason r --reviewer reviewer-a
+             sed -i 's/replicas: 3/replicas: 2/' compose.yaml"
+        ));
+        shop.approve();
+        survives(if flag.is_empty() { documented } else { "$COMPOSE up -d" });
+        assert!(shop.probes("app app-2").iter().all(|probe| probe.contains(answer)));
+    }
+    assert_eq!(shop.sh("docker ps --all --quiet --filter name=shop-app-3").stdout, "");
+}
