@@ -225,6 +225,17 @@ fn each_replica_that_listens_gets_a_guard_and_the_gate_checks_each() {
 }
 
 #[test]
+fn a_service_that_names_a_copy_as_its_first_replica_is_a_workload_of_its_own() {
+    let stack = "services:\n  app: {image: app, deploy: {replicas: 2}}\n";
+    let (scratch, _) = deployed(stack, &[&LISTEN[..], &CONNECT].concat());
+    let extra = "services: {extra: {image: x, labels: [sandbox-harden.replica-of=app-2]}}";
+    let init = [&["init", "project", "--from"], &STACK[..], &["later.yaml"]].concat();
+    scratch.write("later.yaml", extra).run(&init).exits(0);
+    let has_request = |name| scratch.path(&format!("project/{name}.yaml")).exists();
+    assert_eq!(["app", "app-2", "extra"].map(has_request), [true, false, true]);
+}
+
+#[test]
 fn replicas_that_do_not_listen_share_a_guard() {
     let stack = "services:\n  app: {image: app, deploy: {replicas: 3}}\n";
     let services = &parsed(&draft(&over(stack, "", &CONNECT), "compose").stdout)["services"];

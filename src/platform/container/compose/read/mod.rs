@@ -20,7 +20,7 @@ use crate::catalog::Engine;
 use crate::input::document::Node;
 use crate::input::{NamedFile, Result};
 use crate::platform::container::facts;
-use crate::platform::container::guard::{Guard, REPLICA_LABEL};
+use crate::platform::container::guard::Guard;
 use crate::platform::container::read::{Container, Flag};
 use crate::platform::{Listed, Role, Shared, Source};
 use crate::posture::{Egress, RiskLevel};
@@ -175,14 +175,7 @@ fn roster(project: &ComposeProject) -> Result<Roster> {
                 .for_each(|one| roster.guards.entry(one).or_default().push(name.clone()));
             continue;
         }
-        let first = service
-            .named_values("labels", |label| label == REPLICA_LABEL)
-            .unwrap_or_default()
-            .pop();
-        let first =
-            first.and_then(|(_, first)| Some(first?.value())).filter(|first| **first != *name);
-        // Only a service that is behind a guard is a copy, so the label alone hides nothing.
-        if let Some(first) = first.filter(|first| replicas::is_guarded(project, first)) {
+        if let Some(first) = replicas::first_of(project, &service) {
             roster.copies.push((name, first));
             continue;
         }

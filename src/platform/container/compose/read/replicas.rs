@@ -6,12 +6,23 @@ use super::setup::{NETWORK_LISTS, NETWORK_SCALARS, StackPosition};
 use crate::baseline::{GuardNames, Replicas};
 use crate::input::document::Node;
 use crate::input::{NamedFile, Result};
+use crate::platform::container::guard::REPLICA_LABEL;
 
 /// Each takes three services.
 const MOST_COPIED: usize = 64;
 
-pub fn is_guarded(project: &ComposeProject, name: &str) -> bool {
-    holder_of(project, &project.stack("services", name)).is_ok_and(|holder| holder.is_some())
+/// The service of which this one is a copy. That one must be guarded and no copy itself, since only then
+/// is this one compared with it. Otherwise the label would hide a workload.
+pub fn first_of(project: &ComposeProject, service: &Stack<'_>) -> Option<String> {
+    let labelled = |service: &Stack<'_>| {
+        let (_, first) =
+            service.named_values("labels", |name| name == REPLICA_LABEL).ok()?.pop()?;
+        Some(first?.value())
+    };
+    let name = labelled(service)?;
+    let first = project.stack("services", &name);
+    holder_of(project, &first).ok()??;
+    labelled(&first).is_none().then_some(name)
 }
 
 /// Those that guard the service today, or else names that are free.
