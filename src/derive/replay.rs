@@ -33,7 +33,8 @@ pub fn replay(behavior: &Behavior, proposal: &Proposal, granted: &Granted<'_>) -
     }
     blocked.extend(contacts(behavior, granted));
     for (name, seen) in behavior.lookups.iter().filter(|one| !granted.resolves(one.0, proposal)) {
-        blocked.push(certain(ItemId::Lookup(name.clone()), format!("the lookup of {name}"), seen));
+        let id = ItemId::Lookup(name.clone());
+        blocked.push(certain(id.clone(), id.label(), seen));
     }
     blocked.extend(writes(behavior, proposal, &posture));
     blocked.extend(uses_of_scratch(behavior, proposal, granted));

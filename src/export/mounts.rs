@@ -24,6 +24,11 @@ pub const CLOSED_SHARED_MEMORY: &str =
 /// As `mount -o` takes them.
 pub const CLOSED_TMPFS: [&str; 4] = ["ro", "nosuid", "nodev", "noexec"];
 
+/// As an engine's `tmpfs` setting takes it.
+pub fn closed_shared_memory() -> String {
+    format!("{SHARED_MEMORY}:{}", CLOSED_TMPFS.join(","))
+}
+
 pub struct ExistingMount<'a> {
     pub mount: &'a Mount,
     pub readonly: bool,

@@ -34,11 +34,12 @@ pub fn check(workspace: &Workspace, files: &[PathBuf], is_alone: bool) -> Result
     let copies = match one {
         Ok(found) => {
             let copies = match found.deployment.compose().map(|service| &service.replicas) {
-                Some(Replicas::Several { copies, files }) if files.is_empty() => copies.clone(),
-                _ => Vec::new(),
+                Some(Replicas::Copied(copies)) => &copies[..],
+                _ => &[],
             };
-            let copies = copies.into_iter().map(|copy| load(Some(copy.workload)));
-            [Ok(found)].into_iter().chain(copies).collect::<Result<_>>()?
+            let copies = copies.iter().map(|copy| load(Some(copy.workload.clone())));
+            let copies = copies.collect::<Result<Vec<_>>>()?;
+            [found].into_iter().chain(copies).collect()
         }
         Err(error) => Some(replicas(&asked_for, &files, proposal))
             .filter(|all| !all.is_empty())

@@ -89,6 +89,8 @@ pub enum Replicas {
         /// The files that define the service, in order, for a copy to extend.
         files: Vec<NamedFile>,
     },
+    /// An export among the files has made these services of them already.
+    Copied(Vec<GuardNames>),
     /// Several, and `extends` would not give the same service, for this reason.
     Uncopyable(&'static str),
 }

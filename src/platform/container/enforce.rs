@@ -199,10 +199,10 @@ fn obstacle_to_copies(
     let kept = short_list(paths.map(|(path, _)| path));
     match replicas {
         Replicas::Uncopyable(why) => Some(why.to_string()),
-        Replicas::Several { .. } if !kept.is_empty() => Some(format!(
+        Replicas::Several { .. } | Replicas::Copied(_) if !kept.is_empty() => Some(format!(
             "that would leave behind what each keeps in {kept}, which has no named volume"
         )),
-        Replicas::One | Replicas::Several { .. } => None,
+        Replicas::One | Replicas::Several { .. } | Replicas::Copied(_) => None,
     }
 }
 

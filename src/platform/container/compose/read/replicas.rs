@@ -47,7 +47,7 @@ pub fn read(place: &StackPosition<'_>, service: &Stack<'_>) -> Result<Replicas> 
     let copied = place.roster.copies.iter().filter(|(_, first)| first == place.name);
     let copies = copied.map(|(copy, _)| guard_names(place, copy)).collect::<Result<Vec<_>>>()?;
     if !copies.is_empty() {
-        return Ok(Replicas::Several { copies, files: Vec::new() });
+        return Ok(Replicas::Copied(copies));
     }
     let deployed =
         service.values("deploy").into_iter().map(|(deploy, layer)| (deploy.get("replicas"), layer));

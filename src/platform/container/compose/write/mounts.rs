@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::baseline::{ContainerSetup, MountKind, OptionKind as Kind, Submounts};
-use crate::derive::{SHARED_MEMORY, Storage};
+use crate::derive::Storage;
 use crate::export::Subject;
 use crate::export::limits::Limits;
 use crate::export::mounts::{self, ExistingMount, MountPlan, NewMount};
@@ -50,7 +50,7 @@ pub fn keys(
     }
     plan.new.iter().for_each(|new| lists.add(new, subject));
     if plan.closes_shared_memory {
-        let entry = format!("{SHARED_MEMORY}:{}", mounts::CLOSED_TMPFS.join(","));
+        let entry = mounts::closed_shared_memory();
         lists.tmpfs.push(Node::text(entry).because(mounts::CLOSED_SHARED_MEMORY));
     }
     let stated = [("tmpfs", lists.tmpfs), ("volumes", lists.volumes)].into_iter();

@@ -24,9 +24,8 @@ impl<'a> Plan<'a> {
     pub fn new(subject: &Subject<'_>, today: &'a ComposeService, limits: &mut Limits) -> Self {
         let (listens, name) = (subject.profile.proposal.takes_inbound, &today.names.workload);
         let (copies, files) = match &today.replicas {
-            Replicas::Several { copies, files } if listens || files.is_empty() => {
-                (&copies[..], &files[..])
-            }
+            Replicas::Several { copies, files } if listens => (&copies[..], &files[..]),
+            Replicas::Copied(copies) => (&copies[..], &[][..]),
             _ => (&[][..], &[][..]),
         };
         if listens {

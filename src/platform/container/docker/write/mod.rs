@@ -10,7 +10,7 @@ use crate::derive::enforcement::Enforcer;
 use crate::derive::phrases::{list, short_list};
 use crate::derive::{ItemId, SHARED_MEMORY};
 use crate::export::limits::Limits;
-use crate::export::mounts::{CLOSED_SHARED_MEMORY, CLOSED_TMPFS, declare_unknown};
+use crate::export::mounts::{CLOSED_SHARED_MEMORY, closed_shared_memory, declare_unknown};
 use crate::export::{Format, Mode, Rendered, Subject, reasons};
 use crate::input::{Error, Result, is_hidden, visible};
 use crate::platform::container::enforce::Network;
@@ -254,7 +254,7 @@ fn add_mounts(
         limits.add("These are Docker's flags; `target: podman` in the request gives Podman's.");
     }
     if plan.closes_shared_memory && !(sandbox.is_readonly && engine == Engine::Podman) {
-        script.flag("--tmpfs", &format!("{SHARED_MEMORY}:{}", CLOSED_TMPFS.join(",")));
+        script.flag("--tmpfs", &closed_shared_memory());
         script.reasons.push(format!("{SHARED_MEMORY}: {CLOSED_SHARED_MEMORY}"));
     }
     for existing in &plan.existing {

@@ -4,7 +4,7 @@ use super::section::{Section, escaped, fixed_by_podman_args};
 use crate::baseline::{MountKind, MountOption, Origin, Quadlet, Setting};
 use crate::derive::SHARED_MEMORY;
 use crate::export::limits::Limits;
-use crate::export::mounts::{CLOSED_TMPFS, ExistingMount, NewMount};
+use crate::export::mounts::{ExistingMount, NewMount, closed_shared_memory};
 use crate::export::text::{declare_weak_name, unique_name};
 use crate::export::{Mode, Subject};
 use crate::input::{Error, Result};
@@ -58,7 +58,7 @@ pub fn add(
     }
     sandbox.mounts.new.iter().try_for_each(|new| add_new(new, subject, section, limits))?;
     if sandbox.mounts.closes_shared_memory && !sandbox.is_readonly {
-        section.set("Tmpfs", &format!("{SHARED_MEMORY}:{}", CLOSED_TMPFS.join(",")))?;
+        section.set("Tmpfs", &closed_shared_memory())?;
     }
     // Without Podman's own tmpfs mounts, /dev/shm is read-only too.
     let is_mounted = baseline.mounts.iter().any(|mount| mount.target.as_str() == SHARED_MEMORY);
