@@ -55,7 +55,7 @@ pub fn run(role: Role, input: &[u8]) -> io::Result<bool> {
     }
     let location = Location::of(&path(REQUEST));
     let Ok(workspace) = Workspace::open(location.clone(), &mut |_, _| {}) else { return Ok(false) };
-    gate::check_review(&workspace, &Policy::default());
+    gate::check_review(&workspace);
     // One format a run keeps the runs short.
     let format = platform::formats()[input.len() / 2 % platform::formats().len()];
     if workspace.require_ready().is_ok() {

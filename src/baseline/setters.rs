@@ -21,6 +21,7 @@ impl Origin {
     pub fn error(&self, problem: impl Into<String>, remedy: impl Into<String>) -> Error {
         match self {
             Self::Line { file, line } => Error::new(problem, remedy).in_file(file).at_line(*line),
+            Self::File(file) => Error::new(problem, remedy).in_file(file),
             Self::Default(_) | Self::Unstated => Error::new(problem, remedy),
         }
     }

@@ -8,8 +8,8 @@ use super::request_args::RequestArgs;
 use super::{Answer, Outcome, output, sarif};
 use crate::derive::phrases::count;
 use crate::export::{self, pretty_json};
-use crate::gate::{self, Failure, Policy};
-use crate::input::{Error, Result};
+use crate::gate::{self, Failure};
+use crate::input::Error;
 use crate::posture::{Decision, RiskLevel};
 use crate::project::Project;
 use crate::review::Day;
@@ -25,15 +25,12 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct GateArgs {
-    /// A bundle from `export`, which must grant what was approved
+    /// A bundle from `export`, which must be what `export` would write now
     #[arg(long, value_name = "DIR")]
     pub exported: Option<PathBuf>,
     /// What is deployed, as files that `baseline` reads; it must be the approved image, and no looser
     #[arg(long, value_name = "FILE", num_args = 1..)]
     pub deployed: Vec<PathBuf>,
-    /// Rules from outside the request: signers, approvals, max_risk, max_age, never, enforced
-    #[arg(long, value_name = "FILE")]
-    policy: Option<PathBuf>,
     /// The highest residual risk that passes: low, medium or high
     #[arg(long, value_name = "LEVEL")]
     max_risk: Option<RiskLevel>,
@@ -53,9 +50,10 @@ enum ReportFormat {
 }
 
 pub fn run(Args { gate: args, request }: Args) -> Outcome {
-    let (policy, mut project) = (args.policy()?, request.open()?);
+    let mut project = request.open()?;
+    project.policy.limit_risk(args.max_risk);
     args.today.inspect(|today| project.set_today(*today));
-    let outcome = project.check(&policy, args.exported.as_deref(), &args.deployed)?;
+    let outcome = project.check(args.exported.as_deref(), &args.deployed)?;
     if let Some(only) = project.lone().filter(|only| only.require_ready().is_ok()) {
         let enforcement = only.profile().enforcement();
         output::tell(&format!("enforcement on {}: {enforcement}", enforcement.target));
@@ -107,12 +105,6 @@ fn what_passed(project: &Project) -> String {
 }
 
 impl GateArgs {
-    pub fn policy(&self) -> Result<Policy> {
-        let mut policy = self.policy.as_deref().map(Policy::read).transpose()?.unwrap_or_default();
-        policy.limit_risk(self.max_risk);
-        Ok(policy)
-    }
-
     /// `summary` holds the JSON report's further keys, and `passed` says in words what passed.
     pub fn report(&self, outcome: &gate::Outcome, summary: Value, passed: &str) -> Outcome {
         let failures = &outcome.failures;

@@ -34,7 +34,7 @@ pub fn run(args: Args) -> Outcome {
     let request = sample.unpack(folder.path())?;
     let greeting = "A demo: its scratch folder goes away when you quit, unless you export into it.";
     let options = Options { greeting: Some(greeting.into()), ..args.workbench.resolve()? };
-    let parting = open_workbench(request_args::open(&request)?, options)?;
+    let parting = open_workbench(request_args::open(&request, &Default::default())?, options)?;
     if parting.exports.iter().any(|export| is_inside(export, folder.path())) {
         output::tell(&format!(
             "kept the demo's folder for your export: {}",

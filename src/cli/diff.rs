@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::request_args::PolicyFlag;
 use super::status::fail_with_each;
 use super::{Answer, Outcome, output};
 use crate::derive::phrases::count;
@@ -18,6 +19,8 @@ pub struct Args {
     /// Only this workload of the project
     #[arg(long)]
     name: Option<String>,
+    #[command(flatten)]
+    policy: PolicyFlag,
     /// How to print it
     #[arg(long, default_value = "text")]
     format: DiffFormat,
@@ -31,7 +34,7 @@ enum DiffFormat {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let project = super::request_args::open(&args.project)?;
+    let project = super::request_args::open(&args.project, &args.policy)?;
     let mut changed = project.changes_since(&args.exported)?;
     if let Some(wanted) = &args.name {
         crate::project::request_of(&args.project, wanted)?;

@@ -38,8 +38,17 @@ impl From<KeyFlags> for RequestFlags {
     }
 }
 
+#[derive(clap::Args, Default)]
+pub struct PolicyFlag {
+    /// Rules from outside the request: signers, approvals, limits and bans [default: project.yaml's `policy`]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub policy: Option<PathBuf>,
+}
+
 #[derive(clap::Args)]
 pub struct WorkspaceFlags {
+    #[command(flatten)]
+    policy: PolicyFlag,
     /// The review file [default: NAME.review.yaml beside the request, else sandbox-harden.review.yaml]
     #[arg(long, global = true, value_name = "FILE")]
     review_file: Option<PathBuf>,
@@ -54,12 +63,14 @@ impl WorkspaceFlags {
         if let Some(folder) = &folder {
             let Some(name) = self.keys.name.take() else {
                 self.refuse_those_of_one_workload()?;
-                return open(folder);
+                return open(folder, &self.policy);
             };
             request = Some(project::request_of(folder, &name)?);
         }
         let location = Location { request, flags: self.keys.into(), review: self.review_file };
-        opened(|progress| Project::open_lone(location, folder.is_some(), progress))
+        opened(|progress| {
+            Project::open_lone(location, folder.is_some(), self.policy.policy.as_deref(), progress)
+        })
     }
 
     /// For a command that works on one workload.
@@ -101,8 +112,8 @@ impl RequestArgs {
     }
 }
 
-pub fn open(path: &Path) -> Result<Project> {
-    opened(|progress| Project::open(path, progress))
+pub fn open(path: &Path, PolicyFlag { policy }: &PolicyFlag) -> Result<Project> {
+    opened(|progress| Project::open(path, policy.as_deref(), progress))
 }
 
 fn opened(open: impl FnOnce(Progress<'_>) -> Result<Project>) -> Result<Project> {

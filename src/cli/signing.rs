@@ -42,7 +42,9 @@ fn key_of_git() -> Option<Result<Signer>> {
     }
     let is_ssh =
         git_setting(&["gpg.format"]).map_or(Path::new(&key).is_file(), |format| format == "ssh");
-    is_ssh.then(|| Signer::from_file(Path::new(&key)))
+    // Where no agent holds a public key, git signs with the private one beside it.
+    let beside = || Signer::from_file(Path::new(key.strip_suffix(".pub")?)).ok();
+    is_ssh.then(|| Signer::from_file(Path::new(&key)).or_else(|error| beside().ok_or(error)))
 }
 
 fn git_setting(arguments: &[&str]) -> Option<String> {

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
 use super::output::{self, ListFormat};
+use super::request_args::PolicyFlag;
 use super::{Answer, Outcome};
 use crate::derive::phrases::{count, list, short_list};
 use crate::export::pretty_json;
@@ -21,6 +22,8 @@ pub struct Args {
     /// Also list the items that wait for this reviewer
     #[arg(long, value_name = "NAME")]
     reviewer: Option<String>,
+    #[command(flatten)]
+    policy: PolicyFlag,
     /// How to print it
     #[arg(long, default_value = "text")]
     format: ListFormat,
@@ -28,7 +31,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let reviewer = args.reviewer.as_deref().map(reviewer_name).transpose()?;
-    let project = output::with_progress(|progress| Project::open(&args.project, progress))?;
+    let project = super::request_args::open(&args.project, &args.policy)?;
     let row_of = |member: &Member| {
         let workspace = member.workspace.as_ref().ok()?;
         Some(Row::of(workspace, reviewer.as_deref()))
@@ -114,6 +117,7 @@ fn tell_the_rest(project: &Project) {
             short_list(unrecorded)
         ));
     }
+    project.breaches().iter().for_each(|breach| output::tell(&breach.message));
     for exemption in project.exemptions() {
         output::tell(&format!("exempt: {}: {}", exemption.name, exemption.reason));
     }

@@ -100,6 +100,10 @@ pub fn record(
             ),
             _ => {}
         }
+        let is_unsigned = !workspace.signs_for(&ReviewerKey::of(reviewer));
+        if is_unsigned && assessment.terms.signers.is_some() {
+            output::tell("warning: the policy counts only signed verdicts; give --key");
+        }
         if status.is_open() {
             assessment
                 .objections(item, workspace.review())

@@ -209,6 +209,13 @@ impl Item {
         }
     }
 
+    /// A host's recorded addresses, each with its ports.
+    pub fn addresses(&self) -> impl Iterator<Item = Destination> {
+        self.host().into_iter().flat_map(|(host, grant)| {
+            grant.addresses.iter().map(|address| host.with_host(Host::address(*address)))
+        })
+    }
+
     /// Whether it lets a name, or those of a pattern, resolve.
     pub fn has_name(&self) -> bool {
         matches!(

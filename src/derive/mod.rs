@@ -24,6 +24,7 @@ mod risk;
 mod seccomp;
 mod secrets;
 mod unrecorded;
+mod without_lines;
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,5 +1,6 @@
 //! A bundle's files, its instructions and its manifest. The platforms fill it.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use indexmap::{IndexMap, IndexSet};
@@ -30,8 +31,12 @@ pub struct Bundle {
     folder: PathBuf,
     /// Each file's text, by its relative path; none where its format cannot say this profile.
     pub files: IndexMap<String, Option<String>>,
+    /// The files that hold a part for each of a project's workloads, and what each is.
+    pub shared: BTreeMap<String, String>,
     /// What the target cannot enforce, each a sentence.
     pub limits: Vec<String>,
+    /// The same, by the name of each of a project's workloads.
+    pub own_limits: BTreeMap<String, Vec<String>>,
     /// What puts the files into force.
     pub commands: IndexSet<String>,
 }
@@ -48,7 +53,7 @@ pub struct Instructions {
 }
 
 pub struct Section {
-    pub title: &'static str,
+    pub title: String,
     pub commands: Option<String>,
     pub entries: Vec<String>,
 }
@@ -70,9 +75,22 @@ impl Bundle {
             Subject { folder: Some(self.folder.join(own)), name: subject.name.clone(), ..*subject };
         formats.iter().try_for_each(|format| {
             let mut rendered = format.render(&subject)?;
+            self.own_limits.entry(name.into()).or_default().extend(rendered.limits.clone());
             rendered.limits.iter_mut().for_each(|limit| *limit = format!("{name}: {limit}"));
             self.add(own, format.file_name, rendered)
         })
+    }
+
+    /// Adds one file that deploys the whole group. `own_limits` are in the group's order.
+    pub fn add_for_all(
+        &mut self,
+        group: &Group<'_>,
+        name: &str,
+        (rendered, own_limits): (Rendered, Vec<Vec<String>>),
+    ) -> Result<()> {
+        self.own_limits.extend(group.names.iter().map(ToString::to_string).zip(own_limits));
+        self.shared.insert(name.into(), "the settings of each workload".into());
+        self.add("", name, rendered)
     }
 
     pub fn add(&mut self, folder: &str, name: &str, rendered: Rendered) -> Result<()> {
@@ -93,7 +111,7 @@ impl Bundle {
     /// Adds APPLY.md and the manifest.
     pub fn finish(mut self, subjects: &[Subject<'_>], instructions: Instructions) -> Self {
         self.files.insert(INSTRUCTIONS.into(), Some(self.instructions(subjects, instructions)));
-        let manifest = Manifest::new(subjects, &self.files);
+        let manifest = Manifest::new(subjects, &self);
         self.files.insert(MANIFEST.into(), Some(manifest.text()));
         self
     }
@@ -116,7 +134,11 @@ impl Bundle {
         ));
         for Section { title, commands, entries } in sections {
             if commands.is_some() || !entries.is_empty() {
-                blocks.extend([format!("## {title}"), code(&commands), list_of(entries)]);
+                blocks.extend([
+                    format!("## {}", escape(&title)),
+                    code(&commands),
+                    list_of(entries),
+                ]);
             }
         }
         blocks.retain(|block| !block.is_empty());

@@ -5,9 +5,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path};
 
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::bundle::Bundle;
 use super::{Mode, Subject};
 use crate::derive::ItemId;
 use crate::input::{Error, Result, Text, sha256, yaml};
@@ -26,7 +26,11 @@ pub struct Manifest {
     release: String,
     mode: String,
     /// Each file's SHA-256, by its path in the bundle.
-    pub files: BTreeMap<String, String>,
+    files: BTreeMap<String, String>,
+    /// The files that hold a part for each workload, and what each is. They have no hash, which two
+    /// branches that change different workloads would both rewrite.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    shared: BTreeMap<String, String>,
     pub workloads: BTreeMap<String, Exported>,
 }
 
@@ -44,14 +48,15 @@ struct Versioned {
 }
 
 impl Manifest {
-    pub fn new(subjects: &[Subject<'_>], files: &IndexMap<String, Option<String>>) -> Self {
-        let hashed =
-            files.iter().filter_map(|(name, text)| Some((name.clone(), file_hash(text.as_ref()?))));
+    pub fn new(subjects: &[Subject<'_>], bundle: &Bundle) -> Self {
+        let own = bundle.files.iter().filter(|(name, _)| !bundle.shared.contains_key(*name));
+        let hashed = own.filter_map(|(name, text)| Some((name.clone(), file_hash(text.as_ref()?))));
         Self {
             version: VERSION,
             release: RELEASE.into(),
             mode: subjects.first().map_or(Mode::Enforce, |subject| subject.mode).to_string(),
             files: hashed.collect(),
+            shared: bundle.shared.clone(),
             workloads: subjects
                 .iter()
                 .map(|subject| (subject.name.clone(), Exported::of(subject.profile)))
@@ -84,23 +89,32 @@ impl Manifest {
         let stays_inside = |name: &String| {
             Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
         };
-        if manifest.files.keys().all(stays_inside) { Ok(Some(manifest)) } else { Err(damaged()) }
+        if manifest.names().all(stays_inside) { Ok(Some(manifest)) } else { Err(damaged()) }
     }
 
     pub fn is_of_this_release(&self) -> bool {
         self.release == RELEASE
     }
 
-    pub fn is_enforcing(&self) -> bool {
-        self.mode.parse() == Ok(Mode::Enforce)
+    pub fn mode(&self) -> Mode {
+        self.mode.parse().unwrap_or(Mode::Audit)
     }
 
-    /// Whether it lists the file with this very text.
-    pub fn vouches_for(&self, name: &str, text: &str) -> bool {
-        self.files.get(name).is_some_and(|hash| *hash == file_hash(text))
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.files.keys().chain(self.shared.keys())
     }
 
-    /// JSON with a line for each file and each item, so that a change is a short diff.
+    pub fn lists(&self, name: &str) -> bool {
+        self.files.contains_key(name) || self.shared.contains_key(name)
+    }
+
+    /// Whether it lists the file with this very text. None where it has no hash for it.
+    pub fn vouches_for(&self, name: &str, text: &str) -> Option<bool> {
+        self.files.get(name).map(|hash| *hash == file_hash(text))
+    }
+
+    /// JSON with a line for each file and each item, so that a change is a short diff. Git cannot merge
+    /// changes to lines that touch, so a blank one parts the files, and the workloads.
     pub fn text(&self) -> String {
         fn lines(value: &serde_json::Value, depth: usize) -> String {
             let Some(entries) = value.as_object().filter(|entries| !entries.is_empty()) else {
@@ -114,7 +128,11 @@ impl Manifest {
                     lines(value, depth + 1)
                 )
             };
-            format!("{{\n{}\n{indent}}}", entries.iter().map(entry).collect::<Vec<_>>().join(",\n"))
+            let between = if depth == 1 { ",\n\n" } else { ",\n" };
+            format!(
+                "{{\n{}\n{indent}}}",
+                entries.iter().map(entry).collect::<Vec<_>>().join(between)
+            )
         }
         lines(&serde_json::json!(self), 0) + "\n"
     }

@@ -55,8 +55,12 @@ impl Node {
     }
 
     pub fn document(&self) -> String {
+        self.indented(0)
+    }
+
+    pub fn indented(&self, indent: usize) -> String {
         let mut out = String::new();
-        self.write_entries(0, &mut out);
+        self.write_entries(indent, &mut out);
         out
     }
 

@@ -1,8 +1,9 @@
-//! Whether the review is finished and current, by the request's own rules.
+//! Whether the review is finished and current.
 
-use super::{Failure, GateRule, Outcome, image};
+use super::{Failure, GateRule, Outcome, image, signatures};
 use crate::derive::ItemId;
-use crate::derive::phrases::sentence;
+use crate::derive::phrases::{count, sentence};
+use crate::review::Discount;
 use crate::workspace::Workspace;
 
 pub fn check(workspace: &Workspace) -> Outcome {
@@ -16,21 +17,25 @@ pub fn check(workspace: &Workspace) -> Outcome {
                 .then(&obstacle.remedy),
         );
     }
+    let (signed, explained) = signatures::check(workspace);
     for (item, status) in assessment.blockers(proposal) {
-        let has_expired = proposal
-            .position(&item.id)
-            .is_some_and(|at| assessment.standings[at].expired.is_some());
-        let why =
-            Some(assessment.objections(item, review).join("; ")).filter(|why| !why.is_empty());
-        let message = format!(
-            "{} is {status}{}",
-            item.id,
-            why.map(|why| format!(": {why}")).unwrap_or_default()
-        );
-        failures.push(
-            fail(if has_expired { GateRule::Expired } else { GateRule::OpenItem }, message)
-                .on(&item.id),
-        );
+        let mut why = assessment.objections(item, review);
+        let stances = assessment.weigh(item, review);
+        let is_too_old = |(_, why): &(_, Discount<'_>)| matches!(why, Discount::TooOld(_));
+        let rule = if !status.is_open() {
+            GateRule::OpenItem
+        } else if !stances.expired.is_empty() || stances.discounted.iter().any(is_too_old) {
+            GateRule::Expired
+        } else if !stances.status(item, proposal.approvals).is_open() {
+            why.push(format!("the policy asks for {}", count(assessment.approvals, "approval")));
+            GateRule::Policy
+        } else {
+            GateRule::OpenItem
+        };
+        if !explained.contains(&item.id) {
+            let why = if why.is_empty() { String::new() } else { format!(": {}", why.join("; ")) };
+            failures.push(fail(rule, format!("{} is {status}{why}", item.id)).on(&item.id));
+        }
         if let Some(signed) =
             assessment.other_signed_workload(review).filter(|_| item.id == ItemId::SignOff)
         {
@@ -56,5 +61,7 @@ pub fn check(workspace: &Workspace) -> Outcome {
     });
     let findings =
         assessment.findings.iter().map(|finding| finding.text.clone()).chain(unknowns).collect();
-    Outcome { failures, findings }
+    let mut outcome = Outcome { failures, findings };
+    outcome.extend(signed);
+    outcome
 }

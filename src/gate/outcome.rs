@@ -1,8 +1,10 @@
 //! What the gate answers.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use crate::derive::ItemId;
+use crate::derive::phrases::short_list;
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
@@ -18,6 +20,7 @@ pub enum GateRule {
     OtherImage,
     DeployedLooser,
     Uncovered,
+    UnusedReview,
     Unreadable,
 }
 
@@ -34,6 +37,7 @@ impl GateRule {
             Self::OtherImage => "The image is not the one that was approved",
             Self::DeployedLooser => "What is deployed is looser than the approved profile",
             Self::Uncovered => "A workload has no request and no exemption",
+            Self::UnusedReview => "A review file belongs to no request",
             Self::Unreadable => "A workload's files cannot be read",
         }
     }
@@ -50,13 +54,32 @@ pub struct Failure {
 }
 
 /// What to do about a failure, as a command where there is one.
-#[derive(Clone, Debug, strum::Display)]
+#[derive(Clone, Debug)]
 pub enum Next {
-    /// Holds the request or the project, as an argument.
-    #[strum(to_string = "sandbox-harden review {0}")]
-    Review(String),
-    #[strum(to_string = "{0}")]
+    Review {
+        /// The request or the project, and any flags.
+        arguments: String,
+        /// The signers who can act, where it takes a signature.
+        by: Vec<String>,
+    },
     Other(String),
+}
+
+impl fmt::Display for Next {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Review { arguments, by } if by.is_empty() => {
+                write!(f, "sandbox-harden review {arguments}")
+            }
+            Self::Review { arguments, by } => write!(
+                f,
+                "sandbox-harden review {arguments} --key KEY, by {}{}",
+                if by.len() > 1 { "one of " } else { "" },
+                short_list(by)
+            ),
+            Self::Other(step) => f.write_str(step),
+        }
+    }
 }
 
 impl Failure {
@@ -64,12 +87,19 @@ impl Failure {
     pub(super) fn of(workspace: &Workspace, rule: GateRule, message: String) -> Self {
         let file =
             workspace.location().request.clone().unwrap_or_else(|| workspace.review_path().into());
-        let next = Next::Review(workspace.location().as_argument());
+        let next = Next::Review { arguments: workspace.location().as_argument(), by: Vec::new() };
         Self { rule, item: None, message, next, file }
     }
 
     pub(super) fn on(self, item: &ItemId) -> Self {
         Self { item: Some(item.to_string()), ..self }
+    }
+
+    pub(super) fn by(mut self, signers: Vec<String>) -> Self {
+        if let Next::Review { by, .. } = &mut self.next {
+            *by = signers;
+        }
+        self
     }
 
     pub(super) fn then(self, next: impl Into<String>) -> Self {

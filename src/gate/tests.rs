@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
 use tempfile::TempDir;
 
-use super::{Policy, check_review};
+use super::check_review;
 use crate::derive::{Change, Storage};
 use crate::review::VerdictKind;
 use crate::testing::{path, seeded};
@@ -236,7 +236,7 @@ impl Branch {
     }
 
     fn passes(&self) -> bool {
-        check_review(&self.workspace, &Policy::default()).passed()
+        check_review(&self.workspace).passed()
     }
 }
 

@@ -66,7 +66,7 @@ fn add_every_format(subject: &Subject<'_>, bundle: &mut Bundle) -> Result<Instru
         };
         let told = entries.iter().filter(|_| is_told);
         bundle.limits.extend(told.map(|limit| format!("{title}: {limit}")));
-        sections.push(Section { title, commands, entries });
+        sections.push(Section { title: title.into(), commands, entries });
     }
     bundle.limits.push(format!(
         "{INSTRUCTIONS} says how to apply each file, and what each target cannot enforce."
@@ -100,14 +100,14 @@ fn add_descriptions(
             bundle.add(&format!("{}/", subject.name), format.file_name, format.render(subject)?)?;
         }
     }
+    bundle.shared.insert(INSTRUCTIONS.into(), "the limits of each workload".into());
     let section = |title, entries| Section { title, commands: None, entries };
+    let limits = bundle.own_limits.iter();
+    let limits = limits.map(|(name, own)| section(format!("Limits of {name}"), own.clone()));
     Ok(Instructions {
         of: format!("each of {}", count(subjects.len(), "workload")),
         argument: "PROJECT",
         overview: "Each workload's folder holds its packet, receipt and report.".into(),
-        sections: vec![
-            section("Limits", bundle.limits.clone()),
-            section("Exempt, and not hardened", exempt),
-        ],
+        sections: limits.chain([section("Exempt, and not hardened".into(), exempt)]).collect(),
     })
 }

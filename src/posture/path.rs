@@ -67,6 +67,14 @@ impl AbsPath {
             |(link, target)| target.join(self.0[link.len()..].trim_start_matches('/')),
         )
     }
+
+    /// This path, and each other way to write it through one of these symlinks.
+    pub fn spellings(&self, links: &BTreeMap<Self, Self>) -> impl Iterator<Item = Self> {
+        let above = links.iter().filter(|(_, target)| self.is_within(target));
+        let linked =
+            above.map(|(link, target)| link.join(self.0[target.0.len()..].trim_start_matches('/')));
+        [self.clone()].into_iter().chain(linked)
+    }
 }
 
 impl FromStr for AbsPath {

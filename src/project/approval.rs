@@ -2,6 +2,7 @@
 
 use super::Project;
 use crate::derive::phrases::short_list;
+use crate::gate::Failure;
 use crate::input::{Error, Result};
 use crate::review::Refusal;
 use crate::workspace::Workspace;
@@ -20,7 +21,13 @@ impl Project {
     }
 
     pub fn require_exportable(&self, draft: bool) -> Result<(), Refusal> {
-        if draft { self.require_ready() } else { self.require_approval() }
+        if draft {
+            return self.require_ready();
+        }
+        self.require_approval()?;
+        let refusal =
+            |breach: Failure| Refusal::Gate(Error::new(breach.message, breach.next.to_string()));
+        self.breaches().into_iter().next().map(refusal).map_or(Ok(()), Err)
     }
 
     fn require_ready(&self) -> Result<(), Refusal> {

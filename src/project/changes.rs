@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use super::Project;
 use crate::derive::ItemId;
-use crate::derive::phrases::count;
+use crate::derive::phrases::{count, short_list};
 use crate::export::Format;
 use crate::export::manifest::{Exported, Manifest};
+use crate::gate;
 use crate::input::{Error, NamedFile, Result, Text, yaml};
 use crate::review::{Approval, Difference, Thing};
 use crate::workspace::Workspace;
@@ -59,6 +60,14 @@ impl Project {
             }),
         );
         all.retain(|(_, changes)| !changes.is_empty());
+        if let Some(manifest) = manifest.filter(|_| all.is_empty() && self.errors().is_empty()) {
+            let today = self.bundle(manifest.mode(), folder)?;
+            let faults = gate::faults_of_bundle(folder, &today, &manifest);
+            let names = short_list(faults.iter().map(|(name, _)| name));
+            let change =
+                format!("no grant or setting has changed, but the export now differs in {names}");
+            all.extend((!faults.is_empty()).then(|| (self.name(), vec![Change::Altered(change)])));
+        }
         Ok(all)
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{Exemption, FILE_NAME, Project};
 use crate::derive::phrases::short_list;
 use crate::export::Mode;
-use crate::gate::{self, Failure, GateRule, Next, Outcome, Policy};
+use crate::gate::{self, Failure, GateRule, Next, Outcome};
 use crate::input::{Error, NamedFile, Result};
 use crate::platform;
 use crate::platform::{Cache, FoundWorkload};
@@ -19,12 +19,20 @@ impl Project {
         workspaces.for_each(|workspace| workspace.set_today(today));
     }
 
-    pub fn check(
-        &self,
-        policy: &Policy,
-        exported: Option<&Path>,
-        deployed: &[PathBuf],
-    ) -> Result<Outcome> {
+    /// What each workload breaks of the policy's limits and bans.
+    pub fn breaches(&self) -> Vec<Failure> {
+        let deployed: HashSet<_> = self
+            .workspaces()
+            .filter_map(|(_, one)| one.proposal().baseline.name.as_deref())
+            .collect();
+        let of_one = |(name, workspace)| {
+            let failures = self.policy.breaches(workspace, |name| deployed.contains(name));
+            self.under_name(name, Outcome { failures, findings: Vec::new() }).failures
+        };
+        self.workspaces().flat_map(of_one).collect()
+    }
+
+    pub fn check(&self, exported: Option<&Path>, deployed: &[PathBuf]) -> Result<Outcome> {
         let mut outcome = Outcome::default();
         outcome.failures.extend(
             self.errors().into_iter().map(|error| self.failure(GateRule::Unreadable, error)),
@@ -40,7 +48,7 @@ impl Project {
             )
         }));
         for (name, workspace) in self.workspaces() {
-            let mut own = gate::check_review(workspace, policy);
+            let mut own = gate::check_review(workspace);
             if !deployed.is_empty() && workspace.require_approval().is_ok() {
                 match gate::check_deployed(workspace, deployed, self.members.len() == 1) {
                     Ok(compared) => own.extend(compared),
@@ -50,6 +58,9 @@ impl Project {
             }
             outcome.extend(self.under_name(name, own));
         }
+        outcome.failures.extend(self.breaches());
+        let unused = self.unused_reviews().into_iter();
+        outcome.failures.extend(unused.map(|error| self.failure(GateRule::UnusedReview, error)));
         if self.members.is_empty() && outcome.passed() {
             let error =
                 Error::new("the project has no request", "review at least one of its workloads");
@@ -58,16 +69,21 @@ impl Project {
         // Until every review is finished there is no approved bundle to compare with.
         if let Some(folder) = exported.filter(|_| self.is_approved()) {
             // A workload that was picked from a project is deployed with that project's bundle.
-            let whole = self.is_picked.then(|| self.whole()).transpose()?;
-            outcome.extend(whole.as_ref().unwrap_or(self).check_bundle(folder)?);
+            let whole =
+                self.is_picked.then(|| self.reopened(self.other_policy.as_deref())).transpose()?;
+            let compared = whole.as_ref().unwrap_or(self).check_bundle(folder)?;
+            if compared.passed() || !self.was_exported_under_its_own_policy(folder) {
+                outcome.extend(compared);
+            }
         }
         outcome.findings.extend(self.upgrade_notice());
         if !self.is_lone() {
             outcome.findings.extend(self.unreviewed_among(deployed));
+            outcome.findings.extend(self.strangers_in_policy());
         }
         for Exemption { name, reason } in self.exemptions() {
             outcome.findings.push(format!("{name} is exempt: {reason}"));
-            if !policy.lets_a_project_exempt(name) {
+            if !self.policy.lets_a_project_exempt(name) {
                 let problem = format!("{name} is exempt, and the policy does not allow that");
                 let error =
                     Error::new(problem, "review it, or list it under `exempt` in the policy");
@@ -77,12 +93,43 @@ impl Project {
         Ok(outcome)
     }
 
-    fn whole(&self) -> Result<Self> {
-        let is_here = self.folder.as_os_str().is_empty();
-        let mut whole =
-            Self::open(if is_here { Path::new(".") } else { &self.folder }, &mut |_, _| {})?;
-        self.lone().inspect(|only| whole.set_today(only.assessment().terms.today));
-        Ok(whole)
+    fn policy_flag(&self) -> String {
+        let flag =
+            |file: &PathBuf| format!(" --policy {}", shell_words::quote(&file.to_string_lossy()));
+        self.other_policy.as_ref().map(flag).unwrap_or_default()
+    }
+
+    /// Only a finding, since several projects may share a policy.
+    fn strangers_in_policy(&self) -> Option<String> {
+        let is_unknown = |name: &&str| {
+            self.workspaces().all(|(own, one)| {
+                own != *name && one.proposal().baseline.name.as_deref() != Some(name)
+            })
+        };
+        let names = short_list(Vec::from_iter(self.policy.named_workloads().filter(is_unknown)));
+        (!names.is_empty()).then(|| {
+            format!("The policy has limits for {names}, which this project does not hold.")
+        })
+    }
+
+    /// The whole of what a bundle is exported from, under this policy or else its own.
+    fn reopened(&self, policy: Option<&Path>) -> Result<Self> {
+        let mut again = match self.lone().filter(|_| !self.is_picked) {
+            Some(only) => Self::open_lone(only.location().clone(), false, policy, &mut |_, _| {})?,
+            None if self.folder.as_os_str().is_empty() => {
+                Self::open(Path::new("."), policy, &mut |_, _| {})?
+            }
+            None => Self::open(&self.folder, policy, &mut |_, _| {})?,
+        };
+        let first = self.workspaces().next();
+        first.inspect(|(_, one)| again.set_today(one.assessment().terms.today));
+        Ok(again)
+    }
+
+    /// A bundle quotes the quorum and the verdicts that count, and CI's `--policy` need not be the exporter's.
+    fn was_exported_under_its_own_policy(&self, folder: &Path) -> bool {
+        let check = || self.reopened(None)?.check_bundle(folder);
+        self.other_policy.is_some() && check().is_ok_and(|outcome| outcome.passed())
     }
 
     fn is_approved(&self) -> bool {
@@ -145,8 +192,8 @@ impl Project {
         for failure in &mut outcome.failures {
             failure.message = self.about(name, &failure.message);
             failure.item = failure.item.take().map(|id| self.item_id(name, id));
-            if let Next::Review(what) = &mut failure.next {
-                *what = self.as_argument();
+            if let Next::Review { arguments, .. } = &mut failure.next {
+                *arguments = self.as_argument() + &self.policy_flag();
             }
         }
         outcome.findings.iter_mut().for_each(|finding| *finding = self.about(name, finding));

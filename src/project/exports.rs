@@ -10,7 +10,7 @@ use crate::export::bundle::Bundle;
 use crate::export::{self, Format, Mode, Rendered, Subject, pretty_json};
 use crate::input::{Error, Result};
 use crate::platform::{self, Layout};
-use crate::review::Refusal;
+use crate::review::{Profile, Refusal};
 use crate::workspace::{Overwrite, is_users_own, refuse_to_replace, write_all, write_bundle};
 
 /// One format, or the bundle.
@@ -96,7 +96,13 @@ impl Project {
         folder: Option<&Path>,
         act: impl FnOnce(Vec<(&str, Subject<'_>)>) -> T,
     ) -> T {
-        let profiles: Vec<_> = self.workspaces().map(|(_, one)| one.profile()).collect();
+        let bare: Vec<_> = self
+            .workspaces()
+            .map(|(_, one)| folder.map(|_| one.proposal().without_lines()))
+            .collect();
+        let profiles = Vec::from_iter(self.workspaces().zip(&bare).map(|((_, one), bare)| {
+            Profile::new(bare.as_ref().unwrap_or(one.proposal()), one.assessment(), one.review())
+        }));
         let subjects = self.workspaces().zip(&profiles).map(|((name, workspace), profile)| {
             (name, Subject { mode, ..workspace.subject(profile, folder) })
         });
@@ -148,7 +154,7 @@ impl Project {
     }
 
     fn inputs(&self) -> Result<Inputs> {
-        let mut files = Vec::new();
+        let mut files = self.policy.files.clone();
         if !self.is_lone() || self.is_picked {
             let requests = members::requests_in(&self.folder)?.into_iter();
             files.extend(

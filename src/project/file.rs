@@ -1,6 +1,6 @@
-//! project.yaml: the deployment's files, and the workloads that are left out of the review.
+//! project.yaml: the deployment's files, the workloads that are left out of the review, and the policy.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
@@ -15,6 +15,7 @@ pub struct ProjectFile {
     /// Files and folders, whose every workload needs a request or an exemption.
     pub baseline: Vec<NamedFile>,
     pub exemptions: Vec<Exemption>,
+    pub policy: Option<PathBuf>,
 }
 
 /// A workload of the baseline that is not reviewed, and why.
@@ -26,7 +27,7 @@ pub struct Exemption {
 }
 
 #[derive(Deserialize)]
-#[serde(expecting = "a project: the keys `version:`, `baseline:` and `exempt:`")]
+#[serde(expecting = "a project: the keys `version:`, `baseline:`, `exempt:` and `policy:`")]
 struct VersionKey {
     version: u32,
 }
@@ -38,6 +39,7 @@ struct Keys {
     _version: u32,
     baseline: Vec<String>,
     exempt: Option<Vec<Exemption>>,
+    policy: Option<String>,
 }
 
 /// Before there were projects, a request could have this name too. Its baseline is never a list.
@@ -79,6 +81,9 @@ impl ProjectFile {
             }
         }
         let baseline = keys.baseline.iter().map(|name| NamedFile::new(folder, name)).collect();
-        Ok(Self { baseline, exemptions })
+        if root.has("policy") && root.get("policy").is_null() {
+            return Err(root.get("policy").expected("the policy's file, or remove the key"));
+        }
+        Ok(Self { baseline, exemptions, policy: keys.policy.map(|name| folder.join(name.trim())) })
     }
 }

@@ -9,6 +9,7 @@ use super::{FILE_NAME, Project};
 use crate::input::document::documents;
 use crate::input::{Error, NamedFile, Result, Text};
 use crate::platform::Cache;
+use crate::review::Terms;
 use crate::workspace::{Location, Progress, Workspace};
 
 /// One workload of a project.
@@ -20,8 +21,9 @@ pub struct Member {
 }
 
 impl Member {
-    fn open(request: &Path, cache: &mut Cache, progress: Progress<'_>) -> Self {
-        let workspace = Workspace::open_with(Location::of(request), cache, progress);
+    fn open(request: &Path, terms: &Terms, cache: &mut Cache, progress: Progress<'_>) -> Self {
+        let mut workspace = Workspace::open_with(Location::of(request), cache, progress);
+        workspace.iter_mut().for_each(|workspace| workspace.set_terms(terms.clone()));
         Self { name: name_of(request), request: request.into(), workspace }
     }
 }
@@ -116,7 +118,12 @@ fn is_of_another_kind(path: &Path) -> bool {
 }
 
 /// In the order of `requests`. Only the calling thread reports its progress.
-pub fn open_all(requests: &[PathBuf], cache: &mut Cache, progress: Progress<'_>) -> Vec<Member> {
+pub fn open_all(
+    requests: &[PathBuf],
+    terms: &Terms,
+    cache: &mut Cache,
+    progress: Progress<'_>,
+) -> Vec<Member> {
     // Each thread parses the shared baseline for itself, which a handful of requests would not repay.
     const REQUESTS_PER_THREAD: usize = 8;
     let cores = thread::available_parallelism().map_or(1, NonZero::get);
@@ -126,7 +133,7 @@ pub fn open_all(requests: &[PathBuf], cache: &mut Cache, progress: Progress<'_>)
         loop {
             let position = next.fetch_add(1, Ordering::Relaxed);
             let Some(request) = requests.get(position) else { return opened };
-            opened.push((position, Member::open(request, cache, progress)));
+            opened.push((position, Member::open(request, terms, cache, progress)));
         }
     };
     let mut opened = thread::scope(|scope| {

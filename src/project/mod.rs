@@ -13,6 +13,7 @@ pub mod request_text;
 mod setup;
 mod status;
 mod uncovered;
+mod unused_reviews;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -20,8 +21,8 @@ use std::path::{Path, PathBuf};
 use self::file::ProjectFile;
 use crate::catalog::did_you_mean;
 use crate::derive::phrases::count;
+use crate::gate::Policy;
 use crate::input::{Error, Result};
-use crate::platform;
 use crate::platform::Cache;
 use crate::workspace::{Location, Progress, Workspace};
 
@@ -48,6 +49,14 @@ pub struct Project {
     uncovered: Vec<String>,
     /// The files of the baseline that could not be read, which may hide a workload.
     unread: Vec<Error>,
+    pub policy: Policy,
+    /// The file that was given in place of the project's own policy.
+    other_policy: Option<PathBuf>,
+}
+
+fn read_policy(given: Option<&Path>, file: Option<&ProjectFile>) -> Result<Policy> {
+    let path = given.or(file.and_then(|file| file.policy.as_deref()));
+    Ok(path.map(Policy::read).transpose()?.unwrap_or_default())
 }
 
 /// Whether `path` is a folder, or the project file of one. A request is neither.
@@ -61,25 +70,48 @@ fn folder_of(path: &Path) -> &Path {
 
 impl Project {
     /// Opens a project, or a request as a project of one. A workload's bad file is that member's error.
-    pub fn open(path: &Path, progress: Progress<'_>) -> Result<Self> {
+    /// `policy` replaces the one that project.yaml names.
+    pub fn open(path: &Path, policy: Option<&Path>, progress: Progress<'_>) -> Result<Self> {
         if !is_project(path) {
-            return Self::open_lone(Location::of(path), false, progress);
+            return Self::open_lone(Location::of(path), false, policy, progress);
         }
         let (folder, mut cache) = (folder_of(path).to_path_buf(), Cache::default());
         let file = ProjectFile::read(&folder)?;
-        let members = members::open_all(&members::requests_in(&folder)?, &mut cache, progress);
-        let (listed, unread) = platform::workloads(&mut cache, &file.baseline);
-        let uncovered = uncovered::uncovered(listed, &members, &file.exemptions, &mut cache);
-        let uncovered = uncovered.iter().map(uncovered::file_stem).collect();
-        Ok(Self { members, folder, file: Some(file), is_picked: false, uncovered, unread })
+        let (other_policy, policy) = (policy.map(PathBuf::from), read_policy(policy, Some(&file))?);
+        let requests = members::requests_in(&folder)?;
+        let members = members::open_all(&requests, &policy.terms, &mut cache, progress);
+        let (uncovered, unread) = uncovered::in_project(&folder, &file, &members, &mut cache);
+        let file = Some(file);
+        Ok(Self {
+            members,
+            folder,
+            file,
+            is_picked: false,
+            uncovered,
+            unread,
+            policy,
+            other_policy,
+        })
     }
 
-    pub fn open_lone(location: Location, is_picked: bool, progress: Progress<'_>) -> Result<Self> {
+    /// A request in a project's folder is under that project's policy, however it is named.
+    pub fn open_lone(
+        location: Location,
+        is_picked: bool,
+        policy: Option<&Path>,
+        progress: Progress<'_>,
+    ) -> Result<Self> {
         let request = location.request.clone().unwrap_or_default();
-        let workspace = Workspace::open(location, progress)?;
-        let folder = folder_of(&request).into();
-        let member = Member { name: workspace.name(), request, workspace: Ok(workspace) };
-        Ok(Self { members: vec![member], folder, is_picked, ..Self::default() })
+        let folder = folder_of(&request).to_path_buf();
+        let is_in_a_project =
+            location.request.is_some() && file::is_project_file(&folder.join(FILE_NAME));
+        let file = is_in_a_project.then(|| ProjectFile::read(&folder)).transpose()?;
+        let (other_policy, policy) =
+            (policy.map(PathBuf::from), read_policy(policy, file.as_ref())?);
+        let mut workspace = Workspace::open(location, progress)?;
+        workspace.set_terms(policy.terms.clone());
+        let members = vec![Member { name: workspace.name(), request, workspace: Ok(workspace) }];
+        Ok(Self { members, folder, is_picked, policy, other_policy, ..Self::default() })
     }
 
     pub fn is_lone(&self) -> bool {

@@ -61,7 +61,8 @@ pub fn set_up(
     }
 
     fs::create_dir_all(folder).map_err(|error| Error::writing(folder.display(), &error))?;
-    let members = members::open_all(&members::requests_in(folder)?, &mut cache, progress);
+    let requests = members::requests_in(folder)?;
+    let members = members::open_all(&requests, &Default::default(), &mut cache, progress);
     let mut setup = Setup { kept: members.len(), errors, ..Setup::default() };
     let mut files = Vec::new();
     for workload in uncovered::uncovered(listed, &members, &exemptions, &mut cache) {

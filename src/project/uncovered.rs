@@ -1,12 +1,13 @@
 //! Which of the baseline's workloads have a request or an exemption.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::file::ProjectFile;
 use super::members::is_request_name;
-use super::{Exemption, Member};
+use super::{Exemption, FILE_NAME, Member};
 use crate::baseline::Baseline;
-use crate::input::BaselineSource;
+use crate::input::{BaselineSource, Error};
 use crate::platform;
 use crate::platform::{Cache, FoundWorkload};
 use crate::review::Facts;
@@ -47,6 +48,35 @@ impl Choice {
         };
         self.files.iter().any(is_shared)
     }
+}
+
+/// The names of the uncovered workloads, and the files that could not be read.
+/// The files that requests name are the project's too, so no edit to project.yaml hides a workload in them.
+pub fn in_project(
+    folder: &Path,
+    file: &ProjectFile,
+    members: &[Member],
+    cache: &mut Cache,
+) -> (Vec<String>, Vec<Error>) {
+    let (mut listed, mut unread) = platform::workloads(cache, &file.baseline);
+    if listed.is_empty() && unread.is_empty() {
+        let error = Error::new("`baseline` holds no workload", "list the deployment's files");
+        unread.push(error.in_file(folder.join(FILE_NAME).display()));
+    }
+    let mut real = HashMap::new();
+    let mut seen: HashSet<_> =
+        listed.iter().filter_map(|one| Some(Choice::of(&one.source, &mut real)?.files)).collect();
+    let mut names: HashSet<_> = listed.iter().map(|one| one.name.clone()).collect();
+    for workspace in members.iter().filter_map(|member| member.workspace.as_ref().ok()) {
+        if let Some(source @ BaselineSource::Files { files, name: Some(_) }) =
+            &workspace.request().baseline
+            && Choice::of(source, &mut real).is_some_and(|choice| seen.insert(choice.files))
+        {
+            let (beside, _) = platform::workloads(cache, files);
+            listed.extend(beside.into_iter().filter(|one| names.insert(one.name.clone())));
+        }
+    }
+    (uncovered(listed, members, &file.exemptions, cache).iter().map(file_stem).collect(), unread)
 }
 
 /// The workloads that have no request and no exemption.

@@ -2,30 +2,15 @@
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::SystemTime;
 
 use super::event::{Judged, Links};
 use super::stances::{Scale, Stances};
 use super::{
-    Act, Day, Difference, Event, Facts, Fingerprints, NewEvent, Review, ReviewerKey, Status,
-    VerdictKind, carry_over, facts, first_format,
+    Act, Day, Difference, Event, Facts, Fingerprints, NewEvent, Review, ReviewerKey, Status, Terms,
+    VerdictKind, carry_over, facts, first_format, rejects,
 };
 use crate::derive::{Finding, Granted, Item, ItemId, Proposal, residual_risk};
 use crate::posture::{Risk, RiskLevel};
-
-/// What a review is judged by, apart from its request.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Terms {
-    /// The minimum number of approvals, even if the request asks for fewer.
-    pub least_approvals: usize,
-    pub today: Day,
-}
-
-impl Default for Terms {
-    fn default() -> Self {
-        Self { least_approvals: 1, today: Day::of(SystemTime::now()) }
-    }
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Standing {
@@ -48,7 +33,8 @@ pub struct Assessment {
     /// Findings that come from the review's history.
     pub findings: Vec<Finding>,
     pub terms: Terms,
-    approvals: usize,
+    /// The request's or the policy's, whichever is higher.
+    pub approvals: usize,
     inherited_rejects: BTreeMap<ItemId, Vec<String>>,
     sign_off: Facts,
 }
@@ -69,9 +55,9 @@ impl Assessment {
             risk: Risk { level: RiskLevel::High, reason: String::new() },
             gone: carry_over::gone(proposal, review),
             findings: carry_over::findings(proposal, review),
-            terms,
             approvals: proposal.approvals.max(terms.least_approvals),
-            inherited_rejects: carry_over::inherited_rejects(proposal, review),
+            terms,
+            inherited_rejects: rejects::inherited(proposal, review),
             sign_off: Facts::default(),
         };
         let was_signed = review.sign_offs().next().is_some();
@@ -160,7 +146,7 @@ impl Assessment {
             .filter(|word| word.rejects())
             .collect();
         let scale =
-            Scale { approvals: self.approvals, today: self.terms.today, is_current: &is_current };
+            Scale { approvals: self.approvals, terms: &self.terms, is_current: &is_current };
         Stances::new(&item.id, review, &inherited, &scale)
     }
 
@@ -244,7 +230,9 @@ impl Assessment {
             .difference(item, review)
             .map(|difference| difference.clauses())
             .unwrap_or_default();
-        self.weigh(item, review).rejects.iter().map(tell).chain(changes).collect()
+        let stances = self.weigh(item, review);
+        let discounted = stances.discounted.iter().map(|(grant, why)| why.tell(grant));
+        stances.rejects.iter().map(tell).chain(changes).chain(discounted).collect()
     }
 
     /// Whether the last sign-off was given under earlier rules, and no longer counts.
@@ -278,9 +266,7 @@ impl Assessment {
         let is_sign_off = item.id == ItemId::SignOff && kind.grants();
         let facts = match kind {
             VerdictKind::Note | VerdictKind::Withdraw => Facts::default(),
-            VerdictKind::Reject => {
-                self.facts(item).beside(carry_over::overlapping(&item.id, proposal))
-            }
+            VerdictKind::Reject => rejects::facts_to_keep(item, self.facts(item), proposal),
             _ if is_sign_off => self.facts(item).stamped(),
             _ => self.facts(item),
         };

@@ -1,81 +1,14 @@
 //! What the review's past says of the present proposal.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::facts::Kind;
-use super::{Act, Event, Review};
-use crate::derive::{Change, Finding, Item, ItemId, Proposal};
+use super::{Event, Review};
+use crate::derive::{Change, Finding, ItemId, Proposal};
 use crate::posture::Host;
 
-/// For each item, the ids of the rejected items that it replaces or contains.
-/// A reject thus survives narrowing a path, naming a host, retracting either, or a new grant that overlaps it.
-pub fn inherited_rejects(proposal: &Proposal, review: &Review) -> BTreeMap<ItemId, Vec<String>> {
-    let steps: Vec<_> = review.amending().iter().flat_map(steps).collect();
-    let mut inherited_rejects = BTreeMap::<ItemId, Vec<String>>::new();
-    for text in review.item_ids().filter(|id| review.thread(id).iter().any(Event::rejects)) {
-        let Ok(id) = text.parse::<ItemId>() else { continue };
-        let Some(reject) = review.latest_words(text).into_iter().find(|word| word.rejects()) else {
-            continue;
-        };
-        // What overlapped it then was there for its reviewer to reject too. The first format does not say.
-        let beside =
-            reject.judged().filter(|_| !reject.is_first_format()).map(|judged| &judged.facts);
-        let is_newcomer = |other: &&ItemId| {
-            let is_other = |seen: &String| *seen == other.to_string();
-            beside.is_some_and(|facts| !facts.of_kind(Kind::Beside).flatten().any(is_other))
-        };
-        let newcomers = overlapping(&id, proposal).filter(is_newcomer);
-        let successors: BTreeSet<_> = if proposal.item(&id).is_some() {
-            let since = review.amending().iter().filter(|event| event.place() > reject.place());
-            let added = since.filter_map(|event| match &event.act {
-                Act::Amend(Change::Add(added)) if *added != id && holds(added, &id) => Some(added),
-                _ => None,
-            });
-            added.chain(newcomers.filter(|other| !holds(&id, other))).collect()
-        } else {
-            let later = reachable(&id, steps.iter().map(|(from, to)| (from, to)));
-            let earlier = reachable(&id, steps.iter().map(|(from, to)| (to, from)));
-            let is_successor = |successor: &&ItemId| {
-                later.contains(successor) || earlier.contains(successor) || holds(successor, &id)
-            };
-            proposal
-                .items
-                .iter()
-                .map(|item| &item.id)
-                .filter(is_successor)
-                .chain(newcomers)
-                .collect()
-        };
-        for successor in successors {
-            inherited_rejects.entry(successor.clone()).or_default().push(text.to_string());
-        }
-    }
-    inherited_rejects.values_mut().for_each(|ids| ids.sort());
-    inherited_rejects
-}
-
-/// The other items that grant all or a part of what this id names. A name grants its recorded addresses.
-pub fn overlapping<'a>(id: &ItemId, proposal: &'a Proposal) -> impl Iterator<Item = &'a ItemId> {
-    let has_its_address = move |item: &Item| match (id, item.host()) {
-        (ItemId::Host(rejected), Some((name, grant))) => grant
-            .addresses
-            .iter()
-            .any(|address| name.with_host(Host::address(*address)).covers(rejected)),
-        _ => false,
-    };
-    let others = proposal.items.iter().filter(move |item| item.id != *id);
-    others
-        .filter(move |item| holds(&item.id, id) || holds(id, &item.id) || has_its_address(item))
-        .map(|item| &item.id)
-}
-
-fn steps(event: &Event) -> Vec<(ItemId, ItemId)> {
-    let Act::Amend(change) = &event.act else { return Vec::new() };
-    results(change).into_iter().map(|result| (change.subject(), result)).collect()
-}
-
 /// The items that a change puts in the place of its subject.
-fn results(change: &Change) -> Vec<ItemId> {
+pub(super) fn results(change: &Change) -> Vec<ItemId> {
     match change {
         Change::Narrow { to, .. } => to.iter().cloned().map(ItemId::Path).collect(),
         Change::NameHost { host, name } => name
@@ -84,30 +17,6 @@ fn results(change: &Change) -> Vec<ItemId> {
             .into_iter()
             .collect(),
         Change::Add(_) | Change::Store { .. } | Change::DropSet(_) => Vec::new(),
-    }
-}
-
-fn reachable<'a>(
-    start: &'a ItemId,
-    steps: impl Iterator<Item = (&'a ItemId, &'a ItemId)> + Clone,
-) -> BTreeSet<&'a ItemId> {
-    let (mut found, mut waiting) = (BTreeSet::new(), vec![start]);
-    while let Some(id) = waiting.pop() {
-        waiting.extend(
-            steps.clone().filter(|(from, to)| *from == id && found.insert(*to)).map(|(_, to)| to),
-        );
-    }
-    found
-}
-
-fn holds(wide: &ItemId, narrow: &ItemId) -> bool {
-    match (wide, narrow) {
-        (ItemId::Path(wide), ItemId::Path(narrow)) => narrow.is_within(wide),
-        (ItemId::Host(wide), ItemId::Host(narrow)) => wide.covers(narrow),
-        (ItemId::Host(wide), ItemId::Lookup(name)) => {
-            !matches!(wide.host, Host::Network(_)) && wide.host.covers(name)
-        }
-        _ => false,
     }
 }
 

@@ -101,7 +101,7 @@ fn things(facts: &Facts) -> Things {
             values.iter().for_each(|value| drop(put(format!("{noun} {value}"), String::new(), &[])))
         };
         match kind {
-            Kind::Beside => {}
+            Kind::Beside | Kind::Alias => {}
             Kind::Statement if is_stamp(values) => {}
             Kind::Pinned => each("a name's address"),
             Kind::Guarded => {

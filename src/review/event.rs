@@ -159,6 +159,11 @@ impl Event {
         self.until().map_or(done.clone(), |day| format!("{done} until {day}"))
     }
 
+    /// `"NAME noted" on ITEM of DAY`.
+    pub fn cite(&self) -> String {
+        format!("\"{} {}\" on {} of {}", self.reviewer, self.describe(), self.item, self.day())
+    }
+
     /// RFC 3339, in UTC, to the second.
     pub fn time(&self) -> String {
         humantime::format_rfc3339_seconds(self.at).to_string()

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::event::Links;
 use super::facts::{Facts, Kind};
-use super::{Act, Event, ReviewerKey};
+use super::signing::Trust;
+use super::{Act, AllowedSigners, Distrust, Event, ReviewerKey};
 use crate::derive::{Amendment, Change, Choices, ItemId, Storage, UNNAMED_VOLUME};
 use crate::posture::AbsPath;
 
@@ -16,9 +17,10 @@ pub struct Review {
     /// The ids of the events that no other event follows. `followed` has the ids that some event does follow.
     newest: BTreeSet<String>,
     followed: HashSet<String>,
-    /// For each id that some event replaces, the items and authors of those events. Anyone's ends a sign-off.
-    replaced: HashMap<String, HashSet<(String, ReviewerKey)>>,
+    /// For each id that some event replaces, the items, authors and ids of those events. Anyone's ends a sign-off.
+    replaced: HashMap<String, HashSet<(String, ReviewerKey, String)>>,
     highest_order: u64,
+    trust: Trust,
 }
 
 impl Review {
@@ -29,7 +31,7 @@ impl Review {
                 self.followed.insert(earlier.clone());
             }
             for id in &links.replaces {
-                let by = (event.item.clone(), event.author.clone());
+                let by = (event.item.clone(), event.author.clone(), event.id.clone());
                 self.replaced.entry(id.clone()).or_default().insert(by);
             }
             self.highest_order = self.highest_order.max(links.order);
@@ -65,8 +67,17 @@ impl Review {
 
     /// Those in force, oldest first.
     pub fn amendments(&self) -> Vec<Amendment> {
+        Self::in_force(self.amending.iter())
+    }
+
+    /// Those that would be in force without the untrusted events.
+    pub fn trusted_amendments(&self) -> Vec<Amendment> {
+        Self::in_force(self.amending.iter().filter(|event| self.distrust_of(event).is_none()))
+    }
+
+    fn in_force<'a>(events: impl Iterator<Item = &'a Event>) -> Vec<Amendment> {
         let mut amendments: Vec<Amendment> = Vec::new();
-        for event in &self.amending {
+        for event in events {
             match &event.act {
                 Act::Amend(change) => amendments.push(Amendment {
                     change: change.clone(),
@@ -125,7 +136,45 @@ impl Review {
     /// Whether the event's own author has replaced it with one on this item.
     pub fn is_replaced_on(&self, item: &str, event: &Event) -> bool {
         let mut by = self.replaced.get(&event.id).into_iter().flatten();
-        by.any(|(on, author)| on == item && *author == event.author)
+        // Anyone can write an untrusted event, so it lifts no trusted reject.
+        let needs_trust = event.rejects() && self.distrust_of(event).is_none();
+        by.any(|(on, author, id)| {
+            on == item
+                && *author == event.author
+                && !(needs_trust && self.trust.doubt(id).is_some())
+        })
+    }
+
+    /// Settles which events these signers vouch for. Call it again after adding events.
+    pub fn check_signatures(&mut self, signers: Option<&AllowedSigners>) {
+        let mut trust = std::mem::take(&mut self.trust);
+        match signers {
+            Some(signers) => trust.update(signers, self.events()),
+            None => trust = Trust::default(),
+        }
+        self.trust = trust;
+    }
+
+    pub fn distrust_of(&self, event: &Event) -> Option<&Distrust> {
+        self.trust.doubt(&event.id)
+    }
+
+    /// Each event that the signers do not vouch for, oldest first.
+    pub fn distrusted(&self) -> impl Iterator<Item = (&Event, &Distrust)> {
+        let events = if self.trust.is_whole() { Vec::new() } else { self.events() };
+        events.into_iter().filter_map(|event| Some((event, self.distrust_of(event)?)))
+    }
+
+    /// One that the authors of these sign-offs had not seen.
+    pub(super) fn first_distrusted_after(
+        &self,
+        sign_offs: &[&Event],
+    ) -> Option<(&Event, &Distrust)> {
+        if sign_offs.is_empty() || self.trust.is_whole() {
+            return None;
+        }
+        let (covered, _) = self.covered_by(sign_offs);
+        self.distrusted().find(|(event, _)| !covered.contains(event.id.as_str()))
     }
 
     /// The links of an event that comes after all of these.

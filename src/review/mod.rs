@@ -7,7 +7,8 @@
 //! fingerprint. An `Assessment` compares those with today's proposal. For each item it takes every
 //! reviewer's latest verdict, their stance (`stances`). A grant counts while its fingerprint matches,
 //! and is stale otherwise. A reject counts whatever has changed, and passes to any item that replaces
-//! or holds the rejected one (`carry_over`), until its author lifts it or a quorum overrules it.
+//! or holds the rejected one (`rejects`), until its author lifts it or a quorum overrules it.
+//! A policy's `terms` raise the quorum, and discount grants that are too old or not signed by its signers.
 //!
 //! The sign-off is the last item. Its facts are all other items with their statuses, and the
 //! deployment, so any change reopens it. An amendment is an event too, but it changes the input of
@@ -27,13 +28,15 @@ mod first_format;
 mod log;
 mod profile;
 mod rationale;
+mod rejects;
 mod reviewer;
 mod rules;
 mod signing;
 mod stances;
 mod store;
+mod terms;
 
-pub use self::assessment::{Assessment, Standing, Terms};
+pub use self::assessment::{Assessment, Standing};
 pub use self::audit_trail::Entry;
 pub use self::consequence::Consequence;
 pub use self::day::Day;
@@ -47,5 +50,6 @@ pub use self::profile::{Approval, Profile};
 pub use self::reviewer::{ReviewerKey, reviewer_name};
 pub use self::rules::{Refusal, check_verdict};
 pub use self::signing::{AllowedSigners, Distrust, Signer};
-pub use self::stances::Status;
+pub use self::stances::{Discount, Status};
 pub use self::store::{News, Store};
+pub use self::terms::Terms;

@@ -33,6 +33,14 @@ impl Store {
         Self { path, known: String::new(), stamp: None }
     }
 
+    /// All of the events, for a store that has not been polled yet.
+    pub fn load(&mut self) -> Result<super::Review> {
+        Ok(match self.poll()? {
+            Some(News::Added(events) | News::Replaced(events)) => events.into_iter().collect(),
+            None => Default::default(),
+        })
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

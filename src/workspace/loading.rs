@@ -10,7 +10,7 @@ use crate::evidence::{self, Behavior, Context, SourceKind};
 use crate::input::{Error, NamedFile, Request, RequestFlags, Result, RuntimeFacts};
 use crate::platform;
 use crate::platform::Cache;
-use crate::review::{Assessment, Fingerprints, News, Review, Store};
+use crate::review::{Assessment, Fingerprints, Store};
 
 /// Gets the bytes of evidence read so far and, where known, the bytes in all.
 pub type Progress<'a> = &'a mut dyn FnMut(u64, Option<u64>);
@@ -98,10 +98,7 @@ impl Workspace {
         let request = location.load_request()?;
         // The small files first, so that a slip in one does not wait for a long trace.
         let mut store = Store::new(location.review_path());
-        let review = match store.poll()? {
-            Some(News::Added(events) | News::Replaced(events)) => events.into_iter().collect(),
-            None => Review::default(),
-        };
+        let review = store.load()?;
         let presumed_arch = request.runtime.arch.unwrap_or_default();
         let mut baseline = cached_baseline(&request, presumed_arch, cache)?;
         let enforcers = platform::enforcers(&request, &baseline)?;

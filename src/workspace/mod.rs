@@ -128,16 +128,18 @@ impl Workspace {
 
     /// Judges the verdicts as of this day, in place of the clock's.
     pub fn set_today(&mut self, today: Day) {
-        self.assessment.terms.today = today;
-        self.reassess();
+        self.set_terms(Terms { today, ..self.assessment.terms.clone() });
     }
 
-    /// How the proposal would stand with these events, under these terms.
-    pub fn assess(&self, review: &Review, terms: Terms) -> Assessment {
-        Assessment::under(terms, &self.proposal, &self.fingerprints, review)
+    pub fn set_terms(&mut self, terms: Terms) {
+        if terms != self.assessment.terms {
+            self.assessment.terms = terms;
+            self.reassess();
+        }
     }
 
     fn reassess(&mut self) {
+        self.review.check_signatures(self.assessment.terms.signers.as_deref());
         let choices = self.review.choices();
         if choices != self.choices {
             self.proposal = derive::derive(
@@ -151,7 +153,7 @@ impl Workspace {
             self.choices = choices;
         }
         self.assessment = Assessment::under(
-            self.assessment.terms,
+            self.assessment.terms.clone(),
             &self.proposal,
             &self.fingerprints,
             &self.review,

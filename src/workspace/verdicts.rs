@@ -147,13 +147,17 @@ impl Workspace {
         if self.unsaved.is_empty() {
             return Ok(());
         }
-        // Sign while saving, so that a verdict that the agent fails to sign stays in
-        // `unsaved` for the next try.
+        // A verdict that the agent fails to sign stays in `unsaved` for the next try.
+        let mut signed_late = false;
         for event in self.unsaved.iter_mut().filter(|event| event.signature.is_none()) {
             if let Some(signer) = self.signers.get(&event.author) {
                 signer.sign(event)?;
                 self.review.add(event.clone());
+                signed_late = true;
             }
+        }
+        if signed_late {
+            self.reassess();
         }
         let news = self.store.append(&self.unsaved)?;
         self.take_in(news);
@@ -187,10 +191,14 @@ impl Workspace {
     }
 
     fn commit(&mut self, new_events: Vec<NewEvent>, had_secret: bool) -> Result<Recorded> {
-        let mut events = Vec::new();
+        let (mut events, mut is_signing) = (Vec::new(), true);
         for new in new_events {
             let links = self.assessment.links(&new, &self.proposal, &self.review);
-            let event = new_event(new, links)?;
+            let mut event = new_event(new, links)?;
+            // If the agent fails now, saving tries again and tells why.
+            if let Some(signer) = self.signers.get(&event.author).filter(|_| is_signing) {
+                is_signing = signer.sign(&mut event).is_ok();
+            }
             self.review.add(event.clone());
             events.push(event);
         }
@@ -221,6 +229,7 @@ impl Workspace {
 
     /// A verdict on one of ten thousand items should not cost a look at them all.
     fn reassess_after(&mut self, events: &[Event]) {
+        self.review.check_signatures(self.assessment.terms.signers.as_deref());
         if self.assessment.follow(events, &self.proposal, &self.fingerprints, &self.review) {
             self.revision += 1;
         } else {

@@ -79,7 +79,7 @@ pub fn write_bundle(
 ) -> Result<()> {
     let earlier = Manifest::read(folder).ok().flatten();
     let is_listed = |name: &str| {
-        earlier.as_ref().is_some_and(|earlier| name == MANIFEST || earlier.files.contains_key(name))
+        earlier.as_ref().is_some_and(|earlier| name == MANIFEST || earlier.lists(name))
     };
     let mut files = Vec::new();
     for (name, text) in &bundle.files {
@@ -95,9 +95,13 @@ pub fn write_bundle(
         }
     }
     if let Some(earlier) = &earlier {
-        let dropped = earlier.files.keys().filter(|name| !bundle.files.contains_key(*name));
+        let dropped = earlier.names().filter(|name| !bundle.files.contains_key(*name));
         let is_untouched = |name: &&String| {
-            head(&folder.join(name)).is_some_and(|text| earlier.vouches_for(name, &text))
+            let path = folder.join(name);
+            let is_ours = |text: String| {
+                earlier.vouches_for(name, &text).unwrap_or_else(|| !is_users_own(&path))
+            };
+            head(&path).is_some_and(is_ours)
         };
         files.extend(dropped.filter(is_untouched).map(|name| (folder.join(name), None)));
     }

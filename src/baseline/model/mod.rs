@@ -131,6 +131,8 @@ pub enum Origin {
         file: String,
         line: u64,
     },
+    /// A file, where the line is not to be told.
+    File(String),
     /// The default of the engine or format with this name.
     Default(String),
     Unstated,
@@ -140,6 +142,7 @@ impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Line { file, line } => write!(f, "{file}:{line}"),
+            Self::File(file) => f.write_str(file),
             Self::Default(engine) => write!(f, "{engine}'s default"),
             Self::Unstated => f.write_str("not stated"),
         }

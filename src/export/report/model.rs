@@ -166,7 +166,7 @@ fn facts(profile: &Profile<'_>) -> Vec<(&'static str, String)> {
         ("Baseline", proposal.baseline.understood.clone()),
         ("Threat context", proposal.threat.as_ref().map(|threat| threat.text.clone())),
         ("Target", Some(proposal.target.to_string())),
-        ("Approval takes", Some(count(proposal.approvals, "reviewer"))),
+        ("Approval takes", Some(count(profile.assessment.approvals, "reviewer"))),
         ("Reviewers", Some(list(profile.reviewers()))),
         ("Sign-off", proposal.item(&ItemId::SignOff).map(|item| profile.judgement(item))),
     ];

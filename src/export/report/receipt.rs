@@ -8,7 +8,7 @@ use crate::derive::enforcement::Level;
 use crate::export::text::pretty_json;
 use crate::input::sha256;
 use crate::posture::{Axis, PACKET_SCHEMA};
-use crate::review::{Event, Profile};
+use crate::review::{Event, Facts, Profile};
 
 const QUALITY_PROFILE: &str = include_str!("texts/quality.txt");
 const VOICE_PROFILE: &str = include_str!("texts/voice.txt");
@@ -19,11 +19,11 @@ pub fn render(profile: &Profile<'_>) -> String {
         .statements
         .iter()
         .map(|(key, text)| json!({"kind": "request", "name": key, "sha256": sha256(text)}));
-    let baseline = proposal
-        .baseline
-        .inputs
-        .iter()
-        .map(|(name, hash)| json!({"kind": "baseline", "name": name, "sha256": hash}));
+    // A file's own hash would change with a comment or another service, and could give a secret away.
+    let meaning = sha256(json!(Facts::of_baseline(&proposal.baseline, proposal.arch)).to_string());
+    let files = proposal.baseline.inputs.iter();
+    let baseline =
+        files.map(|(name, _)| json!({"kind": "baseline", "name": name, "sha256": meaning}));
     let evidence = proposal
         .sources
         .iter()
@@ -44,7 +44,7 @@ pub fn render(profile: &Profile<'_>) -> String {
         "voice_profile_sha256": hash_of_text(VOICE_PROFILE),
         "inputs": request.chain(baseline).chain(evidence).collect::<Vec<_>>(),
         "packet_sha256": sha256(packet::yaml(profile)),
-        "approvals": proposal.approvals,
+        "approvals": profile.assessment.approvals,
         "reviewers": profile.reviewers(),
         "sign_offs": profile.sign_offs().into_iter().map(sign_off).collect::<Vec<_>>(),
         "target": proposal.target.to_string(),

@@ -1,13 +1,14 @@
 //! One entry of the policy's `never` list.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
 use crate::catalog::{Capability, Invalid, Syscall};
 use crate::derive::enforcement::Scope;
-use crate::derive::{Item, ItemId};
+use crate::derive::{Item, ItemId, Proposal};
 use crate::input::matches_pattern;
-use crate::posture::{AbsPath, Axis, Destination, Host};
+use crate::posture::{AbsPath, Axis, Destination};
 
 #[derive(Clone, Debug)]
 pub struct Ban {
@@ -29,7 +30,7 @@ impl FromStr for Ban {
             "path" if name.starts_with(['/', '*']) => {
                 (text.to_string(), text[..wildcard].parse().ok())
             }
-            "host" => (text.to_lowercase(), text.parse().ok()),
+            "host" | "lookup" => (text.to_lowercase(), text.parse().ok()),
             "capability" => {
                 (format!("capability:CAP_{}", name.to_uppercase().trim_start_matches("CAP_")), None)
             }
@@ -61,29 +62,64 @@ impl fmt::Display for Ban {
     }
 }
 
-impl Ban {
+/// A ban, with the other names that one workload's evidence shows for what it bans.
+pub struct Banned<'a> {
+    ban: &'a Ban,
+    addresses: Vec<Destination>,
+    links: &'a BTreeMap<AbsPath, AbsPath>,
+}
+
+impl Banned<'_> {
     /// By what the item grants, not only by its id: a call may lie in the allowlist, and a path in a wider one.
-    pub fn is_broken_by(&self, item: &Item) -> bool {
-        let names = |id: ItemId| matches_pattern(&self.pattern, &id.to_string());
-        let opens = |reach: &Destination| self.is_reached_by(reach);
+    pub fn is_granted_by(&self, item: &Item) -> bool {
         let reaches_it = item.host().is_some_and(|(host, grant)| {
-            let mut addresses =
-                grant.addresses.iter().map(|address| host.with_host(Host::address(*address)));
-            opens(host) || grant.reach.iter().any(opens) || addresses.any(|address| opens(&address))
+            [host].into_iter().chain(&grant.reach).any(|reach| self.is_reached_by(reach))
+                || item.addresses().any(|address| self.is_reached_by(&address))
         });
-        names(item.id.clone())
-            || item.calls().any(|(call, _)| names(ItemId::Call(call)))
+        self.ban.names(&item.id)
+            || item.calls().any(|(call, _)| self.ban.names(&ItemId::Call(call)))
             || item.path().is_some_and(|(path, _)| self.overlaps(path))
             || reaches_it
     }
 
-    /// Whether what the target leaves open reaches a banned host.
-    pub fn is_broken_through(&self, open: &Scope) -> bool {
+    /// Whether it lies in what the target leaves open.
+    pub fn is_reached_through(&self, open: &Scope) -> bool {
         match open {
-            Scope::Axis(Axis::Egress) => self.pattern.starts_with("host:"),
+            Scope::Axis(axis) => self.ban.pattern.starts_with(match axis {
+                Axis::Seccomp => "syscall:",
+                Axis::Capabilities => "capability:",
+                Axis::Egress => "host:",
+                Axis::Filesystem => "path:",
+            }),
             Scope::Host(reach) => self.is_reached_by(reach),
-            Scope::Axis(_) | Scope::Call(_) | Scope::Path(_) => false,
+            Scope::Call(call) => self.ban.names(&ItemId::Call(*call)),
+            Scope::Path(path) => self.overlaps(path),
         }
+    }
+
+    fn is_reached_by(&self, reach: &Destination) -> bool {
+        self.ban.is_reached_by(reach) || self.addresses.iter().any(|address| reach.covers(address))
+    }
+
+    fn overlaps(&self, path: &AbsPath) -> bool {
+        let path = path.through(self.links);
+        let inside = self.links.iter().filter(|(_, target)| target.is_within(&path));
+        let mut spellings = path.spellings(self.links).chain(inside.map(|(link, _)| link.clone()));
+        spellings.any(|spelling| self.ban.overlaps(&spelling))
+    }
+}
+
+impl Ban {
+    pub fn within<'a>(&'a self, proposal: &'a Proposal) -> Banned<'a> {
+        let is_banned = |item: &&Item| {
+            item.host().is_some_and(|(host, _)| item.has_name() && self.is_reached_by(host))
+        };
+        let addresses = proposal.items.iter().filter(is_banned).flat_map(Item::addresses).collect();
+        Banned { ban: self, addresses, links: &proposal.directory_links }
+    }
+
+    fn names(&self, id: &ItemId) -> bool {
+        matches_pattern(&self.pattern, &id.to_string())
     }
 
     fn is_reached_by(&self, reach: &Destination) -> bool {

@@ -2,36 +2,46 @@
 
 mod ban;
 mod file;
-mod signatures;
 
-use std::time::{Duration, SystemTime};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use strum::IntoEnumIterator;
 
 use self::ban::Ban;
-use super::{Failure, GateRule, Outcome};
-use crate::derive::ItemId;
+use super::{Failure, GateRule};
 use crate::derive::enforcement::Level;
-use crate::derive::phrases::{count, list};
 use crate::input::matches_pattern;
 use crate::posture::{Axis, RiskLevel};
-use crate::review::{AllowedSigners, Day, Event, Profile, Terms};
+use crate::review::Terms;
 use crate::workspace::Workspace;
 
 #[derive(Debug, Default)]
 pub struct Policy {
-    signers: Option<AllowedSigners>,
-    approvals: usize,
-    max_risk: Option<RiskLevel>,
-    max_age: Option<Duration>,
+    /// Its own file and that of its signers.
+    pub files: Vec<PathBuf>,
+    /// What every command judges the verdicts by.
+    pub terms: Terms,
+    limits: Limits,
+    workloads: BTreeMap<String, Limits>,
+    /// From the command line. It holds for every workload.
+    risk_cap: Option<RiskLevel>,
     never: Vec<Ban>,
-    enforced: Vec<Axis>,
     /// The workloads that a project may leave out of the review. None without a policy file.
     exempt: Option<Vec<String>>,
+}
+
+/// What one workload may have its own of.
+#[derive(Clone, Debug, Default)]
+struct Limits {
+    max_risk: Option<RiskLevel>,
+    enforced: Vec<Axis>,
 }
 
 impl Policy {
     /// The lower of two limits counts.
     pub fn limit_risk(&mut self, most: Option<RiskLevel>) {
-        self.max_risk = self.max_risk.into_iter().chain(most).min();
+        self.risk_cap = most;
     }
 
     pub fn lets_a_project_exempt(&self, workload: &str) -> bool {
@@ -40,100 +50,72 @@ impl Policy {
         })
     }
 
-    pub(super) fn check(&self, workspace: &Workspace) -> Outcome {
-        let profile = workspace.profile();
-        let terms = Terms { least_approvals: self.approvals, ..workspace.assessment().terms };
-        let mut outcome = signatures::check(workspace, self.signers.as_ref(), terms);
-        outcome.failures.extend(self.too_few_approvals(workspace, terms));
-        outcome.failures.extend(self.too_old(workspace, &profile, terms));
+    /// The names under `workloads`.
+    pub fn named_workloads(&self) -> impl Iterator<Item = &str> {
+        self.workloads.keys().map(String::as_str)
+    }
+
+    /// All of these hold. `is_deployed` says whether a name is that of any deployed workload, so that
+    /// renaming a request does not earn it another workload's limits.
+    fn limits_of(&self, workspace: &Workspace, is_deployed: impl Fn(&str) -> bool) -> Vec<&Limits> {
+        let name = workspace.name();
+        let deployed = workspace.proposal().baseline.name.as_ref();
+        let (by_request, by_deployment) =
+            (self.workloads.get(&name), deployed.and_then(|name| self.workloads.get(name)));
+        let has_its_own = by_deployment.is_some() || by_request.is_some() && !is_deployed(&name);
+        let general = (!has_its_own).then_some(&self.limits);
+        [by_request, by_deployment, general].into_iter().flatten().collect()
+    }
+
+    /// What the profile, as reviewed so far, breaks of `max_risk`, `never` and `enforced`.
+    pub fn breaches(
+        &self,
+        workspace: &Workspace,
+        is_deployed: impl Fn(&str) -> bool,
+    ) -> Vec<Failure> {
+        let limits = self.limits_of(workspace, is_deployed);
+        let max_risk = limits.iter().filter_map(|own| own.max_risk).chain(self.risk_cap).min();
+        let enforced = Vec::from_iter(
+            Axis::iter().filter(|axis| limits.iter().any(|own| own.enforced.contains(axis))),
+        );
+        let has_rules = max_risk.is_some() || !enforced.is_empty() || !self.never.is_empty();
+        if !has_rules || !workspace.proposal().obstacles.is_empty() {
+            return Vec::new();
+        }
+        let (profile, mut failures) = (workspace.profile(), Vec::new());
         let risk = &profile.assessment.risk;
-        outcome.failures.extend(self.max_risk.filter(|most| risk.level > *most).map(|most| {
+        failures.extend(max_risk.filter(|most| risk.level > *most).map(|most| {
             let message =
                 format!("the residual risk is {}, above {most}. {}", risk.level, risk.reason);
             Failure::of(workspace, GateRule::RiskTooHigh, message)
         }));
-        for item in profile.granted.items() {
-            outcome.failures.extend(self.never.iter().filter(|ban| ban.is_broken_by(item)).map(
-                |ban| {
-                    let message =
-                        format!("{} is granted, and the policy says never {ban}", item.id);
-                    Failure::of(workspace, GateRule::Policy, message).on(&item.id)
-                },
-            ));
-        }
         let enforcement = profile.enforcement();
         for ban in &self.never {
-            let mut shortfalls = enforcement.on(Axis::Egress);
-            let way =
-                shortfalls.find(|way| way.open.iter().any(|open| ban.is_broken_through(open)));
-            outcome.failures.extend(way.map(|way| {
+            let banned = ban.within(profile.proposal);
+            for item in profile.granted.items().filter(|item| banned.is_granted_by(item)) {
+                let message = format!("{} is granted, and the policy says never {ban}", item.id);
+                failures.push(Failure::of(workspace, GateRule::Policy, message).on(&item.id));
+            }
+            let mut ways = enforcement.shortfalls.iter();
+            let way = ways.find(|way| way.open.iter().any(|open| banned.is_reached_through(open)));
+            failures.extend(way.map(|way| {
                 let message =
                     format!("the policy says never {ban}, and it may be reached. {}", way.what);
                 Failure::of(workspace, GateRule::Policy, message)
                     .then("close that gap, or set a `target` that has none")
             }));
         }
-        for axis in self.enforced.iter().filter(|axis| enforcement.level(**axis) != Level::Full) {
+        for axis in enforced.into_iter().filter(|axis| enforcement.level(*axis) != Level::Full) {
             let open: Vec<_> =
-                enforcement.on(*axis).map(|shortfall| shortfall.what.as_str()).collect();
+                enforcement.on(axis).map(|shortfall| shortfall.what.as_str()).collect();
             let message = format!(
                 "the policy wants {axis} enforced in full, and {} does not. {}",
                 enforcement.target,
                 open.join(" ")
             );
             let next = "set a `target` in the request that enforces it";
-            outcome.failures.push(Failure::of(workspace, GateRule::Policy, message).then(next));
+            failures.push(Failure::of(workspace, GateRule::Policy, message).then(next));
         }
-        outcome
-    }
-
-    /// The items that the request takes as settled, and that would not be with the policy's quorum.
-    fn too_few_approvals(&self, workspace: &Workspace, terms: Terms) -> Vec<Failure> {
-        let proposal = workspace.proposal();
-        if self.approvals <= proposal.approvals {
-            return Vec::new();
-        }
-        let stricter = workspace.assess(workspace.review(), terms);
-        let both = workspace.assessment().statuses(proposal).zip(&stricter.standings);
-        let short =
-            both.filter(|((_, status), standing)| !status.is_open() && *status != standing.status);
-        let failure = |((item, _), _): ((&crate::derive::Item, _), _)| {
-            let message = format!(
-                "the policy asks for {}, which {} lacks",
-                count(self.approvals, "approval"),
-                item.id
-            );
-            let next = format!(
-                "set `review: {{approvals: {}}}` in the request, and review it again",
-                self.approvals
-            );
-            Failure::of(workspace, GateRule::Policy, message).on(&item.id).then(next)
-        };
-        short.map(failure).collect()
-    }
-
-    fn too_old(
-        &self,
-        workspace: &Workspace,
-        profile: &Profile<'_>,
-        terms: Terms,
-    ) -> Option<Failure> {
-        let (longest, sign_offs) = (self.max_age?, profile.sign_offs());
-        let quorum = terms.least_approvals.max(profile.proposal.approvals);
-        // A date in the future would never grow old. A day's grace allows for a clock that runs ahead.
-        let latest =
-            terms.today.max(Day::of(SystemTime::now() + Duration::from_secs(24 * 60 * 60)));
-        let is_fresh =
-            |event: &&Event| event.day() <= latest && terms.today.since(event.day()) <= longest;
-        let (fresh, old): (Vec<&Event>, Vec<&Event>) = sign_offs.into_iter().partition(is_fresh);
-        (fresh.len() < quorum && !old.is_empty()).then(|| {
-            let dates =
-                list(old.iter().map(|event| format!("{} on {}", event.reviewer, event.day())));
-            let days = count((longest.as_secs() / (24 * 60 * 60)) as usize, "day");
-            let message = format!(
-                "the sign-off by {dates} is not from the last {days}, as the policy's max_age asks"
-            );
-            Failure::of(workspace, GateRule::Expired, message).on(&ItemId::SignOff)
-        })
+        failures
     }
 }

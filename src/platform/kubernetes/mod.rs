@@ -74,7 +74,7 @@ impl Target for Kubernetes {
 
     fn add_to_bundle(&self, group: &Group<'_>, bundle: &mut Bundle) -> Result<()> {
         bundle.commands.insert(format!("# In this folder:\n{}", overlay::how_to_apply(None)));
-        bundle.add("", overlay::FILE_NAME, overlay::render(&group.subjects)?)
+        bundle.add_for_all(group, overlay::FILE_NAME, overlay::render(&group.subjects)?)
     }
 
     fn recorder(&self, baseline: &Baseline) -> Option<Runner> {

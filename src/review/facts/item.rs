@@ -1,8 +1,11 @@
 //! An item's facts: the grant, its basis, its cause and its relation to the baseline.
 
+use std::collections::BTreeMap;
+
 use super::{Facts, Kind, sorted};
+use crate::catalog::Syscall;
 use crate::derive::{Conflict, Item};
-use crate::posture::{Clause, Test};
+use crate::posture::{ArgumentSet, Clause, Test};
 
 pub fn of_item(item: &Item) -> Facts {
     let mut facts = Facts::default();
@@ -30,6 +33,20 @@ pub fn of_item(item: &Item) -> Facts {
         facts.add(Kind::LoadedFrom, grant.is_loaded_from.then_some(true));
     }
     facts
+}
+
+/// The calls that an item's facts hold, with their arguments.
+pub fn calls_in(facts: &Facts) -> BTreeMap<Syscall, ArgumentSet> {
+    let free = facts.of_kind(Kind::Calls).flatten().map(|name| (name, None));
+    let limited = facts.of_kind(Kind::LimitedCall).filter_map(|values| {
+        let (name, clauses) = values.split_first()?;
+        Some((name, clauses.iter().map(|clause| decode_clause(clause)).collect()))
+    });
+    let any = || ArgumentSet::from_iter([Clause::ALWAYS]);
+    let calls = free.chain(limited);
+    calls
+        .filter_map(|(name, limits)| Some((Syscall::named(name)?, limits.unwrap_or_else(any))))
+        .collect()
 }
 
 /// Each test as `INDEX:OPERATOR:VALUE`, where a mask stands in the operator's place.

@@ -15,7 +15,7 @@ use strum::{EnumString, IntoStaticStr};
 use crate::derive::ItemId;
 use crate::input::sha256;
 
-pub use item::{decode_clause, of_item};
+pub use item::{calls_in, decode_clause, of_item};
 pub use sign_off::{of_inputs, of_verdicts, recordings, workload};
 
 /// Raise it when a change to the derivation or to these facts reopens stored sign-offs, so that
@@ -44,6 +44,8 @@ pub enum Kind {
     LoadedFrom,
     /// Of a reject alone: the other items that held this one, or lay in it, at the time.
     Beside,
+    /// Of a reject alone: the other ids that named the same address or path at the time.
+    Alias,
     // Of a sign-off
     Workload,
     Class,
@@ -92,8 +94,8 @@ impl Facts {
         self.add(kind, sorted(values));
     }
 
-    pub fn beside<'a>(mut self, ids: impl Iterator<Item = &'a ItemId>) -> Self {
-        self.add_set(Kind::Beside, ids);
+    pub fn with_ids<'a>(mut self, kind: Kind, ids: impl IntoIterator<Item = &'a ItemId>) -> Self {
+        self.add_set(kind, ids);
         self
     }
 

@@ -1,19 +1,19 @@
 //! OpenSSH's `allowed_signers` file: which key may speak for which reviewer.
 
-use std::collections::HashMap;
 use std::time::SystemTime;
 
+use indexmap::IndexSet;
+use ssh_key::PublicKey;
 use ssh_key::public::KeyData;
-use ssh_key::{HashAlg, PublicKey};
 
 use super::NAMESPACE;
 use crate::input::{Error, Result, Text, matches_pattern};
-use crate::review::{Event, Review, ReviewerKey};
+use crate::review::{Event, ReviewerKey};
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct AllowedSigners(Vec<Entry>);
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 struct Entry {
     principals: String,
     key: KeyData,
@@ -21,54 +21,34 @@ struct Entry {
     valid_before: Option<SystemTime>,
 }
 
-/// Why an event does not count. Completes "the event …".
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Distrust {
-    #[error("is not signed")]
-    Unsigned,
-    #[error("has a signature that does not fit it, so it was edited")]
-    Edited,
-    #[error(
-        "is signed with the key {0}, which the allowed signers do not give that reviewer at that date"
-    )]
-    UnknownSigner(String),
-    #[error("is signed with the key that {0} uses, and one key is one reviewer")]
-    SharedKey(String),
-}
-
 impl AllowedSigners {
+    /// Git reads the same file. So a line that we cannot use is passed over, as OpenSSH does, and admits nobody.
     pub fn parse(text: &Text) -> Result<Self> {
-        let mut entries = Vec::new();
+        let (mut entries, mut first_error) = (Vec::new(), None);
         for (number, line) in (1..).zip(text.content.lines().map(str::trim)) {
             if !line.is_empty() && !line.starts_with('#') {
-                entries.extend(
-                    Entry::parse(line)
-                        .map_err(|error| error.in_file(&text.name).at_line(number))?,
-                );
+                match Entry::parse(line) {
+                    Ok(entry) => entries.extend(entry),
+                    Err(error) => {
+                        first_error.get_or_insert(error.in_file(&text.name).at_line(number));
+                    }
+                }
             }
         }
-        Ok(Self(entries))
+        first_error.filter(|_| entries.is_empty()).map_or(Ok(Self(entries)), Err)
     }
 
-    /// Each event that does not count, oldest first, with the reason.
-    pub fn distrusted<'a>(&self, review: &'a Review) -> Vec<(&'a Event, Distrust)> {
-        let mut first_users = HashMap::new();
-        let mut distrust = |event: &'a Event| {
-            let Some(key) = event.verified_key() else {
-                return Some(if event.signature.is_some() {
-                    Distrust::Edited
-                } else {
-                    Distrust::Unsigned
-                });
-            };
-            let name = key.fingerprint(HashAlg::Sha256).to_string();
-            if !self.0.iter().any(|entry| entry.key == *key.key_data() && entry.admits(event)) {
-                return Some(Distrust::UnknownSigner(name));
-            }
-            let first: &Event = first_users.entry(name).or_insert(event);
-            (first.author != event.author).then(|| Distrust::SharedKey(first.reviewer.clone()))
-        };
-        review.events().into_iter().filter_map(|event| Some((event, distrust(event)?))).collect()
+    pub(super) fn admits(&self, key: &KeyData, event: &Event) -> bool {
+        self.0.iter().any(|entry| entry.key == *key && entry.admits(event))
+    }
+
+    /// Those who may sign today, as the file names them.
+    pub fn names(&self) -> IndexSet<&str> {
+        let current = self.0.iter().filter(|entry| entry.is_valid_at(SystemTime::now()));
+        let first_names = current.filter_map(|entry| {
+            entry.principals.split(',').find(|pattern| !pattern.starts_with('!'))
+        });
+        first_names.collect()
     }
 }
 
@@ -117,9 +97,12 @@ impl Entry {
             ReviewerKey::of(pattern) == event.author
                 || matches_pattern(&pattern.to_lowercase(), &event.reviewer.to_lowercase())
         };
-        is_listed(&self.principals, names_author)
-            && self.valid_after.is_none_or(|first| event.at >= first)
-            && self.valid_before.is_none_or(|last| event.at <= last)
+        is_listed(&self.principals, names_author) && self.is_valid_at(event.at)
+    }
+
+    fn is_valid_at(&self, time: SystemTime) -> bool {
+        self.valid_after.is_none_or(|first| time >= first)
+            && self.valid_before.is_none_or(|last| time <= last)
     }
 }
 

@@ -3,9 +3,11 @@
 mod agent;
 mod allowed;
 mod signer;
+mod trust;
 
-pub use allowed::{AllowedSigners, Distrust};
+pub use allowed::AllowedSigners;
 pub use signer::Signer;
+pub use trust::{Distrust, Trust};
 
 use ssh_key::{HashAlg, SshSig};
 

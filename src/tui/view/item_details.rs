@@ -89,7 +89,7 @@ fn stances(item: &Item, status: Status, model: Model<'_>) -> String {
     let each = short_list(
         stances.iter().map(|stance| format!("{} {}", stance.reviewer, stance.describe())),
     );
-    match (status, workspace.proposal().approvals) {
+    match (status, workspace.assessment().approvals) {
         (Status::Disputed, _) => format!(": {each}"),
         _ if !status.is_open() => format!(" by {names}"),
         (_, 1) => String::new(),
@@ -171,7 +171,7 @@ fn add_sign_off(sheet: &mut Sheet, item: &Item, model: Model<'_>) {
 /// How far each reviewer has come, where it takes more than one.
 pub fn add_progress(sheet: &mut Sheet, model: Model<'_>) {
     let (workspace, total) = (model.workspace, model.overview.whole.total);
-    if workspace.proposal().approvals > 1 {
+    if workspace.assessment().approvals > 1 {
         let each = workspace.judged_by_each().into_iter();
         sheet.add("Judged", short_list(each.map(|(name, size)| format!("{name} {size}/{total}"))));
     }
@@ -194,6 +194,9 @@ pub fn add_residual_risk(sheet: &mut Sheet, model: Model<'_>) {
 
 fn add_difference(sheet: &mut Sheet, item: &Item, model: Model<'_>, is_expanded: bool) {
     let workspace = model.workspace;
+    for (grant, why) in workspace.assessment().weigh(item, workspace.review()).discounted {
+        sheet.add_as("Policy", Role::Pending, why.tell(grant));
+    }
     let Some(difference) = workspace.assessment().difference(item, workspace.review()) else {
         return;
     };

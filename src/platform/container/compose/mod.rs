@@ -49,7 +49,16 @@ impl Target for Compose {
     /// One override holds the whole stack.
     fn add_to_bundle(&self, group: &Group<'_>, bundle: &mut Bundle) -> Result<()> {
         bundle.commands.insert(write::apply::commands(&group.subjects));
-        bundle.add("", Format::COMPOSE.file_name, write::render_all(&group.subjects)?)
+        bundle.add_for_all(
+            group,
+            Format::COMPOSE.file_name,
+            write::render_all(&group.subjects)?,
+        )?;
+        let script = write::apply::SCRIPT_FILE;
+        if bundle.files.contains_key(script) {
+            bundle.shared.insert(script.into(), "the checks of each workload's data".into());
+        }
+        Ok(())
     }
 
     fn recorder(&self, baseline: &Baseline) -> Option<Runner> {

@@ -35,13 +35,15 @@ struct Overlay {
     files: Vec<(String, String)>,
     stems: IndexSet<String>,
     limits: Vec<String>,
+    own_limits: Vec<Vec<String>>,
 }
 
 /// The text is the kustomization; each workload's patch and objects are its companions.
-pub fn render(subjects: &[Subject<'_>]) -> Result<Rendered> {
+/// Also gives each one's limits.
+pub fn render(subjects: &[Subject<'_>]) -> Result<(Rendered, Vec<Vec<String>>)> {
     let mut overlay = Overlay::default();
     subjects.iter().try_for_each(|subject| overlay.add(subject))?;
-    let Overlay { resources, earlier_patches, patches, files, limits, .. } = overlay;
+    let Overlay { resources, earlier_patches, patches, files, limits, own_limits, .. } = overlay;
     let patches: Vec<_> =
         earlier_patches.iter().map(|path| json!({"path": path})).chain(patches).collect();
     let body = json!({
@@ -59,7 +61,7 @@ pub fn render(subjects: &[Subject<'_>]) -> Result<Rendered> {
         how_to_apply(None),
         Node::from(body).document()
     );
-    Ok(Rendered { companions: files, ..Rendered::new(text, limits) })
+    Ok((Rendered { companions: files, ..Rendered::new(text, limits) }, own_limits))
 }
 
 impl Overlay {
@@ -95,6 +97,7 @@ impl Overlay {
         };
         let rendered = limits.above(&body, subject, &how_to_apply(None));
         self.limits.extend(rendered.limits.iter().map(|limit| format!("{stem}: {limit}")));
+        self.own_limits.push(rendered.limits);
         self.patches.push(entry);
         self.resources.insert(objects_file.clone());
         let title = "# What the patch beside it needs, from sandbox-harden.\n";

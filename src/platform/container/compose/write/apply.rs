@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::own_service;
 use crate::derive::enforcement::Enforcer;
+use crate::export::yaml_writer::comment;
 use crate::export::{Format, Subject};
 use crate::input::files::relative_by_text;
 use crate::input::visible;
@@ -11,7 +12,7 @@ use crate::platform::container::enforce::Network;
 use crate::platform::container::guard::write as guard;
 use crate::platform::container::write::network;
 
-const SCRIPT_FILE: &str = "compose-up.sh";
+pub const SCRIPT_FILE: &str = "compose-up.sh";
 
 fn word(path: &Path) -> String {
     shell_words::quote(&visible(&path.display().to_string())).into_owned()
@@ -79,17 +80,21 @@ pub fn commands(subjects: &[Subject<'_>]) -> String {
     commands
 }
 
-/// `new_mounts` are as `Override` has them.
+/// `new_mounts` are by workload, as `Override` has them.
 pub fn script<'a>(
     subject: &Subject<'_>,
-    new_mounts: impl Iterator<Item = &'a [String; 3]>,
+    new_mounts: impl Iterator<Item = (&'a String, &'a Vec<[String; 3]>)>,
 ) -> Option<(String, String)> {
     let back =
         relative_by_text(home(subject), subject.folder.as_deref().filter(|_| has_script(subject))?);
     let (files, mut variables) = files(subject);
     let listed = Vec::from_iter(files.iter().map(|file| file.display().to_string())).join(":");
-    let checks: String =
-        new_mounts.map(|mount| format!("    keeps {}\n", shell_words::join(mount))).collect();
+    let mut checks = String::new();
+    for (name, mounts) in new_mounts {
+        checks += &comment(name, "    ");
+        checks
+            .extend(mounts.iter().map(|mount| format!("    keeps {}\n", shell_words::join(mount))));
+    }
     let settings = format!(
         "bundle={}\ncd \"$(dirname \"$0\")\"/{}\nfiles={}\nvariables={}\n\n\
          compose() {{ ${{COMPOSE:-docker compose}} {} \"$@\"; }}\n\n\

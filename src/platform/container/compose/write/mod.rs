@@ -14,7 +14,7 @@ use crate::derive::ItemId;
 use crate::derive::enforcement::Enforcer;
 use crate::export::limits::{Limits, to_apply};
 use crate::export::text::slug;
-use crate::export::yaml_writer::{Node, comment};
+use crate::export::yaml_writer::{Node, comment, scalar};
 use crate::export::{Format, Mode, Rendered, Subject, reasons, seccomp};
 use crate::input::{Error, Result, sha256};
 use crate::platform::container::enforce::Network;
@@ -26,6 +26,9 @@ const REPLACE: &str = "!override";
 /// One workload's part of the file.
 #[derive(Default)]
 struct Override {
+    name: String,
+    /// The comment above its services, in a file for several.
+    heading: String,
     /// Its own service, and the copies that stand for its other replicas.
     services: Vec<(String, Node)>,
     guards: Vec<(String, Node)>,
@@ -60,38 +63,43 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
 
 fn companions(subject: &Subject<'_>, parts: &[Override]) -> Vec<(String, String)> {
     let has_guard = parts.iter().any(|part| !part.guards.is_empty());
-    let script = apply::script(subject, parts.iter().flat_map(|part| &part.new_mounts));
+    let script = apply::script(subject, parts.iter().map(|part| (&part.name, &part.new_mounts)));
     script.into_iter().chain(has_guard.then(guard::compose_files).into_iter().flatten()).collect()
 }
 
 /// One override for several services of a stack, with each one's seccomp profile as a companion.
-pub fn render_all(subjects: &[Subject<'_>]) -> Result<Rendered> {
+/// Also gives each one's limits. All that is said of a workload stands with it, between lines that never
+/// change, so that git merges the changes of two.
+pub fn render_all(subjects: &[Subject<'_>]) -> Result<(Rendered, Vec<Vec<String>>)> {
     let first = subjects
         .first()
         .ok_or_else(|| Error::new("there is no service to export", "add a request"))?;
     let (mut parts, mut files, mut sentences) = (Vec::new(), Vec::new(), Vec::new());
-    let mut header = comment("Hardening for this stack, from sandbox-harden.", "");
     for subject in subjects {
         let (mut limits, profile) = (Limits::on(Enforcer::COMPOSE, subject), subject.profile);
         let seccomp_file = format!("{}.{}", file_stem(&subject.name), Format::SECCOMP.file_name);
         let filter = seccomp::file(subject).text;
-        parts.push(override_of(subject, (&seccomp_file, &filter), &mut limits)?);
+        let mut part = override_of(subject, (&seccomp_file, &filter), &mut limits)?;
         files.push((seccomp_file, filter));
         let risk = format!("Residual risk: {}.", profile.assessment.risk.level);
         let facts =
             [profile.warning().map(String::from), Some(risk), limits.enforcement_line(subject)];
         let facts: Vec<_> = facts.into_iter().flatten().collect();
-        header += &comment(&format!("- {}: {}", subject.name, facts.join(" ")), "");
+        let lines = [format!("{}: {}", subject.name, facts.join(" ")), "Limits:".into()];
+        let lines =
+            lines.into_iter().chain(limits.sentences().into_iter().map(|one| format!("- {one}")));
+        part.heading =
+            "\n".to_string() + &lines.map(|line| comment(&line, "  ")).collect::<String>();
+        parts.push(part);
         sentences.push((&subject.name, limits.sentences()));
     }
     files.extend(companions(first, &parts));
-    let limits = shared_ones_once(&sentences);
-    header += &format!("{}#\n# Limits:\n", to_apply(&apply::commands(subjects)));
-    header.extend(limits.iter().map(|limit| comment(&format!("- {limit}"), "")));
-    Ok(Rendered {
-        companions: files,
-        ..Rendered::new(format!("{header}\n{}", document(parts)), limits)
-    })
+    let header = comment("Hardening for this stack, from sandbox-harden.", "")
+        + &to_apply(&apply::commands(subjects));
+    let rendered =
+        Rendered::new(format!("{header}\n{}", document(parts)), shared_ones_once(&sentences));
+    let own_limits = sentences.into_iter().map(|(_, own)| own).collect();
+    Ok((Rendered { companions: files, ..rendered }, own_limits))
 }
 
 /// Compose allows a service no other characters, and a name from elsewhere must not leave the folder.
@@ -112,21 +120,33 @@ fn shared_ones_once(sentences: &[(&String, Vec<String>)]) -> Vec<String> {
 }
 
 fn document(parts: Vec<Override>) -> String {
-    let (mut services, mut guards, mut volumes) = (Vec::new(), Vec::new(), BTreeSet::new());
-    let mut documents = Vec::new();
+    let (mut layers, mut services) = (String::new(), "services:\n".to_string());
+    let volumes = volumes(&parts);
     for part in parts {
-        let layers = part.earlier_layers.into_iter();
-        documents.extend(layers.map(|layer| Node::map(layer).under(&["services"]).document()));
-        services.extend(part.services);
-        guards.extend(part.guards);
-        volumes.extend(part.named_volumes);
+        for layer in part.earlier_layers {
+            layers += &(Node::map(layer).under(&["services"]).document() + "---\n");
+        }
+        services += &part.heading;
+        services += &Node::map(part.services.into_iter().chain(part.guards)).indented(2);
     }
-    let mut top = vec![("services", Node::map(services.into_iter().chain(guards)))];
-    if !volumes.is_empty() {
-        top.push(("volumes", Node::map(volumes.into_iter().map(|name| (name, json!({}).into())))));
+    layers + &services + &volumes
+}
+
+fn volumes(parts: &[Override]) -> String {
+    if let [only] = parts {
+        let entries = only.named_volumes.iter().map(|name| (name, json!({}).into()));
+        let listed =
+            (!only.named_volumes.is_empty()).then(|| Node::map(entries).under(&["volumes"]));
+        return listed.map(|node| node.document()).unwrap_or_default();
     }
-    documents.push(Node::map(top).document());
-    documents.join("---\n")
+    // In braces the mapping may be empty, so that the lines around an entry are always there.
+    let (mut text, mut seen) = ("\nvolumes: {\n".to_string(), BTreeSet::new());
+    for part in parts {
+        text += &comment(&part.name, "  ");
+        let new = part.named_volumes.iter().filter(|name| seen.insert(*name));
+        text.extend(new.map(|name| format!("  {}: {{}},\n", scalar(name))));
+    }
+    text + "  }\n"
 }
 
 fn override_of(
@@ -139,7 +159,7 @@ fn override_of(
     limits.add("This takes Compose 2.24.4 or later.");
     let today =
         own_service(subject).cloned().unwrap_or_else(|| stand_in(subject, is_guarded, limits));
-    let mut part = Override::default();
+    let mut part = Override { name: subject.name.clone(), ..Override::default() };
     let keys =
         sandbox_keys(subject, &sandbox, &format!("{folder}/{seccomp_file}"), &mut part, limits);
     part.new_mounts = mounts::replacing(&sandbox.mounts, subject, &today.names.workload);

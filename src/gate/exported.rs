@@ -1,31 +1,15 @@
-//! Whether a bundle is what the approval exports today. Only what quotes the review may lag behind it.
-
-mod settings;
+//! Whether a bundle is, byte for byte, what the approval exports today. Only line ends may differ.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-use serde_json::Value;
-
 use super::{Failure, GateRule, Next, Outcome};
-use crate::export::Format;
+use crate::export::Mode;
 use crate::export::bundle::Bundle;
 use crate::export::manifest::{MANIFEST, Manifest};
-use crate::input::{Error, Result, Text, yaml};
+use crate::input::{Error, Result};
 use crate::workspace::Workspace;
-
-/// What a packet or a receipt says of the grants and their approval. The rest of it quotes the review.
-const STATED: [&str; 8] = [
-    "/status",
-    "/decision",
-    "/workload",
-    "/seccomp",
-    "/dropped_caps",
-    "/egress",
-    "/filesystem",
-    "/residual_risk/level",
-];
 
 /// `today` is the bundle that these approved workloads export now, and `next` the command that writes it.
 pub fn check(
@@ -59,82 +43,54 @@ pub fn check(
             return Ok(outcome);
         }
     };
-    provenance(&manifest, workspaces).iter().for_each(|message| fail(MANIFEST, message));
-    let mut files: BTreeMap<_, _> = manifest.files.keys().map(|name| (name, None)).collect();
-    files.extend(today.files.iter().map(|(name, text)| (name, text.as_deref())));
-    for name in stray_drop_ins(folder, files.keys().copied().collect()) {
-        fail(&name, "is not part of the approved bundle, and would be installed with it");
-    }
-    let mut behind = Vec::new();
-    for (name, expected) in files.into_iter().filter(|(name, _)| *name != MANIFEST) {
-        let found = match fs::read(folder.join(name)) {
-            Ok(found) => String::from_utf8_lossy(&found).into_owned(),
-            Err(_) if expected.is_none() && !manifest.files.contains_key(name) => continue,
-            Err(error) => {
-                fail(name, &format!("cannot be read: {error}"));
-                continue;
-            }
-        };
-        let is_edited = !manifest.vouches_for(name, &found);
-        let fault = match expected {
-            None => Some("is not part of the approved bundle".into()),
-            _ if name.ends_with(".sh") && found.contains('\r') => {
-                Some("has Windows line ends, which break a shell script".into())
-            }
-            Some(expected) if expected == found.replace("\r\n", "\n") => continue,
-            Some(expected) => fault(name, &found, expected, is_edited),
-        };
-        match fault {
-            Some(how) => fail(name, &format!("differs from what was approved: it {how}")),
-            None => behind.extend(name.ends_with(Format::MARKDOWN.file_name).then_some(name)),
+    let explained = provenance(&manifest, workspaces);
+    explained.iter().for_each(|message| fail(MANIFEST, message));
+    for (name, fault) in faults(folder, today, &manifest) {
+        if name != MANIFEST || explained.is_empty() {
+            fail(&name, &fault);
         }
     }
-    outcome.findings.extend(behind.into_iter().map(|name| {
-        let file = folder.join(name);
-        format!("{} lacks what was recorded after the export. Run: {next}", file.display())
-    }));
     Ok(outcome)
 }
 
-/// Completes "it …". A later note or a further sign-off changes reports and comments, and is no fault.
-fn fault(name: &str, found: &str, expected: &str, is_edited: bool) -> Option<String> {
-    let is = |format: &Format| Path::new(name).ends_with(format.file_name);
-    let edited = || is_edited.then(|| "was edited".into());
-    if name.ends_with(".md") {
-        edited()
-    } else if [Format::YAML, Format::JSON, Format::RECEIPT].iter().any(is) {
-        misstatement(name, found, expected).or_else(edited)
-    } else if settings::of(name, found) == settings::of(name, expected) {
-        None
-    } else {
-        let moved =
-            "is not what the deployment's files export now, or was exported to another folder";
-        edited().or(Some(moved.into()))
+/// Each file in `folder` that is not as in `today`, with what completes "it …".
+pub fn faults(folder: &Path, today: &Bundle, manifest: &Manifest) -> Vec<(String, String)> {
+    let mut files: BTreeMap<_, _> = manifest.names().map(|name| (name, None)).collect();
+    files.extend(today.files.iter().map(|(name, text)| (name, text.as_deref())));
+    let stray = "is not part of the approved bundle, and would be installed with it";
+    let strays = stray_drop_ins(folder, files.keys().copied().collect());
+    let mut faults = Vec::from_iter(strays.into_iter().map(|name| (name, stray.to_string())));
+    for (name, expected) in files {
+        let found = match fs::read(folder.join(name)) {
+            Ok(found) => String::from_utf8_lossy(&found).into_owned(),
+            Err(_) if expected.is_none() && !manifest.lists(name) => continue,
+            Err(error) => {
+                faults.push((name.clone(), format!("cannot be read: {error}")));
+                continue;
+            }
+        };
+        let how = match expected {
+            None => "is not part of the approved bundle",
+            _ if name.ends_with(".sh") && found.contains('\r') => {
+                "has Windows line ends, which break a shell script"
+            }
+            Some(expected) if expected == found.replace("\r\n", "\n") => continue,
+            _ if manifest.vouches_for(name, &found) == Some(false) => "was edited",
+            _ => "is not what the review and the deployment's files export to this folder now",
+        };
+        faults.push((name.clone(), format!("differs from what was approved: it {how}")));
     }
-}
-
-/// Where a packet or a receipt does not state what `expected` does.
-fn misstatement(name: &str, found: &str, expected: &str) -> Option<String> {
-    let read = |content: &str| {
-        let mut record: Value =
-            yaml::parse(&Text { name: name.into(), content: content.into() }).ok()?;
-        Some(record.get_mut("hardening_profile").map(Value::take).unwrap_or(record))
-    };
-    let (Some(found), Some(expected)) = (read(found), read(expected)) else {
-        return Some("is not well formed".into());
-    };
-    if let Some(key) = STATED.iter().find(|key| found.pointer(key) != expected.pointer(key)) {
-        return Some(format!("states another {}", key[1..].replace(['_', '/'], " ")));
+    // The manifest follows from the other files, so it is news only by itself.
+    if faults.len() > 1 {
+        faults.retain(|(name, _)| name != MANIFEST);
     }
-    let signers = |record: &Value| record["reviewers"].as_array().cloned().unwrap_or_default();
-    let stranger = signers(&found).into_iter().find(|name| !signers(&expected).contains(name))?;
-    Some(format!("names {}, who did not sign this profile", stranger.as_str().unwrap_or("someone")))
+    faults
 }
 
 /// Why the manifest is not that of these approvals, each completing "it …".
 fn provenance(manifest: &Manifest, workspaces: &[&Workspace]) -> Vec<String> {
     let mut problems = Vec::new();
-    if !manifest.is_enforcing() {
+    if manifest.mode() != Mode::Enforce {
         problems.push("is of a bundle in audit mode, which enforces nothing".to_string());
     }
     let mut strangers: BTreeSet<_> = manifest.workloads.keys().collect();
