@@ -2,6 +2,7 @@
 
 pub mod addresses;
 pub mod exposures;
+pub mod image;
 pub mod loader;
 mod model;
 pub mod packet;
@@ -9,6 +10,7 @@ pub mod profiles;
 pub mod prose;
 pub mod seccomp;
 mod setters;
+pub mod settings;
 pub mod summary;
 pub mod term;
 pub mod variables;

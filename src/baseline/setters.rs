@@ -2,7 +2,7 @@
 
 use strum::IntoEnumIterator;
 
-use super::{Baseline, Mount, MountKind, Origin, Setting, Trait, Unknown, User};
+use super::{Baseline, Mount, MountKind, Origin, Setting, Unknown, User};
 use crate::catalog::{Capability, Engine};
 use crate::input::document::Node;
 use crate::input::{Error, scrub};
@@ -69,12 +69,6 @@ impl Baseline {
     pub fn grant(&mut self, capability: Capability, origin: &Origin) {
         self.posture.capabilities.insert(capability);
         self.set_origin(Setting::Capability(capability), origin);
-    }
-
-    pub fn add_trait(&mut self, which: Trait, values: impl IntoIterator<Item = String>) {
-        for value in values.into_iter().filter(|value| !value.is_empty()) {
-            self.traits.entry(which).or_default().push(scrub(&value).into_owned());
-        }
     }
 
     pub fn forbid_new_privileges(&mut self, origin: &Origin) {

@@ -14,7 +14,7 @@ const LONGEST_REFERENCE: usize = 4096;
 /// What variables may add to the files, in bytes.
 const MOST_EXPANSION: usize = 16 << 20;
 
-const SECRET_NAMES: [&str; 9] =
+pub const SECRET_NAMES: [&str; 9] =
     ["PASS", "_PW", "SECRET", "TOKEN", "KEY", "CREDENTIAL", "AUTH", "SALT", "DSN"];
 
 #[derive(Default)]

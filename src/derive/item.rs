@@ -6,7 +6,8 @@ use std::net::IpAddr;
 use strum::{Display, EnumString};
 
 use super::ItemId;
-use crate::baseline::{Mount, Origin};
+use super::phrases::list;
+use crate::baseline::{Baseline, Mount, Origin};
 use crate::catalog::Syscall;
 use crate::evidence::{Entry, Ownership, Sightings};
 use crate::posture::{AbsPath, ArgumentSet, Destination, Host, RiskLevel};
@@ -153,9 +154,15 @@ impl Item {
         }
     }
 
-    pub(super) fn sign_off() -> Self {
+    pub(super) fn sign_off(baseline: &Baseline) -> Self {
         let reason = "approves the profile as a whole: this workload, these inputs, every grant \
             and the residual risk";
+        let reason = match list(baseline.settings.not_judged()) {
+            none if none.is_empty() => reason.into(),
+            names => {
+                format!("{reason}. It also approves these settings, which are not judged: {names}")
+            }
+        };
         Self {
             breaks: "the profile cannot be exported".into(),
             ..Self::new(ItemId::SignOff, Grant::Plain, Basis::Documented, reason)

@@ -152,7 +152,7 @@ pub fn derive(
     items.extend(paths::items(&inputs, &mut findings));
     items.extend(seccomp::items(&inputs, &items, &mut findings));
     items.extend(unrecorded::items(&inputs, &mut findings));
-    items.push(Item::sign_off());
+    items.push(Item::sign_off(inputs.baseline));
     items.sort_by(|a, b| a.id.cmp(&b.id));
 
     let (decision, obstacles) = match identity.obstacle {

@@ -1,11 +1,10 @@
 //! How a deployment departs from an approved profile.
 
-use super::surroundings;
 use crate::baseline::{Baseline, Exposure, ExposureKind, Platform};
 use crate::catalog::Syscall;
-use crate::derive::phrases::{list, short_list};
+use crate::derive::phrases::short_list;
 use crate::derive::{HostGrant, ItemId, SHARED_MEMORY};
-use crate::posture::{AbsPath, Destination, Egress, RiskLevel};
+use crate::posture::{AbsPath, Destination, Egress};
 use crate::review::Profile;
 
 /// Compares a deployment with a profile. A target cannot enforce every rule, so the deployment may allow
@@ -24,17 +23,8 @@ impl Comparison<'_> {
     /// Everything in which it allows more, each with the item that would grant that where there is one.
     pub fn looser(&self) -> Vec<(Option<ItemId>, Clause)> {
         let mut looser = self.on_the_axes();
-        looser.extend(
-            self.readonly_lost()
-                .into_iter()
-                .chain(self.exposures())
-                .chain(surroundings::departures(
-                    &self.profile.proposal.baseline,
-                    self.export,
-                    self.found,
-                ))
-                .map(|clause| (None, clause)),
-        );
+        let others = self.readonly_lost().into_iter().chain(self.exposures());
+        looser.extend(others.map(|clause| (None, clause)));
         looser
     }
 
@@ -132,7 +122,7 @@ impl Comparison<'_> {
         lost.chain(closed).map(|path| format!("may write to {path}")).collect()
     }
 
-    /// The user and the security options, which an export carries over from the baseline.
+    /// The user, which the recording may show where no file does.
     fn identity(&self) -> Vec<Clause> {
         let (proposal, user) = (self.profile.proposal, &self.found.user);
         let (baseline, mut clauses) = (&proposal.baseline, Vec::new());
@@ -154,17 +144,6 @@ impl Comparison<'_> {
             }
             _ => {}
         }
-        let has = |side: &Baseline, option: &String| {
-            side.deployment.container().other_security_options.contains(option)
-        };
-        let is_dropped = |option: &&String| {
-            !has(self.found, option)
-                && !option.ends_with("unconfined")
-                && self.export.is_some_and(|export| has(export, option))
-        };
-        let dropped =
-            list(baseline.deployment.container().other_security_options.iter().filter(is_dropped));
-        clauses.extend((!dropped.is_empty()).then(|| format!("lacks the baseline's {dropped}")));
         clauses
     }
 
@@ -183,6 +162,9 @@ impl Comparison<'_> {
         ];
         let mut found: Vec<_> = self.found.exposures.iter().collect();
         found.sort_by_key(|exposure| std::cmp::Reverse(exposure.level));
+        // The settings say whether it is that path of the project, wherever the project lies.
+        let is_alike = self.profile.proposal.baseline.settings.is_like(&self.found.settings);
+        let is_placed = |known: &Exposure| is_alike && known.subject.starts_with('.');
         let mut is_reviewed = |exposure: &Exposure| {
             let take = |side: &mut Vec<&Exposure>| {
                 let fits = |known: &&Exposure| {
@@ -190,7 +172,7 @@ impl Comparison<'_> {
                         && (known.subject == exposure.subject
                             || (known.kind == ExposureKind::HostMount
                                 && !known.subject.starts_with('/')
-                                && exposure.level < RiskLevel::High))
+                                && (exposure.level <= known.level || is_placed(known))))
                 };
                 side.iter().position(fits).map(|position| side.swap_remove(position)).is_some()
             };

@@ -1,13 +1,15 @@
 //! Whether what is deployed is the approved image, in a sandbox no looser than the approved one.
 
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use tempfile::TempDir;
 
 use super::comparison::Comparison;
+use super::settings::{self, Export};
 use super::{Failure, GateRule, Outcome, image};
 use crate::baseline::{Baseline, Replicas};
-use crate::derive::Proposal;
 use crate::derive::phrases::{list, sentence};
 use crate::export::Format;
 use crate::input::{BaselineSource, Error, NamedFile, Result};
@@ -31,44 +33,48 @@ pub fn check(workspace: &Workspace, files: &[PathBuf], is_alone: bool) -> Result
     };
     let one = load(Some(asked_for.clone()))
         .or_else(|error| is_alone.then(|| load(None).ok()).flatten().ok_or(error));
-    let copies = match one {
-        Ok(found) => {
-            let copies = match found.deployment.compose().map(|service| &service.replicas) {
-                Some(Replicas::Copied(copies)) => &copies[..],
-                _ => &[],
-            };
-            let copies = copies.iter().map(|copy| load(Some(copy.workload.clone())));
-            let copies = copies.collect::<Result<Vec<_>>>()?;
-            [found].into_iter().chain(copies).collect()
-        }
-        Err(error) => Some(replicas(&asked_for, &files, proposal))
-            .filter(|all| !all.is_empty())
-            .ok_or(error)?,
+    let mut names = cache.instances(&files, &asked_for, &proposal.baseline);
+    let mut copies = match one {
+        Ok(found) => vec![found],
+        Err(_) if !names.is_empty() => Vec::new(),
+        Err(error) => return Err(error),
     };
-    let mut outcome = Outcome::default();
-    for found in &copies {
-        outcome.extend(compare(workspace, found, &files)?);
+    names.extend(copies.iter().flat_map(replicas));
+    for name in names {
+        let source = BaselineSource::Files { files: files.clone(), name: Some(name) };
+        copies.push(platform::load_with(&mut cache, &source, proposal.arch)?);
     }
-    outcome.findings = Vec::from_iter(indexmap::IndexSet::<_>::from_iter(outcome.findings));
+    let mut outcome = Outcome::default();
+    let mut exports = HashMap::new();
+    for found in &copies {
+        let formats = platform::formats_behind(found, proposal);
+        let export = match exports.entry(formats.first().map(|main| main.name)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(read_back(workspace, formats)?),
+        };
+        outcome.extend(compare(workspace, export, found, &files));
+    }
+    let mut told = HashSet::new();
+    outcome.failures.retain(|failure| told.insert(failure.message.clone()));
+    outcome.findings.retain(|finding| told.insert(finding.clone()));
     Ok(outcome)
 }
 
-/// The containers that an engine reports for one Compose service.
-fn replicas(service: &str, files: &[NamedFile], proposal: &Proposal) -> Vec<Baseline> {
-    let mut cache = Cache::default();
-    let (workloads, _) = platform::workloads(&mut cache, files);
-    let loaded = workloads
-        .iter()
-        .filter_map(|one| platform::load_with(&mut cache, &one.source, proposal.arch).ok());
-    loaded
-        .filter(|found| found.deployment.container().made_for.as_deref() == Some(service))
-        .collect()
+/// The services that an export has made of a service's other replicas.
+fn replicas(first: &Baseline) -> Vec<String> {
+    match first.deployment.compose().map(|service| &service.replicas) {
+        Some(Replicas::Copied(copies)) => copies.iter().map(|copy| copy.workload.clone()).collect(),
+        _ => Vec::new(),
+    }
 }
 
-fn compare(workspace: &Workspace, found: &Baseline, files: &[NamedFile]) -> Result<Outcome> {
+fn compare(
+    workspace: &Workspace,
+    export: &Export,
+    found: &Baseline,
+    files: &[NamedFile],
+) -> Outcome {
     let (profile, proposal) = (workspace.profile(), workspace.proposal());
-    let export = read_back(workspace, platform::formats_behind(found, proposal))?;
-
     let fail = |rule, message| Failure {
         file: files.first().map(|file| file.path.clone()).unwrap_or_default(),
         ..Failure::of(workspace, rule, message)
@@ -76,11 +82,18 @@ fn compare(workspace: &Workspace, found: &Baseline, files: &[NamedFile]) -> Resu
     };
     let mut outcome = Outcome::default();
     for (item, clause) in
-        (Comparison { profile: &profile, export: export.as_ref(), found }).looser()
+        (Comparison { profile: &profile, export: export.replicas.first(), found }).looser()
     {
         let failure = fail(GateRule::DeployedLooser, format!("the deployment {clause}"));
         outcome.failures.push(Failure { item: item.map(|id| id.to_string()), ..failure });
     }
+    let (changes, findings) = settings::compare(proposal, export, found);
+    outcome.failures.extend(changes.into_iter().map(|message| {
+        fail(GateRule::DeployedLooser, message).then(
+            "deploy what was approved, or make the change in the baseline's files and review it",
+        )
+    }));
+    outcome.findings.extend(findings);
     let trusted = std::env::var(GUARD_IMAGE_VARIABLE).unwrap_or_default();
     for image in found.deployment.container().guard.iter().flat_map(|guard| &guard.ready_images) {
         if !image::is_same(&trusted, image) {
@@ -92,7 +105,6 @@ fn compare(workspace: &Workspace, found: &Baseline, files: &[NamedFile]) -> Resu
             outcome.failures.push(failure.then(&remedy));
         }
     }
-    let reviewed = &proposal.baseline.image;
     match image::differs(proposal, found) {
         Some(false) => {}
         Some(true) => {
@@ -101,11 +113,7 @@ fn compare(workspace: &Workspace, found: &Baseline, files: &[NamedFile]) -> Resu
             outcome.failures.push(fail(GateRule::OtherImage, message));
         }
         None => match &found.image {
-            Some(image)
-                if reviewed
-                    .as_ref()
-                    .is_some_and(|reviewed| !image::is_same_name(reviewed, image)) =>
-            {
+            Some(image) if image::is_another(&proposal.baseline, found) => {
                 outcome.failures.push(fail(
                     GateRule::OtherImage,
                     format!("the deployment runs another image, {image}"),
@@ -133,11 +141,11 @@ fn compare(workspace: &Workspace, found: &Baseline, files: &[NamedFile]) -> Resu
             .into_iter()
             .map(|shortfall| format!("As reviewed, and so no failure: {}", shortfall.what)),
     );
-    Ok(outcome)
+    outcome
 }
 
-/// What the workload exports today in these formats, read as a deployment; none if they cannot say it.
-fn read_back(workspace: &Workspace, formats: &[Format]) -> Result<Option<Baseline>> {
+/// What the workload exports today in these formats, read as a deployment.
+fn read_back(workspace: &Workspace, formats: &[Format]) -> Result<Export> {
     let folder =
         TempDir::new().map_err(|error| Error::writing(std::env::temp_dir().display(), &error))?;
     let (profile, proposal) = (workspace.profile(), workspace.proposal());
@@ -155,5 +163,13 @@ fn read_back(workspace: &Workspace, formats: &[Format]) -> Result<Option<Baselin
         write_all(&rendered.into_files(&path))?;
         files.push(NamedFile::at(&path));
     }
-    Ok(platform::load(&BaselineSource::Files { files, name }, proposal.arch).ok())
+    let mut cache = Cache::default();
+    let mut load = |name| {
+        let source = BaselineSource::Files { files: files.clone(), name };
+        platform::load_with(&mut cache, &source, proposal.arch).ok()
+    };
+    let first = load(name);
+    let others: Vec<_> =
+        first.iter().flat_map(replicas).filter_map(|name| load(Some(name))).collect();
+    Ok(Export { replicas: first.into_iter().chain(others).collect(), is_laid_over })
 }

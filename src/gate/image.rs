@@ -1,8 +1,13 @@
 //! Whether a deployment runs the image that was reviewed.
 
 use crate::baseline::Baseline;
+use crate::baseline::image::bare;
+use crate::baseline::settings::Word;
 use crate::derive::Proposal;
 use crate::posture::WorkloadRef;
+
+/// The setting that names it, on every platform.
+pub const SETTING: &str = "image";
 
 /// None where one of the two has no digest.
 pub fn differs(proposal: &Proposal, deployment: &Baseline) -> Option<bool> {
@@ -24,18 +29,19 @@ fn digest(image: &str) -> String {
     image.rsplit('@').next().unwrap_or(image).to_ascii_lowercase()
 }
 
-/// Whether two names are one image's. An engine adds its default registry and tag, and may add the digest.
-pub fn is_same_name(one: &str, other: &str) -> bool {
-    fn bare(image: &str) -> &str {
-        let name = image.split('@').next().unwrap_or(image);
-        let name = name.strip_suffix(":latest").unwrap_or(name);
-        let defaults = ["localhost/", "docker.io/", "library/"];
-        defaults.iter().fold(name, |name, default| name.strip_prefix(default).unwrap_or(name))
-    }
-    bare(one) == bare(other)
+/// Whether the deployment names another image than the review saw. A digest counts where both have one.
+pub fn is_another(reviewed: &Baseline, found: &Baseline) -> bool {
+    let name = |side: &Baseline| {
+        let written = || side.image.as_deref().map(Word::from);
+        side.settings.get(SETTING).cloned().or_else(written)
+    };
+    let Some((reviewed, found)) = name(reviewed).zip(name(found)) else { return false };
+    let is_pinned = [&reviewed, &found].iter().all(|name| name.value().contains('@'));
+    (is_pinned && digest(reviewed.value()) != digest(found.value()))
+        || !reviewed.map(bare).accepts(&found.map(bare))
 }
 
 /// Whether `found` is the image that `trusted` names, with its digest if that has one.
 pub fn is_same(trusted: &str, found: &str) -> bool {
-    is_same_name(trusted, found) && (!trusted.contains('@') || digest(trusted) == digest(found))
+    bare(trusted) == bare(found) && (!trusted.contains('@') || digest(trusted) == digest(found))
 }

@@ -7,8 +7,8 @@ mod exported;
 mod image;
 mod outcome;
 mod policy;
+mod settings;
 mod signatures;
-mod surroundings;
 #[cfg(test)]
 mod tests;
 

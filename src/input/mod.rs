@@ -23,7 +23,7 @@ pub use self::request::{
     AuditFilter, BaselineSource, Margin, Need, Needs, Request, RuntimeFacts, TargetName,
 };
 pub use self::request_flags::RequestFlags;
-pub use self::secrets::scrub;
+pub use self::secrets::{STAND_IN, scrub};
 pub use self::text::{MOST_FILE_BYTES, NamedFile, Text};
 pub use self::threat::ThreatContext;
 pub use self::visible::{is_hidden, visible};

@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 
 use super::fixed_regex;
 
-const STAND_IN: &str = "[redacted]";
+pub const STAND_IN: &str = "[redacted]";
 
 struct Shape {
     /// Text in lower case, of which a match holds at least one. Most texts have none, and compile no pattern.

@@ -155,6 +155,10 @@ impl Files {
         source.map_or(Ok(Vec::new()), |(source, _)| source.list(&self.shared, loader))
     }
 
+    pub fn instances(&self, name: &str, reviewed: &Baseline) -> Vec<String> {
+        self.given().flat_map(|(source, _)| source.instances(name, reviewed)).collect()
+    }
+
     pub fn baseline(&self, loader: &mut Loader) -> Result<Baseline> {
         let mut floors = self.packets.iter().map(packet::read).collect::<Result<Vec<_>>>()?;
         let mut baseline = match self.deployment(loader)? {
@@ -199,8 +203,7 @@ impl Files {
             ));
         }
         let Some((source, _)) = self.given().next() else { return Ok(None) };
-        let baseline = source.read(&self.shared, loader)?;
-        Ok(Some(Baseline { facts: source.facts(&baseline), ..baseline }))
+        source.read(&self.shared, loader).map(Some)
     }
 }
 

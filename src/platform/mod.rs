@@ -1,7 +1,7 @@
 //! Everything that is particular to one platform, in a folder for each.
 //!
-//! A folder has the same parts wherever they apply: `read` (a `Source`), `facts`, `enforce` (an
-//! `Enforcer`), `write` (its `Format`s) and `record` (a `Runner`). Its `mod.rs` holds its `Target`, and
+//! A folder has the same parts wherever they apply: `read` (a `Source`, with its table of settings),
+//! `enforce` (an `Enforcer`), `write` (its `Format`s) and `record` (a `Runner`). Its `mod.rs` holds its `Target`, and
 //! gathers all of them as `PARTS`. Any baseline exports to any target, so the two traits are apart.
 
 mod bundle;

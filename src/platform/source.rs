@@ -1,9 +1,9 @@
 //! What a platform's reader gives to the sorting of files.
 
 use super::container::Networks;
+use crate::baseline::Baseline;
 use crate::baseline::loader::Loader;
 use crate::baseline::variables::Variables;
-use crate::baseline::{Baseline, PlatformFacts};
 use crate::input::document::Node;
 use crate::input::{NamedFile, Result, Text};
 
@@ -39,9 +39,9 @@ pub trait Source {
     /// The workload that `loader` asks for.
     fn read(&self, shared: &Shared, loader: &mut Loader) -> Result<Baseline>;
 
-    /// What a sign-off covers of that workload, beyond what every baseline has.
-    fn facts(&self, _: &Baseline) -> PlatformFacts {
-        PlatformFacts::default()
+    /// What picks each running copy that an engine reports of the workload with this name.
+    fn instances(&self, _name: &str, _reviewed: &Baseline) -> Vec<String> {
+        Vec::new()
     }
 }
 

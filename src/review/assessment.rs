@@ -203,11 +203,13 @@ impl Assessment {
         };
         let before = &last.judged()?.facts;
         let difference = match (last.is_first_format(), &item.id) {
+            (false, ItemId::SignOff) if before.rules() < Some(facts::RULES) => {
+                Difference::across_releases(before, &self.facts(item))
+            }
             (false, _) => Difference::between(before, &self.facts(item)),
-            (true, ItemId::SignOff) => Difference::of_one_change(
-                "an earlier release recorded it, with fewer facts than a sign-off now covers"
-                    .into(),
-            ),
+            (true, ItemId::SignOff) => {
+                Difference::of_one_change(super::difference::FEWER_FACTS.into())
+            }
             (true, _) => Difference::between(before, &first_format::facts_of(item)),
         };
         let superseded =

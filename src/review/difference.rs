@@ -8,6 +8,9 @@ use crate::derive::phrases::list;
 use crate::derive::{ItemId, describe_arguments};
 use crate::posture::ArgumentSet;
 
+pub(super) const FEWER_FACTS: &str =
+    "an earlier release recorded it, with fewer facts than a sign-off now covers";
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Difference {
     pub added: Vec<Thing>,
@@ -57,6 +60,13 @@ impl Difference {
             removed: only_in(before, now),
             changed: now.iter().filter_map(change).collect(),
         }
+    }
+
+    /// For a sign-off that was given under earlier rules, which knew other facts of a deployment.
+    pub(super) fn across_releases(before: &Facts, now: &Facts) -> Self {
+        let mut difference = Self::between(&before.in_every_release(), &now.in_every_release());
+        difference.changed.insert(0, FEWER_FACTS.into());
+        difference
     }
 
     pub(super) fn of_one_change(change: String) -> Self {
@@ -130,6 +140,11 @@ fn things(facts: &Facts) -> Things {
                 drop(put("the baseline's seccomp filter".into(), String::new(), values))
             }
             Kind::Setting => drop(put(format!("the baseline's {first}"), rest.join(" "), rest)),
+            Kind::Stated => drop(put(
+                format!("the setting {first}"),
+                rest.first().cloned().unwrap_or_default(),
+                rest,
+            )),
             Kind::Mount => {
                 drop(put(format!("the mount at {first}"), rest.join(" ").replace("  ", " "), rest))
             }

@@ -27,6 +27,8 @@ pub struct ContainerSetup {
     pub strict_binds: BTreeSet<AbsPath>,
     /// The Compose service that a running container was made for.
     pub made_for: Option<String>,
+    /// What a running container was started as, where an engine reports it.
+    pub program: Option<String>,
     pub guard: Option<GuardSetup>,
 }
 
@@ -51,6 +53,7 @@ impl ContainerSetup {
             hostname: None,
             strict_binds: BTreeSet::new(),
             made_for: None,
+            program: None,
             guard: None,
         }
     }

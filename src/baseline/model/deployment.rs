@@ -78,17 +78,3 @@ impl Deployment {
         if let Self::Unit(unit) = self { Some(unit) } else { None }
     }
 }
-
-/// Settings by name, each with its values. Review files store both, so neither is ever reworded.
-#[derive(Clone, Debug, Default)]
-pub struct PlatformFacts(pub Vec<(&'static str, Vec<String>)>);
-
-impl PlatformFacts {
-    pub fn set(&mut self, name: &'static str, values: impl IntoIterator<Item = impl ToString>) {
-        self.0.push((name, values.into_iter().map(|value| value.to_string()).collect()));
-    }
-
-    pub fn switch(&mut self, name: &'static str, is_on: bool) {
-        self.set(name, is_on.then_some("on"));
-    }
-}

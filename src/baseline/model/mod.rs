@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
+use super::settings::Settings;
 use crate::catalog::{Capability, CapabilitySet, Syscall};
 use crate::input::NamedFile;
 use crate::posture::{AbsPath, Axis, Destination, Posture, RiskLevel};
@@ -34,9 +35,7 @@ pub struct Baseline {
     /// The Compose service, container, Kubernetes object or unit (without `.service`).
     pub name: Option<String>,
     pub deployment: Deployment,
-    /// The platform's own settings that a sign-off covers.
-    pub facts: PlatformFacts,
-    pub traits: BTreeMap<Trait, Vec<String>>,
+    pub settings: Settings,
     pub publishes_ports: bool,
     pub commands: Vec<DeclaredCommand>,
     pub no_new_privileges: bool,
@@ -65,8 +64,7 @@ impl Default for Baseline {
             inputs: Vec::new(),
             name: None,
             deployment: Deployment::Unstated,
-            facts: PlatformFacts::default(),
-            traits: BTreeMap::new(),
+            settings: Settings::default(),
             publishes_ports: false,
             files: Vec::new(),
             referred_files: Vec::new(),
@@ -89,10 +87,6 @@ impl Default for Baseline {
 impl Baseline {
     pub fn platform(&self) -> Platform {
         self.deployment.platform()
-    }
-
-    pub fn values_of(&self, wanted: Trait) -> &[String] {
-        self.traits.get(&wanted).map_or(&[], Vec::as_slice)
     }
 
     /// What decided this setting: its own line, or else what decided its axis.
@@ -155,26 +149,6 @@ pub struct User {
     pub gid: Option<u32>,
     /// As the baseline writes it, such as `redis` or `999:999`.
     pub written: Option<String>,
-}
-
-/// A setting beyond the four axes that a sign-off covers. Review files store these names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
-pub enum Trait {
-    #[strum(to_string = "further groups")]
-    Groups,
-    /// What the deployment starts in place of the image's entrypoint.
-    #[strum(to_string = "program")]
-    Program,
-    #[strum(to_string = "runtime")]
-    Runtime,
-    #[strum(to_string = "service account")]
-    ServiceAccount,
-    /// The container whose IPC namespace it joins.
-    #[strum(to_string = "shared IPC")]
-    SharedIpc,
-    /// The engine's names for Compose volumes that have a name of their own, or are external.
-    #[strum(to_string = "volume names")]
-    VolumeNames,
 }
 
 /// A health check, probe, hook or `Exec…=` line, which runs in the workload's sandbox.

@@ -1,10 +1,9 @@
 //! Containers under Docker, Podman or an OCI runtime. Beside the folder of each way to describe one
-//! lies what they share: reading flags, the facts, what an engine enforces, and the egress guard.
+//! lies what they share: reading flags and settings, what an engine enforces, and the egress guard.
 
 pub mod compose;
 pub mod docker;
 mod enforce;
-mod facts;
 mod guard;
 pub mod oci;
 pub mod quadlet;

@@ -1,7 +1,6 @@
 //! Kubernetes, with its own network policies or with Cilium's.
 
 mod enforce;
-mod facts;
 mod read;
 mod record;
 mod write;

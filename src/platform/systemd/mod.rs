@@ -1,7 +1,6 @@
 //! systemd's services.
 
 pub(super) mod enforce;
-mod facts;
 pub(super) mod read;
 mod record;
 pub(super) mod write;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::folder;
+use crate::baseline::Baseline;
 use crate::baseline::loader::{Loader, SeccompFile, Trees};
 use crate::catalog::Arch;
 use crate::input::document::Node;
@@ -38,6 +39,12 @@ impl Cache {
             self.sorted.entry(key).or_insert_with(|| read(named, &self.trees)).clone()?;
         (loader.inputs, loader.profiles) = (inputs, profiles);
         Ok(files)
+    }
+
+    /// What picks each running copy of a workload from among the files.
+    pub fn instances(&mut self, named: &[NamedFile], name: &str, of: &Baseline) -> Vec<String> {
+        let files = self.files(named, &mut any_loader(&self.trees));
+        files.map(|files| files.instances(name, of)).unwrap_or_default()
     }
 
     pub(super) fn list(&mut self, named: &[NamedFile]) -> Result<Vec<Listed>> {

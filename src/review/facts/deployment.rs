@@ -2,11 +2,11 @@
 
 use super::item::encode_clause;
 use super::{Facts, Kind, short_hash, sorted};
-use crate::baseline::{Baseline, ExposureKind, MountKind, Platform};
+use crate::baseline::settings::Settings;
+use crate::baseline::{Baseline, ExposureKind, Platform};
 use crate::catalog::Arch;
 use crate::derive::enforcement::Enforcement;
 use crate::derive::{Granted, Item, Proposal, Storage};
-use crate::input::scrub;
 use crate::posture::{Action, Host, Posture, Seccomp, WorkloadRef};
 
 pub fn of(proposal: &Proposal) -> Facts {
@@ -44,25 +44,9 @@ fn add_enforcement(facts: &mut Facts, proposal: &Proposal) {
 impl Facts {
     /// What a sign-off holds of a deployment.
     pub fn of_baseline(baseline: &Baseline, arch: Arch) -> Self {
-        let mut facts = Facts::default();
+        let mut facts = Self::of_settings(&baseline.settings);
         add_identity(&mut facts, baseline);
         add_posture(&mut facts, baseline, arch);
-        for mount in &baseline.mounts {
-            let kind = match mount.kind {
-                MountKind::Tmpfs => "tmpfs",
-                MountKind::Volume => "volume",
-                MountKind::Bind => "bind",
-                MountKind::Config => "config",
-            };
-            let source = mount.source.clone().unwrap_or_default();
-            let head = [
-                mount.target.to_string(),
-                kind.into(),
-                source,
-                if mount.readonly { "ro" } else { "rw" }.into(),
-            ];
-            facts.add(Kind::Mount, head.into_iter().chain(sorted(&mount.options)));
-        }
         for exposure in &baseline.exposures {
             let kind = match exposure.kind {
                 ExposureKind::Privileged => "privileged",
@@ -75,14 +59,14 @@ impl Facts {
             };
             facts.add(Kind::Exposure, [kind, &exposure.subject]);
         }
-        // Arguments may be secrets, and a short secret can be found from its hash.
-        for command in &baseline.commands {
-            facts.add(
-                Kind::Command,
-                [command.name.as_str().into()]
-                    .into_iter()
-                    .chain(command.words.first().map(|program| scrub(program))),
-            );
+        facts
+    }
+
+    pub fn of_settings(settings: &Settings) -> Self {
+        let mut facts = Self::default();
+        for (name, shown, signed) in settings.each() {
+            let hash = signed.as_deref().map(short_hash);
+            facts.add(Kind::Stated, [name.into(), shown].into_iter().chain(hash));
         }
         facts
     }
@@ -103,15 +87,18 @@ fn add_identity(facts: &mut Facts, baseline: &Baseline) {
     let platform = Some(baseline.platform()).filter(|platform| *platform != Platform::UNSTATED);
     facts.setting("platform", platform.map(|Platform(name)| name));
     facts.setting("name", &baseline.name);
-    facts.setting("image", &baseline.image);
-    facts.setting("image digest", &baseline.image_digest);
-    facts.setting("user", &baseline.user.written);
-    facts.setting("uid", baseline.user.uid);
-    facts.setting("gid", baseline.user.gid);
-    facts.setting("working directory", &baseline.working_directory);
-    facts.switch("published ports", baseline.publishes_ports);
-    baseline.traits.iter().for_each(|(name, values)| facts.setting(name.into(), values));
-    baseline.facts.0.iter().for_each(|(name, values)| facts.setting(name, values));
+    if baseline.settings.get("image").is_none() {
+        facts.setting("image", &baseline.image);
+    }
+    // A description or a packet has no settings of a platform to say these.
+    if baseline.settings.is_unread() {
+        facts.setting("user", &baseline.user.written);
+        facts.switch("published ports", baseline.publishes_ports);
+        for mount in &baseline.mounts {
+            let source = mount.source.clone().unwrap_or_default();
+            facts.add(Kind::Mount, [mount.target.to_string(), mount.kind.to_string(), source]);
+        }
+    }
 }
 
 fn add_posture(facts: &mut Facts, baseline: &Baseline, arch: Arch) {

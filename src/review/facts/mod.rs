@@ -20,7 +20,7 @@ pub use sign_off::{of_inputs, of_verdicts, recordings, workload};
 
 /// Raise it when a change to the derivation or to these facts reopens stored sign-offs, so that
 /// reviewers are told why. A sign-off records it, outside its fingerprint.
-pub const RULES: u32 = 2;
+pub const RULES: u32 = 3;
 const RULES_KEY: &str = "rules";
 
 pub fn is_stamp(statement: &[String]) -> bool {
@@ -65,6 +65,8 @@ pub enum Kind {
     Statement,
     /// The name of one of the deployment's settings, and its values.
     Setting,
+    /// A key that the deployment states, what may be shown of its value, and the hash of the rest.
+    Stated,
     /// The hash of the baseline's seccomp filter.
     Filter,
     Mount,
@@ -109,6 +111,34 @@ impl Facts {
     pub fn rules(&self) -> Option<u32> {
         let mut statements = self.of_kind(Kind::Statement);
         statements.find(|values| is_stamp(values))?.last()?.parse().ok()
+    }
+
+    /// Without the deployment's settings that only some releases name, so that an upgrade is not told as
+    /// a change to them.
+    pub fn in_every_release(&self) -> Self {
+        const LASTING: [&str; 12] = [
+            "ambient capabilities",
+            "capabilities",
+            "egress",
+            "hosts",
+            "image",
+            "name",
+            "no-new-privileges",
+            "platform",
+            "read-only paths",
+            "read-only root",
+            "writable paths",
+            "first user",
+        ];
+        let lasting = self.iter().filter_map(|(kind, values)| match (kind, values) {
+            (Kind::Stated, [name, shown, ..]) if name == "image" => {
+                Some((Kind::Setting, vec![name.clone(), shown.clone()]))
+            }
+            (Kind::Setting, [name, ..]) if !LASTING.contains(&name.as_str()) => None,
+            (Kind::Stated | Kind::Mount | Kind::Command, _) => None,
+            _ => Some((kind, values.to_vec())),
+        });
+        Self(lasting.collect())
     }
 
     pub fn is_empty(&self) -> bool {

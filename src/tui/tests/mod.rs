@@ -63,7 +63,7 @@ impl Desk {
     }
 
     fn open(&self, reviewer: &str) -> Driver {
-        let project = Project::open(&self.request, &mut |_, _| {}).unwrap();
+        let project = Project::open(&self.request, None, &mut |_, _| {}).unwrap();
         Driver {
             workbench: Workbench::new(project, reviewer.into()),
             theme: Theme::load("default").unwrap(),

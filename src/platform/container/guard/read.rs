@@ -16,7 +16,9 @@ pub struct Guarding {
     /// The place of its list.
     origin: Origin,
     ready_images: BTreeSet<String>,
-    lacks_holder: bool,
+    pub lacks_holder: bool,
+    /// Each under the name that a message gives it.
+    pub containers: Vec<(&'static str, Container)>,
 }
 
 impl Guarding {
@@ -29,16 +31,31 @@ impl Guarding {
             _ => (Guard::Altered, origin),
         };
         let images = joiners.iter().copied().chain([owner]).filter_map(Container::ready_image);
-        Some(Self { guard, origin, ready_images: images.collect(), lacks_holder: false })
+        let role = if joiners.is_empty() { "the guard" } else { "the guard's holder" };
+        let guards = joiners.iter().map(|guard| ("the guard", (*guard).clone()));
+        let containers = [(role, owner.clone())].into_iter().chain(guards).collect();
+        Some(Self {
+            guard,
+            origin,
+            ready_images: images.collect(),
+            lacks_holder: false,
+            containers,
+        })
     }
 }
 
 /// Takes the guards and holders out of the list, and gives each to the containers that join it.
 pub fn join_guards(containers: &mut Vec<Container>) {
-    let (guards, others): (Vec<_>, _) = std::mem::take(containers)
+    let (guards, others): (Vec<_>, Vec<_>) = std::mem::take(containers)
         .into_iter()
         .partition(|container| container.as_guard().is_some());
-    *containers = others;
+    // One that only calls itself a guard is a workload, unless a workload's comparison covers it.
+    let joined: BTreeSet<_> = others.iter().filter_map(Container::joined).collect();
+    let (guards, strays): (Vec<_>, Vec<_>) = guards.into_iter().partition(|guard| {
+        guard.handles().chain(guard.joined()).any(|name| joined.contains(&name))
+            || guard.is_a_true_guard()
+    });
+    *containers = others.into_iter().chain(strays).collect();
     let is_of_the_network =
         |(flag, _): &(Flag, Term)| matches!(flag, Flag::Network | Flag::Publish | Flag::Hostname);
     let workloads: BTreeSet<_> = containers.iter().flat_map(Container::handles).collect();
@@ -56,10 +73,12 @@ pub fn join_guards(containers: &mut Vec<Container>) {
             container
                 .flags
                 .extend(owner.flags.iter().filter(|flag| is_of_the_network(flag)).cloned());
+            container.stated.retain(|key, _| key != "networks");
             container.guard = Guarding::of(owner, &joiners);
         } else if let (false, [only]) = (workloads.contains(&joined), joining(joined)) {
             // The rules are the guard's, so it alone settles egress.
             container.flags.retain(|flag| !is_of_the_network(flag));
+            container.stated.retain(|key, _| key != "networks");
             container.guard =
                 Guarding::of(only, &[]).map(|found| Guarding { lacks_holder: true, ..found });
         }
@@ -67,6 +86,10 @@ pub fn join_guards(containers: &mut Vec<Container>) {
 }
 
 impl Container {
+    pub fn is_a_true_guard(&self) -> bool {
+        self.as_guard().is_some_and(|(guard, _)| guard != Guard::Altered)
+    }
+
     /// With the place of its list.
     fn as_guard(&self) -> Option<(Guard, Origin)> {
         let words: Vec<_> =
@@ -115,7 +138,7 @@ impl Container {
     }
 
     /// The name or id of the container whose network it uses.
-    fn joined(&self) -> Option<String> {
+    pub fn joined(&self) -> Option<String> {
         let (kind, name) = self.last(Flag::Network)?.split_once(':')?;
         (kind.value() == "container").then(|| name.written().to_string())
     }
@@ -126,7 +149,7 @@ impl Container {
     }
 
     pub fn apply_guard(&self, baseline: &mut Baseline, setup: &mut ContainerSetup) {
-        let Some(Guarding { guard, origin, ready_images, lacks_holder }) = self.guard.clone()
+        let Some(Guarding { guard, origin, ready_images, lacks_holder, .. }) = self.guard.clone()
         else {
             return;
         };

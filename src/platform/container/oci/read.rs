@@ -1,9 +1,11 @@
 //! An OCI runtime's config.json.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use crate::baseline::loader::Loader;
 use crate::baseline::profiles::Wanted;
+use crate::baseline::settings::{Giver, Statements, Syntax, Table, named};
 use crate::baseline::{
     Baseline, Deployment, Mount, MountKind, MountOption, OptionKind, Origin, Platform, Setting,
     User, has_option,
@@ -14,6 +16,8 @@ use crate::input::{NamedFile, Result};
 use crate::platform::container::read::mounts::is_option;
 use crate::platform::{Role, Shared, Source};
 use crate::posture::{AbsPath, Axis};
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| Table::new(include_str!("settings.tsv")));
 
 /// The kernel's own filesystems, which hold no files of the workload's.
 const VIRTUAL: [&str; 6] = ["proc", "sysfs", "cgroup", "cgroup2", "devpts", "mqueue"];
@@ -60,11 +64,12 @@ impl Source for ConfigFiles {
     }
 
     fn read(&self, _: &Shared, loader: &mut Loader) -> Result<Baseline> {
-        read(&self.0, loader)
+        read(&self.0, Giver::Deployment, loader)
     }
 }
 
-pub fn read(configs: &[Node], loader: &mut Loader) -> Result<Baseline> {
+/// `giver` says whether the deployment wrote the config, or an engine did.
+pub fn read(configs: &[Node], giver: Giver, loader: &mut Loader) -> Result<Baseline> {
     for config in configs {
         config.get("process").refuse_misspelt(&["noNewPrivileges", "capabilities"])?;
         config.get("root").refuse_misspelt(&["readonly"])?;
@@ -79,7 +84,28 @@ pub fn read(configs: &[Node], loader: &mut Loader) -> Result<Baseline> {
     loader.apply_filter(wanted, &unstated, Engine::Containerd, &mut baseline)?;
     read_mounts(&configs, &mut baseline)?;
     read_namespaces(&configs, &mut baseline)?;
+    baseline.settings = TABLE.settle(statements(&configs).map(|_, word| word.given_by(giver)));
     Ok(baseline)
+}
+
+fn statements(configs: &Configs<'_>) -> Statements {
+    let syntax = Syntax { named: &["env", "annotations", "sysctl"], ..Syntax::PLAIN };
+    let mut stated = Statements::default();
+    for config in configs.0 {
+        let mut own = Statements::default();
+        own.walk_but("", config, &["mounts"], &syntax);
+        for mount in config.get("mounts").items().unwrap_or_default() {
+            let key = named("mounts", mount.get("destination").as_text().unwrap_or_default());
+            stated.take(&key);
+            own.walk_but(&key, &mount, &["destination"], &syntax);
+        }
+        let variables = own.take("process.env");
+        own.graft("environment", variables);
+        stated.overlay(own);
+    }
+    // A network filesystem's options may hold a password.
+    stated.retain(|key, word| !key.ends_with("].options") || is_option(word.value()));
+    stated
 }
 
 fn read_process(configs: &Configs<'_>, baseline: &mut Baseline) -> Result<()> {

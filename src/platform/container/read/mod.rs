@@ -5,20 +5,44 @@ pub mod health;
 pub mod mounts;
 mod network;
 pub mod privileges;
+pub mod settings;
 
 use std::collections::BTreeMap;
 
 use self::mounts::MountFlag;
 use self::network::Neighbours;
+use self::settings::{Scope, TABLE};
 use super::guard::read::Guarding;
 use crate::baseline::loader::Loader;
+use crate::baseline::settings::{Sight, Statements};
 use crate::baseline::term::Term;
-use crate::baseline::{Baseline, ContainerSetup, DeclaredCommand, MountKind, Origin, Trait, User};
+use crate::baseline::{Baseline, ContainerSetup, DeclaredCommand, MountKind, Origin, User};
 use crate::catalog::{CapabilitySet, Engine};
 use crate::input::{NamedFile, Result, scrub};
 use crate::posture::{AbsPath, Axis};
 
 pub use self::network::{find_neighbours, lender_and_mode};
+
+/// The settings that `inspect` prints wherever a container has them. A pod has those after its own.
+const REPORTED: [&str; 16] = [
+    "command",
+    "entrypoint",
+    "environment",
+    "group_add",
+    "healthcheck",
+    "init",
+    "runtime",
+    "security_opt",
+    "user",
+    "working_dir",
+    "dns",
+    "extra_hosts",
+    "ipc",
+    "pid",
+    "sysctls",
+    "uts",
+];
+const OF_ITS_OWN: usize = 10;
 
 /// The flags that bear on the sandbox, other than mounts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display)]
@@ -99,6 +123,15 @@ pub struct Container {
     pub neighbours: Neighbours,
     /// What its processes hold, where the engine reports that.
     pub effective_capabilities: Option<CapabilitySet>,
+    /// Every setting but its mounts, whether or not a flag above holds it too.
+    pub stated: Statements,
+    /// Its files of variables or labels, each with the key that it fills.
+    pub listing_files: Vec<(&'static str, NamedFile)>,
+    pub scope: Scope,
+    /// The services that stand for its other replicas, by name.
+    pub copies: Vec<(String, Statements)>,
+    /// An engine describes it, and so adds what its image and its own defaults give.
+    pub is_reported: bool,
 }
 
 /// For each network that the files define, whether it is internal.
@@ -121,6 +154,11 @@ impl Container {
             guard_script: None,
             neighbours: Neighbours::default(),
             effective_capabilities: None,
+            stated: Statements::default(),
+            listing_files: Vec::new(),
+            scope: Scope::of_file(file),
+            copies: Vec::new(),
+            is_reported: false,
         }
     }
 
@@ -161,17 +199,39 @@ impl Container {
         self.apply_networks(networks, &mut baseline, &mut setup);
         self.neighbours.apply(&mut setup);
         self.apply_guard(&mut baseline, &mut setup);
-        self.apply_mounts(&mut baseline, &mut setup)?;
+        let mut stated = self.statements(loader);
+        self.apply_mounts(&mut baseline, &mut setup, &mut stated)?;
+        baseline.settings = TABLE.settle(stated);
+        baseline.settings.sight = self.sight();
         self.apply_exposures(&mut baseline)?;
         self.apply_identity(&mut baseline);
         baseline.commands = self.declared_commands()?;
         setup.has_init = self.switch(Flag::Init)?.is_some();
         setup.hostname = self.last(Flag::Hostname).map(Term::written);
+        setup.program = self.last(Flag::Entrypoint).filter(|_| self.is_reported).map(Term::value);
         setup.made_for = self.service;
         Ok((baseline, setup))
     }
 
-    fn apply_mounts(&self, baseline: &mut Baseline, setup: &mut ContainerSetup) -> Result<()> {
+    fn sight(&self) -> Sight {
+        let is_in_doubt = self.guard.as_ref().is_some_and(|guard| guard.lacks_holder)
+            || self.all(Flag::Unread).any(|word| !word.is_known())
+            || self.image.as_ref().is_none_or(|image| !image.is_known())
+                && self.stated.get("build.context").is_empty();
+        match self.is_reported {
+            _ if is_in_doubt => Sight::Only(&[]),
+            true if self.last(Flag::Pod).is_some() => Sight::Only(&REPORTED[..OF_ITS_OWN]),
+            true => Sight::Only(&REPORTED),
+            false => Sight::All,
+        }
+    }
+
+    fn apply_mounts(
+        &self,
+        baseline: &mut Baseline,
+        setup: &mut ContainerSetup,
+        stated: &mut Statements,
+    ) -> Result<()> {
         let mut by_target = BTreeMap::new();
         if let Some(origin) = self.switch(Flag::ReadOnly)? {
             baseline.set_path(&AbsPath::root(), false, origin);
@@ -192,7 +252,11 @@ impl Container {
                 if mount.target.is_known() { mount.target.value() } else { mount.target.written() };
             by_target.insert(AbsPath::root().join(&target), mount.clone());
         }
-        by_target.into_values().try_for_each(|mount| mount.apply(self.engine, baseline, setup))?;
+        for mut mount in by_target.into_values() {
+            mount.add_tmpfs_defaults(self.engine);
+            mount.state(&self.scope, stated);
+            mount.apply(baseline, setup)?;
+        }
         for other in self.all(Flag::VolumesFrom) {
             let what = format!(
                 "The mounts taken from {} are not in the files; they are left out.",
@@ -219,11 +283,5 @@ impl Container {
         baseline.pin_image(&digest.unwrap_or_default());
         baseline.image = self.image.as_ref().map(|image| scrub(&image.shown()).into_owned());
         baseline.image_ids = self.image_ids.clone();
-        baseline.add_trait(Trait::Groups, self.all(Flag::GroupAdd).map(Term::shown));
-        baseline.add_trait(Trait::Runtime, self.last(Flag::Runtime).map(Term::shown));
-        let program = |line: &Term| Some(line.shown().split_whitespace().next()?.to_string());
-        baseline.add_trait(Trait::Program, self.last(Flag::Entrypoint).and_then(program));
-        let joined = self.last(Flag::Ipc).map(Term::shown).filter(|mode| mode.contains(':'));
-        baseline.add_trait(Trait::SharedIpc, joined);
     }
 }

@@ -1,7 +1,9 @@
 //! The three ways to write a mount: `--volume`, `--tmpfs` and `--mount`.
 
+use super::settings::Scope;
+use crate::baseline::settings::{Giver, Statements, Word, named};
 use crate::baseline::term::Term;
-use crate::baseline::{Baseline, ContainerSetup, Mount, MountKind, MountOption};
+use crate::baseline::{Baseline, ContainerSetup, Mount, MountKind, MountOption, OptionKind};
 use crate::catalog::Engine;
 use crate::input::{Result, scrub};
 use crate::posture::{AbsPath, Axis};
@@ -15,10 +17,12 @@ pub struct MountFlag {
     pub options: Vec<Term>,
     /// It has settings that are not kept, such as a volume driver's.
     pub has_other_settings: bool,
-    /// The host's folder that a volume's driver binds.
+    /// The host's file, folder or disk behind a volume or a secret.
     pub device: Option<Term>,
     /// The engine refuses a missing source, and does not create it.
     pub is_strict: bool,
+    /// Its further settings, and those of its volume. `source` among them stands for the one above.
+    pub stated: Statements,
 }
 
 /// Options of `--volume`, and those of `--mount` that stand without a value.
@@ -41,6 +45,7 @@ impl MountFlag {
             has_other_settings: false,
             device: None,
             is_strict: false,
+            stated: Statements::default(),
         }
     }
 
@@ -113,7 +118,7 @@ impl MountFlag {
     }
 
     /// Docker forbids running programs from a tmpfs unless told otherwise. Podman does not.
-    fn add_tmpfs_defaults(&mut self, engine: Engine) {
+    pub fn add_tmpfs_defaults(&mut self, engine: Engine) {
         let is_stated =
             self.options.iter().any(|option| ["exec", "noexec"].contains(&option.value().as_str()));
         if self.kind == MountKind::Tmpfs && !is_stated && engine != Engine::Podman {
@@ -132,6 +137,8 @@ impl MountFlag {
             // A driver's options may hold a password, which a lost comma would leave in a path.
             if ["volume-opt", "volume-label"].contains(&key.as_str()) {
                 mount.has_other_settings |= key == "volume-opt";
+                let pairs = if key == "volume-opt" { "driver_opts" } else { "labels" };
+                value.iter().for_each(|pair| mount.stated.set_pair(pairs, pair));
                 driver_options.extend(value.and_then(|option| option.split_once('=')));
                 continue;
             }
@@ -166,8 +173,13 @@ impl MountFlag {
                     _,
                 ) => mount.options.push(field),
                 ("u" | "chown", Some(switch)) if switch.is_true()? => mount.add_option("U"),
-                ("volume-driver" | "idmap" | "tmpfs-options", _) => mount.has_other_settings = true,
-                _ => {}
+                ("" | "consistency", _) => {}
+                (key, value) => {
+                    mount.has_other_settings |=
+                        ["volume-driver", "idmap", "tmpfs-options"].contains(&key);
+                    let value = value.as_ref().map_or("true".into(), Word::from);
+                    mount.stated.set(key.trim_start_matches("volume-"), value);
+                }
             }
         }
         let option = |name| {
@@ -178,21 +190,54 @@ impl MountFlag {
         Ok(mount)
     }
 
-    /// With `o=bind`, a volume of the local driver is the host's folder `device`.
+    /// With `o=bind`, a volume of the local driver is the host's folder `device`. One under /dev is a disk.
     pub fn set_driver_options(&mut self, flags: Option<&Term>, device: Option<&Term>) {
         let binds =
             |flags: &Term| flags.value().split(',').any(|flag| flag.trim().ends_with("bind"));
         let is_path = |device: &&Term| !device.value().contains('=');
-        self.device = device.filter(is_path).filter(|_| flags.is_some_and(binds)).cloned();
+        let is_the_hosts = |device: &&Term| flags.is_some_and(binds) || is_a_disk(device);
+        self.device = device.filter(is_path).filter(is_the_hosts).cloned();
     }
 
-    pub fn apply(
-        mut self,
-        engine: Engine,
-        baseline: &mut Baseline,
-        setup: &mut ContainerSetup,
-    ) -> Result<()> {
-        self.add_tmpfs_defaults(engine);
+    /// Whether it is writable is left to the axis.
+    pub fn state(&self, scope: &Scope, all: &mut Statements) {
+        let mut stated = self.stated.clone();
+        let is_made_up = |name: &Term| {
+            name.value().len() == 64 && name.value().bytes().all(|byte| byte.is_ascii_hexdigit())
+        };
+        let source = match (self.kind, self.source.as_ref().filter(|name| !is_made_up(name))) {
+            (MountKind::Bind, Some(path)) => scope.path(path.into()),
+            (MountKind::Volume | MountKind::Config, Some(name)) => scope.by_engine(name.into()),
+            // It starts empty, or with the image's own files.
+            (kind, _) => Word::from(format!("a new {kind}").as_str()).given_by(Giver::Other),
+        };
+        let mut source = stated.take("source").get("").first().cloned().unwrap_or(source);
+        let mut may_run_programs = self.kind == MountKind::Tmpfs;
+        for option in &self.options {
+            let (word, option) = (Word::from(option), MountOption::new(option.value().trim()));
+            match (option.kind, option.as_str()) {
+                (_, "" | "ro" | "rw" | "private" | "rprivate") | (OptionKind::Size, _) => {}
+                (OptionKind::Exec, _) => may_run_programs = true,
+                (OptionKind::SubPath, _) => {
+                    source = source.map(|whole| format!("{whole}, under {}", option.value()))
+                }
+                (OptionKind::Propagation | OptionKind::UpperDir | OptionKind::WorkDir, _)
+                | (_, "suid" | "dev" | "U" | "idmap") => stated.add("options", word),
+                (kind, _) => {
+                    may_run_programs &= kind != OptionKind::NoExec;
+                    stated.add("flags", word);
+                }
+            }
+        }
+        if may_run_programs {
+            stated.add("options", "exec");
+        }
+        stated.set("source", source);
+        let place = self.target.public().map(|target| AbsPath::root().join(&target).to_string());
+        all.graft(&named("mounts", &place.unwrap_or_else(|| self.target.written())), stated);
+    }
+
+    pub fn apply(self, baseline: &mut Baseline, setup: &mut ContainerSetup) -> Result<()> {
         let origin = &self.target.origin;
         self.source
             .iter()
@@ -205,7 +250,9 @@ impl MountFlag {
         let readonly =
             self.kind == MountKind::Config || last_mode.is_some_and(|mode| mode.trim() == "ro");
         let bound = self.source.as_ref().filter(|_| self.kind == MountKind::Bind);
-        if let Some(source) = bound.or(self.device.as_ref()) {
+        if let Some(disk) = self.device.as_ref().filter(|device| is_a_disk(device)) {
+            baseline.expose_device(&disk.shown(), origin);
+        } else if let Some(source) = bound.or(self.device.as_ref()) {
             let path = if source.is_known() { source.value() } else { source.written() };
             baseline.expose_host_path(
                 &path,
@@ -263,6 +310,10 @@ impl MountFlag {
         baseline.mount(Mount { target, kind: self.kind, source, readonly, options }, origin);
         Ok(())
     }
+}
+
+fn is_a_disk(device: &Term) -> bool {
+    device.value().starts_with("/dev/") && !device.value().starts_with("/dev/shm")
 }
 
 pub fn kind_named(kind: &Term) -> Result<MountKind> {

@@ -1,8 +1,10 @@
 //! The output of `crictl inspect`: a pod's container, as its runtime's config.
 
 use crate::baseline::loader::{Candidate, Loader};
+use crate::baseline::settings::Giver;
 use crate::baseline::{
-    Baseline, Deployment, Exposure, ExposureKind, Mount, MountKind, Origin, Platform, Setting,
+    Baseline, Deployment, Exposure, ExposureKind, Mount, MountKind, MountOption, OptionKind,
+    Origin, Platform, Setting, has_option,
 };
 use crate::input::document::{Node, Value};
 use crate::input::{NamedFile, Result};
@@ -19,6 +21,9 @@ const PLUMBING: [&str; 6] = [
     "/dev/termination-log",
     "/run/.containerenv",
 ];
+
+/// The kubelet binds each `subPath` here, whatever the volume's kind.
+const SUBPATHS: &str = "/volume-subpaths/";
 
 const CONFIG_PLUGINS: [&str; 4] = ["configmap", "secret", "projected", "downward-api"];
 
@@ -94,8 +99,17 @@ fn read(inspected: &[Node], loader: &mut Loader) -> Result<Baseline> {
         ));
     }
     let (own, of_the_kubelet) = split_mounts(&config)?;
-    let mut baseline = oci::read(&[own], loader)?;
-    of_the_kubelet.into_iter().for_each(|(mount, origin)| baseline.mount(mount, &origin));
+    let mut baseline = oci::read(&[own], Giver::Other, loader)?;
+    for (mount, origin) in of_the_kubelet {
+        if has_option(&mount.options, OptionKind::SubPath) {
+            let what = format!(
+                "The mount at {} is a subPath, and the file does not show of what; it may be a path of the host.",
+                mount.target
+            );
+            baseline.cannot_tell(None, what, "give the pod's manifest in its place");
+        }
+        baseline.mount(mount, &origin);
+    }
     let privileged =
         [info(root).get("privileged"), info(root).at("config.linux.security_context.privileged")];
     if let Some(switch) = privileged.iter().find(|switch| switch.as_text() == Some("true")) {
@@ -124,6 +138,21 @@ fn read(inspected: &[Node], loader: &mut Loader) -> Result<Baseline> {
     Ok(baseline)
 }
 
+/// Whether the source is one of the pod's volumes, or a file that the runtime made for this container.
+fn is_managed(source: &str, target: &str) -> bool {
+    let of_a_pod = source.split_once("/pods/").and_then(|(_, rest)| rest.split_once('/'));
+    let is_a_volume = of_a_pod.is_some_and(|(_, inside)| {
+        ["volumes/kubernetes.io~", &SUBPATHS[1..]].iter().any(|start| inside.starts_with(start))
+    });
+    let folders = ["/pods/", "/sandboxes/", "/overlay-containers/", "/io.containerd."];
+    // containerd and CRI-O keep an image's `VOLUME` with the container.
+    let is_an_images = ["/containers/", "/userdata/"].iter().any(|own| source.contains(own))
+        && source.contains("/volumes/");
+    let is_its_own = (PLUMBING.contains(&target) || is_an_images)
+        && folders.iter().any(|folder| source.contains(folder));
+    (is_a_volume || is_its_own) && !source.starts_with("/var/log/")
+}
+
 /// The runtime lists every pod volume as a host bind.
 /// Returns the config with only the real host binds, and the pod's volumes separately.
 fn split_mounts(config: &Node) -> Result<(Node, Vec<(Mount, Origin)>)> {
@@ -131,10 +160,7 @@ fn split_mounts(config: &Node) -> Result<(Node, Vec<(Mount, Origin)>)> {
     for listed in config.get("mounts").items()? {
         let (destination, source) = (listed.get("destination"), listed.get("source"));
         let (target, source) = (destination.text()?, source.text()?);
-        let is_managed = ["/pods/", "/sandboxes/", "/overlay-containers/", "/io.containerd."]
-            .iter()
-            .any(|folder| source.contains(folder) && !source.starts_with("/var/log/"));
-        if !is_managed {
+        if !is_managed(source, target) {
             own.push(listed.clone());
         } else if let (false, Ok(target)) = (PLUMBING.contains(&target), target.parse()) {
             let plugin = source.split_once("/volumes/kubernetes.io~").map_or("", |(_, rest)| rest);
@@ -151,6 +177,9 @@ fn split_mounts(config: &Node) -> Result<(Node, Vec<(Mount, Origin)>)> {
                     .texts()?
                     .iter()
                     .any(|mode| mode == "ro" || mode == "rro"),
+                options: Vec::from_iter(
+                    source.contains(SUBPATHS).then(|| MountOption::new("subPath")),
+                ),
                 ..Mount::new(target, kind)
             };
             volumes.push((mount, (&destination).into()));

@@ -10,6 +10,7 @@ mod reach;
 mod restricted;
 mod selector;
 mod services;
+mod settings;
 mod workload;
 
 use std::cell::OnceCell;
@@ -21,9 +22,7 @@ use indexmap::IndexMap;
 use self::object::{CONTAINER_LISTS, Object};
 use self::workload::PodContainer;
 use crate::baseline::loader::{Candidate, Loader, SeccompFile};
-use crate::baseline::{
-    Baseline, ClusterService, Deployment, Manifest, Origin, Platform, PlatformFacts,
-};
+use crate::baseline::{Baseline, ClusterService, Deployment, Manifest, Origin, Platform};
 use crate::catalog::Engine;
 use crate::input::document::{Node, Value};
 use crate::input::{NamedFile, Result};
@@ -95,8 +94,21 @@ impl Source for Cluster {
         self.baseline(loader)
     }
 
-    fn facts(&self, baseline: &Baseline) -> PlatformFacts {
-        baseline.deployment.pod().map(super::facts::of).unwrap_or_default()
+    fn instances(&self, _: &str, reviewed: &Baseline) -> Vec<String> {
+        let Some((pod, name)) = reviewed.deployment.pod().zip(reviewed.name.as_ref()) else {
+            return Vec::new();
+        };
+        let is_its_own = |one: &&Object| {
+            one.is_a_live_pod_of(&pod.kind, name)
+                && (pod.namespace.is_none()
+                    || one.namespace.is_none()
+                    || one.namespace == pod.namespace)
+        };
+        let pick = |one: &Object| {
+            let namespace = one.namespace.as_deref().unwrap_or("default");
+            format!("{namespace}/Pod/{}/{}", one.name, pod.container)
+        };
+        self.objects.values().filter(is_its_own).map(pick).collect()
     }
 }
 
@@ -172,6 +184,7 @@ impl Cluster {
             let target = loader.choose("containers", candidates)?;
             target.apply(loader, &mut baseline)?;
             let mut pod = target.pod(&objects)?;
+            baseline.settings = target.settings(&objects, !pod.injectors.is_empty());
             let shared = || (services::read(&objects).into(), self.manifests.as_slice().into());
             (pod.services, pod.manifests) = self.shared.get_or_init(shared).clone();
             if !pod.has_host_network {

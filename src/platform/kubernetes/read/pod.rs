@@ -10,7 +10,7 @@ use crate::baseline::profiles::Wanted;
 use crate::baseline::summary::listed;
 use crate::baseline::{
     Baseline, DeclaredCommand, Deployment, Mount, MountKind, MountOption, Origin, Pod, Setting,
-    Trait, User,
+    User,
 };
 use crate::catalog::{Capability, CapabilitySet, Engine};
 use crate::input::Result;
@@ -73,7 +73,6 @@ impl PodContainer<'_> {
         baseline.name = Some(self.object.name.clone());
         baseline.publishes_ports = !self.container.get("ports").items()?.is_empty();
         self.expose_lifted_confinement(baseline);
-        self.apply_traits(baseline);
         self.apply_commands(baseline)
     }
 
@@ -97,23 +96,6 @@ impl PodContainer<'_> {
                 baseline.expose_lifted(lifted, subject, &(&setting).into());
             }
         }
-    }
-
-    fn apply_traits(&self, baseline: &mut Baseline) {
-        let texts = |node: Node| {
-            let values = node.one_or_more().unwrap_or_default();
-            Vec::from_iter(values.iter().filter_map(Node::as_text).map(String::from))
-        };
-        // The API server fills the default account in.
-        let account = texts(self.spec("serviceAccountName")).into_iter();
-        baseline.add_trait(Trait::ServiceAccount, account.filter(|name| name != "default"));
-        baseline.add_trait(Trait::Runtime, texts(self.spec("runtimeClassName")));
-        baseline.add_trait(
-            Trait::Groups,
-            texts(self.spec("securityContext").get("supplementalGroups")),
-        );
-        baseline
-            .add_trait(Trait::Program, texts(self.container.get("command")).into_iter().take(1));
     }
 
     /// Probes and hooks of the other kinds run in the kubelet, outside the sandbox.

@@ -41,7 +41,7 @@ fn without_prefix(key: &str) -> &str {
     key.rsplit('/').next().unwrap_or(key)
 }
 
-fn is_generated(key: &str) -> bool {
+pub fn is_generated(key: &str) -> bool {
     GENERATED.contains(&without_prefix(key))
 }
 

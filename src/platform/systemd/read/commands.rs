@@ -5,7 +5,7 @@ use strum::IntoEnumIterator;
 use super::helpers::{Helper, REPEATS_KEY};
 use super::unit::{self, Assignment};
 use super::{Settings, firewall};
-use crate::baseline::{DeclaredCommand, ExposureKind, Origin, Trait, UnitCommand, User};
+use crate::baseline::{DeclaredCommand, ExposureKind, Origin, UnitCommand, User};
 use crate::platform::container::docker::read::command::is_command;
 use crate::posture::{Egress, RiskLevel};
 
@@ -53,7 +53,6 @@ impl Settings {
     fn add_command(&mut self, command: UnitCommand) {
         let UnitCommand { key, prefixes, origin, .. } = &command;
         let is_main = *key == "ExecStart";
-        self.baseline.add_trait(Trait::Program, command.words.first().filter(|_| is_main).cloned());
         let what = format!("runs its {key} command outside the sandbox");
         if prefixes.contains('+') && !command.is_repeated {
             let level = if is_main { RiskLevel::High } else { RiskLevel::Medium };

@@ -7,6 +7,7 @@ pub mod firewall;
 pub mod helpers;
 mod network;
 mod paths;
+pub mod settings;
 pub mod unit;
 
 use std::collections::{BTreeMap, HashMap};
@@ -14,7 +15,7 @@ use std::path::Path;
 
 use self::unit::Assignment;
 use crate::baseline::loader::{Candidate, Loader, beside, file_name};
-use crate::baseline::{Baseline, Deployment, Origin, PlatformFacts, Service, Setting, Trait, User};
+use crate::baseline::{Baseline, Deployment, Origin, Service, Setting, User};
 use crate::catalog::{Capability, CapabilitySet};
 use crate::input::document::boolean;
 use crate::input::{NamedFile, Result, Text};
@@ -73,10 +74,6 @@ impl Source for Units {
     fn read(&self, _: &Shared, loader: &mut Loader) -> Result<Baseline> {
         read(&self.0, loader)
     }
-
-    fn facts(&self, baseline: &Baseline) -> PlatformFacts {
-        baseline.deployment.unit().map(super::facts::of).unwrap_or_default()
-    }
 }
 
 fn read(files: &[(NamedFile, Text)], loader: &mut Loader) -> Result<Baseline> {
@@ -87,7 +84,9 @@ fn read(files: &[(NamedFile, Text)], loader: &mut Loader) -> Result<Baseline> {
         baseline: Baseline::default(),
         service: Service { is_a_users, ..Service::default() },
     };
-    for (order, assignment) in assignments.into_iter().enumerate() {
+    service.baseline.settings = settings::TABLE.settle(settings::statements(&assignments));
+    let own = assignments.into_iter().filter(|assignment| assignment.is_of_the_service);
+    for (order, assignment) in own.enumerate() {
         service
             .settings
             .entry(assignment.key.to_lowercase())
@@ -183,6 +182,10 @@ fn gather(files: &[(NamedFile, Text)], loader: &mut Loader) -> Result<Unit> {
         let is_anothers = folder_of(file)
             .is_some_and(|owner| others.contains(&owner) && Some(&owner) != name.as_ref());
         if !is_read && !is_anothers {
+            // A new export takes the place of the one that is installed.
+            if given.iter().any(Assignment::is_exported) {
+                assignments.retain(|assignment| !assignment.is_exported());
+            }
             assignments.extend(given);
         }
     }
@@ -356,8 +359,6 @@ impl Settings {
         let user = user.unwrap_or(unstated);
         self.baseline.user =
             User::written(&group.map_or(user.clone(), |group| format!("{user}:{group}")));
-        let groups = self.list(&["SupplementaryGroups"]);
-        self.baseline.add_trait(Trait::Groups, groups.into_iter().map(|(group, _)| group));
     }
 }
 

@@ -11,6 +11,8 @@ pub struct Assignment {
     pub origin: Origin,
     /// The name of the drop-in that holds it; none in the unit's own file.
     pub drop_in: Option<String>,
+    /// Whether it stands under `[Service]`.
+    pub is_of_the_service: bool,
 }
 
 impl Assignment {
@@ -74,17 +76,18 @@ pub fn sections(text: &Text) -> Result<Vec<(String, Vec<Assignment>)>> {
                 )
             })?;
             sections.push((name.to_string(), Vec::new()));
-        } else if let Some(((key, value), (_, settings))) =
+        } else if let Some(((key, value), (section, settings))) =
             row.split_once('=').zip(sections.last_mut())
         {
             let (key, value) = (key.trim().into(), value.trim().into());
-            settings.push(Assignment { key, value, origin, drop_in: drop_in.map(String::from) });
+            let (drop_in, is_of_the_service) = (drop_in.map(String::from), section == "Service");
+            settings.push(Assignment { key, value, origin, drop_in, is_of_the_service });
         }
     }
     Ok(sections)
 }
 
-/// Those of the `[Service]` sections.
+/// Those of every section that systemd reads.
 pub fn assignments(text: &Text) -> Result<Vec<Assignment>> {
     let mut sections = sections(text)?;
     if sections.iter().any(|(name, _)| name == "Container") {
@@ -93,8 +96,8 @@ pub fn assignments(text: &Text) -> Result<Vec<Assignment>> {
             "give it as NAME.container, or give the output of `podman inspect` for its container",
         ));
     }
-    sections.retain(|(name, _)| name == "Service");
-    if sections.is_empty() && !text.name.ends_with(".conf") {
+    sections.retain(|(name, _)| !name.starts_with("X-"));
+    if sections.iter().all(|(name, _)| name != "Service") && !text.name.ends_with(".conf") {
         return Err(text.error(
             "the unit has no [Service] section",
             "give the .service file; the section's name has a capital S",

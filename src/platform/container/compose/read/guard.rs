@@ -44,9 +44,13 @@ pub fn guarding(
     Ok(Guarding::of(&holder, &guards.iter().collect::<Vec<_>>()))
 }
 
-fn as_container(project: &ComposeProject, name: &str, loader: &mut Loader) -> Result<Container> {
+pub fn as_container(
+    project: &ComposeProject,
+    name: &str,
+    loader: &mut Loader,
+) -> Result<Container> {
     let service = project.service(name, loader)?;
-    let mut container = container(&service, &project.home)?;
+    let mut container = container(&service, project)?;
     mounts::add(project, &service, &mut container, loader)?;
     for key in ["entrypoint", "command"] {
         let Some((list, layer)) = service.values(key).pop() else { continue };

@@ -6,20 +6,19 @@ mod mounts;
 mod networks;
 mod project;
 mod replicas;
+mod settings;
 mod setup;
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use self::project::{ComposeProject, Stack};
 use crate::baseline::loader::{Candidate, Loader, Roster, beside, file_name};
 use crate::baseline::term::Term;
-use crate::baseline::{
-    Baseline, ComposeService, Deployment, ExposureKind, Manager, MountKind, PlatformFacts, Trait,
-};
+use crate::baseline::{Baseline, ComposeService, Deployment, ExposureKind, Manager};
 use crate::catalog::Engine;
 use crate::input::document::Node;
 use crate::input::{NamedFile, Result};
-use crate::platform::container::facts;
 use crate::platform::container::guard::Guard;
 use crate::platform::container::read::{Container, Flag};
 use crate::platform::{Listed, Role, Shared, Source};
@@ -97,10 +96,6 @@ impl Source for ComposeFiles {
     fn read(&self, shared: &Shared, loader: &mut Loader) -> Result<Baseline> {
         read(self.0.clone(), shared, loader)
     }
-
-    fn facts(&self, baseline: &Baseline) -> PlatformFacts {
-        facts::of(baseline)
-    }
 }
 
 /// The files that Compose reads without `-f`, by what stands before `.yaml` or `.yml`.
@@ -127,7 +122,7 @@ fn read(files: Vec<(NamedFile, Node)>, shared: &Shared, loader: &mut Loader) -> 
         .collect();
     let name = loader.choose("services", candidates)?;
     let service = project.service(&name, loader)?;
-    let mut container = container(&service, &project.home)?;
+    let mut container = container(&service, &project)?;
     let long_volumes = mounts::add(&project, &service, &mut container, loader)?;
     let holder = guard::holder_of(&project, &service)?;
     if let Some(holder) = &holder {
@@ -141,6 +136,13 @@ fn read(files: Vec<(NamedFile, Node)>, shared: &Shared, loader: &mut Loader) -> 
     container.flags.extend(published(holder_service.as_ref().unwrap_or(&service))?);
     let joined = networks::joined(&project, &name, loader)?;
     let switches = networks::define(&project, &joined, &mut networks)?;
+    let owner_service = holder_service.as_ref().unwrap_or(&service);
+    settings::add_networks(&project, owner_service, &joined, &mut container)?;
+    for (copy, _) in roster.copies.iter().filter(|(_, first)| **first == *name) {
+        let statements =
+            guard::as_container(&project, copy, loader)?.statements_with_mounts(loader);
+        container.copies.push((format!("the replica {copy}"), statements));
+    }
     container.flags.extend(joined.iter().map(|network| (Flag::Network, network.clone())));
     container.flags.extend(switches.into_iter().map(|switch| (Flag::Unread, switch)));
 
@@ -155,7 +157,6 @@ fn read(files: Vec<(NamedFile, Node)>, shared: &Shared, loader: &mut Loader) -> 
     container.manager = Manager::Compose(Box::new(ComposeService { variable_files, ..own }));
     baseline.deployment = Deployment::Container(container.into());
     expose_hooks(&service, &mut baseline)?;
-    add_traits(&project, &service, &mut baseline);
     if let Some(file) = unread_override {
         let what =
             format!("Compose also reads {file} unless it is given -f; that file is left out.");
@@ -166,9 +167,20 @@ fn read(files: Vec<(NamedFile, Node)>, shared: &Shared, loader: &mut Loader) -> 
 
 fn roster(project: &ComposeProject) -> Result<Roster> {
     let mut roster = Roster::default();
-    for name in project.names("services")? {
+    let names = project.names("services")?;
+    let holder_of_a_workload = |name: &Rc<str>| {
+        let service = project.stack("services", name);
+        guard::holder_of(project, &service).ok().flatten().filter(|_| !guard::is_guard(&service))
+    };
+    let holders: HashSet<_> = names.iter().filter_map(holder_of_a_workload).collect();
+    for name in names {
         let service = project.stack("services", &name);
-        if guard::is_guard(&service) {
+        // One that only calls itself a guard is a workload, unless a workload's comparison covers it.
+        let is_covered = || {
+            let joined = guard::joined_service(&service).ok().flatten();
+            holders.contains(&*name) || joined.is_some_and(|holder| holders.contains(&holder))
+        };
+        if guard::is_guard(&service) && is_covered() {
             let holder = guard::joined_service(&service)?;
             holder
                 .into_iter()
@@ -190,27 +202,6 @@ fn roster(project: &ComposeProject) -> Result<Roster> {
         }
     }
     Ok(roster)
-}
-
-/// A value that cannot be read is left to Compose to refuse.
-fn add_traits(project: &ComposeProject, service: &Stack<'_>, baseline: &mut Baseline) {
-    let program = service.values("entrypoint").pop().and_then(|(words, layer)| {
-        let first = layer.expand(words.one_or_more().ok()?.first()?).ok()?;
-        Some(first.shown().split_whitespace().next()?.to_string())
-    });
-    baseline.add_trait(Trait::Program, program);
-    let engine_name = |key: &str| {
-        let volume = project.stack("volumes", key);
-        let is_external = volume
-            .values("external")
-            .pop()
-            .is_some_and(|(switch, _)| switch.is_map() || switch.is_true().unwrap_or(false));
-        let name = volume.last("name").ok().flatten().map(|name| name.shown());
-        name.or_else(|| is_external.then(|| key.into()))
-    };
-    let volumes = baseline.mounts.iter().filter(|mount| mount.kind == MountKind::Volume);
-    let names: Vec<_> = volumes.filter_map(|mount| engine_name(mount.source.as_ref()?)).collect();
-    baseline.add_trait(Trait::VolumeNames, names);
 }
 
 fn expose_hooks(service: &Stack<'_>, baseline: &mut Baseline) -> Result<()> {
@@ -245,11 +236,13 @@ fn unread_override(files: &[(NamedFile, Node)]) -> Option<String> {
     found.into_iter().find(|file| file.path.is_file() && !is_given(file)).map(|file| file.name)
 }
 
-fn container(service: &Stack<'_>, home: &NamedFile) -> Result<Container> {
+fn container(service: &Stack<'_>, project: &ComposeProject) -> Result<Container> {
     let keys: Vec<_> =
         SCALARS.iter().chain(&LISTS).map(|(key, _)| *key).chain(OTHER_KEYS).collect();
     service.parts.iter().try_for_each(|(part, _)| part.refuse_misspelt(&keys))?;
-    let mut container = Container::new(Engine::Docker, home);
+    let mut container = Container::new(Engine::Docker, &project.home);
+    container.scope = settings::scope(project);
+    settings::add(service, &mut container)?;
     container.image = service.last("image")?;
     container.commands = commands::read(service)?;
     for (key, flag) in SCALARS {

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::MOST_BORROWED;
 use super::project::{ComposeProject, Layer, Stack};
+use super::settings;
 use super::setup::{as_written, for_compose};
 use crate::baseline::loader::Loader;
 use crate::baseline::term::{Piece, Term};
@@ -39,11 +40,19 @@ pub fn add(
             if !target.value().starts_with('/') {
                 target.pieces.splice(0..0, Term::literal(folder, Origin::Unstated).pieces);
             }
-            container.mounts.push(MountFlag::new(
-                MountKind::Config,
-                Some(layer.expand(&source)?),
-                target,
-            ));
+            let name = layer.expand(&source)?;
+            let (_, mut stated) = settings::definition(project, key, &name);
+            layer.state(&mut stated, "", &item, &["source", "target"]);
+            let mut mount = MountFlag::new(MountKind::Config, Some(name.clone()), target);
+            // Compose binds the file, so it is as open as any other path of the host.
+            if let Some((file, layer)) = project.stack(key, &name.value()).values("file").pop() {
+                let mut path = layer.expand(&file)?;
+                rebase(&mut path, layer, project);
+                stated.take("file");
+                stated.set("source", container.scope.path((&path).into()));
+                mount.device = Some(path);
+            }
+            container.mounts.push(MountFlag { stated, ..mount });
         }
     }
     let mut long_volumes = BTreeMap::new();
@@ -94,6 +103,12 @@ fn add_volumes(
         {
             let (flags, device) = (options.get("o"), options.get("device"));
             mount.set_driver_options(Some(&Term::of(&flags)?), Some(&layer.expand(&device)?));
+        }
+        layer.state(&mut mount.stated, "", &item, &["source", "target"]);
+        if let Some(volume) = mount.source.as_ref().filter(|_| mount.kind == MountKind::Volume) {
+            let (name, defined) = settings::definition(project, "volumes", volume);
+            mount.stated.overlay(defined);
+            mount.stated.set("source", name);
         }
         container.mounts.push(mount);
     }

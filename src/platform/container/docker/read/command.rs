@@ -277,6 +277,7 @@ impl Container {
                 if name == "security-opt" && value.value().starts_with("seccomp") {
                     self.file = file.clone();
                 }
+                self.state(name, &value);
                 self.flags.extend(name.parse().ok().map(|flag| (flag, value)));
             }
         }

@@ -119,6 +119,15 @@ fn read_mounts(inspected: &Node, container: &mut Container) -> Result<()> {
             MountFlag::new(kind, Some(Term::of(&source)?), Term::of(&listed.get("Destination"))?);
         mount.options = Term::of(&listed.get("Mode"))?.split(',');
         listed.get("Options").texts()?.into_iter().for_each(|option| mount.add_option(option));
+        let propagation = listed.get("Propagation").optional_text()?;
+        let is_new =
+            |new: &String| new != "rprivate" && mount.options.iter().all(|one| one.value() != *new);
+        propagation.filter(is_new).into_iter().for_each(|one| mount.add_option(one));
+        mount.stated.set("driver", listed.get("Driver").text()?);
+        let is_this = |asked: &Node| asked.get("Target").as_text() == Some(&mount.target.value());
+        let asked = inspected.at("HostConfig.Mounts").items()?.into_iter().find(is_this);
+        let part = asked.map_or(listed.get("SubPath"), |asked| asked.at("VolumeOptions.Subpath"));
+        part.optional_text()?.iter().for_each(|part| mount.add_option(format!("subpath={part}")));
         mount.add_option(if listed.get("RW").boolean()? == Some(false) { "ro" } else { "rw" });
         container.mounts.push(mount);
     }

@@ -2,23 +2,27 @@
 
 pub mod command;
 mod inspect;
+mod reported;
 pub mod shell;
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use crate::baseline::loader::{Candidate, Loader};
 use crate::baseline::variables::Variables;
-use crate::baseline::{Baseline, Deployment, PlatformFacts};
+use crate::baseline::{Baseline, Deployment};
 use crate::input::document::Node;
 use crate::input::{NamedFile, Result, Text};
-use crate::platform::container::facts;
 use crate::platform::container::guard::read::join_guards;
 use crate::platform::container::read::{Container, Networks, find_neighbours};
 use crate::platform::{Listed, Role, Shared, Source};
 
 #[derive(Default)]
 pub struct Containers {
-    inspected: Vec<Container>,
+    inspected: Vec<(NamedFile, Node)>,
+    /// What `inspect` prints of their images.
+    images: Vec<Node>,
+    reported: OnceCell<Result<Vec<Container>>>,
     /// With the line on which each starts. They are read once every variable is known.
     scripts: Vec<(NamedFile, Text, u64)>,
 }
@@ -41,8 +45,12 @@ impl Source for Containers {
         _: &mut Loader,
     ) -> Result<()> {
         for root in roots.extract_if(.., |root| root.has("HostConfig")) {
-            self.inspected.push(inspect::read(&root, file)?);
+            // A bad report is named now, with its file.
+            inspect::read(&root, file)?;
+            self.inspected.push((file.clone(), root));
         }
+        let has_containers = !self.inspected.is_empty();
+        self.images.extend(roots.extract_if(.., |root| has_containers && root.has("RepoTags")));
         Ok(())
     }
 
@@ -61,20 +69,36 @@ impl Source for Containers {
         Ok(Baseline { deployment: Deployment::Container(setup.into()), ..baseline })
     }
 
-    fn facts(&self, baseline: &Baseline) -> PlatformFacts {
-        facts::of(baseline)
+    fn instances(&self, service: &str, _: &Baseline) -> Vec<String> {
+        let is_its_own = |one: &&Container| one.service.as_deref() == Some(service);
+        let own = self.reported().unwrap_or_default().iter().filter(is_its_own);
+        own.filter_map(|container| container.names(false).into_iter().next()).collect()
     }
 }
 
 impl Containers {
     /// A command that stands on `line` of a request.
     pub fn of_command(file: NamedFile, text: Text, line: u64) -> Self {
-        Self { inspected: Vec::new(), scripts: vec![(file, text, line)] }
+        Self { scripts: vec![(file, text, line)], ..Self::default() }
+    }
+
+    fn reported(&self) -> Result<&[Container]> {
+        let read = || {
+            let report =
+                reported::Report::new(self.inspected.iter().map(|(_, root)| root), &self.images);
+            let one = |(file, root): &(NamedFile, Node)| {
+                let mut container = inspect::read(root, file)?;
+                report.state(root, &mut container);
+                Ok(container)
+            };
+            self.inspected.iter().map(one).collect()
+        };
+        self.reported.get_or_init(read).as_deref().map_err(Clone::clone)
     }
 
     /// With the networks, to which the scripts may add.
     fn candidates(&self, shared: &Shared) -> Result<(Vec<Candidate<Container>>, Networks)> {
-        let (mut containers, mut networks) = (self.inspected.clone(), shared.networks.clone());
+        let (mut containers, mut networks) = (self.reported()?.to_vec(), shared.networks.clone());
         let given = Rc::new(shared.variables()?.unwrap_or_default());
         for (file, text, line) in &self.scripts {
             let variables = Variables::under(&given);

@@ -1,8 +1,11 @@
 //! One Quadlet file with its drop-ins, and how Podman's generator reads a value.
 
 use crate::baseline::loader::{Loader, file_name};
+use crate::baseline::settings::{Settings, Statements};
 use crate::input::{NamedFile, Result, Text};
+use crate::platform::container::read::settings::TABLE;
 use crate::platform::systemd::read::drop_ins_beside;
+use crate::platform::systemd::read::settings as unit_settings;
 use crate::platform::systemd::read::unit::{self, Assignment};
 
 /// Each section that makes a file Quadlet's. The file's name ends in the same word.
@@ -52,14 +55,14 @@ pub struct QuadletFile {
     pub file: NamedFile,
     section: &'static str,
     settings: Vec<Setting>,
-    /// The service's `Environment=`, from which systemd fills in the command's variables.
-    pub environment: Vec<Setting>,
+    /// Those that go to systemd as they are.
+    pub of_the_unit: Vec<Setting>,
 }
 
 impl QuadletFile {
     pub fn new(file: &NamedFile, text: &Text, section: &'static str) -> Result<Self> {
         let mut read =
-            Self { file: file.clone(), section, settings: Vec::new(), environment: Vec::new() };
+            Self { file: file.clone(), section, settings: Vec::new(), of_the_unit: Vec::new() };
         read.add(file, text)?;
         Ok(read)
     }
@@ -71,8 +74,8 @@ impl QuadletFile {
                 .map(|assignment| Setting { assignment, file: file.clone() });
             if section == self.section {
                 self.settings.extend(settings);
-            } else if section == "Service" {
-                self.environment.extend(settings.filter(|one| one.assignment.key == "Environment"));
+            } else if !section.starts_with("X-") {
+                self.of_the_unit.extend(settings);
             }
         }
         Ok(())
@@ -109,6 +112,30 @@ impl QuadletFile {
             || format!("systemd-{}", self.stem()),
             |name| name.replace("%N", self.stem()),
         )
+    }
+
+    /// The service's `Environment=`, from which systemd fills in the command's variables.
+    pub fn environment(&self) -> impl Iterator<Item = &Setting> {
+        self.of_the_unit.iter().filter(|one| one.assignment.key == "Environment")
+    }
+
+    /// Its own keys but `others`, each with the values that count.
+    pub fn statements(&self, others: &[&str]) -> Statements {
+        let mut stated = Statements::default();
+        for Setting { assignment: Assignment { key, value, .. }, .. } in &self.settings {
+            match TABLE.spelling(key) {
+                _ if others.contains(&key.as_str()) => {}
+                key if value.is_empty() => drop(stated.take(key)),
+                key => stated.add(key, value.as_str()),
+            }
+        }
+        stated
+    }
+
+    /// What systemd does around the container, on the host.
+    pub fn unit_settings(&self) -> Settings {
+        let assignments = self.of_the_unit.iter().map(|setting| &setting.assignment);
+        unit_settings::TABLE.settle(unit_settings::statements(assignments))
     }
 
     /// The values of a key since an empty one last cleared it.

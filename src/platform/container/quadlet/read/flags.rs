@@ -25,7 +25,7 @@ enum Form {
     IfTrue,
 }
 
-const KEYS: [(&str, &str, Form); 23] = [
+const KEYS: [(&str, &str, Form); 37] = [
     ("AddCapability", "--cap-add=", Form::EachWord),
     ("DropCapability", "--cap-drop=", Form::EachWord),
     ("AddDevice", "--device=", Form::EachWord),
@@ -33,6 +33,20 @@ const KEYS: [(&str, &str, Form); 23] = [
     ("Mask", "--security-opt=mask=", Form::EachWord),
     ("Unmask", "--security-opt=unmask=", Form::EachWord),
     ("PublishPort", "--publish=", Form::EachWord),
+    ("AddHost", "--add-host=", Form::EachWord),
+    ("Annotation", "--annotation=", Form::EachWord),
+    ("DNS", "--dns=", Form::EachWord),
+    ("DNSOption", "--dns-option=", Form::EachWord),
+    ("DNSSearch", "--dns-search=", Form::EachWord),
+    ("Environment", "--env=", Form::EachWord),
+    ("EnvironmentFile", "--env-file=", Form::EachWord),
+    ("ExposeHostPort", "--expose=", Form::EachWord),
+    ("Label", "--label=", Form::EachWord),
+    ("NetworkAlias", "--network-alias=", Form::EachWord),
+    ("Secret", "--secret=", Form::EachWord),
+    ("Sysctl", "--sysctl=", Form::EachWord),
+    ("IP", "--ip=", Form::Text),
+    ("IP6", "--ip6=", Form::Text),
     ("SeccompProfile", "--security-opt=seccomp=", Form::Text),
     ("AppArmor", "--security-opt=apparmor=", Form::Text),
     ("SecurityLabelType", "--security-opt=label=type:", Form::Text),
@@ -52,8 +66,19 @@ const KEYS: [(&str, &str, Form); 23] = [
 ];
 
 /// Keys whose meaning depends on other files or other keys.
-const OTHER_KEYS: [&str; 9] =
-    ["Image", "User", "Group", "Network", "Volume", "Mount", "Tmpfs", "Pod", "PodmanArgs"];
+const OTHER_KEYS: [&str; 11] = [
+    "Exec",
+    "VolatileTmp",
+    "Image",
+    "User",
+    "Group",
+    "Network",
+    "Volume",
+    "Mount",
+    "Tmpfs",
+    "Pod",
+    "PodmanArgs",
+];
 
 /// One container, built flag by flag so that each keeps its line.
 pub struct Flags {
@@ -65,9 +90,10 @@ pub struct Flags {
 impl Flags {
     /// With the keys that need no other file.
     pub fn new(file: &QuadletFile, given: &Rc<Variables>) -> Result<Self> {
-        file.refuse_misspelt(&[KEYS.map(|(key, _, _)| key).as_slice(), &OTHER_KEYS].concat())?;
+        let known = [KEYS.map(|(key, _, _)| key).as_slice(), &OTHER_KEYS].concat();
+        file.refuse_misspelt(&known)?;
         let mut variables = Variables::under(given);
-        for setting in &file.environment {
+        for setting in file.environment() {
             for (name, value) in setting.words()?.iter().filter_map(|word| word.split_once('=')) {
                 // Quotes and line ends would break this assignment, and no value that a
                 // flag can use has them.
@@ -75,7 +101,11 @@ impl Flags {
                 variables.read(&Text { name: setting.file.name.clone(), content })?;
             }
         }
-        let container = Container::new(Engine::Podman, &file.file);
+        let mut container = Container::new(Engine::Podman, &file.file);
+        container.stated = file.statements(&known);
+        if let (Some(group), None) = (file.text("Group"), file.text("User")) {
+            container.stated.add("Group", group);
+        }
         let mut flags = Self { container, variables: Rc::new(variables), unit: file.stem().into() };
         for (key, flag, form) in KEYS {
             flags.add_key(file, key, flag, form)?;
@@ -113,10 +143,11 @@ impl Flags {
         let content =
             ["--quiet".to_string()].into_iter().chain(words).collect::<Vec<_>>().join(" ");
         let text = Text { name: file.clone(), content };
-        let (mut one, variables) =
-            (vec![self.container.clone()], Variables::under(&self.variables));
+        let blank = Container::new(Engine::Podman, &self.container.file);
+        let mut one = vec![std::mem::replace(&mut self.container, blank)];
+        let variables = Variables::under(&self.variables);
         command::read(&text, *line, &setting.file, variables, &mut one, &mut Networks::new())?;
-        self.container = one.pop().unwrap_or_else(|| self.container.clone());
+        one.pop().into_iter().for_each(|read| self.container = read);
         Ok(())
     }
 
@@ -151,6 +182,12 @@ impl Flags {
             let term =
                 |word: &String| Term::literal(as_passed(word), setting.assignment.origin.clone());
             self.container.arguments = setting.words()?.iter().map(term).collect();
+            let origin = &setting.assignment.origin;
+            for word in setting.words()? {
+                let word = resolved(&word, Some(&self.unit)).unwrap_or(word);
+                let filled_in = self.variables.expand(&word, origin);
+                self.container.stated.add("command", &filled_in.unwrap_or_else(|_| term(&word)));
+            }
         }
         Ok(self.container)
     }

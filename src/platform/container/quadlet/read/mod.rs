@@ -8,16 +8,18 @@ use std::rc::Rc;
 use self::file::{QuadletFile, Setting};
 use self::flags::Flags;
 use crate::baseline::loader::{Candidate, Loader, beside, file_name};
+use crate::baseline::settings::{Settings, named};
 use crate::baseline::term::Term;
 use crate::baseline::variables::Variables;
-use crate::baseline::{Baseline, DeclaredCommand, Deployment, Manager, PlatformFacts, Quadlet};
+use crate::baseline::{
+    Baseline, DeclaredCommand, Deployment, ExposureKind, Manager, Origin, Quadlet,
+};
 use crate::input::{NamedFile, Result, Text};
-use crate::platform::container::facts;
 use crate::platform::container::guard;
 use crate::platform::container::guard::read::join_guards;
 use crate::platform::container::read::{Container, Networks};
 use crate::platform::{Listed, Role, Shared, Source};
-use crate::posture::{AbsPath, Axis};
+use crate::posture::{AbsPath, Axis, RiskLevel};
 
 pub use self::file::section_of;
 
@@ -36,6 +38,9 @@ const NETWORK_KEYS: [&str; 12] = [
     "HostName",
     "Sysctl",
 ];
+
+/// Among the fixed flags, it stands for a file of settings that is not read.
+pub const MODULE_FLAG: &str = "module";
 
 type Given = (NamedFile, Text);
 
@@ -68,10 +73,6 @@ impl Source for QuadletFiles {
     fn read(&self, shared: &Shared, loader: &mut Loader) -> Result<Baseline> {
         read(&self.0, shared.variables()?, shared.networks.clone(), loader)
     }
-
-    fn facts(&self, baseline: &Baseline) -> PlatformFacts {
-        facts::of(baseline)
-    }
 }
 
 fn is_container((_, text): &Given) -> bool {
@@ -90,6 +91,14 @@ fn is_guard(file: &QuadletFile) -> bool {
     words.get(2).is_some_and(|program| program == guard::PROGRAM)
 }
 
+/// The drop-in that joins a workload to it may not be among the files.
+fn is_as_exported(guard: &QuadletFile) -> bool {
+    let read = Flags::new(guard, &Rc::default()).and_then(|flags| flags.finish(guard));
+    let has_more =
+        ["Volume", "Mount", "PodmanArgs", "Pod"].iter().any(|key| guard.last(key).is_some());
+    !has_more && read.is_ok_and(|container| container.is_a_true_guard())
+}
+
 /// The whole containers among the files, without the egress guards.
 fn workloads(files: &[Given]) -> Result<Vec<QuadletFile>> {
     if let Some((_, text)) =
@@ -102,7 +111,18 @@ fn workloads(files: &[Given]) -> Result<Vec<QuadletFile>> {
     let mut read = whole
         .map(|(file, text)| QuadletFile::new(file, text, "Container"))
         .collect::<Result<Vec<_>>>()?;
-    read.retain(|file| !is_guard(file));
+    // One that only calls itself a guard is a workload, unless a workload's comparison covers it.
+    let networks = read.iter().filter(|file| !is_guard(file)).flat_map(|file| file.all("Network"));
+    let joined: Vec<_> = networks.map(|network| network.value().to_string()).collect();
+    let is_guarding = |file: &QuadletFile| {
+        let stem = file.stem();
+        let has_its_workload = |unit| {
+            files.iter().any(|(file, _)| file_name(&file.name) == format!("{unit}.container"))
+        };
+        joined.contains(&format!("{stem}.container"))
+            || (stem.strip_suffix("-guard").is_some_and(has_its_workload) && is_as_exported(file))
+    };
+    read.retain(|file| !(is_guard(file) && is_guarding(file)));
     Ok(read)
 }
 
@@ -141,7 +161,15 @@ fn read(
     unit.add_drop_ins(&drop_ins, loader)?;
 
     let variables = Rc::new(variables.unwrap_or_default());
-    let mut reader = Reader { files, loader, variables, networks, missing: Vec::new() };
+    let mut reader = Reader {
+        files,
+        loader,
+        variables,
+        networks,
+        missing: Vec::new(),
+        other_units: Vec::new(),
+        unread: None,
+    };
     let mut quadlet = Quadlet { container_name: unit.resource_name(), ..Quadlet::default() };
     let mut container = reader.container(&unit, &mut quadlet, true)?;
     let names =
@@ -151,11 +179,19 @@ fn read(
     };
     container.neighbours.joiners =
         all.iter().filter(joins).map(|other| other.stem().into()).collect();
-    let Reader { networks, missing, .. } = reader;
+    let Reader { networks, missing, other_units, unread, .. } = reader;
     let (mut baseline, mut setup) = container.read(&networks, loader)?;
     if let Some(reload) = unit.last("ReloadCmd") {
         let (words, origin) = (reload.words()?, reload.assignment.origin.clone());
         baseline.commands.push(DeclaredCommand { name: "ReloadCmd".into(), words, origin });
+    }
+    baseline.settings.add_part("the unit", unit.unit_settings());
+    other_units
+        .into_iter()
+        .for_each(|(name, settings)| baseline.settings.add_part(&name, settings));
+    if let Some((setting, key)) = unread {
+        note_unread(&setting, key, &mut baseline);
+        quadlet.fixed_flags.insert(MODULE_FLAG.into());
     }
     for name in missing {
         let what = format!(
@@ -176,6 +212,22 @@ struct Reader<'a> {
     networks: Networks,
     /// The pods and volumes that are named and not there.
     missing: Vec<String>,
+    /// What systemd does around the pod, networks, volumes and guard that it names, by their files' names.
+    other_units: Vec<(String, Settings)>,
+    /// Where a key lets Podman take settings from a file that is not read.
+    unread: Option<(Origin, &'static str)>,
+}
+
+/// A module of containers.conf may set anything that a flag does, for the container or its pod.
+fn note_unread(origin: &Origin, key: &str, baseline: &mut Baseline) {
+    let what = format!("takes settings from a module or a global flag, by {key}=");
+    baseline.expose(ExposureKind::Unconfined, what, RiskLevel::High, origin);
+    baseline.name_exposure(key);
+    let what = format!(
+        "What {key}= at {origin} sets is not read. A module can make the container privileged, share the \
+         host's namespaces or add mounts."
+    );
+    baseline.cannot_tell(None, what, "move its settings into the container's file");
 }
 
 impl Reader<'_> {
@@ -199,6 +251,9 @@ impl Reader<'_> {
         let Some((file, text)) = found else { return Ok(None) };
         let mut read = QuadletFile::new(&file, &text, section)?;
         read.add_drop_ins(&[], self.loader)?;
+        if section != "Container" || is_guard(&read) {
+            self.other_units.push((format!("the unit of {name}"), read.unit_settings()));
+        }
         Ok(Some(read))
     }
 
@@ -214,7 +269,8 @@ impl Reader<'_> {
         let settings = NETWORK_KEYS.into_iter().flat_map(|key| unit.all(key));
         quadlet.network_keys =
             settings.map(|one| (one.assignment.key.clone(), one.value().to_string())).collect();
-        self.add_pod(unit, &mut flags)?;
+        self.find_unread(unit);
+        self.add_pod(unit, &mut flags, quadlet)?;
         self.add_mounts(unit, &mut flags, quadlet)?;
         let owner =
             self.add_networks(unit, &mut flags)?.filter(|owner| is_workload && is_guard(owner));
@@ -234,7 +290,25 @@ impl Reader<'_> {
         Ok(containers.swap_remove(0))
     }
 
-    fn add_pod(&mut self, unit: &QuadletFile, flags: &mut Flags) -> Result<()> {
+    fn find_unread(&mut self, file: &QuadletFile) {
+        let is_harmless = |setting: &Setting| {
+            setting
+                .words()
+                .is_ok_and(|words| words.iter().all(|word| word.starts_with("--log-level=")))
+        };
+        for key in ["ContainersConfModule", "GlobalArgs"] {
+            let found = file.all(key).into_iter().find(|setting| !is_harmless(setting));
+            self.unread =
+                self.unread.take().or(found.map(|one| (one.assignment.origin.clone(), key)));
+        }
+    }
+
+    fn add_pod(
+        &mut self,
+        unit: &QuadletFile,
+        flags: &mut Flags,
+        quadlet: &mut Quadlet,
+    ) -> Result<()> {
         let Some((setting, name)) = unit.last("Pod").zip(unit.text("Pod")) else { return Ok(()) };
         flags.add(setting, &[format!("--pod={name}")])?;
         let Some(pod) = self.find(name, setting, "Pod")? else {
@@ -246,9 +320,17 @@ impl Reader<'_> {
             self.add_networks(&pod, flags)?;
         }
         for (key, flag) in [("PublishPort", "--publish"), ("UserNS", "--userns")] {
-            if let Some(setting) = pod.last(key) {
+            for setting in pod.all(key) {
                 flags.add(setting, &[format!("{flag}={}", setting.value())])?;
             }
+        }
+        self.find_unread(&pod);
+        flags.container.stated.graft("pod", pod.statements(&["Volume", "PublishPort", "UserNS"]));
+        // A pod hands its mounts, devices and namespaces to each of its containers.
+        for setting in pod.all("PodmanArgs") {
+            let words = of_a_container(setting.words()?);
+            flags.add(setting, &words)?;
+            quadlet.fixed_flags.extend(flag_names(&words));
         }
         Ok(())
     }
@@ -266,6 +348,8 @@ impl Reader<'_> {
                 let found = self.find(name, setting, "Network")?;
                 let own_name =
                     found.as_ref().map_or(format!("systemd-{stem}"), QuadletFile::resource_name);
+                let defined = found.as_ref().map(|network| network.statements(&["NetworkName"]));
+                flags.container.stated.graft(&named("network", stem), defined.unwrap_or_default());
                 self.networks
                     .extend(found.map(|network| (own_name.clone(), is_internal(&network))));
                 own_name
@@ -303,7 +387,7 @@ impl Reader<'_> {
             let name = volume_file(flag, &value);
             let volume = name.map(|name| self.find(name, setting, "Volume")).transpose()?.flatten();
             self.missing.extend(name.filter(|_| volume.is_none()).map(String::from));
-            let named = name.map_or(value.clone(), |name| {
+            let by_engine = name.map_or(value.clone(), |name| {
                 let usual = || format!("systemd-{}", name.trim_end_matches(".volume"));
                 value.replacen(
                     name,
@@ -311,9 +395,10 @@ impl Reader<'_> {
                     1,
                 )
             });
-            flags.add(setting, &[format!("{flag}={named}")])?;
+            flags.add(setting, &[format!("{flag}={by_engine}")])?;
             let Some(mount) = flags.container.mounts.last_mut() else { continue };
             if let Some(volume) = &volume {
+                mount.stated = volume.statements(&["VolumeName"]);
                 let term = |key| {
                     Some(Term::literal(
                         volume.text(key)?,
@@ -329,6 +414,21 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
+
+/// The flags of `podman pod create` that `podman run` has too. The pod's own are facts, and are not rated.
+fn of_a_container(words: Vec<String>) -> Vec<String> {
+    let is_the_pods = |word: &str| {
+        ["--infra", "--share", "--exit-policy", "--name", "--pod-id"]
+            .iter()
+            .any(|start| word.starts_with(start))
+    };
+    let mut is_kept = true;
+    let keep = |word: &String| {
+        is_kept = if word.starts_with('-') { !is_the_pods(word) } else { is_kept };
+        is_kept
+    };
+    words.into_iter().filter(keep).collect()
 }
 
 /// The `.volume` file that a mount takes as its source.

@@ -11,7 +11,7 @@ use crate::derive::enforcement::Enforcer;
 use crate::export::limits::Limits;
 use crate::export::text::{slug, unique_name};
 use crate::export::{Format, Mode, Rendered, Subject, reasons};
-use crate::input::{Result, visible};
+use crate::input::{Error, Result, visible};
 use crate::platform::container::enforce::Network;
 use crate::platform::container::write::{Sandbox, capabilities, podman};
 use crate::posture::{Axis, Egress};
@@ -53,6 +53,12 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
         Some(quadlet) => quadlet.clone(),
         None => restate(subject, &name, &mut section, &mut limits)?,
     };
+    if today.fixed_flags.contains(super::read::MODULE_FLAG) && subject.mode == Mode::Enforce {
+        return Err(Error::new(
+            "ContainersConfModule= or GlobalArgs= may undo the drop-in, and what they set is not read",
+            "move those settings into the container's file, and review again",
+        ));
+    }
     add_privileges(subject, &sandbox, &today, &mut section, &mut limits)?;
     mounts::add(subject, &sandbox, &today, &mut section, &mut limits)?;
     let companions = add_network(subject, &sandbox.network, &today, &mut section, &mut limits)?;

@@ -1,0 +1,110 @@
+//! Takes what may be a secret out of a value before it is hashed, since a short one can be found from its hash.
+
+use crate::baseline::variables::SECRET_NAMES;
+use crate::input::{STAND_IN, scrub};
+
+/// Stands for a variable that the files do not set.
+pub const ANY: char = '\u{1}';
+pub const SECRET: char = '\u{2}';
+
+/// A name that ends in one of these says where a secret is, or whose.
+const POINTERS: [&str; 15] = [
+    "DIR", "FILE", "FOLDER", "GID", "HOME", "HOST", "IMAGE", "NAME", "PATH", "PORT", "REGISTRY",
+    "TAG", "UID", "USER", "VERSION",
+];
+
+/// The short flags after which clients take a password.
+const SHORT_FLAGS: [&str; 5] = ["-a", "-k", "-p", "-P", "-w"];
+
+/// Whether a variable, flag or key with this name holds a secret.
+pub fn is_name_of_one(name: &str) -> bool {
+    let name = format!("_{}", name.to_uppercase().replace('-', "_"));
+    SECRET_NAMES.iter().any(|part| name.contains(part))
+        && !name.ends_with("_PWD")
+        && !POINTERS.iter().any(|end| name.trim_end_matches(']').ends_with(end))
+}
+
+/// Takes out what has the shape of a token, or of a password in an address.
+pub fn without_tokens(text: &str) -> String {
+    scrub(text).replace(STAND_IN, &SECRET.to_string())
+}
+
+/// For free text, such as a command: also what follows a flag for a secret, and what is unlike a word.
+pub fn without_any(text: &str) -> String {
+    let (mut masked, mut previous) = (String::new(), "");
+    for piece in text.split_inclusive(char::is_whitespace) {
+        let word = piece.trim_end();
+        let (name, value) = word.split_once('=').unwrap_or(("", word));
+        let is_flagged = !value.starts_with('-')
+            && (SHORT_FLAGS.contains(&previous) || is_name_of_one(previous))
+            && previous.starts_with('-');
+        let is_secret = is_flagged || is_name_of_one(name) || is_unlike_a_word(value);
+        if is_secret && !is_plain(value) && !masked.is_empty() {
+            masked.extend([&word[..word.len() - value.len()], "\u{2}", &piece[word.len()..]]);
+        } else {
+            masked += piece;
+        }
+        previous = if word.is_empty() { previous } else { word };
+    }
+    without_tokens(&masked)
+}
+
+/// A value that stands alone under `key`.
+pub fn without_any_under(key: &str, text: &str) -> String {
+    let name = key.rsplit(['.', '[']).next().unwrap_or(key);
+    if (is_name_of_one(name) || is_unlike_a_word(text)) && !is_plain(text) {
+        SECRET.into()
+    } else {
+        without_any(text)
+    }
+}
+
+/// A path, a port, a switch or shell code.
+fn is_plain(value: &str) -> bool {
+    let value = value.trim_start_matches(['"', '\'']);
+    ["/", "./", "$"].iter().any(|start| value.starts_with(start))
+        || value.parse::<u16>().is_ok()
+        || ["", "true", "false", "yes", "no"].contains(&value)
+        || value.contains('`')
+        || value.contains("$(")
+}
+
+fn is_unlike_a_word(value: &str) -> bool {
+    value.len() >= 6
+        && value.contains(|character: char| character.is_ascii_digit())
+        && value.contains(char::is_alphabetic)
+        && !value.contains(['/', '.', ':', ' '])
+        && !value.starts_with('-')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_go_and_programs_paths_and_ports_stay() {
+        for (text, masked) in [
+            ("redis-server --requirepass swordfish", "redis-server --requirepass *"),
+            ("redis-cli -a swordfish ping", "redis-cli -a * ping"),
+            ("app --db-password=swordfish DB_PW=x", "app --db-password=* DB_PW=*"),
+            ("app hunter22 postgres://u:p@db/x", "app * postgres://*@db/x"),
+            ("python3 app2.py -p 8080 --key /run/k", "python3 app2.py -p 8080 --key /run/k"),
+            ("app --key-file k --auth --fast", "app --key-file k --auth --fast"),
+        ] {
+            assert_eq!(without_any(text).replace(SECRET, "*"), masked);
+        }
+    }
+
+    #[test]
+    fn a_name_that_points_at_a_secret_holds_none() {
+        for (name, holds_one) in [
+            ("DB_PASSWORD", true),
+            ("api-key", true),
+            ("KEYCLOAK_VERSION", false),
+            ("secretName", false),
+            ("PWD", false),
+        ] {
+            assert_eq!(is_name_of_one(name), holds_one, "{name}");
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! The settings in an engine's report, and which of them the deployment gave.
+//!
+//! A report mixes what was asked for with what the image and the engine add. With the image's own report
+//! beside it, the image's part is known exactly.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use crate::baseline::settings::{Giver, Statements, Syntax, Word, named};
+use crate::catalog::Engine;
+use crate::input::document::Node;
+use crate::platform::container::read::settings::{NAMED, SOME_CONTAINER, Scope, TABLE};
+use crate::platform::container::read::{Container, Flag};
+
+/// What an image gives where the deployment does not.
+const OF_AN_IMAGE: [&str; 8] = [
+    "command",
+    "entrypoint",
+    "environment",
+    "expose",
+    "healthcheck",
+    "labels",
+    "user",
+    "working_dir",
+];
+
+/// What an engine sets by its own configuration where the deployment does not.
+const OF_AN_ENGINE: [&str; 8] = [
+    "annotations",
+    "cgroup",
+    "cgroup_parent",
+    "hostname",
+    "links",
+    "mac_address",
+    "pod",
+    "volumes_from",
+];
+
+/// The fields that the mounts, the networks, the flags or the image's name hold, and Podman's own books.
+const READ_ELSEWHERE: [&str; 27] = [
+    "ArgsEscaped",
+    "Binds",
+    "CgroupManager",
+    "CreateCommand",
+    "DeviceRequests",
+    "Devices",
+    "ExposedPorts",
+    "HealthLogDestination",
+    "Healthcheck",
+    "HealthcheckMaxLogCount",
+    "HealthcheckMaxLogSize",
+    "HealthcheckOnFailureAction",
+    "Image",
+    "MaskedPaths",
+    "Mounts",
+    "NetworkMode",
+    "Passwd",
+    "PortBindings",
+    "ReadonlyPaths",
+    "SecurityOpt",
+    "StartupHealthCheck",
+    "Tmpfs",
+    "Volumes",
+    "sdNotifyMode",
+    "sdNotifySocket",
+    "Shell",
+    "OnBuild",
+];
+
+const SYNTAX: Syntax<'static> = Syntax { named: &NAMED, ..Syntax::PLAIN };
+
+pub struct Report<'a> {
+    /// Each container by its id, as Compose and `run` would name it to another.
+    names: HashMap<String, Vec<String>>,
+    images: HashMap<String, &'a Node>,
+}
+
+fn text(node: &Node) -> String {
+    node.as_text().unwrap_or_default().into()
+}
+
+fn label(root: &Node, name: &str) -> String {
+    text(&root.at("Config.Labels").get(&format!("com.docker.compose.{name}")))
+}
+
+fn image_id(id: &Node) -> String {
+    text(id).trim_start_matches("sha256:").into()
+}
+
+impl<'a> Report<'a> {
+    pub fn new(containers: impl Iterator<Item = &'a Node>, images: &'a [Node]) -> Self {
+        let names = containers.map(|root| {
+            let name = text(&root.get("Name"));
+            let names = vec![
+                format!("container:{}", name.trim_start_matches('/')),
+                format!("service:{}", label(root, "service")),
+            ];
+            (format!("container:{}", text(&root.get("Id"))), names)
+        });
+        let images = images.iter().map(|image| (image_id(&image.get("Id")), image));
+        Self { names: names.collect(), images: images.collect() }
+    }
+
+    pub fn state(&self, root: &Node, container: &mut Container) {
+        container.is_reported = true;
+        container.scope = Scope::of_folder(Path::new(&label(root, "project.working_dir")));
+        container.scope.project = Some(label(root, "project")).filter(|name| !name.is_empty());
+        let mut stated = fields(root);
+        add_network(root, &mut stated);
+        for device in root.at("HostConfig.Devices").items().unwrap_or_default() {
+            let parts = ["PathOnHost", "PathInContainer", "CgroupPermissions"];
+            stated.add("devices", parts.map(|key| text(&device.get(key))).join(":").as_str());
+        }
+        let id = text(&root.get("Id"));
+        stated.retain(|key, word| key != "hostname" || !id.starts_with(word.value()));
+        OF_AN_ENGINE.into_iter().for_each(|key| stated.attribute(key, Giver::Other));
+        stated.respell("ipc", |mode| match mode.value() {
+            "shareable" => [mode.given_by(Giver::Other)],
+            _ => [mode],
+        });
+        let joined = container.all(Flag::Network).filter(|mode| mode.value().contains(':'));
+        joined.for_each(|mode| stated.add("networks", mode));
+        for key in ["ipc", "pid", "uts", "networks"] {
+            stated.respell(key, |mode| [self.by_name(mode)]);
+            if container.last(Flag::Pod).is_some() {
+                stated.attribute(key, Giver::Unsure);
+            }
+        }
+        container.stated = self.without_the_images(root, container.engine, stated);
+    }
+
+    fn by_name(&self, mode: Word) -> Word {
+        match self.names.get(mode.value()).map(Vec::as_slice) {
+            Some([name, service]) => Word::from(name.as_str()).also(|_| Some(service.clone())),
+            _ if mode.value().starts_with("container:") => SOME_CONTAINER.into(),
+            _ => mode,
+        }
+    }
+
+    fn without_the_images(&self, root: &Node, engine: Engine, stated: Statements) -> Statements {
+        let is_of_an_image =
+            |key: &str| OF_AN_IMAGE.contains(&key.split(['.', '[']).next().unwrap_or(key));
+        if let Some(image) = self.images.get(&image_id(&root.get("Image"))) {
+            let own = fields(image);
+            let values =
+                |of: &Statements, key: &str| Word::joined(of.get(key), " ").value().to_string();
+            return stated.clone().map(|key, word| {
+                let is_same = values(&own, key) == values(&stated, key);
+                // An engine gives these to an image that has none.
+                let is_default = own.get(key).is_empty()
+                    && (key == "environment[PATH]" && word.value() == DEFAULT_PATH
+                        || word.value() == "/");
+                let is_listed =
+                    key == "expose" && own.get(key).iter().any(|port| port.accepts(&word));
+                match is_of_an_image(key) && (is_same || is_default || is_listed) {
+                    true => word.given_by(Giver::Other),
+                    false => word,
+                }
+            });
+        }
+        // Docker lists the deployment's variables first, and nearly every image starts with PATH.
+        let variables = root.at("Config.Env").texts().unwrap_or_default();
+        let names = variables.iter().filter_map(|entry| entry.split('=').next());
+        let first = names.take_while(|name| *name != "PATH" && engine == Engine::Docker);
+        let given: Vec<_> = first
+            .chain(["LD_PRELOAD", "LD_AUDIT"])
+            .map(|name| named("environment", name))
+            .collect();
+        stated.map(|key, word| match is_of_an_image(key) && !given.iter().any(|one| one == key) {
+            true => word.given_by(Giver::Unsure),
+            false => word,
+        })
+    }
+}
+
+const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+fn snake_case(field: &str) -> String {
+    let mut name = String::new();
+    let mut was_small = false;
+    for letter in field.replace("UTSMode", "UtsMode").chars() {
+        name.extend((was_small && letter.is_uppercase()).then_some('_'));
+        name.push(letter.to_ascii_lowercase());
+        was_small = letter.is_lowercase();
+    }
+    name
+}
+
+/// Of a container or an image. An engine prints every field that it knows, and most as zero.
+fn fields(root: &Node) -> Statements {
+    let mut stated = Statements::default();
+    let sections = ["Config", "HostConfig"].map(|key| root.get(key).entries().unwrap_or_default());
+    for field in sections.iter().flatten().filter(|field| !READ_ELSEWHERE.contains(&&*field.key)) {
+        let name = snake_case(&field.key);
+        let key = TABLE.spelling(&name);
+        let mut own = Statements::default();
+        own.walk(key, &Node { key: key.into(), ..field.clone() }, &SYNTAX);
+        let is_a_number = field.as_text().is_some() && key != "user";
+        own.retain(|name, word| match word.value() {
+            "" => name.ends_with(']'),
+            "0" | "false" => !is_a_number,
+            _ => true,
+        });
+        // A field of a later engine may as well be its default.
+        let giver = if TABLE.knows(key) { Giver::Deployment } else { Giver::Unsure };
+        stated.overlay(own.map(|_, word| word.given_by(giver)));
+    }
+    for (key, path) in [
+        ("healthcheck.test", "Config.Healthcheck.Test"),
+        ("healthcheck.test", "Healthcheck.Test"),
+        ("startup_healthcheck.test", "Config.StartupHealthCheck.Test"),
+    ] {
+        root.at(path)
+            .texts()
+            .unwrap_or_default()
+            .iter()
+            .for_each(|word| stated.add(key, word.as_str()));
+    }
+    for port in root.at("Config.ExposedPorts").entries().unwrap_or_default() {
+        stated.add("expose", &*port.key);
+    }
+    stated
+}
+
+fn add_network(root: &Node, stated: &mut Statements) {
+    for port in root.at("HostConfig.PortBindings").entries().unwrap_or_default() {
+        for binding in port.items().unwrap_or_default() {
+            let [address, published] = ["HostIp", "HostPort"].map(|key| text(&binding.get(key)));
+            stated.add("ports", format!("{address}:{published}:{}", port.key).as_str());
+        }
+        // An engine exposes whatever it publishes.
+        stated.retain(|key, word| key != "expose" || word.value() != &*port.key);
+    }
+    let (id, name) = (text(&root.get("Id")), text(&root.get("Name")));
+    let own = [
+        name.trim_start_matches('/').into(),
+        label(root, "service"),
+        text(&root.at("Config.Hostname")),
+    ];
+    for network in root.at("NetworkSettings.Networks").entries().unwrap_or_default() {
+        for alias in network.get("Aliases").texts().unwrap_or_default() {
+            if !own.contains(&alias) && !id.starts_with(&alias) {
+                stated.add("networks.aliases", alias.as_str());
+            }
+        }
+        for (key, path) in [
+            ("networks.ipv4_address", "IPAMConfig.IPv4Address"),
+            ("networks.ipv6_address", "IPAMConfig.IPv6Address"),
+        ] {
+            stated.add(key, text(&network.at(path)).as_str());
+        }
+    }
+}
