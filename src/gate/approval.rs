@@ -3,14 +3,14 @@
 use super::{Failure, GateRule, Outcome, image, signatures};
 use crate::derive::ItemId;
 use crate::derive::phrases::{count, sentence};
-use crate::review::Discount;
+use crate::review::{Discount, Status};
 use crate::workspace::Workspace;
 
 pub fn check(workspace: &Workspace) -> Outcome {
     let (proposal, assessment, review) =
         (workspace.proposal(), workspace.assessment(), workspace.review());
     let fail = |rule, message| Failure::of(workspace, rule, message);
-    let mut failures = Vec::new();
+    let mut failures = Vec::<Failure>::new();
     for obstacle in &proposal.obstacles {
         failures.push(
             fail(GateRule::Stop, format!("{}: {}", proposal.decision, obstacle.what))
@@ -32,7 +32,14 @@ pub fn check(workspace: &Workspace) -> Outcome {
         } else {
             GateRule::OpenItem
         };
-        if !explained.contains(&item.id) {
+        // The sign-off is last. It waits for the policy too, where nothing else has opened an item.
+        let follows_the_policy = item.id == ItemId::SignOff
+            && status == Status::Stale
+            && (!explained.is_empty() || !failures.is_empty())
+            && failures.iter().all(|failure| failure.rule == GateRule::Policy);
+        let rule =
+            if follows_the_policy && rule == GateRule::OpenItem { GateRule::Policy } else { rule };
+        if !explained.contains(&item.id) && !(follows_the_policy && failures.is_empty()) {
             let why = if why.is_empty() { String::new() } else { format!(": {}", why.join("; ")) };
             failures.push(fail(rule, format!("{} is {status}{why}", item.id)).on(&item.id));
         }

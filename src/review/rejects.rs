@@ -128,6 +128,12 @@ fn reachable<'a>(
     found
 }
 
+/// Whether a reject of another item reaches this one only under another name for its power.
+pub fn is_by_another_name(reject: &Event, item: &ItemId) -> bool {
+    let rejected = reject.item.parse::<ItemId>();
+    rejected.is_ok_and(|id| id != *item && !holds(&id, item) && !holds(item, &id))
+}
+
 fn holds(wide: &ItemId, narrow: &ItemId) -> bool {
     match (wide, narrow) {
         (ItemId::Path(wide), ItemId::Path(narrow)) => narrow.is_within(wide),

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use strum::{Display, IntoStaticStr};
 
+use super::rejects::is_by_another_name;
 use super::{Distrust, Event, Review, ReviewerKey, Terms, VerdictKind};
 use crate::derive::phrases::count;
-use crate::derive::{Item, ItemId};
+use crate::derive::{Basis, Item, ItemId};
 
 /// Each reviewer's latest verdict on an item, grouped by its effect.
 #[derive(Debug, Default)]
@@ -123,8 +124,11 @@ impl<'a> Stances<'a> {
             .iter()
             .filter(|grant| grant.verdict_kind().is_some_and(VerdictKind::needs_reason));
         let was_granted = self.outdated.len() + self.expired.len() + self.discounted.len() > 0;
+        // Its owners ask for what was rejected under another name, and nobody has answered them yet.
+        let is_asked_anew = item.basis == Basis::Documented
+            && self.rejects.iter().all(|reject| is_by_another_name(reject, &item.id));
         match (self.rejects.is_empty(), &item.conflict) {
-            (false, _) if self.grants.is_empty() => Status::Rejected,
+            (false, _) if self.grants.is_empty() && !is_asked_anew => Status::Rejected,
             (false, _) => Status::Disputed,
             (true, Some(_)) if with_reason.count() >= approvals => Status::Relaxed,
             (true, Some(_)) => Status::Withheld,

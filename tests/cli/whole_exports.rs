@@ -9,8 +9,23 @@ const PLATFORMS: [&str; 4] = ["compose", "kubernetes", "systemd", "quadlet"];
 /// The formats that a request's bundle lacks, unless its target takes them.
 const ON_REQUEST: [&str; 4] = ["html", "quadlet", "apparmor", "landlock"];
 
+/// With each sign-off that an upgrade reopens given again, at a fixed time.
 fn stored(folder: &str) -> Scratch {
-    Scratch::with_copy_of(&format!("tests/fixtures/stored/{folder}"))
+    let scratch = Scratch::with_copy_of(&format!("tests/fixtures/stored/{folder}"));
+    let request = if scratch.path("app.yaml").exists() { "app.yaml" } else { "security" };
+    let last_time = regex::Regex::new(r#""time":"[^"]*"(.*\n)$"#).unwrap();
+    let items = scratch.items(request);
+    for (id, _) in items.iter().filter(|(_, item)| item["status"] == "stale") {
+        let review =
+            id.split_once('/').map_or("app".into(), |(name, _)| format!("security/{name}"));
+        let review = format!("{review}.review.yaml");
+        for reviewer in ["reviewer-a", "reviewer-b"] {
+            scratch.verdict(request, id, "accept", reviewer).exits(0);
+            let fixed = r#""time":"2027-01-02T00:00:00Z"$1"#;
+            scratch.write(&review, last_time.replace(&scratch.read(&review), fixed).as_bytes());
+        }
+    }
+    scratch
 }
 
 /// Each file under its name, in order of name.

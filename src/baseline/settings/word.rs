@@ -31,7 +31,7 @@ pub enum Giver {
 
 impl std::fmt::Debug for Word {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.masked.fmt(f)
+        self.shown.fmt(f)
     }
 }
 

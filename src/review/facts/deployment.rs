@@ -87,17 +87,29 @@ fn add_identity(facts: &mut Facts, baseline: &Baseline) {
     let platform = Some(baseline.platform()).filter(|platform| *platform != Platform::UNSTATED);
     facts.setting("platform", platform.map(|Platform(name)| name));
     facts.setting("name", &baseline.name);
-    if baseline.settings.get("image").is_none() {
+    if baseline.settings.is_unread() {
+        add_described(facts, baseline);
+    } else if baseline.settings.get("image").is_none() {
         facts.setting("image", &baseline.image);
     }
-    // A description or a packet has no settings of a platform to say these.
-    if baseline.settings.is_unread() {
-        facts.setting("user", &baseline.user.written);
-        facts.switch("published ports", baseline.publishes_ports);
-        for mount in &baseline.mounts {
-            let source = mount.source.clone().unwrap_or_default();
-            facts.add(Kind::Mount, [mount.target.to_string(), mount.kind.to_string(), source]);
-        }
+}
+
+/// A description or a packet has no platform's settings to say these.
+fn add_described(facts: &mut Facts, baseline: &Baseline) {
+    facts.setting("image", &baseline.image);
+    facts.setting("image digest", &baseline.image_digest);
+    facts.setting("user", &baseline.user.written);
+    facts.setting("uid", baseline.user.uid);
+    facts.setting("gid", baseline.user.gid);
+    facts.switch("published ports", baseline.publishes_ports);
+    for mount in &baseline.mounts {
+        let head = [
+            mount.target.to_string(),
+            mount.kind.to_string(),
+            mount.source.clone().unwrap_or_default(),
+            if mount.readonly { "ro" } else { "rw" }.into(),
+        ];
+        facts.add(Kind::Mount, head.into_iter().chain(sorted(&mount.options)));
     }
 }
 

@@ -11,15 +11,19 @@ fn exported() -> Scratch {
 }
 
 #[test]
-fn comments_and_later_notes_fail_nothing() {
+fn only_line_ends_may_differ_from_what_export_writes_now() {
     let scratch = exported();
-    for name in ["out/compose.hardened.yaml", "out/docker-run.sh", "out/zz-hardening.conf"] {
-        scratch.write(name, scratch.read(name) + "# other words\n");
+    for name in ["out/compose.hardened.yaml", "out/report.md", "out/zz-hardening.conf"] {
+        let written = scratch.read(name);
+        scratch.write(name, written.clone() + "# other words\n");
+        assert_eq!(scratch.broken_rules("--exported out"), "export-differs");
+        scratch.write(name, written.replace('\n', "\r\n"));
+        assert_eq!(scratch.broken_rules("--exported out"), "");
     }
     scratch
         .on_request("verdict", &format!("{HOST} note --reviewer reviewer-b --note later"))
         .exits(0);
-    assert_eq!(scratch.broken_rules("--exported out"), "");
+    scratch.on_request("check", "--exported out").exits(1).prints("out/report.md differs");
 }
 
 #[test]

@@ -53,14 +53,15 @@ fn another_user_group_or_source_of_a_mount_is_named() {
     scratch.all_accept(&["reviewer-a"]).on_request("export", "--format all --output out").exits(0);
     for (keys, said) in [
         ("image: 'docker.io/library/web:1'", None),
-        ("volumes: ['/srv/shop/conf:/conf:ro', 'shop_data:/var/lib/app']", None),
-        ("user: 'postgres:5'", Some("runs as postgres, not app")),
-        ("user: 'app:0'", Some("runs as gid 0, not 5")),
-        ("group_add: [docker]", Some("has the groups docker")),
-        ("volumes: ['/home/ops/.ssh:/conf:ro']", Some("mounts /home/ops/.ssh at /conf")),
-        ("volumes: ['/var/lib/pg:/var/lib/app']", Some("mounts /var/lib/pg at /var/lib/app")),
-        ("volumes: ['billing:/var/lib/app']", Some("mounts billing at /var/lib/app")),
-        ("tmpfs: !override ['/tmp:exec']", Some("lets programs run from /tmp")),
+        ("volumes: ['./x/../conf/:/conf:ro']", None),
+        ("volumes: ['/srv/shop/conf:/conf:ro']", Some("was ./conf and is /srv/shop/conf")),
+        ("user: 'postgres:5'", Some("user was app:5 and is postgres:5")),
+        ("user: 'app:0'", Some("user was app:5 and is app:0")),
+        ("group_add: [docker]", Some("group_add (docker)")),
+        ("volumes: ['/home/ops/.ssh:/conf:ro']", Some("is /home/ops/.ssh")),
+        ("volumes: ['/var/lib/pg:/var/lib/app']", Some("is /var/lib/pg")),
+        ("volumes: ['billing:/var/lib/app']", Some("is billing of the project")),
+        ("tmpfs: !override ['/tmp:exec']", Some("mounts[/tmp].options (exec)")),
     ] {
         scratch.write("more.yaml", format!("services: {{web: {{{keys}}}}}"));
         scratch
@@ -83,8 +84,8 @@ fn a_new_container_or_account_in_the_pod_is_named() {
     scratch.on_request("export", "--format all --output out").exits(0);
     for (more, said) in [
         ("  serviceAccountName: default", None),
-        ("  serviceAccountName: admin", Some("has the service account admin")),
-        ("  - {name: debug, image: x}", Some("shares its pod with debug")),
+        ("  serviceAccountName: admin", Some("pod.serviceAccountName (admin)")),
+        ("  - {name: debug, image: x}", Some("image of the container debug (x)")),
     ] {
         scratch
             .write("live.yaml", pod(more))

@@ -33,15 +33,15 @@ fn what_changes_the_meaning_is_told_in_words() {
             "compose.yaml",
             "web: {",
             "web: {security_opt: [apparmor=unconfined], ",
-            "security options (apparmor=unconfined)",
+            "the setting security_opt (apparmor=unconfined)",
         ),
         ("compose.yaml", "web: {", "web: {pid: host, ", "the exposure host-namespace"),
-        ("compose.yaml", "web:1", "web:2", "the baseline's image was web:1 and is web:2"),
+        ("compose.yaml", "web:1", "web:2", "the setting image was web:1 and is web:2"),
         (
             "compose.yaml",
             "./conf:",
             "./keys:",
-            "the mount at /etc/web was bind ./conf ro and is bind ./keys ro",
+            "the setting mounts[/etc/web].source was ./conf and is ./keys",
         ),
         (
             "app.strace",
@@ -119,14 +119,22 @@ fn who_runs_what_and_with_which_data_is_signed_too() {
         )
     };
     for (file, after, said) in [
-        ("compose.yaml", compose("group_add: [docker]", ""), "further groups"),
-        ("compose.yaml", compose("entrypoint: [/bin/other, x]", ""), "program (/bin/other)"),
-        ("compose.yaml", compose("ipc: 'container:db'", ""), "shared IPC"),
+        ("compose.yaml", compose("group_add: [docker]", ""), "group_add (docker)"),
+        ("compose.yaml", compose("entrypoint: [/bin/other, x]", ""), "entrypoint (/bin/other …)"),
+        ("compose.yaml", compose("ipc: 'container:db'", ""), "ipc (container:db)"),
         ("compose.yaml", compose("runtime: other", ""), "runtime"),
-        ("compose.yaml", compose("", "external: true, name: billing"), "volume names (billing)"),
-        ("web.service", unit("SupplementaryGroups=disk"), "further groups"),
-        ("web.service", unit("ExecStart=\nExecStart=/bin/other"), "was /app/run and is /bin/other"),
-        ("pod.yaml", pod("serviceAccountName: admin"), "service account"),
+        (
+            "compose.yaml",
+            compose("", "external: true, name: billing"),
+            "was data of the project and is billing",
+        ),
+        ("web.service", unit("SupplementaryGroups=disk"), "SupplementaryGroups (disk)"),
+        (
+            "web.service",
+            unit("ExecStart=\nExecStart=/bin/other"),
+            "was /app/run and is /app/run; nothing; /bin/other",
+        ),
+        ("pod.yaml", pod("serviceAccountName: admin"), "pod.serviceAccountName (admin)"),
     ] {
         let scratch = service(&format!("baseline: {{files: [{file}], name: web}}"));
         scratch

@@ -44,12 +44,12 @@ const REOPENED: [(&str, &str); 27] = [
         "0.2.0-approved/signed-pair",
         "gap:egress seccomp:allowlist seccomp:margin signoff:profile unrecorded:healthcheck",
     ),
-    ("0.2.0-projects/compose", ""),
-    ("0.2.0-projects/kubernetes", ""),
-    ("0.2.0-projects/quadlet", ""),
-    ("0.2.0-projects/systemd", ""),
+    ("0.2.0-projects/compose", "db/signoff:profile web/signoff:profile"),
+    ("0.2.0-projects/kubernetes", "db/signoff:profile web/signoff:profile"),
+    ("0.2.0-projects/quadlet", "db/signoff:profile web/signoff:profile"),
+    ("0.2.0-projects/systemd", "db/signoff:profile web/signoff:profile"),
     ("0.2.0-requests/claim-1", "gap:egress seccomp:allowlist seccomp:margin signoff:profile"),
-    ("0.2.0-requests/merge-key-2", ""),
+    ("0.2.0-requests/merge-key-2", "signoff:profile"),
     ("0.2.0-requests/open-removed-file-1", "seccomp:allowlist seccomp:margin signoff:profile"),
     ("0.2.0-requests/skill-volume-1", "seccomp:allowlist seccomp:margin signoff:profile"),
     ("0.2.0-requests/skill-volume-2", ""),
@@ -108,9 +108,9 @@ fn upgrade(name: &str, reopened: &str) -> usize {
     let check = |flags: &[&str]| scratch.run(&[&["check", request], policy, flags].concat());
     let before = check(&[]).exits(i32::from(!open.is_empty()));
     assert_eq!(before.stderr.contains("An upgrade"), !open.is_empty(), "{name}: {before:?}");
-    for id in
-        open.iter().filter(|id| **id != SIGN_OFF).chain(open.iter().find(|id| **id == SIGN_OFF))
-    {
+    let (sign_offs, others): (Vec<&str>, Vec<_>) =
+        open.iter().partition(|id| id.ends_with(SIGN_OFF));
+    for id in others.into_iter().chain(sign_offs) {
         for reviewer in ["reviewer-a", "reviewer-b"] {
             scratch.verdict(request, id, "accept", reviewer).exits(0);
         }

@@ -28,7 +28,7 @@ fn a_bundle_that_was_moved_or_lost_its_manifest_fails() {
     let scratch = shipped();
     fs::rename(scratch.path("hardened"), scratch.path("moved")).unwrap();
     let moved = scratch.run(&["check", "security", "--exported", "moved"]);
-    moved.exits(1).prints("exported to another folder");
+    moved.exits(1).prints("export to this folder now");
     fs::rename(scratch.path("moved"), scratch.path("hardened")).unwrap();
     check(&scratch, &[]).exits(0);
     fs::remove_file(scratch.path("hardened/manifest.json")).unwrap();
@@ -52,8 +52,6 @@ fn a_drop_in_beside_the_approved_one_fails() {
     super::record(&scratch, "web", DIGEST, &[], &[]);
     scratch.approve("security/web.yaml");
     scratch.run(&["export", "security", "--output", "hardened"]).exits(0);
-    let ours = "hardened/web.service.d/zz-hardening.conf";
-    scratch.write(ours, scratch.read(ours) + "; a comment\n");
     check(&scratch, &[]).exits(0);
     scratch.write("hardened/web.service.d/zzz-debug.conf", "[Service]\nSystemCallFilter=\n");
     check(&scratch, &[]).exits(1).prints("zzz-debug.conf is not part of the approved bundle");
@@ -87,7 +85,7 @@ fn a_receipt_names_only_those_who_signed_its_own_workload() {
     let scratch = shipped();
     scratch.verdict("security", "db/signoff:profile", "withdraw", "reviewer-a").exits(0);
     scratch.verdict("security", "db/signoff:profile", "accept", "reviewer-b").exits(0);
-    check(&scratch, &[]).exits(1).prints("names reviewer-a, who did not sign");
+    check(&scratch, &[]).exits(1).prints("hardened/db/receipt.json differs");
 }
 
 #[test]
@@ -95,7 +93,8 @@ fn a_second_reviewer_adds_an_approval_to_what_is_already_accepted() {
     let scratch = shipped();
     scratch.verdict("security", "seccomp:allowlist", "accept", "reviewer-b").exits(0);
     assert!(scratch.read("security/db.review.yaml").contains("reviewer-b"));
-    check(&scratch, &[]).exits(0).says("report.md lacks what was recorded after the export");
+    scratch.run(&["check", "security"]).exits(0);
+    check(&scratch, &[]).exits(1).prints("report.md differs");
 }
 
 #[test]

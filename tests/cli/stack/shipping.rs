@@ -105,7 +105,7 @@ fn one_bundle_holds_the_target_only_and_is_held_to_the_approval() {
     let manifest: serde_json::Value =
         serde_json::from_str(&scratch.read("hardened/manifest.json")).unwrap();
     let files = manifest["files"].as_object().unwrap();
-    assert_eq!(files.keys().filter(|name| name.ends_with("compose.hardened.yaml")).count(), 1);
+    assert!(manifest["shared"].get("compose.hardened.yaml").is_some());
     assert!(files.keys().all(|name| !name.contains("kubernetes") && !name.contains(".conf")));
     assert_eq!(check(&scratch).exits(0).json()["workloads"][1]["name"], "web");
     diff(&scratch, "text").exits(0);
@@ -131,6 +131,7 @@ fn a_workload_with_no_request_fails_the_gate_until_it_is_exempt() {
         "security/project.yaml",
         format!("{}exempt: {exempt}\n", scratch.read("security/project.yaml")),
     );
+    scratch.run(&["export", "security", "--output", "hardened"]).exits(0);
     check(&scratch).exits(0).says("debug is exempt");
     scratch.run(&["export", "security", "--format", "html"]).exits(0).prints("&lt;b&gt;local");
 }
