@@ -31,8 +31,12 @@ pub struct Variables {
 
 /// The name and the rest of a `NAME=value` line.
 pub fn assignment(line: &str) -> Option<(&str, &str)> {
+    parted_by(line, '=')
+}
+
+fn parted_by(line: &str, sign: char) -> Option<(&str, &str)> {
     let line = line.trim_start();
-    let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once('=')?;
+    let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once(sign)?;
     let name = name.trim();
     (!name.is_empty() && name_length(name) == name.len())
         .then_some((name, value.trim_start_matches([' ', '\t'])))
@@ -104,9 +108,15 @@ impl Variables {
 
     /// Reads a `.env` file.
     pub fn read(&mut self, text: &Text) -> Result<()> {
+        self.read_each(text, |_, _| {})
+    }
+
+    /// As `read`, and tells `note` of each name and value.
+    pub fn read_each(&mut self, text: &Text, mut note: impl FnMut(&str, &Term)) -> Result<()> {
         let mut lines = (1..).zip(text.content.lines());
         while let Some((line, row)) = lines.next() {
-            let Some((name, rest)) = assignment(row) else { continue };
+            // Compose takes a colon too.
+            let Some((name, rest)) = assignment(row).or(parted_by(row, ':')) else { continue };
             let origin = Origin::Line { file: text.name.clone(), line };
             let quote = rest.chars().next().filter(|first| ['"', '\''].contains(first));
             let value = match quote {
@@ -122,6 +132,7 @@ impl Variables {
             } else {
                 self.expand(&value, &origin)?
             };
+            note(name, &value);
             self.set(name, &value);
         }
         Ok(())

@@ -1,26 +1,43 @@
 //! Random histories of three reviewers on two branches, against a plain statement of the rules.
+//! They judge, narrow and name, with their own key, another's or none, while the list of signers changes.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
+use ssh_key::PrivateKey;
+use ssh_key::private::Ed25519Keypair;
 use tempfile::TempDir;
 
 use super::check_review;
 use crate::derive::{Change, Storage};
-use crate::review::VerdictKind;
+use crate::input::Text;
+use crate::review::{AllowedSigners, Signer, Terms, VerdictKind};
 use crate::testing::{path, seeded};
 use crate::workspace::{Location, Verdict, Workspace};
 
 const SIGN_OFF: &str = "signoff:profile";
 const WIDE: &str = "path:/data";
 const NARROW: &str = "path:/data/x";
-const ITEMS: [&str; 5] = ["seccomp:allowlist", "host:192.0.2.7:443/tcp", WIDE, NARROW, SIGN_OFF];
+const ADDRESS: &str = "host:192.0.2.7:443/tcp";
+const NAMED: &str = "host:api.test:443/tcp";
+const ITEMS: [&str; 6] = ["seccomp:allowlist", ADDRESS, NAMED, WIDE, NARROW, SIGN_OFF];
 /// Each reviewer's two spellings.
 const NAMES: [[&str; 2]; 3] =
     [["reviewer-a", "Reviewer-A"], ["caf\u{e9}", "cafe\u{301}"], ["reviewer c", "reviewer  c"]];
+
+/// For each reviewer, whether the policy lists their key. None where it asks for no signatures.
+type Signers = Option<[bool; 3]>;
+
+#[derive(Clone, Copy, Debug)]
+enum Amendment {
+    Narrow,
+    Name,
+    Scratch,
+}
 
 #[derive(Clone, Copy, Debug)]
 enum Move {
@@ -28,10 +45,12 @@ enum Move {
     /// Accepts each item that this reviewer has no stance on, as the README's loop does.
     GoThrough,
     Amend {
-        narrows: bool,
+        what: Amendment,
         retracts: bool,
     },
     NewEvidence,
+    /// The reviewer leaves the list of signers or comes back, and any other who had left comes back.
+    ChangeSigners,
     Merge,
 }
 
@@ -42,6 +61,8 @@ struct Step {
     spelling: usize,
     /// The reviewer's clock, which owes nothing to the order of the steps.
     hour: u64,
+    /// Whose key signs it. One past the reviewers stands for a key that no list has.
+    key: usize,
     what: Move,
 }
 
@@ -52,15 +73,21 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         VerdictKind::Withdraw,
         VerdictKind::Overrule,
     ]);
+    let amendments =
+        prop::sample::select(vec![Amendment::Narrow, Amendment::Name, Amendment::Scratch]);
     let what = prop_oneof![
         5 => (0..ITEMS.len(), kinds).prop_map(|(item, kind)| Move::Say(item, kind)),
         8 => Just(Move::GoThrough),
-        3 => any::<(bool, bool)>().prop_map(|(narrows, retracts)| Move::Amend { narrows, retracts }),
+        3 => (amendments, prop::bool::weighted(0.3)).prop_map(|(what, retracts)| Move::Amend { what, retracts }),
+        1 => Just(Move::ChangeSigners),
         1 => Just(Move::NewEvidence),
         2 => Just(Move::Merge),
     ];
-    let step = (prop::bool::weighted(0.25), 0..NAMES.len(), 0..2_usize, 0..100_u64, what);
-    let step = step.prop_map(|(other, reviewer, spelling, hour, what)| Step {
+    let other_key = prop::option::weighted(0.08, 0..=NAMES.len());
+    let step =
+        (prop::bool::weighted(0.25), 0..NAMES.len(), 0..2_usize, 0..100_u64, what, other_key);
+    let step = step.prop_map(|(other, reviewer, spelling, hour, what, other_key)| Step {
+        key: other_key.unwrap_or(reviewer),
         branch: other.into(),
         reviewer,
         spelling,
@@ -76,6 +103,7 @@ struct Word {
     reviewer: usize,
     item: &'static str,
     kind: Option<VerdictKind>,
+    key: usize,
     /// What would have been exported for the item.
     saw: String,
     /// The words that were in its author's file.
@@ -110,6 +138,21 @@ fn open(folder: &TempDir, approvals: usize, extra_call: &str) -> Workspace {
     Workspace::open(location, &mut |_, _| {}).unwrap()
 }
 
+fn key(number: usize) -> PrivateKey {
+    Ed25519Keypair::from_seed(&[number as u8; 32]).into()
+}
+
+fn terms(signers: Signers) -> Terms {
+    let list = |listed: [bool; 3]| {
+        let line = |at: usize| {
+            format!("\"{}\" {}\n", NAMES[at][0], key(at).public_key().to_openssh().unwrap())
+        };
+        let content = (0..NAMES.len()).filter(|at| listed[*at]).map(line).collect();
+        Arc::new(AllowedSigners::parse(&Text { name: "signers".into(), content }).unwrap())
+    };
+    Terms { signers: signers.map(list), ..Terms::default() }
+}
+
 /// What each item grants, and under the sign-off all that would be exported.
 fn view(workspace: &Workspace) -> BTreeMap<String, String> {
     let grant = |item: &crate::derive::Item| {
@@ -127,13 +170,18 @@ fn view(workspace: &Workspace) -> BTreeMap<String, String> {
 }
 
 /// The rules: what must hold of the words in a file whenever the gate passes.
-fn assert_is_approved(words: &[Word], branch: &Branch, approvals: usize) {
+fn assert_is_approved(words: &[Word], branch: &Branch, approvals: usize, signers: Signers) {
     let view = view(&branch.workspace);
+    let is_trusted = |word: &Word| {
+        signers.is_none_or(|listed| word.key == word.reviewer && listed[word.reviewer])
+    };
     let in_file = || branch.words.iter().map(|at| (*at, &words[*at]));
     let is_latest = |at: usize, items: &[&str]| {
         let author = words[at].reviewer;
         !in_file().any(|(_, later)| {
             later.reviewer == author
+                // Nobody takes back a reviewer's reject by typing their name.
+                && (words[at].kind != Some(VerdictKind::Reject) || signers.is_none() || later.key == author)
                 && later.kind.is_some()
                 && items.contains(&later.item)
                 && later.knew.contains(&at)
@@ -162,7 +210,10 @@ fn assert_is_approved(words: &[Word], branch: &Branch, approvals: usize) {
         };
         let approving: Vec<_> = (latest.iter())
             .filter(|(at, word)| {
-                word.saw == view[*item] && !has_doubts(word.reviewer) && !is_superseded(*at)
+                is_trusted(word)
+                    && word.saw == view[*item]
+                    && !has_doubts(word.reviewer)
+                    && !is_superseded(*at)
             })
             .map(|(_, word)| *word)
             .collect();
@@ -170,10 +221,15 @@ fn assert_is_approved(words: &[Word], branch: &Branch, approvals: usize) {
             words.map(|word| word.reviewer).collect::<BTreeSet<_>>().len()
         };
         assert!(people(&mut approving.iter()) >= approvals, "{item} lacks a quorum");
-        // The wide and the narrow path stand in for each other.
-        let kin: &[&str] = if item.starts_with("path:") { &[WIDE, NARROW] } else { &[item] };
+        // The wide and the narrow path stand in for each other, and so do the address and its name.
+        let kin: &[&str] = match *item {
+            WIDE | NARROW => &[WIDE, NARROW],
+            ADDRESS | NAMED => &[ADDRESS, NAMED],
+            _ => &[item],
+        };
         for (at, reject) in in_file().filter(|(at, word)| {
             word.kind == Some(VerdictKind::Reject)
+                && is_trusted(word)
                 && kin.contains(&word.item)
                 && is_latest(*at, kin)
         }) {
@@ -206,11 +262,20 @@ impl Branch {
         else {
             return;
         };
+        if self.workspace.assessment().terms.signers.is_some() {
+            self.workspace.sign_as(name, Signer::Key(key(step.key).into()));
+        }
         let outcome = match (kind, step.what) {
-            (None, Move::Amend { narrows, retracts }) => {
-                let change = match narrows {
-                    true => Change::Narrow { path: path("/data"), to: vec![path("/data/x")] },
-                    false => Change::Store { path: path("/data"), storage: Storage::Scratch },
+            (None, Move::Amend { what, retracts }) => {
+                let host = "192.0.2.7:443/tcp".parse().unwrap();
+                let change = match what {
+                    Amendment::Narrow => {
+                        Change::Narrow { path: path("/data"), to: vec![path("/data/x")] }
+                    }
+                    Amendment::Name => Change::NameHost { host, name: "api.test".into() },
+                    Amendment::Scratch => {
+                        Change::Store { path: path("/data"), storage: Storage::Scratch }
+                    }
                 };
                 if retracts {
                     self.workspace.retract(name, change, now)
@@ -230,7 +295,14 @@ impl Branch {
             ),
         };
         if outcome.is_ok() {
-            words.push(Word { reviewer: step.reviewer, item, kind, saw, knew: self.words.clone() });
+            words.push(Word {
+                reviewer: step.reviewer,
+                item,
+                kind,
+                key: step.key,
+                saw,
+                knew: self.words.clone(),
+            });
             self.words.insert(words.len() - 1);
         }
     }
@@ -241,7 +313,7 @@ impl Branch {
 }
 
 /// Gives how often the gate passed.
-fn play(steps: &[Step], approvals: usize) -> usize {
+fn play(steps: &[Step], approvals: usize, mut signers: Signers) -> usize {
     let calls = ["getpid() = 1", "getppid() = 0"];
     let mut branches = [(); 2].map(|()| {
         let folder = TempDir::new().unwrap();
@@ -255,7 +327,13 @@ fn play(steps: &[Step], approvals: usize) -> usize {
             other.words.clone(),
         );
         let branch = &mut branches[step.branch];
+        branch.workspace.set_terms(terms(signers));
         match step.what {
+            Move::ChangeSigners => {
+                let others =
+                    |listed: [bool; 3]| [0, 1, 2].map(|at| at != step.reviewer || !listed[at]);
+                signers = signers.map(others);
+            }
             Move::Say(item, kind) => branch.act(&mut words, step, ITEMS[item], Some(kind)),
             Move::Amend { .. } => branch.act(&mut words, step, WIDE, None),
             Move::GoThrough => {
@@ -285,29 +363,37 @@ fn play(steps: &[Step], approvals: usize) -> usize {
                 branch.words.extend(their_words);
             }
         }
+        branch.workspace.set_terms(terms(signers));
         if branch.passes() {
             passes += 1;
-            assert_is_approved(&words, branch, approvals);
+            assert_is_approved(&words, branch, approvals, signers);
         }
     }
     // No history is a dead end: when all three accept everything, the gate passes.
+    branches[0].workspace.set_terms(terms(signers.map(|_| [true; 3])));
     for (item, reviewer) in
         ITEMS.into_iter().flat_map(|item| [0, 1, 2].map(|reviewer| (item, reviewer)))
     {
-        let step = Step { branch: 0, reviewer, spelling: 0, hour: 0, what: Move::GoThrough };
+        let step = Step {
+            branch: 0,
+            reviewer,
+            spelling: 0,
+            hour: 0,
+            key: reviewer,
+            what: Move::GoThrough,
+        };
         branches[0].act(&mut words, &step, item, Some(VerdictKind::Accept));
     }
-    assert!(branches[0].passes());
+    assert!(branches[0].passes(), "{:?}", check_review(&branches[0].workspace).failures);
     passes
 }
 
-#[test]
-fn the_gate_passes_only_on_a_quorums_latest_word_with_no_reject_standing() {
+fn check_histories(signers: Signers) {
     const CASES: u32 = 40;
     let passes = std::cell::Cell::new(0);
     let histories =
         TestRunner::new(seeded(CASES)).run(&(steps(), 1..=2_usize), |(steps, approvals)| {
-            passes.set(passes.get() + play(&steps, approvals));
+            passes.set(passes.get() + play(&steps, approvals, signers));
             Ok(())
         });
     histories.unwrap();
@@ -316,4 +402,14 @@ fn the_gate_passes_only_on_a_quorums_latest_word_with_no_reject_standing() {
         "the gate passed only {} times, so little was checked",
         passes.get()
     );
+}
+
+#[test]
+fn the_gate_passes_only_on_a_quorums_latest_word_with_no_reject_standing() {
+    check_histories(None);
+}
+
+#[test]
+fn under_a_list_of_signers_only_their_own_signed_words_count() {
+    check_histories(Some([true; 3]));
 }

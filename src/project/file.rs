@@ -46,7 +46,9 @@ struct Keys {
 pub fn is_project_file(path: &Path) -> bool {
     let parsed = Text::read(&NamedFile::at(path)).and_then(|text| documents(&text));
     let Some(root) = parsed.ok().and_then(|roots| roots.into_iter().next()) else { return false };
-    root.has("exempt") || root.get("baseline").items().is_ok_and(|files| !files.is_empty())
+    root.has("exempt")
+        || root.has("policy")
+        || root.get("baseline").items().is_ok_and(|files| !files.is_empty())
 }
 
 impl ProjectFile {

@@ -38,8 +38,9 @@ pub fn without_any(text: &str) -> String {
         let is_flagged = !value.starts_with('-')
             && (SHORT_FLAGS.contains(&previous) || is_name_of_one(previous))
             && previous.starts_with('-');
-        let is_secret = is_flagged || is_name_of_one(name) || is_unlike_a_word(value);
-        if is_secret && !is_plain(value) && !masked.is_empty() {
+        // A program may have any name.
+        let is_odd = is_unlike_a_word(value) && !(masked.is_empty() && name.is_empty());
+        if (is_flagged || is_odd || is_name_of_one(name)) && !is_plain(value) {
             masked.extend([&word[..word.len() - value.len()], "\u{2}", &piece[word.len()..]]);
         } else {
             masked += piece;
@@ -89,6 +90,7 @@ mod tests {
             ("app --db-password=swordfish DB_PW=x", "app --db-password=* DB_PW=*"),
             ("app hunter22 postgres://u:p@db/x", "app * postgres://*@db/x"),
             ("python3 app2.py -p 8080 --key /run/k", "python3 app2.py -p 8080 --key /run/k"),
+            ("--password=swordfish", "--password=*"),
             ("app --key-file k --auth --fast", "app --key-file k --auth --fast"),
         ] {
             assert_eq!(without_any(text).replace(SECRET, "*"), masked);

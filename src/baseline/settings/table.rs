@@ -28,6 +28,8 @@ enum Kind {
     Optional,
     /// A program, which is shown, and its arguments, which are not.
     Command,
+    /// A command that may follow another, so that its first word is shown only if it is a path.
+    Arguments,
     /// Not judged, but it holds no secret.
     Shown,
     /// Not judged, and it may hold a secret. So is every key that has no row.
@@ -36,6 +38,12 @@ enum Kind {
     Usual,
     /// `OTHER=KEY`: another spelling of a key.
     Same,
+}
+
+impl Kind {
+    fn is_a_command(self) -> bool {
+        matches!(self, Self::Command | Self::Arguments)
+    }
 }
 
 #[derive(Debug)]
@@ -138,7 +146,8 @@ impl Table {
     }
 
     fn add(&self, stated: BTreeMap<String, Vec<Word>>, part: Option<&str>, to: &mut Settings) {
-        let is_command = |key: &str| self.kind(key, &Word::default()) == Some(Kind::Command);
+        let is_command =
+            |key: &str| self.kind(key, &Word::default()).is_some_and(Kind::is_a_command);
         let commands = stated.iter().filter(|(key, _)| is_command(key));
         let expanded = variables::named_in(commands.flat_map(|(_, words)| words));
         for (key, mut words) in stated {
@@ -153,7 +162,7 @@ impl Table {
                 let kind = self.kind(&key, asked).unwrap_or(Kind::Hidden);
                 let is_void = word.value().is_empty() && !self.is_ordered && self.knows(&key);
                 if !variables::is_ordinary(&key, &word, &expanded)
-                    && (kind == Kind::Command || !is_void)
+                    && (kind.is_a_command() || !is_void)
                     && let Some(word) = shaped(&key, word, kind, part.is_some())
                 {
                     is_judged &= !matches!(kind, Kind::Shown | Kind::Hidden);
@@ -182,11 +191,15 @@ fn shaped(key: &str, mut word: Word, kind: Kind, is_of_a_part: bool) -> Option<W
         Kind::Harmless | Kind::Usual | Kind::Same => return None,
         // The axes are the workload's alone.
         Kind::Read if !is_of_a_part => return None,
-        Kind::Command => {
-            let program = word.shown.split_whitespace().next().unwrap_or("nothing").to_string();
-            let more = if word.shown.trim() == program { "" } else { " …" };
-            word.shown =
-                format!("{}{}", scrub(&program), if word.shown.is_empty() { "" } else { more });
+        Kind::Command | Kind::Arguments => {
+            let mut words = word.shown.split_whitespace().map(|one| one.trim_matches(['"', '\'']));
+            let is_a_program = |first: &str| kind == Kind::Command || first.starts_with('/');
+            word.shown = match (words.next(), words.next()) {
+                (None, _) => "nothing".into(),
+                (Some(first), _) if !is_a_program(first) || first.contains('=') => NOT_SHOWN.into(),
+                (Some(first), None) => scrub(first).into(),
+                (Some(first), Some(_)) => format!("{} …", scrub(first)),
+            };
             word.masked = secrets::without_any(&word.masked);
             word.may_lack |= word.value().is_empty();
             // Engines report a command as its words, and files may quote them.
@@ -207,7 +220,7 @@ fn shaped(key: &str, mut word: Word, kind: Kind, is_of_a_part: bool) -> Option<W
         }
     }
     if is_unset {
-        word.shown += " (not set)";
+        word.shown += ", with a variable that is not set";
     }
     Some(match kind {
         Kind::Axis | Kind::Read => word.unchecked(),

@@ -28,10 +28,11 @@ fetch_tracer() {
     remove_idle
 }
 
-# Prints the files in the mounts of container $1, under the paths that it sees them at.
+# Prints the files in the mounts of container $1, under the paths that it sees them at. The engine makes
+# /run/secrets itself, so that folder is listed whole.
 list_mounts() {
     inspect "$1" '{{range .Mounts}}{{if ne .Type "tmpfs"}}{{.Source}}|{{println .Destination}}{{end}}{{end}}' |
-        sort -t '|' -k 2 | while IFS='|' read -r source target; do
+        sed 's,.*|/run/secrets/.*,|/run/secrets,' | sort -u -t '|' -k 2 | while IFS='|' read -r source target; do
         case $source in / | /proc | /proc/* | /sys | /sys/* | /dev | /dev/* | *.sock) continue ;; esac
         [ -n "$target" ] || continue
         # The archive names each file from the mount's own folder.

@@ -1,7 +1,9 @@
 //! Approvals against OpenSSH's own tools, a real engine and real Unix users.
 
 mod deployed;
+mod faults;
 mod openssh;
+mod schemas;
 
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 

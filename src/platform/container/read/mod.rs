@@ -132,6 +132,7 @@ pub struct Container {
     pub copies: Vec<(String, Statements)>,
     /// An engine describes it, and so adds what its image and its own defaults give.
     pub is_reported: bool,
+    pub is_composed: bool,
 }
 
 /// For each network that the files define, whether it is internal.
@@ -159,6 +160,7 @@ impl Container {
             scope: Scope::of_file(file),
             copies: Vec::new(),
             is_reported: false,
+            is_composed: false,
         }
     }
 

@@ -4,7 +4,6 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
 use super::{Container, Flag};
-use crate::baseline::Origin;
 use crate::baseline::image::bare;
 use crate::baseline::loader::{Loader, beside};
 use crate::baseline::settings::{Giver, Statements, Table, Word, named};
@@ -226,16 +225,16 @@ impl Container {
         let mut stated = Statements::default();
         for (key, file) in &self.listing_files {
             let Ok(Some(text)) = loader.referred_text(file) else { continue };
-            for line in text.content.lines().map(str::trim).filter(|line| !line.starts_with('#')) {
-                let line = line.strip_prefix("export ").unwrap_or(line);
-                let Some((name, value)) = line.split_once(['=', ':']) else { continue };
-                let value = value.split(" #").next().unwrap_or(value).trim();
-                let value = value.trim_matches(['"', '\'']);
-                let origin = Origin::File(text.name.clone());
-                let value = Variables::default().expand(value, &origin);
-                let word = value.as_ref().map_or_else(|_| Word::unknown(), Word::from);
-                stated.set(&named(key, name.trim()), word);
+            let mut note = |name: &str, value: Word| stated.set(&named(key, name), value);
+            // Only Compose knows quotes there, and it refuses a file that it cannot read.
+            if self.is_composed && *key == "environment" {
+                Variables::default().read_each(&text, |name, value| note(name, value.into())).ok();
+                continue;
             }
+            let lines = text.content.lines().map(str::trim_start);
+            let pairs = lines.filter_map(|line| line.split_once('='));
+            let is_a_name = |name: &str| !name.contains(['#', '$', ' ']);
+            pairs.filter(|(name, _)| is_a_name(name)).for_each(|(name, text)| note(name, text.into()));
         }
         stated
     }

@@ -108,7 +108,8 @@ impl PodContainer<'_> {
         stated.map(|key, word| {
             let is_exported = key.starts_with("securityContext.runAs")
                 || key.contains("].persistentVolumeClaim.")
-                || key.ends_with("].subPath");
+                || key.ends_with("].subPath")
+                || key.ends_with("].volume");
             if is_exported { word.unchecked() } else { word }
         })
     }
@@ -158,6 +159,8 @@ impl PodContainer<'_> {
             return stated;
         }
         stated.walk_but("", mount, &["name", "mountPath"], &SYNTAX);
+        // Containers that name one volume share its files.
+        stated.set("volume", text(&name));
         let templates = items(&self.object.root.at("spec.volumeClaimTemplates"));
         let claim = match templates.into_iter().find(|one| is_it("metadata.name", one)) {
             Some(template) => {

@@ -241,6 +241,7 @@ fn container(service: &Stack<'_>, project: &ComposeProject) -> Result<Container>
         SCALARS.iter().chain(&LISTS).map(|(key, _)| *key).chain(OTHER_KEYS).collect();
     service.parts.iter().try_for_each(|(part, _)| part.refuse_misspelt(&keys))?;
     let mut container = Container::new(Engine::Docker, &project.home);
+    container.is_composed = true;
     container.scope = settings::scope(project);
     settings::add(service, &mut container)?;
     container.image = service.last("image")?;

@@ -41,8 +41,10 @@ pub fn add(
                 target.pieces.splice(0..0, Term::literal(folder, Origin::Unstated).pieces);
             }
             let name = layer.expand(&source)?;
-            let (_, mut stated) = settings::definition(project, key, &name);
+            let (by_engine, mut stated) = settings::definition(project, key, &name);
             layer.state(&mut stated, "", &item, &["source", "target"]);
+            stated.set("name", by_engine.clone());
+            stated.set("source", by_engine);
             let mut mount = MountFlag::new(MountKind::Config, Some(name.clone()), target);
             // Compose binds the file, so it is as open as any other path of the host.
             if let Some((file, layer)) = project.stack(key, &name.value()).values("file").pop() {

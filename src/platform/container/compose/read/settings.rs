@@ -72,14 +72,10 @@ pub fn add(service: &Stack<'_>, container: &mut Container) -> Result<()> {
     for (key, fields) in [("ports", PORT), ("devices", DEVICE)] {
         for (item, layer) in service.items(key)? {
             let word = short_form(&item, layer, fields);
-            if item.is_map() {
-                let others = [fields, &["name", "app_protocol"]].concat();
-                layer.state(&mut stated, key, &item, &others);
-            }
+            layer.state(&mut stated, key, &item, fields);
             stated.add(key, word);
         }
     }
-    stated.retain(|key, word| (key, word.value()) != ("ports.mode", "ingress"));
     for (hosts, layer) in service.values("extra_hosts") {
         for entry in if hosts.is_map() { hosts.entries()? } else { hosts.one_or_more()? } {
             let name = if hosts.is_map() { format!("{}=", entry.key) } else { String::new() };
@@ -98,6 +94,7 @@ pub fn add(service: &Stack<'_>, container: &mut Container) -> Result<()> {
     container.stated = stated;
     for key in ["env_file", "label_file"] {
         for (item, layer) in service.items(key)? {
+            layer.state(&mut container.stated, key, &item, &["path"]);
             let path = if item.is_map() { item.get("path") } else { item };
             container.add_file(key, &layer.term(path.text()?, &path), &layer.home);
         }

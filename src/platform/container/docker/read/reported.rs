@@ -148,7 +148,7 @@ impl<'a> Report<'a> {
                 let is_same = values(&own, key) == values(&stated, key);
                 // An engine gives these to an image that has none.
                 let is_default = own.get(key).is_empty()
-                    && (key == "environment[PATH]" && word.value() == DEFAULT_PATH
+                    && (is_the_default_path(key, &word)
                         || word.value() == "/");
                 let is_listed =
                     key == "expose" && own.get(key).iter().any(|port| port.accepts(&word));
@@ -167,13 +167,16 @@ impl<'a> Report<'a> {
             .map(|name| named("environment", name))
             .collect();
         stated.map(|key, word| match is_of_an_image(key) && !given.iter().any(|one| one == key) {
+            true if is_the_default_path(key, &word) => word.given_by(Giver::Other),
             true => word.given_by(Giver::Unsure),
             false => word,
         })
     }
 }
 
-const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+fn is_the_default_path(key: &str, word: &Word) -> bool {
+    key == "environment[PATH]" && word.value() == "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+}
 
 fn snake_case(field: &str) -> String {
     let mut name = String::new();
