@@ -7,6 +7,7 @@ mod policy;
 mod record;
 #[cfg(unix)]
 mod review_files;
+mod settings;
 mod sign_off;
 mod signatures;
 mod stances;

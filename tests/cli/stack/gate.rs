@@ -104,3 +104,42 @@ fn a_deployed_service_that_no_request_covers_is_a_finding() {
     let deployed = ["--deployed", "compose.yaml", "hardened/compose.hardened.yaml", "more.yaml"];
     check(&scratch, &deployed).exits(0).says("also holds debug, which no request covers");
 }
+
+#[test]
+fn two_branches_that_change_different_services_merge_to_a_passing_bundle() {
+    let scratch = shipped();
+    let git = |script: &str| {
+        let git = "git() { command git -c user.name=a -c user.email=a@example.com \"$@\"; }";
+        scratch.shell(&format!("{git}\n{script}"), &[]).exits(0)
+    };
+    git("git init -q -b main && git add . && git commit -qm approved");
+    for (name, grant) in [("web", "path:/srv/new"), ("db", "host:192.0.2.9:443")] {
+        git(&format!("git checkout -qb {name} main"));
+        let request = format!("security/{name}.yaml");
+        scratch
+            .run(&["amend", &request, "add", grant, "--reason", "r", "--reviewer", "reviewer-a"])
+            .exits(0);
+        scratch.approve(&request);
+        scratch.run(&["export", "security", "--output", "hardened"]).exits(0);
+        git("git add . && git commit -qm changed");
+    }
+    git("git merge -q web -m merged");
+    check(&scratch, &[]).exits(0);
+}
+
+#[test]
+fn the_projects_policy_sets_every_queue_and_one_workloads_limits() {
+    let scratch = shipped();
+    let project = scratch.read("security/project.yaml") + "policy: ../policy.yaml\n";
+    scratch.write("security/project.yaml", project).write("policy.yaml", "approvals: 2");
+    scratch.run(&["status", "security", "--reviewer", "reviewer-b"]).prints("web/signoff:profile");
+    scratch.run(&["check", "security"]).exits(1).prints("the policy asks for 2 approvals");
+    scratch.run(&["export", "security", "--output", "other"]).exits(1);
+    scratch
+        .write("ci.yaml", "approvals: 1")
+        .run(&["check", "security", "--policy", "ci.yaml"])
+        .exits(0);
+    scratch.write("policy.yaml", "max_risk: low\nworkloads: {web: {max_risk: high}}");
+    let failed = scratch.run(&["check", "security"]).exits(1).prints("db: ");
+    assert!(!failed.stdout.contains("web: "), "{failed:?}");
+}

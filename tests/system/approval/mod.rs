@@ -1,5 +1,6 @@
 //! Approvals against OpenSSH's own tools, a real engine and real Unix users.
 
+mod composed;
 mod deployed;
 mod faults;
 mod openssh;

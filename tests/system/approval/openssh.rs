@@ -121,6 +121,8 @@ fn gits_signing_key_is_the_default_and_never_costs_a_verdict() {
     assert!(accept(&scratch, &[]).0 && verifies(&scratch));
     assert!(accept(&scratch, &["--unsigned"]).0 && !verifies(&scratch));
     scratch.edit(".gitconfig", "~/key", "~/key.pub");
+    assert!(accept(&scratch, &[]).0 && verifies(&scratch));
+    std::fs::remove_file(scratch.path("key")).unwrap();
     let (is_recorded, said) = accept(&scratch, &[]);
     assert!(is_recorded && said.contains("not signing with git's key"), "{said}");
 }

@@ -25,7 +25,9 @@ struct Approved {
 impl Approved {
     fn new(files: &[(&str, String)], tables: &[&str]) -> Self {
         let scratch = Scratch::new();
-        files.iter().for_each(|(name, text)| drop(scratch.write(name, text)));
+        for (name, text) in files {
+            scratch.write(name, text);
+        }
         let trace = "1 execve(\"/app\", [\"app\"], 0x1 /* 1 var */) = 0\n1 brk(NULL) = 0x1000\n\
             1 exit_group(0) = ?\n1 +++ exited with 0 +++\n";
         let request = format!(

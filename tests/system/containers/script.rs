@@ -18,7 +18,8 @@ fn script(site: &Site, flags: &[&str]) -> Command {
 fn approved_site() -> Site {
     let site = Site::new();
     let (network, image) = (&site.network.name, &site.image.name);
-    site.approve(json!(format!("docker run --user 1000:1000 --network {network} {image}")));
+    let flags = format!("--user 1000:1000 --network {network} --dns {}", site.nameserver());
+    site.approve(json!(format!("docker run {flags} {image}")));
     site
 }
 

@@ -13,7 +13,8 @@ fn the_service_runs_as_approved_and_reaches_nothing_else() {
     let (scratch, v4, v6) = (&site.scratch, &site.v4, &site.v6);
     let container = format!(
         "[Container]\nImage=localhost/quadlet-image\nExec=/agent work\nUser=1000\nGroup=1000\nRunInit=true\n\
-         AddCapability=NET_ADMIN\nVolume=quadlet.volume:/spare\nNetwork=quadlet.network\nIP={v4}10\nDNS={v4}53\n"
+         AddCapability=NET_ADMIN\nVolume=quadlet.volume:/spare\nNetwork=quadlet.network\nIP={v4}10\nDNS={v4}53\n\
+         Environment=MODE=fast \"JAVA_OPTS=-a -b\"\nLabel=team=a\nAddHost=old.test:192.0.2.5\nPidsLimit=512\n"
     );
     let network = format!("[Network]\nDisableDNS=true\nSubnet={v4}0/24\nSubnet={v6}/64\n");
     scratch
@@ -44,6 +45,17 @@ fn the_service_runs_as_approved_and_reaches_nothing_else() {
     assert_eq!(left("without-guard"), "inactive\n");
     scratch.edit("units/quadlet.network", "Internal=true\n", "");
     site.assert_reads_back("inspect.json", &left("inspect"), "");
+    scratch.write("image.json", left("image")).write("loosened.json", left("loosened"));
+    let gate = |file| {
+        scratch.run(&["check", REQUEST, "--deployed", file, "image.json", "hardened/seccomp.json"])
+    };
+    let untouched = gate("inspect.json").exits(0);
+    assert!(!untouched.stderr.contains("Nobody reviewed"), "{untouched:?}");
+    gate("loosened.json")
+        .exits(1)
+        .prints("LD_PRELOAD")
+        .prints("mounts[/peek]")
+        .prints("group_add (6)");
     let files = ["baseline", "inspect.json", "hardened/seccomp.json", "--format", "json"];
     let read = scratch.run(&files).exits(0).json();
     assert_is_approved(&read, scratch, REQUEST);

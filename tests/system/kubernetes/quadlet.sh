@@ -37,5 +37,11 @@ podman run --detach --name quadlet-peers --network systemd-quadlet --ip "${v4}20
 
 podman exec quadlet-peers /agent ask "${v4}10" "${requests[@]}" > "$here/answers"
 podman inspect systemd-quadlet-app quadlet-app-guard > "$here/inspect"
+podman inspect localhost/quadlet-image > "$here/image"
+printf '%s\n' '[Container]' Environment=LD_PRELOAD=/x.so Volume=/etc:/peek:ro GroupAdd=6 \
+  > "$units/quadlet-app.container.d/zzz-later.conf"
+systemctl daemon-reload
+systemctl restart quadlet-app
+podman inspect systemd-quadlet-app quadlet-app-guard > "$here/loosened"
 systemctl stop quadlet-app-guard
 if systemctl is-active --quiet quadlet-app; then echo active; else echo inactive; fi > "$here/without-guard"

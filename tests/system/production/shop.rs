@@ -143,6 +143,11 @@ fn the_shop_is_hardened_with_its_data_and_stays_so() {
     survives("sandbox-harden check security --exported hardened");
     let gate = "check security --deployed compose.yaml hardened/compose.hardened.yaml";
     shop.sh(&format!("SANDBOX_GUARD_IMAGE={GUARD_IMAGE} sandbox-harden {gate}"));
+    let reported =
+        "docker inspect $($COMPOSE ps --all --quiet) $($COMPOSE images --quiet) > deployed.json";
+    let gate = "sandbox-harden check security --deployed deployed.json";
+    let on_the_engine = shop.sh(&format!("{reported}; SANDBOX_GUARD_IMAGE={GUARD_IMAGE} {gate}"));
+    assert!(!on_the_engine.stderr.contains("Nobody reviewed"), "{on_the_engine:?}");
     assert!(!shop.sh("$COMPOSE up -d").stderr.contains("Recreate"));
     survives("$COMPOSE restart");
 

@@ -8,11 +8,22 @@ const SYSTEMD: [&str; 2] = ["--format", "systemd"];
 fn stock_units_live(vm: &'static Vm) -> Bench {
     let bench = Bench::new(vm, "systemd-stock");
     bench.run("stock.sh", "record_both");
-    for unit in ["nginx", "redis-server"] {
+    let approved = ["nginx", "redis-server"].map(|unit| {
         let approved = bench.approve(unit, &format!("{unit}.service"));
         bench.export(&approved, &SYSTEMD, &format!("{unit}-export/zz-hardening.conf"));
-    }
+        (unit, approved)
+    });
     bench.run("stock.sh", "check_nginx nginx-export\ncheck_redis redis-server-export");
+    for (unit, approved) in approved {
+        bench.run("stock.sh", &format!("show_loosened {unit}"));
+        let gate = |name: &str| {
+            let shown = bench.path(&format!("{unit}.{name}"));
+            approved.run(&["check", "app.yaml", "--deployed", shown.to_str().unwrap()])
+        };
+        gate("deployed").exits(0);
+        let loosened = gate("loosened").exits(1);
+        loosened.prints("LD_PRELOAD").prints("BindReadOnlyPaths").prints("SupplementaryGroups");
+    }
     bench
 }
 

@@ -34,13 +34,12 @@ const SINGLE: [&str; 12] = [
 ];
 
 /// What the owner of a network namespace has for all that join it.
-const OF_THE_NETWORK: [&str; 13] = [
+const OF_THE_NETWORK: [&str; 12] = [
     "dns",
     "dns_opt",
     "dns_search",
     "domainname",
     "expose",
-    "external_links",
     "extra_hosts",
     "hostname",
     "links",
@@ -175,6 +174,11 @@ impl Container {
             }
             stated.add_part(role, part);
         }
+        // The holder answers to the workload's own name.
+        let name = self.last(Flag::Name).map(Term::value);
+        stated.retain(|key, alias| {
+            key != "networks.aliases" || Some(alias.value()) != name.as_deref()
+        });
         // A deployment's replicas are compared one by one.
         for (name, copy) in &self.copies {
             stated.add_part(name, copy.clone().map(|_, word| word.unchecked()));
@@ -213,6 +217,15 @@ impl Container {
         for key in ["ipc", "pid", "networks"] {
             stated.respell(key, |mode| [mode.also(of_another_container)]);
         }
+        // A report names the container that is linked, and a file its service.
+        for key in ["links", "external_links"] {
+            let by_alias = |link: &str| Some(format!("a link as {}", link.split_once(':')?.1));
+            stated
+                .take(key)
+                .get("")
+                .iter()
+                .for_each(|link| stated.add("links", link.clone().also(by_alias).optional()));
+        }
         stated.respell("ports", |port| port.expand(published));
         stated.respell("expose", |port| port.expand(exposed));
         stated.respell("extra_hosts", |host| [host.map(host_entry)]);
@@ -234,7 +247,9 @@ impl Container {
             let lines = text.content.lines().map(str::trim_start);
             let pairs = lines.filter_map(|line| line.split_once('='));
             let is_a_name = |name: &str| !name.contains(['#', '$', ' ']);
-            pairs.filter(|(name, _)| is_a_name(name)).for_each(|(name, text)| note(name, text.into()));
+            pairs
+                .filter(|(name, _)| is_a_name(name))
+                .for_each(|(name, text)| note(name, text.into()));
         }
         stated
     }

@@ -196,7 +196,7 @@ impl PodContainer<'_> {
             // An export leaves behind the volume of a mount that it takes away.
             if !mounted.contains(&name) {
                 let mut own = Statements::default();
-                own.walk_but("", &volume, &["name"], &SYNTAX);
+                own.walk("", &volume, &SYNTAX);
                 stated.graft(&named("volumes", &name), own.map(|_, word| word.optional()));
             }
         }

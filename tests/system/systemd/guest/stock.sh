@@ -67,3 +67,16 @@ check_redis() {
     drive_redis
     stop redis-server
 }
+
+# show_loosened UNIT: leaves the unit as systemd shows it, with a harmless drop-in and then with a looser one.
+show_loosened() {
+    local later=/run/systemd/system/$1.service.d/zzz-later.conf
+    printf '%s\n' '[Service]' MemoryMax=1G Restart=always Environment=MODE=fast > "$later"
+    systemctl daemon-reload
+    systemctl cat "$1" > "$1.deployed"
+    printf '%s\n' Environment=LD_PRELOAD=/x.so BindReadOnlyPaths=/root:/mnt SupplementaryGroups=disk >> "$later"
+    systemctl daemon-reload
+    systemctl cat "$1" > "$1.loosened"
+    rm "$later"
+    systemctl daemon-reload
+}

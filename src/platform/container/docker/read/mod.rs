@@ -20,8 +20,8 @@ use crate::platform::{Listed, Role, Shared, Source};
 #[derive(Default)]
 pub struct Containers {
     inspected: Vec<(NamedFile, Node)>,
-    /// What `inspect` prints of their images.
-    images: Vec<Node>,
+    /// What `inspect` prints of their images and volumes.
+    resources: Vec<Node>,
     reported: OnceCell<Result<Vec<Container>>>,
     /// With the line on which each starts. They are read once every variable is known.
     scripts: Vec<(NamedFile, Text, u64)>,
@@ -50,7 +50,8 @@ impl Source for Containers {
             self.inspected.push((file.clone(), root));
         }
         let has_containers = !self.inspected.is_empty();
-        self.images.extend(roots.extract_if(.., |root| has_containers && root.has("RepoTags")));
+        let is_a_resource = |root: &mut Node| root.has("RepoTags") || root.has("Mountpoint");
+        self.resources.extend(roots.extract_if(.., |root| has_containers && is_a_resource(root)));
         Ok(())
     }
 
@@ -85,7 +86,7 @@ impl Containers {
     fn reported(&self) -> Result<&[Container]> {
         let read = || {
             let report =
-                reported::Report::new(self.inspected.iter().map(|(_, root)| root), &self.images);
+                reported::Report::new(self.inspected.iter().map(|(_, root)| root), &self.resources);
             let one = |(file, root): &(NamedFile, Node)| {
                 let mut container = inspect::read(root, file)?;
                 report.state(root, &mut container);

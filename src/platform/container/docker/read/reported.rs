@@ -6,7 +6,10 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use crate::baseline::MountKind;
+use crate::baseline::loader::file_name;
 use crate::baseline::settings::{Giver, Statements, Syntax, Word, named};
+use crate::baseline::term::Term;
 use crate::catalog::Engine;
 use crate::input::document::Node;
 use crate::platform::container::read::settings::{NAMED, SOME_CONTAINER, Scope, TABLE};
@@ -25,19 +28,11 @@ const OF_AN_IMAGE: [&str; 8] = [
 ];
 
 /// What an engine sets by its own configuration where the deployment does not.
-const OF_AN_ENGINE: [&str; 8] = [
-    "annotations",
-    "cgroup",
-    "cgroup_parent",
-    "hostname",
-    "links",
-    "mac_address",
-    "pod",
-    "volumes_from",
-];
+const OF_AN_ENGINE: [&str; 7] =
+    ["annotations", "cgroup", "cgroup_parent", "hostname", "mac_address", "pod", "volumes_from"];
 
 /// The fields that the mounts, the networks, the flags or the image's name hold, and Podman's own books.
-const READ_ELSEWHERE: [&str; 27] = [
+const READ_ELSEWHERE: [&str; 28] = [
     "ArgsEscaped",
     "Binds",
     "CgroupManager",
@@ -51,6 +46,7 @@ const READ_ELSEWHERE: [&str; 27] = [
     "HealthcheckMaxLogSize",
     "HealthcheckOnFailureAction",
     "Image",
+    "Links",
     "MaskedPaths",
     "Mounts",
     "NetworkMode",
@@ -73,6 +69,7 @@ pub struct Report<'a> {
     /// Each container by its id, as Compose and `run` would name it to another.
     names: HashMap<String, Vec<String>>,
     images: HashMap<String, &'a Node>,
+    volumes: HashMap<String, &'a Node>,
 }
 
 fn text(node: &Node) -> String {
@@ -88,7 +85,7 @@ fn image_id(id: &Node) -> String {
 }
 
 impl<'a> Report<'a> {
-    pub fn new(containers: impl Iterator<Item = &'a Node>, images: &'a [Node]) -> Self {
+    pub fn new(containers: impl Iterator<Item = &'a Node>, resources: &'a [Node]) -> Self {
         let names = containers.map(|root| {
             let name = text(&root.get("Name"));
             let names = vec![
@@ -97,14 +94,23 @@ impl<'a> Report<'a> {
             ];
             (format!("container:{}", text(&root.get("Id"))), names)
         });
-        let images = images.iter().map(|image| (image_id(&image.get("Id")), image));
-        Self { names: names.collect(), images: images.collect() }
+        let (volumes, images): (Vec<_>, Vec<_>) =
+            resources.iter().partition(|one| one.has("Mountpoint"));
+        Self {
+            names: names.collect(),
+            images: images.into_iter().map(|image| (image_id(&image.get("Id")), image)).collect(),
+            volumes: volumes
+                .into_iter()
+                .map(|volume| (text(&volume.get("Name")), volume))
+                .collect(),
+        }
     }
 
     pub fn state(&self, root: &Node, container: &mut Container) {
         container.is_reported = true;
         container.scope = Scope::of_folder(Path::new(&label(root, "project.working_dir")));
         container.scope.project = Some(label(root, "project")).filter(|name| !name.is_empty());
+        self.define_volumes(container);
         let mut stated = fields(root);
         add_network(root, &mut stated);
         for device in root.at("HostConfig.Devices").items().unwrap_or_default() {
@@ -129,6 +135,22 @@ impl<'a> Report<'a> {
         container.stated = self.without_the_images(root, container.engine, stated);
     }
 
+    fn define_volumes(&self, container: &mut Container) {
+        for mount in container.mounts.iter_mut().filter(|mount| mount.kind == MountKind::Volume) {
+            let name = mount.source.as_ref().map(Term::value).unwrap_or_default();
+            let Some(options) = self.volumes.get(&name).map(|volume| volume.get("Options")) else {
+                continue;
+            };
+            mount.stated.walk(
+                "driver_opts",
+                &Node { key: "driver_opts".into(), ..options.clone() },
+                &SYNTAX,
+            );
+            let [flags, device] = ["o", "device"].map(|key| Term::of(&options.get(key)).ok());
+            mount.set_driver_options(flags.as_ref(), device.as_ref());
+        }
+    }
+
     fn by_name(&self, mode: Word) -> Word {
         match self.names.get(mode.value()).map(Vec::as_slice) {
             Some([name, service]) => Word::from(name.as_str()).also(|_| Some(service.clone())),
@@ -148,8 +170,7 @@ impl<'a> Report<'a> {
                 let is_same = values(&own, key) == values(&stated, key);
                 // An engine gives these to an image that has none.
                 let is_default = own.get(key).is_empty()
-                    && (is_the_default_path(key, &word)
-                        || word.value() == "/");
+                    && (is_the_default_path(key, &word) || word.value() == "/");
                 let is_listed =
                     key == "expose" && own.get(key).iter().any(|port| port.accepts(&word));
                 match is_of_an_image(key) && (is_same || is_default || is_listed) {
@@ -175,7 +196,8 @@ impl<'a> Report<'a> {
 }
 
 fn is_the_default_path(key: &str, word: &Word) -> bool {
-    key == "environment[PATH]" && word.value() == "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+    key == "environment[PATH]"
+        && word.value() == "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 }
 
 fn snake_case(field: &str) -> String {
@@ -240,7 +262,17 @@ fn add_network(root: &Node, stated: &mut Statements) {
         label(root, "service"),
         text(&root.at("Config.Hostname")),
     ];
-    for network in root.at("NetworkSettings.Networks").entries().unwrap_or_default() {
+    let networks = root.at("NetworkSettings.Networks").entries().unwrap_or_default();
+    let links =
+        networks.iter().map(|network| network.get("Links")).chain([root.at("HostConfig.Links")]);
+    for link in links.flat_map(|links| links.texts().unwrap_or_default()) {
+        let (linked, alias) = link.split_once(':').unwrap_or_default();
+        // Compose links a container under each of its own names too.
+        if !linked.contains(file_name(alias)) {
+            stated.add("links", format!("{linked}:{}", file_name(alias)).as_str());
+        }
+    }
+    for network in networks {
         for alias in network.get("Aliases").texts().unwrap_or_default() {
             if !own.contains(&alias) && !id.starts_with(&alias) {
                 stated.add("networks.aliases", alias.as_str());
