@@ -27,8 +27,8 @@ pub struct Manifest {
     mode: String,
     /// Each file's SHA-256, by its path in the bundle.
     files: BTreeMap<String, String>,
-    /// The files that hold a part for each workload, and what each is. They have no hash, which two
-    /// branches that change different workloads would both rewrite.
+    /// The files that serve several workloads, and what each is. They have no hash, which two branches
+    /// that change different workloads would both write.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     shared: BTreeMap<String, String>,
     pub workloads: BTreeMap<String, Exported>,
@@ -161,10 +161,12 @@ impl Exported {
     /// items came, went or have another status, and what changed in the inputs.
     pub fn changes(&self, profile: &Profile<'_>) -> Vec<(ItemId, Difference)> {
         let change = |item: &crate::derive::Item| {
-            let difference = Difference::between(
-                self.items.get(&item.id.to_string())?,
-                &profile.assessment.facts(item),
-            );
+            let (before, now) =
+                (self.items.get(&item.id.to_string())?, profile.assessment.facts(item));
+            let difference = match now.states_settings() && !before.states_settings() {
+                true => Difference::across_releases(before, &now),
+                false => Difference::between(before, &now),
+            };
             (!difference.is_empty()).then(|| (item.id.clone(), difference))
         };
         profile.proposal.items.iter().filter_map(change).collect()

@@ -63,7 +63,7 @@ impl Difference {
     }
 
     /// For a sign-off that was given under earlier rules, which knew other facts of a deployment.
-    pub(super) fn across_releases(before: &Facts, now: &Facts) -> Self {
+    pub fn across_releases(before: &Facts, now: &Facts) -> Self {
         let mut difference = Self::between(&before.in_every_release(), &now.in_every_release());
         difference.changed.insert(0, FEWER_FACTS.into());
         difference

@@ -164,6 +164,7 @@ fn facts(profile: &Profile<'_>) -> Vec<(&'static str, String)> {
         ("Architecture", Some(proposal.arch.to_string())),
         ("Evidence", Some(list(evidence))),
         ("Baseline", proposal.baseline.understood.clone()),
+        ("Settings not judged", Some(list(proposal.baseline.settings.not_judged()))),
         ("Threat context", proposal.threat.as_ref().map(|threat| threat.text.clone())),
         ("Target", Some(proposal.target.to_string())),
         ("Approval takes", Some(count(profile.assessment.approvals, "reviewer"))),

@@ -141,6 +141,11 @@ impl Facts {
         Self(lasting.collect())
     }
 
+    /// Earlier releases knew only a list of settings.
+    pub fn states_settings(&self) -> bool {
+        self.of_kind(Kind::Stated).next().is_some()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

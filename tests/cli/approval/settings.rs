@@ -103,7 +103,7 @@ fn a_setting_that_no_rule_rates_is_named_at_the_sign_off() {
     let scratch =
         approved("compose.yaml", "services: {web: {image: web, user: '0', next_years_key: other}}");
     scratch.on_request("items", "").prints("not judged: next_years_key\n");
-    scratch.on_request("export", "--format markdown").prints("not judged: next");
+    scratch.on_request("export", "--format markdown").prints("not judged | next");
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn a_running_pod_counts_beside_its_template_and_alone() {
     let objects = scratch.read("out/kubernetes.yaml");
     let patch =
         objects.split("\n---\n").find(|object| object.contains("kind: Deployment")).unwrap();
-    let patched: serde_json::Value = crate::support::parsed(patch);
+    let patched: serde_json::Value = crate::containers::parsed(patch);
     let mut spec = patched["spec"]["template"]["spec"].clone();
     spec["containers"][0]["image"] = "web:1".into();
     spec["nodeName"] = "node-1".into();

@@ -41,7 +41,7 @@ fn baseline(scratch: &Scratch, arguments: &[&str]) -> Value {
 }
 
 /// An override without the tags that say how it merges.
-fn parsed(text: &str) -> Value {
+pub fn parsed(text: &str) -> Value {
     serde_yaml::from_str(&text.replace(" !override", "").replace(" !reset", "")).unwrap()
 }
 

@@ -106,28 +106,6 @@ fn a_deployed_service_that_no_request_covers_is_a_finding() {
 }
 
 #[test]
-fn two_branches_that_change_different_services_merge_to_a_passing_bundle() {
-    let scratch = shipped();
-    let git = |script: &str| {
-        let git = "git() { command git -c user.name=a -c user.email=a@example.com \"$@\"; }";
-        scratch.shell(&format!("{git}\n{script}"), &[]).exits(0)
-    };
-    git("git init -q -b main && git add . && git commit -qm approved");
-    for (name, grant) in [("web", "path:/srv/new"), ("db", "host:192.0.2.9:443")] {
-        git(&format!("git checkout -qb {name} main"));
-        let request = format!("security/{name}.yaml");
-        scratch
-            .run(&["amend", &request, "add", grant, "--reason", "r", "--reviewer", "reviewer-a"])
-            .exits(0);
-        scratch.approve(&request);
-        scratch.run(&["export", "security", "--output", "hardened"]).exits(0);
-        git("git add . && git commit -qm changed");
-    }
-    git("git merge -q web -m merged");
-    check(&scratch, &[]).exits(0);
-}
-
-#[test]
 fn the_projects_policy_sets_every_queue_and_one_workloads_limits() {
     let scratch = shipped();
     let project = scratch.read("security/project.yaml") + "policy: ../policy.yaml\n";

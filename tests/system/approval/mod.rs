@@ -3,6 +3,7 @@
 mod composed;
 mod deployed;
 mod faults;
+mod merge;
 mod openssh;
 mod schemas;
 

@@ -58,6 +58,11 @@ impl Target for Compose {
         if bundle.files.contains_key(script) {
             bundle.shared.insert(script.into(), "the checks of each workload's data".into());
         }
+        for (name, _) in super::guard::write::compose_files() {
+            if bundle.files.contains_key(&name) {
+                bundle.shared.insert(name, "a part of every guard".into());
+            }
+        }
         Ok(())
     }
 
