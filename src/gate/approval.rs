@@ -39,7 +39,8 @@ pub fn check(workspace: &Workspace) -> Outcome {
             && failures.iter().all(|failure| failure.rule == GateRule::Policy);
         let rule =
             if follows_the_policy && rule == GateRule::OpenItem { GateRule::Policy } else { rule };
-        if !explained.contains(&item.id) && !(follows_the_policy && failures.is_empty()) {
+        let is_told = explained.contains(&item.id) || (follows_the_policy && failures.is_empty());
+        if !is_told {
             let why = if why.is_empty() { String::new() } else { format!(": {}", why.join("; ")) };
             failures.push(fail(rule, format!("{} is {status}{why}", item.id)).on(&item.id));
         }

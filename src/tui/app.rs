@@ -61,7 +61,7 @@ pub enum Screen {
     /// The selected row's details, on the whole screen.
     Details,
     Evidence(EvidenceScreen),
-    Export(ExportScreen),
+    Export(Box<ExportScreen>),
 }
 
 #[derive(Debug)]

@@ -106,7 +106,7 @@ impl App {
                 self.lens.only_differences = !self.lens.only_differences;
                 self.relist(workspace);
             }
-            Action::ShowExport => self.show(Screen::Export(ExportScreen::new(project))),
+            Action::ShowExport => self.show(Screen::Export(ExportScreen::new(project).into())),
             Action::Compare => self.change_the_export(ExportScreen::compare_next),
             Action::SwitchMode => self.change_the_export(ExportScreen::switch_mode),
             Action::AllFormats => self.change_the_export(ExportScreen::list_more_or_fewer),

@@ -27,7 +27,7 @@ pub struct ContainerSetup {
     pub strict_binds: BTreeSet<AbsPath>,
     /// The Compose service that a running container was made for.
     pub made_for: Option<String>,
-    /// What a running container was started as, where an engine reports it.
+    /// The first word of its entrypoint and command.
     pub program: Option<String>,
     pub guard: Option<GuardSetup>,
 }

@@ -47,7 +47,8 @@ impl Approved {
         let is_listed = |key: &Vec<String>| path.windows(key.len()).any(|part| part == key);
         let is_reopened = run.code == 1 && run.stdout.contains("signoff:profile is stale");
         self.tried += 1;
-        if !is_reopened && !(run.code == 0 && self.harmless.iter().any(is_listed)) {
+        let is_harmless = run.code == 0 && self.harmless.iter().any(is_listed);
+        if !is_reopened && !is_harmless {
             let said =
                 run.stderr.lines().find(|line| line.starts_with("error")).unwrap_or("passed");
             self.wrong.push(format!("{}: {said}", path.join(".")));

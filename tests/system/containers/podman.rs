@@ -9,7 +9,8 @@ use crate::support::project;
 #[test]
 fn a_container_reaches_only_what_was_approved() {
     let site = Site::new();
-    site.approve(json!("podman run --init --user 1000:1000 --network containers containers-image"));
+    let network = format!("--network containers --dns {}53 --publish 127.0.0.1::8000", site.v4);
+    site.approve(json!(format!("podman run --init --user 1000:1000 {network} containers-image")));
     let low_ports =
         ["amend", REQUEST, "add", "capability:CAP_NET_BIND_SERVICE", "--reason", "port 80"];
     site.scratch.run(&[&low_ports[..], &["--reviewer", "reviewer-a"]].concat()).exits(0);

@@ -210,7 +210,9 @@ impl Container {
         baseline.commands = self.declared_commands()?;
         setup.has_init = self.switch(Flag::Init)?.is_some();
         setup.hostname = self.last(Flag::Hostname).map(Term::written);
-        setup.program = self.last(Flag::Entrypoint).filter(|_| self.is_reported).map(Term::value);
+        let words = self.stated.get("entrypoint").iter().chain(self.stated.get("command"));
+        setup.program =
+            words.flat_map(|word| word.value().split_whitespace().next()).next().map(String::from);
         setup.made_for = self.service;
         Ok((baseline, setup))
     }

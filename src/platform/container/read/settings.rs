@@ -227,6 +227,7 @@ impl Container {
                 .for_each(|link| stated.add("links", link.clone().also(by_alias).optional()));
         }
         stated.respell("ports", |port| port.expand(published));
+        stated.respell("ports", |port| [with_any_chosen(port)]);
         stated.respell("expose", |port| port.expand(exposed));
         stated.respell("extra_hosts", |host| [host.map(host_entry)]);
         stated.respell("devices", |device| [device.map(device_entry)]);
@@ -341,6 +342,18 @@ fn published(entry: &str) -> Vec<String> {
         format!("{address}{outside}:{port}{protocol}").trim_start_matches(':').to_string()
     };
     inside.iter().enumerate().map(one).collect()
+}
+
+/// Where the engine is left to choose the host's port, Podman reports the one that it chose.
+fn with_any_chosen(port: Word) -> Word {
+    let entry = port.value().to_string();
+    match entry.rsplit_once(':') {
+        None => port.also_around("", &format!(":{entry}")),
+        Some((address, inside)) if address.ends_with(':') => {
+            port.also_around(address, &format!(":{inside}"))
+        }
+        Some(_) => port,
+    }
 }
 
 fn host_entry(entry: &str) -> String {

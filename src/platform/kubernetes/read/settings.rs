@@ -32,8 +32,13 @@ const OF_A_RUNNING_POD: [&str; 8] = [
 ];
 
 /// The ends of the keys that the API server fills in, with their defaults.
-const DEFAULTS: [(&str, &str); 3] =
-    [(".defaultMode", "420"), (".fieldRef.apiVersion", "v1"), (".divisor", "0")];
+const DEFAULTS: [(&str, &str); 5] = [
+    (".defaultMode", "420"),
+    (".fieldRef.apiVersion", "v1"),
+    (".divisor", "0"),
+    (".volumeMode", "Filesystem"),
+    ("].emptyDir", ""),
+];
 
 /// What an injector adds to, by the starts of the names.
 const INJECTED: [&str; 5] =
@@ -108,6 +113,7 @@ impl PodContainer<'_> {
         stated.map(|key, word| {
             let is_exported = key.starts_with("securityContext.runAs")
                 || key.contains("].persistentVolumeClaim.")
+                || key.contains("].ephemeral.")
                 || key.ends_with("].subPath")
                 || key.ends_with("].volume");
             if is_exported { word.unchecked() } else { word }
@@ -250,7 +256,6 @@ fn is_the_accounts(volume: &Node) -> bool {
 fn tidied(mut stated: Statements) -> Statements {
     stated.retain(|key, word| {
         !DEFAULTS.iter().any(|(end, value)| key.ends_with(end) && word.value() == *value)
-            && !(key.ends_with("].emptyDir") && word.value().is_empty())
     });
     let unhashed = |name: &str| {
         let is_a_hash =

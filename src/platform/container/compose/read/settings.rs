@@ -58,8 +58,8 @@ impl Stack<'_> {
 pub fn scope(project: &ComposeProject) -> Scope {
     let mut scope = Scope::of_file(&project.home);
     let own = project.layers.iter().filter(|layer| layer.home.path == project.home.path);
-    let names = own.map(|layer| layer.word(&layer.root.get("name")).value().to_string());
-    scope.project = names.filter(|name| !name.is_empty()).last();
+    let mut names = own.map(|layer| layer.word(&layer.root.get("name")).value().to_string());
+    scope.project = names.rfind(|name| !name.is_empty());
     scope
 }
 

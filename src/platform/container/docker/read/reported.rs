@@ -117,6 +117,15 @@ impl<'a> Report<'a> {
             let parts = ["PathOnHost", "PathInContainer", "CgroupPermissions"];
             stated.add("devices", parts.map(|key| text(&device.get(key))).join(":").as_str());
         }
+        // Podman reports these only in the command that made the container.
+        let command = root.at("Config.CreateCommand").texts().unwrap_or_default();
+        for pair in command.windows(2) {
+            let sysctl =
+                pair[1].strip_prefix("--sysctl=").or((pair[0] == "--sysctl").then_some(&pair[1]));
+            sysctl
+                .into_iter()
+                .for_each(|one| stated.set_pair("sysctls", &Syntax::literal(one, root)));
+        }
         let id = text(&root.get("Id"));
         stated.retain(|key, word| key != "hostname" || !id.starts_with(word.value()));
         OF_AN_ENGINE.into_iter().for_each(|key| stated.attribute(key, Giver::Other));
@@ -168,9 +177,7 @@ impl<'a> Report<'a> {
                 |of: &Statements, key: &str| Word::joined(of.get(key), " ").value().to_string();
             return stated.clone().map(|key, word| {
                 let is_same = values(&own, key) == values(&stated, key);
-                // An engine gives these to an image that has none.
-                let is_default = own.get(key).is_empty()
-                    && (is_the_default_path(key, &word) || word.value() == "/");
+                let is_default = own.get(key).is_empty() && is_an_engines_default(key, &word);
                 let is_listed =
                     key == "expose" && own.get(key).iter().any(|port| port.accepts(&word));
                 match is_of_an_image(key) && (is_same || is_default || is_listed) {
@@ -188,16 +195,18 @@ impl<'a> Report<'a> {
             .map(|name| named("environment", name))
             .collect();
         stated.map(|key, word| match is_of_an_image(key) && !given.iter().any(|one| one == key) {
-            true if is_the_default_path(key, &word) => word.given_by(Giver::Other),
+            true if is_an_engines_default(key, &word) => word.given_by(Giver::Other),
             true => word.given_by(Giver::Unsure),
             false => word,
         })
     }
 }
 
-fn is_the_default_path(key: &str, word: &Word) -> bool {
-    key == "environment[PATH]"
-        && word.value() == "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+/// An engine gives these to an image that has none.
+fn is_an_engines_default(key: &str, word: &Word) -> bool {
+    (key, word.value()) == ("working_dir", "/")
+        || key == "environment[PATH]"
+            && word.value() == "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 }
 
 fn snake_case(field: &str) -> String {
@@ -272,7 +281,9 @@ fn add_network(root: &Node, stated: &mut Statements) {
             stated.add("links", format!("{linked}:{}", file_name(alias)).as_str());
         }
     }
-    for network in networks {
+    // Podman repeats the networks of a container in each that joins it.
+    let is_a_joiner = text(&root.at("HostConfig.NetworkMode")).starts_with("container:");
+    for network in networks.into_iter().filter(|_| !is_a_joiner) {
         for alias in network.get("Aliases").texts().unwrap_or_default() {
             if !own.contains(&alias) && !id.starts_with(&alias) {
                 stated.add("networks.aliases", alias.as_str());
