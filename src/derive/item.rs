@@ -12,6 +12,9 @@ use crate::catalog::Syscall;
 use crate::evidence::{Entry, Ownership, Sightings};
 use crate::posture::{AbsPath, ArgumentSet, Destination, Host, RiskLevel};
 
+pub const SIGN_OFF_MEANING: &str = "approves the profile as a whole: this workload, these inputs, every grant \
+    and the residual risk";
+
 /// From the strongest to the weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
 #[strum(serialize_all = "lowercase")]
@@ -155,12 +158,12 @@ impl Item {
     }
 
     pub(super) fn sign_off(baseline: &Baseline) -> Self {
-        let reason = "approves the profile as a whole: this workload, these inputs, every grant \
-            and the residual risk";
         let reason = match list(baseline.settings.not_judged()) {
-            none if none.is_empty() => reason.into(),
+            none if none.is_empty() => SIGN_OFF_MEANING.into(),
             names => {
-                format!("{reason}. It also approves these settings, which are not judged: {names}")
+                format!(
+                    "{SIGN_OFF_MEANING}. It also approves these settings, which are not judged: {names}"
+                )
             }
         };
         Self {

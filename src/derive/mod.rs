@@ -41,7 +41,8 @@ pub use self::assemble::Granted;
 pub use self::baseline_view::SHARED_MEMORY;
 pub use self::coverage::{Coverage, PhaseCoverage, Showing};
 pub use self::item::{
-    Basis, CallGrant, Conflict, Grant, HostGrant, Item, MarginPart, PathGrant, Storage,
+    Basis, CallGrant, Conflict, Grant, HostGrant, Item, MarginPart, PathGrant, SIGN_OFF_MEANING,
+    Storage,
 };
 pub use self::item_id::ItemId;
 pub use self::paths::mounted_files::is_engines_file;

@@ -52,12 +52,24 @@ pub fn without_any(text: &str) -> String {
 
 /// A value that stands alone under `key`.
 pub fn without_any_under(key: &str, text: &str) -> String {
-    let name = key.rsplit(['.', '[']).next().unwrap_or(key);
-    if (is_name_of_one(name) || is_unlike_a_word(text)) && !is_plain(text) {
+    let name = key.rsplit(['.', '[']).next().unwrap_or(key).to_uppercase();
+    // A platform's own key, such as `KeyringMode`, holds a secret only if it ends like one.
+    let ends_like_one = SECRET_NAMES
+        .iter()
+        .chain(&["PASSWORD", "PASSWD"])
+        .any(|end| name.trim_end_matches('S').ends_with(end.trim_end_matches('S')));
+    let is_named_so = if name.ends_with(']') { is_name_of_one(&name) } else { ends_like_one };
+    if (is_named_so || is_unlike_a_word(text)) && !is_plain(text) {
         SECRET.into()
     } else {
         without_any(text)
     }
+}
+
+/// A random secret may start with a slash too, but has capitals.
+pub fn is_a_path(value: &str) -> bool {
+    ["./", "../", "~/"].iter().any(|start| value.starts_with(start))
+        || (value.starts_with('/') && !value.contains(char::is_uppercase))
 }
 
 /// A path, a port, a switch or shell code.

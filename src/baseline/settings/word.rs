@@ -45,8 +45,10 @@ impl From<&Term> for Word {
                 text.push(ANY);
             }
             word.resolved += &text;
-            // By its name alone, so that a machine that lacks the secret finds the same facts.
-            match variable.filter(|one| secrets::is_name_of_one(&one.name)) {
+            // By its name, so that a machine that lacks the secret finds the same facts.
+            match variable
+                .filter(|one| secrets::is_name_of_one(&one.name) && !secrets::is_a_path(&text))
+            {
                 Some(_) => word.masked.push(SECRET),
                 None => word.masked += &text,
             }

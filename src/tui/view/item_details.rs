@@ -5,7 +5,7 @@ use super::life;
 use super::sheet::{BREAKS, Sheet, WHY};
 use crate::baseline::Setting;
 use crate::derive::phrases::{count, list, short_list};
-use crate::derive::{Conflict, Item, ItemId};
+use crate::derive::{Conflict, Item, ItemId, SIGN_OFF_MEANING};
 use crate::review::{Difference, Event, Status};
 use crate::tui::form::storage_meaning;
 use crate::tui::keys::{self, Action};
@@ -147,6 +147,7 @@ fn add_sign_off(sheet: &mut Sheet, item: &Item, model: Model<'_>) {
             format!("{} does not enforce {gaps} in full", proposal.target),
         );
     }
+    sheet.add_as("Unjudged", Role::Pending, list(proposal.baseline.settings.not_judged()));
     life::add_coverage(sheet, model);
     add_residual_risk(sheet, model);
     let rejected = assessment
@@ -165,7 +166,7 @@ fn add_sign_off(sheet: &mut Sheet, item: &Item, model: Model<'_>) {
     let remarks =
         remarks.into_iter().filter(|(size, _)| *size > 0).map(|(size, noun)| count(size, noun));
     sheet.add("Below", short_list(remarks));
-    sheet.add("Means", &item.reason);
+    sheet.add("Means", SIGN_OFF_MEANING);
 }
 
 /// How far each reviewer has come, where it takes more than one.

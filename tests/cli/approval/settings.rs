@@ -138,3 +138,26 @@ fn a_running_pod_counts_beside_its_template_and_alone() {
         .exits(1)
         .prints("the container debug");
 }
+
+#[test]
+fn a_name_that_only_sounds_like_a_secrets_hides_no_change() {
+    for (file, text, from, to) in [
+        (
+            "web.service",
+            "[Service]\nExecStart=/app/run\nKeyringMode=private\n",
+            "private",
+            "shared",
+        ),
+        ("web.container", "[Container]\nImage=web\nSecret=own\n", "own", "admins"),
+    ] {
+        approved(file, text).write(file, text.replace(from, to)).on_request("check", "").exits(1);
+    }
+    let scratch = on_compose("");
+    scratch.edit("compose.yaml", "./conf", "${KEYS}");
+    scratch
+        .write(".env", "KEYS=./own")
+        .all_accept(&["reviewer-a"])
+        .on_request("check", "")
+        .exits(0);
+    scratch.write(".env", "KEYS=./admins").on_request("check", "").exits(1);
+}
