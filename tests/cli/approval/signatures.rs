@@ -115,3 +115,17 @@ fn a_key_that_cannot_sign_is_an_error_before_anything_is_written() {
     }
     assert!(!scratch.path(REVIEW).exists());
 }
+
+#[test]
+fn a_signers_file_that_is_shared_with_git_works_whatever_else_it_holds() {
+    let scratch = with_keys();
+    let key = scratch.all_accept(&[A, B]).read("c.pub");
+    let others = format!(
+        "*@example.com cert-authority {key}\nreviewer-c next-option=\"x\" {key}\n\
+         old ssh-future AAAA\nreviewer-c namespaces=\"git\" {key}\n"
+    );
+    scratch.write("ci/signers", others + &scratch.read("ci/signers"));
+    assert_eq!(scratch.broken_rules(POLICY), "");
+    scratch.on_request("verdict", &format!("{STATE} accept --reviewer reviewer-c --key c"));
+    assert_eq!(scratch.broken_rules(POLICY), "unsigned");
+}
