@@ -146,6 +146,7 @@ impl Step<'_, '_> {
             });
         }
         self.machine.image.tree.set(node, Inode { mode: Some(mode), ..inode });
+        self.check_next_start(node);
     }
 
     fn change_owner(&mut self, node: NodeId, uid: Option<u32>, gid: Option<u32>) {
@@ -194,6 +195,7 @@ impl Step<'_, '_> {
         let changed =
             Inode { origin, uid: uid.or(inode.uid), gid: gid.or(inode.gid), mode, ..inode };
         self.machine.image.tree.set(node, changed);
+        self.check_next_start(node);
     }
 
     /// For a pipe, a socket or a file whose name is not known.

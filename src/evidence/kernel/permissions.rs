@@ -8,7 +8,7 @@ use crate::catalog::Capability;
 use crate::evidence::listing::Image;
 use crate::evidence::rules::Rule;
 use crate::evidence::strace::value::Value;
-use crate::evidence::tree::{Inode, Kind, NodeId, Origin, STICKY, Zone};
+use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, STICKY, Zone};
 
 const LIST_FILES: &str = "a file listing, which shows owners and modes: \
     `docker export CONTAINER | tar --numeric-owner -tv > files.txt`";
@@ -131,6 +131,22 @@ impl Step<'_, '_> {
             && let Some(doubt) = self.overrides(node, &user, access)
         {
             self.need_as_deployed(rule, doubt, |image| describe(image, node, action));
+        }
+    }
+
+    /// An entry point lists a new volume while that is still root's, and then gives it away. The next start
+    /// lists it again, against its new owner and mode.
+    pub(super) fn check_next_start(&mut self, node: NodeId) {
+        let (tree, who) = (&self.machine.image.tree, self.task.credentials.get());
+        let inode = tree.inode(node);
+        let was_listed = inode.kind == Kind::Directory && tree.is_marked(node, Mark::Read);
+        if was_listed
+            && who.user.filesystem == 0
+            && !self.is_own_making(node)
+            && self.overrides(node, &who, Access::READ) == Some(None)
+        {
+            let action = "listed {} and gave it away, so its next start lists it against its mode";
+            self.need(Rule::OverrideRead, None, |image| describe(image, node, action));
         }
     }
 

@@ -53,3 +53,18 @@ fn threads_that_change_user_one_by_one_may_signal_each_other() {
     let go = Recorded::as_root(calls);
     assert_eq!(kept(&go), "SETUID");
 }
+
+#[test]
+fn a_folder_that_root_lists_and_then_closes_to_itself_is_listed_again_at_the_next_start() {
+    let list = r#"open("/var/lib/app", O_RDONLY|O_DIRECTORY) = 3"#;
+    for (first, mode, needed) in [
+        (list, "0700", "CHOWN DAC_OVERRIDE"),
+        (list, "0755", "CHOWN"),
+        ("getpid() = 7", "0700", "CHOWN"),
+    ] {
+        let calls = format!(
+            "{first}\nchmod(\"/var/lib/app\", {mode}) = 0\nchown(\"/var/lib/app\", 101, 101) = 0"
+        );
+        assert_eq!(kept(&Recorded::as_root(&calls)), needed, "{calls}");
+    }
+}
