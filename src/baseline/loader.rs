@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::summary::listed_up_to;
+use super::term::Term;
 use crate::catalog::{Arch, did_you_mean};
 use crate::input::document::{Node, documents};
 use crate::input::{Error, NamedFile, Result, Text, sha256};
@@ -190,6 +191,11 @@ pub fn beside(file: &NamedFile, path: &str) -> NamedFile {
     let path = path.strip_prefix("./").unwrap_or(path);
     let join = |from: &Path| from.parent().unwrap_or(Path::new("")).join(path);
     NamedFile { name: join(Path::new(&file.name)).display().to_string(), path: join(&file.path) }
+}
+
+/// As `beside`, under a name that shows no value of a variable.
+pub fn beside_by_term(file: &NamedFile, path: &Term) -> NamedFile {
+    NamedFile { name: beside(file, &path.shown()).name, ..beside(file, &path.value()) }
 }
 
 pub fn file_name(path: &str) -> &str {

@@ -149,24 +149,23 @@ impl Container {
     }
 
     pub fn apply_guard(&self, baseline: &mut Baseline, setup: &mut ContainerSetup) {
-        let Some(Guarding { guard, origin, ready_images, lacks_holder, .. }) = self.guard.clone()
-        else {
+        let Some(Guarding { guard, origin, ready_images, lacks_holder, .. }) = &self.guard else {
             return;
         };
-        if lacks_holder {
+        if *lacks_holder {
             let what = format!(
                 "The guard at {origin} joins a container that is not in the files, so the workload's \
                  networks and ports are not known."
             );
             baseline.cannot_tell(None, what, "give NAME-net too");
         }
-        let (what, remedy) = match guard {
+        let (what, remedy) = match guard.clone() {
             Guard::Auditing => return,
             Guard::Enforcing { destinations, lookups } => {
-                setup.guard = Some(GuardSetup { lookups, ready_images });
+                setup.guard = Some(GuardSetup { lookups, ready_images: ready_images.clone() });
                 if baseline.posture.egress != Egress::None {
                     baseline.posture.egress = Egress::only(destinations);
-                    baseline.set_origin(Setting::Axis(Axis::Egress), &origin);
+                    baseline.set_origin(Setting::Axis(Axis::Egress), origin);
                 }
                 return;
             }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::{Container, Flag};
 use crate::baseline::image::bare;
-use crate::baseline::loader::{Loader, beside};
+use crate::baseline::loader::{Loader, beside_by_term};
 use crate::baseline::settings::{Giver, Statements, Table, Word, named};
 use crate::baseline::term::Term;
 use crate::baseline::variables::Variables;
@@ -153,8 +153,7 @@ impl Container {
     /// A file of variables or labels, whose path starts from the folder of `home`.
     pub fn add_file(&mut self, key: &'static str, path: &Term, home: &NamedFile) {
         self.stated.add(key, self.scope.path(path.into()));
-        let file =
-            NamedFile { name: beside(home, &path.shown()).name, ..beside(home, &path.value()) };
+        let file = beside_by_term(home, path);
         self.listing_files.push((if key == "env_file" { "environment" } else { "labels" }, file));
     }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 
-use crate::baseline::loader::{Loader, MOST_FILES, beside};
+use crate::baseline::loader::{Loader, MOST_FILES, beside, beside_by_term};
 use crate::baseline::term::Term;
 use crate::baseline::variables::{Variables, assignment};
 use crate::input::document::{Node, Tag};
@@ -36,11 +36,7 @@ impl Layer {
 
     /// The file that `node` names, which has to be there.
     fn file_at(&self, node: &Node, loader: &mut Loader) -> Result<(NamedFile, Node)> {
-        let path = self.expand(node)?;
-        let file = NamedFile {
-            name: beside(&self.home, &path.shown()).name,
-            ..beside(&self.home, &path.value())
-        };
+        let file = beside_by_term(&self.home, &self.expand(node)?);
         let root = loader.referred_document(&file)?.ok_or_else(|| {
             node.error(
                 format!("the file {} is not there", file.name),

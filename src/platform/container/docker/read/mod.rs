@@ -19,10 +19,10 @@ use crate::platform::{Listed, Role, Shared, Source};
 
 #[derive(Default)]
 pub struct Containers {
-    inspected: Vec<(NamedFile, Node)>,
+    inspected: Vec<(Container, Node)>,
     /// What `inspect` prints of their images and volumes.
     resources: Vec<Node>,
-    reported: OnceCell<Result<Vec<Container>>>,
+    reported: OnceCell<Vec<Container>>,
     /// With the line on which each starts. They are read once every variable is known.
     scripts: Vec<(NamedFile, Text, u64)>,
 }
@@ -45,9 +45,7 @@ impl Source for Containers {
         _: &mut Loader,
     ) -> Result<()> {
         for root in roots.extract_if(.., |root| root.has("HostConfig")) {
-            // A bad report is named now, with its file.
-            inspect::read(&root, file)?;
-            self.inspected.push((file.clone(), root));
+            self.inspected.push((inspect::read(&root, file)?, root));
         }
         let has_containers = !self.inspected.is_empty();
         let is_a_resource = |root: &mut Node| root.has("RepoTags") || root.has("Mountpoint");
@@ -72,7 +70,7 @@ impl Source for Containers {
 
     fn instances(&self, service: &str, _: &Baseline) -> Vec<String> {
         let is_its_own = |one: &&Container| one.service.as_deref() == Some(service);
-        let own = self.reported().unwrap_or_default().iter().filter(is_its_own);
+        let own = self.reported().iter().filter(is_its_own);
         own.filter_map(|container| container.names(false).into_iter().next()).collect()
     }
 }
@@ -83,23 +81,23 @@ impl Containers {
         Self { scripts: vec![(file, text, line)], ..Self::default() }
     }
 
-    fn reported(&self) -> Result<&[Container]> {
-        let read = || {
+    /// With their settings, which wait for every file, since a later one may hold an image.
+    fn reported(&self) -> &[Container] {
+        self.reported.get_or_init(|| {
             let report =
                 reported::Report::new(self.inspected.iter().map(|(_, root)| root), &self.resources);
-            let one = |(file, root): &(NamedFile, Node)| {
-                let mut container = inspect::read(root, file)?;
+            let with_settings = |(container, root): &(Container, Node)| {
+                let mut container = container.clone();
                 report.state(root, &mut container);
-                Ok(container)
+                container
             };
-            self.inspected.iter().map(one).collect()
-        };
-        self.reported.get_or_init(read).as_deref().map_err(Clone::clone)
+            self.inspected.iter().map(with_settings).collect()
+        })
     }
 
     /// With the networks, to which the scripts may add.
     fn candidates(&self, shared: &Shared) -> Result<(Vec<Candidate<Container>>, Networks)> {
-        let (mut containers, mut networks) = (self.reported()?.to_vec(), shared.networks.clone());
+        let (mut containers, mut networks) = (self.reported().to_vec(), shared.networks.clone());
         let given = Rc::new(shared.variables()?.unwrap_or_default());
         for (file, text, line) in &self.scripts {
             let variables = Variables::under(&given);
