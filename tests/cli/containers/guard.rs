@@ -292,3 +292,19 @@ fn a_changed_filter_changes_the_service() {
     assert_ne!(labels(""), labels("needs: {syscalls: [{name: mlock, reason: r}]}"));
     assert_eq!(labels(""), labels("needs: {writable_paths: []}"));
 }
+
+#[test]
+fn a_guard_that_no_workload_joins_is_a_workload_itself() {
+    let scratch = crate::requests::traced("baseline: units/app.container", &CONNECT);
+    scratch.write("units/app.container", "[Container]\nImage=app\n").approve(REQUEST);
+    scratch.run(&["export", REQUEST, "--format", "quadlet", "--output", "out/zz.conf"]).exits(0);
+    scratch.write("units/app-guard.container", scratch.read("out/app-guard.container"));
+    let has_a_request = |project: &str| {
+        let files = ["units/app.container", "units/app-guard.container"];
+        scratch.run(&[&["init", project, "--from"][..], &files].concat()).exits(0);
+        scratch.path(&format!("{project}/app-guard.yaml")).exists()
+    };
+    assert!(has_a_request("apart"));
+    scratch.write("units/app.container.d/zz.conf", "[Container]\nNetwork=app-guard.container\n");
+    assert!(!has_a_request("joined"));
+}

@@ -64,6 +64,8 @@ fn the_untouched_stack_passes_and_each_loosening_fails() {
         (of("app", "secrets: [{source: key, target: more}]"), "mounts[/run/secrets/more]"),
         (of("app", &format!("image: {}", other.name)), "another image"),
         (of("app-net", "extra_hosts: ['api.test:203.0.113.9']"), "api.test=203.0.113.9"),
+        (of("app-net", "hostname: db"), "hostname (db)"),
+        (of("app", "cgroup_parent: other.slice"), "cgroup_parent"),
         (of("app-net", "dns: [203.0.113.9]"), "dns (203.0.113.9)"),
         (of("app-net", "links: ['db:api.test']"), "api.test"),
         (of("app-net", "ports: ['127.0.0.1::9000']"), "9000"),

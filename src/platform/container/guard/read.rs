@@ -53,7 +53,6 @@ pub fn join_guards(containers: &mut Vec<Container>) {
     let joined: BTreeSet<_> = others.iter().filter_map(Container::joined).collect();
     let (guards, strays): (Vec<_>, Vec<_>) = guards.into_iter().partition(|guard| {
         guard.handles().chain(guard.joined()).any(|name| joined.contains(&name))
-            || guard.is_a_true_guard()
     });
     *containers = others.into_iter().chain(strays).collect();
     let is_of_the_network =
@@ -86,10 +85,6 @@ pub fn join_guards(containers: &mut Vec<Container>) {
 }
 
 impl Container {
-    pub fn is_a_true_guard(&self) -> bool {
-        self.as_guard().is_some_and(|(guard, _)| guard != Guard::Altered)
-    }
-
     /// With the place of its list.
     fn as_guard(&self) -> Option<(Guard, Origin)> {
         let words: Vec<_> =

@@ -160,6 +160,8 @@ impl Container {
     /// All but its mounts, with those of its guard.
     pub fn statements(&self, loader: &mut Loader) -> Statements {
         let mut stated = self.own_statements(loader);
+        // Behind a guard, the host name is the holder's.
+        stated.retain(|key, _| key != "hostname" || self.guard.is_none());
         for (role, container) in self.guard.iter().flat_map(|guard| &guard.containers) {
             let mut part = container.statements_with_mounts(loader);
             OF_A_GUARD.into_iter().for_each(|key| drop(part.take(key)));
@@ -168,7 +170,6 @@ impl Container {
             if container.joined().is_some() {
                 part.take("hostname");
             } else {
-                stated.take("hostname");
                 OF_THE_NETWORK.into_iter().for_each(|key| stated.graft(key, part.take(key)));
             }
             stated.add_part(role, part);

@@ -27,9 +27,9 @@ const OF_AN_IMAGE: [&str; 8] = [
     "working_dir",
 ];
 
-/// What an engine sets by its own configuration where the deployment does not.
-const OF_AN_ENGINE: [&str; 7] =
-    ["annotations", "cgroup", "cgroup_parent", "hostname", "mac_address", "pod", "volumes_from"];
+/// What a report has whether or not the deployment asked for it, or what its mounts show in full.
+const OF_AN_ENGINE: [&str; 3] = ["cgroup", "pod", "volumes_from"];
+const OF_PODMAN: [&str; 2] = ["annotations", "cgroup_parent"];
 
 /// The fields that the mounts, the networks, the flags or the image's name hold, and Podman's own books.
 const READ_ELSEWHERE: [&str; 28] = [
@@ -128,7 +128,19 @@ impl<'a> Report<'a> {
         }
         let id = text(&root.get("Id"));
         stated.retain(|key, word| key != "hostname" || !id.starts_with(word.value()));
-        OF_AN_ENGINE.into_iter().for_each(|key| stated.attribute(key, Giver::Other));
+        // A container has the host name of whatever network it shares.
+        let mode = text(&root.at("HostConfig.NetworkMode"));
+        let is_named_by_another = mode == "host"
+            || mode.starts_with("container:")
+            || text(&root.at("HostConfig.UTSMode")) == "host";
+        let of_podman = OF_PODMAN.into_iter().filter(|_| container.engine == Engine::Podman);
+        for key in OF_AN_ENGINE
+            .into_iter()
+            .chain(of_podman)
+            .chain(is_named_by_another.then_some("hostname"))
+        {
+            stated.attribute(key, Giver::Other);
+        }
         stated.respell("ipc", |mode| match mode.value() {
             "shareable" => [mode.given_by(Giver::Other)],
             _ => [mode],

@@ -14,6 +14,7 @@ use crate::baseline::variables::Variables;
 use crate::baseline::{
     Baseline, DeclaredCommand, Deployment, ExposureKind, Manager, Origin, Quadlet,
 };
+use crate::catalog::Arch;
 use crate::input::{NamedFile, Result, Text};
 use crate::platform::container::guard;
 use crate::platform::container::guard::read::join_guards;
@@ -91,12 +92,26 @@ fn is_guard(file: &QuadletFile) -> bool {
     words.get(2).is_some_and(|program| program == guard::PROGRAM)
 }
 
-/// The drop-in that joins a workload to it may not be among the files.
-fn is_as_exported(guard: &QuadletFile) -> bool {
-    let read = Flags::new(guard, &Rc::default()).and_then(|flags| flags.finish(guard));
-    let has_more =
-        ["Volume", "Mount", "PodmanArgs", "Pod"].iter().any(|key| guard.last(key).is_some());
-    !has_more && read.is_ok_and(|container| container.is_a_true_guard())
+/// Each `Network=` of the containers that are no guards, and of their drop-ins, given or beside them.
+fn joined_networks(files: &[Given]) -> Result<Vec<String>> {
+    // These drop-ins are other workloads' too, so they are no inputs of the one that is read.
+    let mut loader = Loader::new(Arch::default(), None, Default::default());
+    let mut joined = Vec::new();
+    for given @ (file, text) in files.iter().filter(|given| is_container(given)) {
+        let mut read = QuadletFile::new(file, text, "Container")?;
+        // A project reads each container's file alone, so a guard's workload is looked for beside it.
+        if is_guard(&read) {
+            let Some(unit) = read.stem().strip_suffix("-guard") else { continue };
+            let file = beside(file, &format!("{unit}.container"));
+            let Some(text) = loader.referred_text(&file)? else { continue };
+            read = QuadletFile::new(&file, &text, "Container")?;
+        }
+        if is_whole(given) {
+            read.add_drop_ins(&[], &mut loader)?;
+        }
+        joined.extend(read.all("Network").iter().map(|network| network.value().to_string()));
+    }
+    Ok(joined)
 }
 
 /// The whole containers among the files, without the egress guards.
@@ -112,17 +127,12 @@ fn workloads(files: &[Given]) -> Result<Vec<QuadletFile>> {
         .map(|(file, text)| QuadletFile::new(file, text, "Container"))
         .collect::<Result<Vec<_>>>()?;
     // One that only calls itself a guard is a workload, unless a workload's comparison covers it.
-    let networks = read.iter().filter(|file| !is_guard(file)).flat_map(|file| file.all("Network"));
-    let joined: Vec<_> = networks.map(|network| network.value().to_string()).collect();
-    let is_guarding = |file: &QuadletFile| {
-        let stem = file.stem();
-        let has_its_workload = |unit| {
-            files.iter().any(|(file, _)| file_name(&file.name) == format!("{unit}.container"))
-        };
-        joined.contains(&format!("{stem}.container"))
-            || (stem.strip_suffix("-guard").is_some_and(has_its_workload) && is_as_exported(file))
-    };
-    read.retain(|file| !(is_guard(file) && is_guarding(file)));
+    if read.iter().any(is_guard) {
+        let joined = joined_networks(files)?;
+        read.retain(|file| {
+            !(is_guard(file) && joined.contains(&format!("{}.container", file.stem())))
+        });
+    }
     Ok(read)
 }
 
