@@ -53,12 +53,13 @@ fn request(folder: &Path) -> bool {
         results.push(report(name, times, target));
     };
     let target = Some(KEY_TO_FRAME);
+    measure("verdict in the queue, saved", "g", "au", "", None);
     measure("move", "4", "j", "", target);
     measure("next open item", "", "]", "", target);
     measure("change view", "", "\t", "", target);
     measure("filter", "4/", "777\x7f\x7f\x7f", "\r", target);
-    measure("verdict, saved", "4", "ar", "", target);
-    measure("verdict, saved, with all 10,000 judged", "5Ay4", "ra", "", target);
+    measure("verdict, saved", "4", "au", "", target);
+    measure("verdict, saved, with all 10,000 judged", "5Ay4", "wu", "", target);
     workbench.shows(&format!("{ITEMS}/{} settled", ITEMS + 2));
     report_idle(&mut workbench);
     !results.contains(&false)
@@ -93,13 +94,14 @@ fn project(folder: &Path, size: usize, factor: u32) -> bool {
         is_met &= report(&name(what), times, target);
     };
     let target = Some(KEY_TO_FRAME * factor);
-    measure("move in the table", "", "jjjjkkkk", target);
+    measure("move in the table", "t", "jjjjkkkk", target);
     measure("next in the queue", "i", "]", target);
-    measure("next through the workloads", "o", "]", target);
+    measure("to the sign-off's row and back", "", "Gk", target);
+    measure("next through the workloads", "go", "]", target);
     measure("switch workload", "", ">", target);
-    measure("verdict on one workload, saved", "i/path:/srv/own\r", "ar", target);
+    measure("verdict on one workload, saved", "i/path:/srv/own\r", "au", target);
     // It writes a review file for each workload, so the disk sets its time.
-    measure("verdict on two fifths of them, saved", "/\x15NET_BIND\r", "ar", None);
+    measure("verdict on two fifths of them, saved", "/\x15NET_BIND\r", "au", None);
     is_met
 }
 

@@ -20,6 +20,7 @@ services:
       - cache:/var/lib/redis
   feeds:
     image: example/curl
+    dns: 192.0.2.53
     volumes:
       - feeds:/srv/out
 volumes:

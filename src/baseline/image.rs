@@ -7,3 +7,10 @@ pub fn bare(image: &str) -> String {
     let defaults = ["localhost/", "docker.io/", "library/"];
     defaults.iter().fold(name, |name, default| name.strip_prefix(default).unwrap_or(name)).into()
 }
+
+/// What all builds of an image have in common: its name without a tag or a version.
+pub fn repository(image: &str) -> String {
+    let name = bare(image);
+    let tag = name.rfind(':').filter(|at| !name[*at..].contains('/'));
+    name[..tag.unwrap_or(name.len())].into()
+}

@@ -154,6 +154,8 @@ pub struct Roster {
     pub services: Vec<Rc<str>>,
     /// For each of them, its `container_name`.
     pub container_names: Vec<Option<String>>,
+    /// Both kinds of name in lower case, for every baseline of the stack to share.
+    pub names: std::sync::Arc<std::collections::BTreeSet<String>>,
     /// Those that may take another's network or volumes, or link to it.
     pub dependents: Vec<Rc<str>>,
     /// The guards that join each service's network.

@@ -47,8 +47,15 @@ impl Engine {
 impl Syscall {
     /// Docker's default denies it or ties it to a capability, or it reaches into another process.
     pub fn is_sensitive(self) -> bool {
-        matches!(self.name(), "ptrace" | "process_vm_readv" | "process_vm_writev")
-            || !Engine::Docker.lets_through(self, Default::default())
+        // Every line of a trace asks.
+        static ANSWERS: LazyLock<Vec<bool>> = LazyLock::new(|| {
+            let answer = |call: Syscall| {
+                matches!(call.name(), "ptrace" | "process_vm_readv" | "process_vm_writev")
+                    || !Engine::Docker.lets_through(call, Default::default())
+            };
+            Syscall::all().map(answer).collect()
+        });
+        ANSWERS[self.index()]
     }
 }
 

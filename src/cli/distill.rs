@@ -61,8 +61,9 @@ pub fn run(args: Args) -> Outcome {
         files.insert(0, NamedFile::at(earlier));
     }
     let runtime = RuntimeFacts::default();
-    let summary =
-        output::with_progress(|progress| distill::distill(&location, &files, &runtime, progress))?;
+    let summary = output::with_progress(|progress| {
+        distill::distill(&location, &files, &runtime, None, progress)
+    })?;
     let Some(path) = path else {
         output::print(summary)?;
         return Ok(Answer::Yes);
@@ -99,6 +100,9 @@ fn distill_each(path: &Path, recordings: Option<&Path>, is_fresh: bool) -> Outco
             Distilled::AddedTo => format!("added to {name}.evidence.yaml"),
             Distilled::AddedToOlder => format!(
                 "added to {name}.evidence.yaml, which also holds what earlier releases did; --fresh drops that"
+            ),
+            Distilled::Carried => format!(
+                "noted the new build in {name}.evidence.yaml: it shows nothing new, and its sign-off covers rebuilds"
             ),
             Distilled::Kept => {
                 format!("kept {name}.evidence.yaml: it is approved, and nothing new was recorded")

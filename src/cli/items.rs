@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 use super::Outcome;
 use super::output::{self, ListFormat};
 use super::request_args::{RequestArgs, conclude};
-use crate::derive::Item;
+use crate::derive::{Alarm, Cause, Item};
 use crate::export::pretty_json;
-use crate::review::{Event, Status};
+use crate::project::Precedent;
+use crate::review::{Event, Manner, Status};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -21,14 +22,20 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let project = args.request.open()?;
-    let all = project.workspaces().flat_map(|(name, workspace)| {
-        let statuses = workspace.assessment().statuses(workspace.proposal());
-        statuses.map(move |(item, status)| (name, workspace, item, status))
+    let all = project.readable().flat_map(|(at, workspace)| {
+        let (name, statuses) =
+            (&project.members[at].name, workspace.assessment().statuses(workspace.proposal()));
+        statuses
+            .enumerate()
+            .map(move |(position, (item, status))| (name, (at, position), workspace, item, status))
     });
     match args.format {
         ListFormat::Json => {
-            let entries = all.map(|(name, workspace, item, status)| {
+            let precedents = project.precedents();
+            let entries = all.map(|(name, (at, position), workspace, item, status)| {
                 let mut entry = to_json(item, status, workspace);
+                entry["attention"] = json!(precedents.attention(at, position).to_string());
+                entry["precedent"] = json!(precedents.of(at, position).map(precedent_json));
                 entry["id"] = json!(project.item_id(name, &item.id));
                 if !project.is_lone() {
                     entry["workload"] = json!(name);
@@ -38,8 +45,8 @@ pub fn run(args: Args) -> Outcome {
             output::print(pretty_json(&entries.collect::<Value>()))?;
         }
         ListFormat::Text => {
-            let rows =
-                all.map(|(name, _, item, status)| (project.item_id(name, &item.id), item, status));
+            let rows = all
+                .map(|(name, _, _, item, status)| (project.item_id(name, &item.id), item, status));
             output::print_lines(lines(rows.collect()))?;
         }
     }
@@ -75,6 +82,8 @@ pub fn to_json(item: &Item, status: Status, workspace: &Workspace) -> Value {
             "time": event.time(),
             "until": event.until().map(|day| day.to_string()),
             "counts": stances.contains(&event),
+            "bulk": event.manner() == Manner::Bulk,
+            "rebuilds": event.manner() == Manner::WithRebuilds,
         }))
     };
     json!({
@@ -82,7 +91,39 @@ pub fn to_json(item: &Item, status: Status, workspace: &Workspace) -> Value {
         "basis": item.basis.to_string(),
         "status": status.to_string(),
         "reason": item.reason,
+        "attention": workspace.proposal().position(&item.id).map(|at| workspace.attention(at).to_string()),
+        "alarms": Vec::from_iter(item.alarms.iter().map(alarm_json)),
+        "by": Vec::from_iter(item.by.iter().map(cause_json)),
         "citations": item.seen.citations.iter().map(output::citation_json).collect::<Vec<_>>(),
         "verdicts": review.thread(&id).iter().filter_map(verdict).collect::<Vec<_>>(),
+    })
+}
+
+fn alarm_json(alarm: &Alarm) -> Value {
+    json!({"rule": alarm.rule.id, "acts": Vec::from_iter(alarm.acts.iter().map(Cause::to_string))})
+}
+
+fn cause_json(cause: &Cause) -> Value {
+    let (actor, citation) = (&cause.actor, cause.citation.as_ref());
+    json!({
+        "program": actor.program(),
+        "parents": actor.parents(),
+        "user": actor.user,
+        "serving": actor.is_serving,
+        "act": cause.deed(),
+        "evidence": cause.line(),
+        "file": citation.map(|citation| &citation.file.name),
+        "line": citation.map(|citation| citation.line),
+    })
+}
+
+fn precedent_json(precedent: Precedent<'_>) -> Value {
+    let verdicts = precedent.verdicts();
+    let reasoned = verdicts.iter().find(|event| event.note.is_some()).or(verdicts.first());
+    json!({
+        "workload": precedent.workload,
+        "verdict": if precedent.is_accepted { "accept" } else { "reject" },
+        "reviewer": reasoned.map(|event| &event.reviewer),
+        "note": reasoned.and_then(|event| event.note.as_ref()),
     })
 }

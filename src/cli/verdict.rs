@@ -6,9 +6,10 @@ use super::request_args::WorkspaceFlags;
 use super::signing::KeyArgs;
 use super::status::fail_with_each;
 use super::{Answer, Outcome, output};
+use crate::derive::ItemId;
 use crate::input::Error;
 use crate::project::Project;
-use crate::review::{Day, ReviewerKey, Signer, Standing, Status, VerdictKind};
+use crate::review::{Day, Manner, ReviewerKey, Signer, Standing, Status, VerdictKind};
 use crate::workspace::{Verdict, Workspace};
 
 #[derive(clap::Args)]
@@ -29,6 +30,9 @@ pub struct Args {
     /// The last day on which an accept, relax or overrule counts; after it the item reopens
     #[arg(long, value_name = "YYYY-MM-DD")]
     until: Option<Day>,
+    /// With a sign-off: also approve later builds of this image, once a recording of each shows nothing new
+    #[arg(long)]
+    rebuilds: bool,
     #[command(flatten)]
     key: KeyArgs,
     #[command(flatten)]
@@ -56,7 +60,9 @@ pub fn run(args: Args) -> Outcome {
             "write accept, reject, relax, overrule, withdraw or note",
         )
     })?;
-    let verdict = Verdict { item: item.parse().map_err(Error::from)?, kind, note: args.note };
+    let manner = if args.rebuilds { Manner::WithRebuilds } else { Manner::Plain };
+    let verdict =
+        Verdict { item: item.parse().map_err(Error::from)?, kind, note: args.note, manner };
     let signer = args.key.signer()?;
     let (mut project, by) = (args.flags.open(request)?, (args.reviewer.as_str(), signer));
     let is_lone = project.is_lone();
@@ -76,12 +82,21 @@ pub fn record(
     if let Some(signer) = signer {
         workspace.sign_as(reviewer, signer);
     }
+    let is_sign_off = verdict.item == ItemId::SignOff && verdict.kind.grants();
+    let briefing =
+        is_sign_off.then(|| workspace.briefing(&ReviewerKey::of(reviewer))).unwrap_or_default();
     output::confirm_saved(workspace.record(
         reviewer,
         std::slice::from_ref(verdict),
         until,
         SystemTime::now(),
     )?)?;
+    briefing
+        .changes
+        .iter()
+        .flatten()
+        .for_each(|change| output::tell(&format!("changed: {change}")));
+    briefing.notes.iter().for_each(|note| output::tell(&format!("note: {note}")));
     let (proposal, assessment) = (workspace.proposal(), workspace.assessment());
     if let Some((item, status)) =
         assessment.statuses(proposal).find(|(item, _)| item.id == verdict.item)
@@ -136,6 +151,7 @@ fn record_in_each(
         let is_approval = matches!(given.kind, VerdictKind::Accept | VerdictKind::Relax);
         let wants_it = |Standing { status, judges, .. }| {
             !is_approval
+                || given.manner == Manner::WithRebuilds
                 || status.is_open()
                 || (status.is_granted() && !judges.contains(&ReviewerKey::of(reviewer)))
         };

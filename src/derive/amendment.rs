@@ -71,12 +71,10 @@ impl Change {
                 format!("{id} is always there"),
                 "add a capability:, host:, lookup:, path: or syscall: item",
             )),
-            Self::Add(id @ (ItemId::Margin | ItemId::Unrecorded(_) | ItemId::Gap(_))) => {
-                Err(Invalid::new(
-                    format!("{id} is only ever derived"),
-                    "add a capability:, host:, lookup:, path: or syscall: item",
-                ))
-            }
+            Self::Add(id) if *id == ItemId::Margin || !id.is_grant() => Err(Invalid::new(
+                format!("{id} is only ever derived"),
+                "add a capability:, host:, lookup:, path: or syscall: item",
+            )),
             Self::Add(ItemId::Host(destination)) => destination.check_is_bounded(),
             Self::Narrow { to, .. } if to.is_empty() => {
                 Err(Invalid::new("no narrower path is given", "name at least one"))

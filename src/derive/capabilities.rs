@@ -82,16 +82,20 @@ fn blank(capability: Capability) -> Item {
 
 /// Builds the item from the proven acts, or from the doubtful ones if none is proven.
 fn observed(capability: Capability, mut needs: Vec<Need<'_>>) -> Item {
-    if needs.iter().any(|need| need.act.doubt.is_none()) {
-        needs.retain(|need| need.act.doubt.is_none());
-    }
+    let is_proven = needs.iter().any(|need| need.act.doubt.is_none());
+    let doubtful =
+        Vec::from_iter(needs.extract_if(.., |need| is_proven && need.act.doubt.is_some()));
     let mut item = blank(capability);
     let Some(first) = needs.first().map(|need| need.act) else { return item };
     for Need { act, cause, .. } in &needs {
         item.seen.merge(&act.seen);
-        if item.causes.insert(cause.to_string()) && item.causes.len() > 1 {
+        item.causes.insert(cause.to_string());
+        if item.rules.insert(act.rule) && item.rules.len() > 1 {
             item.cautions.push(sentence(&format!("Also: {}", act.what)));
         }
+    }
+    for Need { act, .. } in doubtful.iter().filter(|need| !item.rules.contains(need.act.rule)) {
+        item.cautions.push(sentence(&format!("Perhaps also: {}", act.what)));
     }
     if needs.iter().all(|need| need.act.capability != capability) {
         item.cautions.push(format!(

@@ -255,6 +255,8 @@ fn route_in_the_cluster(item: &mut Item, inputs: &Inputs<'_>) {
     if !routes.is_empty() {
         item.cautions.push(format!("In the cluster, that is {}.", short_list(&routes)));
     }
+    item.is_declared_peer =
+        !routes.is_empty() && !item.host().is_some_and(|(_, grant)| grant.leads_further);
     item.causes.extend(routes.iter().map(|route| format!("through {route}")));
 }
 

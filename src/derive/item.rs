@@ -5,11 +5,11 @@ use std::net::IpAddr;
 
 use strum::{Display, EnumString};
 
-use super::ItemId;
 use super::phrases::list;
+use super::{Alarm, Cause, ItemId};
 use crate::baseline::{Baseline, Mount, Origin};
 use crate::catalog::Syscall;
-use crate::evidence::{Entry, Ownership, Sightings};
+use crate::evidence::{Entry, Ownership, Sightings, Verb};
 use crate::posture::{AbsPath, ArgumentSet, Destination, Host, RiskLevel};
 
 pub const SIGN_OFF_MEANING: &str = "approves the profile as a whole: this workload, these inputs, every grant \
@@ -51,6 +51,13 @@ pub struct Item {
     /// Short names for what brings the need about. They are stored in review files, so they
     /// hold no line numbers, process ids or prose that a later release might reword.
     pub causes: BTreeSet<String>,
+    /// For a capability, the rule of each act that needs it. Several may share one cause.
+    pub rules: BTreeSet<&'static str>,
+    /// The programs that need it. Empty where the evidence does not say.
+    pub by: Vec<Cause>,
+    pub alarms: Vec<Alarm>,
+    /// For a host or a name, whether the deployment sets it beside the workload.
+    pub is_declared_peer: bool,
     /// For the allowlist: calls that the workload makes and that get ENOSYS, so that it falls back.
     pub redirected: BTreeSet<Syscall>,
     /// For the margin: its sets in order, dropped ones too.
@@ -108,6 +115,13 @@ pub struct PathGrant {
     pub most_gib: Option<u32>,
 }
 
+impl PathGrant {
+    /// What was written, and would be read-only if only `parts` were granted.
+    pub fn left_out_by<'a>(&'a self, parts: &'a [AbsPath]) -> impl Iterator<Item = &'a AbsPath> {
+        self.targets.iter().filter(|target| !parts.iter().any(|part| target.is_within(part)))
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Storage {
@@ -152,6 +166,10 @@ impl Item {
             seen: Sightings::default(),
             conflict: None,
             causes: BTreeSet::new(),
+            rules: BTreeSet::new(),
+            by: Vec::new(),
+            alarms: Vec::new(),
+            is_declared_peer: false,
             redirected: BTreeSet::new(),
             parts: Vec::new(),
         }
@@ -198,14 +216,6 @@ impl Item {
         }
     }
 
-    /// Whether it deserves a look of its own, and so stays out of a bulk accept.
-    pub fn is_sensitive(&self) -> bool {
-        let is_accepted_risk = matches!(self.id, ItemId::Unrecorded(_) | ItemId::Gap(_));
-        matches!(self.id, ItemId::Call(_) | ItemId::NewPrivileges | ItemId::SignOff)
-            || is_accepted_risk
-            || self.risk == RiskLevel::High
-    }
-
     pub fn calls(&self) -> impl Iterator<Item = (Syscall, &CallGrant)> {
         let calls = if let Grant::Calls(calls) = &self.grant { Some(calls) } else { None };
         calls.into_iter().flatten().map(|(call, grant)| (*call, grant))
@@ -233,6 +243,33 @@ impl Item {
             ItemId::Lookup(_)
                 | ItemId::Host(Destination { host: Host::Name(_) | Host::Pattern(_), .. })
         )
+    }
+
+    /// The folders inside a path that the workload was seen to write in, none within another.
+    pub fn folders_written(&self) -> Vec<AbsPath> {
+        let Some((path, grant)) = self.path() else { return Vec::new() };
+        let entries = || grant.entries.iter().flatten();
+        let is_file = |target: &AbsPath| {
+            entries().any(|(file, entry)| file == target && *entry != Entry::Directory)
+        };
+        let made =
+            entries().filter(|(_, entry)| **entry == Entry::Directory).map(|(folder, _)| folder);
+        // A target may be a file that was changed in place, and the acts name only folders.
+        let acts = self.by.iter().filter(|cause| cause.act.verb == Verb::Writes);
+        let mut seen =
+            BTreeSet::from_iter(acts.filter_map(|cause| cause.act.subject.parse::<AbsPath>().ok()));
+        if seen.is_empty() {
+            seen.extend(grant.targets.iter().filter(|target| !is_file(target)).cloned());
+        }
+        let unseen = Vec::from_iter(
+            made.filter(|folder| !seen.iter().any(|one| one.is_within(folder))).cloned(),
+        );
+        seen.extend(unseen);
+        seen.retain(|folder| folder != path && folder.is_within(path));
+        let is_outermost = |folder: &&AbsPath| {
+            !folder.ancestors().any(|above| above != folder.as_str() && seen.contains(above))
+        };
+        seen.iter().filter(is_outermost).cloned().collect()
     }
 
     pub fn path(&self) -> Option<(&AbsPath, &PathGrant)> {

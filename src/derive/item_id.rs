@@ -26,10 +26,28 @@ pub enum ItemId {
     Unrecorded(String),
     /// An axis that the target does not enforce in full.
     Gap(Axis),
+    /// What the workload does, where no grant would show it.
+    Behavior(BehaviorPart),
+    /// The acts that break this rule and need no grant.
+    Alarm(String),
     SignOff,
 }
 
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::EnumString,
+)]
+#[strum(serialize_all = "lowercase")]
+pub enum BehaviorPart {
+    Programs,
+    Listeners,
+}
+
 impl ItemId {
+    /// Whether accepting it adds to the profile. The others accept a risk, or the whole.
+    pub fn is_grant(&self) -> bool {
+        *self < Self::Unrecorded(String::new())
+    }
+
     /// None for what concerns the whole profile.
     pub fn axis(&self) -> Option<Axis> {
         match self {
@@ -38,7 +56,7 @@ impl ItemId {
             Self::Host(_) | Self::Lookup(_) => Some(Axis::Egress),
             Self::Path(_) => Some(Axis::Filesystem),
             Self::Gap(axis) => Some(*axis),
-            Self::Unrecorded(_) | Self::SignOff => None,
+            Self::Unrecorded(_) | Self::Behavior(_) | Self::Alarm(_) | Self::SignOff => None,
         }
     }
 
@@ -55,6 +73,8 @@ impl ItemId {
             Self::Margin => "the margin".into(),
             Self::Unrecorded(name) => format!("the unrecorded {name}"),
             Self::Gap(axis) => format!("the gap in {axis}"),
+            Self::Behavior(part) => format!("the {part}"),
+            Self::Alarm(rule) => format!("the alarm {rule}"),
             Self::SignOff => "the sign-off".into(),
         }
     }
@@ -73,6 +93,8 @@ impl fmt::Display for ItemId {
             Self::Margin => f.write_str("seccomp:margin"),
             Self::Unrecorded(name) => write!(f, "unrecorded:{name}"),
             Self::Gap(axis) => write!(f, "gap:{axis}"),
+            Self::Behavior(part) => write!(f, "behavior:{part}"),
+            Self::Alarm(rule) => write!(f, "alarm:{rule}"),
             Self::SignOff => f.write_str("signoff:profile"),
         }
     }
@@ -104,6 +126,13 @@ impl FromStr for ItemId {
                     "write seccomp, capabilities, egress or filesystem",
                 )
             }),
+            Some(("behavior", part)) => part.parse().map(Self::Behavior).map_err(|_| {
+                Invalid::new(
+                    format!("`{part}` is no part of a behavior"),
+                    "write programs or listeners",
+                )
+            }),
+            Some(("alarm", rule)) if !rule.is_empty() => Ok(Self::Alarm(rule.into())),
             Some(("signoff", "profile")) => Ok(Self::SignOff),
             _ => Err(Invalid::new(
                 format!("`{text}` is not an item id"),

@@ -1,9 +1,13 @@
 //! Request, behavior, baseline and amendments to a `Proposal`. Pure: no files, clock or terminal.
 
+mod alarms;
 mod amendment;
 mod assemble;
+mod attention;
 mod baseline_view;
+mod behavior;
 mod capabilities;
+mod causes;
 mod command_programs;
 mod coverage;
 mod dead_runs;
@@ -36,15 +40,19 @@ use crate::evidence::{Behavior, SourceKind};
 use crate::input::{BaselineSource, Request, RuntimeFacts, ThreatContext};
 use crate::posture::{AbsPath, Axis, Decision};
 
+pub use self::alarms::Alarm;
 pub use self::amendment::{Amendment, Change, Choices};
 pub use self::assemble::Granted;
+pub use self::attention::{Attention, joint_act};
 pub use self::baseline_view::SHARED_MEMORY;
+pub use self::behavior::Process;
+pub use self::causes::Cause;
 pub use self::coverage::{Coverage, PhaseCoverage, Showing};
 pub use self::item::{
     Basis, CallGrant, Conflict, Grant, HostGrant, Item, MarginPart, PathGrant, SIGN_OFF_MEANING,
     Storage,
 };
-pub use self::item_id::ItemId;
+pub use self::item_id::{BehaviorPart, ItemId};
 pub use self::paths::mounted_files::is_engines_file;
 pub use self::paths::placement::UNNAMED_VOLUME;
 pub use self::proposal::{Finding, Obstacle, Proposal};
@@ -153,8 +161,13 @@ pub fn derive(
     items.extend(paths::items(&inputs, &mut findings));
     items.extend(seccomp::items(&inputs, &items, &mut findings));
     items.extend(unrecorded::items(&inputs, &mut findings));
-    items.push(Item::sign_off(inputs.baseline));
+    items.extend(behavior::items(&inputs, &mut findings));
     items.sort_by(|a, b| a.id.cmp(&b.id));
+    attention::mark_declared_peers(&mut items, &inputs);
+    causes::attribute(&mut items, &behavior.activity);
+    let mut own_alarms = alarms::raise(&mut items, behavior);
+    items.append(&mut own_alarms);
+    items.push(Item::sign_off(inputs.baseline));
 
     let (decision, obstacles) = match identity.obstacle {
         Some(obstacle) => (Decision::NeedsAgent, vec![obstacle]),
@@ -187,6 +200,7 @@ pub fn derive(
         sources: behavior.sources.clone(),
         coverage: Coverage::of(&inputs),
         life: behavior.life.clone(),
+        processes: behavior::tree(&behavior.activity),
         unrecorded: unrecorded::commands(&inputs).cloned().collect(),
         user: behavior.user.or(request.runtime.user).or(baseline.user.uid),
         group: behavior.group.or(request.runtime.group).or(baseline.user.gid),

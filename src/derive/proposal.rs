@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Coverage, Item, ItemId};
+use super::{Coverage, Item, ItemId, Process};
 use crate::baseline::{Baseline, DeclaredCommand};
 use crate::catalog::Arch;
 use crate::derive::enforcement::Enforcer;
@@ -36,6 +36,8 @@ pub struct Proposal {
     pub coverage: Coverage,
     /// What the recordings show that it ran and served, for exports that name programs or sockets.
     pub life: Life,
+    /// The process tree, each program below its parent.
+    pub processes: Vec<Process>,
     /// The baseline's commands that start a program which is in no recording.
     pub unrecorded: Vec<DeclaredCommand>,
     pub user: Option<u32>,

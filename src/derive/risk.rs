@@ -28,7 +28,10 @@ impl<'a> Sorted<'a> {
         // A gap counts by what the verdicts leave open, not by what was proposed.
         for item in granted.items().filter(|item| !matches!(item.id, ItemId::Gap(_))) {
             match &item.id {
-                ItemId::Allowlist | ItemId::Margin | ItemId::Unrecorded(_) => {}
+                ItemId::Allowlist
+                | ItemId::Margin
+                | ItemId::Unrecorded(_)
+                | ItemId::Behavior(_) => {}
                 ItemId::Host(_) if item.host().is_some_and(|(_, grant)| grant.leads_further) => {
                     sorted.singles.push(item)
                 }

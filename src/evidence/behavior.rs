@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use super::{Code, Life, Source};
+use super::{Activity, Code, Life, Source};
 use crate::catalog::{Arch, Capability, Syscall};
 use crate::posture::{AbsPath, Axis, Destination, Host};
 
@@ -49,11 +49,18 @@ pub struct Behavior {
     /// The axes that at least one source covers from start to end.
     pub settled: BTreeSet<Axis>,
     pub life: Life,
+    pub activity: Activity,
+    /// Each build that a whole recording was made of, with the hashes of those traces or their witnesses.
+    pub builds: BTreeMap<Verbatim, BTreeSet<Verbatim>>,
     pub code: Code,
     pub gaps: Vec<Gap>,
     /// What a reviewer should know but need not judge: refused acts, writes left out, unread lines.
     pub remarks: Vec<Remark>,
 }
+
+/// A digest or a hash, which a summary keeps as it is.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Verbatim(pub String);
 
 /// A file that citations point into.
 #[derive(Debug, Default, PartialEq)]

@@ -89,6 +89,13 @@ impl EgressLog {
         self.names.iter().any(|names| names.contains_key(&address))
     }
 
+    /// None for a resolver, which is only ever known by its address.
+    pub fn names_of(&self, peer: SocketAddr) -> Vec<Host> {
+        let names = self.names.iter().find_map(|names| names.get(&peer.ip()));
+        let names = names.filter(|_| peer.port() != DNS_PORT);
+        names.into_iter().flat_map(|names| names.asked.keys().cloned()).collect()
+    }
+
     pub fn contact(
         &mut self,
         peer: SocketAddr,

@@ -48,6 +48,10 @@ impl Behavior {
             writes::add(&mut self.writes, directory, written);
         }
         self.life.merge(&other.life);
+        self.activity.merge(other.activity);
+        for (build, hashes) in other.builds {
+            self.builds.entry(build).or_default().extend(hashes);
+        }
         self.code.merge(other.code);
         self.settled.extend(other.settled);
         // A summary may hold what is given again beside it.

@@ -1,5 +1,7 @@
 //! Traces, logs, file listings, other tools' recordings and summaries to `Behavior`.
 
+mod activity;
+pub mod alarms;
 mod audit;
 mod behavior;
 mod blocks;
@@ -38,13 +40,14 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use activity::{Act, Activity, Actor, Verb, program_name};
 pub use behavior::*;
 pub use code::*;
 pub use excerpt::excerpt;
 pub use ingest::{distill, read};
 pub use life::*;
 pub use source::{Source, SourceKind};
-pub use summary::is_summary;
+pub use summary::{carry_builds, is_summary};
 
 use crate::input::{AuditFilter, RuntimeFacts};
 use crate::posture::AbsPath;
@@ -61,4 +64,14 @@ pub struct Context {
     pub audit: AuditFilter,
     /// Symlinks that other evidence of the image has shown, for a replay.
     pub directory_links: BTreeMap<AbsPath, AbsPath>,
+    /// What the traces are recordings of, for a summary to remember.
+    pub build: Option<Build>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Build {
+    /// The image's digest or the skill with its version, then the image as the baseline names it.
+    pub name: String,
+    /// The hash of the recorder's word for it. Without one, only the request says so.
+    pub witness: Option<String>,
 }

@@ -3,7 +3,7 @@
 use super::{Failure, GateRule, Outcome, image, signatures};
 use crate::derive::ItemId;
 use crate::derive::phrases::{count, sentence};
-use crate::review::{Discount, Status};
+use crate::review::{Discount, Manner, Status};
 use crate::workspace::Workspace;
 
 pub fn check(workspace: &Workspace) -> Outcome {
@@ -63,12 +63,20 @@ pub fn check(workspace: &Workspace) -> Outcome {
             failure.then("pin the reviewed image in the baseline, or record and review that one"),
         );
     }
+    let may_be_carried =
+        review.sign_offs().any(|sign_off| sign_off.manner() == Manner::WithRebuilds);
+    let carried = may_be_carried.then(|| workspace.profile().carried()).unwrap_or_default();
     // The sign-off cannot cover what the baseline's files do not tell.
     let unknowns = baseline.unknowns.iter().map(|unknown| {
         format!("{} To settle it: {}", sentence(&unknown.what), sentence(&unknown.remedy))
     });
-    let findings =
-        assessment.findings.iter().map(|finding| finding.text.clone()).chain(unknowns).collect();
+    let findings = assessment
+        .findings
+        .iter()
+        .map(|finding| finding.text.clone())
+        .chain(carried)
+        .chain(unknowns)
+        .collect();
     let mut outcome = Outcome { failures, findings };
     outcome.extend(signed);
     outcome

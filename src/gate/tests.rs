@@ -24,7 +24,8 @@ const WIDE: &str = "path:/data";
 const NARROW: &str = "path:/data/x";
 const ADDRESS: &str = "host:192.0.2.7:443/tcp";
 const NAMED: &str = "host:api.test:443/tcp";
-const ITEMS: [&str; 6] = ["seccomp:allowlist", ADDRESS, NAMED, WIDE, NARROW, SIGN_OFF];
+const ITEMS: [&str; 7] =
+    ["seccomp:allowlist", ADDRESS, NAMED, WIDE, NARROW, "behavior:programs", SIGN_OFF];
 /// Each reviewer's two spellings.
 const NAMES: [[&str; 2]; 3] =
     [["reviewer-a", "Reviewer-A"], ["caf\u{e9}", "cafe\u{301}"], ["reviewer c", "reviewer  c"]];
@@ -286,6 +287,7 @@ impl Branch {
             _ => self.workspace.record(
                 name,
                 &[Verdict {
+                    manner: Default::default(),
                     item: item.parse().unwrap(),
                     kind: kind.unwrap(),
                     note: Some("why".into()),

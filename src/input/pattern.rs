@@ -2,21 +2,25 @@
 
 /// `*` stands for any text, and `?` for one character.
 pub fn matches_pattern(pattern: &str, text: &str) -> bool {
-    let text: Vec<_> = text.chars().collect();
-    // Whether the pattern so far matches the text up to each length.
-    let mut matched = vec![false; text.len() + 1];
-    matched[0] = true;
-    for wanted in pattern.chars() {
-        if wanted == '*' {
-            (1..matched.len()).for_each(|end| matched[end] |= matched[end - 1]);
-        } else {
-            for (start, character) in text.iter().enumerate().rev() {
-                matched[start + 1] = matched[start] && (wanted == '?' || wanted == *character);
+    let (mut wanted, mut rest) = (pattern.chars(), text.chars());
+    // Where to go on from if the last star has to stand for one more character.
+    let mut retry = None;
+    loop {
+        let next = wanted.next();
+        if next == Some('*') {
+            retry = Some((wanted.clone(), rest.clone()));
+            continue;
+        }
+        match (next, rest.next(), &mut retry) {
+            (None, None, _) => return true,
+            (Some(one), Some(found), _) if one == '?' || one == found => {}
+            (_, Some(_), Some((after_star, start))) => {
+                start.next();
+                (wanted, rest) = (after_star.clone(), start.clone());
             }
-            matched[0] = false;
+            _ => return false,
         }
     }
-    matched[text.len()]
 }
 
 /// For a pattern that is written in the source. One that does not compile must not be skipped,

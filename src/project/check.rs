@@ -113,7 +113,7 @@ impl Project {
     }
 
     /// The whole of what a bundle is exported from, under this policy or else its own.
-    fn reopened(&self, policy: Option<&Path>) -> Result<Self> {
+    pub(super) fn reopened(&self, policy: Option<&Path>) -> Result<Self> {
         let mut again = match self.lone().filter(|_| !self.is_picked) {
             Some(only) => Self::open_lone(only.location().clone(), false, policy, &mut |_, _| {})?,
             None if self.folder.as_os_str().is_empty() => {

@@ -163,11 +163,10 @@ impl Project {
             files.push(self.folder.join(FILE_NAME));
         }
         for (_, workspace) in self.workspaces() {
-            let baseline = &workspace.proposal().baseline;
-            let named = workspace.request().evidence.iter().chain(&baseline.files);
-            files.extend(named.map(|file| file.path.clone()));
-            files.extend(baseline.referred_files.iter().filter(|file| is_users_own(file)).cloned());
-            files.extend(workspace.location().request.clone());
+            let referred = &workspace.proposal().baseline.referred_files;
+            files.extend(
+                workspace.inputs().filter(|file| !referred.contains(file) || is_users_own(file)),
+            );
             files.push(workspace.review_path().into());
         }
         let mut by_size: HashMap<_, Vec<_>> = HashMap::new();

@@ -83,12 +83,18 @@ pub fn named(request: &Path, error: Error) -> Error {
 
 /// Each `NAME.yaml` in the folder, in order of name.
 pub fn requests_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut requests = named_like_requests(folder)?;
+    requests.retain(|path| !is_of_another_kind(path));
+    Ok(requests)
+}
+
+pub fn named_like_requests(folder: &Path) -> Result<Vec<PathBuf>> {
     let failed = |error| Error::reading(folder.display(), &error);
     let mut requests = Vec::new();
     for entry in fs::read_dir(Path::new(".").join(folder)).map_err(failed)? {
         let file_name = entry.map_err(failed)?.file_name();
         let path = folder.join(&file_name);
-        if is_request_name(&file_name.to_string_lossy()) && !is_of_another_kind(&path) {
+        if is_request_name(&file_name.to_string_lossy()) {
             requests.push(path);
         }
     }

@@ -7,6 +7,7 @@ mod check;
 mod exports;
 mod file;
 mod members;
+mod precedents;
 mod recorder;
 mod recordings;
 pub mod request_text;
@@ -14,9 +15,11 @@ mod setup;
 mod status;
 mod uncovered;
 mod unused_reviews;
+mod watching;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use self::file::ProjectFile;
 use crate::catalog::did_you_mean;
@@ -30,10 +33,12 @@ pub use self::changes::Change;
 pub use self::exports::{ExportChoice, ExportOptions};
 pub use self::file::Exemption;
 pub use self::members::Member;
+pub use self::precedents::{Precedent, Precedents};
 pub use self::recorder::write_recorder;
 pub use self::recordings::{Distilled, distill_all};
 pub use self::setup::set_up;
 pub use self::status::Row;
+pub use self::watching::Stamps;
 
 const FILE_NAME: &str = "project.yaml";
 
@@ -52,6 +57,8 @@ pub struct Project {
     pub policy: Policy,
     /// The file that was given in place of the project's own policy.
     other_policy: Option<PathBuf>,
+    /// When the reading of its files began.
+    opened_at: Option<SystemTime>,
 }
 
 fn read_policy(given: Option<&Path>, file: Option<&ProjectFile>) -> Result<Policy> {
@@ -76,6 +83,7 @@ impl Project {
             return Self::open_lone(Location::of(path), false, policy, progress);
         }
         let (folder, mut cache) = (folder_of(path).to_path_buf(), Cache::default());
+        let opened_at = Some(SystemTime::now());
         let file = ProjectFile::read(&folder)?;
         let (other_policy, policy) = (policy.map(PathBuf::from), read_policy(policy, Some(&file))?);
         let requests = members::requests_in(&folder)?;
@@ -91,6 +99,7 @@ impl Project {
             unread,
             policy,
             other_policy,
+            opened_at,
         })
     }
 
@@ -101,6 +110,7 @@ impl Project {
         policy: Option<&Path>,
         progress: Progress<'_>,
     ) -> Result<Self> {
+        let opened_at = Some(SystemTime::now());
         let request = location.request.clone().unwrap_or_default();
         let folder = folder_of(&request).to_path_buf();
         let is_in_a_project =
@@ -111,7 +121,7 @@ impl Project {
         let mut workspace = Workspace::open(location, progress)?;
         workspace.set_terms(policy.terms.clone());
         let members = vec![Member { name: workspace.name(), request, workspace: Ok(workspace) }];
-        Ok(Self { members, folder, is_picked, policy, other_policy, ..Self::default() })
+        Ok(Self { members, folder, is_picked, policy, other_policy, opened_at, ..Self::default() })
     }
 
     pub fn is_lone(&self) -> bool {

@@ -11,11 +11,12 @@ use tempfile::NamedTempFile;
 use super::request_text::{check_edit, edited_request, flow_list, with_key};
 use super::{members, requests_of};
 use crate::derive::ItemId;
-use crate::evidence::Contact;
+use crate::evidence::carry_builds;
 use crate::input::yaml::{self, Parsed};
-use crate::input::{Error, NamedFile, Request, RequestFlags, Result, RuntimeFacts, Text};
+use crate::input::{Error, NamedFile, Request, RequestFlags, Result, RuntimeFacts, Text, sha256};
 use crate::posture::{AbsPath, WorkloadRef};
-use crate::workspace::distill::distill;
+use crate::review::Manner;
+use crate::workspace::distill::{Attested, distill};
 use crate::workspace::{Location, Progress, Workspace, write_all};
 
 /// The trace of a workload's main program.
@@ -30,6 +31,8 @@ pub enum Distilled {
     AddedToOlder,
     /// The workload is approved, and the recording shows nothing new.
     Kept,
+    /// The same for a new build, where the sign-off covers rebuilds. The summary only gains its name.
+    Carried,
 }
 
 /// What the recorder's scripts found out about a workload.
@@ -96,7 +99,7 @@ fn replace_raw_evidence(
     }
     let adds = !is_fresh && summary.path.exists();
     files.extend(adds.then(|| summary.clone()));
-    let text = distill(&Location::of(path), &files, &request.runtime, progress)?;
+    let text = distill(&Location::of(path), &files, &request.runtime, None, progress)?;
     let edited = with_key(
         &Text::read(&NamedFile::at(path))?.content,
         "evidence",
@@ -114,8 +117,8 @@ fn take_recording(
     progress: Progress<'_>,
 ) -> Result<Distilled> {
     let (request, summary, location) = (load(path)?, own_summary(path), Location::of(path));
-    let facts: RecordingFacts =
-        yaml::parse(&Text::read(&NamedFile::at(&folder.join("facts.yaml")))?)?;
+    let stated = Text::read(&NamedFile::at(&folder.join("facts.yaml")))?;
+    let facts: RecordingFacts = yaml::parse(&stated)?;
     let reference = match facts.workload.starts_with("sha256:") {
         true => WorkloadRef::ImageDigest(facts.workload.clone()),
         false => WorkloadRef::SkillRef(facts.workload.clone()),
@@ -134,10 +137,16 @@ fn take_recording(
 
     // Whether a file's mode stood in the way depends on who asked, so each user's traces are read apart.
     let own_traces = traces.remove(&main).unwrap_or_default();
+    let attested = Attested { reference: reference.clone(), witness: sha256(&stated.content) };
     let mut parts = Vec::new();
     for (ids, traces) in [(main, own_traces)].into_iter().chain(traces) {
-        let text =
-            distill(&location, &[listings.clone(), traces].concat(), &runtime(ids), progress)?;
+        let text = distill(
+            &location,
+            &[listings.clone(), traces].concat(),
+            &runtime(ids),
+            Some(&attested),
+            progress,
+        )?;
         parts.push(temporary(folder, &text)?);
     }
     let mut files: Vec<_> = parts.iter().map(|part| NamedFile::at(part.path())).collect();
@@ -145,17 +154,25 @@ fn take_recording(
     let adds = !is_fresh && summary.path.exists();
     let is_same_workload =
         request.workload.reference.as_ref().is_some_and(|old| is_same(old, &reference));
-    let is_known = is_same_workload && volumes == request.runtime.volumes;
-    if adds && is_known && shows_nothing_new(path, &files, progress) {
+    let unchanged = (adds && volumes == request.runtime.volumes)
+        .then(|| unchanged_by(path, &files, progress))
+        .flatten();
+    if is_same_workload && unchanged.as_ref().is_some_and(|one| one.require_approval().is_ok()) {
         return Ok(Distilled::Kept);
     }
+    // Only the main program's trace can show that a build does nothing new.
+    let carried = unchanged.filter(covers_rebuilds).map(|_| carry_builds(&summary, &files[0]));
+    let carried = carried.transpose()?.flatten();
+    let is_carried = carried.is_some();
     files.extend(adds.then(|| summary.clone()));
-    let text = distill(&location, &files, &runtime(main), progress)?;
+    let text =
+        carried.map_or_else(|| distill(&location, &files, &runtime(main), None, progress), Ok)?;
     let reference =
         request.workload.reference.clone().filter(|_| is_same_workload).unwrap_or(reference);
     let edited = edited_request(path, &request, &reference, &runtime(main))?;
     write_all(&[(summary.path, Some(text)), (path.into(), Some(edited))])?;
     Ok(match (adds, is_same_workload) {
+        _ if is_carried => Distilled::Carried,
         (false, _) => Distilled::Written,
         (true, true) => Distilled::AddedTo,
         (true, false) => Distilled::AddedToOlder,
@@ -225,25 +242,25 @@ impl Recording {
     }
 }
 
-/// Whether the workload is approved and the recording adds nothing that matters.
+/// The workload as it stands, if all its grants are settled and the recording adds nothing that matters.
 /// Calls vary between runs, so recording a whole stack again must not reopen unchanged workloads.
-fn shows_nothing_new(request: &Path, recording: &[NamedFile], progress: Progress<'_>) -> bool {
-    let Ok(workspace) = Workspace::open(Location::of(request), progress) else { return false };
-    let lacks_a_command =
-        workspace.proposal().items.iter().any(|item| matches!(item.id, ItemId::Unrecorded(_)));
-    let Ok((blocked, new)) = workspace.replay(recording, progress) else { return false };
-    let old = &workspace.behavior().life;
-    let is_proxied_as_before = |(proxy, contact): (_, &Contact)| {
-        let known = workspace.behavior().egress.get(proxy);
-        contact.behind.iter().all(|wanted| known.is_some_and(|known| known.behind.contains(wanted)))
-    };
-    workspace.require_approval().is_ok()
-        && !lacks_a_command
-        && blocked.is_empty()
-        && new.egress.iter().all(is_proxied_as_before)
-        && new.life.programs.keys().all(|program| old.programs.contains_key(program))
-        && new.life.signals_received.keys().all(|signal| old.signals_received.contains_key(signal))
-        && (old.serves_clients() || !new.life.serves_clients())
+fn unchanged_by(
+    request: &Path,
+    recording: &[NamedFile],
+    progress: Progress<'_>,
+) -> Option<Workspace> {
+    let workspace = Workspace::open(Location::of(request), progress).ok()?;
+    let is_settled = workspace
+        .assessment()
+        .blockers(workspace.proposal())
+        .all(|(item, _)| item.id == ItemId::SignOff);
+    let is_ready = is_settled && workspace.require_ready().is_ok();
+    (is_ready && !workspace.would_learn_from(recording, progress).ok()?).then_some(workspace)
+}
+
+fn covers_rebuilds(workspace: &Workspace) -> bool {
+    let review = workspace.review();
+    review.sign_offs().any(|one| one.manner() == Manner::WithRebuilds && !review.is_superseded(one))
 }
 
 pub(super) fn temporary(folder: &Path, text: &str) -> Result<NamedTempFile> {

@@ -4,12 +4,14 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::event::{Judged, Links};
+use super::facts::Kind;
+use super::rebuilds::Build;
 use super::stances::{Scale, Stances};
 use super::{
-    Act, Day, Difference, Event, Facts, Fingerprints, NewEvent, Review, ReviewerKey, Status, Terms,
-    VerdictKind, carry_over, facts, first_format, rejects,
+    Act, Day, Difference, Event, Facts, Fingerprints, Manner, NewEvent, Review, ReviewerKey,
+    Status, Terms, VerdictKind, carry_over, facts, first_format, rejects,
 };
-use crate::derive::{Finding, Granted, Item, ItemId, Proposal, residual_risk};
+use crate::derive::{Basis, Finding, Granted, Item, ItemId, Proposal, residual_risk};
 use crate::posture::{Risk, RiskLevel};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +23,8 @@ pub struct Standing {
     pub judges: BTreeSet<ReviewerKey>,
     /// For an open item, the last day of a grant that has run out.
     pub expired: Option<Day>,
+    /// Whether another workload's reviewer can go by it: it is rejected, or was accepted by itself and for good.
+    pub is_precedent: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,7 +40,10 @@ pub struct Assessment {
     /// The request's or the policy's, whichever is higher.
     pub approvals: usize,
     inherited_rejects: BTreeMap<ItemId, Vec<String>>,
+    /// Whether any state of the profile was ever signed off.
+    pub was_signed: bool,
     sign_off: Facts,
+    build: Build,
 }
 
 impl Assessment {
@@ -54,16 +61,17 @@ impl Assessment {
             standings: Vec::new(),
             risk: Risk { level: RiskLevel::High, reason: String::new() },
             gone: carry_over::gone(proposal, review),
-            findings: carry_over::findings(proposal, review),
+            findings: carry_over::findings(proposal, &fingerprints.build, review),
             approvals: proposal.approvals.max(terms.least_approvals),
             terms,
             inherited_rejects: rejects::inherited(proposal, review),
             sign_off: Facts::default(),
+            was_signed: review.sign_offs().next().is_some(),
+            build: fingerprints.build.clone(),
         };
-        let was_signed = review.sign_offs().next().is_some();
         let grants = &proposal.items[..fingerprints.each.len()];
         assessment.standings =
-            grants.iter().map(|item| assessment.standing(item, review, was_signed)).collect();
+            grants.iter().map(|item| assessment.standing(item, review)).collect();
         assessment.sum_up(proposal, fingerprints, review);
         assessment
     }
@@ -87,9 +95,8 @@ impl Assessment {
         let Some(positions) = events.iter().map(position).collect::<Option<Vec<_>>>() else {
             return false;
         };
-        let was_signed = review.sign_offs().next().is_some();
         for position in positions {
-            self.standings[position] = self.standing(&proposal.items[position], review, was_signed);
+            self.standings[position] = self.standing(&proposal.items[position], review);
         }
         self.sum_up(proposal, fingerprints, review);
         true
@@ -104,16 +111,24 @@ impl Assessment {
         self.sign_off =
             facts::of_verdicts(items, statuses(), self.risk.level).with(&fingerprints.inputs);
         if let Some(item) = proposal.item(&ItemId::SignOff) {
-            self.standings.push(self.standing(item, review, false));
+            self.standings.push(self.standing(item, review));
         }
     }
 
-    fn standing(&self, item: &Item, review: &Review, was_signed: bool) -> Standing {
+    fn standing(&self, item: &Item, review: &Review) -> Standing {
         let stances = self.weigh(item, review);
         let status = stances.status(item, self.approvals);
         Standing {
             status,
-            is_new: was_signed
+            is_precedent: match status {
+                Status::Accepted => {
+                    stances.grants.iter().all(|grant| grant.until().is_none())
+                        && stances.grants.iter().any(|grant| grant.manner() != Manner::Bulk)
+                }
+                other => other == Status::Rejected,
+            },
+            is_new: self.was_signed
+                && item.id != ItemId::SignOff
                 && review
                     .thread(&item.id.to_string())
                     .iter()
@@ -131,7 +146,13 @@ impl Assessment {
     /// Sorts each reviewer's latest verdict on the item by its effect.
     pub fn weigh<'a>(&self, item: &Item, review: &'a Review) -> Stances<'a> {
         let current = LazyCell::new(|| self.fingerprint(item));
-        let as_first_spelled = LazyCell::new(|| first_format::fingerprint(item));
+        let as_first_spelled = LazyCell::new(|| {
+            if has_one_act_for_each_cause(item) {
+                first_format::fingerprint(item)
+            } else {
+                String::new()
+            }
+        });
         let is_current = |event: &Event| {
             event.stance_on()
                 == Some(if event.is_first_format() {
@@ -139,6 +160,7 @@ impl Assessment {
                 } else {
                     current.as_str()
                 })
+                || self.covers(event, item)
         };
         let inherited_rejects = self.inherited_rejects.get(&item.id).into_iter().flatten();
         let inherited: Vec<_> = inherited_rejects
@@ -148,6 +170,37 @@ impl Assessment {
         let scale =
             Scale { approvals: self.approvals, terms: &self.terms, is_current: &is_current };
         Stances::new(&item.id, review, &inherited, &scale)
+    }
+
+    /// Whether a verdict on other facts holds for the item too.
+    fn covers(&self, event: &Event, item: &Item) -> bool {
+        let Some(judged) = event.judged().filter(|_| event.grants() && !event.is_first_format())
+        else {
+            return false;
+        };
+        match item.id {
+            ItemId::SignOff => self.carrying(event) == Some(Ok(())),
+            // These reopen only when they grow.
+            ItemId::Behavior(_) | ItemId::Alarm(_) => {
+                let before = BTreeSet::from_iter(judged.facts.of_kind(Kind::Cause).flatten());
+                item.causes.iter().all(|cause| before.contains(cause))
+            }
+            ItemId::Capability(_) if judged.facts.of_kind(Kind::Acts).next().is_none() => {
+                has_one_act_for_each_cause(item)
+                    && judged.facts == facts::of_item(item).without(|kind, _| kind == Kind::Acts)
+            }
+            _ => false,
+        }
+    }
+
+    fn carrying(&self, sign_off: &Event) -> Option<Result<(), &'static str>> {
+        self.build.carries(sign_off, &self.sign_off, self.terms.allows_rebuilds)
+    }
+
+    /// The build that a sign-off which counts was given for, if that is not the present one.
+    pub fn carried_from(&self, sign_off: &Event) -> Option<String> {
+        let is_carried = sign_off.judged()?.facts.build() != self.sign_off.build();
+        carry_over::signed_workload(sign_off).filter(|_| is_carried)
     }
 
     /// The grants and rejects that count for the item as it is now.
@@ -234,7 +287,10 @@ impl Assessment {
             .unwrap_or_default();
         let stances = self.weigh(item, review);
         let discounted = stances.discounted.iter().map(|(grant, why)| why.tell(grant));
-        stances.rejects.iter().map(tell).chain(changes).chain(discounted).collect()
+        let uncarried =
+            stances.outdated.iter().filter_map(|grant| self.carrying(grant)?.err()).take(1);
+        let causes = changes.into_iter().chain(uncarried.map(String::from));
+        stances.rejects.iter().map(tell).chain(causes).chain(discounted).collect()
     }
 
     /// Whether the last sign-off was given under earlier rules, and no longer counts.
@@ -261,9 +317,9 @@ impl Assessment {
     pub fn verdict(
         &self,
         item: &Item,
-        kind: VerdictKind,
+        (kind, manner): (VerdictKind, Manner),
         until: Option<Day>,
-        proposal: &Proposal,
+        (proposal, review): (&Proposal, &Review),
     ) -> Act {
         let is_sign_off = item.id == ItemId::SignOff && kind.grants();
         let facts = match kind {
@@ -276,7 +332,17 @@ impl Assessment {
         Act::Verdict {
             kind,
             fingerprint: self.fingerprint(item),
-            judged: Judged { facts, recordings },
+            judged: Judged {
+                facts,
+                recordings,
+                notes: if is_sign_off {
+                    self.note_hashes(proposal, review)
+                } else {
+                    BTreeSet::new()
+                },
+                rebuilds: (manner == Manner::WithRebuilds).then(|| self.build.names.clone()),
+                is_bulk: manner == Manner::Bulk,
+            },
             until,
         }
     }
@@ -315,7 +381,12 @@ impl Assessment {
     }
 }
 
+/// Earlier releases kept only a capability's causes, and showed one act for each. A guess hid nothing.
+fn has_one_act_for_each_cause(item: &Item) -> bool {
+    item.basis == Basis::Assumed || item.rules.len() <= item.causes.len()
+}
+
 /// Whether no profile can do without the item: it is the allowlist, a risk to accept, or the sign-off.
 pub fn is_vital(id: &ItemId) -> bool {
-    matches!(id, ItemId::Allowlist | ItemId::Unrecorded(_) | ItemId::Gap(_) | ItemId::SignOff)
+    *id == ItemId::Allowlist || !id.is_grant()
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::facts::Kind;
+use super::rebuilds::Build;
 use super::{Event, Review};
 use crate::derive::{Change, Finding, ItemId, Proposal};
 use crate::posture::Host;
@@ -56,8 +57,13 @@ pub fn signed_workload(sign_off: &Event) -> Option<String> {
     sign_off.judged()?.facts.of_kind(Kind::Workload).next()?.first().cloned()
 }
 
-pub fn findings(proposal: &Proposal, review: &Review) -> Vec<Finding> {
-    old_evidence(proposal, review).into_iter().chain(idle_amendments(proposal, review)).collect()
+pub fn findings(proposal: &Proposal, build: &Build, review: &Review) -> Vec<Finding> {
+    let is_recorded = build.is_recorded_beside(&super::facts::recordings(proposal));
+    old_evidence(proposal, review)
+        .filter(|_| !is_recorded)
+        .into_iter()
+        .chain(idle_amendments(proposal, review))
+        .collect()
 }
 
 /// A finding if these recordings were first signed off for another image.

@@ -79,11 +79,18 @@ impl Difference {
 
     /// All of it, as clauses. Long lists are cut short.
     pub fn clauses(&self) -> Vec<String> {
-        const MOST: usize = 12;
+        self.clauses_of_at_most(12)
+    }
+
+    pub fn every_clause(&self) -> Vec<String> {
+        self.clauses_of_at_most(usize::MAX)
+    }
+
+    fn clauses_of_at_most(&self, most: usize) -> Vec<String> {
         let cut = |all: &[String]| {
-            let more = all.len().saturating_sub(MOST);
+            let more = all.len().saturating_sub(most);
             all.iter()
-                .take(MOST)
+                .take(most)
                 .cloned()
                 .chain((more > 0).then(|| format!("{more} more")))
                 .collect::<Vec<_>>()
@@ -118,6 +125,7 @@ fn things(facts: &Facts) -> Things {
                 drop(put("the firewall that enforces egress".into(), String::new(), &[]))
             }
             Kind::Cause => each("cause"),
+            Kind::Acts => each("an act under the rule"),
             Kind::Calls => each("call"),
             Kind::Reaches => each("reach to"),
             Kind::SeenCalls => each("recorded call"),

@@ -72,9 +72,25 @@ pub struct Judged {
     pub facts: Facts,
     /// For a sign-off, the hashes of the recordings. They are no part of what it approves.
     pub recordings: BTreeSet<String>,
+    /// For a sign-off, the hashes of the notes that it was given under.
+    pub notes: BTreeSet<String>,
+    /// For a sign-off that also covers later builds, the names of their image.
+    pub rebuilds: Option<BTreeSet<String>>,
+    pub is_bulk: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, clap::ValueEnum)]
+/// How a grant is given.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Manner {
+    #[default]
+    Plain,
+    /// As one of many routine items.
+    Bulk,
+    /// A sign-off that also covers later builds which show nothing new.
+    WithRebuilds,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, clap::ValueEnum)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum VerdictKind {
     /// Grant the item
@@ -150,13 +166,31 @@ impl Event {
             Act::Verdict { kind: VerdictKind::Accept, .. } => "accepted".into(),
             Act::Verdict { kind: VerdictKind::Reject, .. } => "rejected".into(),
             Act::Verdict { kind: VerdictKind::Relax, .. } => "relaxed".into(),
-            Act::Verdict { kind: VerdictKind::Overrule, .. } => "overruled the reject".into(),
+            Act::Verdict { kind: VerdictKind::Overrule, .. } => {
+                "voted to overrule the reject".into()
+            }
             Act::Verdict { kind: VerdictKind::Withdraw, .. } => "withdrew".into(),
             Act::Verdict { kind: VerdictKind::Note, .. } => "noted".into(),
             Act::Amend(change) => change.to_string(),
             Act::Retract(change) => format!("took back: {change}"),
         };
-        self.until().map_or(done.clone(), |day| format!("{done} until {day}"))
+        let manner = match self.manner() {
+            Manner::Plain => "",
+            Manner::Bulk => " in bulk",
+            Manner::WithRebuilds => " with rebuilds",
+        };
+        format!(
+            "{done}{manner}{}",
+            self.until().map(|day| format!(" until {day}")).unwrap_or_default()
+        )
+    }
+
+    pub fn manner(&self) -> Manner {
+        match self.judged() {
+            Some(Judged { rebuilds: Some(_), .. }) => Manner::WithRebuilds,
+            Some(Judged { is_bulk: true, .. }) => Manner::Bulk,
+            _ => Manner::Plain,
+        }
     }
 
     /// `"NAME noted" on ITEM of DAY`.

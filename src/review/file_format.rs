@@ -45,6 +45,12 @@ struct Line {
     facts: Facts,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     recordings: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    notes: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rebuilds: Option<BTreeSet<String>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    bulk: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     until: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -89,6 +95,8 @@ pub fn new_event(new: NewEvent, links: Links) -> Result<Event> {
             (line.action, line.fingerprint) = (kind.to_string(), Some(fingerprint));
             line.until = until.map(|day| day.to_string());
             (line.facts, line.recordings) = (judged.facts, judged.recordings);
+            (line.notes, line.rebuilds, line.bulk) =
+                (judged.notes, judged.rebuilds, judged.is_bulk);
         }
         Act::Amend(change) => (line.action, line.change) = ("amend".into(), Some((&change).into())),
         Act::Retract(change) => {
@@ -194,7 +202,13 @@ impl Line {
                     .parse()
                     .map_err(|_| damaged(format!("`{}` is not an action", visible(other))))?,
                 fingerprint: self.fingerprint.ok_or_else(|| damaged("it has no `fingerprint`"))?,
-                judged: Judged { facts, recordings },
+                judged: Judged {
+                    facts,
+                    recordings,
+                    notes: self.notes,
+                    rebuilds: self.rebuilds,
+                    is_bulk: self.bulk,
+                },
                 until: self
                     .until
                     .map(|day| day.parse())

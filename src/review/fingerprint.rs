@@ -1,6 +1,7 @@
 //! What verdicts are tied to, worked out once for a proposal.
 
 use super::facts::{self, Facts, short_hash};
+use super::rebuilds::{Build, of_any_build};
 use crate::derive::{Item, ItemId, Proposal};
 use crate::evidence::Behavior;
 
@@ -12,6 +13,7 @@ pub struct Fingerprints {
     pub(super) of_all: String,
     /// The sign-off's facts that no verdict changes.
     pub(super) inputs: Facts,
+    pub(super) build: Build,
 }
 
 impl Fingerprints {
@@ -26,7 +28,20 @@ impl Fingerprints {
         let of_all = short_hash(
             &each.iter().map(|(_, fingerprint)| fingerprint.as_str()).collect::<String>(),
         );
-        Self { each, of_all, inputs: facts::of_inputs(proposal, behavior) }
+        Self {
+            each,
+            of_all,
+            inputs: facts::of_inputs(proposal, behavior),
+            build: Build::of(proposal, behavior),
+        }
+    }
+
+    /// Whether the two differ at most in their ordinary calls, which vary from run to run.
+    pub fn match_but_for_calls(&self, other: &Self) -> bool {
+        let calls = [ItemId::Allowlist, ItemId::Margin].map(|id| id.to_string());
+        let [ours, theirs] =
+            [self, other].map(|one| one.each.iter().filter(|(id, _)| !calls.contains(id)));
+        ours.eq(theirs) && of_any_build(&self.inputs) == of_any_build(&other.inputs)
     }
 
     /// None for the sign-off.

@@ -16,6 +16,7 @@
 
 mod assessment;
 mod audit_trail;
+mod briefing;
 mod carry_over;
 mod consequence;
 mod day;
@@ -28,6 +29,7 @@ mod first_format;
 mod log;
 mod profile;
 mod rationale;
+mod rebuilds;
 mod rejects;
 mod reviewer;
 mod rules;
@@ -38,15 +40,17 @@ mod terms;
 
 pub use self::assessment::{Assessment, Standing};
 pub use self::audit_trail::Entry;
+pub use self::briefing::Briefing;
 pub use self::consequence::Consequence;
 pub use self::day::Day;
 pub use self::difference::{Difference, Thing};
-pub use self::event::{Act, Event, NewEvent, VerdictKind};
+pub use self::event::{Act, Event, Manner, NewEvent, VerdictKind};
 pub use self::facts::Facts;
 pub use self::file_format::new_event;
 pub use self::fingerprint::Fingerprints;
 pub use self::log::Review;
 pub use self::profile::{Approval, Profile};
+pub use self::rebuilds::build_name;
 pub use self::reviewer::{ReviewerKey, reviewer_name};
 pub use self::rules::{Refusal, check_verdict};
 pub use self::signing::{AllowedSigners, Distrust, Signer};

@@ -73,6 +73,20 @@ impl<'a> Profile<'a> {
         sign_off.map(|item| self.assessment.weigh(item, self.review).grants).unwrap_or_default()
     }
 
+    /// A sentence for each sign-off that was given for an earlier build.
+    pub fn carried(&self) -> Vec<String> {
+        let now =
+            self.proposal.workload.reference.as_ref().map(ToString::to_string).unwrap_or_default();
+        let tell = |sign_off: &Event| {
+            let (signed, reviewer, day) =
+                (self.assessment.carried_from(sign_off)?, &sign_off.reviewer, sign_off.day());
+            Some(format!(
+                "{reviewer} signed {signed} with its rebuilds on {day}. That is carried to {now}, whose recording shows nothing new."
+            ))
+        };
+        self.sign_offs().into_iter().filter_map(tell).collect()
+    }
+
     /// Those who signed this very profile, by name.
     pub fn reviewers(&self) -> BTreeSet<&'a str> {
         self.sign_offs().into_iter().map(|event| event.reviewer.as_str()).collect()

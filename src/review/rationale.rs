@@ -44,6 +44,7 @@ pub fn write(profile: &Profile<'_>) -> String {
             .map(|item| judgement(profile, item))
             .filter(|judgement| !judgement.is_empty());
         lines.extend(sign_off.map(|judgement| sentence(&format!("Sign-off: {judgement}"))));
+        lines.extend(profile.carried());
     } else {
         lines.push(format!(
             "Stopped with {}; every axis is closed, and this is not a profile to deploy.",
@@ -155,10 +156,13 @@ pub fn judgement(profile: &Profile<'_>, item: &Item) -> String {
         .map(|event| ("rejected, and since overruled,".to_string(), *event));
     let counting =
         stances.grants.iter().chain(&stances.rejects).map(|event| (event.describe(), *event));
+    let overruling = if stances.overruled.is_empty() { "voted to overrule" } else { "overruled" };
     let (mut holders, mut speaking) = (IndexMap::<_, Vec<_>>::new(), Vec::new());
     for (done, event) in overruled.chain(counting) {
-        let done =
-            if event.verdict_kind() == Some(VerdictKind::Overrule) { done + "," } else { done };
+        let done = match event.verdict_kind() {
+            Some(VerdictKind::Overrule) => done.replacen("voted to overrule", overruling, 1) + ",",
+            _ => done,
+        };
         holders.entry(done).or_default().push(&event.reviewer);
         speaking.push(event);
     }

@@ -1,6 +1,6 @@
 //! Which verdicts may be given.
 
-use super::{Assessment, Review, ReviewerKey, VerdictKind};
+use super::{Assessment, Manner, Review, ReviewerKey, VerdictKind};
 use crate::derive::phrases::{count, short_list};
 use crate::derive::{Item, ItemId, Proposal};
 use crate::input::Error;
@@ -24,7 +24,7 @@ impl Refusal {
 
 pub fn check_verdict(
     item: &Item,
-    (reviewer, kind): (&str, VerdictKind),
+    (reviewer, kind, manner): (&str, VerdictKind, Manner),
     has_note: bool,
     proposal: &Proposal,
     (assessment, review): (&Assessment, &Review),
@@ -36,6 +36,18 @@ pub fn check_verdict(
         let (stances, author) = (assessment.weigh(item, review), ReviewerKey::of(reviewer));
         stances.rejects.iter().chain(&stances.overruled).any(|reject| reject.author != author)
     };
+    if manner == Manner::WithRebuilds && (*id != ItemId::SignOff || !kind.grants()) {
+        return invalid(
+            "only a sign-off can cover rebuilds".into(),
+            "give --rebuilds with `signoff:profile accept`",
+        );
+    }
+    if manner == Manner::WithRebuilds && !assessment.terms.allows_rebuilds {
+        return invalid(
+            "the policy lets no sign-off cover rebuilds".into(),
+            "sign off this build alone",
+        );
+    }
     match (kind, &item.conflict) {
         (VerdictKind::Overrule, _) if !has_others_reject() => invalid(
             format!("nobody else rejects {id}, so there is nothing to overrule"),

@@ -16,11 +16,19 @@ pub struct Terms {
     pub max_age: Option<Duration>,
     /// Whose grants count. None where anyone's do, signed or not.
     pub signers: Option<Arc<AllowedSigners>>,
+    /// Whether a sign-off may cover later builds.
+    pub allows_rebuilds: bool,
 }
 
 impl Default for Terms {
     fn default() -> Self {
-        Self { least_approvals: 1, today: Day::of(SystemTime::now()), max_age: None, signers: None }
+        Self {
+            least_approvals: 1,
+            today: Day::of(SystemTime::now()),
+            max_age: None,
+            signers: None,
+            allows_rebuilds: true,
+        }
     }
 }
 

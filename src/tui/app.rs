@@ -9,15 +9,19 @@ use super::board::Board;
 use super::editor::Editor;
 use super::export_screen::ExportScreen;
 use super::form::{Form, Purpose};
-use super::keys::{Action, Context};
+use super::keys::{Action, Context, Motion};
 use super::overview::{Overview, Stage, Tally};
 use super::position::Position;
+use super::presence::Whereabouts;
+use super::queue::Address;
 use super::rows::{Lens, Model, Row};
+use super::sign_off::SignOffScreen;
 use super::tab::View;
 use super::text::Paragraph;
 use super::theme::Role;
 use super::undo::{Direction, History, Step};
-use crate::derive::{Item, ItemId};
+use super::update::HeldKey;
+use crate::derive::{Cause, Item, ItemId};
 use crate::evidence::Citation;
 use crate::input::{Error, Result};
 use crate::project::Project;
@@ -28,8 +32,9 @@ use crate::workspace::Workspace;
 #[derive(Clone, Debug)]
 pub enum Effect {
     Apply(Step, Direction),
-    /// On the item in each of these workloads.
-    Note(Vec<usize>, ItemId, String),
+    Note(Vec<Address>, String),
+    /// Of what the sign-off screen has ticked.
+    SignOff,
     /// Gives the keyboard to this reviewer, who may bring a key to sign with.
     Pass(String, Option<PathBuf>),
     Save,
@@ -47,7 +52,7 @@ pub enum Control {
     Quit,
 }
 
-/// Whose list is on the screen. A single request is always at `Workload`.
+/// Whose list is on the screen. A single request has no table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     Table,
@@ -62,12 +67,15 @@ pub enum Screen {
     Details,
     Evidence(EvidenceScreen),
     Export(Box<ExportScreen>),
+    SignOff(SignOffScreen),
 }
 
 #[derive(Debug)]
 pub struct EvidenceScreen {
     pub title: String,
     pub citations: Vec<Citation>,
+    /// Who made those lines, as far as that is kept.
+    pub causes: Vec<Cause>,
     pub cursor: Position,
     /// The lines around the selected citation; none until the outer loop has read them.
     pub excerpt: Option<Result<Vec<(u64, String)>>>,
@@ -143,13 +151,15 @@ pub struct App {
     /// Forms that were left with text in them.
     pub drafts: Vec<Form>,
     pub exports: Vec<PathBuf>,
+    pub partners: Vec<Whereabouts>,
+    pub held_key: HeldKey,
     /// The revision and the reviewer that the overview was made for.
     followed: Option<(u64, ReviewerKey)>,
 }
 
 impl App {
     pub fn new(project: &Project, reviewer: String) -> Self {
-        let place = if !project.is_lone() { Place::Table } else { Place::Workload };
+        let place = Place::Queue;
         let mut app = Self {
             reviewer: Reviewer::named(reviewer),
             previous_reviewer: None,
@@ -175,31 +185,52 @@ impl App {
             read_error: None,
             drafts: Vec::new(),
             exports: Vec::new(),
+            partners: Vec::new(),
+            held_key: HeldKey::default(),
             followed: None,
         };
         app.sync(project);
+        app.board.queue.cursor.at = 0;
         if let Some(workspace) = project.get(app.current) {
             app.go_to_the_first_open_item(workspace);
+        }
+        // A workload that is broken or missing shows only in the table.
+        let is_whole = project.uncovered().is_empty()
+            && (0..project.count())
+                .all(|at| project.get(at).is_some_and(|one| one.require_ready().is_ok()));
+        if is_whole && app.board.entries.iter().any(|entry| entry.turn.calls_for_action()) {
+            app.step_through_the_queue(project, Motion::Down, 0);
+        } else if project.is_lone() {
+            (app.place, app.home) =
+                (Place::Workload, if is_whole { Place::Queue } else { Place::Workload });
+        } else {
+            (app.place, app.home, app.board.table.cursor.at) = (Place::Table, Place::Table, 0);
         }
         app.message = changes_since_last_review(project);
         app
     }
 
     pub fn context(&self) -> Context {
-        match (&self.popup, &self.screen) {
-            (Some(Popup::Help), _) => Context::Help,
-            (Some(Popup::Question(_)), _) => Context::Question,
-            (Some(Popup::Form(form)), _) if !form.is_prompt() => Context::Form,
-            (Some(Popup::Form(_) | Popup::Filter(_)), _) => Context::Prompt,
-            (None, Screen::List) => match self.place {
-                Place::Table => Context::Table,
-                Place::Queue => Context::Queue,
-                Place::Workload if self.overview.stage == Stage::Stopped => Context::Stop,
-                Place::Workload => Context::List,
-            },
-            (None, Screen::Details) => Context::Details,
-            (None, Screen::Evidence(_)) => Context::Evidence,
-            (None, Screen::Export(_)) => Context::Export,
+        match &self.popup {
+            Some(Popup::Help) => Context::Help,
+            Some(Popup::Question(_)) => Context::Question,
+            Some(Popup::Form(form)) if !form.is_prompt() => Context::Form,
+            Some(Popup::Form(_) | Popup::Filter(_)) => Context::Prompt,
+            None => self.context_of_the_screen(),
+        }
+    }
+
+    /// Whatever lies over it.
+    pub fn context_of_the_screen(&self) -> Context {
+        match (&self.screen, self.place) {
+            (Screen::List, Place::Table) => Context::Table,
+            (Screen::List, Place::Queue) => Context::Queue,
+            (Screen::List, _) if self.overview.stage == Stage::Stopped => Context::Stop,
+            (Screen::List, _) => Context::List,
+            (Screen::Details, _) => Context::Details,
+            (Screen::Evidence(_), _) => Context::Evidence,
+            (Screen::Export(_), _) => Context::Export,
+            (Screen::SignOff(_), _) => Context::SignOff,
         }
     }
 
@@ -221,8 +252,8 @@ impl App {
     }
 
     /// Over all that is under review.
-    pub fn progress(&self) -> Tally {
-        if self.home == Place::Workload { self.overview.whole } else { self.board.whole }
+    pub fn progress(&self, project: &Project) -> Tally {
+        if project.is_lone() { self.overview.whole } else { self.board.whole }
     }
 
     pub fn is_all_approved(&self, project: &Project) -> bool {
@@ -261,10 +292,10 @@ impl App {
     /// Opens the draft that was left for this purpose, or else a new form.
     pub fn open_form(&mut self, purpose: Purpose, start: &str) {
         let addressed = self.addressed();
-        let is_wanted = |draft: &Form| draft.purpose == purpose && draft.workloads == addressed;
+        let is_wanted = |draft: &Form| draft.purpose == purpose && draft.items == addressed;
         let form = match self.drafts.iter().position(is_wanted) {
             Some(at) => self.drafts.remove(at),
-            None => Form::new(purpose, addressed, start),
+            None => Form::new(purpose, addressed, &self.subject(), start),
         };
         self.pop_up(Popup::Form(form));
     }
@@ -279,17 +310,20 @@ impl App {
         }
     }
 
-    /// Whether a question or a grant form is open. Meanwhile, other reviewers' changes are not loaded.
+    /// Whether the reviewer is about to confirm what the screen shows. Meanwhile, no change is loaded.
     pub fn holds_still(&self) -> bool {
-        matches!(
-            &self.popup,
-            Some(Popup::Question(_) | Popup::Form(Form { purpose: Purpose::Grant(..), .. }))
-        )
+        matches!(self.screen, Screen::SignOff(_))
+            || matches!(
+                &self.popup,
+                Some(Popup::Question(_) | Popup::Form(Form { purpose: Purpose::Judge(_), .. }))
+            )
     }
 
     /// Follows the workloads and the reviewer, where they have changed.
     pub fn sync(&mut self, project: &Project) {
-        let has_changed = self.board.sync(project, &self.reviewer.key);
+        // A lone request may have ten thousand items, and its views do without the queue.
+        let is_in_use = !project.is_lone() || self.place == Place::Queue;
+        let has_changed = is_in_use && self.board.sync(project, &self.reviewer.key);
         if let Some(workspace) = project.get(self.current)
             && self.followed != Some((workspace.revision(), self.reviewer.key.clone()))
         {
@@ -336,7 +370,7 @@ fn changes_since_last_review(project: &Project) -> Option<Paragraph> {
         .map(|(size, word)| format!("{size} {word}"))
         .collect();
     (!changes.is_empty()).then(|| {
-        Paragraph::new(Role::Warning, format!("Since the last review: {}.", changes.join(", ")))
+        Paragraph::new(Role::Heading, format!("Since the last review: {}.", changes.join(", ")))
     })
 }
 

@@ -1,97 +1,135 @@
 //! Accepting many routine items at once, after a look at the list of them.
 
 use super::app::{App, Effect, Place, Popup, Question};
+use super::queue::{Address, ROUTINE, workloads_of};
 use super::rows::Row;
 use super::tab::View;
-use super::text::{Paragraph, cut, width};
+use super::text::Paragraph;
 use super::theme::Role;
 use super::undo::{Direction, Judgement, Step};
-use crate::derive::Item;
 use crate::derive::phrases::{count, short_list};
+use crate::derive::{Attention, ItemId};
 use crate::project::Project;
-use crate::review::VerdictKind;
-use crate::workspace::Workspace;
+use crate::review::{Manner, VerdictKind};
 
-const RULE: &str = "Capabilities that bypass permissions or change user, sensitive calls, gaps, \
-                    sign-offs and whatever is assumed, withheld or disputed are judged one by one.";
-
-/// An item that waits for the reviewer in one workload.
-struct Candidate<'a> {
-    workload: usize,
-    workspace: &'a Workspace,
-    item: &'a Item,
-    is_routine: bool,
-}
+const RULE: &str = "Routine are the lists of calls, low-risk paths, declared peers and what has a \
+                    precedent. All else is judged one by one.";
 
 impl App {
     pub fn ask_to_accept_all(&mut self, project: &Project) {
-        let (routine, left_out): (Vec<_>, Vec<_>) = (self.listed_items(project).into_iter())
-            .map(|group| self.candidates(project, &group))
-            .filter(|group| !group.is_empty())
-            .partition(|group| group.iter().all(|one| one.is_routine));
-        if routine.is_empty() {
-            return self.say(Role::Warning, format!("No routine item is open here. {RULE}"));
+        let awaits = |(at, id): &Address| {
+            let workspace = project.get(*at);
+            workspace.is_some_and(|one| {
+                one.proposal().position(id).is_some_and(|at| one.waits_for(&self.reviewer.key, at))
+            })
+        };
+        let (mut routine, mut left_out) = (Vec::new(), Vec::new());
+        for (mut row, is_routine) in self.listed_items(project) {
+            row.retain(|address| address.1 != ItemId::SignOff && awaits(address));
+            if is_routine { &mut routine } else { &mut left_out }
+                .extend(Some(row).filter(|row| !row.is_empty()));
         }
-        let size = |groups: &[Vec<_>]| count(groups.iter().map(Vec::len).sum(), "item");
+        if routine.is_empty() {
+            return self.say(Role::Text, format!("No routine item is open here. {RULE}"));
+        }
+        let size = |rows: &[Vec<_>]| count(rows.iter().map(Vec::len).sum(), "item");
         let mut body = Vec::new();
         if !left_out.is_empty() {
-            let labels = short_list(left_out.iter().map(|group| group[0].item.id.label()));
+            let labels = short_list(left_out.iter().map(|row| row[0].1.label()));
             let text = format!("This leaves {} open: {labels}.", size(&left_out));
-            body.extend([Paragraph::new(Role::Warning, text), Paragraph::default()]);
+            body.extend([Paragraph::new(Role::Heading, text), Paragraph::default()]);
         }
-        body.extend(routine.iter().map(|group| line(group, project)));
+        body.extend(listing(routine.iter().map(Vec::as_slice), project, true));
         body.extend([Paragraph::default(), Paragraph::new(Role::Muted, RULE)]);
-        let accept = |one: &Candidate<'_>| {
-            let Candidate { workload, workspace, item, .. } = *one;
-            Judgement::new(workload, workspace, &self.reviewer.key, item, VerdictKind::Accept)
+        let accept = |address| {
+            let mut judgement =
+                Judgement::new(project, address, &self.reviewer.key, VerdictKind::Accept)?;
+            judgement.word.verdict.manner = Manner::Bulk;
+            Some(judgement)
         };
-        let step = Step::Verdicts(routine.iter().flatten().map(accept).collect());
-        let title = format!("Accept {} as {}?", size(&routine), self.reviewer.name);
+        let step = Step::Verdicts(routine.iter().flatten().filter_map(accept).collect());
+        let title = format!("Accept {} in bulk as {}?", size(&routine), self.reviewer.name);
         let on_yes = Effect::Apply(step, Direction::Do);
         self.pop_up(Popup::Question(Question { title, body, on_yes }));
     }
 
-    /// For each row, its item's workload and position: several where the queue's row is shared.
-    fn listed_items(&self, project: &Project) -> Vec<Vec<(usize, usize)>> {
-        let here = |position| vec![(self.current, position)];
-        match (self.place, self.view) {
-            (Place::Workload, View::Summary) => (0..self.overview.whole.total).map(here).collect(),
-            (Place::Workload, _) => self.rows.iter().filter_map(Row::position).map(here).collect(),
-            _ => {
-                let entries = self.board.queue.rows.iter().map(|at| &self.board.entries[*at]);
-                let groups = entries.map(|entry| {
-                    let position = |at| project.get(at)?.proposal().position(&entry.id);
-                    entry.workloads.iter().filter_map(|at| Some((*at, position(*at)?))).collect()
-                });
-                groups.collect()
-            }
+    /// The items of each row, and whether the row is routine.
+    fn listed_items(&self, project: &Project) -> Vec<(Vec<Address>, bool)> {
+        if self.place != Place::Workload {
+            let (board, is_filtered) = (&self.board, !self.board.queue.filter.is_empty());
+            let listed = if is_filtered {
+                board.queue.rows.clone()
+            } else {
+                (0..board.entries.len()).collect()
+            };
+            let entries =
+                listed.into_iter().map(|at| &board.entries[at]).filter(|entry| !entry.is_fold);
+            return entries.map(|entry| (entry.items.clone(), entry.section == ROUTINE)).collect();
         }
-    }
-
-    fn candidates<'a>(&self, all: &'a Project, group: &[(usize, usize)]) -> Vec<Candidate<'a>> {
-        let candidate = |&(workload, position): &(usize, usize)| {
-            let workspace =
-                all.get(workload).filter(|one| one.waits_for(&self.reviewer.key, position))?;
-            let is_routine = workspace.may_accept_in_bulk(position);
-            Some(Candidate {
-                workload,
-                workspace,
-                item: workspace.item_at(position)?.0,
-                is_routine,
-            })
+        let positions = match self.view {
+            View::Summary => Vec::from_iter(0..self.overview.whole.total),
+            _ => self.rows.iter().filter_map(Row::position).collect(),
         };
-        group.iter().filter_map(candidate).collect()
+        let precedents = project.precedents();
+        let row = |position| {
+            let (item, status) = project.get(self.current)?.item_at(position)?;
+            let is_routine = status.is_open()
+                && precedents.attention(self.current, position) == Attention::Routine;
+            Some((vec![(self.current, item.id.clone())], is_routine))
+        };
+        positions.into_iter().filter_map(row).collect()
     }
 }
 
-/// "path:/run (web and api): it writes /run/nginx.pid".
-fn line(group: &[Candidate<'_>], project: &Project) -> Paragraph {
-    const CELLS: usize = 72;
-    let names = short_list(group.iter().map(|one| project.name_of(one.workload)));
+/// A line for each row, up to a limit. The lists of calls come last, and take a line for each kind.
+pub fn listing<'a>(
+    rows: impl Iterator<Item = &'a [Address]>,
+    project: &Project,
+    has_cautions: bool,
+) -> Vec<Paragraph> {
+    let (calls, others): (Vec<_>, Vec<_>) =
+        rows.partition(|row| matches!(row[0].1, ItemId::Allowlist | ItemId::Margin));
+    // The dialog lists all that it accepts. A pane is drawn for every key.
+    let most = if has_cautions { usize::MAX } else { 200 };
+    let mut text =
+        Vec::from_iter(others.iter().take(most).flat_map(|row| lines(row, project, has_cautions)));
+    text.extend((others.len() > most).then(|| {
+        Paragraph::labelled("·", Role::Text, format!("and {} more", others.len() - most))
+    }));
+    for id in [ItemId::Allowlist, ItemId::Margin] {
+        let all = Vec::from_iter(
+            calls.iter().copied().flatten().filter(|address| address.1 == id).cloned(),
+        );
+        match all.len() {
+            0 | 1 => text.extend(lines(&all, project, false)),
+            _ => {
+                let names =
+                    short_list(workloads_of(&all).into_iter().map(|at| project.name_of(at)));
+                text.push(Paragraph::labelled(
+                    "·",
+                    Role::Text,
+                    format!("{id} ({names}): each one's own ordinary calls"),
+                ));
+            }
+        }
+    }
+    text
+}
+
+/// "path:/run (web and api), low risk: it writes /run/nginx.pid", and perhaps its cautions.
+fn lines(row: &[Address], project: &Project, has_cautions: bool) -> Vec<Paragraph> {
+    let items = || row.iter().filter_map(|(at, id)| project.get(*at)?.proposal().item(id));
+    let Some(item) = items().next() else { return Vec::new() };
+    let names = short_list(workloads_of(row).into_iter().map(|at| project.name_of(at)));
     let names = if project.is_lone() { String::new() } else { format!(" ({names})") };
-    let item = group[0].item;
-    let grant = format!("{}{names}", item.id);
-    // The grant is never cut. Its reason takes the rest of a line on a small screen.
-    let reason = cut(&item.reason, CELLS.saturating_sub(width(&grant)).max(CELLS / 4));
-    Paragraph::labelled("✓", Role::Text, format!("{grant}: {reason}"))
+    let ids = row.iter().filter(|(at, _)| *at == row[0].0).map(|(_, id)| id);
+    let grant = format!("{}{names}, {} risk", short_list(ids), item.risk);
+    let cautions =
+        items().filter(|item| has_cautions && item.id.is_grant()).flat_map(|item| &item.cautions);
+    let cautions = indexmap::IndexSet::<_>::from_iter(cautions).into_iter();
+    let cautions = cautions.map(|caution| Paragraph::labelled(" ", Role::Muted, caution));
+    [Paragraph::labelled("·", Role::Text, format!("{grant}: {}", item.reason))]
+        .into_iter()
+        .chain(cautions)
+        .collect()
 }

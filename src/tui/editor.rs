@@ -27,7 +27,9 @@ impl Editor {
     }
 
     pub fn lines(text: &str) -> Self {
-        Self { is_multiline: true, ..Self::line(text) }
+        let mut editor = Self { area: Box::default(), is_multiline: true };
+        editor.paste(text);
+        editor
     }
 
     pub fn text(&self) -> String {

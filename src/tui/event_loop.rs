@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use crossterm::event::{self, Event, MouseEventKind};
 
-use super::app::Control;
+use super::app::{Control, Screen};
 use super::terminal::{self, Request, Signal, Terminal};
 use super::theme::{Role, Theme};
 use super::view;
@@ -40,7 +40,8 @@ pub struct Parting {
 }
 
 enum Input {
-    Event(Event),
+    /// With when it came, since a slow save must not make a held key look like several.
+    Event(Event, SystemTime),
     Signal(Request),
     Failed(io::Error),
 }
@@ -55,7 +56,7 @@ pub fn run(project: Project, options: Options) -> Parting {
     }
     let ended = attend(&mut workbench, &options);
     workbench.save();
-    let Workbench { mut app, project } = workbench;
+    let Workbench { mut app, project, .. } = workbench;
     app.close_popup();
     let drafts = app
         .drafts
@@ -89,7 +90,7 @@ fn attend(workbench: &mut Workbench, options: &Options) -> io::Result<Option<Sig
         // Everything queued, then one frame.
         for input in first.into_iter().chain(inputs.try_iter()) {
             let control = match input {
-                Input::Event(event) => workbench.handle(event, SystemTime::now()),
+                Input::Event(event, at) => workbench.handle(event, at),
                 Input::Signal(Request::End(signal)) => return Ok(Some(signal)),
                 Input::Signal(Request::Suspend) => Some(Control::Suspend),
                 Input::Signal(Request::Repaint) => Some(Control::Repaint),
@@ -99,6 +100,8 @@ fn attend(workbench: &mut Workbench, options: &Options) -> io::Result<Option<Sig
                 Some(Control::Quit) => return Ok(None),
                 Some(Control::Suspend) => terminal.suspend()?,
                 Some(Control::Repaint) => terminal.clear()?,
+                // Its notes count as shown only once they are drawn.
+                None if matches!(workbench.app.screen, Screen::SignOff(_)) => break,
                 None => {}
             }
         }
@@ -136,7 +139,7 @@ fn read_events(sender: Sender<Input>) -> io::Result<()> {
     let read = move || loop {
         let sent = match event::read() {
             Ok(Event::Mouse(mouse)) if mouse.kind == MouseEventKind::Moved => Ok(()),
-            Ok(event) => sender.send(Input::Event(event)),
+            Ok(event) => sender.send(Input::Event(event, SystemTime::now())),
             Err(error) => return drop(sender.send(Input::Failed(error))),
         };
         if sent.is_err() {

@@ -11,10 +11,12 @@ use super::position::Position;
 use super::text::Paragraph;
 use super::theme::Role;
 use crate::export::bundle::Bundle;
+use crate::export::bundle::INSTRUCTIONS;
+use crate::export::manifest::MANIFEST;
 use crate::export::{Format, Mode};
 use crate::input::{Error, Result};
 use crate::platform;
-use crate::project::{ExportChoice, Project};
+use crate::project::Project;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, strum::Display)]
 pub enum Comparison {
@@ -23,15 +25,16 @@ pub enum Comparison {
     Baseline,
     #[strum(to_string = "Against previous export")]
     Previous,
+    #[strum(to_string = "Limits")]
+    Limits,
 }
 
 /// A row of the list.
 #[derive(Clone, Debug)]
 pub struct Choice {
     pub name: String,
-    pub about: String,
-    /// What Enter writes. The files of a project are only written together.
-    pub target: ExportChoice,
+    /// Set for a format that no bundle holds, which is written beside it.
+    pub extra: Option<Format>,
 }
 
 #[derive(Debug)]
@@ -44,7 +47,7 @@ pub struct ExportScreen {
     pub comparison: Comparison,
     pub mode: Mode,
     folder: PathBuf,
-    typed_outputs: Vec<(ExportChoice, Mode, PathBuf)>,
+    typed_outputs: Vec<(Mode, PathBuf)>,
     /// Each of these is none until the outer loop has rendered it.
     pub bundle: Option<Result<Bundle>>,
     pub content: Option<Vec<Paragraph>>,
@@ -52,30 +55,13 @@ pub struct ExportScreen {
 
 impl ExportScreen {
     pub fn new(project: &Project) -> Self {
-        let one = |format: Format| Choice {
-            name: format.to_string(),
-            about: format.about.into(),
-            target: ExportChoice::One(format),
-        };
-        let (mut choices, mut others) = (vec![bundle()], Vec::new());
         let folder = match project.lone() {
-            Some(workspace) => {
-                let own = platform::deployed_formats(workspace.proposal());
-                choices.splice(..0, own.iter().copied().map(one));
-                others.extend(
-                    platform::formats()
-                        .iter()
-                        .copied()
-                        .filter(|format| !own.contains(format))
-                        .map(one),
-                );
-                workspace.review_path().with_file_name(format!("{}.hardened", workspace.name()))
-            }
+            Some(only) => only.review_path().with_file_name(format!("{}.hardened", only.name())),
             None => beside(project.folder(), "hardened"),
         };
         Self {
-            foreign: others.len(),
-            choices: [choices, others].concat(),
+            foreign: 0,
+            choices: vec![file(INSTRUCTIONS)],
             lists_all: false,
             cursor: Position::default(),
             comparison: Comparison::Preview,
@@ -107,12 +93,31 @@ impl ExportScreen {
         }
     }
 
-    pub fn list_files<'a>(&mut self, names: impl Iterator<Item = &'a String>) {
-        let about = "one file of the project's bundle, which is written whole";
-        self.choices =
-            names.cloned().map(|name| Choice { name, about: about.into(), ..bundle() }).collect();
-        self.choices.extend(self.choices.is_empty().then(bundle));
-        self.cursor.at = self.cursor.at.min(self.choices.len() - 1);
+    /// What the target takes comes first. A request's bundle holds other targets' files too.
+    pub fn list_files(&mut self, bundle: &Bundle, project: &Project) {
+        let written =
+            bundle.files.iter().filter(|(name, text)| *name != MANIFEST && text.is_some());
+        let mut own = Vec::from_iter(written.map(|(name, _)| file(name)));
+        let mut others = Vec::new();
+        if let Some(only) = project.lone() {
+            let deployed = platform::deployed_formats(only.proposal());
+            let rank = |choice: &Choice| {
+                let described = [Format::MARKDOWN, Format::YAML];
+                let names = deployed.iter().chain(&described).map(|format| format.file_name);
+                names.chain([INSTRUCTIONS]).position(|name| name == choice.name)
+            };
+            others.extend(own.extract_if(.., |choice| rank(choice).is_none()));
+            own.sort_by_key(rank);
+            let extra = platform::formats()
+                .iter()
+                .filter(|format| !bundle.files.contains_key(format.file_name));
+            others.extend(
+                extra.map(|format| Choice { name: format.file_name.into(), extra: Some(*format) }),
+            );
+        }
+        self.foreign = others.len();
+        self.choices = [own, others].concat();
+        self.cursor.at = self.cursor.at.min(self.listed().len() - 1);
     }
 
     pub fn switch_mode(&mut self) {
@@ -127,23 +132,18 @@ impl ExportScreen {
 
     /// An audit export has a folder of its own, so that it never replaces one that enforces.
     pub fn output(&self) -> PathBuf {
-        let wanted = (self.choice().target, self.mode);
-        let typed = self.typed_outputs.iter().rfind(|(target, mode, _)| (*target, *mode) == wanted);
+        let typed = self.typed_outputs.iter().rfind(|(mode, _)| *mode == self.mode);
         let mut folder = self.folder.clone();
         if self.mode == Mode::Audit {
             folder.as_mut_os_string().push("-audit");
         }
-        match (typed, wanted.0) {
-            (Some((.., typed)), _) => typed.clone(),
-            (None, ExportChoice::One(format)) => folder.join(format.file_name),
-            (None, ExportChoice::Bundle) => folder,
-        }
+        typed.map_or(folder, |(_, typed)| typed.clone())
     }
 
     pub fn set_output(&mut self, typed: &str) -> Result<()> {
         let output = typed_path(typed)
             .ok_or_else(|| Error::new("the path is empty", "type where to write"))?;
-        self.typed_outputs.push((self.choice().target, self.mode, output));
+        self.typed_outputs.push((self.mode, output));
         self.forget();
         Ok(())
     }
@@ -155,25 +155,13 @@ impl ExportScreen {
     }
 }
 
-fn bundle() -> Choice {
-    let about = "the folder that `check --exported` reads, with instructions".into();
-    Choice { name: "all".into(), about, target: ExportChoice::Bundle }
+fn file(name: &str) -> Choice {
+    Choice { name: name.into(), extra: None }
 }
 
 /// A sibling of the folder, where its path shows its parent.
 fn beside(folder: &Path, name: &str) -> PathBuf {
     if folder.file_name().is_some() { folder.with_file_name(name) } else { folder.join(name) }
-}
-
-pub fn with_limits(text: &str, limits: &[String]) -> Vec<Paragraph> {
-    let mut content = Vec::new();
-    if !limits.is_empty() {
-        content.push(Paragraph::new(Role::Warning, "What it cannot enforce, and notes:"));
-        content.extend(limits.iter().map(|limit| Paragraph::labelled("!", Role::Pending, limit)));
-        content.push(Paragraph::default());
-    }
-    content.extend(text.lines().map(|line| Paragraph::new(Role::Text, line)));
-    content
 }
 
 pub fn diff(old: &str, new: &str, old_name: &str) -> Vec<Paragraph> {

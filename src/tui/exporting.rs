@@ -3,13 +3,11 @@
 use std::path::Path;
 
 use super::app::{Effect, Popup, Question, Screen};
-use super::export_screen::{Comparison, ExportScreen, diff, with_limits};
+use super::export_screen::{Comparison, ExportScreen, diff};
 use super::text::{Paragraph, capitalised};
 use super::theme::Role;
 use super::workbench::Workbench;
 use crate::derive::phrases::sentence;
-use crate::export::bundle::INSTRUCTIONS;
-use crate::export::manifest::MANIFEST;
 use crate::export::{Mode, sides_for_diff};
 use crate::input::{Error, NamedFile, Result, Text};
 use crate::project::{ExportChoice, ExportOptions, Project};
@@ -17,15 +15,16 @@ use crate::review::Refusal;
 
 impl Workbench {
     pub fn export(&mut self, is_confirmed: bool) -> Result<(), Refusal> {
-        if self.take_in_news()? {
-            let problem = "another reviewer has just changed the review, so nothing was written";
+        if self.catch_up()? {
+            let problem = "the review or its inputs have just changed, so nothing was written";
             return Err(Error::new(problem, "look at the preview again").into());
         }
         let Screen::Export(screen) = &mut self.app.screen else { return Ok(()) };
-        let (target, mode, output) = (screen.choice().target, screen.mode, screen.output());
+        let (mode, output) = (screen.mode, screen.output());
         // Nobody is asked about an export that cannot be made.
         preview(screen, &self.project)?;
         screen.content = None;
+        let extra = screen.choice().extra;
         let unfinished = match self.project.require_approval() {
             Err(Refusal::Gate(error)) => Some(error.problem),
             other => other.map(|()| None)?,
@@ -38,8 +37,15 @@ impl Workbench {
         }
         let is_draft = unfinished.is_some();
         let options = ExportOptions { mode, is_draft, ..ExportOptions::default() };
-        self.project.export(target, &output, options)?;
-        let draft = if is_draft { "a draft to " } else { "" };
+        self.project.export(ExportChoice::Bundle, &output, options)?;
+        if let Some(format) = extra {
+            self.project.export(
+                ExportChoice::One(format),
+                &output.join(format.file_name),
+                options,
+            )?;
+        }
+        let draft = if is_draft { "a draft of the bundle to " } else { "the bundle to " };
         let audit =
             if mode == Mode::Audit { ". It only logs what the profile would refuse." } else { "" };
         self.app.say(Role::Good, format!("Wrote {draft}{}{audit}", output.display()));
@@ -56,12 +62,18 @@ pub fn content(screen: &mut ExportScreen, project: &Project) -> Vec<Paragraph> {
         Err(error) => return vec![Paragraph::error(&error)],
     };
     match screen.comparison {
-        Comparison::Preview => with_limits(&text, &limits),
+        Comparison::Preview => text.lines().map(|line| Paragraph::new(Role::Text, line)).collect(),
+        Comparison::Limits if limits.is_empty() => {
+            vec![Paragraph::new(Role::Text, "The export states no limit.")]
+        }
+        Comparison::Limits => {
+            limits.iter().map(|limit| Paragraph::labelled("·", Role::Text, limit)).collect()
+        }
         Comparison::Baseline => {
             let (baseline, profile) = sides(project);
             diff(&baseline, &profile, "the baseline")
         }
-        Comparison::Previous => match previous(screen, project) {
+        Comparison::Previous => match previous(screen) {
             Some(old) => diff(&old, &text, "the previous export"),
             None => vec![Paragraph::new(Role::Text, "Nothing has been exported to this path yet.")],
         },
@@ -70,29 +82,19 @@ pub fn content(screen: &mut ExportScreen, project: &Project) -> Vec<Paragraph> {
 
 /// The text of the selected row, and what it cannot enforce.
 fn preview(screen: &mut ExportScreen, project: &Project) -> Result<(String, Vec<String>)> {
-    if let ExportChoice::One(format) = screen.choice().target {
-        let rendered = project.render(format, screen.mode, None)?;
-        return Ok((rendered.text, rendered.limits));
-    }
     if screen.bundle.is_none() {
         let bundle = project.bundle(screen.mode, &screen.output());
-        if !project.is_lone() {
-            let names = bundle.iter().flat_map(|bundle| bundle.files.keys());
-            screen.list_files(names.filter(|name| *name != MANIFEST));
-        }
+        bundle.iter().for_each(|bundle| screen.list_files(bundle, project));
         screen.bundle = Some(bundle);
+    }
+    if let Some(format) = screen.choice().extra {
+        let rendered = project.render(format, screen.mode, Some(&screen.output()))?;
+        return Ok((rendered.text, rendered.limits));
     }
     let Some(bundle) = &screen.bundle else { return Ok(Default::default()) };
     let bundle = bundle.as_ref().map_err(Error::clone)?;
-    let text = bundle.files.get(shown_file(screen, project)).cloned().flatten();
-    // A project's first file is the one to deploy.
-    let has_limits = project.is_lone() || screen.cursor.at == 0;
-    Ok((text.unwrap_or_default(), if has_limits { bundle.limits.clone() } else { Vec::new() }))
-}
-
-/// A project has a row for each file of its bundle. A lone request has one for them all.
-fn shown_file<'a>(screen: &'a ExportScreen, project: &Project) -> &'a str {
-    if project.is_lone() { INSTRUCTIONS } else { &screen.choice().name }
+    let text = bundle.files.get(&screen.choice().name).cloned().flatten();
+    Ok((text.unwrap_or_default(), bundle.limits.clone()))
 }
 
 /// In a project each line begins with its workload, since a diff shows few lines around a change.
@@ -109,11 +111,8 @@ fn sides(project: &Project) -> (String, String) {
 }
 
 /// Reading a pipe or a device could wait for ever, so only files are read.
-fn previous(screen: &ExportScreen, project: &Project) -> Option<String> {
-    let file = match screen.choice().target {
-        ExportChoice::One(_) => screen.output(),
-        ExportChoice::Bundle => screen.output().join(shown_file(screen, project)),
-    };
+fn previous(screen: &ExportScreen) -> Option<String> {
+    let file = screen.output().join(&screen.choice().name);
     file.is_file().then(|| Text::read(&NamedFile::at(&file)).ok())?.map(|text| text.content)
 }
 

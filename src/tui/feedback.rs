@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::app::{App, Place};
+use super::app::App;
 use super::keys::{self, Action};
 use super::overview::Tally;
 use super::text::{Paragraph, capitalised};
 use super::theme::Role;
-use super::undo::{Direction, Judgement, Step, on_one_item};
+use super::undo::{Direction, Judgement, Step, on_one_row};
 use crate::derive::ItemId;
-use crate::derive::phrases::{count, sentence};
+use crate::derive::phrases::{count, list, sentence, short_list};
 use crate::project::Project;
 use crate::review::{Status, VerdictKind};
 
@@ -33,7 +33,7 @@ impl App {
             Some(at) if reached.len() == 1 => project.whereabouts(*at),
             _ => format!(" in {}", count(reached.len(), "workload")),
         };
-        let judged = on_one_item(all).and_then(|one| {
+        let judged = on_one_row(all).and_then(|one| {
             let workspace = project.get(one.word.workload)?;
             let position = workspace.proposal().position(one.item())?;
             Some((&one.word, workspace, workspace.item_at(position)?))
@@ -43,7 +43,8 @@ impl App {
             let text = format!("{done} {}{whereabouts}. {onward}", count(all.len(), "item"));
             return Paragraph::new(Role::Good, text);
         };
-        let label = format!("{}{whereabouts}", item.id.label());
+        let own = all.iter().filter(|one| one.word.workload == word.workload);
+        let label = format!("{}{whereabouts}", list(own.map(|one| one.item().label())));
         let until = word.until.map(|day| format!(" until {day}")).unwrap_or_default();
         let consequence = workspace.assessment().consequence(item, workspace.proposal());
         let text = match (word.verdict.kind, status) {
@@ -59,27 +60,30 @@ impl App {
                 format!("Rejected {label}. Without it, {}", sentence(&consequence.to_string()))
             }
             (_, Status::Accepted) if item.id == ItemId::SignOff => {
-                format!("Signed off {}{until}. {onward}", project.name_of(word.workload))
+                let names = short_list(reached.iter().map(|at| project.name_of(*at)));
+                format!("Signed off {names}{until}. {onward}")
             }
             (_, Status::Accepted | Status::Relaxed) => {
                 capitalised(&format!("{status} {label}{until}. {onward}"))
             }
             _ => format!("Recorded; {label} needs another reviewer too. {onward}"),
         };
-        Paragraph::new(status.into(), text)
+        Paragraph::new(
+            if status == Status::Disputed { Role::Danger } else { Role::Text },
+            text.trim_end(),
+        )
     }
 
-    /// What is left, and the key that leads there.
+    /// What comes after the queue. Empty while the reviewer has work in it.
     pub fn onward(&self, project: &Project) -> String {
-        let [next, export, pass] =
-            [Action::NextOpen, Action::ShowExport, Action::SwitchReviewer].map(keys::name);
-        let whole = if self.home == Place::Workload { "The profile" } else { "Every workload" };
+        let [export, pass] = [Action::ShowExport, Action::SwitchReviewer].map(keys::name);
+        let whole = if project.is_lone() { "The profile" } else { "Every workload" };
         let uncovered = project.uncovered().len();
-        match self.progress() {
+        match self.progress(project) {
             _ if self.is_all_approved(project) => {
                 format!("{whole} is approved: {export} exports it.")
             }
-            Tally { open: 0, .. } if self.home == Place::Workload => {
+            Tally { open: 0, .. } if project.is_lone() => {
                 "A rejected item that no profile can do without blocks the export.".into()
             }
             Tally { open: 0, .. } => format!(
@@ -89,16 +93,11 @@ impl App {
                     others => format!("{others} workloads are"),
                 }
             ),
-            Tally { open, disputed: disputed @ 1.., .. } => {
-                format!("{open} open, {disputed} disputed: {next} goes to the next.")
-            }
+
             _ if !self.has_a_move(project) => {
                 format!("Your part is done for now; {pass} passes the keyboard.")
             }
-            Tally { open, awaiting, .. } if open == awaiting => {
-                format!("{open} open: {next} goes to the next.")
-            }
-            Tally { awaiting, .. } => format!("{awaiting} left for you: {next} goes to the next."),
+            _ => String::new(),
         }
     }
 

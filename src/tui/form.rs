@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::editor::Editor;
-use crate::derive::{Change, ItemId, Storage};
+use super::queue::{Address, workloads_of};
+use crate::derive::{Change, Storage};
 use crate::input::{Error, Result};
 use crate::posture::{AbsPath, Destination};
 use crate::review::{Day, VerdictKind};
@@ -13,13 +14,34 @@ const UNTIL: &str = "Until";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Purpose {
-    Note(ItemId),
-    /// An accept, relax or overrule, with its reason and its end.
-    Grant(ItemId, VerdictKind),
+    Note,
+    Judge(Judging),
     Amend(Amending),
     /// With the name that an empty answer means.
     Reviewer(Option<String>),
     Output,
+}
+
+/// A verdict that takes a reason or an end.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Judging {
+    /// Of an item that needs a look.
+    Accept,
+    AcceptUntil,
+    Reject,
+    Relax,
+    Overrule,
+}
+
+impl Judging {
+    pub fn kind(self) -> VerdictKind {
+        match self {
+            Self::Accept | Self::AcceptUntil => VerdictKind::Accept,
+            Self::Reject => VerdictKind::Reject,
+            Self::Relax => VerdictKind::Relax,
+            Self::Overrule => VerdictKind::Overrule,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,7 +57,7 @@ pub enum Amending {
 pub struct Form {
     pub purpose: Purpose,
     /// Those that it is about, fixed when it opens.
-    pub workloads: Vec<usize>,
+    pub items: Vec<Address>,
     pub title: String,
     pub about: String,
     /// Each with its label. An amendment's reason is the last.
@@ -48,32 +70,43 @@ pub struct Form {
 
 impl Form {
     /// `start` fills the first field.
-    pub fn new(purpose: Purpose, workloads: Vec<usize>, start: &str) -> Self {
+    pub fn new(purpose: Purpose, items: Vec<Address>, subject: &str, start: &str) -> Self {
         const END: &str = "With a last day (YYYY-MM-DD), the item reopens after it.";
         let reason = || (REASON, Editor::lines(""));
         let until = || (UNTIL, Editor::line(""));
         let (title, about, fields) = match &purpose {
-            Purpose::Note(id) => (
-                format!("Note on {}", id.label()),
+            Purpose::Note => (
+                format!("Note on {subject}"),
                 "It joins the item's thread and the exported rationale.".into(),
                 vec![("Note", Editor::lines(start))],
             ),
-            Purpose::Grant(id, VerdictKind::Relax) => (
-                format!("Relax the baseline for {}", id.label()),
+            Purpose::Judge(Judging::Accept) => (
+                format!("Accept {subject}"),
+                "This one needs a look. Say why it is safe; the reason goes into the report."
+                    .into(),
+                vec![reason()],
+            ),
+            Purpose::Judge(Judging::Reject) => (
+                format!("Reject {subject}"),
+                "Why? Its owners and the other reviewers will read this.".into(),
+                vec![reason()],
+            ),
+            Purpose::Judge(Judging::Relax) => (
+                format!("Relax the baseline for {subject}"),
                 format!(
                     "This grants what is forbidden today, and raises the residual risk one level. {END}"
                 ),
                 vec![reason(), until()],
             ),
-            Purpose::Grant(id, VerdictKind::Overrule) => (
-                format!("Overrule the reject of {}", id.label()),
+            Purpose::Judge(Judging::Overrule) => (
+                format!("Overrule the reject of {subject}"),
                 format!(
                     "It takes as many reviewers as an approval, and the reject stays on record. {END}"
                 ),
                 vec![reason(), until()],
             ),
-            Purpose::Grant(id, _) => (
-                format!("Accept {} for a time", id.label()),
+            Purpose::Judge(Judging::AcceptUntil) => (
+                format!("Accept {subject} for a time"),
                 "Give the last day as YYYY-MM-DD. After it the item reopens.".into(),
                 vec![until(), reason()],
             ),
@@ -118,27 +151,23 @@ impl Form {
                 vec![("Path", Editor::line(start))],
             ),
         };
-        let title = match workloads.len() {
-            2.. if !matches!(purpose, Purpose::Reviewer(_) | Purpose::Output) => {
-                format!("{title} in {} workloads", workloads.len())
+        let title = match workloads_of(&items).len() {
+            size @ 2.. if !matches!(purpose, Purpose::Reviewer(_) | Purpose::Output) => {
+                format!("{title} in {size} workloads")
             }
             _ => title,
         };
-        Self {
-            purpose,
-            workloads,
-            title,
-            about,
-            fields,
-            focus: 0,
-            error: None,
-            start: start.into(),
-        }
+        Self { purpose, items, title, about, fields, focus: 0, error: None, start: start.into() }
     }
 
     /// Whether it is short, so that Enter confirms it and it is not worth keeping as a draft.
     pub fn is_prompt(&self) -> bool {
         matches!(self.purpose, Purpose::Reviewer(_) | Purpose::Output)
+    }
+
+    /// A draft that no key reopens, and that is still printed on leaving.
+    pub fn for_no_item(self) -> Self {
+        Self { items: Vec::new(), ..self }
     }
 
     pub fn editor(&mut self) -> Option<&mut Editor> {
@@ -171,7 +200,7 @@ impl Form {
         let refusal =
             |problem: &str| Error::new(problem, "give today or a later day, as YYYY-MM-DD");
         match self.text_of(UNTIL).map(|typed| typed.parse::<Day>()) {
-            None if matches!(self.purpose, Purpose::Grant(_, VerdictKind::Accept)) => {
+            None if matches!(self.purpose, Purpose::Judge(Judging::AcceptUntil)) => {
                 Err(refusal("the last day is missing"))
             }
             Some(Err(_)) => Err(refusal("the last day is not a date")),

@@ -4,7 +4,9 @@ use std::fmt;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use Context::{Details, Evidence, Export, Form, Help, List, Prompt, Question, Queue, Stop, Table};
+use Context::{
+    Details, Evidence, Export, Form, Help, List, Prompt, Question, Queue, SignOff, Stop, Table,
+};
 use Key::{Char, Code, Ctrl};
 
 /// What has the keyboard.
@@ -18,6 +20,7 @@ pub enum Context {
     Details,
     Evidence,
     Export,
+    SignOff,
     Stop,
     Help,
     Question,
@@ -74,6 +77,9 @@ pub enum Action {
     ShowEvidence,
     Filter,
     OnlyDifferences,
+    Tick,
+    TickRebuilds,
+    TickAllRebuilds,
     ShowExport,
     Compare,
     SwitchMode,
@@ -178,35 +184,42 @@ const REVIEW: &[Context] = &[List, Details, Queue, Table];
 const ANY_PLACE: &[Context] = &[List, Details, Queue, Table, Stop];
 const PLACES: &[Context] = &[List, Queue, Table];
 const LONG_LISTS: &[Context] = &[List, Queue, Table, Evidence];
-const LISTS: &[Context] = &[List, Queue, Table, Evidence, Export];
+const LISTS: &[Context] = &[List, Queue, Table, Evidence, Export, SignOff];
 const TEXTS: &[Context] = &[Details, Stop, Help, Question];
-const LONG_TEXTS: &[Context] = &[Details, Export, Stop, Help, Question];
+const LONG_TEXTS: &[Context] = &[Details, Export, SignOff, Stop, Help, Question];
 const PAGED: &[Context] = &[List, Queue, Table, Details, Evidence, Export, Stop, Help, Question];
-const BACK: &[Context] = &[List, Queue, Table, Details, Evidence, Export, Stop, Form, Prompt];
-const SCREENS: &[Context] = &[List, Queue, Table, Details, Evidence, Export, Stop];
+const BACK: &[Context] =
+    &[List, Queue, Table, Details, Evidence, Export, SignOff, Stop, Form, Prompt];
+const SCREENS: &[Context] = &[List, Queue, Table, Details, Evidence, Export, SignOff, Stop];
 const ALL: &[Context] =
-    &[List, Queue, Table, Details, Evidence, Export, Stop, Help, Question, Form, Prompt];
+    &[List, Queue, Table, Details, Evidence, Export, SignOff, Stop, Help, Question, Form, Prompt];
 
 /// In sections, each with its title.
 #[rustfmt::skip]
 pub const TABLE: &[(&str, &[Binding])] = &[
     ("Judge", &[
-        bind(&[Char('a')], Action::Accept, ITEMS, "Accept the item, or sign off").bar("accept", 1),
+        bind(&[Char('a')], Action::Accept, ITEMS, "Accept the row and move on, or open the sign-off").bar("accept", 1),
         bind(&[Char('x')], Action::Relax, ITEMS,
             "Relax the baseline for a withheld item, with a reason").bar("relax", 1),
         bind(&[Char('O')], Action::Overrule, ITEMS, "Overrule another's reject, with a reason").bar("overrule", 2),
         bind(&[Char('T')], Action::AcceptUntil, ITEMS, "Accept it until a day, after which \
             it reopens").bar("until", 8),
         bind(&[Char('n')], Action::Note, ITEMS, "Add a note to the item's thread").bar("note", 3),
-        bind(&[Char('r')], Action::Reject, ITEMS, "Reject the item: leave it out of the profile").bar("reject", 1),
+        bind(&[Char('r')], Action::Reject, ITEMS, "Reject the row, and say why").bar("reject", 1),
         bind(&[Char('u')], Action::Undo, ANY_PLACE, "Undo your last verdict or amendment").bar("undo", 4),
         bind(&[Char('U'), Ctrl('r')], Action::Redo, REVIEW, "Redo it"),
         bind(&[Char('w')], Action::Withdraw, ITEMS, "Withdraw your verdict on the item, however old"),
         bind(&[Char('A')], Action::AcceptAll, PLACES,
-            "Accept the routine items listed; asks first").bar("accept all", 6),
+            "Accept the routine items listed; asks first").bar("routine", 5),
         bind(&[Char('p')], Action::SwitchReviewer, REVIEW, "Pass the keyboard to another \
             reviewer").bar("reviewer", 8),
         bind(&[Ctrl('s')], Action::Save, REVIEW, "Try again after a failed save"),
+    ]),
+    ("Sign off", &[
+        bind(&[Char('y')], Action::Confirm, &[SignOff], "Sign the ticked workloads; while notes are unread, turn the page").bar("sign", 0),
+        bind(&[Char(' ')], Action::Tick, &[SignOff], "Tick the workload, or leave it out").bar("tick", 1),
+        bind(&[Char('b')], Action::TickRebuilds, &[SignOff], "Also approve its later builds that show nothing new").bar("rebuilds", 1),
+        bind(&[Char('B')], Action::TickAllRebuilds, &[SignOff], "The same for every workload").bar("for all", 2),
     ]),
     ("Amend", &[
         bind(&[Char('m')], Action::Amend, ITEMS, "Narrow or split a path, or name a host"),
@@ -223,6 +236,7 @@ pub const TABLE: &[(&str, &[Binding])] = &[
         bind(&[Char('4')], Action::ShowView(3), REVIEW, "Filesystem"),
         bind(&[Char('5')], Action::ShowView(4), REVIEW, "Summary and sign-off"),
         bind(&[Char('6')], Action::ShowView(5), REVIEW, "Coverage: what the recordings show and lack"),
+        bind(&[Char('7')], Action::ShowView(6), REVIEW, "Behavior: alarms, and what each program does"),
         bind(&[TAB], Action::NextView, VIEWS, "Next view").bar("view", 7),
         bind(&[Code(KeyCode::BackTab)], Action::PreviousView, VIEWS, "Previous view"),
         bind(DOWN, Action::Move(Motion::Down), LISTS, "Next row"),
@@ -232,7 +246,7 @@ pub const TABLE: &[(&str, &[Binding])] = &[
         bind(FIRST, Action::Move(Motion::First), LONG_LISTS, "First row"),
         bind(LAST, Action::Move(Motion::Last), LONG_LISTS, "Last row"),
     ]),
-    ("Move in a project", &[
+    ("Move among workloads", &[
         bind(&[Char('t')], Action::ShowTable, ANY_PLACE, "The table of workloads").bar("table", 3),
         bind(&[Char('i')], Action::ShowQueue, ANY_PLACE, "The queue of every workload's items").bar("queue", 4),
         bind(&[TAB], Action::ShowQueue, &[Table], "From the table to the queue"),
@@ -245,9 +259,9 @@ pub const TABLE: &[(&str, &[Binding])] = &[
     ("Look", &[
         bind(&[ENTER], Action::Open, &[List, Queue],
             "Open the row: its details in full, a family of calls, or an axis"),
-        bind(&[Code(KeyCode::Right), Char('l')], Action::Unfold, &[List], "Unfold a family of calls"),
-        bind(&[Code(KeyCode::Left), Char('h')], Action::Fold, &[List], "Fold it"),
-        bind(&[Char('v')], Action::ShowEvidence, ITEMS, "View every citation, with the trace lines around it"),
+        bind(&[Code(KeyCode::Right), Char('l')], Action::Unfold, &[List, Queue], "Unfold a family of calls, or the routine items"),
+        bind(&[Code(KeyCode::Left), Char('h')], Action::Fold, &[List, Queue], "Fold it"),
+        bind(&[Char('v')], Action::ShowEvidence, ITEMS, "View the evidence: who did it, and the line that shows it"),
         bind(&[Char('/')], Action::Filter, PLACES, "Filter the rows by name, basis or status").bar("filter", 5),
         bind(&[Char('d')], Action::OnlyDifferences, &[List],
             "Only the rows that differ from the baseline").bar("differences", 9),
@@ -266,9 +280,9 @@ pub const TABLE: &[(&str, &[Binding])] = &[
     ("Export", &[
         bind(&[Char('e')], Action::ShowExport, REVIEW, "Open the export screen").bar("export", 0),
         bind(&[ENTER], Action::Confirm, &[Export],
-            "Write the export; asks before it overwrites or writes a draft").bar("write", 0),
+            "Write the whole bundle; asks before it overwrites or writes a draft").bar("write", 0),
         bind(&[Char('d'), TAB], Action::Compare, &[Export],
-            "Preview, diff against the baseline, diff against the previous export").bar("diff", 1),
+            "Preview, diff against the baseline or the previous export, or list what is not enforced").bar("diff", 1),
         bind(&[Char('m')], Action::SwitchMode, &[Export], "Switch between enforcing and audit mode").bar("mode", 1),
         bind(&[Char('f')], Action::AllFormats, &[Export], "List every format, or only the \
             target's").bar("formats", 2),

@@ -1,6 +1,6 @@
 //! The workbench: key → `Action` → `update` → `Effect`, and `view` draws the state.
 //!
-//! Only `event_loop`, `terminal`, `effects` and `exporting` do I/O. What may be granted, by whom and
+//! Only `event_loop`, `terminal`, `workbench`, `watching`, `presence` and `exporting` do I/O. What may be granted, by whom and
 //! when is the workspace's business.
 
 mod app;
@@ -17,8 +17,11 @@ mod navigation;
 mod news;
 mod overview;
 mod position;
+mod presence;
 mod project_navigation;
+mod queue;
 mod rows;
+mod sign_off;
 mod tab;
 mod terminal;
 #[cfg(test)]
@@ -29,6 +32,7 @@ mod undo;
 mod update;
 mod verdicts;
 mod view;
+mod watching;
 mod workbench;
 
 pub use self::event_loop::{Options, Parting, run};

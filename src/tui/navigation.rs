@@ -6,7 +6,8 @@ use super::position::Position;
 use super::rows::{Lens, Row};
 use super::tab::View;
 use super::theme::Role;
-use crate::derive::ItemId;
+use crate::derive::{Cause, ItemId};
+use crate::evidence::Citation;
 use crate::project::Project;
 use crate::workspace::Workspace;
 use crate::workspace::guidance::Turn;
@@ -46,7 +47,10 @@ impl App {
     }
 
     pub fn place_cursor(&mut self, project: &Project, place: impl FnOnce(&mut Position, usize)) {
-        self.scroll.at = 0;
+        // The notes of a sign-off are about all of its rows.
+        if !matches!(self.screen, Screen::SignOff(_)) {
+            self.scroll.at = 0;
+        }
         match &mut self.screen {
             Screen::Evidence(evidence) => {
                 place(&mut evidence.cursor, evidence.citations.len());
@@ -58,6 +62,7 @@ impl App {
                 place(&mut export.cursor, length);
                 export.content = None;
             }
+            Screen::SignOff(screen) => place(&mut screen.cursor, screen.rows.len()),
             _ => {
                 if let Some(listing) = self.listing() {
                     place(&mut listing.cursor, listing.rows.len());
@@ -208,7 +213,12 @@ impl App {
 
     pub fn show_evidence(&mut self, workspace: &Workspace) {
         let Some(row) = self.row() else { return };
-        let citations = self.model(workspace).citations(row).to_vec();
+        let causes = self.model(workspace).causes(row).to_vec();
+        // Each cause's line comes first, so that none is lost behind another's repeats.
+        let mut citations =
+            Vec::from_iter(causes.iter().filter_map(|cause| cause.citation.clone()));
+        let others = self.model(workspace).citations(row).iter();
+        citations.extend(others.filter(|one| cause_of(one, &causes).is_none()).cloned());
         let title = match (row, &self.selected_id) {
             _ if citations.is_empty() => {
                 return self.say(Role::Warning, "No line of the evidence is cited for this row.");
@@ -216,6 +226,7 @@ impl App {
             (Row::Call(call), _) => call.to_string(),
             (Row::Set(name), _) => format!("the set {name}"),
             (Row::Phase(_), _) => "this phase".into(),
+            (Row::Process(_), _) => "this program".into(),
             (_, Some(id)) => id.label(),
             _ => "this finding".into(),
         };
@@ -223,9 +234,15 @@ impl App {
         self.show(Screen::Evidence(EvidenceScreen {
             title,
             citations,
+            causes,
             cursor,
             excerpt: None,
             is_off_centre: true,
         }));
     }
+}
+
+pub fn cause_of<'a>(citation: &Citation, causes: &'a [Cause]) -> Option<&'a Cause> {
+    let is_it = |own: &Citation| (own.line, &own.file.name) == (citation.line, &citation.file.name);
+    causes.iter().find(|cause| cause.citation.as_ref().is_some_and(is_it))
 }

@@ -44,7 +44,7 @@ impl App {
         let selected = self.item_in_sight().filter(|_| is_key).cloned();
         let addressed = self.addressed();
         self.alert.take_if(|Alert { workload, item, .. }| {
-            let was_seen = selected.as_ref() == Some(item) && addressed.contains(workload);
+            let was_seen = selected.is_some() && addressed.contains(&(*workload, item.clone()));
             was_seen || !is_disputed(project, *workload, &item.to_string())
         });
     }
@@ -71,7 +71,7 @@ fn summary(project: &Project, at: usize, event: &Event, note: Option<&str>) -> S
     let what = match event.verdict_kind() {
         Some(VerdictKind::Note) => format!("noted on {label}"),
         Some(VerdictKind::Withdraw) => format!("withdrew a verdict on {label}"),
-        Some(VerdictKind::Overrule) => format!("overruled the reject of {label}"),
+        Some(VerdictKind::Overrule) => format!("voted to overrule the reject of {label}"),
         Some(VerdictKind::Accept) => format!("accepted {label}{until}"),
         Some(VerdictKind::Relax) => format!("relaxed {label}{until}"),
         Some(VerdictKind::Reject) => format!("rejected {label}"),

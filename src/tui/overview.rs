@@ -1,5 +1,6 @@
 //! The counts behind the tabs, the titles and the bars, made once for each state of the review.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use strum::IntoEnumIterator;
@@ -10,7 +11,7 @@ use crate::derive::ItemId;
 use crate::derive::enforcement::{Enforcement, Level, Scope, Shortfall};
 use crate::derive::phrases::count;
 use crate::posture::{Axis, Egress};
-use crate::review::{ReviewerKey, Status};
+use crate::review::{Briefing, ReviewerKey, Status};
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -95,6 +96,8 @@ pub struct Overview {
     granted_paths: usize,
     is_root_granted: bool,
     pub stage: Stage,
+    reviewer: Option<ReviewerKey>,
+    briefing: OnceCell<Briefing>,
 }
 
 impl Overview {
@@ -110,6 +113,7 @@ impl Overview {
             enforcement: (proposal.obstacles.is_empty()).then(|| {
                 Enforcement::new(proposal.target, proposal, &assessment.granted(proposal))
             }),
+            reviewer: Some(reviewer.clone()),
             ..Self::default()
         };
         for (position, (item, status)) in assessment.statuses(proposal).enumerate() {
@@ -135,6 +139,13 @@ impl Overview {
             _ => Stage::Approved,
         };
         overview
+    }
+
+    /// Made only for a screen that shows a sign-off.
+    pub fn briefing(&self, workspace: &Workspace) -> &Briefing {
+        self.briefing.get_or_init(|| {
+            self.reviewer.as_ref().map(|key| workspace.briefing(key)).unwrap_or_default()
+        })
     }
 
     pub fn shortfalls(&self) -> impl Iterator<Item = &Shortfall> {

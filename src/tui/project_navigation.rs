@@ -3,15 +3,21 @@
 use super::app::{App, Place, Screen};
 use super::board::Listing;
 use super::keys::{self, Action, Motion};
-use super::rows::Lens;
+use super::overview::Stage;
+use super::queue::{Address, Entry, ROUTINE};
+use super::rows::{Lens, Row};
 use super::tab::View;
 use super::theme::Role;
 use crate::derive::ItemId;
+use crate::derive::phrases::list;
 use crate::project::Project;
+use crate::review::Status;
 use crate::workspace::guidance::Turn;
 
 /// Where "next" looks: first for what this reviewer can act on, then for whatever is open.
-const PRIORITIES: [fn(Turn) -> bool; 2] = [Turn::calls_for_action, Turn::is_open];
+const PRIORITIES: [Wanted; 2] = [Turn::calls_for_action, Turn::is_open];
+
+type Wanted = fn(Turn) -> bool;
 
 impl App {
     /// The table or the queue, if the reviewer is in one.
@@ -23,11 +29,56 @@ impl App {
         }
     }
 
-    /// The workloads that a verdict on the selected item goes to.
-    pub fn addressed(&self) -> Vec<usize> {
-        match self.board.selected_entry() {
-            Some(entry) if self.place == Place::Queue => entry.workloads.clone(),
-            _ => vec![self.current],
+    /// The queue's selected row, if the reviewer is in the queue.
+    pub fn entry(&self) -> Option<&Entry> {
+        self.board.selected_entry().filter(|_| self.place == Place::Queue)
+    }
+
+    pub fn is_on_the_fold(&self) -> bool {
+        self.entry().is_some_and(|entry| entry.is_fold)
+    }
+
+    /// The items that a verdict on the selected row goes to. A row that is no item stands for its workload.
+    pub fn addressed(&self) -> Vec<Address> {
+        match self.entry().filter(|entry| !entry.is_fold) {
+            Some(entry) => entry.items.clone(),
+            None => vec![(self.current, self.selected_id.clone().unwrap_or(ItemId::SignOff))],
+        }
+    }
+
+    /// Those items in words.
+    pub fn subject(&self) -> String {
+        let own = self.addressed().into_iter().filter(|(at, _)| *at == self.current);
+        list(own.map(|(_, id)| id.label()))
+    }
+
+    pub fn list_routine(&mut self, project: &Project, is_listed: bool) {
+        let is_inside = self.entry().is_some_and(|entry| entry.section == ROUTINE);
+        self.board.lists_routine = is_listed;
+        self.board.relist(project);
+        if is_inside && self.board.select_the_fold() {
+            self.follow_the_queue(project);
+        } else {
+            self.keep_the_place_in_the_queue(project);
+        }
+    }
+
+    /// After a verdict, to the next row that this reviewer can act on. A dispute stays in sight.
+    pub fn move_on(&mut self, project: &Project) {
+        let status =
+            project.get(self.current).and_then(|one| self.item(one)).map(|(_, status)| status);
+        let wanted = &PRIORITIES[..1];
+        match self.place {
+            _ if status == Some(Status::Disputed) => {}
+            Place::Queue => drop(self.step_to(wanted, project, Motion::Down, 0)),
+            Place::Workload
+                if self
+                    .row()
+                    .and_then(Row::position)
+                    .zip(project.get(self.current))
+                    .is_some_and(|(at, one)| one.turn(&self.reviewer.key, at) == Turn::Yours) => {}
+            Place::Workload => drop(self.step_through_the_workloads(wanted, project, Motion::Down)),
+            Place::Table => {}
         }
     }
 
@@ -42,13 +93,16 @@ impl App {
     }
 
     pub fn show_place(&mut self, project: &Project, place: Place) {
-        if project.is_lone() {
-            return self
-                .say(Role::Warning, "This is one request; a project has a table and a queue.");
+        if project.is_lone() && (place == Place::Table || self.overview.stage == Stage::Stopped) {
+            return self.say(
+                Role::Warning,
+                "This is one request; a project has a table of its workloads.",
+            );
         }
         let left = std::mem::replace(&mut self.place, place);
         self.home = place;
         self.show(Screen::List);
+        self.board.sync(project, &self.reviewer.key);
         if place == Place::Queue && left == Place::Workload {
             self.find_the_item_in_the_queue();
         }
@@ -58,7 +112,10 @@ impl App {
     /// Says whether its row is listed.
     fn find_the_item_in_the_queue(&mut self) -> bool {
         let entry = self.selected_id.as_ref().and_then(|id| self.board.entry_of(self.current, id));
-        entry.is_some_and(|entry| self.board.queue.select(entry))
+        entry.is_some_and(|entry| {
+            self.board.queue.select(entry)
+                || (self.board.entries[entry].section == ROUTINE && self.board.select_the_fold())
+        })
     }
 
     /// After the queue was put together again.
@@ -71,7 +128,7 @@ impl App {
 
     /// In the queue, the selected item is always that of the selected entry's first workload.
     pub fn follow_the_queue(&mut self, project: &Project) {
-        match self.board.selected_entry().map(|entry| (entry.workloads[0], entry.id.clone())) {
+        match self.entry().filter(|entry| !entry.is_fold).map(|entry| entry.items[0].clone()) {
             _ if self.place != Place::Queue => {}
             Some((at, id)) => self.select_item(project, at, &id),
             None => {
@@ -106,6 +163,7 @@ impl App {
                 self.say(Role::Warning, "Correct its files, then open the review again.");
             }
             (Place::Queue, _) if self.selected_id.is_some() => self.place = Place::Workload,
+            (Place::Queue, _) => self.enter(project, self.current),
             _ => {}
         }
         self.place == Place::Workload
@@ -139,14 +197,15 @@ impl App {
     /// Moves to the next or previous open item of any workload. It always moves if another item is open.
     pub fn go_to_open_item(&mut self, project: &Project, motion: Motion) {
         let has_moved = match self.place {
-            Place::Workload => self.step_through_the_workloads(project, motion),
+            Place::Workload => self.step_through_the_workloads(&PRIORITIES, project, motion),
             Place::Queue => self.step_through_the_queue(project, motion, 1),
             Place::Table => {
+                self.board.queue.cursor.at = 0;
                 self.show_place(project, Place::Queue);
                 self.step_through_the_queue(project, motion, 0)
             }
         };
-        match (has_moved, self.progress().open) {
+        match (has_moved, self.progress(project).open) {
             (true, _) => {}
             (false, 0) => self.say(Role::Good, "No item is open."),
             (false, _) if self.place == Place::Queue && !self.board.queue.filter.is_empty() => {
@@ -158,20 +217,45 @@ impl App {
     }
 
     /// Looks from `skipped` rows after the cursor.
-    fn step_through_the_queue(&mut self, all: &Project, motion: Motion, skipped: usize) -> bool {
+    pub fn step_through_the_queue(
+        &mut self,
+        all: &Project,
+        motion: Motion,
+        skipped: usize,
+    ) -> bool {
+        self.step_to(&PRIORITIES, all, motion, skipped)
+    }
+
+    fn step_to(
+        &mut self,
+        wanted: &[Wanted],
+        all: &Project,
+        motion: Motion,
+        skipped: usize,
+    ) -> bool {
         let Listing { rows, cursor, .. } = &self.board.queue;
         let order = || round_from(cursor.at, rows.len(), motion).skip(skipped);
-        let turn = |at: &usize| self.board.entries[rows[*at]].turn;
-        let found = PRIORITIES.iter().find_map(|wanted| order().find(|at| wanted(turn(at))));
+        // Once the routine rows are listed, they are the stops.
+        let turn = |at: &usize| match &self.board.entries[rows[*at]] {
+            Entry { is_fold: true, .. } if self.board.lists_routine => Turn::Settled,
+            entry => entry.turn,
+        };
+        let found = wanted.iter().find_map(|wanted| order().find(|at| wanted(turn(at))));
         if let Some(at) = found {
             self.board.queue.cursor.at = at;
+            self.scroll.at = 0;
             self.follow_the_queue(all);
         }
         found.is_some()
     }
 
     /// The rest of this workload, then the others, then the start of this one.
-    fn step_through_the_workloads(&mut self, project: &Project, motion: Motion) -> bool {
+    fn step_through_the_workloads(
+        &mut self,
+        wanted: &[Wanted],
+        project: &Project,
+        motion: Motion,
+    ) -> bool {
         let Some(workspace) = project.get(self.current) else { return false };
         let [ahead, behind] = self.items_around_the_cursor(workspace, motion);
         let first_of = |at: usize, positions: &[usize], wanted: fn(Turn) -> bool| {
@@ -190,7 +274,7 @@ impl App {
                 first_of(at, &positions, wanted)
             })
         };
-        let found = PRIORITIES.into_iter().find_map(|wanted| {
+        let found = wanted.iter().find_map(|&wanted| {
             first_of(self.current, &ahead, wanted)
                 .or_else(|| in_another(wanted))
                 .or_else(|| first_of(self.current, &behind, wanted))

@@ -11,10 +11,12 @@ use super::tab::View;
 use crate::baseline::Setting;
 use crate::catalog::{Family, Syscall};
 use crate::derive::phrases::list;
-use crate::derive::{CallGrant, Conflict, Finding, Item, ItemId, MarginPart, PhaseCoverage};
+use crate::derive::{
+    CallGrant, Cause, Conflict, Finding, Item, ItemId, MarginPart, PhaseCoverage, Process,
+};
 use crate::evidence::Citation;
 use crate::posture::Axis;
-use crate::review::{Consequence, Status};
+use crate::review::{Briefing, Consequence, Status};
 use crate::workspace::Workspace;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +38,7 @@ pub enum Row {
     Inputs,
     /// Each of these by its position in its list.
     Phase(usize),
+    Process(usize),
     Gone(usize),
     Conflict(usize),
     Finding(usize),
@@ -68,6 +71,15 @@ impl<'a> Model<'a> {
         let mut rows = match view {
             View::Axis(axis) => self.axis_rows(axis, lens),
             View::Summary => self.summary_rows(),
+            View::Behavior => {
+                let mut rows = Vec::from_iter(self.item_rows(view));
+                // The alarms come first.
+                rows.sort_by_key(|row| {
+                    self.item(row).is_some_and(|(item, _)| item.alarms.is_empty())
+                });
+                rows.extend((0..self.workspace.proposal().processes.len()).map(Row::Process));
+                rows
+            }
             View::Coverage => {
                 let phases = 0..self.workspace.proposal().coverage.phases.len();
                 self.item_rows(view).chain(phases.map(Row::Phase)).collect()
@@ -96,7 +108,7 @@ impl<'a> Model<'a> {
     fn items_of(self, view: View) -> Vec<usize> {
         let items = &self.workspace.proposal().items;
         // Items are in id order, so a view's grants are all together. The few after them are mixed.
-        let end = items.partition_point(|item| item.id < ItemId::Unrecorded(String::new()));
+        let end = items.partition_point(|item| item.id.is_grant());
         let start_of =
             |place| items[..end].partition_point(|item| View::of(&item.id).place() < place);
         let others = (end..items.len()).filter(|at| View::of(&items[*at].id) == view);
@@ -191,6 +203,22 @@ impl<'a> Model<'a> {
         self.workspace.proposal().coverage.phases.get(position)
     }
 
+    pub fn process(self, position: usize) -> Option<&'a Process> {
+        self.workspace.proposal().processes.get(position)
+    }
+
+    pub fn briefing(self) -> &'a Briefing {
+        self.overview.briefing(self.workspace)
+    }
+
+    /// The acts behind the row, each with its program.
+    pub fn causes(self, row: &Row) -> &'a [Cause] {
+        match row {
+            Row::Process(position) => self.process(*position).map_or(&[], |process| &process.acts),
+            _ => self.item(row).map_or(&[], |(item, _)| &item.by),
+        }
+    }
+
     pub fn findings(self) -> impl Iterator<Item = &'a Finding> {
         self.workspace.assessment().findings.iter().chain(&self.workspace.proposal().findings)
     }
@@ -260,6 +288,8 @@ impl<'a> Model<'a> {
             | ItemId::Lookup(_)
             | ItemId::Unrecorded(_)
             | ItemId::Gap(_)
+            | ItemId::Behavior(_)
+            | ItemId::Alarm(_)
             | ItemId::SignOff => false,
         }
     }
@@ -302,6 +332,8 @@ impl<'a> Model<'a> {
                 write!(text, "{} {}", item.basis, item.id)
             }),
             Row::Family(family) => write!(text, "{family}"),
+            Row::Process(position) => (self.process(*position))
+                .map_or(Ok(()), |one| write!(text, "{} {}", one.program, one.summary())),
             Row::Set(name) => self
                 .set(name)
                 .map_or(Ok(()), |set| write!(text, "margin {name} {}", list(&set.calls))),
@@ -336,7 +368,9 @@ pub fn setting_of(id: &ItemId) -> Option<Setting> {
         ItemId::NewPrivileges => Setting::NoNewPrivileges,
         ItemId::Host(host) => Setting::Destination(host.clone()),
         ItemId::Path(path) => Setting::Path(path.clone()),
-        ItemId::Unrecorded(_) | ItemId::SignOff => return None,
+        ItemId::Unrecorded(_) | ItemId::Behavior(_) | ItemId::Alarm(_) | ItemId::SignOff => {
+            return None;
+        }
     })
 }
 

@@ -10,26 +10,29 @@ pub enum View {
     Axis(Axis),
     Summary,
     Coverage,
+    Behavior,
 }
 
 impl View {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::Axis(Axis::Seccomp),
         Self::Axis(Axis::Capabilities),
         Self::Axis(Axis::Egress),
         Self::Axis(Axis::Filesystem),
         Self::Summary,
         Self::Coverage,
+        Self::Behavior,
     ];
 
     /// The order in which they are reviewed, which ends on the sign-off.
     pub fn in_turn() -> impl Iterator<Item = Self> {
-        Axis::iter().map(Self::Axis).chain([Self::Coverage, Self::Summary])
+        Axis::iter().map(Self::Axis).chain([Self::Behavior, Self::Coverage, Self::Summary])
     }
 
     pub fn of(id: &ItemId) -> Self {
         match id {
             ItemId::Unrecorded(_) => Self::Coverage,
+            ItemId::Behavior(_) | ItemId::Alarm(_) => Self::Behavior,
             _ => id.axis().map_or(Self::Summary, Self::Axis),
         }
     }
@@ -39,6 +42,7 @@ impl View {
             Self::Axis(axis) => axis as usize,
             Self::Summary => 4,
             Self::Coverage => 5,
+            Self::Behavior => 6,
         }
     }
 
@@ -48,6 +52,7 @@ impl View {
     }
 
     pub fn title(self) -> &'static str {
-        ["Seccomp", "Capabilities", "Egress", "Filesystem", "Summary", "Coverage"][self.place()]
+        ["Seccomp", "Capabilities", "Egress", "Filesystem", "Summary", "Coverage", "Behavior"]
+            [self.place()]
     }
 }

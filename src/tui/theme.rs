@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::overview::Stage;
 use crate::catalog::{Invalid, did_you_mean};
+use crate::derive::Attention;
 use crate::input::yaml::{self, Parsed};
 use crate::input::{Error, NamedFile, Result, Text};
 use crate::posture::RiskLevel;
@@ -63,7 +64,7 @@ impl From<Status> for Role {
 impl From<Stage> for Role {
     fn from(stage: Stage) -> Self {
         match stage {
-            Stage::InReview => Self::Pending,
+            Stage::InReview => Self::Text,
             Stage::Approved => Self::Good,
             Stage::Unreadable | Stage::Stopped | Stage::Disputed | Stage::Rejected => Self::Danger,
         }
@@ -74,8 +75,18 @@ impl From<RiskLevel> for Role {
     fn from(level: RiskLevel) -> Self {
         match level {
             RiskLevel::Low => Self::Good,
-            RiskLevel::Medium => Self::Warning,
+            RiskLevel::Medium => Self::Text,
             RiskLevel::High => Self::Danger,
+        }
+    }
+}
+
+impl From<Attention> for Role {
+    fn from(attention: Attention) -> Self {
+        match attention {
+            Attention::Look => Self::Danger,
+            Attention::Decide => Self::Pending,
+            Attention::Routine => Self::Text,
         }
     }
 }

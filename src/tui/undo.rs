@@ -1,9 +1,10 @@
 //! Undo and redo. The review file only grows, so each is a further event.
 
-use crate::derive::{Change, Item, ItemId};
+use super::queue::Address;
+use crate::derive::{Change, ItemId};
 use crate::project::Project;
-use crate::review::{Day, ReviewerKey, VerdictKind};
-use crate::workspace::{Verdict, Workspace};
+use crate::review::{Day, Manner, ReviewerKey, VerdictKind};
+use crate::workspace::Verdict;
 
 /// What one key did.
 #[derive(Clone, Debug)]
@@ -20,6 +21,20 @@ pub enum Step {
         change: Change,
         reason: String,
     },
+}
+
+/// A verdict before it is given to any item.
+#[derive(Clone, Debug)]
+pub struct Terms {
+    pub kind: VerdictKind,
+    pub note: Option<String>,
+    pub until: Option<Day>,
+}
+
+impl Terms {
+    pub fn plain(kind: VerdictKind) -> Self {
+        Self { kind, note: None, until: None }
+    }
 }
 
 /// A verdict, with its workload and the last day on which it counts.
@@ -40,26 +55,30 @@ pub struct Judgement {
 }
 
 impl Judgement {
+    /// None if the item is gone.
     pub fn new(
-        workload: usize,
-        workspace: &Workspace,
+        project: &Project,
+        (workload, id): &Address,
         reviewer: &ReviewerKey,
-        item: &Item,
         kind: VerdictKind,
-    ) -> Self {
-        let word = |kind, note, until| Word {
-            workload,
-            verdict: Verdict { item: item.id.clone(), kind, note },
-            until,
-        };
-        let earlier = workspace.stance_of(reviewer, item);
-        Self {
-            word: word(kind, None, None),
+    ) -> Option<Self> {
+        let workspace = project.get(*workload)?;
+        let item = workspace.proposal().item(id)?;
+        let word = |verdict, until| Word { workload: *workload, verdict, until };
+        let earlier = workspace.stance_of(reviewer, item).and_then(|event| {
+            let verdict = Verdict::new(id.clone(), event.verdict_kind()?, event.note.clone());
+            Some(word(Verdict { manner: event.manner(), ..verdict }, event.until()))
+        });
+        Some(Self {
+            word: word(Verdict::new(id.clone(), kind, None), None),
             fingerprint: workspace.assessment().fingerprint(item),
-            earlier: earlier.and_then(|event| {
-                Some(word(event.verdict_kind()?, event.note.clone(), event.until()))
-            }),
-        }
+            earlier,
+        })
+    }
+
+    pub fn on(mut self, terms: &Terms) -> Self {
+        (self.word.verdict.note, self.word.until) = (terms.note.clone(), terms.until);
+        self
     }
 
     pub fn item(&self) -> &ItemId {
@@ -68,8 +87,7 @@ impl Judgement {
 
     /// A withdraw, then the earlier stance if there was one.
     pub fn reversal(&self) -> impl Iterator<Item = Word> {
-        let verdict =
-            Verdict { item: self.item().clone(), kind: VerdictKind::Withdraw, note: None };
+        let verdict = Verdict::new(self.item().clone(), VerdictKind::Withdraw, None);
         let withdraw = Word { workload: self.word.workload, verdict, until: None };
         std::iter::once(withdraw).chain(self.earlier.clone())
     }
@@ -81,13 +99,17 @@ impl Judgement {
     }
 }
 
-/// The first of them, if all are on the same item.
-pub fn on_one_item(judgements: &[Judgement]) -> Option<&Judgement> {
-    let first = judgements.first()?;
-    judgements.iter().all(|other| other.item() == first.item()).then_some(first)
+/// The first of them, unless they were given in bulk.
+pub fn on_one_row(judgements: &[Judgement]) -> Option<&Judgement> {
+    judgements.first().filter(|first| first.word.verdict.manner != Manner::Bulk)
 }
 
 impl Step {
+    /// Whether it takes a stance, so that the reviewer is done with the row.
+    pub fn decides(&self) -> bool {
+        matches!(self, Self::Verdicts(all) if all.iter().all(|one| one.word.verdict.kind != VerdictKind::Withdraw))
+    }
+
     /// An item that is no longer as it was judged.
     pub fn outdated_item(&self, project: &Project) -> Option<&ItemId> {
         let Self::Verdicts(judgements) = self else { return None };

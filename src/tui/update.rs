@@ -1,12 +1,14 @@
 //! From a terminal event to a change of state, and perhaps an effect. No I/O.
 
+use std::time::{Duration, SystemTime};
+
 use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Rect;
 
 use super::app::{App, Control, Effect, Place, Popup, Question, Screen};
 use super::editor::Editor;
 use super::export_screen::ExportScreen;
-use super::form::Purpose;
+use super::form::{Judging, Purpose};
 use super::keys::{self, Action, ENTER, Key, Motion};
 use super::tab::View;
 use super::text::Paragraph;
@@ -15,12 +17,25 @@ use crate::derive::phrases::count;
 use crate::project::Project;
 use crate::review::VerdictKind;
 
+/// A keyboard repeats a key faster than this, and nobody who reads does.
+const FASTEST_FINGER: Duration = Duration::from_millis(100);
+/// A keyboard waits up to this long before its first repeat.
+const LONGEST_DELAY: Duration = Duration::from_millis(1000);
+
+/// What is known of the last key, if that was the one that accepts.
+#[derive(Debug, Default)]
+pub struct HeldKey {
+    pressed: Option<SystemTime>,
+    /// Whether it gave a verdict, and may have been the first repeat. Only the next press can tell.
+    may_have_repeated: bool,
+}
+
 impl App {
-    pub fn handle(&mut self, project: &Project, event: Event) -> Option<Effect> {
+    pub fn handle(&mut self, project: &Project, event: Event, now: SystemTime) -> Option<Effect> {
         match event {
             // Windows reports releases too.
             Event::Key(key) if key.kind != KeyEventKind::Release => {
-                return self.press(project, key);
+                return self.press(project, key, now);
             }
             // Outside a text field, pasted text would run as commands.
             Event::Paste(text) => self.edit(project, |editor| editor.paste(&text)),
@@ -30,11 +45,15 @@ impl App {
         None
     }
 
-    fn press(&mut self, project: &Project, event: KeyEvent) -> Option<Effect> {
+    fn press(&mut self, project: &Project, event: KeyEvent, now: SystemTime) -> Option<Effect> {
         self.message = None;
         self.expire_alert(project, true);
         let key = Key::of(event);
-        if let Some(action) = key.and_then(|key| keys::action(self.context(), key)) {
+        let action = key.and_then(|key| keys::action(self.context(), key));
+        let held = std::mem::take(&mut self.held_key);
+        if action == Some(Action::Accept) {
+            return self.accept(project, held, now);
+        } else if let Some(action) = action {
             return self.update(project, action);
         }
         if let Some(Popup::Form(form)) = &mut self.popup
@@ -46,6 +65,20 @@ impl App {
             self.edit(project, |editor| editor.press(event));
         }
         None
+    }
+
+    /// `a` moves on, so a key that is held down would accept the whole queue.
+    fn accept(&mut self, project: &Project, held: HeldKey, now: SystemTime) -> Option<Effect> {
+        let pause = held.pressed.map(|last| now.duration_since(last).unwrap_or_default());
+        self.held_key.pressed = Some(now);
+        if pause.is_some_and(|pause| pause < FASTEST_FINGER) {
+            self.say(Role::Warning, "The key is held down. Each item takes a press of its own.");
+            return held.may_have_repeated.then(|| self.undo()).flatten();
+        }
+        let effect = self.update(project, Action::Accept);
+        self.held_key.may_have_repeated =
+            effect.is_some() && pause.is_some_and(|pause| pause < LONGEST_DELAY);
+        effect
     }
 
     fn edit(&mut self, project: &Project, change: impl FnOnce(&mut Editor)) {
@@ -73,12 +106,12 @@ impl App {
             Action::Quit | Action::Interrupt => return self.quit(project),
             Action::Suspend => return Some(Effect::Terminal(Control::Suspend)),
             Action::Repaint => return Some(Effect::Terminal(Control::Repaint)),
-            Action::AcceptUntil => self.begin_grant_with_terms(workspace, VerdictKind::Accept),
-            Action::Relax => self.begin_grant_with_terms(workspace, VerdictKind::Relax),
-            Action::Overrule => self.begin_grant_with_terms(workspace, VerdictKind::Overrule),
+            Action::AcceptUntil => self.begin_grant_with_terms(workspace, Judging::AcceptUntil),
+            Action::Relax => self.begin_grant_with_terms(workspace, Judging::Relax),
+            Action::Overrule => self.begin_grant_with_terms(workspace, Judging::Overrule),
             Action::Note => self.begin_note(workspace),
             Action::AcceptAll => self.ask_to_accept_all(project),
-            Action::Amend => self.begin_amendment(),
+            Action::Amend => self.begin_amendment(workspace),
             Action::SwitchStorage => self.begin_storage_switch(workspace),
             Action::AddGrant => return self.add_or_restore(workspace),
             Action::DropSet => self.begin_drop(workspace),
@@ -90,6 +123,9 @@ impl App {
             Action::ShowView(place) => self.open_view(project, View::ALL[place]),
             Action::NextView => self.open_view(project, self.view.after(1)),
             Action::PreviousView => self.open_view(project, self.view.after(View::ALL.len() - 1)),
+            Action::ShowTable if project.is_lone() && self.place == Place::Queue => {
+                self.enter_selected(project);
+            }
             Action::ShowTable => self.show_place(project, Place::Table),
             Action::ShowQueue => self.show_place(project, Place::Queue),
             Action::OpenWorkload => drop(self.enter_selected(project)),
@@ -97,6 +133,15 @@ impl App {
             Action::PreviousWorkload => self.enter_neighbour(project, Motion::Up),
             Action::Move(motion) => self.move_cursor(project, motion),
             Action::Scroll(motion) => self.scroll_text(motion),
+            Action::Open if self.is_on_the_fold() => {
+                self.list_routine(project, !self.board.lists_routine)
+            }
+            Action::Fold | Action::Unfold if self.place == Place::Queue => {
+                self.list_routine(project, action == Action::Unfold)
+            }
+            Action::Tick => self.tick(),
+            Action::TickRebuilds => self.tick_rebuilds(project, false),
+            Action::TickAllRebuilds => self.tick_rebuilds(project, true),
             Action::Open => self.open_row(workspace),
             Action::Fold => self.fold(workspace, true),
             Action::Unfold => self.fold(workspace, false),
@@ -148,6 +193,7 @@ impl App {
         match self.popup.take() {
             Some(Popup::Question(question)) => Some(question.on_yes),
             Some(_) => None,
+            None if matches!(self.screen, Screen::SignOff(_)) => self.confirm_sign_off(),
             None => Some(Effect::Export { is_confirmed: false }),
         }
     }
@@ -169,7 +215,7 @@ impl App {
                 Place::Workload if self.home != Place::Workload => {
                     self.show_place(project, self.home)
                 }
-                Place::Queue => self.show_place(project, Place::Table),
+                Place::Queue if !project.is_lone() => self.show_place(project, Place::Table),
                 _ => {}
             },
             (None, _) => self.show(Screen::List),

@@ -1,17 +1,18 @@
 //! From a key that judges or amends to the effect that records it.
 
 use super::app::{App, Effect, Screen};
-use super::form::{Amending, Form, Purpose, typed_path};
+use super::form::{Amending, Form, Judging, Purpose, typed_path};
 use super::keys::{self, Action};
+use super::queue::{Address, workloads_of};
 use super::rows::Row;
 use super::tab::View;
 use super::theme::Role;
-use super::undo::{Direction, Judgement, Step};
-use crate::derive::{Change, Item, ItemId, MarginPart, Storage};
+use super::undo::{Direction, Judgement, Step, Terms};
+use crate::derive::{Attention, Change, Item, ItemId, MarginPart, Storage};
 use crate::input::{Error, Result};
-use crate::posture::{Axis, Host};
+use crate::posture::{AbsPath, Axis, Host};
 use crate::project::Project;
-use crate::review::{Day, VerdictKind, reviewer_name};
+use crate::review::{VerdictKind, reviewer_name};
 use crate::workspace::Workspace;
 
 impl App {
@@ -26,6 +27,9 @@ impl App {
             let why = match self.row() {
                 Some(Row::Set(_)) => &sets,
                 Some(Row::Family(_) | Row::Call(_)) => "Ordinary calls are judged as one allowlist",
+                _ if self.is_on_the_fold() => {
+                    "Enter lists the routine items, to judge one by itself"
+                }
                 _ => "This row takes no verdict",
             };
             let next = keys::name(Action::NextOpen);
@@ -34,60 +38,73 @@ impl App {
         item
     }
 
-    /// Sets a stance and never toggles one, so a held key does no harm.
+    /// Sets a stance and never toggles one.
     pub fn judge(&mut self, project: &Project, kind: VerdictKind) -> Option<Effect> {
+        if kind == VerdictKind::Accept && self.is_on_the_fold() {
+            self.ask_to_accept_all(project);
+            return None;
+        }
         let workspace = project.get(self.current)?;
         let item = self.item_to_judge(workspace)?;
-        let label = item.id.label();
-        let notice = match (kind, workspace.stance_of(&self.reviewer.key, item), &item.conflict) {
-            (VerdictKind::Withdraw, None, _) => format!("You have no verdict on {label}."),
+        let label = self.subject();
+        match (kind, workspace.stance_of(&self.reviewer.key, item), &item.conflict) {
+            (VerdictKind::Withdraw, None, _) => {
+                self.say(Role::Warning, format!("You have no verdict on {label}."))
+            }
+            // A sign-off may be given again, to cover rebuilds or to stop doing so.
+            (VerdictKind::Accept, ..) if item.id == ItemId::SignOff => {
+                return self.verdict(project, &self.addressed(), Terms::plain(kind));
+            }
             (_, Some(stance), _)
                 if stance.verdict_kind() == Some(kind) || (stance.grants() && kind.grants()) =>
             {
-                format!("Your verdict on {label} stands already: {}.", stance.describe())
+                self.say(
+                    Role::Warning,
+                    format!("Your verdict on {label} stands already: {}.", stance.describe()),
+                );
             }
-            (VerdictKind::Accept, _, Some(conflict)) => format!(
-                "Withheld: {conflict}. {} confirms that; {} relaxes it, with a reason.",
-                keys::name(Action::Reject),
-                keys::name(Action::Relax)
-            ),
-            _ => {
-                return Some(self.verdict(
-                    project,
-                    &self.addressed(),
-                    &item.id,
-                    kind,
-                    (None, None),
-                ));
+            (VerdictKind::Accept, _, Some(conflict)) => {
+                let [reject, relax] = [Action::Reject, Action::Relax].map(keys::name);
+                self.say(Role::Warning, format!("Withheld: {conflict}. {reject} confirms that; {relax} relaxes it, with a reason."));
             }
-        };
-        self.say(Role::Warning, notice);
+            (VerdictKind::Accept, ..) if self.needs_a_look(project, &self.addressed()) => {
+                self.open_form(Purpose::Judge(Judging::Accept), "");
+            }
+            (VerdictKind::Reject, ..) => self.open_form(Purpose::Judge(Judging::Reject), ""),
+            _ => return self.verdict(project, &self.addressed(), Terms::plain(kind)),
+        }
         None
     }
 
-    /// The same verdict on the item in each of these workloads.
-    fn verdict(
-        &self,
-        project: &Project,
-        addressed: &[usize],
-        id: &ItemId,
-        kind: VerdictKind,
-        (note, until): (Option<String>, Option<Day>),
-    ) -> Effect {
-        let judgements = addressed.iter().filter_map(|at| {
-            let workspace = project.get(*at)?;
-            let item = workspace.proposal().item(id)?;
-            let mut judgement = Judgement::new(*at, workspace, &self.reviewer.key, item, kind);
-            judgement.word.verdict.note.clone_from(&note);
-            judgement.word.until = until;
-            Some(judgement)
-        });
-        Effect::Apply(Step::Verdicts(judgements.collect()), Direction::Do)
+    /// Also where an accept would go against another's reject.
+    fn needs_a_look(&self, project: &Project, items: &[Address]) -> bool {
+        items.iter().any(|(at, id)| {
+            let found = project.get(*at).and_then(|one| Some((one, one.proposal().position(id)?)));
+            found.is_some_and(|(one, position)| {
+                one.attention(position) == Attention::Look
+                    || one.may_overrule(&self.reviewer.key, &one.proposal().items[position])
+            })
+        })
+    }
+
+    /// The same verdict on each of the items. A sign-off is given on its own screen.
+    fn verdict(&mut self, project: &Project, items: &[Address], terms: Terms) -> Option<Effect> {
+        if terms.kind.grants() && items.iter().any(|(_, id)| *id == ItemId::SignOff) {
+            self.begin_sign_off(project, &workloads_of(items), terms);
+            return None;
+        }
+        let judgement = |address| {
+            Some(Judgement::new(project, address, &self.reviewer.key, terms.kind)?.on(&terms))
+        };
+        Some(Effect::Apply(
+            Step::Verdicts(items.iter().filter_map(judgement).collect()),
+            Direction::Do,
+        ))
     }
 
     /// An amendment rests on one workload's evidence, so a shared row takes none.
     fn open_amendment(&mut self, amending: Amending, start: &str) {
-        if self.addressed().len() > 1 {
+        if workloads_of(&self.addressed()).len() > 1 {
             let key = keys::name_in(self.context(), Action::OpenWorkload).unwrap_or_default();
             let text = format!("An amendment is for one workload; {key} opens the first.");
             return self.say(Role::Warning, text);
@@ -96,15 +113,15 @@ impl App {
     }
 
     pub fn begin_note(&mut self, workspace: &Workspace) {
-        if let Some(item) = self.item_to_judge(workspace) {
-            self.open_form(Purpose::Note(item.id.clone()), "");
+        if self.item_to_judge(workspace).is_some() {
+            self.open_form(Purpose::Note, "");
         }
     }
 
     /// Opens the form of an accept with an end, a relax or an overrule.
-    pub fn begin_grant_with_terms(&mut self, workspace: &Workspace, kind: VerdictKind) {
+    pub fn begin_grant_with_terms(&mut self, workspace: &Workspace, judging: Judging) {
         let Some(item) = self.item_to_judge(workspace) else { return };
-        let objection = match (kind, &item.conflict) {
+        let objection = match (judging.kind(), &item.conflict) {
             (VerdictKind::Relax, None) => {
                 "Nothing forbids this item, so there is nothing to relax.".into()
             }
@@ -117,15 +134,22 @@ impl App {
             (VerdictKind::Overrule, _) if !workspace.may_overrule(&self.reviewer.key, item) => {
                 "Nobody else rejects this item, so there is nothing to overrule.".into()
             }
-            _ => return self.open_form(Purpose::Grant(item.id.clone(), kind), ""),
+            _ => return self.open_form(Purpose::Judge(judging), ""),
         };
         self.say(Role::Warning, objection);
     }
 
-    pub fn begin_amendment(&mut self) {
+    pub fn begin_amendment(&mut self, workspace: &Workspace) {
         match self.selected_id.clone() {
             Some(ItemId::Path(path)) => {
-                let start = format!("{}/", path.as_str().trim_end_matches('/'));
+                let seen = self
+                    .item(workspace)
+                    .map(|(item, _)| item.folders_written())
+                    .unwrap_or_default();
+                let start = match Vec::from_iter(seen.iter().map(AbsPath::as_str)).join("\n") {
+                    none if none.is_empty() => format!("{}/", path.as_str().trim_end_matches('/')),
+                    lines => lines,
+                };
                 self.open_amendment(Amending::Narrow(path), &start);
             }
             Some(ItemId::Host(host)) if matches!(host.host, Host::Network(_)) => {
@@ -178,7 +202,7 @@ impl App {
             (_, View::Axis(Axis::Capabilities)) => "capability:".into(),
             (_, View::Axis(Axis::Egress)) => "host:".into(),
             (_, View::Axis(Axis::Filesystem)) => "path:".into(),
-            (_, View::Summary | View::Coverage) => String::new(),
+            (_, View::Summary | View::Coverage | View::Behavior) => String::new(),
         };
         self.open_amendment(Amending::Add, &start);
     }
@@ -187,14 +211,21 @@ impl App {
     pub fn submit(&mut self, project: &Project, form: &Form) -> Result<Option<Effect>> {
         let (first, last) = (form.first_text(), form.last_text());
         Ok(Some(match &form.purpose {
-            Purpose::Note(id) => Effect::Note(form.workloads.clone(), id.clone(), last),
-            Purpose::Grant(id, kind) => {
+            Purpose::Note => Effect::Note(form.items.clone(), last),
+            Purpose::Judge(judging) => {
                 let Some(workspace) = project.get(self.current) else { return Ok(None) };
                 let until = form.last_day(workspace.assessment().terms.today)?;
-                self.verdict(project, &form.workloads, id, *kind, (form.reason(), until))
+                let terms = Terms { kind: judging.kind(), note: form.reason(), until };
+                if terms.kind.grants()
+                    && terms.note.is_none()
+                    && (terms.kind.needs_reason() || self.needs_a_look(project, &form.items))
+                {
+                    return Err(Error::new("this verdict takes a reason", "say why"));
+                }
+                return Ok(self.verdict(project, &form.items, terms));
             }
             Purpose::Amend(amending) => {
-                let (workload, change) = (form.workloads[0], amending.change(&first)?);
+                let (workload, change) = (form.items[0].0, amending.change(&first)?);
                 Effect::Apply(Step::Amendment { workload, change, reason: last }, Direction::Do)
             }
             Purpose::Reviewer(previous) => {

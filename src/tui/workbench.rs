@@ -7,10 +7,12 @@ use crossterm::event::Event;
 
 use super::app::{App, Control, Effect, Reviewer, Screen};
 use super::exporting;
+use super::queue::Address;
 use super::rows::Row;
 use super::text::Paragraph;
 use super::theme::Role;
-use super::undo::{Direction, Judgement, Step, Word, on_one_item};
+use super::undo::{Direction, Judgement, Step, Word, on_one_row};
+use super::watching::Watch;
 use crate::derive::{Change, ItemId};
 use crate::evidence;
 use crate::input::{Error, Result};
@@ -22,22 +24,30 @@ use crate::workspace::{Recorded, Verdict, Workspace};
 pub struct Workbench {
     pub app: App,
     pub project: Project,
+    pub watch: Watch,
+    signers: Vec<(String, Signer)>,
 }
 
 const LINES_AROUND_A_CITATION: u64 = 12;
 
 impl Workbench {
     pub fn new(project: Project, reviewer: String) -> Self {
-        Self { app: App::new(&project, reviewer), project }
+        Self {
+            app: App::new(&project, reviewer),
+            watch: Watch::on(&project),
+            project,
+            signers: Vec::new(),
+        }
     }
 
     /// Gives back what only the terminal can do.
     pub fn handle(&mut self, event: Event, now: SystemTime) -> Option<Control> {
-        let done = match self.app.handle(&self.project, event) {
+        let done = match self.app.handle(&self.project, event, now) {
             None => Ok(()),
             Some(Effect::Terminal(control)) => return Some(control),
             Some(Effect::Apply(step, direction)) => self.apply(step, direction, now),
-            Some(Effect::Note(project, item, text)) => self.note(&project, item, text, now),
+            Some(Effect::Note(items, text)) => self.note(items, text, now),
+            Some(Effect::SignOff) => self.sign_off(now),
             Some(Effect::Pass(name, key)) => self.pass(name, key.as_deref()),
             Some(Effect::Save) => {
                 self.save();
@@ -52,46 +62,6 @@ impl Workbench {
         // A save takes in what others wrote meanwhile.
         self.announce(false);
         None
-    }
-
-    /// Takes in what other reviewers wrote, and says whether the screen has changed.
-    pub fn refresh(&mut self) -> bool {
-        if self.app.holds_still() {
-            return false;
-        }
-        let revisions = self.revisions();
-        let error = self.take_in_news().err();
-        let has_changed = revisions != self.revisions() || error != self.app.read_error;
-        self.app.read_error = error;
-        has_changed
-    }
-
-    /// Says whether there were any. A file that cannot be read does not hide the others' news.
-    pub fn take_in_news(&mut self) -> Result<bool> {
-        let revisions = self.revisions();
-        let error = self.project.try_each(|workspace| workspace.refresh().map(drop));
-        let has_news = revisions != self.revisions();
-        if has_news {
-            self.app.sync(&self.project);
-            self.app.message = None;
-            self.announce(true);
-        }
-        error.map_or(Ok(has_news), Err)
-    }
-
-    fn revisions(&self) -> u64 {
-        self.project.readable().map(|(_, workspace)| workspace.revision()).sum()
-    }
-
-    fn announce(&mut self, has_a_file_changed: bool) {
-        let mut news = Vec::new();
-        for at in 0..self.project.count() {
-            let events = self.project.get_mut(at).map(Workspace::take_news).unwrap_or_default();
-            news.extend(events.into_iter().map(|event| (at, event)));
-        }
-        if has_a_file_changed || !news.is_empty() {
-            self.app.announce(&self.project, &news);
-        }
     }
 
     /// Fetches what the next frame lacks. Coming once a frame, it skips what a held key passes over.
@@ -118,11 +88,21 @@ impl Workbench {
 
     /// Sets the signing key for this reviewer in every workload. Reviewers with other names do not get it.
     pub fn sign_as(&mut self, name: &str, signer: &Signer) {
-        for at in 0..self.project.count() {
-            if let Some(workspace) = self.project.get_mut(at) {
-                workspace.sign_as(name, signer.clone());
-            }
+        self.signers.push((name.into(), signer.clone()));
+        self.sign_in_every_workload();
+    }
+
+    pub fn sign_in_every_workload(&mut self) {
+        for workspace in self.project.members.iter_mut().flat_map(|member| &mut member.workspace) {
+            self.signers.iter().for_each(|(name, signer)| workspace.sign_as(name, signer.clone()));
         }
+    }
+
+    fn sign_off(&mut self, now: SystemTime) -> Result<(), Refusal> {
+        self.catch_up()?;
+        let Some(step) = self.app.sign_offs_as_shown(&self.project) else { return Ok(()) };
+        self.app.show(Screen::List);
+        self.apply(step, Direction::Do, now)
     }
 
     fn pass(&mut self, name: String, key: Option<&Path>) -> Result<(), Refusal> {
@@ -142,17 +122,14 @@ impl Workbench {
         Ok(())
     }
 
-    fn note(
-        &mut self,
-        to: &[usize],
-        item: ItemId,
-        text: String,
-        now: SystemTime,
-    ) -> Result<(), Refusal> {
-        let told = Paragraph::new(Role::Good, format!("Noted on {}.", item.label()));
-        let verdict = Verdict { item, kind: VerdictKind::Note, note: Some(text) };
-        let word = |at: &usize| Word { workload: *at, verdict: verdict.clone(), until: None };
-        let had_secret = self.record_words(to.iter().map(word).collect(), now)?;
+    fn note(&mut self, items: Vec<Address>, text: String, now: SystemTime) -> Result<(), Refusal> {
+        let told = Paragraph::new(Role::Good, format!("Noted on {}.", self.app.subject()));
+        let word = |(workload, item)| Word {
+            workload,
+            verdict: Verdict::new(item, VerdictKind::Note, Some(text.clone())),
+            until: None,
+        };
+        let had_secret = self.record_words(items.into_iter().map(word).collect(), now)?;
         self.acknowledge(had_secret, told);
         Ok(())
     }
@@ -176,6 +153,9 @@ impl Workbench {
             told.text.push_str(&format!(" The risk{whereabouts} is now {risk}."));
         }
         self.acknowledge(had_secret, told);
+        if direction == Direction::Do && step.decides() {
+            self.app.move_on(&self.project);
+        }
         self.app.history().remember(step, direction);
         Ok(())
     }
@@ -261,7 +241,7 @@ impl Workbench {
 fn item_to_show(step: &Step, direction: Direction) -> Option<(usize, ItemId)> {
     let (workload, change) = match step {
         Step::Verdicts(judgements) => {
-            return on_one_item(judgements).map(|one| (one.word.workload, one.item().clone()));
+            return on_one_row(judgements).map(|one| (one.word.workload, one.item().clone()));
         }
         Step::Amendment { workload, change, .. } | Step::Retraction { workload, change, .. } => {
             (*workload, change)

@@ -4,8 +4,17 @@ use std::path::Path;
 
 use super::loading::{evidence_context, load_baseline};
 use super::{Location, Progress, write_all};
-use crate::evidence;
+use crate::evidence::{self, Build};
 use crate::input::{Error, NamedFile, Result, RuntimeFacts};
+use crate::posture::WorkloadRef;
+use crate::review::build_name;
+
+/// The build that the recorder found running, which the request may not name yet.
+pub struct Attested {
+    pub reference: WorkloadRef,
+    /// The hash of the file that says so.
+    pub witness: String,
+}
 
 /// The summary of `files`, or of the request's own evidence if there are none. A summary may be among them.
 /// What `runtime` states wins over the request.
@@ -13,6 +22,7 @@ pub fn distill(
     location: &Location,
     files: &[NamedFile],
     runtime: &RuntimeFacts,
+    attested: Option<&Attested>,
     progress: Progress<'_>,
 ) -> Result<String> {
     let request = location.load_request()?;
@@ -27,6 +37,11 @@ pub fn distill(
     let stated = &mut context.stated;
     (stated.user, stated.group) = (runtime.user.or(stated.user), runtime.group.or(stated.group));
     stated.cwd = runtime.cwd.clone().or(stated.cwd.take());
+    let reference = attested.map(|one| &one.reference).or(request.workload.reference.as_ref());
+    context.build = reference.map(|reference| Build {
+        name: build_name(&reference.to_string(), baseline.image.as_deref()),
+        witness: attested.map(|one| one.witness.clone()),
+    });
     evidence::distill(files, &context, progress)
 }
 

@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::Workspace;
-use crate::catalog::Capability;
-use crate::derive::{Basis, Item, ItemId};
-use crate::posture::RiskLevel;
-use crate::review::{Event, ReviewerKey, Status};
+use crate::derive::{Attention, Item, ItemId};
+use crate::review::{Briefing, Event, ReviewerKey, Status};
 
 /// Who has to act on an item next, from one reviewer's point of view.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Turn {
     Yours,
     /// Anyone can help to settle it.
@@ -36,10 +34,10 @@ impl Turn {
 }
 
 /// Equal for items of several workloads that grant the same thing for the same reason.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Likeness {
-    fingerprint: String,
-    risk: RiskLevel,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Likeness<'a> {
+    fingerprint: &'a str,
+    risk: u8,
 }
 
 impl Workspace {
@@ -61,7 +59,7 @@ impl Workspace {
         stances.into_iter().find(|stance| stance.author == *reviewer)
     }
 
-    /// Whether the item is open and this reviewer has yet to judge it.
+    /// Whether this reviewer has yet to judge the item, which is open or has another's reject.
     pub fn awaits(&self, reviewer: &str, position: usize) -> bool {
         self.waits_for(&ReviewerKey::of(reviewer), position)
     }
@@ -69,7 +67,34 @@ impl Workspace {
     /// As `awaits`, for a caller that asks of many items.
     pub fn waits_for(&self, reviewer: &ReviewerKey, position: usize) -> bool {
         let standing = self.assessment.standings.get(position);
-        standing.is_some_and(|one| one.status.is_open() && !one.judges.contains(reviewer))
+        standing.is_some_and(|one| {
+            let is_news =
+                || one.status == Status::Rejected && self.is_objection(reviewer, position);
+            !one.judges.contains(reviewer) && (one.status.is_open() || is_news())
+        })
+    }
+
+    /// One reject settles an item, and a partner must still hear of it before the profile is approved.
+    fn is_objection(&self, reviewer: &ReviewerKey, position: usize) -> bool {
+        let own = self.review.sign_offs().rfind(|sign_off| sign_off.author == *reviewer);
+        let rejects = self.assessment.weigh(&self.proposal.items[position], &self.review).rejects;
+        self.assessment.blockers(&self.proposal).next().is_some()
+            && rejects.iter().any(|reject| own.is_none_or(|own| own.place() < reject.place()))
+    }
+
+    /// Apart from precedents, which only the project knows.
+    pub fn attention(&self, position: usize) -> Attention {
+        let Some((item, status)) = self.item_at(position) else { return Attention::Look };
+        let is_news = status == Status::Stale || (status.is_open() && self.assessment.was_signed);
+        match status {
+            Status::Disputed => Attention::Look,
+            _ if is_news => item.attention().min(Attention::Decide),
+            _ => item.attention(),
+        }
+    }
+
+    pub fn briefing(&self, reviewer: &ReviewerKey) -> Briefing {
+        self.assessment.briefing(reviewer, &self.proposal, &self.review)
     }
 
     pub fn turn(&self, reviewer: &ReviewerKey, position: usize) -> Turn {
@@ -77,6 +102,7 @@ impl Workspace {
         let is_blocked =
             || self.assessment.blockers(&self.proposal).any(|(other, _)| other.id != item.id);
         match status {
+            Status::Rejected if self.waits_for(reviewer, position) => Turn::Yours,
             _ if !status.is_open() => Turn::Settled,
             Status::Disputed => Turn::Disputed,
             _ if !self.waits_for(reviewer, position) => Turn::Others,
@@ -97,10 +123,10 @@ impl Workspace {
     }
 
     /// None for a sign-off, which is about its own workload as a whole.
-    pub fn likeness(&self, position: usize) -> Option<Likeness> {
+    pub fn likeness(&self, position: usize) -> Option<Likeness<'_>> {
         let (fingerprint, item) =
             self.fingerprint_at(position).zip(self.proposal.items.get(position))?;
-        Some(Likeness { fingerprint: fingerprint.into(), risk: item.risk })
+        Some(Likeness { fingerprint, risk: item.risk as u8 })
     }
 
     /// Whether another reviewer's reject of the item stands.
@@ -113,29 +139,8 @@ impl Workspace {
         self.signers.contains_key(reviewer)
     }
 
-    /// Whatever is not routine needs a look of its own.
-    pub fn may_accept_in_bulk(&self, position: usize) -> bool {
-        self.item_at(position).is_some_and(|(item, status)| {
-            matches!(status, Status::Pending | Status::Stale) && is_routine(item)
-        })
-    }
-
     /// The events that a failed save has kept out of the file.
     pub fn unsaved_events(&self) -> &[Event] {
         &self.unsaved
     }
-}
-
-fn is_routine(item: &Item) -> bool {
-    use Capability::{BlockSuspend, IpcLock, NetBindService, WakeAlarm};
-    let is_of_a_routine_kind = match item.id {
-        // Each of the others bypasses a permission check, changes user or reaches the host.
-        ItemId::Capability(capability) => {
-            matches!(capability, NetBindService | IpcLock | WakeAlarm | BlockSuspend)
-        }
-        // Accepting these accepts a risk, and grants nothing.
-        ItemId::Gap(_) | ItemId::Unrecorded(_) => false,
-        _ => true,
-    };
-    is_of_a_routine_kind && !item.is_sensitive() && item.basis != Basis::Assumed
 }

@@ -173,6 +173,32 @@ impl Workspace {
     }
 }
 
+impl Workspace {
+    /// Whether a further recording would change anything that a reviewer judged or was told, other than
+    /// the list of calls within what the profile allows.
+    pub fn would_learn_from(
+        &self,
+        recording: &[NamedFile],
+        progress: Progress<'_>,
+    ) -> Result<bool> {
+        let (blocked, new) = self.replay(recording, progress)?;
+        let files = [self.location.recorded_evidence(&self.request), recording.into()].concat();
+        let both = read_evidence(&files, &self.request, &self.baseline, progress)?;
+        let proposal =
+            derive::derive(&self.request, &both, &self.baseline, &self.choices, self.enforcers);
+        let old = &self.behavior;
+        Ok(!blocked.is_empty()
+            || !self.fingerprints.match_but_for_calls(&Fingerprints::new(&proposal, &both))
+            || !new
+                .life
+                .signals_received
+                .keys()
+                .all(|one| old.life.signals_received.contains_key(one))
+            || (new.life.serves_clients() && !old.life.serves_clients())
+            || (new.activity.names_programs() && !old.activity.names_programs()))
+    }
+}
+
 pub(super) fn load_baseline(request: &Request, arch: Arch) -> Result<Baseline> {
     cached_baseline(request, arch, &mut Cache::default())
 }

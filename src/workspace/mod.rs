@@ -11,7 +11,7 @@ mod verdicts;
 mod writing;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::baseline::Baseline;
 use crate::derive::enforcement::Enforcers;
@@ -107,6 +107,19 @@ impl Workspace {
 
     pub fn review_path(&self) -> &Path {
         self.store.path()
+    }
+
+    /// The request, and each file that it leads to but the review.
+    pub fn inputs(&self) -> impl Iterator<Item = PathBuf> {
+        let named = self.request.evidence.iter().chain(&self.baseline.files).map(|file| &file.path);
+        named.chain(&self.baseline.referred_files).chain(&self.location.request).cloned()
+    }
+
+    /// For a workspace that was read again in the place of `old`.
+    pub fn take_over_from(&mut self, old: Self) {
+        old.unsaved.iter().for_each(|event| self.review.add(event.clone()));
+        (self.unsaved, self.revision) = (old.unsaved, old.revision);
+        self.reassess();
     }
 
     /// Grows whenever the proposal or the verdicts change, so that a screen knows when to rebuild its rows.

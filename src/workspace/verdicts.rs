@@ -9,8 +9,8 @@ use crate::derive::{Change, Item, ItemId};
 use crate::input::{Error, Result, scrub};
 use crate::posture::Decision;
 use crate::review::{
-    Act, Day, Event, NewEvent, News, Refusal, ReviewerKey, Signer, VerdictKind, check_verdict,
-    new_event, reviewer_name,
+    Act, Day, Event, Manner, NewEvent, News, Refusal, ReviewerKey, Signer, VerdictKind,
+    check_verdict, new_event, reviewer_name,
 };
 
 const LONGEST_NOTE: usize = 10_000;
@@ -20,6 +20,13 @@ pub struct Verdict {
     pub item: ItemId,
     pub kind: VerdictKind,
     pub note: Option<String>,
+    pub manner: Manner,
+}
+
+impl Verdict {
+    pub fn new(item: ItemId, kind: VerdictKind, note: Option<String>) -> Self {
+        Self { item, kind, note, manner: Manner::Plain }
+    }
 }
 
 /// The events count from now on, whether or not they reached the file.
@@ -48,12 +55,12 @@ impl Workspace {
     ) -> Result<Recorded, Refusal> {
         let reviewer = reviewer_name(reviewer)?;
         let (mut new_events, mut had_secret) = (Vec::new(), false);
-        for Verdict { item, kind, note } in verdicts {
+        for Verdict { item, kind, note, manner } in verdicts {
             let item = self.find(item)?;
             let note = clean_note(note.as_deref(), &mut had_secret)?;
             check_verdict(
                 item,
-                (&reviewer, *kind),
+                (&reviewer, *kind, *manner),
                 note.is_some(),
                 &self.proposal,
                 (&self.assessment, &self.review),
@@ -65,7 +72,12 @@ impl Workspace {
                 )
                 .into());
             }
-            let act = self.assessment.verdict(item, *kind, until, &self.proposal);
+            let act = self.assessment.verdict(
+                item,
+                (*kind, *manner),
+                until,
+                (&self.proposal, &self.review),
+            );
             new_events.push(NewEvent {
                 at: now,
                 reviewer: reviewer.clone(),

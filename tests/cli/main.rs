@@ -7,6 +7,7 @@ mod baseline;
 mod baseline_docker;
 mod baseline_kubernetes;
 mod baseline_systemd;
+mod behavior;
 mod calls;
 mod containers;
 mod evidence;

@@ -17,6 +17,9 @@ const SCRATCH_PATH: &str = "path:/tmp/work";
 const SIZE: (u16, u16) = (80, 24);
 const CTRL_S: &str = "\x13";
 
+/// The sample's allowlist, its routine path, and its sign-off with a page of notes to spare.
+const APPROVE: &str = "aAyayy";
+
 fn scratch() -> Scratch {
     Scratch::with_copy_of("samples/batch-job")
 }
@@ -79,13 +82,12 @@ fn quitting_restores_the_terminal_and_prints_the_totals() {
         let mut workbench =
             open(&scratch, &["review", REQUEST, "--reviewer", "reviewer-a", "--mouse"]);
         assert!(workbench.is_raw() && workbench.terminal.screen().alternate_screen());
-        workbench.press("a]a]aej\r").shows("Wrote").press(key).gives_the_terminal_back();
+        workbench.press(APPROVE).press("e\r").shows("Wrote").press(key).gives_the_terminal_back();
         workbench
             .shows("3 accepted; risk low; approved")
             .shows("review file: batch-job.review.yaml");
-        assert!(workbench.shows("exported: batch-job.hardened/seccomp.json").exit().success());
-        let exported = scratch.run(&["export", REQUEST, "--format", "seccomp"]).exits(0).stdout;
-        assert_eq!(scratch.read("batch-job.hardened/seccomp.json"), exported);
+        assert!(workbench.shows("exported: batch-job.hardened").exit().success());
+        scratch.run(&["check", REQUEST, "--exported", "batch-job.hardened"]).exits(0);
     }
 }
 
@@ -94,7 +96,7 @@ fn a_signal_restores_the_terminal_and_loses_neither_verdict_nor_draft() {
     for signal in ["TERM", "INT", "HUP"] {
         let scratch = scratch();
         let mut workbench = review(&scratch, "reviewer-a");
-        workbench.press("4anhalf a thought").shows("half a thought").signal(signal);
+        workbench.press("4a4nhalf a thought").shows("half a thought").signal(signal);
         workbench
             .gives_the_terminal_back()
             .shows("draft, not saved: Note on /tmp/work: half a thought");
@@ -157,7 +159,7 @@ fn a_paste_is_text_in_a_note_and_nothing_elsewhere() {
 fn a_resize_redraws_and_idling_does_not() {
     let scratch = scratch();
     let mut workbench = review(&scratch, "reviewer-a");
-    for (cols, rows, text) in [(30, 5, "Too small"), (100, 30, "accept all")] {
+    for (cols, rows, text) in [(30, 5, "Too small"), (100, 30, "A routine")] {
         workbench.terminal.set_size(rows, cols);
         workbench.master.resize(PtySize { cols, rows, ..PtySize::default() }).unwrap();
         workbench.shows(text);
@@ -190,13 +192,13 @@ fn two_live_workbenches_see_each_other_and_lose_nothing() {
     let scratch = scratch();
     let (mut first, mut second) = (review(&scratch, "reviewer-a"), review(&scratch, "reviewer-b"));
     first.press("a");
-    second.shows("accepted by reviewer-a").press("4r");
+    second.shows("accepted by reviewer-a").shows("reviewer-a is at").press(&format!("4r{CTRL_S}"));
     first.shows("2/3 settled");
     for number in 0..10 {
         first.press(&format!("4nfirst {number}{CTRL_S}"));
         second.press(&format!("4nsecond {number}{CTRL_S}"));
     }
-    first.press("a");
+    first.press(&format!("ait needs it{CTRL_S}"));
     second.shows("disputed");
     assert!(first.press("q").exit().success() && second.press("q").exit().success());
     assert_eq!(scratch.read("batch-job.review.yaml").matches(SCRATCH_PATH).count(), 22);
@@ -216,7 +218,7 @@ fn verdicts_that_cannot_be_saved_are_printed_on_leaving() {
 
 #[test]
 fn the_demo_keeps_its_folder_only_for_an_export() {
-    for (keys, told, folders) in [("aq", "removed", 0), ("a]a]ae\rq", "kept", 1)] {
+    for (keys, told, folders) in [("aq", "removed", 0), (&format!("{APPROVE}e\rq"), "kept", 1)] {
         let scratch = Scratch::new();
         let mut workbench = open(&scratch, &["demo", "batch-job"]);
         assert!(workbench.shows("goes away").press(keys).shows(told).exit().success());
@@ -225,10 +227,10 @@ fn the_demo_keeps_its_folder_only_for_an_export() {
 }
 
 #[test]
-fn the_demo_stack_opens_on_its_table_and_prints_the_projects_totals() {
+fn the_demo_stack_opens_on_its_queue_and_prints_the_projects_totals() {
     let scratch = Scratch::new();
     let mut workbench = open(&scratch, &["demo", "stack"]);
-    workbench.shows("5 workloads").press("]a").shows("in 2 workloads").press("q");
+    workbench.shows("5 workloads").press("/drop\ra").shows("in 2 workloads").press("q");
     assert!(workbench.shows("security: 0 of 5 workloads approved").exit().success());
 }
 
@@ -251,10 +253,10 @@ fn a_key_signs_for_its_own_reviewer_only() {
     });
     let mut workbench =
         open(&scratch, &["review", REQUEST, "--reviewer", "reviewer-a", "--key", "key-1"]);
-    workbench.shows("signs").press("4a").shows("with a signature");
-    workbench.press("previewer-b\r").shows("not signed").press("a");
+    workbench.shows("signs").press("4a4\rG").shows("with a signature");
+    workbench.press("previewer-b\r").shows("not signed").press("4a");
     workbench.press("previewer-c\tmissing\r").shows("missing: cannot read it");
-    workbench.press("\x15key-2\r").shows("reviewer-c has the keyboard, and signs").press("aq");
+    workbench.press("\x15key-2\r").shows("reviewer-c has the keyboard, and signs").press("4aq");
     assert!(workbench.exit().success());
     let page = scratch.run(&["export", REQUEST, "--format", "html", "--draft"]).exits(0).stdout;
     for (reviewer, signature) in [("a", first.as_str()), ("b", "unsigned"), ("c", &second)] {

@@ -9,13 +9,16 @@ const PLATFORMS: [&str; 4] = ["compose", "kubernetes", "systemd", "quadlet"];
 /// The formats that a request's bundle lacks, unless its target takes them.
 const ON_REQUEST: [&str; 4] = ["html", "quadlet", "apparmor", "landlock"];
 
-/// With each sign-off that an upgrade reopens given again, at a fixed time.
+/// With all that an upgrade reopens accepted, at a fixed time.
 fn stored(folder: &str) -> Scratch {
     let scratch = Scratch::with_copy_of(&format!("tests/fixtures/stored/{folder}"));
     let request = if scratch.path("app.yaml").exists() { "app.yaml" } else { "security" };
     let last_time = regex::Regex::new(r#""time":"[^"]*"(.*\n)$"#).unwrap();
     let items = scratch.items(request);
-    for (id, _) in items.iter().filter(|(_, item)| item["status"] == "stale") {
+    let is_open =
+        |item: &serde_json::Value| item["status"] == "stale" || item["status"] == "pending";
+    // In the order of their ids, a workload's sign-off comes after its behavior.
+    for (id, _) in items.iter().filter(|(_, item)| is_open(item)) {
         let review =
             id.split_once('/').map_or("app".into(), |(name, _)| format!("security/{name}"));
         let review = format!("{review}.review.yaml");

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod approval;
+mod behavior;
 mod containers;
 mod docker;
 mod docker_baseline;

@@ -36,6 +36,8 @@ pub struct Baseline {
     pub name: Option<String>,
     pub deployment: Deployment,
     pub settings: Settings,
+    /// The names of its stack's services, its own among them.
+    pub services: std::sync::Arc<std::collections::BTreeSet<String>>,
     pub publishes_ports: bool,
     pub commands: Vec<DeclaredCommand>,
     pub no_new_privileges: bool,
@@ -55,6 +57,16 @@ pub struct Baseline {
     pub unknowns: Vec<Unknown>,
 }
 
+impl Baseline {
+    /// The name servers that a container's deployment gives it.
+    pub fn resolvers(&self) -> impl Iterator<Item = std::net::IpAddr> {
+        let stated = self.settings.each().filter(|(name, ..)| *name == "dns");
+        stated.flat_map(|(_, shown, _)| {
+            Vec::from_iter(shown.split(", ").filter_map(|one| one.parse().ok()))
+        })
+    }
+}
+
 impl Default for Baseline {
     /// No baseline given: it forbids nothing.
     fn default() -> Self {
@@ -65,6 +77,7 @@ impl Default for Baseline {
             name: None,
             deployment: Deployment::Unstated,
             settings: Settings::default(),
+            services: Default::default(),
             publishes_ports: false,
             files: Vec::new(),
             referred_files: Vec::new(),

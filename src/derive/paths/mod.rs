@@ -269,10 +269,8 @@ fn narrow(
     let Some(wide) = items.remove(path) else { return };
     let Grant::Path(grant) = &wide.grant else { return };
     let only_spans = inputs.behavior.writes.get(path).is_some_and(|writes| writes.only_spans);
-    let is_left_out = |target: &&AbsPath| {
-        !to.iter().any(|inner| target.is_within(inner)) && (!only_spans || *target != path)
-    };
-    let left_out: Vec<_> = grant.targets.iter().filter(is_left_out).collect();
+    let left_out: Vec<_> =
+        grant.left_out_by(to).filter(|target| !only_spans || *target != path).collect();
     let mut warnings = Vec::new();
     if !left_out.is_empty() {
         warnings.push(format!(

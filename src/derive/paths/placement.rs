@@ -7,6 +7,7 @@ use crate::baseline::{Mount, MountKind, Setting};
 use crate::derive::{
     Amendment, Change, Conflict, Grant, Inputs, Item, PathGrant, Storage, baseline_view,
 };
+use crate::evidence::alarms::{holds_a_trusted_place, is_trusted_place};
 use crate::posture::{AbsPath, RiskLevel};
 
 /// Writing these replaces the system's programs or configuration.
@@ -37,6 +38,7 @@ const INSTALLED: [&str; 6] = ["/etc", "/usr", "/bin", "/sbin", "/lib", "/lib64"]
 const KEPT_VOLUME: &str = "The evidence shows nothing to keep here, but it was granted as data, so its \
     volume stays. Mark it as scratch to give that up.";
 
+const TRUSTED: &str = "Programs run or trust what they find here.";
 /// A cause of a grant, so its spelling is frozen.
 pub const UNNAMED_VOLUME: &str = "unnamed volume";
 
@@ -83,6 +85,7 @@ pub fn place(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>) {
                 None => is_named.map_or(may_be_a_volume, |is_named| !is_named),
             };
         item.causes.extend(grant.has_unnamed_volume.then(|| UNNAMED_VOLUME.into()));
+        item.cautions.extend(is_trusted_place(path.as_str()).then(|| TRUSTED.into()));
         (item.risk, item.attacker_gain) = rate(path, grant);
         item.conflict = conflict(path, grant, inputs);
     }
@@ -119,6 +122,10 @@ fn rate(path: &AbsPath, grant: &PathGrant) -> (RiskLevel, String) {
         (RiskLevel::High, format!("take over the host through the engine socket {path}"))
     } else if is_system(path) {
         (RiskLevel::High, format!("replace the system's programs or settings under {path}"))
+    } else if is_trusted_place(path.as_str()) {
+        (RiskLevel::High, format!("plant in {path} what this or another program will run or trust"))
+    } else if holds_a_trusted_place(path.as_str()) {
+        (RiskLevel::Medium, format!("plant a job, a key or a start-up file under {path}"))
     } else if grant.is_loaded_from || INSTALLED.iter().any(|directory| path.is_within(directory)) {
         (RiskLevel::Medium, format!("plant code or configuration in {path}"))
     } else {

@@ -17,7 +17,9 @@ use super::stream::Stream;
 use super::summary::{Premises, Summary};
 use super::trace::Trace;
 use super::unread::Unread;
-use super::{Behavior, CitedFile, Context, Source, SourceKind, gaps, log_prefix, per_task};
+use super::{
+    Behavior, CitedFile, Context, Ending, Source, SourceKind, Verbatim, gaps, log_prefix, per_task,
+};
 use crate::input::{Error, NamedFile, Result, Text};
 
 /// Reads and merges files and folders, telling each kind from its content.
@@ -121,6 +123,13 @@ impl Combined<'_> {
         }
         if source.kind != SourceKind::Listing {
             self.premises.merge(Premises::of(&behavior, self.context));
+        }
+        let is_whole = source.kind == SourceKind::Trace
+            && gaps::EVERY_AXIS.iter().all(|axis| behavior.settled.contains(axis))
+            && !behavior.life.endings.iter().all(Ending::has_died);
+        if let Some(build) = self.context.build.as_ref().filter(|_| is_whole) {
+            let hash = Verbatim(build.witness.as_ref().unwrap_or(&source.sha256).clone());
+            behavior.builds.insert(Verbatim(build.name.clone()), [hash].into());
         }
         let name = source.name.clone();
         behavior.sources.push(source);

@@ -1,7 +1,9 @@
 //! Notes what a call wrote or relied on, for the writable paths.
 
 use super::Step;
+use super::actors::Key;
 use super::names::UNNAMED_FILE;
+use crate::evidence::Verb;
 use crate::evidence::ledger::Attempt;
 use crate::evidence::signs::Sign;
 use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, Zone};
@@ -46,6 +48,9 @@ impl Step<'_, '_> {
     }
 
     pub(super) fn failed_write(&mut self, node: NodeId) {
+        if matches!(self.call.errno(), Some("EROFS" | "EACCES" | "EPERM")) {
+            self.note_change(node, Change::Content);
+        }
         let tree = &self.machine.image.tree;
         if let Some(errno) = self.call.errno().filter(|errno| *errno != "EEXIST")
             && !matches!(tree.zone(node), Zone::Devices | Zone::Proc | Zone::Cache)
@@ -139,6 +144,7 @@ impl Step<'_, '_> {
     pub(super) fn note_write(&mut self, node: NodeId, change: Change) {
         self.machine.files_to_move =
             self.machine.files_to_move.saturating_add(ALLOWANCE_FOR_A_WRITE);
+        self.note_change(node, change);
         let tree = &mut self.machine.image.tree;
         let inode = *tree.inode(node);
         match tree.zone(node) {
@@ -174,6 +180,9 @@ impl Step<'_, '_> {
     }
 
     fn log_write(&mut self, write: Write) {
+        self.note_act(Verb::Writes, Key::File(write.directory), |tree| {
+            (tree.describe(write.directory), tree.describe(write.file))
+        });
         let (place, call) = (self.place, self.call.syscall);
         let tree = &self.machine.image.tree;
         self.machine

@@ -7,6 +7,7 @@ use super::operation::{FileOperation, Naming};
 use super::permissions::{Access, INDIRECT};
 use super::task::edit;
 use super::{Machine, Step};
+use crate::evidence::Verb;
 use crate::evidence::ledger::Attempt;
 use crate::evidence::rules::Rule;
 use crate::evidence::signs::Sign;
@@ -52,6 +53,12 @@ impl Step<'_, '_> {
             }
             MakeSymlink => {
                 let target = self.argument(0).string().unwrap_or_default();
+                // Whatever serves this folder would hand the target out.
+                if let Some(named) =
+                    self.glance(self.argument(0), true).filter(|_| target.starts_with(b"/"))
+                {
+                    self.note_read(named.node);
+                }
                 let kind = self.machine.image.tree.link_to(&target);
                 self.create(node, kind, Some(0o777));
             }
@@ -64,6 +71,7 @@ impl Step<'_, '_> {
             Rename(to) | Link(to) => {
                 let Some(to) = self.resolve_for_change(to) else { return };
                 self.search(to);
+                self.note_read(node);
                 for end in [node, to.node] {
                     self.machine.image.tree.mark(end, Mark::Relinked);
                 }
@@ -77,7 +85,13 @@ impl Step<'_, '_> {
                 self.check(node, Access::WRITE, "truncated");
                 self.note_write(node, Change::Content);
             }
-            _ => self.change_metadata(operation, node, naming),
+            _ => {
+                let is_directory = self.machine.image.tree.inode(node).kind == Kind::Directory;
+                if operation == ChangeMode && is_setuid(next.number()) && !is_directory {
+                    self.note_file_act(Verb::MakesSetuid, node);
+                }
+                self.change_metadata(operation, node, naming)
+            }
         }
     }
 
@@ -114,6 +128,9 @@ impl Step<'_, '_> {
 
     pub(super) fn create(&mut self, node: NodeId, kind: Kind, mode: Option<i64>) {
         self.check_entry(node, "created a file in");
+        if kind == Kind::File && is_setuid(mode) {
+            self.note_file_act(Verb::MakesSetuid, node);
+        }
         let (who, umask) = (self.task.credentials.get(), self.task.folders.get().umask);
         let tree = &mut self.machine.image.tree;
         let directory = *tree.inode(tree.parent(node));
@@ -163,6 +180,10 @@ impl Step<'_, '_> {
             (folders.cwd, folders.is_in_container) = (NodeId::ROOT, true)
         });
     }
+}
+
+fn is_setuid(mode: Option<i64>) -> bool {
+    mode.is_some_and(|mode| mode & i64::from(SETUID) != 0)
 }
 
 impl Machine<'_> {

@@ -138,6 +138,8 @@ impl Machine<'_> {
         }
         self.ledger.acts.settle_first_user(uid, self.context.deployed.user);
         self.ledger.writes.name_first_user(uid);
+        self.ledger.behavior.activity.name_first_user(uid);
+        self.ledger.noted_acts.clear();
         if uid == 0 {
             return;
         }
@@ -289,6 +291,7 @@ impl Step<'_, '_> {
         let namespaces = bits & NAMESPACE_FLAGS;
         if namespaces != 0 && !self.task.is_set_up.get() {
             self.tally(|all| &mut all.namespace_clones, namespaces, &"", Sign::ManyArguments);
+            self.machine.note_caller(self.task, self.call.syscall, self.place);
             if !flags.has("CLONE_NEWUSER") {
                 self.need_plainly(Rule::Namespace, None);
             }

@@ -13,6 +13,7 @@
 //! what was written or reached (`effects`, `network`). And it changes the model as the call changed
 //! the kernel. All that is learnt goes to the `Ledger`, which becomes the `Behavior`.
 
+mod actors;
 mod administration;
 mod attributes;
 mod credentials;
@@ -39,7 +40,7 @@ mod traffic;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::descriptor_table::{Budget, Opened};
 use self::needs::Doubt;
@@ -51,6 +52,7 @@ use super::signs::Sign;
 use super::strace::value::{Call, Value};
 use super::{Behavior, Citation, Context, Sightings};
 
+pub use self::actors::Noted;
 pub use self::lifecycle::child_pid;
 pub use self::operation::{FileOperation, Operation};
 pub use self::task::{Task, UNNAMED};
@@ -60,6 +62,7 @@ pub struct Machine<'a> {
     context: &'a Context,
     pub ledger: Ledger,
     tasks: Tasks,
+    lines: actors::Lines,
     /// How many more files renamed directories may carry along.
     files_to_move: usize,
     run: Run,
@@ -82,6 +85,8 @@ struct Run {
     has_changed_cwd: bool,
     programs_run: u64,
     course: Course,
+    /// The lines of descent whose program has taken a client.
+    servers: FxHashSet<u32>,
     youngest: Option<u32>,
     descriptors: Budget,
     /// Whom a pipe, or the standard output, was last given to.
@@ -110,6 +115,7 @@ impl<'a> Machine<'a> {
             context,
             ledger: Ledger::new(),
             tasks: Tasks::default(),
+            lines: actors::Lines::default(),
             files_to_move: files::FIRST_ALLOWANCE,
             run: Run::default(),
         }

@@ -1,12 +1,13 @@
 //! Records that a call needed a capability, and who made it.
 
 use super::Step;
+use super::actors::Key;
 use super::credentials::Credentials;
 use crate::catalog::Capability;
 use crate::evidence::ledger::{Attempt, Holder};
 use crate::evidence::listing::Image;
 use crate::evidence::rules::Rule;
-use crate::evidence::{PrivilegedAct, Sightings};
+use crate::evidence::{PrivilegedAct, Sightings, Verb};
 
 /// The observation that would settle whether an act needs its capability; none if it surely does.
 pub type Doubt = Option<&'static str>;
@@ -108,6 +109,13 @@ impl Step<'_, '_> {
     ) {
         if self.task.is_set_up.get() {
             return;
+        }
+        if self.call.succeeded() {
+            let (key, image) = (Key::Name(rule.name()), &*self.machine.image);
+            let subject = (!self.has_noted(Verb::Uses, key)).then(|| describe(image).0);
+            if let Some(subject) = subject {
+                self.note_act(Verb::Uses, key, |_| (rule.name().into(), subject));
+            }
         }
         let (place, call) = (self.place, self.call);
         let (image, ledger) = (&*self.machine.image, &mut self.machine.ledger);

@@ -4,20 +4,22 @@ use std::cell::Cell;
 use std::net::SocketAddr;
 use std::rc::Rc;
 
+use super::actors::Key;
 use super::descriptor_table::Opened;
 use super::needs::{Doubt, WITHOUT_IT};
 use super::socket::{Socket, Transport};
 use super::task::edit;
 use super::{Step, socket};
 use crate::catalog::Capability;
-use crate::catalog::socket_family::{AF_INET, AF_INET6, AF_NETLINK, AF_PACKET, AF_XDP};
-use crate::evidence::SocketKind;
+use crate::catalog::socket_family::{AF_INET, AF_INET6, AF_NETLINK, AF_PACKET, AF_UNIX, AF_XDP};
+use crate::evidence::alarms::{self, Watch};
 use crate::evidence::egress::destination;
 use crate::evidence::ledger::{Attempt, WHICH_PORTS};
 use crate::evidence::rules::Rule;
 use crate::evidence::signs::Sign;
 use crate::evidence::strace::value::Value;
 use crate::evidence::tree::{Kind, NodeId};
+use crate::evidence::{SocketKind, Verb};
 use crate::posture::{DNS_PORT, Host, Protocol};
 
 /// For a family that strace names and the table of constants does not.
@@ -88,6 +90,9 @@ impl Step<'_, '_> {
             _ => Transport::Stream(Protocol::Tcp),
         };
         self.tally(|all| &mut all.sockets, SocketKind { family, raw }, &"", Sign::ManyArguments);
+        if raw || !(is_internet || family == AF_UNIX) {
+            self.machine.note_caller(self.task, self.call.syscall, self.place);
+        }
         if raw || family == AF_XDP {
             self.need_plainly(Rule::RawSocket, None);
         } else if self.argument(0).is("AF_KEY") {
@@ -164,6 +169,7 @@ impl Step<'_, '_> {
         }
         self.note_life(|life| &mut life.listened);
         let key = destination(Host::address(local.ip()), local.port(), Some(protocol));
+        self.note_named_act(Verb::Listens, Key::Address(local), || key.to_string());
         self.tally(|all| &mut all.listeners, key, &local, Sign::ManyListeners);
     }
 
@@ -187,6 +193,12 @@ impl Step<'_, '_> {
     }
 
     fn connect_locally(&mut self, given: Value<'_>) {
+        if let Some(path) = given.field("sun_path").string() {
+            let path = String::from_utf8_lossy(&path);
+            if alarms::watch(Verb::Connects, &path) != Watch::No {
+                self.note_named_act(Verb::Connects, Key::None, || path.into_owned());
+            }
+        }
         self.machine.ledger.behavior.life.reaches_abstract_sockets |=
             self.call.succeeded() && given.field("sun_path").0.starts_with(b"@");
         if let Some(path) = given.field("sun_path").string().filter(|_| self.call.succeeded()) {
@@ -204,8 +216,27 @@ impl Step<'_, '_> {
         self.machine.ledger.life.sockets_reached.note(tree, Some(socket), cite);
     }
 
+    /// Under the names that the address stands for now, which may differ from one call to the next.
+    fn note_contact(&mut self, peer: SocketAddr, protocol: Option<Protocol>, is_local: bool) {
+        let names = self.machine.ledger.egress.names_of(peer);
+        let key = if names.is_empty() { Key::Address(peer) } else { Key::None };
+        if self.has_noted(Verb::Reaches, key) {
+            return;
+        }
+        let unnamed = names.is_empty().then(|| Host::address(peer.ip()));
+        for host in names.into_iter().chain(unnamed) {
+            let to = destination(host, peer.port(), protocol).to_string();
+            if !is_local || alarms::watch(Verb::Reaches, &to) != Watch::No {
+                self.note_act(Verb::Reaches, key, |_| (to, peer.to_string()));
+            }
+        }
+    }
+
     pub(super) fn contact(&mut self, peer: SocketAddr, protocol: Option<Protocol>) {
-        if (peer.ip().is_loopback() || peer.ip().is_unspecified()) && peer.port() != DNS_PORT {
+        let is_local =
+            (peer.ip().is_loopback() || peer.ip().is_unspecified()) && peer.port() != DNS_PORT;
+        self.note_contact(peer, protocol, is_local);
+        if is_local {
             if protocol == Some(Protocol::Tcp) {
                 self.machine.ledger.behavior.life.loopback_ports.insert(peer.port());
             }

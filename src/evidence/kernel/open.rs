@@ -17,6 +17,7 @@ const O_WRONLY: u64 = 0o1;
 const O_CREAT: u64 = 0o100;
 const O_EXCL: u64 = 0o200;
 const O_TRUNC: u64 = 0o1000;
+const O_DIRECTORY: u64 = 0o20_0000;
 const O_NOFOLLOW: u64 = 0o40_0000;
 const O_NOATIME: u64 = 0o100_0000;
 const O_CLOEXEC: u64 = 0o200_0000;
@@ -39,8 +40,11 @@ impl Step<'_, '_> {
         };
         let may_write = access.includes(Access::WRITE) || flags & O_CREAT != 0;
         let Some(result) = self.call.result() else {
-            if may_write && let Some(named) = self.resolve(naming) {
-                self.failed_write(named.node);
+            let is_refused = matches!(self.call.errno(), Some("EACCES" | "EPERM"));
+            match (may_write || is_refused).then(|| self.resolve(naming)).flatten() {
+                Some(named) if may_write => self.failed_write(named.node),
+                Some(named) => self.note_read(named.node),
+                None => {}
             }
             return;
         };
@@ -55,11 +59,22 @@ impl Step<'_, '_> {
         }
         let node = named.node;
         self.note_opened(node);
+        if access == Access::READ {
+            self.note_load(node);
+        }
+        if access.includes(Access::READ) && flags & O_TRUNC == 0 && flags & O_DIRECTORY == 0 {
+            self.note_read(node);
+        }
         if let Some(descriptor) = result.id() {
             self.task.open(descriptor, Opened::File(node), flags & O_CLOEXEC != 0);
         }
         match self.machine.image.tree.zone(node) {
-            Zone::Devices | Zone::Proc | Zone::Sys => self.open_kernel_file(node, access),
+            Zone::Devices | Zone::Proc | Zone::Sys => {
+                if access.includes(Access::WRITE) {
+                    self.note_change(node, Change::Content);
+                }
+                self.open_kernel_file(node, access)
+            }
             _ if flags & O_TMPFILE != 0 => {
                 self.create(node, Kind::Unknown, mode.number());
             }

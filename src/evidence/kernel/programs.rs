@@ -3,6 +3,7 @@
 use super::Step;
 use super::attributes::GROUP_MAY_RUN;
 use super::credentials::{Credentials, Ids};
+use super::names::Named;
 use super::operation::{FileOperation, Naming, Operation};
 use super::permissions::Access;
 use super::run_phases::Course;
@@ -63,8 +64,10 @@ impl Step<'_, '_> {
             self.machine.settle_first_user(0);
         }
         self.machine.run.programs_run += 1;
-        let program = self.resolve(naming);
-        self.note_program(naming, program.map(|program| program.node));
+        let own = self.own_program(naming);
+        let program = own.map(Named::directly).or_else(|| self.resolve(naming));
+        let named = own.or_else(|| Some(self.resolve(Naming { follows: false, ..naming })?.node));
+        self.note_program(named, program.map(|program| program.node));
         self.task.process.program.set(program.map(|program| program.node));
         let mut from_file = CapabilitySet::NONE;
         if let Some(program) = program {
@@ -76,6 +79,7 @@ impl Step<'_, '_> {
             from_file = self.take_capabilities_of(program.node);
         }
         edit(&self.task.credentials, |credentials| credentials.exec(from_file));
+        self.note_start(naming, named, program.map(|program| program.node));
         let Credentials { user, group, .. } = self.task.credentials.get();
         self.task
             .process
@@ -83,8 +87,7 @@ impl Step<'_, '_> {
             .set(user.real != user.effective || group.real != group.effective);
     }
 
-    fn note_program(&mut self, naming: Naming, file: Option<NodeId>) {
-        let named = self.resolve(Naming { follows: false, ..naming }).map(|named| named.node);
+    fn note_program(&mut self, named: Option<NodeId>, file: Option<NodeId>) {
         let (place, call, tree) = (self.place, self.call.syscall, &self.machine.image.tree);
         self.machine
             .ledger

@@ -200,6 +200,7 @@ impl Step<'_, '_> {
     }
 
     pub(super) fn note_client(&mut self) {
+        self.note_server();
         let course = &mut self.machine.run.course;
         (course.has_served, course.last_command) = (true, None);
         self.note_life(|life| &mut life.clients);
@@ -228,6 +229,7 @@ impl Step<'_, '_> {
         self.note_code(file);
         // A library unpacked under any name fails on a `noexec` mount.
         if let Some(file) = file {
+            self.note_run(file);
             self.machine.image.tree.mark(file, Mark::Run);
         }
     }

@@ -40,6 +40,10 @@ pub struct Process {
     /// By its own wish, or since it changed its ids and ran no program after.
     pub is_undumpable: Cell<bool>,
     pub program: Cell<Option<NodeId>>,
+    /// The number of its line of descent.
+    pub line: Cell<u32>,
+    /// Whether a program that had taken a client started its present one.
+    pub is_servers_child: Cell<bool>,
     /// By `RLIMIT_*` number.
     pub limits: [Cell<Limit>; 16],
     pub locked_bytes: Cell<u64>,

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
+use super::actors::Key;
 use super::descriptor_table::Opened;
 use super::network::FIRST_EPHEMERAL_PORT;
 use super::operation::Operation;
@@ -16,7 +17,7 @@ use crate::evidence::signs::Sign;
 use crate::evidence::strace::line::decimal;
 use crate::evidence::strace::value::Value;
 use crate::evidence::tree::Mark;
-use crate::evidence::{dns, proxy};
+use crate::evidence::{Verb, dns, proxy};
 use crate::posture::{DNS_PORT, Protocol};
 
 const IS_RECORD_OPTIONAL: super::Doubt =
@@ -195,6 +196,7 @@ impl Step<'_, '_> {
             let (place, call) = (self.place, self.call.syscall);
             let citation = || place.cite(Some(call), answer.name.to_string());
             self.machine.ledger.egress.learn(&answer.name, &answer.addresses, citation);
+            self.note_named_act(Verb::LooksUp, Key::None, || answer.name.to_string());
         }
         if is_cut && dns::has_records(message) {
             self.sign(Sign::CutAnswer);

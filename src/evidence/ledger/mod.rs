@@ -79,6 +79,7 @@ pub struct Ledger {
     pub writes: WriteLog,
     pub life: LifeLog,
     pub signs: Signs,
+    pub noted_acts: super::kernel::Noted,
     /// With the errno.
     failures: BTreeMap<(Attempt, String), Sightings>,
     remarks: BTreeMap<(Option<Axis>, String), Sightings>,

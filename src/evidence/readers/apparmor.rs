@@ -97,7 +97,7 @@ impl Reader for Records {
             match act {
                 Act::Capability(name) => seen.capability(&name, Check::Used, place),
                 Act::Run(path) => seen.ran(&path, place),
-                Act::Read(path) => seen.read(&path),
+                Act::Read(path) => seen.read(&path, place),
                 Act::Write(path) => seen.wrote(&path, place),
                 Act::MakeDirectory(path) => seen.made_directory(&path, place),
                 Act::Move(from, to) => seen.moved(&from, &to, place),

@@ -127,7 +127,7 @@ impl Events {
         match (event.has_failed(), writes) {
             (true, _) => {}
             (false, true) => seen.wrote(path, place),
-            (false, false) => seen.read(path),
+            (false, false) => seen.read(path, place),
         }
     }
 

@@ -83,7 +83,7 @@ impl Profiles {
             let (path, flags) = (field(open, "path"), field(open, "flags").texts()?);
             match flags.iter().any(|flag| Observed::is_writing_flag(flag)) {
                 true => add_write(path.text()?, self.0.place(&path), seen),
-                false => seen.read(path.text()?),
+                false => seen.read(path.text()?, self.0.place(&path)),
             }
         }
         // Each kind of event can be turned off, and every program makes calls and opens files.

@@ -11,7 +11,7 @@ use crate::evidence::ledger::{Place, bounded_entry};
 use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, Tree, Zone};
 use crate::evidence::unread::Unread;
 use crate::evidence::writes::{Write, WriteLog, lasting_directory};
-use crate::evidence::{Behavior, Citation, PrivilegedAct, Remark, Sightings, SocketKind};
+use crate::evidence::{Behavior, Citation, PrivilegedAct, Remark, Sightings, SocketKind, Verb};
 use crate::input::{AuditFilter, Error, Result};
 use crate::posture::{Axis, DNS_PORT, Host, Protocol};
 
@@ -111,6 +111,7 @@ impl<'a> Observed<'a> {
         behavior.settled = &behavior.settled & &gaps::settled(&behavior.gaps);
         self.writes.finish(self.tree, &mut behavior);
         self.tree.end_run();
+        behavior.add_nameless_acts();
         behavior.remarks.extend(self.notes.into_iter().map(|((axis, why), (things, first))| {
             let more = (things.len() > MOST_NAMED).then(|| "and more".to_string());
             let things: Vec<_> = things.into_iter().take(MOST_NAMED).chain(more).collect();
@@ -171,8 +172,11 @@ impl Observed<'_> {
         }
     }
 
-    pub fn read(&mut self, path: &str) {
+    pub fn read(&mut self, path: &str, place: Place<'_>) {
         if path.starts_with('/') {
+            self.behavior
+                .activity
+                .note_if_watched(Verb::Reads, path, || place.cite(None, path.into()));
             let node = self.tree.locate(path.as_bytes());
             self.tree.mark(node, Mark::Read);
             if !self.tree.is_marked(node, Mark::Written) {
@@ -193,6 +197,11 @@ impl Observed<'_> {
             );
         }
         let file = self.tree.locate(path.as_bytes());
+        if self.tree.zone(file) != Zone::Cache {
+            self.behavior
+                .activity
+                .note_if_watched(Verb::Changes, path, || place.cite(None, path.into()));
+        }
         if self.takes_a_grant(file) {
             // No recorder says whether the file was still there at the end, or how it was made.
             [Mark::Written, Mark::Left, Mark::Relinked]

@@ -20,6 +20,9 @@ pub fn upgrade(behavior: &mut Behavior) {
     for acts in [&mut behavior.privileged_acts, &mut behavior.ambient_acts] {
         acts.retain(|act| act.rule != OWN_THREAD);
     }
+    if behavior.activity.actors.is_empty() {
+        behavior.add_nameless_acts();
+    }
     // Stored advice to choose other rules would now change nothing. `Premises` gives today's advice.
     behavior.remarks.retain(|remark| !remark.text.contains("`version: 2`"));
     behavior.gaps.retain(|gap| !gap.remedy.contains("`version: 2`"));

@@ -1,5 +1,6 @@
 //! The keys and names of the summary's format. Users commit these files: add to them, never rename.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use serde_json::{Value as Json, json};
@@ -12,9 +13,9 @@ use crate::catalog::socket_family::{family_name, family_number};
 use crate::catalog::{Arch, Capability, Syscall};
 use crate::evidence::rules::Rule;
 use crate::evidence::{
-    Behavior, CheckedDirectory, Citation, Code, CodeFile, Contact, Ending, Entry, Exit, Gap, Life,
-    Optional, Ownership, PrivilegedAct, Remark, Sightings, Signal, SocketKind, Source, SourceKind,
-    Unreadable, Writes, readers,
+    Act, Activity, Actor, Behavior, CheckedDirectory, Citation, Code, CodeFile, Contact, Ending,
+    Entry, Exit, Gap, Life, Optional, Ownership, PrivilegedAct, Remark, Sightings, Signal,
+    SocketKind, Source, SourceKind, Unreadable, Verbatim, Writes, readers,
 };
 use crate::input::document::Node;
 use crate::input::{Result, scrub};
@@ -44,6 +45,8 @@ record!(Behavior {
     listeners: "listeners",
     writes: "writes",
     life: "life",
+    activity: "activity",
+    builds: "builds",
     gaps: "gaps",
     remarks: "remarks",
     directory_links: "directory_links",
@@ -126,6 +129,72 @@ names!(Unreadable {
     Foreign: "foreign",
     TooLarge: "too-large",
 });
+
+/// One actor with its acts, or else the mark that some are missing.
+#[derive(Default)]
+struct ActivityRow {
+    programs: Vec<String>,
+    user: Option<u32>,
+    is_serving: bool,
+    acts: BTreeMap<Act, Sightings>,
+    is_partial: bool,
+}
+
+record!(ActivityRow {
+    programs: "programs",
+    user: "user",
+    is_serving: "serving",
+    acts: "acts",
+    is_partial: "partial",
+});
+
+impl Stored for Activity {
+    fn store(&self, to: &mut Writer) -> Json {
+        let rows = self.actors.clone().into_iter().map(|(actor, acts)| {
+            let Actor { programs, user, is_serving } = actor;
+            ActivityRow { programs, user, is_serving, acts, is_partial: false }
+        });
+        let mark = self.is_partial.then(|| ActivityRow { is_partial: true, ..Default::default() });
+        Vec::from_iter(rows.chain(mark)).store(to)
+    }
+
+    fn load(node: &Node, from: &mut Loader) -> Result<Self> {
+        let mut activity = Self::default();
+        for ActivityRow { programs, user, is_serving, acts, is_partial } in Vec::load(node, from)? {
+            let actor = Actor { programs, user, is_serving };
+            acts.into_iter().for_each(|(act, seen)| activity.add(actor.clone(), act, seen));
+            activity.is_partial |= is_partial;
+        }
+        Ok(activity)
+    }
+
+    fn is_blank(&self) -> bool {
+        self.actors.is_empty() && !self.is_partial
+    }
+}
+
+impl Stored for Act {
+    fn store(&self, _: &mut Writer) -> Json {
+        format!("{} {}", self.verb, self.subject).into()
+    }
+
+    fn load(node: &Node, _: &mut Loader) -> Result<Self> {
+        word(node, |text| {
+            let (verb, subject) = text.split_once(' ')?;
+            Some(Self { verb: verb.parse().ok()?, subject: subject.into() })
+        })
+    }
+}
+
+impl Stored for Verbatim {
+    fn store(&self, _: &mut Writer) -> Json {
+        self.0.as_str().into()
+    }
+
+    fn load(node: &Node, _: &mut Loader) -> Result<Self> {
+        Ok(Self(node.text()?.into()))
+    }
+}
 
 impl Stored for Sightings {
     fn store(&self, to: &mut Writer) -> Json {

@@ -12,6 +12,7 @@ use serde_json::Value as Json;
 
 use self::codec::{Loader, Stored, Writer};
 use self::earlier::Rules;
+pub use self::reduce::conceal;
 use super::gaps::gap;
 use super::{Behavior, Context, Gap};
 use crate::input::document::{self, Node};
@@ -98,6 +99,15 @@ pub fn starts(head: &[u8]) -> bool {
 /// Whether text of no other kind is a summary that was reformatted or has lost its first lines.
 pub fn is_mentioned(head: &[u8]) -> bool {
     memchr::memmem::find(head, FORMAT_KEY.as_bytes()).is_some()
+}
+
+/// The text of `summary`, which now stands for the build that `newer` recorded too; none if that names none.
+/// Earlier builds are forgotten, since a team that builds daily would make the list grow for ever.
+pub fn carry_builds(summary: &NamedFile, newer: &NamedFile) -> Result<Option<String>> {
+    let read = |file| Summary::read(&Text::read(file)?.without_fences());
+    let mut carried = read(summary)?;
+    carried.behavior.builds = read(newer)?.behavior.builds;
+    (!carried.behavior.builds.is_empty()).then(|| carried.write()).transpose()
 }
 
 impl Summary {

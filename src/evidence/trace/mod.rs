@@ -270,6 +270,9 @@ impl<'a> Trace<'a> {
             self.machine.ledger.calls[syscall.index()]
                 .note(false, || place.cite(Some(syscall), String::new()));
             self.machine.note_call(syscall, place);
+            if syscall.is_sensitive() {
+                self.machine.note_caller(task, syscall, place);
+            }
         }
     }
 

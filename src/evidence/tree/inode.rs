@@ -79,6 +79,11 @@ pub enum Mark {
     Chroot = 128,
     /// Its name came or went in a way that a mount on that very name would prevent.
     Relinked = 256,
+    /// The alarms were asked whether reading it matters, and `Watched` is their answer.
+    Rated = 512,
+    Watched = 1024,
+    /// No alarm is about changing it.
+    Unwatched = 2048,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

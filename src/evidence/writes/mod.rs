@@ -87,6 +87,11 @@ fn has_extension(name: &[u8], extensions: &str) -> bool {
     last.is_some_and(|last| extensions.split(' ').any(|extension| extension.as_bytes() == last))
 }
 
+/// A program or a library, by its name.
+pub fn is_code(name: &[u8]) -> bool {
+    has_extension(name, contents::CODE)
+}
+
 /// A pid file, lock or socket, by its name.
 pub fn is_runtime_state(name: &[u8]) -> bool {
     has_extension(name, RUNTIME_STATE)

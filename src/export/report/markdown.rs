@@ -1,6 +1,7 @@
 //! The report for people, as Markdown. It leaves to the page what is long and routine.
 
-use super::markup::{bullets, escape, table};
+use super::highlights::Highlight;
+use super::markup::{bullets, escape, prose, table, table_of_markup};
 use super::model::{AUDIT_WARNING, AxisReport, Grants, ItemRow, Report, Signature};
 use crate::export::Subject;
 
@@ -14,8 +15,11 @@ pub fn render(subject: &Subject<'_>) -> String {
         report.facts.iter().map(|(name, value)| [name.to_string(), value.clone()]),
     ));
     if let Some(grants) = &report.grants {
+        blocks.extend(highlights("Alarms", &report.highlights.alarms));
+        blocks.extend(highlights("Exceptions", &report.highlights.exceptions));
         blocks.extend(overview(grants));
         blocks.extend(grants.axes.iter().flat_map(axis_section));
+        blocks.extend(behavior(&report));
         blocks.extend(coverage(&report));
     }
     blocks.extend(
@@ -23,6 +27,23 @@ pub fn render(subject: &Subject<'_>) -> String {
     );
     blocks.extend(record(&report));
     blocks.join("\n\n") + "\n"
+}
+
+fn highlights(heading: &str, all: &[Highlight]) -> Option<String> {
+    let rows = all.iter().map(|one| {
+        [one.id.to_string(), one.what.clone(), one.status.to_string(), one.judgement.clone()]
+    });
+    (!all.is_empty())
+        .then(|| format!("## {heading}\n\n{}", table(["Item", "What", "Status", "Review"], rows)))
+}
+
+fn behavior(report: &Report<'_>) -> Vec<String> {
+    let Some(items) = items(&report.behavior) else { return Vec::new() };
+    let lines = report.processes.iter().filter(|process| !process.program.is_empty());
+    let lines = lines
+        .map(|process| format!("{}- {}", "  ".repeat(process.depth), escape(&process.in_words())));
+    let tree = Some(Vec::from_iter(lines).join("\n")).filter(|tree| !tree.is_empty());
+    ["## Behavior".into(), items].into_iter().chain(tree).collect()
 }
 
 fn overview(grants: &Grants) -> Vec<String> {
@@ -40,7 +61,7 @@ fn overview(grants: &Grants) -> Vec<String> {
     let shortfalls = grants.axes.iter().flat_map(|one| one.shortfalls.clone());
     blocks.extend(bullets(&format!("What {} does not enforce", grants.target), shortfalls));
     blocks.push("## Residual risk".into());
-    blocks.push(format!("**{}.** {}", grants.risk, escape(&grants.why_risk)));
+    blocks.push(format!("**{}.** {}", grants.risk, prose(&grants.why_risk)));
     blocks
 }
 
@@ -66,15 +87,21 @@ fn items(items: &[ItemRow]) -> Option<String> {
     let rows = items.iter().map(|item| {
         let unenforced = if item.is_unenforced { ", not enforced" } else { "" };
         [
-            item.id.label(),
+            escape(&item.id.label()),
             item.basis.to_string(),
             format!("{}{unenforced}", item.status),
-            item.why.join(" "),
-            item.seen.clone(),
-            item.judgement.clone(),
+            [escape(&item.reason)]
+                .into_iter()
+                .chain(item.why.iter().map(|sentence| prose(sentence)))
+                .collect::<Vec<_>>()
+                .join(" "),
+            escape(&item.by.join("; ")),
+            escape(&item.seen),
+            escape(&item.judgement),
         ]
     });
-    (!items.is_empty()).then(|| table(["Item", "Basis", "Status", "Why", "Seen", "Review"], rows))
+    (!items.is_empty())
+        .then(|| table_of_markup(["Item", "Basis", "Status", "Why", "By", "Seen", "Review"], rows))
 }
 
 fn coverage(report: &Report<'_>) -> Vec<String> {
@@ -83,13 +110,13 @@ fn coverage(report: &Report<'_>) -> Vec<String> {
         [
             phase.name.clone(),
             phase.showing.to_string(),
-            phase.what.clone(),
-            phase.seen.clone(),
-            remedy,
+            escape(&phase.what),
+            escape(&phase.seen),
+            prose(&remedy),
         ]
     });
     let heads = ["Phase", "Recorded", "What", "Seen", "To record it"];
-    ["## Coverage".into(), table(heads, rows)]
+    ["## Coverage".into(), table_of_markup(heads, rows)]
         .into_iter()
         .chain(items(&report.unrecorded))
         .collect()

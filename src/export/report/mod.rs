@@ -1,5 +1,6 @@
 //! The formats that describe a profile and enforce nothing.
 
+mod highlights;
 pub mod html;
 pub mod markdown;
 pub mod markup;

@@ -2,12 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use indexmap::IndexSet;
 use strum::IntoEnumIterator;
+
+use super::highlights::Highlights;
 
 use crate::catalog::Arch;
 use crate::derive::enforcement::{Enforcement, Level};
 use crate::derive::phrases::{count, list, sentence};
-use crate::derive::{Basis, Conflict, Item, ItemId, MarginPart, Showing, describe_arguments};
+use crate::derive::{
+    Basis, Conflict, Item, ItemId, MarginPart, Process, Showing, describe_arguments,
+};
 use crate::evidence::Citation;
 use crate::export::{Mode, Subject};
 use crate::posture::{Axis, Egress, Posture, Relation, RiskLevel};
@@ -20,6 +25,10 @@ pub struct Report<'a> {
     pub warning: Option<&'a str>,
     pub is_audit: bool,
     pub facts: Vec<(&'static str, String)>,
+    pub highlights: Highlights,
+    /// What it runs and listens on, and the alarms that ride on no grant.
+    pub behavior: Vec<ItemRow>,
+    pub processes: &'a [Process],
     /// None after a stop.
     pub grants: Option<Grants>,
     pub phases: Vec<PhaseRow>,
@@ -72,7 +81,12 @@ pub struct ItemRow {
     pub baseline_allows: Option<bool>,
     /// It is not granted, and the target lets it through.
     pub is_unenforced: bool,
+    /// It may be the user's own words.
+    pub reason: String,
+    /// Further sentences of ours.
     pub why: Vec<String>,
+    /// Each program that needs it, with its parents and its user.
+    pub by: Vec<String>,
     pub attacker_gain: Option<String>,
     pub seen: String,
     pub judgement: String,
@@ -136,30 +150,38 @@ impl<'a> Report<'a> {
         });
         let obstacles = (proposal.obstacles.iter())
             .map(|one| format!("{} To resolve it: {}", one.what, sentence(&one.remedy)));
+        let highlights = Highlights::of(profile);
         let findings = proposal.findings.iter().chain(&profile.assessment.findings);
         Self {
             warning: profile.warning().filter(|_| has_profile),
             is_audit: subject.mode == Mode::Audit,
-            facts: facts(profile),
+            facts: facts(profile, &highlights),
+            highlights,
+            behavior: item_rows(profile, &enforcement, |id| {
+                matches!(id, ItemId::Behavior(_) | ItemId::Alarm(_))
+            }),
+            processes: if has_profile { &proposal.processes } else { &[] },
             grants,
             phases: phases.filter(|_| has_profile).collect(),
             unrecorded: item_rows(profile, &enforcement, |id| matches!(id, ItemId::Unrecorded(_))),
             remarks: [
                 ("What to do next", obstacles.collect()),
                 ("Conflicts", proposal.conflicts.clone()),
-                ("Findings", findings.map(|finding| finding.text.clone()).collect()),
+                ("Notes", findings.map(|finding| finding.text.clone()).collect()),
             ],
             record: profile.record(),
         }
     }
 }
 
-fn facts(profile: &Profile<'_>) -> Vec<(&'static str, String)> {
+fn facts(profile: &Profile<'_>, highlights: &Highlights) -> Vec<(&'static str, String)> {
     let proposal = profile.proposal;
     let evidence = proposal.sources.iter().map(|one| format!("{} ({})", one.name, one.kind));
     let rows = [
         ("Decision", Some(proposal.decision.to_string())),
         ("Workload", proposal.workload.reference.as_ref().map(ToString::to_string)),
+        ("Image", proposal.baseline.image.clone()),
+        ("Date", Some(highlights.date())),
         ("Class", proposal.workload.class.map(|class| class.to_string())),
         ("Architecture", Some(proposal.arch.to_string())),
         ("Evidence", Some(list(evidence))),
@@ -172,7 +194,11 @@ fn facts(profile: &Profile<'_>) -> Vec<(&'static str, String)> {
         ("Sign-off", proposal.item(&ItemId::SignOff).map(|item| profile.judgement(item))),
     ];
     let stated = |value: Option<String>| value.filter(|value| !value.is_empty());
-    rows.map(|(name, value)| (name, stated(value).unwrap_or("none".into()))).into()
+    let carried = profile.carried().into_iter().map(|carried| ("Rebuild", carried));
+    rows.into_iter()
+        .map(|(name, value)| (name, stated(value).unwrap_or("none".into())))
+        .chain(carried)
+        .collect()
 }
 
 impl AxisReport {
@@ -261,11 +287,11 @@ fn item_rows(
 ) -> Vec<ItemRow> {
     let wanted = profile.statuses().filter(|(item, _)| is_wanted(&item.id));
     let rows = wanted.map(|(item, status)| {
-        let is_grant = !matches!(item.id, ItemId::Gap(_) | ItemId::Unrecorded(_));
+        let is_grant = item.id.is_grant();
         let is_forbidden = matches!(item.conflict, Some(Conflict::Baseline(_)));
         let has_baseline = profile.proposal.baseline.understood.is_some();
         let storage = item.path().filter(|_| status.is_granted()).map(|(_, grant)| grant.storage);
-        let mut why = vec![sentence(&item.reason)];
+        let mut why = Vec::new();
         why.extend(storage.map(|storage| format!("Kept as {storage}.")));
         why.extend(item.cautions.iter().cloned());
         why.extend(
@@ -281,7 +307,15 @@ fn item_rows(
             status,
             baseline_allows: (is_forbidden || (is_grant && has_baseline)).then_some(!is_forbidden),
             is_unenforced: is_grant && !status.is_granted() && !enforcement.blocks(&item.id),
+            reason: sentence(&item.reason),
             why,
+            by: match item.id {
+                // The process tree says it better.
+                ItemId::Allowlist | ItemId::Behavior(_) => Vec::new(),
+                _ => IndexSet::<_>::from_iter(item.by.iter().map(|cause| cause.actor.to_string()))
+                    .into_iter()
+                    .collect(),
+            },
             attacker_gain: (status.is_granted() && !item.attacker_gain.is_empty()).then(|| {
                 format!("Risk {}: an attacker could {}", item.risk, sentence(&item.attacker_gain))
             }),

@@ -8,7 +8,7 @@ use crate::derive::enforcement::Level;
 use crate::export::text::pretty_json;
 use crate::input::sha256;
 use crate::posture::{Axis, PACKET_SCHEMA};
-use crate::review::{Event, Facts, Profile};
+use crate::review::{Event, Facts, Manner, Profile};
 
 const QUALITY_PROFILE: &str = include_str!("texts/quality.txt");
 const VOICE_PROFILE: &str = include_str!("texts/voice.txt");
@@ -46,14 +46,20 @@ pub fn render(profile: &Profile<'_>) -> String {
         "packet_sha256": sha256(packet::yaml(profile)),
         "approvals": profile.assessment.approvals,
         "reviewers": profile.reviewers(),
-        "sign_offs": profile.sign_offs().into_iter().map(sign_off).collect::<Vec<_>>(),
+        "sign_offs": profile.sign_offs().into_iter().map(|event| sign_off(event, profile)).collect::<Vec<_>>(),
         "target": proposal.target.to_string(),
         "enforcement": enforcement(profile),
     }))
 }
 
-fn sign_off(event: &Event) -> Value {
-    json!({"reviewer": event.reviewer, "time": event.time(), "key": event.signing_key()})
+fn sign_off(event: &Event, profile: &Profile<'_>) -> Value {
+    json!({
+        "reviewer": event.reviewer,
+        "time": event.time(),
+        "key": event.signing_key(),
+        "rebuilds": event.manner() == Manner::WithRebuilds,
+        "carried_from": profile.assessment.carried_from(event),
+    })
 }
 
 /// How much of each axis the target enforces. After a stop there is nothing to enforce.

@@ -24,6 +24,7 @@ struct Keys {
     approvals: usize,
     max_risk: Option<RiskLevel>,
     max_age: Option<Parsed<Age>>,
+    rebuilds: Option<bool>,
     #[serde(default)]
     never: Vec<Parsed<Ban>>,
     #[serde(default)]
@@ -78,6 +79,7 @@ impl Policy {
                 least_approvals: keys.approvals.max(1),
                 max_age: keys.max_age.map(|age| age.0.0),
                 signers: signers.transpose()?,
+                allows_rebuilds: keys.rebuilds.unwrap_or(true),
                 ..Terms::default()
             },
             files: [path.into()].into_iter().chain(signers_file).collect(),

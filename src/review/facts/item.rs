@@ -11,6 +11,7 @@ pub fn of_item(item: &Item) -> Facts {
     let mut facts = Facts::default();
     facts.add(Kind::Basis, [item.basis]);
     facts.add_set(Kind::Cause, &item.causes);
+    facts.add_set(Kind::Acts, &item.rules);
     facts.add(
         Kind::ForbiddenBy,
         item.conflict.as_ref().map(|conflict| match conflict {

@@ -12,6 +12,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr};
 
+use crate::baseline::image::repository;
 use crate::derive::ItemId;
 use crate::input::sha256;
 
@@ -34,6 +35,8 @@ pub enum Kind {
     // Of an item
     Basis,
     Cause,
+    /// The rules of a capability's acts, which are finer than its causes.
+    Acts,
     ForbiddenBy,
     /// The calls that it allows with any arguments.
     Calls,
@@ -144,6 +147,28 @@ impl Facts {
     /// Earlier releases knew only a list of settings.
     pub fn states_settings(&self) -> bool {
         self.of_kind(Kind::Stated).next().is_some()
+    }
+
+    pub fn without(&self, is_left_out: impl Fn(Kind, &[String]) -> bool) -> Self {
+        Self(self.0.iter().filter(|(kind, values)| !is_left_out(*kind, values)).cloned().collect())
+    }
+
+    /// Of a sign-off: the settings that name the image.
+    pub fn image(&self) -> Self {
+        self.without(|kind, values| {
+            !matches!(kind, Kind::Stated | Kind::Setting)
+                || values.first().is_none_or(|name| name != "image" && name != "image digest")
+        })
+    }
+
+    /// Of a sign-off: all that tells one build from another.
+    pub fn build(&self) -> Self {
+        self.without(|kind, _| kind != Kind::Workload).with(&self.image())
+    }
+
+    /// Of a sign-off: the name that all builds of its image have.
+    pub fn repository(&self) -> Option<String> {
+        self.image().iter().find_map(|(_, values)| Some(repository(values.get(1)?)))
     }
 
     pub fn is_empty(&self) -> bool {

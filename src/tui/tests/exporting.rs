@@ -5,7 +5,6 @@ use std::fs;
 use ratatui::style::Color;
 
 use super::{Desk, SHOP};
-use crate::export::Format;
 use crate::platform;
 
 const SCRIPT: &str = "shop.hardened/docker-run.sh";
@@ -37,30 +36,46 @@ fn the_diff_against_the_baseline_is_signed_and_coloured() {
 }
 
 #[test]
+fn whichever_file_is_shown_the_whole_bundle_is_written() {
+    for moves in ["", "j", "jj", "fGjjjjjjjjjjjjjjjjjjjjjjjjj"] {
+        let desk = Desk::with_request(SHOP);
+        let mut driver = desk.open("reviewer-a");
+        driver.approve().press("e").shows("# Hardening for shop").press(moves).frame();
+        driver.press("\n").shows("Wrote the bundle");
+        let folder = desk.beside_request("shop.hardened");
+        assert!(driver.workbench.project.check(Some(&folder), &[]).unwrap().passed(), "{moves}");
+        assert!(
+            fs::read_to_string(folder.join("profile.yaml")).unwrap().contains("hands files over")
+        );
+    }
+}
+
+#[test]
 fn it_opens_on_the_targets_files_and_offers_the_others_on_request() {
     let desk = Desk::with_request(&format!("{SHOP}target: systemd\n"));
     let mut driver = desk.open("reviewer-a");
-    driver.press("e").shows("> systemd").shows("drop-in").lacks("│  docker");
-    driver.press("j").shows("> all").press("j").shows("> all").press("f");
-    for format in platform::formats().iter().copied().filter(|format| *format != Format::SYSTEMD) {
-        driver.press("j").shows(&format!("> {format}"));
-        if format == Format::SECCOMP {
-            driver.shows("What it cannot enforce");
-        }
+    driver.size = (100, 40);
+    driver.press("e").shows("> zz-hardening.conf").shows("report.md").lacks("│  docker-run.sh");
+    driver.press("ddd").shows("[Limits]").shows("│ · ").press("df");
+    platform::formats().iter().for_each(|format| drop(driver.shows(format.file_name).screen()));
+    while !driver.screen().contains("> report.html") {
+        driver.press("j");
     }
-    driver.press("f").shows("> systemd").press("j\ny");
-    assert!(desk.beside_request("shop.hardened/zz-hardening.conf").exists());
+    driver.press("\ny");
+    for file in ["zz-hardening.conf", "report.html"] {
+        assert!(desk.beside_request("shop.hardened").join(file).exists(), "{file}");
+    }
 }
 
 #[test]
 fn audit_mode_is_marked_and_written_beside_the_enforcing_export() {
     let desk = Desk::with_request(SHOP);
     let mut driver = desk.open("reviewer-a");
-    driver.approve().press("ej\nm").shows("AUDIT").press("\n").shows("only logs");
+    driver.approve().press("e\nm").shows("AUDIT").press("\n").shows("only logs");
     let logs =
         |file| fs::read_to_string(desk.beside_request(file)).unwrap().contains("SCMP_ACT_LOG");
     assert!(logs("shop.hardened-audit/seccomp.json") && !logs("shop.hardened/seccomp.json"));
-    driver.press("\x1bej").lacks("AUDIT").press("dd").shows("No difference");
+    driver.press("\x1be").lacks("AUDIT").press("dd").shows("No difference");
 }
 
 #[test]
@@ -72,17 +87,23 @@ fn a_failed_export_says_so_and_another_path_can_be_chosen() {
         .press(&format!("eo^u{}\n\n", desk.request.join("below-a-file").display()))
         .shows("cannot");
     assert!(driver.workbench.app.exports.is_empty());
-    let output = desk.folder.path().join("out.yaml");
+    let output = desk.folder.path().join("out");
     driver.press(&format!("o^u{}\n\n", output.display()));
-    assert!(output.exists());
+    assert!(output.join("seccomp.json").exists());
 }
 
 #[test]
-fn a_verdict_given_since_the_preview_stops_the_export() {
-    let desk = Desk::with_request(SHOP);
-    let mut driver = desk.open("reviewer-a");
-    driver.approve().press("e");
-    desk.open("reviewer-b").press("2r");
-    driver.press("\n").shows("nothing was written").shows("a DRAFT");
-    assert!(!desk.beside_request(SCRIPT).exists());
+fn a_verdict_or_an_edit_since_the_preview_stops_the_export() {
+    let changes: [fn(&Desk); 2] = [
+        |desk| drop(desk.open("reviewer-b").press("2r^s").screen()),
+        |desk| fs::write(&desk.request, SHOP.replace("/srv/shop", "/srv")).unwrap(),
+    ];
+    for change in changes {
+        let desk = Desk::with_request(SHOP);
+        let mut driver = desk.open("reviewer-a");
+        driver.approve().press("e");
+        change(&desk);
+        driver.press("\n").shows("nothing was written").shows("a DRAFT");
+        assert!(!desk.beside_request(SCRIPT).exists());
+    }
 }

@@ -18,7 +18,7 @@ fn web() -> Desk {
 fn a_set_of_the_margin_shows_its_citation_and_is_dropped_and_restored() {
     let desk = web();
     let mut driver = desk.open("reviewer-a");
-    driver.press("1/margin\na\x1b");
+    driver.press("1/margin\na1/margin\n\x1b");
     let set = driver.workspace().proposal().item(&ItemId::Margin).unwrap().parts[0].clone();
     let is_granted = |driver: &super::Driver| {
         driver.workbench.app.overview.granted_calls.contains(&set.calls[0])
@@ -42,7 +42,8 @@ fn the_coverage_view_says_what_was_not_recorded_and_how_to_record_it() {
     driver.press("6").shows("> ? unrecorded:healthcheck").shows("Can you live with this?");
     assert_eq!(driver.press("A").status("unrecorded:healthcheck"), Some(Pending));
     assert_eq!(driver.press("a").status("unrecorded:healthcheck"), Some(Accepted));
-    driver.press("/reload\n").shows("not seen").shows("Do next").shows("SIGHUP");
+    driver.press("6/reload\n").shows("not seen").shows("Do next").shows("SIGHUP");
+    driver.size = (80, 60);
     driver.press("5").shows("not seen: reload");
 }
 
@@ -52,7 +53,7 @@ fn nothing_is_called_blocked_unless_the_target_blocks_it() {
     let desk = Desk::with_request(&format!("{SHOP}target: oci\n"));
     let mut driver = desk.open("reviewer-a");
     driver.press("3").shows("NOT ENFORCED on oci").shows("not enforced").lacks("blocked");
-    driver.shows("? gap:egress").press("r").shows("oci does not block it");
+    driver.shows("gap:egress").press("r^s3g").shows("oci does not block it");
     driver.press("5").shows("not enforced in full: egress");
     assert_eq!(driver.press("Ay").status("gap:egress"), Some(Pending));
 

@@ -55,17 +55,8 @@ fn the_manual_has_the_key_table_and_every_theme_and_role() {
 fn the_picture_is_the_real_screen() {
     let desk = Desk::with_sample("stack");
     let mut driver = desk.open("reviewer-a");
-    driver.size = (112, 26);
-    // Part of the way: what is shared and what is routine is accepted, and two services are signed off.
-    driver.press("Ay]");
-    while driver.workbench.app.addressed().len() > 1 {
-        driver.press("a]");
-    }
-    for name in ["cache", "shop"] {
-        driver.press(&format!("t/{name}\n\n"));
-        driver.press(&"a]".repeat(driver.workbench.app.overview.whole.open)).press("t\x1b");
-    }
-    keep_current("docs/workbench.svg", &picture(&driver.press("G").frame()));
+    driver.size = (120, 34);
+    keep_current("docs/workbench.svg", &picture(&driver.frame()));
 }
 
 const CELL: (usize, usize) = (9, 18);
@@ -102,8 +93,6 @@ fn word(cells: &[Cell], x: usize, y: usize) -> String {
         Color::Red => "#f07178",
         Color::Green => "#8fd18a",
         Color::Yellow => "#e8c468",
-        Color::Magenta => "#cf94e8",
-        Color::Cyan => "#62c6d4",
         _ if has(Modifier::DIM) => "#8a919e",
         _ => "#d9dde4",
     };

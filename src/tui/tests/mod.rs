@@ -1,5 +1,6 @@
 //! Drives the workbench with real key events, on a virtual terminal and real files.
 
+mod attention;
 mod exporting;
 mod life;
 mod manual;
@@ -7,6 +8,7 @@ mod pairing;
 mod projects;
 mod reviewing;
 mod robustness;
+mod signing;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -18,12 +20,14 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Style;
 use tempfile::TempDir;
 
-use super::app::Control;
+use super::app::{Control, Screen};
+use super::keys::Context;
 use super::workbench::Workbench;
 use super::{Theme, view};
 use crate::project::Project;
 use crate::review::Status;
 use crate::workspace::Workspace;
+use crate::workspace::guidance::Turn;
 use crate::workspace::samples::Sample;
 
 /// Stated needs, so that it does not move with the trace reader. The baseline withholds `CAP_SYS_TIME`.
@@ -69,6 +73,8 @@ impl Desk {
             theme: Theme::load("default").unwrap(),
             size: (80, 24),
             control: None,
+            now: SystemTime::UNIX_EPOCH + Duration::from_secs(1_800_000_000),
+            pause: Duration::from_secs(2),
         }
     }
 }
@@ -79,13 +85,19 @@ struct Driver {
     size: (u16, u16),
     /// What the last event asked of the terminal.
     control: Option<Control>,
+    now: SystemTime,
+    /// Between two keys.
+    pause: Duration,
 }
 
 impl Driver {
     fn send(&mut self, event: Event) -> &mut Self {
-        self.control = self
-            .workbench
-            .handle(event, SystemTime::UNIX_EPOCH + Duration::from_secs(1_800_000_000));
+        self.now += self.pause;
+        self.control = self.workbench.handle(event, self.now);
+        // As the outer loop does.
+        if matches!(self.workbench.app.screen, Screen::SignOff(_)) {
+            self.frame();
+        }
         self
     }
 
@@ -106,16 +118,35 @@ impl Driver {
         self
     }
 
-    /// Accepts what is open, rejects what is withheld, and signs off.
-    fn approve(&mut self) -> &mut Self {
-        for _ in 0..self.workbench.app.overview.whole.open {
-            self.press("1");
-            if !self.selected().1.is_open() {
-                self.press("]");
-            }
-            let is_withheld = self.selected().1 == Status::Withheld;
-            self.press(if is_withheld { "r" } else { "a" });
+    /// Accepts the selected row, with whatever that asks for, or rejects it if it is withheld.
+    fn decide(&mut self) -> &mut Self {
+        let is_withheld = self
+            .workbench
+            .app
+            .item(self.workspace())
+            .is_some_and(|(_, status)| status == Status::Withheld);
+        self.press(if is_withheld { "r" } else { "a" });
+        if self.workbench.app.context() == Context::Form {
+            self.press("as it should^s");
         }
+        while matches!(self.workbench.app.context(), Context::Question | Context::SignOff) {
+            self.press("y");
+        }
+        self
+    }
+
+    /// Decides all that waits for the reviewer in the queue, and gives the number of decisions.
+    fn work_through(&mut self) -> usize {
+        let is_mine =
+            |driver: &Self| driver.workbench.app.entry().is_some_and(|row| row.turn == Turn::Yours);
+        if !is_mine(self.press("i")) {
+            self.press("]");
+        }
+        (0..100).take_while(|_| is_mine(self) && self.decide().control.is_none()).count()
+    }
+
+    fn approve(&mut self) -> &mut Self {
+        self.work_through();
         self.shows("approved")
     }
 
@@ -137,7 +168,7 @@ impl Driver {
         let mut terminal =
             ratatui::Terminal::new(TestBackend::new(self.size.0, self.size.1)).unwrap();
         self.workbench.prepare_frame();
-        let Workbench { app, project } = &mut self.workbench;
+        let Workbench { app, project, .. } = &mut self.workbench;
         terminal.draw(|frame| view::draw(frame, app, project, &self.theme)).unwrap().buffer.clone()
     }
 

@@ -46,14 +46,16 @@ impl Driver {
 }
 
 #[test]
-fn the_sample_stack_opens_on_its_table_and_one_queue_approves_it() {
+fn the_sample_stack_opens_on_its_queue_and_takes_a_dozen_decisions() {
     let desk = Desk::with_sample("stack");
     let mut driver = desk.open("reviewer-a");
-    insta::assert_snapshot!("stack_table_80x24", driver.screen());
-    insta::assert_snapshot!("stack_queue_80x24", driver.press("]a]").screen());
-    let decisions = driver.workbench.app.board.entries.len();
-    assert!(decisions < driver.workbench.app.board.whole.total);
-    driver.press(&"a]".repeat(decisions - 2)).press("a").shows("Every workload is approved");
+    insta::assert_snapshot!("stack_queue_80x24", driver.screen());
+    insta::assert_snapshot!("stack_table_80x24", driver.press("t").screen());
+    driver.size = (200, 30);
+    insta::assert_snapshot!("stack_queue_200x30", driver.press("i").screen());
+    driver.size = (80, 24);
+    assert_eq!(driver.work_through(), 12);
+    driver.shows("Every workload is approved");
     driver.press("e").shows("> compose.hardened.yaml").press("\n").shows("Wrote");
     let bundle = desk.folder.path().join("stack/hardened");
     let compose = fs::read_to_string(bundle.join("compose.hardened.yaml")).unwrap();
@@ -67,8 +69,8 @@ fn the_sample_stack_opens_on_its_table_and_one_queue_approves_it() {
 fn a_grant_that_is_shared_for_the_same_reason_is_judged_once() {
     let desk = three_services();
     let mut driver = desk.open("reviewer-a");
-    driver.shows("12 open items in 9 decisions").press("]]").shows("For    api and web");
-    driver.press("aaaa").press("nchecked^s");
+    driver.press("]").shows(" api and web");
+    driver.press("nchecked^sa");
     assert_eq!(desk.open("reviewer-b").statuses(CHOWN), [Accepted, Pending, Accepted]);
     for (name, events) in [("api", 2), ("mail", 0), ("web", 2)] {
         let file = fs::read_to_string(desk.beside_request(&format!("{name}.review.yaml")));
@@ -83,23 +85,20 @@ fn a_verdict_inside_a_workload_is_for_it_alone_and_the_queue_does_not_overturn_i
     let desk = three_services();
     let mut driver = desk.open("reviewer-a");
     driver.press("2").shows("1 of 3 in security").shows("with web: i judges it once for all");
-    assert_eq!(driver.press("r").statuses(CHOWN), [Rejected, Pending, Pending]);
-    assert_eq!(driver.press("i]").whereabouts(), format!("web {CHOWN}"));
-    assert_eq!(driver.press("aaa").statuses(CHOWN), [Rejected, Pending, Accepted]);
+    assert_eq!(driver.press("r^s2g").statuses(CHOWN), [Rejected, Pending, Pending]);
+    assert_eq!(driver.press("i/chown web\n").whereabouts(), format!("web {CHOWN}"));
+    assert_eq!(driver.press("a").statuses(CHOWN), [Rejected, Pending, Accepted]);
 }
 
 #[test]
 fn next_runs_through_every_workload_and_escape_leads_back() {
     let desk = three_services();
     let mut driver = desk.open("reviewer-a");
-    assert_eq!(driver.press("\na]a]a]").whereabouts(), "api signoff:profile");
-    assert_eq!(
-        driver.press("a").shows("Signed off api").press("]").whereabouts(),
-        "mail seccomp:allowlist"
-    );
+    assert_eq!(driver.press("t\naaa").whereabouts(), "api signoff:profile");
+    assert_eq!(driver.decide().shows("Signed off api").whereabouts(), "mail seccomp:allowlist");
     assert_eq!(driver.press("[").whereabouts(), "web path:/srv/web");
     assert_eq!(driver.press("<").whereabouts(), "mail seccomp:allowlist");
-    driver.press("\x1b").shows("> ? mail").shows("✓ api").shows("[t Workloads 1/3]");
+    driver.press("\x1b").shows("> ? mail").shows("✓ api");
     assert_eq!(driver.press("i/srv/web\no").shows("3 of 3").whereabouts(), "web path:/srv/web");
     driver.press("\x1b").shows("[i Queue");
 }
@@ -108,8 +107,8 @@ fn next_runs_through_every_workload_and_escape_leads_back() {
 fn no_key_judges_what_the_screen_does_not_show() {
     let desk = three_services();
     let mut driver = desk.open("reviewer-a");
-    driver.press("arw").press("i/nothing\n").shows("No row matches").press("arwoAy");
-    driver.shows("0/12 settled").press("\x1bi/pending chown\naaaa");
+    driver.press("tarw").press("i/nothing\n").shows("No row matches").press("arwAy");
+    driver.shows("0/12 settled").press("\x1bi/pending chown\na");
     assert_eq!(driver.statuses(CHOWN), [Accepted, Pending, Accepted]);
 }
 
@@ -117,7 +116,7 @@ fn no_key_judges_what_the_screen_does_not_show() {
 fn accept_all_lists_each_workloads_routine_items() {
     let desk = three_services();
     let mut driver = desk.open("reviewer-a");
-    driver.press("A").shows("Accept 3 items").shows("path:/srv/mail (mail): its data");
+    driver.press("A").shows("Accept 3 items").shows("path:/srv/mail (mail), low risk: its data");
     driver.press("y").shows("Accepted 3 items in 3 workloads").shows("3/12 settled");
     assert_eq!(driver.statuses(CHOWN), [Pending; 3]);
 }
@@ -126,8 +125,8 @@ fn accept_all_lists_each_workloads_routine_items() {
 fn a_dispute_in_another_workload_is_announced_and_splits_its_row() {
     let desk = three_services();
     let (mut first, mut second) = (desk.open("reviewer-a"), desk.open("reviewer-b"));
-    first.press("]]at");
-    second.press("G2rnnot here^s");
+    first.press("]at");
+    second.press("tG2rnot here^s");
     assert!(first.workbench.refresh());
     first.shows("Disputed: reviewer-b rejected CAP_CHOWN in web: \"not here\".").shows("≠ web");
     assert_eq!(first.statuses(CHOWN), [Accepted, Pending, Disputed]);
@@ -149,7 +148,12 @@ fn a_broken_a_stopped_and_a_missing_workload_are_named_and_hide_no_other() {
     let mut driver = desk.open("reviewer-a");
     driver.shows("No request for new").shows("unreadable").shows("api.yaml:1");
     driver.press("\n").shows("Correct its files").press("j").shows("stopped").shows("Do next");
-    driver.press("\n").shows("needs_agent").press("]a]a]a]a").shows("3 workloads are not approved");
+    driver
+        .press("\n")
+        .shows("needs_agent")
+        .press("]aaa")
+        .decide()
+        .shows("3 workloads are not approved");
     assert_eq!(driver.whereabouts(), "web signoff:profile");
 }
 
@@ -159,7 +163,7 @@ fn one_workloads_failed_save_stays_on_the_screen_while_others_succeed() {
     let mut driver = desk.open("reviewer-a");
     let file = desk.beside_request("api.review.yaml");
     fs::create_dir(&file).unwrap();
-    driver.press("]]a").shows("NOT SAVED: 1 change").press("G4a").shows("NOT SAVED: 1 change");
+    driver.press("]a").shows("NOT SAVED: 1 change").press("tG4a").shows("NOT SAVED: 1 change");
     fs::remove_dir(&file).unwrap();
     driver.press("^s").lacks("NOT SAVED");
     assert_eq!(desk.open("reviewer-b").statuses(CHOWN), [Accepted, Pending, Accepted]);
@@ -170,7 +174,7 @@ proptest! {
 
     #[test]
     fn after_any_keys_the_queue_holds_every_open_item_once_and_the_details_are_its_rows(
-        turns in prop::collection::vec((0..2_usize, "[ti1-6<>o\n]?[\\]j]?([arwuU]|Ay|swhy\\^s)"), 1..20),
+        turns in prop::collection::vec((0..2_usize, "[ti1-6<>o\n]?[\\]j]?([arwuU]|Ay|r\\^s|swhy\\^s)"), 1..20),
     ) {
         let desk = three_services();
         let mut drivers = [desk.open("reviewer-a"), desk.open("reviewer-b")];
@@ -185,13 +189,13 @@ proptest! {
         for driver in &mut drivers {
             driver.press("\x1b\x1b\x1bi").workbench.refresh();
             let app = &driver.workbench.app;
-            let entries = app.board.entries.iter().filter(|entry| entry.status.is_open());
+            let entries = app.board.entries.iter().filter(|entry| entry.status.is_open() && !entry.is_fold);
             let mut queued: Vec<_> =
-                entries.flat_map(|entry| entry.workloads.iter().map(|at| (*at, entry.id.clone()))).collect();
+                entries.flat_map(|entry| entry.items.clone()).collect();
             queued.sort();
             prop_assert_eq!(&queued, &open);
-            let entry = app.board.selected_entry().unwrap();
-            prop_assert_eq!((Some(&entry.id), entry.workloads[0]), (app.selected_id.as_ref(), app.current));
+            let first = app.entry().filter(|entry| !entry.is_fold).map(|entry| entry.items[0].clone());
+            prop_assert_eq!(first, app.selected_id.clone().map(|id| (app.current, id)));
         }
     }
 }

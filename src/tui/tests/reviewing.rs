@@ -15,18 +15,18 @@ const SYS_TIME: &str = "capability:CAP_SYS_TIME";
 fn nginx_is_reviewed_in_two_sittings_and_exported() {
     let desk = Desk::with_sample("nginx");
     let mut first = desk.open("reviewer-a");
-    first.press("a]a]a]nlogs belong to www-data\nuntil the next image^sa");
+    first.press("anlogs belong to www-data\nuntil the next image^sa2gj");
     insta::assert_snapshot!("nginx_half_way_80x24", first.screen());
-    assert_eq!(first.style_of("✓ CAP_CHOWN").fg, Some(Color::Green));
+    assert_eq!(first.style_of("✓ CAP_CHOWN").fg, Some(Color::Reset));
     assert_eq!(first.style_of("? CAP_SETUID").fg, Some(Color::Yellow));
     assert!(first.style_of("> CAP_DAC_OVERRIDE").add_modifier.contains(Modifier::REVERSED));
     assert_eq!(first.press("q").control, Some(Control::Quit));
 
     let mut second = desk.open("reviewer-a");
     second.size = (160, 48);
-    assert_eq!(second.shows(" 4/").selected().1, Pending);
+    assert_eq!(second.shows(" 2/").selected().1, Pending);
     insta::assert_snapshot!("nginx_signed_off_160x48", second.approve().screen());
-    second.press("ejj\n").shows("Wrote ");
+    second.press("e\n").shows("Wrote ");
     let packet = fs::read_to_string(desk.beside_request("nginx.hardened/profile.yaml")).unwrap();
     assert!(packet.contains("/var/log/nginx") && !packet.contains("DRAFT"), "{packet}");
     assert!(packet.contains("reviewer-a") && packet.contains("www-data"), "{packet}");
@@ -54,31 +54,23 @@ fn a_stop_says_what_to_do_next() {
 }
 
 #[test]
-fn a_held_accept_judges_one_item_once() {
-    let desk = Desk::with_request(SHOP);
-    let mut driver = desk.open("reviewer-a");
-    driver.press("2aaaaaa").shows("1/8 settled");
-    assert_eq!(driver.workspace().review().thread(CHOWN).len(), 1);
-}
-
-#[test]
 fn next_open_goes_round_in_screen_order_with_sensitive_calls_first() {
     let desk = Desk::with_request(SHOP);
     let mut driver = desk.open("reviewer-a");
-    assert_eq!(driver.selected().0, "syscall:ptrace");
+    assert_eq!(driver.press("1").selected().0, "syscall:ptrace");
     assert_eq!(driver.press("]").selected().0, "seccomp:allowlist");
-    assert_eq!(driver.press("]a[]").selected().0, SYS_TIME);
+    assert_eq!(driver.press("]a").selected().0, SYS_TIME);
     assert_eq!(driver.press("5]").selected().0, "syscall:ptrace");
     assert_eq!(driver.press("[").selected().0, "path:/var/cache/shop");
-    assert_eq!(driver.press("\t\t\t\t").selected().0, SYS_TIME);
-    driver.press("5a").shows("the sign-off waits for");
+    assert_eq!(driver.press("\t\t\t\t\t").selected().0, SYS_TIME);
+    driver.press("5a").shows("The sign-off waits for");
 }
 
 #[test]
 fn undo_restores_the_earlier_stance_and_redo_the_later() {
     let desk = Desk::with_request(SHOP);
     let mut driver = desk.open("reviewer-a");
-    driver.press("2ar").shows("Without it, the workload is refused");
+    driver.press("2akr^s").shows("Without it, the workload is refused");
     for (keys, status) in
         [("4u", Accepted), ("u", Pending), ("U", Accepted), ("^r", Rejected), ("w", Pending)]
     {
@@ -100,7 +92,7 @@ fn a_withheld_item_is_relaxed_only_with_a_reason() {
     assert_eq!(driver.press("a").shows("Withheld:").status(SYS_TIME), Some(Withheld));
     driver.press("x^s").shows("takes a reason").press("agreed with the network team^s");
     assert_eq!(driver.shows("risk HIGH").status(SYS_TIME), Some(Relaxed));
-    assert_eq!(driver.press("ru").status(SYS_TIME), Some(Relaxed));
+    assert_eq!(driver.press("2gjr^su").status(SYS_TIME), Some(Relaxed));
     driver.press("u").shows("risk MEDIUM");
 }
 
@@ -112,13 +104,13 @@ fn an_accept_or_a_relax_can_end_and_undo_keeps_its_end() {
     driver.press("^u2001-01-01^s").shows("has passed").press("^u2999-01-31\nuntil the rebuild^s");
     driver
         .shows("Accepted CAP_CHOWN until 2999-01-31")
-        .press("ru")
+        .press("kr^su")
         .shows("by reviewer-a until 2999-01-31");
     driver.press("jT").shows("It is withheld").press("xfor the move\t2999-06-30^s");
     assert_eq!(driver.status(SYS_TIME), Some(Relaxed));
 
     driver.workbench.project.get_mut(0).unwrap().set_today("2999-02-01".parse().unwrap());
-    driver.press("g").shows("~ expired").shows("granted only until 2999-01-31");
+    driver.press("2g").shows("~ expired").shows("granted only until 2999-01-31");
     assert_eq!((driver.status(CHOWN), driver.status(SYS_TIME)), (Some(Stale), Some(Relaxed)));
 }
 
@@ -126,18 +118,33 @@ fn an_accept_or_a_relax_can_end_and_undo_keeps_its_end() {
 fn a_reject_that_changes_nothing_says_so() {
     let desk = Desk::with_request(&SHOP.replace("/var/cache/shop", "/srv/shop/cache"));
     let mut driver = desk.open("reviewer-a");
-    driver.press("4j").shows("if rejected, it is still writable").press("r").shows("yet allowed");
-    driver.press("krj").lacks("still writable").lacks("yet allowed");
+    driver.size = (80, 40);
+    driver
+        .press("4j")
+        .shows("if rejected, it is still writable")
+        .press("r^s4gj")
+        .shows("yet allowed");
+    driver.press("kr^s4gj").lacks("still writable").lacks("yet allowed");
 }
 
 #[test]
 fn bulk_accept_asks_and_leaves_out_what_needs_a_look() {
     let desk = Desk::with_request(SHOP);
     let mut driver = desk.open("reviewer-a");
-    driver.press("5A").shows("Accept 3 items as reviewer-a?").shows("path:/srv/shop: orders");
+    driver
+        .press("5A")
+        .shows("Accept 2 items in bulk as reviewer-a?")
+        .shows("path:/srv/shop, low risk: orders");
     driver.press("A\nn").shows("0/8 settled");
-    driver.press("Ay").shows("3/8 settled");
-    for id in ["syscall:ptrace", "seccomp:allowlist", CHOWN, SYS_TIME, "signoff:profile"] {
+    driver.press("Ay").shows("2/8 settled");
+    for id in [
+        "syscall:ptrace",
+        "seccomp:allowlist",
+        CHOWN,
+        SYS_TIME,
+        "host:192.0.2.20:9000/tcp",
+        "signoff:profile",
+    ] {
         assert!(driver.status(id).unwrap().is_open(), "{id}");
     }
     driver.press("u").shows("0/8 settled").press("4/cache\nAy").shows("1/8 settled");
@@ -147,7 +154,7 @@ fn bulk_accept_asks_and_leaves_out_what_needs_a_look() {
 fn bulk_accept_takes_no_capability_that_bypasses_permissions_or_changes_user() {
     let desk = Desk::with_sample("nginx");
     let mut driver = desk.open("reviewer-a");
-    driver.press("2A").shows("Accept 1 item").shows("capability:CAP_NET_BIND_SERVICE: ");
+    driver.press("2A").shows("Accept 1 item").shows("capability:CAP_NET_BIND_SERVICE, low risk: ");
     driver.shows("leaves 4 items open: CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_SETGID").press("y");
     assert_eq!(driver.status("capability:CAP_NET_BIND_SERVICE"), Some(Accepted));
     assert_eq!(driver.status("capability:CAP_SETUID"), Some(Pending));
@@ -218,9 +225,9 @@ fn a_re_review_opens_on_what_changed_and_shows_how() {
     assert_eq!(driver.selected(), (CHOWN.into(), Stale));
     driver.shows("Since the last review: 1 new, 2 stale, 1 gone");
     driver.shows("+ cause stated: fixes owners").shows("- cause stated: hands files over");
-    assert_eq!(driver.press("a]").shows("? new").selected().0, "path:/var/spool/shop");
-    assert_eq!(driver.press("a]").selected().0, "signoff:profile");
-    driver.shows("path:/var/cache/shop").press("a").shows("approved");
+    assert_eq!(driver.press("a").shows("? new").selected().0, "path:/var/spool/shop");
+    assert_eq!(driver.press("a").selected().0, "signoff:profile");
+    driver.shows("path:/var/cache/shop").decide().shows("approved");
 }
 
 #[test]
@@ -246,5 +253,5 @@ fn the_workbench_says_what_an_upgrade_reopened() {
         fs::copy(format!("{stored}/{name}.yaml"), desk.beside_request(&format!("{copy}.yaml")))
             .unwrap();
     }
-    desk.open("reviewer-a").shows("An upgrade of sandbox-harden reopened 3 items");
+    desk.open("reviewer-a").shows("An upgrade of sandbox-harden reopened 4 items");
 }

@@ -14,8 +14,11 @@ use crate::tui::keys::{self, Context};
 use crate::tui::theme::{BUILT_IN, Role};
 
 /// The keys that reach each screen and popup from the first frame of the nginx sample.
-const MODES: [&str; 14] = [
+const MODES: [&str; 17] = [
     "",
+    "7",
+    "2r",
+    "aaaaaya",
     "2",
     "4",
     "5",
@@ -37,14 +40,14 @@ fn every_mode_draws_at_every_size_and_can_be_left() {
     let stop = Desk::with_sample("needs-agent");
     let stack = Desk::with_sample("stack");
     let mut contexts = Vec::new();
-    let of_a_project = ["", "/zz", "i", "i/zz\n", "\n6", "e", "A"].map(|keys| (&stack, keys));
+    let of_a_project = ["t", "t/zz", "", "/zz\n", "t\n6", "e", "A", "v"].map(|keys| (&stack, keys));
     for (desk, keys) in
         MODES.map(|keys| (&nginx, keys)).into_iter().chain(of_a_project).chain([(&stop, "")])
     {
         let mut driver = desk.open("reviewer-a");
         contexts.push(driver.press(keys).workbench.app.context());
         // Each side of every threshold in the layout.
-        for width in [0, 1, 2, 39, 40, 41, 57, 71, 72, 80] {
+        for width in [0, 1, 2, 39, 40, 41, 57, 71, 72, 80, 87, 88, 159, 160] {
             for height in [0, 1, 2, 13, 14, 15, 24] {
                 driver.size = (width, height);
                 driver.frame();
@@ -60,7 +63,7 @@ fn every_mode_draws_at_every_size_and_can_be_left() {
 fn the_selected_row_stays_in_sight_and_narrow_screens_stack_the_sides() {
     let desk = Desk::with_request(SHOP);
     let mut driver = desk.open("reviewer-a");
-    driver.size = (160, 48);
+    driver.size = (150, 48);
     driver.press("2Gk").shows("> CAP_SYS_CHROOT").size = (44, 14);
     driver.shows("> was   CAP_SYS_CHROOT").shows("now - CAP_SYS_CHROOT").shows("q quit");
 }
@@ -130,7 +133,7 @@ fn no_key_has_two_meanings_in_one_context() {
 fn every_theme_file_is_built_in_and_changes_no_text() {
     let desk = Desk::with_request(SHOP);
     let mut driver = desk.open("reviewer-a");
-    let text = driver.press("2a").screen();
+    let text = driver.press("2ak").screen();
     let files: Vec<_> =
         fs::read_dir(project("themes")).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert_eq!(files.len(), BUILT_IN.len());
@@ -157,7 +160,7 @@ fn a_theme_overrides_only_what_it_names_and_a_slip_names_its_line() {
     let theme = load("accepted: \"bold #0072b2 on 15\"").unwrap();
     assert_eq!(theme.style(Role::Accepted).fg, Some(Color::Rgb(0, 0x72, 0xb2)));
     assert_eq!(theme.style(Role::Accepted).bg, Some(Color::Indexed(15)));
-    assert_eq!(theme.style(Role::Rejected).fg, Some(Color::Red));
+    assert_eq!(theme.style(Role::Danger).fg, Some(Color::Red));
     for (slip, told) in
         [("acepted: red", "did you mean `accepted`"), ("good: gren", "good: this is not a colour")]
     {

@@ -7,8 +7,9 @@ use crate::derive::ItemId;
 use crate::derive::phrases::count;
 use crate::project::Project;
 use crate::review::Status;
-use crate::tui::app::{App, Place, Popup};
+use crate::tui::app::{App, Place, Popup, Screen};
 use crate::tui::keys::{self, Action, Context};
+use crate::tui::queue::workloads_of;
 use crate::tui::rows::Row;
 use crate::tui::text::{Paragraph, cut, width};
 use crate::tui::theme::Role;
@@ -65,21 +66,30 @@ fn messages(app: &App, project: &Project) -> Vec<Paragraph> {
 fn advice(app: &App, project: &Project) -> String {
     let [accept, reject, relax, next] =
         [Action::Accept, Action::Reject, Action::Relax, Action::NextOpen].map(keys::name);
-    match app.context() {
-        Context::Export => return "↑ and ↓ choose the file.".into(),
-        Context::Evidence => {
-            return "↑ and ↓ choose the citation. Buffers and arguments are left out.".into();
+    match (app.context(), &app.screen) {
+        (Context::Export, _) => return "↑ and ↓ choose the file to look at.".into(),
+        (Context::Evidence, _) => {
+            return "↑ and ↓ choose the line. Buffers and arguments are left out.".into();
         }
-        Context::Table if app.board.entries.iter().any(|entry| entry.turn == Turn::Yours) => {
-            let (open, rows) = (app.progress().open, app.board.open_entries());
-            return format!(
-                "{} in {}: {next} starts on the queue.",
-                count(open, "open item"),
-                count(rows, "decision")
-            );
+        (Context::SignOff, Screen::SignOff(screen)) => {
+            let sign = keys::name_in(Context::SignOff, Action::Confirm).unwrap_or_default();
+            return match screen.is_unread {
+                true => {
+                    format!("There is more to read: {sign} turns the page, and signs at its end.")
+                }
+                false => format!("{sign} signs the ticked workloads."),
+            };
         }
-        Context::Table => return app.onward(project),
-        Context::List | Context::Details | Context::Queue => {}
+        (Context::Table, _) if app.board.entries.iter().any(|entry| entry.turn == Turn::Yours) => {
+            return format!("{next} starts on the queue.");
+        }
+        (Context::Queue, _)
+            if app.entry().is_some_and(|entry| entry.is_fold && entry.turn == Turn::Yours) =>
+        {
+            return format!("{accept} lists these and accepts them at once. Enter unfolds them.");
+        }
+        (Context::Table, _) => return app.onward(project),
+        (Context::List | Context::Details | Context::Queue, _) => {}
         _ => return String::new(),
     }
     let selected = project.get(app.current).zip(app.row().and_then(Row::position));
@@ -88,7 +98,7 @@ fn advice(app: &App, project: &Project) -> String {
     }) else {
         return app.onward(project);
     };
-    match (turn, &item.id, app.addressed().len()) {
+    match (turn, &item.id, workloads_of(&app.addressed()).len()) {
         (Turn::Settled, ..) => app.onward(project),
         (Turn::Disputed, ..) => {
             format!(
@@ -97,12 +107,11 @@ fn advice(app: &App, project: &Project) -> String {
             )
         }
         (Turn::Others, ..) => format!("This waits for another reviewer. {}", app.onward(project)),
-        (Turn::Later, ..) if app.overview.whole.open == 1 => {
-            "A rejected item that no profile can do without blocks the sign-off.".into()
-        }
         (Turn::Later, ..) => {
-            let others = count(app.overview.whole.open - 1, "item");
-            format!("The sign-off waits for {others}; {next} goes to the next.")
+            format!("The sign-off waits for other items; {next} goes to the next.")
+        }
+        _ if status == Status::Rejected => {
+            format!("Another reviewer rejects this: {reject} agrees, {accept} disputes it.")
         }
         _ if status == Status::Withheld => {
             format!(
@@ -110,17 +119,19 @@ fn advice(app: &App, project: &Project) -> String {
             )
         }
         (_, ItemId::SignOff, _) => {
-            format!("All else is settled. Read the risk; {accept} signs the profile off.")
+            format!("All else is settled: {accept} opens the sign-off.")
+        }
+        _ if !item.alarms.is_empty() => format!(
+            "Is this what the workload is for? {accept} and {reject} each ask for your reason."
+        ),
+        (_, ItemId::Behavior(_), _) => {
+            format!("Is this what you expect of it? {accept} says so, {reject} blocks the export.")
         }
         (_, ItemId::Gap(_) | ItemId::Unrecorded(_), _) => {
-            format!(
-                "Can you live with this? {accept} accepts the risk, {reject} refuses it, {next} moves on."
-            )
+            format!("Can you live with this? {accept} accepts the risk, {reject} refuses it.")
         }
         (.., 1) => {
-            format!(
-                "Does the workload need this? {accept} grants it, {reject} leaves it out, {next} moves on."
-            )
+            format!("Does the workload need this? {accept} grants it, {reject} leaves it out.")
         }
         (.., size) => format!(
             "One verdict for {size} workloads: {accept} grants it to all, {reject} leaves it out."
@@ -161,7 +172,8 @@ fn is_of_use(action: Action, app: &App, project: &Project) -> bool {
         (Action::Relax, ..) => is_withheld,
         (Action::NextOpen, _, Context::Stop) => is_project,
         (Action::ShowTable, ..) => is_project && app.place != Place::Table,
-        (Action::ShowQueue, ..) => is_project && app.place != Place::Queue,
+        (Action::ShowQueue, _, Context::Stop) => is_project,
+        (Action::ShowQueue, ..) => app.place != Place::Queue,
         (Action::AllFormats, ..) => !is_project,
         (Action::Undo | Action::Back, _, Context::Stop) => false,
         (Action::Back, _, Context::List | Context::Queue | Context::Table) => {

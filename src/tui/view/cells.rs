@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::life;
+use super::{behavior, life};
 use crate::catalog::{Family, Syscall};
 use crate::derive::enforcement::Level;
 use crate::derive::phrases::{count, list};
-use crate::derive::{Item, ItemId};
+use crate::derive::{Attention, Item, ItemId};
 use crate::posture::Axis;
 use crate::review::{Consequence, Status};
 use crate::tui::overview::Extent;
@@ -28,6 +28,15 @@ pub fn mark(status: Status) -> &'static str {
     }
 }
 
+/// An open item has the mark and the colour of the attention that it needs.
+pub fn look(status: Status, attention: Attention) -> (&'static str, Role) {
+    match (status, attention) {
+        (Status::Pending | Status::Stale, Attention::Look) => ("!", Role::Danger),
+        (Status::Pending | Status::Stale, _) => (mark(status), attention.into()),
+        _ => (mark(status), status.into()),
+    }
+}
+
 /// How the baseline's side says that it allows something on this axis.
 pub fn allowing(axis: Option<Axis>) -> &'static str {
     match axis {
@@ -46,7 +55,7 @@ pub fn of(row: &Row, model: Model<'_>, lens: &Lens) -> Cells {
     };
     match row {
         Row::Item(position) => match model.item(row) {
-            Some((item, status)) => of_item(item, status, model.status_word(*position), model),
+            Some((item, status)) => of_item(item, *position, status, model),
             None => Cells::Across(Cell::default()),
         },
         Row::Set(name) => match model.set(name) {
@@ -56,6 +65,9 @@ pub fn of(row: &Row, model: Model<'_>, lens: &Lens) -> Cells {
         Row::Phase(position) => {
             model.phase(*position).map_or(Cells::Across(Cell::default()), life::phase_cells)
         }
+        Row::Process(position) => model
+            .process(*position)
+            .map_or(Cells::Across(Cell::default()), |one| behavior::cells(one, model)),
         Row::Target => {
             let cell = Cell::new(format!("On {}", proposal.target), "");
             Cells::Across(match list(model.overview.gaps()) {
@@ -98,7 +110,7 @@ pub fn of(row: &Row, model: Model<'_>, lens: &Lens) -> Cells {
         ),
         Row::Gone(_) => remark("-", "Gone", Role::Dropped),
         Row::Conflict(_) => remark("!", "Conflict", Role::Warning),
-        Row::Finding(_) => remark("i", "Finding", Role::Text),
+        Row::Finding(_) => remark("i", "Note", Role::Text),
     }
 }
 
@@ -114,9 +126,10 @@ pub fn is_covered_in_part(id: &ItemId, model: Model<'_>) -> bool {
     })
 }
 
-fn of_item(item: &Item, status: Status, word: &str, model: Model<'_>) -> Cells {
+fn of_item(item: &Item, position: usize, status: Status, model: Model<'_>) -> Cells {
     let label = item.id.label();
-    let cell = |name: &str| Cell::new(name, word).marked(mark(status), status.into());
+    let (mark, role) = look(status, model.workspace.attention(position));
+    let cell = |name: &str| Cell::new(name, model.status_word(position)).marked(mark, role);
     let proposed = |name: &str, note: String| Cell {
         basis: item.basis.to_string(),
         aside: item.reason.clone(),
@@ -134,9 +147,7 @@ fn of_item(item: &Item, status: Status, word: &str, model: Model<'_>) -> Cells {
         (ItemId::SignOff, _) => {
             Cells::Across(cell("Sign-off").noting("approves the profile as a whole"))
         }
-        (ItemId::Gap(_) | ItemId::Unrecorded(_), _) => {
-            Cells::Across(cell(&item.id.to_string()).noting(&item.reason))
-        }
+        (id, _) if !id.is_grant() => Cells::Across(cell(&item.id.to_string()).noting(&item.reason)),
         (ItemId::Margin, _) => {
             let calls = count(item.calls().count(), "call");
             let allowed =

@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use super::pane::{Canvas, padded, rows_for_a_list, split_columns, split_frames, split_rows};
+use super::pane::{Canvas, cells, list_and_details, padded, split_columns, split_rows};
 use crate::tui::board::Listing;
 use crate::tui::keys::{self, Action};
 use crate::tui::text::{Paragraph, cut_middle, pad};
@@ -36,8 +36,10 @@ pub struct Grid<'a, const N: usize> {
     pub columns: [Column; N],
     /// Said in place of rows when there are none to filter.
     pub when_empty: &'a str,
-    /// Gets a position in the whole list, and the width of each column.
-    pub row: &'a dyn Fn(usize, [usize; N]) -> [Field; N],
+    pub may_stand_aside: bool,
+    pub most_rows: usize,
+    /// Gets a position in the whole list, that of the row drawn above it, and the width of each column.
+    pub row: &'a dyn Fn(usize, Option<usize>, [usize; N]) -> [Field; N],
 }
 
 impl<const N: usize> Grid<'_, N> {
@@ -49,8 +51,10 @@ impl<const N: usize> Grid<'_, N> {
         listing: &mut Listing,
     ) -> (Rect, Vec<(Rect, usize)>) {
         let Listing { rows, cursor, filter } = listing;
-        let page = rows.len().clamp(1, rows_for_a_list(area).saturating_sub(1).max(1));
-        let (frame, rest) = split_frames(area, page + 1);
+        let heads = usize::from(self.columns.iter().any(|column| !column.title.is_empty()));
+        let wanted = rows.len().clamp(1, self.most_rows) + heads;
+        let (frame, rest, room) = list_and_details(area, wanted, self.may_stand_aside);
+        let page = room.saturating_sub(heads).max(1);
         let filtered = if filter.is_empty() { String::new() } else { format!(" · /{filter}") };
         let inside = canvas.frame(frame, &format!("{}{filtered}", self.title));
         if rows.len() > page {
@@ -59,9 +63,9 @@ impl<const N: usize> Grid<'_, N> {
         }
         // The gutter holds the selection's marker.
         let after_gutter = |line: Rect| split_columns(line, 2).1;
-        let (heads, body) = split_rows(inside, 1);
+        let (heads, body) = split_rows(inside, cells(heads));
         let widths = self.widths(after_gutter(inside).width.into());
-        let titles = self.columns.each_ref().map(|column| field(Role::Key, column.title));
+        let titles = self.columns.each_ref().map(|column| field(Role::Muted, column.title));
         canvas.line(after_gutter(heads), spans(canvas, titles, widths));
         if rows.is_empty() {
             let why = match filter.is_empty() {
@@ -75,7 +79,14 @@ impl<const N: usize> Grid<'_, N> {
         }
         let drawn: Vec<_> = body.rows().zip(cursor.window(page, rows.len())).collect();
         for (line, at) in &drawn {
-            canvas.line(after_gutter(*line), spans(canvas, (self.row)(rows[*at], widths), widths));
+            canvas.line(
+                after_gutter(*line),
+                spans(
+                    canvas,
+                    (self.row)(rows[*at], (*at > cursor.top).then(|| rows[at - 1]), widths),
+                    widths,
+                ),
+            );
             if *at == cursor.at {
                 canvas.select(*line);
             }

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::cells::{self, Cell, Cells};
-use super::pane::{Canvas, cells, padded, rows_for_a_list, split_columns, split_frames};
+use super::pane::{Canvas, cells, list_and_details, padded, split_columns};
 use crate::derive::enforcement::Level;
 use crate::tui::app::App;
 use crate::tui::keys::{self, Action};
@@ -17,16 +17,18 @@ const LEAST_WIDTH_FOR_TWO_SIDES: u16 = 72;
 
 /// Gives the frame that is left for the details.
 pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, workspace: &Workspace) -> Rect {
-    let is_stacked = area.width < LEAST_WIDTH_FOR_TWO_SIDES;
+    let has_sides = !matches!(app.view, View::Coverage | View::Behavior);
+    let is_stacked = has_sides && area.width < LEAST_WIDTH_FOR_TWO_SIDES;
     let row_height = if is_stacked { 2 } else { 1 };
-    let most_rows = (rows_for_a_list(area) / row_height).max(1);
-    let page = app.rows.len().clamp(1, most_rows);
-    let (frame, rest) = split_frames(area, page * row_height);
+    let (frame, rest, room) = list_and_details(area, app.rows.len().max(1) * row_height, true);
+    let page = (room / row_height).max(1);
     let inside = canvas.frame(frame, "");
     let baseline_width = (inside.width * 2 / 5).min(48);
     let [baseline_title, proposed_title] = titles(app, workspace);
     if app.view == View::Coverage {
         canvas.title(padded(frame), "The phases of a life, and what the recordings show of them");
+    } else if app.view == View::Behavior {
+        canvas.title(padded(frame), "What its programs do; no intrusion detector");
     } else if is_stacked {
         canvas.title(padded(frame), &proposed_title);
     } else {
@@ -84,6 +86,9 @@ fn titles(app: &App, workspace: &Workspace) -> [String; 2] {
 }
 
 fn why_empty(app: &App) -> Paragraph {
+    if app.lens.filter.is_empty() && !app.lens.only_differences {
+        return Paragraph::new(Role::Text, "The evidence does not say what the workload ran.");
+    }
     let why =
         if app.lens.filter.is_empty() { "differs from the baseline" } else { "matches the filter" };
     Paragraph::new(Role::Warning, format!("No row {why}; {} shows all.", keys::name(Action::Back)))
@@ -115,7 +120,7 @@ fn draw_row(canvas: &mut Canvas<'_>, place: Rect, row: &Cells, baseline_width: O
 
 fn draw_cell(canvas: &mut Canvas<'_>, area: Rect, cell: &Cell) {
     const STATE_WIDTH: usize = 8;
-    const LEAST_WIDTH_FOR_ASIDES: u16 = 80;
+    const LEAST_WIDTH_FOR_ASIDES: u16 = 64;
     const LEAST_FOR_A_NOTE: usize = 4;
     let (name_column, note): (usize, _) = match area.width >= LEAST_WIDTH_FOR_ASIDES {
         true if cell.note.is_empty() => (22, cell.aside.clone()),
@@ -148,20 +153,15 @@ fn draw_cell(canvas: &mut Canvas<'_>, area: Rect, cell: &Cell) {
         Some(share) => spans.extend(bar(canvas, share, room)),
         None if room < LEAST_FOR_A_NOTE => spans.push(Span::raw(" ".repeat(room))),
         None => {
-            // Mute the note on a row that has a state. On a heading row, the note is the main text.
-            let role = if cell.state.is_empty() { Role::Text } else { Role::Muted };
-            spans.push(canvas.span(role, pad(&cut(&note, room), room)));
+            spans.push(canvas.span(Role::Text, pad(&cut(&note, room), room)));
         }
     }
-    spans.extend([canvas.span(Role::Text, basis), canvas.span(cell.role, state)]);
+    spans.extend([canvas.span(Role::Muted, basis), canvas.span(cell.role, state)]);
     canvas.line(area, spans);
 }
 
 /// What is kept is solid, and what was cut is shaded.
 fn bar(canvas: &Canvas<'_>, share: f64, room: usize) -> [Span<'static>; 2] {
     let kept = ((share * room as f64).ceil() as usize).min(room);
-    [
-        canvas.span(Role::Pending, "█".repeat(kept)),
-        canvas.span(Role::Dropped, "░".repeat(room - kept)),
-    ]
+    [canvas.span(Role::Text, "█".repeat(kept)), canvas.span(Role::Dropped, "░".repeat(room - kept))]
 }

@@ -4,9 +4,9 @@ use ratatui::layout::Rect;
 use strum::IntoEnumIterator;
 
 use super::cells::{NOT_ENFORCED, allowing, is_covered_in_part, rest_in_words};
-use super::pane::{Canvas, last_row, padded};
+use super::pane::{Canvas, last_row, padded, split_columns};
 use super::sheet::Sheet;
-use super::{item_details, life, queue};
+use super::{behavior, item_details, life, queue};
 use crate::baseline::Setting;
 use crate::catalog::{Family, Syscall};
 use crate::derive::enforcement::Level;
@@ -18,35 +18,72 @@ use crate::tui::app::{App, Place, Screen};
 use crate::tui::keys::Action;
 use crate::tui::rows::{Model, Row, setting_of};
 use crate::tui::tab::View;
-use crate::tui::text::capitalised;
+use crate::tui::text::{Paragraph, capitalised};
 use crate::tui::theme::Role;
+
+const LEAST_WIDTH_FOR_WHO: u16 = 88;
+const ROOM_FOR_SCROLL_KEYS: u16 = 14;
 
 pub fn draw(canvas: &mut Canvas<'_>, frame: Rect, app: &mut App, project: &Project) {
     let Some(model) = project.get(app.current).map(|workspace| app.model(workspace)) else {
         return;
     };
     let is_expanded = matches!(app.screen, Screen::Details);
-    let mut sheet = app.row().map(|row| sheet(row, model, is_expanded)).unwrap_or_default();
+    let mut sheet = match app
+        .entry()
+        .filter(|entry| entry.is_fold || entry.id() == &ItemId::SignOff && entry.items.len() > 1)
+    {
+        Some(entry) => queue::sheet_of_many(entry, app, project),
+        None => app.row().map(|row| sheet(row, model, is_expanded)).unwrap_or_default(),
+    };
     let mut offers = app.row().map(|row| offers(row, model)).unwrap_or_default();
     queue::add_sharing(&mut sheet, app, project);
+    queue::add_precedent(&mut sheet, app, project);
     if app.place == Place::Queue {
-        if app.addressed().len() > 1 {
+        if app.entry().is_some_and(|entry| entry.workloads().len() > 1) {
             offers.retain(|(action, _)| !matches!(action, Action::Amend | Action::SwitchStorage));
         }
         offers.extend(app.row().map(|_| (Action::OpenWorkload, "open")));
+        offers.extend(app.is_on_the_fold().then_some((Action::Open, "fold/unfold")));
     }
-    let inside = canvas.frame(frame, &sheet.title);
+
+    let causes = queue::causes(app, project);
+    let has_room_beside = frame.width >= LEAST_WIDTH_FOR_WHO && !causes.is_empty();
+    behavior::add_who(&mut sheet, if has_room_beside { &[] } else { &causes });
+    let mut inside = canvas.frame(frame, "");
+    let mut own = frame;
+    if has_room_beside {
+        let (left, right) = split_columns(frame, frame.width - (frame.width * 2 / 5).min(56));
+        canvas.divider(frame, right.x);
+        canvas.title(padded(right), "Who");
+        let mut text = behavior::who(&causes);
+        if causes.iter().all(|(workload, _)| workload.is_empty()) {
+            text.extend([Paragraph::default(), Paragraph::new(Role::Heading, "All its programs")]);
+            text.extend(behavior::tree(model).take(frame.height.into()));
+        }
+        let beside = split_columns(inside, left.width).1;
+        canvas.paragraphs(padded(beside), &text, &mut Default::default());
+        (inside, own) =
+            (split_columns(inside, left.width - 1).0, Rect { width: left.width + 1, ..left });
+    }
+    canvas.title(padded(own), &sheet.title);
+    canvas.scrolling(own, inside, &sheet.paragraphs, &mut app.scroll);
     // The keys that scroll share this edge.
-    if frame.width >= 72 {
-        canvas.line(padded(last_row(frame)), canvas.hints(offers));
+    let mut edge = padded(last_row(own));
+    edge.width = edge.width.saturating_sub(ROOM_FOR_SCROLL_KEYS);
+    while canvas.hints(offers.clone()).iter().map(|span| span.width()).sum::<usize>()
+        > edge.width.into()
+    {
+        offers.pop();
     }
-    canvas.scrolling(frame, inside, &sheet.paragraphs, &mut app.scroll);
+    canvas.line(edge, canvas.hints(offers));
 }
 
 /// The keys that only some rows have.
 fn offers(row: &Row, model: Model<'_>) -> Vec<(Action, &'static str)> {
     let mut offers = Vec::new();
-    offers.extend((!model.citations(row).is_empty()).then_some((Action::ShowEvidence, "evidence")));
+    let has_evidence = !model.citations(row).is_empty() || !model.causes(row).is_empty();
+    offers.extend(has_evidence.then_some((Action::ShowEvidence, "evidence")));
     match (row, model.item(row).map(|(item, _)| &item.id)) {
         (_, Some(ItemId::Path(_))) => {
             offers.extend([(Action::Amend, "narrow"), (Action::SwitchStorage, "scratch/data")]);
@@ -74,6 +111,9 @@ fn sheet(row: &Row, model: Model<'_>, is_expanded: bool) -> Sheet {
         Row::Item(position) => item_details::sheet(*position, model, is_expanded),
         Row::Set(name) => model.set(name).map(life::set_sheet).unwrap_or_default(),
         Row::Phase(position) => model.phase(*position).map(life::phase_sheet).unwrap_or_default(),
+        Row::Process(position) => {
+            model.process(*position).map(|one| behavior::sheet(one, model)).unwrap_or_default()
+        }
         Row::Target => of_target(model),
         Row::Family(family) => of_family(*family, model),
         Row::Call(call) => of_call(*call, model),
@@ -225,7 +265,7 @@ fn of_target(model: Model<'_>) -> Sheet {
 
 fn add_findings(sheet: &mut Sheet, axis: Axis, model: Model<'_>) {
     let findings = model.findings().filter(|finding| finding.axis == Some(axis));
-    findings.for_each(|finding| sheet.add("Finding", &finding.text));
+    findings.for_each(|finding| sheet.add("Note", &finding.text));
 }
 
 pub fn of_inputs(model: Model<'_>) -> Sheet {
@@ -254,7 +294,7 @@ fn of_remark(row: &Row, model: Model<'_>) -> Sheet {
     let title = match row {
         Row::Gone(_) => "Gone",
         Row::Conflict(_) => "Conflict",
-        _ => "Finding",
+        _ => "Note",
     };
     let mut sheet = Sheet::new(format!("{title}: to know, not to judge"));
     sheet.add(title, text);

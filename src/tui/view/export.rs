@@ -15,12 +15,12 @@ use crate::tui::text::{cut_middle, width};
 use crate::tui::theme::Role;
 
 pub fn draw(canvas: &mut Canvas<'_>, frame: Rect, app: &mut App, project: &Project) {
-    let (is_approved, open) = (app.is_all_approved(project), app.progress().open);
+    let (is_approved, open) = (app.is_all_approved(project), app.progress(project).open);
     let Screen::Export(screen) = &mut app.screen else { return };
     let (names, hidden): (Vec<_>, _) =
         (screen.listed().iter().map(|choice| choice.name.clone()).collect(), screen.hidden());
     let widest = names.iter().map(|name| width(name)).max().unwrap_or(0);
-    let list_width = cells(widest + 3).min(frame.width / 3).max(13);
+    let list_width = cells(widest + 3).min(frame.width / 3).max(16);
     let (list, right) = split_columns(canvas.frame(frame, "Export"), list_width);
     canvas.divider(frame, right.x);
     let right = split_columns(right, 1).1;
@@ -34,7 +34,13 @@ pub fn draw(canvas: &mut Canvas<'_>, frame: Rect, app: &mut App, project: &Proje
     }
 
     let mut sheet = Sheet::default();
-    sheet.add("What", &screen.choice().about);
+    sheet.add(
+        "What",
+        match screen.choice().extra {
+            Some(format) => format!("the whole bundle, and beside it {}", format.about),
+            None => "the whole bundle, with its rationale".into(),
+        },
+    );
     sheet.add("To", screen.output().to_string_lossy());
     match open {
         _ if is_approved => sheet.add_as("As", Role::Good, "approved"),

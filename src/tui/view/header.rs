@@ -23,8 +23,8 @@ type Part = (Role, String, u8);
 /// Gives the area below.
 pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, project: &Project) -> Rect {
     let (first, rest) = split_rows(area, 1);
-    let is_about_one = app.place == Place::Workload
-        && (project.is_lone() || !matches!(app.screen, Screen::Export(_)));
+    let is_about_one = project.is_lone()
+        || (app.place == Place::Workload && !matches!(app.screen, Screen::Export(_)));
     let workspace = project.get(app.current).filter(|_| is_about_one);
     let (mut identity, mut state) = match workspace {
         Some(workspace) => (identity(app, project, workspace, area), state(app, workspace)),

@@ -1,9 +1,9 @@
-//! The help: how a review goes, the key table, and what the words on the screen mean.
+//! The help: the keys of the present screen, and what its marks and words mean.
 
 use super::cells::mark;
 use crate::derive::Basis;
 use crate::review::Status;
-use crate::tui::keys::{self, Action, TABLE};
+use crate::tui::keys::{self, Action, Binding, Context};
 use crate::tui::text::Paragraph;
 use crate::tui::theme::Role;
 
@@ -25,31 +25,50 @@ const BASES: [(Basis, &str); 5] = [
     (Basis::Assumed, "From the workload's class, or the evidence cannot tell"),
 ];
 
-pub fn text() -> Vec<Paragraph> {
-    let [accept, reject, next, export] =
-        [Action::Accept, Action::Reject, Action::NextOpen, Action::ShowExport].map(keys::name);
-    let flow = format!(
-        "Read each item, then accept ({accept}) or reject ({reject}) it and go to the next ({next}). \
-         The last is the sign-off. Then export ({export}). In a project's queue, a row that names \
-         several project takes one verdict for all of them."
-    );
-    let mut text = vec![Paragraph::new(Role::Text, flow)];
+const ATTENTIONS: [(&str, &str); 4] = [
+    ("! LOOK", "An alarm, a high risk, a dispute or a withheld need: one at a time, with a reason"),
+    ("? DECIDE", "One key, which moves on"),
+    ("? ROUTINE", "May be accepted in bulk"),
+    ("… waiting", "You have judged it, and another reviewer has yet to"),
+];
+
+/// The keys and marks of the screen beneath come first.
+pub fn text(context: Context) -> Vec<Paragraph> {
+    let mut text = Vec::new();
     let mut section = |title: &str, rows: Vec<(String, &str)>| {
-        text.extend([Paragraph::default(), Paragraph::new(Role::Heading, title)]);
-        text.extend(
-            rows.into_iter().map(|(label, about)| Paragraph::labelled(&label, Role::Text, about)),
-        );
+        if !rows.is_empty() {
+            text.extend((!text.is_empty()).then(Paragraph::default));
+            text.push(Paragraph::new(Role::Heading, title));
+            text.extend(
+                rows.into_iter()
+                    .map(|(label, about)| Paragraph::labelled(&label, Role::Text, about)),
+            );
+        }
     };
-    for (title, bindings) in TABLE {
-        section(
-            title,
-            bindings.iter().map(|binding| (binding.key_names(), binding.help)).collect(),
-        );
+    let row = |binding: &Binding| (binding.key_names(), binding.help);
+    let (main, others): (Vec<_>, Vec<_>) =
+        keys::bindings(context).partition(|binding| binding.bar.is_some_and(|(_, rank)| rank <= 5));
+    let is_everywhere = |binding: &&Binding| {
+        matches!(binding.action, Action::Back | Action::ShowHelp | Action::Quit)
+    };
+    section(
+        "Keys of this screen",
+        main.iter().copied().filter(|one| !is_everywhere(one)).map(row).collect(),
+    );
+    let has_items =
+        matches!(context, Context::Queue | Context::List | Context::Details | Context::Table);
+    if has_items {
+        let attentions = ATTENTIONS.map(|(label, about)| (label.to_string(), about));
+        let statuses =
+            STATUSES.map(|(status, about)| (format!("{} {status}", mark(status)), about));
+        section("Its marks", attentions.into_iter().chain(statuses).collect());
     }
     section(
-        "Status",
-        STATUSES.map(|(status, about)| (format!("{} {status}", mark(status)), about)).into(),
+        "Its other keys",
+        others.into_iter().chain(main.into_iter().filter(is_everywhere)).map(row).collect(),
     );
-    section("Basis", BASES.map(|(basis, about)| (basis.to_string(), about)).into());
+    if has_items {
+        section("Basis", BASES.map(|(basis, about)| (basis.to_string(), about)).into());
+    }
     text
 }

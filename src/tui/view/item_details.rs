@@ -1,69 +1,110 @@
 //! The details of an item: what a reviewer needs in order to judge it, the most pressing first.
 
-use super::cells::{allowing, mark};
+use std::collections::BTreeMap;
+
+use super::cells::{allowing, look, mark};
 use super::life;
-use super::sheet::{BREAKS, Sheet, WHY};
+use super::sheet::{BREAKS, PRECEDENT, Sheet, WHO, WHY};
 use crate::baseline::Setting;
 use crate::derive::phrases::{count, list, short_list};
-use crate::derive::{Conflict, Item, ItemId, SIGN_OFF_MEANING};
-use crate::review::{Difference, Event, Status};
+use crate::derive::{Conflict, Finding, Item, ItemId, SIGN_OFF_MEANING};
+use crate::review::{Difference, Event, Status, VerdictKind};
 use crate::tui::form::storage_meaning;
 use crate::tui::keys::{self, Action};
 use crate::tui::rows::{Model, is_forbidden_today, setting_of};
+use crate::tui::sign_off::briefing;
 use crate::tui::text::{cut, width};
 use crate::tui::theme::Role;
 
 pub fn sheet(position: usize, model: Model<'_>, is_expanded: bool) -> Sheet {
     let Some((item, status)) = model.workspace.item_at(position) else { return Sheet::default() };
     let mut sheet = Sheet::new(item.id.to_string());
+    let (mark, role) = look(status, model.workspace.attention(position));
     let standing =
-        format!("{} {}{}", mark(status), model.status_word(position), stances(item, status, model));
-    // The title and the row may have lost a long name's middle.
-    let name = if item.path().is_some() || item.host().is_some() {
-        item.id.label()
-    } else {
-        String::new()
-    };
-    sheet.add(
-        "Grant",
-        match item.path() {
-            Some((_, grant)) => {
-                format!("{name}, as {}: it {}", grant.storage, storage_meaning(grant.storage))
-            }
-            None => name,
-        },
-    );
-    sheet.add_as("Status", status.into(), standing);
-    match &item.conflict {
-        Some(Conflict::Baseline(_)) => add_baseline(&mut sheet, item, model),
-        Some(conflict) => sheet.add_as("Status", Role::Widened, conflict.to_string()),
-        None => {}
+        format!("{mark} {}{}", model.status_word(position), stances(item, status, model));
+    // A bare "pending" says nothing that the row does not.
+    if standing != format!("{mark} {}", Status::Pending) {
+        sheet.add_as("Status", if role == Role::Pending { Role::Text } else { role }, standing);
+    }
+    add_sides(&mut sheet, item, model, is_expanded);
+    sheet.hold_a_place(PRECEDENT);
+    if let Some(conflict @ Conflict::Threat(_)) = &item.conflict {
+        sheet.add_as("Withheld", Role::Widened, conflict.to_string());
     }
     let is_left_out = !status.is_granted();
-    if is_left_out && item.id.axis().is_some() && !matches!(item.id, ItemId::Gap(_)) {
+    if item.id != ItemId::SignOff {
+        sheet.add_as(WHY, Role::Heading, &item.reason);
+        if !matches!(item.id, ItemId::Gap(_)) {
+            add_baseline(&mut sheet, item, model);
+        }
+        // The title and the row may have lost a long name's middle.
+        match (item.path(), item.host()) {
+            (Some((path, grant)), _) => sheet.add(
+                "Proposed",
+                format!("{path}, as {}: it {}", grant.storage, storage_meaning(grant.storage)),
+            ),
+            (_, Some((host, _))) => sheet.add("Proposed", host.to_string()),
+            _ => {}
+        }
+    }
+    if is_left_out && item.id.is_grant() {
         sheet.add_if_let_through(model, &item.id);
     }
     if is_left_out {
         sheet.add_as(BREAKS, Role::Rejected, format!("without it, {}", model.consequence(item)));
     }
     add_other_rejects(&mut sheet, item, model);
-    if status.is_open() {
-        add_difference(&mut sheet, item, model, is_expanded);
-    }
-    let thread = model.workspace.review().thread(&item.id.to_string());
-    if let Some(latest) = thread.iter().rfind(|event| event.note.is_some()) {
-        add_latest_note(&mut sheet, latest);
-    }
     if item.id == ItemId::SignOff {
-        add_sign_off(&mut sheet, item, model);
+        add_policy(&mut sheet, item, model);
+        sheet.paragraphs.extend(briefing(vec![(String::new(), model.briefing())]));
+        add_sign_off(&mut sheet, model);
     } else {
+        if status.is_open() {
+            add_policy(&mut sheet, item, model);
+            add_difference(&mut sheet, item, model, is_expanded);
+        }
+        sheet.hold_a_place(WHO);
         add_case(&mut sheet, item, model, is_left_out);
     }
-    if !is_forbidden_today(item) && !matches!(item.id, ItemId::Gap(_)) {
-        add_baseline(&mut sheet, item, model);
-    }
-    add_thread(&mut sheet, thread);
+    add_thread(&mut sheet, model.workspace.review().thread(&item.id.to_string()));
     sheet
+}
+
+/// The thread is at the end, where a small screen hides it. So each reviewer's reason that still stands,
+/// or else their last note, comes early, and briefly enough to leave room for the other side.
+fn add_sides(sheet: &mut Sheet, item: &Item, model: Model<'_>, is_expanded: bool) {
+    const MOST_CELLS: usize = 120;
+    let (assessment, review) = (model.workspace.assessment(), model.workspace.review());
+    let stances = assessment.stances(item, review);
+    let notes = review
+        .thread(&item.id.to_string())
+        .iter()
+        .filter(|event| event.verdict_kind() == Some(VerdictKind::Note));
+    let mut words = BTreeMap::new();
+    words.extend(notes.map(|note| (&note.author, note)));
+    words.extend(
+        stances
+            .iter()
+            .filter(|stance| stance.note.is_some())
+            .map(|stance| (&stance.author, *stance)),
+    );
+    let mut sides = Vec::from_iter(words.into_values().map(|word| {
+        let stance = stances.iter().find(|stance| stance.author == word.author);
+        let sign = stance.map_or("·", |stance| {
+            mark(if stance.rejects() { Status::Rejected } else { Status::Accepted })
+        });
+        let text = format!(
+            "{sign} {}: {}",
+            word.reviewer,
+            word.note.as_deref().unwrap_or_default().replace('\n', " ")
+        );
+        (
+            !stance.is_some_and(|stance| stance.rejects()),
+            if is_expanded { text } else { cut(&text, MOST_CELLS) },
+        )
+    }));
+    sides.sort_by_key(|(is_no_objection, _)| *is_no_objection);
+    sides.into_iter().for_each(|(_, text)| sheet.add_as("Says", Role::Heading, text));
 }
 
 /// Those that the status does not tell of: overruled, or given to an item that this one replaced.
@@ -86,9 +127,13 @@ fn stances(item: &Item, status: Status, model: Model<'_>) -> String {
         Some(day) => format!("{} until {day}", stance.reviewer),
         None => stance.reviewer.clone(),
     }));
-    let each = short_list(
-        stances.iter().map(|stance| format!("{} {}", stance.reviewer, stance.describe())),
-    );
+    let is_vote = |stance: &&&Event| stance.verdict_kind() == Some(VerdictKind::Overrule);
+    let (votes, quorum) =
+        (stances.iter().filter(is_vote).count(), workspace.assessment().approvals);
+    let each = short_list(stances.iter().map(|stance| match is_vote(&stance) {
+        true => format!("{} votes to overrule ({votes} of {quorum})", stance.reviewer),
+        false => format!("{} {}", stance.reviewer, stance.describe()),
+    }));
     match (status, workspace.assessment().approvals) {
         (Status::Disputed, _) => format!(": {each}"),
         _ if !status.is_open() => format!(" by {names}"),
@@ -102,17 +147,25 @@ fn stances(item: &Item, status: Status, model: Model<'_>) -> String {
 }
 
 fn add_case(sheet: &mut Sheet, item: &Item, model: Model<'_>, is_left_out: bool) {
-    sheet.add(WHY, &item.reason);
+    for alarm in &item.alarms {
+        sheet.add(
+            "Alarm",
+            format!(
+                "{}: an attacker could {}. {}",
+                alarm.rule.id, alarm.rule.gain, alarm.rule.honest
+            ),
+        );
+    }
     life::add_sets(sheet, item);
-    sheet.add_seen(&item.seen.citations, item.seen.count);
     if let Some(doubt) = &item.doubt {
-        sheet.add_as("Assumed", Role::Pending, format!("this would settle it: {doubt}"));
+        sheet.add("Assumed", format!("this would settle it: {doubt}"));
     }
     match item.attacker_gain.as_str() {
+        _ if matches!(item.id, ItemId::Alarm(_) | ItemId::Behavior(_)) => {}
         "" => sheet.add("Risk", item.risk.to_string()),
         gain => sheet.add("Risk", format!("{}: an attacker could {gain}", item.risk)),
     }
-    item.cautions.iter().for_each(|caution| sheet.add_as("Caution", Role::Pending, caution));
+    item.cautions.iter().for_each(|caution| sheet.add("Caution", caution));
     sheet.add("Avoid", &item.avoid);
     if !is_left_out {
         sheet.add(BREAKS, format!("if rejected, {}", model.consequence(item)));
@@ -120,6 +173,8 @@ fn add_case(sheet: &mut Sheet, item: &Item, model: Model<'_>, is_left_out: bool)
     if let Some((_, grant)) = item.host().filter(|(to, _)| to.host.single_address().is_none()) {
         sheet.add("Address", short_list(&grant.addresses));
     }
+    sheet.add_seen(&item.seen.citations, item.seen.count);
+    sheet.add("Basis", item.basis.to_string());
 }
 
 fn add_baseline(sheet: &mut Sheet, item: &Item, model: Model<'_>) {
@@ -133,11 +188,13 @@ fn add_baseline(sheet: &mut Sheet, item: &Item, model: Model<'_>) {
     }
 }
 
-fn add_sign_off(sheet: &mut Sheet, item: &Item, model: Model<'_>) {
+pub fn add_sign_off(sheet: &mut Sheet, model: Model<'_>) {
     let (proposal, assessment) = (model.workspace.proposal(), model.workspace.assessment());
-    let waiting =
-        assessment.blockers(proposal).map(|(other, _)| &other.id).filter(|id| **id != item.id);
-    sheet.add_as("Waits", Role::Pending, short_list(waiting.map(Label)));
+    let waiting = assessment
+        .blockers(proposal)
+        .map(|(other, _)| &other.id)
+        .filter(|id| **id != ItemId::SignOff);
+    sheet.add("Waits", short_list(waiting.map(Label)));
     add_progress(sheet, model);
     let gaps = list(model.overview.gaps());
     if !gaps.is_empty() {
@@ -147,25 +204,23 @@ fn add_sign_off(sheet: &mut Sheet, item: &Item, model: Model<'_>) {
             format!("{} does not enforce {gaps} in full", proposal.target),
         );
     }
-    sheet.add_as("Unjudged", Role::Pending, list(proposal.baseline.settings.not_judged()));
+    sheet.add("Unjudged", list(proposal.baseline.settings.not_judged()));
     life::add_coverage(sheet, model);
     add_residual_risk(sheet, model);
     let rejected = assessment
         .statuses(proposal)
-        .filter(|(other, status)| *status == Status::Rejected && other.id != item.id);
+        .filter(|(other, status)| *status == Status::Rejected && other.id != ItemId::SignOff);
     sheet.add_as(
         "Rejected",
         Role::Rejected,
         short_list(rejected.map(|(other, _)| Label(&other.id))),
     );
-    let remarks = [
-        (model.findings().count(), "finding"),
-        (proposal.conflicts.len(), "conflict"),
-        (assessment.gone.len(), "gone item"),
-    ];
-    let remarks =
-        remarks.into_iter().filter(|(size, _)| *size > 0).map(|(size, noun)| count(size, noun));
-    sheet.add("Below", short_list(remarks));
+    sheet.add("Gone", short_list(&assessment.gone));
+    let is_read = |finding: &&Finding| !model.briefing().notes.contains(&finding.text);
+    model
+        .findings()
+        .filter(is_read)
+        .for_each(|finding| sheet.add_as("Read", Role::Muted, &finding.text));
     sheet.add("Means", SIGN_OFF_MEANING);
 }
 
@@ -193,11 +248,16 @@ pub fn add_residual_risk(sheet: &mut Sheet, model: Model<'_>) {
     sheet.add("Risk", &risk.reason);
 }
 
+fn add_policy(sheet: &mut Sheet, item: &Item, model: Model<'_>) {
+    for (grant, why) in
+        model.workspace.assessment().weigh(item, model.workspace.review()).discounted
+    {
+        sheet.add_as("Policy", Role::Warning, why.tell(grant));
+    }
+}
+
 fn add_difference(sheet: &mut Sheet, item: &Item, model: Model<'_>, is_expanded: bool) {
     let workspace = model.workspace;
-    for (grant, why) in workspace.assessment().weigh(item, workspace.review()).discounted {
-        sheet.add_as("Policy", Role::Pending, why.tell(grant));
-    }
     let Some(difference) = workspace.assessment().difference(item, workspace.review()) else {
         return;
     };
@@ -232,13 +292,6 @@ fn folded(texts: &[String], is_expanded: bool) -> impl Iterator<Item = String> {
         )],
     }
     .into_iter()
-}
-
-/// The thread is at the end, where a small screen hides it, so its last word is shown early.
-fn add_latest_note(sheet: &mut Sheet, event: &Event) {
-    const MOST_CELLS: usize = 130;
-    let note = event.note.as_deref().unwrap_or_default().replace('\n', " ");
-    sheet.add_as("Note", Role::Heading, cut(&format!("{}: {note}", event.reviewer), MOST_CELLS));
 }
 
 pub fn add_thread(sheet: &mut Sheet, thread: &[Event]) {

@@ -76,5 +76,5 @@ pub fn phase_sheet(phase: &PhaseCoverage) -> Sheet {
 pub fn add_coverage(sheet: &mut Sheet, model: Model<'_>) {
     let coverage = &model.workspace.proposal().coverage;
     let lacks = coverage.showing(Showing::NotSeen).next().is_some();
-    sheet.add_as("Life", if lacks { Role::Warning } else { Role::Text }, coverage.summary());
+    sheet.add_as("Life", if lacks { Role::Heading } else { Role::Text }, coverage.summary());
 }

@@ -1,6 +1,7 @@
 //! Draws the state: a file per panel. It changes nothing but scroll positions and mouse targets.
 
 mod bar;
+mod behavior;
 mod cells;
 mod columns;
 mod comparison;
@@ -15,6 +16,7 @@ mod pane;
 mod popup;
 mod queue;
 mod sheet;
+mod sign_off;
 mod stop;
 mod table;
 mod tabs;
@@ -46,7 +48,12 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App, project: &Project, theme: &The
     let below_header = header::draw(&mut canvas, whole, app, project);
     let body = bar::draw(&mut canvas, below_header, app, project);
     draw_screen(&mut canvas, body, app, project);
-    popup::draw(&mut canvas, body, app);
+    // Its advice depends on how far the notes have been drawn.
+    if matches!(app.screen, Screen::SignOff(_)) {
+        canvas.clear(pane::split_rows(below_header, body.height).1);
+        bar::draw(&mut canvas, below_header, app, project);
+    }
+    popup::draw(&mut canvas, body, app, project);
     if let Some(cursor) = canvas.cursor {
         frame.set_cursor_position(cursor);
     }
@@ -69,6 +76,7 @@ fn draw_screen(canvas: &mut Canvas<'_>, body: Rect, app: &mut App, project: &Pro
         }
         (Screen::Details, _) => details::draw(canvas, body, app, project),
         (Screen::Evidence(_), _) => evidence::draw(canvas, body, app),
+        (Screen::SignOff(_), _) => sign_off::draw(canvas, body, app, project),
         (Screen::Export(_), _) => export::draw(canvas, body, app, project),
     }
 }

@@ -42,11 +42,20 @@ pub fn split_frames(area: Rect, rows: usize) -> (Rect, Rect) {
     (upper, split_rows(area, upper.height.saturating_sub(1)).1)
 }
 
-/// How many rows a list may have above its details. A tall screen gives it all the spare ones.
-pub fn rows_for_a_list(area: Rect) -> usize {
-    const ROWS_FOR_DETAILS: usize = 20;
+/// The frames of a list and of its details: side by side where the screen is wide, and else one above the
+/// other. Gives how many of the wanted rows fit, too.
+pub fn list_and_details(area: Rect, wanted: usize, may_stand_aside: bool) -> (Rect, Rect, usize) {
+    const LEAST_WIDTH_FOR_COLUMNS: u16 = 160;
+    const ROWS_FOR_DETAILS: usize = 18;
     let height = usize::from(area.height);
-    (height * 2 / 5).max(height.saturating_sub(ROWS_FOR_DETAILS))
+    if may_stand_aside && area.width >= LEAST_WIDTH_FOR_COLUMNS {
+        let (list, _) = split_columns(area, (area.width / 2).min(area.width - 88));
+        return (list, split_columns(area, list.width - 1).1, wanted.min(height.saturating_sub(2)));
+    }
+    // A tall screen gives the list all the spare rows.
+    let rows = wanted.min((height * 2 / 5).max(height.saturating_sub(ROWS_FOR_DETAILS)));
+    let (list, details) = split_frames(area, rows);
+    (list, details, rows)
 }
 
 pub fn last_row(area: Rect) -> Rect {
@@ -89,6 +98,7 @@ impl<'a> Canvas<'a> {
     pub fn frame(&mut self, area: Rect, title: &str) -> Rect {
         let corners = [area.left(), area.right().saturating_sub(1)];
         let is_joined = self.buffer.cell((area.x, area.y)).is_some_and(|cell| cell.symbol() == "└");
+        let is_beside = self.buffer.cell((area.x, area.y)).is_some_and(|cell| cell.symbol() == "┐");
         let joints: Vec<_> = (area.left()..area.right())
             .filter(|x| self.buffer.cell((*x, area.y)).is_some_and(|cell| cell.symbol() == "┴"))
             .collect();
@@ -100,6 +110,9 @@ impl<'a> Canvas<'a> {
                 .zip(["├", "┤"])
                 .for_each(|(x, joint)| self.symbol(x, area.y, joint));
             joints.into_iter().for_each(|x| self.symbol(x, area.y, "┴"));
+        }
+        if is_beside {
+            self.divider(area, area.x);
         }
         self.title(padded(area), title);
         area.inner(Margin::new(1, 1))
@@ -176,7 +189,7 @@ impl<'a> Canvas<'a> {
         scroll.at = scroll.at.min(rows.len().saturating_sub(height));
         let has_more = rows.len() > scroll.at + height;
         for (row, Paragraph { label, role, text }) in area.rows().zip(rows.drain(scroll.at..)) {
-            self.line(row, vec![self.span(Role::Key, label), self.span(role, text)]);
+            self.line(row, vec![self.span(Role::Muted, label), self.span(role, text)]);
         }
         has_more
     }

@@ -4,9 +4,11 @@ use ratatui::layout::Rect;
 
 use super::help;
 use super::pane::{Canvas, cells, last_row, padded, split_columns, split_rows, wrapped};
+use crate::derive::phrases::short_list;
+use crate::project::Project;
 use crate::tui::app::{App, Popup};
 use crate::tui::editor::Editor;
-use crate::tui::form::Form;
+use crate::tui::form::{Amending, Form, Purpose};
 use crate::tui::keys::Action;
 use crate::tui::text::Paragraph;
 use crate::tui::theme::Role;
@@ -14,15 +16,17 @@ use crate::tui::theme::Role;
 const MOST_WIDTH: u16 = 96;
 const LABEL_WIDTH: u16 = 9;
 
-pub fn draw(canvas: &mut Canvas<'_>, body: Rect, app: &mut App) {
+pub fn draw(canvas: &mut Canvas<'_>, body: Rect, app: &mut App, project: &Project) {
     let (title, text, answers) = match &app.popup {
-        Some(Popup::Help) => ("Help", &help::text(), [(Action::Back, "close")].as_slice()),
+        Some(Popup::Help) => {
+            ("Help", &help::text(app.context_of_the_screen()), [(Action::Back, "close")].as_slice())
+        }
         Some(Popup::Question(question)) => (
             question.title.as_str(),
             &question.body,
             [(Action::Confirm, "yes"), (Action::Back, "no")].as_slice(),
         ),
-        Some(Popup::Form(form)) => return draw_form(canvas, body, form),
+        Some(Popup::Form(form)) => return draw_form(canvas, body, form, project),
         Some(Popup::Filter(_)) | None => return,
     };
     let column = centred(body, body.height);
@@ -39,13 +43,15 @@ fn centred(body: Rect, height: u16) -> Rect {
 }
 
 /// At the bottom, so that the item which it is about stays in sight.
-fn draw_form(canvas: &mut Canvas<'_>, body: Rect, form: &Form) {
+fn draw_form(canvas: &mut Canvas<'_>, body: Rect, form: &Form, project: &Project) {
     const LEAST_ROWS_FOR_A_TEXT: usize = 2;
     let columns = body.width.saturating_sub(4);
-    let lead = [form
-        .error
-        .as_ref()
-        .map_or_else(|| Paragraph::new(Role::Muted, &form.about), Paragraph::error)];
+    let mut lead = vec![
+        form.error
+            .as_ref()
+            .map_or_else(|| Paragraph::new(Role::Muted, &form.about), Paragraph::error),
+    ];
+    lead.extend(what_narrowing_breaks(form, project));
     let room = usize::from(body.height).saturating_sub(2);
     let lead_rows = wrapped(&lead, columns, room.saturating_sub(form.fields.len())).len();
     let most_rows = ((room - lead_rows) / form.fields.len()).max(1);
@@ -66,6 +72,26 @@ fn draw_form(canvas: &mut Canvas<'_>, body: Rect, form: &Form) {
         canvas.line(margin, vec![canvas.span(role, format!("{marker} {label}"))]);
         draw_editor(canvas, text, editor, at == form.focus);
         rest = below;
+    }
+}
+
+/// It follows what is typed.
+fn what_narrowing_breaks(form: &Form, project: &Project) -> Option<Paragraph> {
+    let (Purpose::Amend(Amending::Narrow(_)), [(at, id), ..]) = (&form.purpose, &form.items[..])
+    else {
+        return None;
+    };
+    let (_, grant) = project.get(*at)?.proposal().item(id)?.path()?;
+    let parts =
+        Vec::from_iter(form.first_text().lines().filter_map(|line| line.trim().parse().ok()));
+    match short_list(grant.left_out_by(&parts)) {
+        _ if grant.targets.is_empty() => None,
+        none if none.is_empty() => {
+            Some(Paragraph::new(Role::Text, "Every write that was seen would still work."))
+        }
+        broken => {
+            Some(Paragraph::new(Role::Warning, format!("This would break its writes to {broken}.")))
+        }
     }
 }
 

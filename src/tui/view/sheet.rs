@@ -14,6 +14,9 @@ use crate::tui::theme::Role;
 /// The labels of the paragraphs that the queue replaces when workloads differ on them.
 pub const WHY: &str = "Why";
 pub const BREAKS: &str = "Breaks";
+/// These only hold a place, for what depends on the project or on the width of the screen.
+pub const WHO: &str = "Who";
+pub const PRECEDENT: &str = "Before";
 const SAME_LABEL: &str = " ";
 
 #[derive(Default)]
@@ -39,6 +42,11 @@ impl Sheet {
         self.add_as(label, Role::Text, text);
     }
 
+    /// For `replace` to fill or take away.
+    pub fn hold_a_place(&mut self, label: &str) {
+        self.paragraphs.push(Paragraph::labelled(label, Role::Text, ""));
+    }
+
     /// Before everything else.
     pub fn lead_with(&mut self, label: &str, role: Role, text: impl Into<String>) {
         self.paragraphs.insert(0, Paragraph::labelled(label, role, text));
@@ -47,9 +55,9 @@ impl Sheet {
     /// Puts these in place of the paragraph with this label.
     pub fn replace(&mut self, label: &str, texts: impl IntoIterator<Item = String>) {
         if let Some(at) = self.paragraphs.iter().position(|known| known.label == label) {
+            let role = self.paragraphs[at].role;
             let labels = std::iter::once(label).chain(std::iter::repeat(SAME_LABEL));
-            let new =
-                labels.zip(texts).map(|(label, text)| Paragraph::labelled(label, Role::Text, text));
+            let new = labels.zip(texts).map(|(label, text)| Paragraph::labelled(label, role, text));
             self.paragraphs.splice(at..=at, new);
         }
     }
@@ -67,7 +75,7 @@ impl Sheet {
     /// What the target leaves open on the axis.
     pub fn add_shortfalls(&mut self, model: Model<'_>, axis: Axis) {
         for shortfall in model.overview.shortfalls().filter(|shortfall| shortfall.axis == axis) {
-            let role = if shortfall.level == Level::None { Role::Danger } else { Role::Warning };
+            let role = if shortfall.level == Level::None { Role::Danger } else { Role::Text };
             self.add_as("Gap", role, &shortfall.what);
         }
     }

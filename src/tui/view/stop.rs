@@ -28,7 +28,7 @@ pub fn text(model: Model<'_>) -> Vec<Paragraph> {
     text.push(Paragraph::default());
     text.extend(of_inputs(model).paragraphs);
     let mut findings = Sheet::default();
-    model.findings().for_each(|finding| findings.add("Finding", &finding.text));
+    model.findings().for_each(|finding| findings.add("Note", &finding.text));
     text.extend(findings.paragraphs);
     text
 }

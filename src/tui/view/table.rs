@@ -18,7 +18,7 @@ use crate::tui::rows::Model;
 use crate::tui::text::{Paragraph, width};
 use crate::tui::theme::Role;
 
-const COLUMNS: usize = 11;
+const COLUMNS: usize = 9;
 
 pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, project: &Project) {
     let widest = (0..project.count()).map(|at| width(&project.name_of(at))).max().unwrap_or(0);
@@ -35,13 +35,13 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, project: &Projec
             Column { title: "Paths", least: 5, most: 7, rank: 9 },
             Column { title: "Risk", least: 6, most: 8, rank: 2 },
             Column { title: "Gaps", least: 6, most: 16, rank: 4 },
-            Column { title: "Open", least: 4, most: 5, rank: 3 },
-            Column { title: "Yours", least: 5, most: 6, rank: 5 },
-            Column { title: "Settled", least: 10, most: 30, rank: 10 },
+            Column { title: "Alarms", least: 6, most: 7, rank: 3 },
             Column::fixed("Review", 10, 1),
         ],
         when_empty: "The project has no workloads.",
-        row: &|at, widths| row(project.name_of(at), model(at), widths),
+        may_stand_aside: false,
+        most_rows: usize::MAX,
+        row: &|at, _, widths| row(project.name_of(at), model(at), widths),
     };
     let (frame, rows) = grid.draw(canvas, area, &mut table);
     let selected = table.selected();
@@ -74,7 +74,7 @@ fn row(name: String, model: Option<Model<'_>>, widths: [usize; COLUMNS]) -> [Fie
         Stage::Stopped | Stage::Unreadable => "! ",
     };
     let mut row = <[Field; COLUMNS]>::default();
-    let [first, calls, capabilities, hosts, paths, risk, gaps, open, yours, bar, review] = &mut row;
+    let [first, calls, capabilities, hosts, paths, risk, gaps, alarms, review] = &mut row;
     *first = vec![(stage.into(), mark.into()), (Role::Heading, name)];
     *review = field(stage.into(), stage.to_string());
     let Some(model) = model.filter(|_| stage != Stage::Stopped) else { return row };
@@ -88,7 +88,7 @@ fn row(name: String, model: Option<Model<'_>>, widths: [usize; COLUMNS]) -> [Fie
         };
         *cell = vec![(Role::Muted, format!("{today}→")), proposed];
     }
-    let (level, tally) = (model.workspace.assessment().risk.level, model.overview.whole);
+    let level = model.workspace.assessment().risk.level;
     *risk = field(level.into(), level.to_string());
     let axes: Vec<_> = model.overview.gaps().map(|axis| axis.to_string()).collect();
     *gaps = match axes.join(" ") {
@@ -96,12 +96,20 @@ fn row(name: String, model: Option<Model<'_>>, widths: [usize; COLUMNS]) -> [Fie
         words if width(&words) <= widths[6] => field(Role::Warning, words),
         _ => field(Role::Warning, axes.len().to_string()),
     };
-    let number =
-        |size: usize| field(if size > 0 { Role::Pending } else { Role::Muted }, size.to_string());
-    (*open, *yours) = (number(tally.open), number(tally.awaiting));
-    let room = widths[9].saturating_sub(1);
-    let filled = room * tally.settled() / tally.total.max(1);
-    *bar = vec![(Role::Accepted, "■".repeat(filled)), (Role::Muted, "·".repeat(room - filled))];
+    let alarmed = Vec::from_iter(
+        model
+            .workspace
+            .assessment()
+            .statuses(model.workspace.proposal())
+            .filter(|(item, _)| !item.alarms.is_empty()),
+    );
+    let role =
+        if alarmed.iter().any(|(_, status)| status.is_open()) { Role::Danger } else { Role::Text };
+    *alarms = if alarmed.is_empty() {
+        field(Role::Muted, "none")
+    } else {
+        field(role, alarmed.len().to_string())
+    };
     row
 }
 
@@ -110,7 +118,10 @@ fn sheet(model: Model<'_>) -> Sheet {
     let granted = assessment.granted(proposal);
     let mut sheet = Sheet::default();
     let open = assessment.blockers(proposal).map(|(item, _)| item_details::Label(&item.id));
-    sheet.add_as("Open", Role::Pending, short_list(open));
+    sheet.add("Open", short_list(open));
+    for alarm in proposal.items.iter().flat_map(|item| &item.alarms) {
+        sheet.add_as("Alarm", Role::Heading, alarm.summary());
+    }
     let or_else = |listed: String, none: &str| if listed.is_empty() { none.into() } else { listed };
     let capabilities = model.overview.granted_capabilities.iter().map(|one| one.short_name());
     sheet.add("Holds", or_else(list(capabilities), "no capability"));

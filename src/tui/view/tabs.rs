@@ -1,4 +1,4 @@
-//! The second line: a workload's views, or a project's table and queue.
+//! The second line: the tabs, and where the other reviewers are.
 
 use ratatui::layout::Rect;
 use ratatui::text::Span;
@@ -7,15 +7,17 @@ use super::pane::{Canvas, cells, split_columns};
 use crate::project::Project;
 use crate::tui::app::{App, Place};
 use crate::tui::keys::{self, Action};
+use crate::tui::presence::Whereabouts;
 use crate::tui::tab::View;
+use crate::tui::text::{cut, width};
 use crate::tui::theme::Role;
 
 struct Tab {
     action: Action,
     /// From the longest to the shortest.
     titles: [&'static str; 3],
-    /// How many of how many need nothing more of this reviewer.
-    count: Option<(usize, usize)>,
+    /// Whether something in it waits for this reviewer.
+    has_work: bool,
     is_chosen: bool,
 }
 
@@ -26,20 +28,39 @@ const VIEW_TITLES: [[&str; 3]; View::ALL.len()] = [
     ["Filesystem", "Files", "Files"],
     ["Summary", "Summary", "Sum."],
     ["Coverage", "Coverage", "Cov."],
+    ["Behavior", "Behavior", "Beh."],
 ];
 
-/// Which of its titles a tab has, and whether it has its count. The first that fits is taken.
-const FULLNESSES: [(Option<usize>, bool); 5] =
-    [(Some(0), true), (Some(1), true), (Some(2), true), (Some(2), false), (None, false)];
+/// Which of its titles a tab has. The first that fits is taken.
+const FULLNESSES: [Option<usize>; 4] = [Some(0), Some(1), Some(2), None];
+const MOST_FOR_PARTNERS: usize = 48;
 
-pub fn draw(canvas: &mut Canvas<'_>, mut area: Rect, app: &mut App, project: &Project) {
-    let tabs = if app.place == Place::Workload { of_views(app) } else { of_project(app, project) };
+pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, project: &Project) {
+    let mut area = draw_partners(canvas, area, app, project);
+    let mut tabs = Vec::new();
+    let mut add = |action, title, has_work, place| {
+        tabs.push(Tab { action, titles: [title; 3], has_work, is_chosen: app.place == place });
+    };
+    if !project.is_lone() && app.place != Place::Workload {
+        add(Action::ShowTable, "Workloads", false, Place::Table);
+    }
+    if project.is_lone() || app.place != Place::Workload {
+        add(Action::ShowQueue, "Queue", app.progress(project).awaiting > 0, Place::Queue);
+    }
+    if project.is_lone() || app.place == Place::Workload {
+        tabs.extend(View::ALL.map(|view| Tab {
+            action: Action::ShowView(view.place()),
+            titles: VIEW_TITLES[view.place()],
+            has_work: app.place == Place::Workload && app.overview.tally(view).awaiting > 0,
+            is_chosen: app.place == Place::Workload && view == app.view,
+        }));
+    }
     let at = |fullness| tabs.iter().map(|tab| spans(canvas, tab, fullness)).collect::<Vec<_>>();
     let fitting = FULLNESSES
         .into_iter()
         .map(at)
         .find(|all| all.iter().flatten().map(Span::width).sum::<usize>() <= area.width.into())
-        .unwrap_or_else(|| at((None, false)));
+        .unwrap_or_else(|| at(None));
     for (tab, spans) in tabs.iter().zip(fitting) {
         let (place, rest) = split_columns(area, cells(spans.iter().map(Span::width).sum()));
         canvas.line(place, spans);
@@ -48,56 +69,38 @@ pub fn draw(canvas: &mut Canvas<'_>, mut area: Rect, app: &mut App, project: &Pr
     }
 }
 
-fn of_views(app: &App) -> Vec<Tab> {
-    let tab = |view: View| {
-        let tally = app.overview.tally(view);
-        Tab {
-            action: Action::ShowView(view.place()),
-            titles: VIEW_TITLES[view.place()],
-            count: match view {
-                View::Axis(_) => Some((tally.done(), tally.total)),
-                View::Coverage if tally.total > 0 => Some((tally.done(), tally.total)),
-                _ => None,
-            },
-            is_chosen: view == app.view,
-        }
+/// Gives the room that is left.
+fn draw_partners(canvas: &mut Canvas<'_>, area: Rect, app: &App, project: &Project) -> Rect {
+    let tell = |Whereabouts { reviewer, workload, place }: &Whereabouts| match workload.is_empty()
+        || (project.is_lone() && *workload == project.name())
+    {
+        true => format!("{reviewer} is at {place}"),
+        false => format!("{reviewer} is at {workload} {place}"),
     };
-    View::ALL.map(tab).into()
+    let text = Vec::from_iter(app.partners.iter().map(tell)).join("; ");
+    let text = cut(
+        &text,
+        MOST_FOR_PARTNERS.max(usize::from(area.width) / 3).min(usize::from(area.width) * 3 / 5),
+    );
+    let (rest, right) = split_columns(
+        area,
+        area.width.saturating_sub(cells(width(&text) + usize::from(!text.is_empty()))),
+    );
+    canvas.line(right, vec![canvas.span(Role::Heading, text)]);
+    rest
 }
 
-fn of_project(app: &App, project: &Project) -> Vec<Tab> {
-    let tab = |action, title, count, place| Tab {
-        action,
-        titles: [title; 3],
-        count: Some(count),
-        is_chosen: app.place == place,
-    };
-    let entries = &app.board.entries;
-    let done = entries.iter().filter(|entry| !entry.turn.is_still_to_come()).count();
-    vec![
-        tab(Action::ShowTable, "Workloads", (app.board.approved, project.count()), Place::Table),
-        tab(Action::ShowQueue, "Queue", (done, entries.len()), Place::Queue),
-    ]
-}
-
-/// The chosen tab always has a title and its count.
-fn spans(
-    canvas: &Canvas<'_>,
-    tab: &Tab,
-    (title, has_count): (Option<usize>, bool),
-) -> Vec<Span<'static>> {
+/// The chosen tab always has a title.
+fn spans(canvas: &Canvas<'_>, tab: &Tab, title: Option<usize>) -> Vec<Span<'static>> {
     let key = keys::name(tab.action);
     let title = title.or(tab.is_chosen.then_some(1));
     let title = title.map(|at| format!(" {}", tab.titles[at])).unwrap_or_default();
-    let shown = tab.count.filter(|_| has_count || tab.is_chosen);
-    let count = shown.map(|(done, total)| format!(" {done}/{total}")).unwrap_or_default();
     if tab.is_chosen {
-        return vec![canvas.span(Role::Selection, format!("[{key}{title}{count}]"))];
+        return vec![canvas.span(Role::Selection, format!("[{key}{title}]"))];
     }
-    let is_open = shown.is_some_and(|(done, total)| done < total);
     vec![
         canvas.span(Role::Key, format!(" {key}")),
         canvas.span(Role::Text, title),
-        canvas.span(if is_open { Role::Pending } else { Role::Accepted }, count + " "),
+        canvas.span(Role::Pending, if tab.has_work { "•" } else { " " }),
     ]
 }

@@ -202,6 +202,7 @@ impl Case {
                 _ => VerdictKind::Reject,
             };
             Verdict {
+                manner: Default::default(),
                 item: item.id.clone(),
                 kind,
                 note: Some("yes: it's \"$HOME\", 100% \\\nExecStart=`x` | <b>\\".into()),

@@ -11,20 +11,20 @@ use crate::support::project;
 
 const STORED: &str = "tests/fixtures/stored";
 
-/// For each stored approval, the items that are open now.
+/// For each stored approval, the items that are open now, apart from those of its behavior.
 const REOPENED: [(&str, &str); 27] = [
     ("0.1.0-approved/audit-log", "seccomp:allowlist seccomp:margin signoff:profile"),
     ("0.1.0-approved/class-only", "signoff:profile"),
     ("0.1.0-approved/client", "seccomp:allowlist seccomp:margin signoff:profile"),
     (
         "0.1.0-approved/compose-pair",
-        "gap:egress seccomp:allowlist seccomp:margin signoff:profile unrecorded:healthcheck",
+        "gap:egress path:/app/lib seccomp:allowlist seccomp:margin signoff:profile unrecorded:healthcheck",
     ),
     ("0.1.0-approved/docker-run", "seccomp:allowlist seccomp:margin signoff:profile"),
     ("0.1.0-approved/doubtful-rules", "seccomp:allowlist seccomp:margin signoff:profile"),
     (
         "0.1.0-approved/every-rule",
-        "capability:CAP_DAC_READ_SEARCH capability:CAP_NET_ADMIN capability:CAP_NET_RAW capability:CAP_SYS_ADMIN seccomp:allowlist seccomp:margin signoff:profile",
+        "alarm:reaches-host capability:CAP_DAC_READ_SEARCH capability:CAP_NET_ADMIN capability:CAP_NET_RAW capability:CAP_SYS_ADMIN seccomp:allowlist seccomp:margin signoff:profile",
     ),
     (
         "0.1.0-approved/kubernetes",
@@ -42,7 +42,7 @@ const REOPENED: [(&str, &str); 27] = [
     ("0.1.0-approved/threat", "signoff:profile"),
     (
         "0.2.0-approved/signed-pair",
-        "gap:egress seccomp:allowlist seccomp:margin signoff:profile unrecorded:healthcheck",
+        "gap:egress path:/app/lib seccomp:allowlist seccomp:margin signoff:profile unrecorded:healthcheck",
     ),
     ("0.2.0-projects/compose", "db/signoff:profile web/signoff:profile"),
     ("0.2.0-projects/kubernetes", "db/signoff:profile web/signoff:profile"),
@@ -52,9 +52,9 @@ const REOPENED: [(&str, &str); 27] = [
     ("0.2.0-requests/merge-key-2", "signoff:profile"),
     ("0.2.0-requests/open-removed-file-1", "seccomp:allowlist seccomp:margin signoff:profile"),
     ("0.2.0-requests/skill-volume-1", "seccomp:allowlist seccomp:margin signoff:profile"),
-    ("0.2.0-requests/skill-volume-2", ""),
+    ("0.2.0-requests/skill-volume-2", "signoff:profile"),
     ("0.2.0-requests/summary-1", "seccomp:allowlist seccomp:margin signoff:profile"),
-    ("0.2.0-requests/summary-2", ""),
+    ("0.2.0-requests/summary-2", "signoff:profile"),
 ];
 
 fn folders(under: &Path) -> Vec<PathBuf> {
@@ -94,7 +94,11 @@ fn upgrade(name: &str, reopened: &str) -> usize {
     };
     let open: Vec<_> =
         items.iter().filter(|(_, item)| is_open(item)).map(|(id, _)| id.as_str()).collect();
-    assert_eq!(open, Vec::from_iter(reopened.split_whitespace()), "{name}");
+    // No release has asked about behavior before.
+    let (behavior, others): (Vec<&str>, Vec<&str>) =
+        open.iter().partition(|id| id.contains("behavior:"));
+    assert_eq!(others, Vec::from_iter(reopened.split_whitespace()), "{name}");
+    assert!(behavior.iter().all(|id| stored.get(id).is_none()), "{name}");
     for (id, status) in
         stored.as_object().unwrap().iter().filter(|(id, _)| !open.contains(&id.as_str()))
     {

@@ -55,8 +55,9 @@ fn the_page_has_each_axis_the_drawing_and_every_decision() {
     assert!(!page.contains("DRAFT") && page.contains("CAP_NET_RAW"));
     assert_row(&page, &["|Capabilities|14|1|stricter|enforced|"]);
     assert_row(&page, &["|Egress|any|1|"]);
-    assert_row(&page, &["|capability:CAP_CHOWN|allowed|accepted|documented|hands files over."]);
-    assert_row(&page, &["|reload|not seen|"]);
+    assert_row(&page, &["|capability:CAP_CHOWN|accepted|hands files over.", "(documented)"]);
+    assert!(page.contains("not seen</span> <b>reload</b>"));
+    assert_row(&page, &["|host:192.0.2.9:25/tcp|Left out although", "no mail from here"]);
     assert_row(
         &page,
         &["reviewer-b", "rejected", "host:192.0.2.9:25/tcp", "no mail from here", "unsigned"],

@@ -31,7 +31,7 @@ pub fn comparison(grants: &Grants) -> Markup {
                 }
                 td {
                     (marks::enforcement(axis.level))
-                    @for shortfall in &axis.shortfalls { p { (shortfall) } }
+                    @for shortfall in &axis.shortfalls { p { (marks::prose(shortfall)) } }
                 }
             }
         }
@@ -53,47 +53,53 @@ fn share(axis: &AxisReport) -> String {
     format!("{share:.2}")
 }
 
-pub fn section(axis: &AxisReport) -> Markup {
-    let (heading, nothing) = axis.words();
+/// The items of every axis, in one table.
+pub fn grants(grants: &Grants) -> Markup {
+    let empty = grants.axes.iter().filter(|axis| axis.items.is_empty()).map(|axis| axis.words().1);
+    let remarks = Vec::from_iter(empty.chain(grants.axes.iter().filter_map(|axis| axis.note)));
     html! {
-        section {
-            h2 { (heading) " " (marks::enforcement(axis.level)) }
-            @if axis.items.is_empty() { p { (nothing) } } @else { (item_table(&axis.items)) }
-            @if !axis.call_sets.is_empty() { (call_sets(axis)) }
-            @if let Some(note) = axis.note { p { (note) } }
-            (cuts(axis))
-        }
+        (item_table(grants.axes.iter().flat_map(|axis| &axis.items)))
+        @if !remarks.is_empty() { p.aside { (remarks.join(" ")) } }
     }
 }
 
-pub fn item_table(items: &[ItemRow]) -> Markup {
+pub fn item_table<'a>(items: impl IntoIterator<Item = &'a ItemRow>) -> Markup {
     let rows = html! {
         @for item in items {
             tr {
                 th.item scope="row" { code { (item.id) } }
                 td {
-                    @match item.baseline_allows {
-                        Some(false) => (badge(Tone::Danger, "forbidden")),
-                        Some(true) => "allowed",
-                        None => {}
-                    }
-                }
-                td {
                     (marks::status(item.status))
+                    @if item.baseline_allows == Some(false) { br; (badge(Tone::Danger, "forbidden today")) }
                     @if item.is_unenforced { br; (marks::enforcement(Level::None)) }
                 }
-                td { (item.basis) }
-                td.wide {
-                    p {
-                        (item.why.join(" "))
-                        @if !item.seen.is_empty() { " " span.aside { "(" (item.seen) ")" } }
+                td.why {
+                    (item.reason)
+                    @for sentence in &item.why { " " (marks::prose(sentence)) }
+                    " "
+                    span.aside {
+                        @if !item.by.is_empty() { "By " (item.by.join("; ")) ". " }
+                        "(" (item.basis) @if !item.seen.is_empty() { ", " (item.seen) } ")"
                     }
-                    @if let Some(gain) = &item.attacker_gain { p.aside { (gain) } }
                 }
             }
         }
     };
-    table(&["Item", "Baseline", "Profile", "Basis", "Why"], &rows)
+    table(&["Item", "Review", "Why"], &rows)
+}
+
+/// The lists of calls, and what else is cut from the baseline.
+pub fn lists(grants: &Grants) -> Markup {
+    html! {
+        @for axis in &grants.axes {
+            h3 { (axis.words().0) }
+            @if !axis.call_sets.is_empty() { (call_sets(axis)) }
+            (cuts(axis))
+            @for item in &axis.items {
+                @if let Some(gain) = &item.attacker_gain { p.aside { code { (item.id) } ": " (gain) } }
+            }
+        }
+    }
 }
 
 fn call_sets(axis: &AxisReport) -> Markup {

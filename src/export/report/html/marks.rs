@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use crate::derive::Showing;
 use crate::derive::enforcement::Level;
+use crate::export::report::markup::parts;
 use crate::posture::RiskLevel;
 use crate::review::{Approval, Profile, Status};
 
@@ -65,6 +66,11 @@ pub fn showing(showing: Showing) -> Markup {
         Showing::NoSign => Tone::Plain,
     };
     badge(tone, showing)
+}
+
+/// One of our own sentences, with its commands as code.
+pub fn prose(sentence: &str) -> Markup {
+    html! { @for (text, is_code) in parts(sentence) { @if is_code { code { (text) } } @else { (text) } } }
 }
 
 pub fn table(heads: &[&str], rows: &Markup) -> Markup {

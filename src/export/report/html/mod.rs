@@ -26,7 +26,14 @@ pub fn render(subject: &Subject<'_>) -> String {
             h1 { (subject.name) " " (approval(subject.profile)) }
         }
         @if report.is_audit { p.banner { (AUDIT_WARNING) } }
-        (workload::sections(&report, reach::drawings(std::slice::from_ref(subject))))
+        @if let Some(warning) = report.warning { p.banner { (warning) } }
+        (workload::facts(&report))
+        @if report.grants.is_some() {
+            (workload::highlights(&[(&subject.name, &report)]))
+            section { h2 { "Who may reach whom" } (reach::drawings(std::slice::from_ref(subject))) }
+        }
+        (workload::sections(&report))
+        (appendix(&[(&subject.name, &report)]))
     };
     page(&format!("Hardening profile: {}", subject.name), &body)
 }
@@ -39,12 +46,17 @@ pub fn render_project(
 ) -> String {
     let is_approved = |subject: &&Subject<'_>| subject.profile.approval == Approval::Approved;
     let reports: Vec<_> = subjects.iter().map(Report::of).collect();
+    let named = Vec::from_iter(subjects.iter().map(|subject| subject.name.as_str()).zip(&reports));
     let approved = subjects.iter().filter(is_approved).count();
     let body = html! {
         header {
             p.kind { "Hardening profiles" }
             h1 { (name) }
-            p { (approved) " of " (count(subjects.len(), "workload")) " approved." }
+            p {
+                (approved) " of " (count(subjects.len(), "workload")) " approved"
+                @if let Some(day) = reports.iter().filter_map(|report| report.highlights.reviewed_on).max() { ", as reviewed on " b { (day) } }
+                "."
+            }
         }
         @if approved < subjects.len() {
             p.banner { "DRAFT: the review is not finished. Do not deploy this." }
@@ -59,18 +71,31 @@ pub fn render_project(
                 }))
             }
         }
-        section {
-            h2 { "Who may reach whom" }
-            (reach::drawings(subjects))
-        }
+        (workload::highlights(&named))
+        section { h2 { "Who may reach whom" } (reach::drawings(subjects)) }
         @for (at, subject) in subjects.iter().enumerate() {
             article id=(anchor(at)) {
                 h1 { (subject.name) " " (approval(subject.profile)) }
-                (workload::sections(&reports[at], Markup::default()))
+                (workload::facts(&reports[at]))
+                (workload::sections(&reports[at]))
             }
         }
+        (appendix(&named))
     };
     page(&format!("Hardening profiles: {name}"), &body)
+}
+
+fn appendix(all: &[(&str, &Report<'_>)]) -> Markup {
+    html! {
+        section {
+            h2 { "Lists" }
+            @for (name, report) in all { (workload::appendix(name, report)) }
+            p.aside {
+                "A list is printed only while it is unfolded. Times are by each reviewer's own clock. A key is shown "
+                "where its signature fits the event; only " code { "check --policy" } " tells whether it is that reviewer's."
+            }
+        }
+    }
 }
 
 /// By position, since names are users' text and need not be distinct.
@@ -82,7 +107,11 @@ fn overview(subjects: &[Subject<'_>], reports: &[Report<'_>]) -> Markup {
     let rows = html! {
         @for (at, Subject { profile, name, .. }) in subjects.iter().enumerate() {
             tr {
-                th.name scope="row" { a href={ "#" (anchor(at)) } { (name) } }
+                th.item scope="row" {
+                    a href={ "#" (anchor(at)) } { b { (name) } }
+                    @let reference = profile.proposal.workload.reference.as_ref().map(ToString::to_string);
+                    @for image in profile.proposal.baseline.image.iter().chain(&reference) { br; code.key { (image) } }
+                }
                 td { (approval(profile)) }
                 td { (risk(profile.assessment.risk.level)) }
                 @if let Some(grants) = &reports[at].grants {
@@ -95,7 +124,11 @@ fn overview(subjects: &[Subject<'_>], reports: &[Report<'_>]) -> Markup {
                 } @else {
                     td colspan="4" { "No profile was derived." }
                 }
-                td { (list(profile.reviewers())) }
+                td {
+                    (list(profile.reviewers()))
+                    @if let Some(day) = reports[at].highlights.signed_on { br; span.whole.aside { (day) } }
+                    @if !profile.carried().is_empty() { br; span.aside { "for an earlier build" } }
+                }
             }
         }
     };
@@ -123,7 +156,18 @@ fn page(title: &str, body: &Markup) -> String {
     };
     // Break lines after these tags, so that two pages diff well.
     // Users' text is escaped and cannot match them.
-    let ends = ["</head>", "</tr>", "</p>", "</li>", "</h1>", "</h2>", "</dd>", "</g>", "</html>"];
+    let ends = [
+        "</head>",
+        "</tr>",
+        "</p>",
+        "</li>",
+        "</h1>",
+        "</h2>",
+        "</details>",
+        "</dd>",
+        "</g>",
+        "</html>",
+    ];
     let text = ends.iter().fold(page.0, |text, end| text.replace(end, &format!("{end}\n")));
     with_stand_ins(&text)
 }

@@ -4,62 +4,101 @@ use maud::{Markup, html};
 
 use super::axes;
 use super::marks::{self, Tone, badge, table};
-use crate::export::report::model::{Grants, Report, Signature};
+use crate::derive::Showing;
+use crate::export::report::highlights::Highlight;
+use crate::export::report::model::{Report, Signature};
+use crate::review::Entry;
 
-/// `drawing` is of who may reach whom; a project has one for all its workloads instead.
-pub fn sections(report: &Report<'_>, drawing: Markup) -> Markup {
+/// What an auditor reads first, for each named workload.
+pub fn highlights(all: &[(&str, &Report<'_>)]) -> Markup {
+    let section = |heading, none, of: for<'a> fn(&'a Report<'_>) -> &'a [Highlight]| {
+        let rows = html! {
+            @for (name, report) in all { @for one in of(report) {
+                tr {
+                    th.item scope="row" { @if all.len() > 1 { b { (name) } br; } code { (one.id) } }
+                    td.wide { (one.what) }
+                    td { (marks::status(one.status)) " " span.note { (one.judgement) } }
+                }
+            } }
+        };
+        html! { section {
+            h2 { (heading) }
+            @if rows.0.is_empty() { p { (none) } } @else { (table(&["Item", "What", "Verdict and reason"], &rows)) }
+        } }
+    };
     html! {
-        @if let Some(warning) = report.warning { p.banner { (warning) } }
-        dl { @for (name, value) in &report.facts { dt { (name) } dd { (value) } } }
-        @if let Some(all) = &report.grants { (grants(all, &drawing)) (coverage(report)) }
-        @for (heading, entries) in report.remarks.iter().filter(|(_, all)| !all.is_empty()) {
-            section { h2 { (heading) } ul { @for entry in entries { li { (entry) } } } }
-        }
-        (decisions(report))
+        (section("Alarms", "No recorded act raised one. Alarms know common kinds of attack, and are no intrusion detector.", |report| &report.highlights.alarms))
+        (section("Exceptions", "None.", |report| &report.highlights.exceptions))
     }
 }
 
-fn grants(grants: &Grants, drawing: &Markup) -> Markup {
+pub fn facts(report: &Report<'_>) -> Markup {
+    let stated = report.facts.iter().filter(|(_, value)| value != "none");
+    html! { dl { @for (name, value) in stated { dt { (name) } dd { (value) } } } }
+}
+
+pub fn sections(report: &Report<'_>) -> Markup {
+    html! {
+        @if let Some(grants) = &report.grants {
+            section { h2 { "Against the baseline" } (axes::comparison(grants)) }
+            section { h2 { "Residual risk " (marks::risk(grants.risk)) } p { (marks::prose(&grants.why_risk)) } }
+            section { h2 { "Grants" } (axes::grants(grants)) }
+            @if !report.behavior.is_empty() { (behavior(report)) }
+            (coverage(report))
+        }
+        @for (heading, entries) in report.remarks.iter().filter(|(_, all)| !all.is_empty()) {
+            section { h2 { (heading) } ul { @for entry in entries { li { (marks::prose(entry)) } } } }
+        }
+        section {
+            h2 { "Decisions" }
+            (decisions(report.record.iter().filter(|entry| !entry.is_routine())))
+        }
+    }
+}
+
+/// The long lists, folded.
+pub fn appendix(name: &str, report: &Report<'_>) -> Markup {
+    html! {
+        @if let Some(grants) = &report.grants {
+            details { summary { (name) ": the calls, what is cut, and what each grant would give an attacker" } (axes::lists(grants)) }
+            details { summary { (name) ": each plain accept" } (decisions(report.record.iter().filter(|entry| entry.is_routine()))) }
+        }
+    }
+}
+
+fn behavior(report: &Report<'_>) -> Markup {
     html! {
         section {
-            h2 { "Against the baseline" }
-            (axes::comparison(grants))
+            h2 { "Behavior" }
+            (axes::item_table(&report.behavior))
+            @for process in report.processes.iter().filter(|process| !process.program.is_empty()) {
+                p.process { ("\u{2003}".repeat(process.depth)) @if process.depth > 0 { "└ " } (process.in_words()) }
+            }
         }
-        section {
-            h2 { "Residual risk " (marks::risk(grants.risk)) }
-            p { (grants.why_risk) }
-        }
-        @if !drawing.0.is_empty() {
-            section { h2 { "Who may reach whom" } (drawing) }
-        }
-        @for axis in &grants.axes { (axes::section(axis)) }
     }
 }
 
 fn coverage(report: &Report<'_>) -> Markup {
-    let rows = html! {
-        @for phase in &report.phases {
-            tr {
-                th.whole scope="row" { (phase.name) }
-                td { (marks::showing(phase.showing)) }
-                td.wide {
-                    p { (phase.what) }
-                    @if let Some(remedy) = &phase.remedy { p.aside { "To cover it: " (remedy) } }
-                }
-            }
-        }
-    };
+    let with = |showing| report.phases.iter().filter(move |phase| phase.showing == showing);
     html! {
         section {
             h2 { "Coverage" }
-            (table(&["Phase", "Recorded", "What the recordings show"], &rows))
+            @for showing in [Showing::Seen, Showing::NoSign] {
+                @let names = Vec::from_iter(with(showing).map(|phase| phase.name.as_str()));
+                @if !names.is_empty() { p { (marks::showing(showing)) " " (names.join(", ")) } }
+            }
+            @for phase in with(Showing::NotSeen) {
+                p {
+                    (marks::showing(phase.showing)) " " b { (phase.name) } ": " (phase.what)
+                    @if let Some(remedy) = &phase.remedy { span.aside { " To cover it: " (marks::prose(remedy)) } }
+                }
+            }
             @if !report.unrecorded.is_empty() { (axes::item_table(&report.unrecorded)) }
         }
     }
 }
 
-fn decisions(report: &Report<'_>) -> Markup {
-    let record = &report.record;
+fn decisions<'a>(record: impl Iterator<Item = &'a Entry<'a>>) -> Markup {
     let rows = html! {
         @for entry in record {
             @let event = entry.event;
@@ -76,18 +115,8 @@ fn decisions(report: &Report<'_>) -> Markup {
         }
     };
     html! {
-        section {
-            h2 { "Decisions" }
-            @if record.is_empty() {
-                p { "Nobody has judged anything yet." }
-            } @else {
-                (table(&["Time", "Reviewer", "Decision", "Now", "Signature"], &rows))
-                p.aside {
-                    "Times are by each reviewer's own clock. A key is shown where its signature fits "
-                    "the event; only " code { "check --policy" } " tells whether it is that reviewer's."
-                }
-            }
-        }
+        @if rows.0.is_empty() { p { "None so far." } }
+        @else { (table(&["Time", "Reviewer", "Decision", "Now", "Signature"], &rows)) }
     }
 }
 

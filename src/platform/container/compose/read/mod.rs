@@ -11,6 +11,7 @@ mod setup;
 
 use std::collections::HashSet;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use self::project::{ComposeProject, Stack};
 use crate::baseline::loader::{Candidate, Loader, Roster, beside, file_name};
@@ -148,6 +149,7 @@ fn read(files: Vec<(NamedFile, Node)>, shared: &Shared, loader: &mut Loader) -> 
 
     let (mut baseline, mut container) = container.read(&networks, loader)?;
     baseline.name = Some(name.to_string());
+    baseline.services = roster.names.clone();
     if let (Egress::Allowlist(reached), false) = (&mut baseline.posture.egress, is_filtered) {
         reached.extend(networks::peers(&project, &roster.services, &name, &joined)?);
     }
@@ -201,6 +203,9 @@ fn roster(project: &ComposeProject) -> Result<Roster> {
             roster.dependents.push(name.clone());
         }
     }
+    let names = roster.services.iter().map(|name| &**name);
+    let names = names.chain(roster.container_names.iter().flatten().map(String::as_str));
+    roster.names = Arc::new(names.map(str::to_lowercase).collect());
     Ok(roster)
 }
 
