@@ -15,7 +15,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use terminal_driver::{OnTerminal, PATIENCE, command};
+use terminal_driver::{OnTerminal, command};
 
 const ITEMS: usize = 10_000;
 const SIZE: (u16, u16) = (160, 48);
@@ -133,28 +133,16 @@ fn write_project(folder: &Path, size: usize) {
 fn open(folder: &Path, arguments: &[&str]) -> (OnTerminal, Duration) {
     let started = Instant::now();
     let mut workbench = OnTerminal::start(command(folder, arguments), SIZE);
-    let time = end_of_frame(&mut workbench) - started;
+    let time = workbench.end_of_frame() - started;
     workbench.shows("settled");
     (workbench, time)
-}
-
-/// Every frame ends by hiding or showing the cursor.
-fn end_of_frame(workbench: &mut OnTerminal) -> Instant {
-    let mut frame = Vec::new();
-    loop {
-        let (at, bytes) = workbench.read(PATIENCE).unwrap();
-        frame.extend(bytes);
-        if frame.windows(5).any(|part| part == b"\x1b[?25") {
-            return at;
-        }
-    }
 }
 
 fn press_each(workbench: &mut OnTerminal, keys: &str) -> Vec<Duration> {
     let press = |key: char| {
         while workbench.read(Duration::from_millis(10)).is_some() {}
         let pressed = Instant::now();
-        end_of_frame(workbench.press(&key.to_string())) - pressed
+        workbench.press(&key.to_string()).end_of_frame() - pressed
     };
     keys.chars().map(press).collect()
 }

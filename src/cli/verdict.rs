@@ -83,8 +83,11 @@ pub fn record(
         workspace.sign_as(reviewer, signer);
     }
     let is_sign_off = verdict.item == ItemId::SignOff && verdict.kind.grants();
-    let briefing =
-        is_sign_off.then(|| workspace.briefing(&ReviewerKey::of(reviewer))).unwrap_or_default();
+    let briefing = if is_sign_off {
+        workspace.briefing(&ReviewerKey::of(reviewer))
+    } else {
+        Default::default()
+    };
     output::confirm_saved(workspace.record(
         reviewer,
         std::slice::from_ref(verdict),

@@ -96,6 +96,9 @@ pub fn joint_act(item: &Item, all: &[Item]) -> Option<String> {
         ItemId::Capability(_) => {
             only_call(item).filter(|call| has(ItemId::Call(*call))).map(|call| call.to_string())
         }
+        ItemId::Host(_) if matches!(&item.alarms[..], [alarm] if alarm.rule.is_about_sweeps()) => {
+            Some("sweep the network".into())
+        }
         ItemId::Call(call) => {
             privileged().any(|other| only_call(other) == Some(call)).then(|| call.to_string())
         }

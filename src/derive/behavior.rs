@@ -101,7 +101,7 @@ impl Process {
         let kinds: [(_, &[Verb]); 5] = [
             ("listens on", &[Verb::Listens]),
             ("reaches", &[Verb::Reaches, Verb::Connects]),
-            ("writes", &[Verb::Writes, Verb::Changes, Verb::Replaces]),
+            ("writes", &[Verb::Writes, Verb::Changes, Verb::Replaces, Verb::Erases]),
             ("reads", &[Verb::Reads]),
             ("runs its own", &[Verb::RunsOwn]),
         ];

@@ -43,6 +43,7 @@ impl Cause {
             Verb::Writes => ("writes in", "write in", ""),
             Verb::Changes => ("writes", "write", ""),
             Verb::Replaces => ("rewrites", "rewrite", ", which it had run"),
+            Verb::Erases => ("erases", "erase", ""),
             Verb::MakesSetuid => ("makes", "make", " setuid"),
             Verb::Reads => ("reads", "read", ""),
             Verb::Uses => ("acts under the rule", "act under the rule", ""),
@@ -108,7 +109,12 @@ impl Grants {
                     .map(|(at, _)| at)
                     .collect()
             }
-            Verb::Writes | Verb::Changes | Verb::Replaces | Verb::RunsOwn | Verb::MakesSetuid => {
+            Verb::Writes
+            | Verb::Changes
+            | Verb::Replaces
+            | Verb::Erases
+            | Verb::RunsOwn
+            | Verb::MakesSetuid => {
                 // No mount of ours holds the kernel's own files, or a file in memory.
                 let is_kernels = |path: &AbsPath| {
                     ["/proc", "/sys", "/dev"].iter().any(|top| path.is_within(top))

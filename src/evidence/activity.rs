@@ -54,6 +54,8 @@ pub enum Verb {
     Changes,
     /// A file that the workload had run or loaded.
     Replaces,
+    /// A log that an alarm watches, which it removes or opens to write over.
+    Erases,
     MakesSetuid,
     /// A file that an alarm watches.
     Reads,
@@ -92,6 +94,16 @@ impl Actor {
     pub fn parents(&self) -> &[String] {
         self.programs.split_last().map_or(&[], |(_, parents)| parents)
     }
+
+    /// " (root, while serving)", or nothing.
+    pub fn terms(&self) -> String {
+        let user = self.user.map(|uid| if uid == 0 { "root".into() } else { format!("uid {uid}") });
+        let serving = self.is_serving.then(|| "while serving".to_string());
+        match Vec::from_iter(user.into_iter().chain(serving)).join(", ") {
+            none if none.is_empty() => none,
+            terms => format!(" ({terms})"),
+        }
+    }
 }
 
 /// "gunicorn > sh > curl (uid 1000, while serving)".
@@ -103,18 +115,6 @@ impl fmt::Display for Actor {
             chain => f.write_str(&chain)?,
         }
         f.write_str(&self.terms())
-    }
-}
-
-impl Actor {
-    /// " (root, while serving)", or nothing.
-    pub fn terms(&self) -> String {
-        let user = self.user.map(|uid| if uid == 0 { "root".into() } else { format!("uid {uid}") });
-        let serving = self.is_serving.then(|| "while serving".to_string());
-        match Vec::from_iter(user.into_iter().chain(serving)).join(", ") {
-            none if none.is_empty() => none,
-            terms => format!(" ({terms})"),
-        }
     }
 }
 
@@ -167,8 +167,11 @@ impl Activity {
 
     /// For the acts of a first user who was not known at the time.
     pub(super) fn name_first_user(&mut self, uid: u32) {
-        let unnamed = Vec::from_iter(self.actors.extract_if(.., |actor, _| actor.user.is_none()));
-        for act in unnamed.iter().flat_map(|(_, acts)| acts.keys()) {
+        let unnamed: BTreeMap<_, _>;
+        (unnamed, self.actors) = std::mem::take(&mut self.actors)
+            .into_iter()
+            .partition(|(actor, _)| actor.user.is_none());
+        for act in unnamed.values().flat_map(BTreeMap::keys) {
             self.sizes.entry(act.verb).and_modify(|size| *size -= 1);
         }
         self.add_all(unnamed, |actor| Actor { user: Some(uid), ..actor });

@@ -65,7 +65,7 @@ pub fn check(workspace: &Workspace) -> Outcome {
     }
     let may_be_carried =
         review.sign_offs().any(|sign_off| sign_off.manner() == Manner::WithRebuilds);
-    let carried = may_be_carried.then(|| workspace.profile().carried()).unwrap_or_default();
+    let carried = if may_be_carried { workspace.profile().carried() } else { Vec::new() };
     // The sign-off cannot cover what the baseline's files do not tell.
     let unknowns = baseline.unknowns.iter().map(|unknown| {
         format!("{} To settle it: {}", sentence(&unknown.what), sentence(&unknown.remedy))

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::Project;
-use crate::derive::{Attention, Item, ItemId};
+use crate::derive::{Attention, Item};
 use crate::evidence::program_name;
 use crate::review::{Event, Status};
 use crate::workspace::Workspace;
@@ -83,10 +83,10 @@ impl<'a> Precedents<'a> {
     }
 }
 
-/// A host has no cause among its facts but the program that reaches it.
+/// An item's facts say what it is needed for, but not by which program.
 fn have_one_cause(item: &Item, other: &Item) -> bool {
     fn programs(item: &Item) -> BTreeSet<&str> {
         item.by.iter().filter_map(|cause| cause.actor.program()).map(program_name).collect()
     }
-    !matches!(item.id, ItemId::Host(_) | ItemId::Lookup(_)) || programs(item) == programs(other)
+    programs(item) == programs(other)
 }

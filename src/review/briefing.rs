@@ -32,7 +32,7 @@ impl Assessment {
         let is_partners = |id: &str| {
             stances.grants.iter().any(|grant| grant.id == id && grant.author != *reviewer)
         };
-        let earlier = review.sign_offs().filter(|sign_off| {
+        let earlier = review.upheld_sign_offs().filter(|sign_off| {
             !is_partners(&sign_off.id) && review.distrust_of(sign_off).is_none()
         });
         let seen =
@@ -41,7 +41,7 @@ impl Assessment {
         let unseen =
             notes.filter(|(author, note)| *author != Some(reviewer) && !seen.contains(&hash(note)));
 
-        let last = review.sign_offs().rfind(|sign_off| !is_partners(&sign_off.id));
+        let last = review.upheld_sign_offs().rfind(|sign_off| !is_partners(&sign_off.id));
         let changes = last.and_then(|last| {
             let (before, now) = (&last.judged()?.facts, self.facts(item));
             if before.rules() != Some(facts::RULES) {

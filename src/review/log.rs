@@ -112,6 +112,16 @@ impl Review {
         self.thread(&ItemId::SignOff.to_string()).iter().filter(|event| event.grants())
     }
 
+    /// Less those that their authors took back.
+    pub fn upheld_sign_offs(&self) -> impl DoubleEndedIterator<Item = &Event> {
+        let thread = self.thread(&ItemId::SignOff.to_string());
+        let is_retreat = move |id: &str| thread.iter().any(|word| word.id == id && !word.grants());
+        self.sign_offs().filter(move |sign_off| {
+            let mut by = self.replaced.get(&sign_off.id).into_iter().flatten();
+            !by.any(|(_, author, id)| *author == sign_off.author && is_retreat(id))
+        })
+    }
+
     /// Whether a later amendment, or a sign-off on another profile, ended this sign-off for good.
     pub fn is_superseded(&self, sign_off: &Event) -> bool {
         self.replaced.contains_key(&sign_off.id)

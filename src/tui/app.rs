@@ -103,6 +103,8 @@ pub struct Question {
 pub struct Targets {
     pub tabs: Vec<(Rect, Action)>,
     pub rows: Vec<(Rect, usize)>,
+    /// Whether the terminal was too small to show anything.
+    pub is_blank: bool,
 }
 
 /// Whoever has the keyboard.

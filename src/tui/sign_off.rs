@@ -3,7 +3,6 @@
 use indexmap::IndexMap;
 
 use super::app::{App, Effect, Screen};
-use super::keys::Motion;
 use super::position::Position;
 use super::text::Paragraph;
 use super::theme::Role;
@@ -20,8 +19,10 @@ pub struct SignOffScreen {
     pub cursor: Position,
     /// What has to pass over the screen before anything is signed.
     pub briefing: Vec<Paragraph>,
-    /// Drawing clears it, once the end of the briefing is in sight.
+    /// Drawing clears it, once every row of the briefing has been in sight.
     pub is_unread: bool,
+    /// How many rows from the top have been, and how wide they were.
+    pub read: (usize, u16),
     terms: Terms,
 }
 
@@ -69,6 +70,7 @@ impl App {
             cursor: Position::default(),
             briefing,
             is_unread: true,
+            read: (0, 0),
             terms,
         }));
     }
@@ -111,11 +113,11 @@ impl App {
         rows.iter_mut().for_each(|row| row.covers_rebuilds = covers);
     }
 
-    /// Turns the page until the briefing has been shown to its end.
+    /// Turns to the first row that has not been shown, until there is none.
     pub fn confirm_sign_off(&mut self) -> Option<Effect> {
         let Screen::SignOff(screen) = &self.screen else { return None };
         if screen.is_unread {
-            self.scroll.go(Motion::PageDown, usize::MAX);
+            self.scroll.at = screen.read.0.saturating_sub(1);
         } else if screen.rows.iter().any(|row| row.is_ticked) {
             return Some(Effect::SignOff);
         } else {

@@ -3,7 +3,7 @@
 use super::queue::Address;
 use crate::derive::{Change, ItemId};
 use crate::project::Project;
-use crate::review::{Day, Manner, ReviewerKey, VerdictKind};
+use crate::review::{Day, Manner, ReviewerKey, Status, VerdictKind};
 use crate::workspace::Verdict;
 
 /// What one key did.
@@ -108,6 +108,20 @@ impl Step {
     /// Whether it takes a stance, so that the reviewer is done with the row.
     pub fn decides(&self) -> bool {
         matches!(self, Self::Verdicts(all) if all.iter().all(|one| one.word.verdict.kind != VerdictKind::Withdraw))
+    }
+
+    pub fn is_bulk(&self) -> bool {
+        matches!(self, Self::Verdicts(all) if on_one_row(all).is_none())
+    }
+
+    /// An item on which a reject stands.
+    pub fn contested_item(&self, project: &Project) -> Option<&ItemId> {
+        let Self::Verdicts(judgements) = self else { return None };
+        let status = |word: &Word| project.get(word.workload)?.status_of(&word.verdict.item);
+        let contested = judgements
+            .iter()
+            .find(|one| matches!(status(&one.word), Some(Status::Rejected | Status::Disputed)));
+        contested.map(Judgement::item)
     }
 
     /// An item that is no longer as it was judged.

@@ -50,6 +50,12 @@ impl App {
         self.expire_alert(project, true);
         let key = Key::of(event);
         let action = key.and_then(|key| keys::action(self.context(), key));
+        // Nobody may judge what they cannot see.
+        if self.targets.is_blank
+            && !matches!(action, Some(Action::Quit | Action::Interrupt | Action::Suspend))
+        {
+            return None;
+        }
         let held = std::mem::take(&mut self.held_key);
         if action == Some(Action::Accept) {
             return self.accept(project, held, now);

@@ -135,6 +135,19 @@ impl Workbench {
     }
 
     fn apply(&mut self, step: Step, direction: Direction, now: SystemTime) -> Result<(), Refusal> {
+        if step.is_bulk() && direction != Direction::Undo {
+            self.catch_up()?;
+            if let Some(id) =
+                step.outdated_item(&self.project).or(step.contested_item(&self.project))
+            {
+                self.app.popup = None;
+                let problem = format!(
+                    "{} has just changed or been rejected, so nothing was accepted",
+                    id.label()
+                );
+                return Err(Error::new(problem, "look at the queue as it is now").into());
+            }
+        }
         let subject = item_to_show(&step, direction);
         let at = subject.as_ref().map_or(self.app.current, |(at, _)| *at);
         let risk_of = |all: &Project| all.get(at).map(|one| one.assessment().risk.level);
@@ -171,6 +184,7 @@ impl Workbench {
             let problem = format!("{} has changed since that verdict", id.label());
             return Err(Error::new(problem, "judge it as it is now").into());
         }
+
         let words = match (step, direction) {
             (Step::Amendment { workload, change, .. }, Direction::Undo)
             | (Step::Retraction { workload, change, .. }, Direction::Do | Direction::Redo) => {

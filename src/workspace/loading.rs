@@ -171,9 +171,7 @@ impl Workspace {
             behavior,
         ))
     }
-}
 
-impl Workspace {
     /// Whether a further recording would change anything that a reviewer judged or was told, other than
     /// the list of calls within what the profile allows.
     pub fn would_learn_from(

@@ -34,6 +34,8 @@ mod whole_exports;
 mod workbench;
 
 #[cfg(unix)]
+mod effort;
+#[cfg(unix)]
 mod terminal;
 #[cfg(unix)]
 mod terminal_driver;

@@ -62,6 +62,18 @@ impl OnTerminal {
         self.output.recv_timeout(patience).ok().inspect(|(_, bytes)| self.terminal.process(bytes))
     }
 
+    /// When the next frame was complete. Each ends by hiding or showing the cursor.
+    pub fn end_of_frame(&mut self) -> Instant {
+        let mut frame = Vec::new();
+        loop {
+            let (at, bytes) = self.read(PATIENCE).unwrap();
+            frame.extend(bytes);
+            if frame.windows(5).any(|part| part == b"\x1b[?25") {
+                return at;
+            }
+        }
+    }
+
     #[track_caller]
     pub fn wait_until(&mut self, what: &str, is_so: impl Fn(&vt100::Screen) -> bool) -> &mut Self {
         while !is_so(self.terminal.screen()) {

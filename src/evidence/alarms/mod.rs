@@ -16,6 +16,9 @@ const SHELLS: [&str; 9] = ["sh", "ash", "dash", "bash", "ksh", "mksh", "zsh", "c
 /// Only a program in one of these counts as the one that its name suggests.
 const INSTALLED: [&str; 5] = ["/usr/", "/bin/", "/sbin/", "/lib/", "/opt/"];
 
+/// More peers than a service is usually given by their addresses.
+const SMALLEST_SWEEP: usize = 8;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Table {
@@ -69,6 +72,7 @@ enum Subject {
     #[default]
     Any,
     PublicAddress,
+    OneOfMany,
     ForeignProgram,
 }
 
@@ -165,7 +169,12 @@ fn steps(verb: Verb, subject: &str) -> Vec<&str> {
 
 impl AlarmRule {
     pub fn is_about_bare_addresses(&self) -> bool {
-        self.signs.iter().any(|sign| matches!(sign.subject, Subject::PublicAddress))
+        self.is_about_sweeps()
+            || self.signs.iter().any(|sign| matches!(sign.subject, Subject::PublicAddress))
+    }
+
+    pub fn is_about_sweeps(&self) -> bool {
+        self.signs.iter().any(|sign| matches!(sign.subject, Subject::OneOfMany))
     }
 }
 
@@ -188,15 +197,23 @@ impl Sign {
         };
         let is_the_kind = match self.subject {
             Subject::Any => true,
-            Subject::PublicAddress => (act.subject.parse::<Destination>().ok())
-                .and_then(|to| to.host.single_address())
-                .is_some_and(is_public),
+            Subject::PublicAddress => bare_address(act).is_some_and(is_public),
+            Subject::OneOfMany => {
+                let acts = all.actors.get(actor).into_iter().flat_map(|acts| acts.keys());
+                bare_address(act).is_some()
+                    && acts.filter_map(bare_address).nth(SMALLEST_SWEEP - 1).is_some()
+            }
             Subject::ForeignProgram => {
                 !actor.parents().last().is_some_and(|parent| are_one_suite(parent, &act.subject))
             }
         };
         is_the_time && is_the_kind && !is_honest
     }
+}
+
+fn bare_address(act: &Act) -> Option<IpAddr> {
+    let to = (act.verb == Verb::Reaches).then(|| act.subject.parse::<Destination>().ok());
+    to.flatten()?.host.single_address()
 }
 
 /// Outside the ranges that a stack, a cluster or a company uses for itself.

@@ -8,6 +8,7 @@
 #                  only-serving: the same, where that program did not also do it before.
 #                  spawned: by a program that has a parent other than a shell.
 # subject          public-address: one that no DNS answer named.
+#                  one-of-many: one of eight or more that the program reaches with no DNS answer.
 #                  foreign-program: one that is no part of its parent's package.
 # honest_programs  Installed programs whose job this is.
 
@@ -139,13 +140,17 @@ alarms:
       - verb: replaces
 
   - id: covers-tracks
-    title: changes the record of logins and commands
+    title: erases a log, or changes the record of logins and commands
     gain: hide that they were there
-    honest: A login service and a system logger write these.
+    honest: A server may rotate its own logs, and a login service writes the record of logins.
     signs:
       - verb: changes
         matching: /var/log/wtmp /var/log/btmp /var/log/lastlog /var/log/auth.log /var/log/secure /var/log/audit .*_history
-        honest_programs: sshd sshd-session dropbear login su sudo useradd rsyslogd syslog-ng syslogd logrotate auditd
+        honest_programs: &loggers sshd sshd-session dropbear login su sudo useradd rsyslogd syslog-ng syslogd logrotate auditd
+      - verb: erases
+        matching: /var/log access*log* error*log* audit*log*
+        except: "*.lock *.lck *.pid *.tmp *.sock"
+        honest_programs: *loggers
 
   - id: makes-setuid
     title: makes a program that runs as its owner
@@ -191,6 +196,15 @@ alarms:
       - verb: listens
         when: only-serving
 
+  - id: sweeps-network
+    title: tries many addresses or ports that it never looked up
+    gain: find what else can be reached, and attack it next
+    honest: A cluster's members and a monitoring service may know their peers by address.
+    signs:
+      - verb: reaches
+        subject: one-of-many
+        honest_programs: &forwarders nginx haproxy envoy caddy traefik squid varnishd dnsmasq named unbound coredns
+
   - id: reaches-login-port
     title: connects to another machine's login port while it serves
     gain: move on to the next machine
@@ -208,7 +222,7 @@ alarms:
       - verb: reaches
         when: serving
         subject: public-address
-        honest_programs: &forwarders nginx haproxy envoy caddy traefik squid varnishd dnsmasq named unbound coredns
+        honest_programs: *forwarders
       - verb: reaches
         when: spawned
         subject: public-address

@@ -128,8 +128,8 @@ impl Combined<'_> {
             && gaps::EVERY_AXIS.iter().all(|axis| behavior.settled.contains(axis))
             && !behavior.life.endings.iter().all(Ending::has_died);
         if let Some(build) = self.context.build.as_ref().filter(|_| is_whole) {
-            let hash = Verbatim(build.witness.as_ref().unwrap_or(&source.sha256).clone());
-            behavior.builds.insert(Verbatim(build.name.clone()), [hash].into());
+            let hashes = build.witness.iter().chain([&source.sha256]).cloned().map(Verbatim);
+            behavior.builds.insert(Verbatim(build.name.clone()), hashes.collect());
         }
         let name = source.name.clone();
         behavior.sources.push(source);

@@ -239,6 +239,25 @@ impl Step<'_, '_> {
         }
     }
 
+    /// A recording host seldom has the keys that production has, so a look in their place counts too.
+    /// Libraries look for files such as `.netrc` by habit, so a name alone does not.
+    pub(super) fn note_missing(&mut self, naming: Naming) {
+        let path = self.argument(naming.next() - 1).string().unwrap_or_default();
+        let path = String::from_utf8_lossy(&path);
+        if !path.starts_with("/proc/") && alarms::watch(Verb::Reads, &path) == Watch::ByPlace {
+            self.note_named_act(Verb::Reads, Key::None, || path.into_owned());
+        }
+    }
+
+    pub(super) fn note_erasure(&mut self, file: NodeId) {
+        let (_, _, is_serving) = self.machine.who(self.task);
+        if is_serving
+            && alarms::watch(Verb::Erases, &self.machine.image.tree.describe(file)) != Watch::No
+        {
+            self.note_file_act(Verb::Erases, file);
+        }
+    }
+
     /// An interpreter loads code by reading it.
     pub(super) fn note_load(&mut self, file: NodeId) {
         let tree = &self.machine.image.tree;

@@ -65,6 +65,7 @@ impl Step<'_, '_> {
             Remove => {
                 self.check_removal(node);
                 self.note_presence(node);
+                self.note_erasure(node);
                 self.note_write(node, Change::Entry);
                 self.machine.remove_name(node);
             }
@@ -83,6 +84,7 @@ impl Step<'_, '_> {
             }
             Truncate => {
                 self.check(node, Access::WRITE, "truncated");
+                self.note_erasure(node);
                 self.note_write(node, Change::Content);
             }
             _ => {

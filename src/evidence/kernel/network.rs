@@ -1,7 +1,7 @@
 //! Sockets: which are opened, where they listen and whom they reach.
 
 use std::cell::Cell;
-use std::net::SocketAddr;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::rc::Rc;
 
 use super::actors::Key;
@@ -28,6 +28,8 @@ const SOCK_TYPE_MASK: u64 = 0xf;
 const SOCK_DGRAM: u64 = 2;
 const SOCK_RAW: u64 = 3;
 const SOCK_PACKET: u64 = 10;
+/// Where a socket listens that was never bound: on every address, at a port that the kernel picks.
+const UNBOUND: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
 const FIRST_UNPRIVILEGED_PORT: u16 = 1024;
 /// A datagram socket bound this high is more likely a client that picks its own port.
 pub const FIRST_EPHEMERAL_PORT: u16 = 32768;
@@ -40,10 +42,10 @@ impl Step<'_, '_> {
             "connect" => self.connect(),
             "listen" => {
                 let socket = self.socket_used().get();
-                if let (Transport::Stream(protocol), Some(local), true) =
-                    (socket.transport, socket.local, self.call.succeeded())
+                if let (Transport::Stream(protocol), true) =
+                    (socket.transport, self.call.succeeded())
                 {
-                    self.note_listener(local, protocol);
+                    self.note_listener(socket.local.unwrap_or(UNBOUND), protocol);
                 } else if self.call.succeeded() {
                     self.note_life(|life| &mut life.listened);
                 }

@@ -17,6 +17,7 @@ const O_WRONLY: u64 = 0o1;
 const O_CREAT: u64 = 0o100;
 const O_EXCL: u64 = 0o200;
 const O_TRUNC: u64 = 0o1000;
+const O_APPEND: u64 = 0o2000;
 const O_DIRECTORY: u64 = 0o20_0000;
 const O_NOFOLLOW: u64 = 0o40_0000;
 const O_NOATIME: u64 = 0o100_0000;
@@ -44,6 +45,7 @@ impl Step<'_, '_> {
             match (may_write || is_refused).then(|| self.resolve(naming)).flatten() {
                 Some(named) if may_write => self.failed_write(named.node),
                 Some(named) => self.note_read(named.node),
+                None if self.call.errno() == Some("ENOENT") => self.note_missing(naming),
                 None => {}
             }
             return;
@@ -158,6 +160,9 @@ impl Step<'_, '_> {
 
     fn open_existing(&mut self, node: NodeId, access: Access, flags: u64) {
         let inode = *self.machine.image.tree.inode(node);
+        if access.includes(Access::WRITE) && (flags & O_APPEND == 0 || flags & O_TRUNC != 0) {
+            self.note_erasure(node);
+        }
         if flags & O_CREAT != 0 && inode.origin == Origin::Unknown {
             self.check(node, Access::WRITE, "created or opened");
             let perhaps = Inode { origin: Origin::PerhapsMade, kind: Kind::File, ..inode };

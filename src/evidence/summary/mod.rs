@@ -103,11 +103,18 @@ pub fn is_mentioned(head: &[u8]) -> bool {
 
 /// The text of `summary`, which now stands for the build that `newer` recorded too; none if that names none.
 /// Earlier builds are forgotten, since a team that builds daily would make the list grow for ever.
+/// One that has the same recording stays, so that the recording stands for no second build.
 pub fn carry_builds(summary: &NamedFile, newer: &NamedFile) -> Result<Option<String>> {
     let read = |file| Summary::read(&Text::read(file)?.without_fences());
     let mut carried = read(summary)?;
-    carried.behavior.builds = read(newer)?.behavior.builds;
-    (!carried.behavior.builds.is_empty()).then(|| carried.write()).transpose()
+    let newest = read(newer)?.behavior.builds;
+    if newest.is_empty() {
+        return Ok(None);
+    }
+    let builds = &mut carried.behavior.builds;
+    builds.retain(|_, known| newest.values().any(|hashes| hashes.is_subset(known)));
+    builds.extend(newest);
+    carried.write().map(Some)
 }
 
 impl Summary {

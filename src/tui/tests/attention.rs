@@ -140,3 +140,21 @@ fn help_starts_with_the_keys_of_the_screen_beneath() {
         .shows("Write the whole bundle")
         .lacks("Accept the row");
 }
+
+#[test]
+fn bulk_accepts_nothing_over_a_reject_that_came_while_it_asked() {
+    let desk = Desk::with_sample("stack");
+    let mut driver = desk.open("reviewer-a");
+    driver.press("A").shows("/srv/out");
+    desk.open("reviewer-b").press("//srv/out\nrno^s").shows("Rejected /srv/out");
+    driver.press("y").shows("or been rejected").shows("1/56 settled");
+}
+
+#[test]
+fn no_key_judges_while_the_terminal_is_too_small_to_show_the_item() {
+    let desk = Desk::with_sample("stack");
+    let mut driver = desk.open("reviewer-a");
+    driver.size = (30, 10);
+    driver.shows("Too small").press("jaAy").size = (80, 24);
+    driver.shows("0/56 settled");
+}

@@ -97,3 +97,21 @@ fn a_sign_off_for_a_time_goes_through_the_same_screen() {
     );
     driver.press("y").shows("Signed off shop until 2999-01-01");
 }
+
+#[test]
+fn a_jump_to_the_end_reads_nothing_in_between() {
+    let desk = Desk::with_sample("stack");
+    let mut driver = up_to_the_sign_off(&desk);
+    driver.size = (60, 16);
+    assert_eq!(driver.press("aGyGy").status(SIGN_OFF), Some(Pending));
+}
+
+#[test]
+fn a_withdrawn_sign_off_is_no_approval_and_hides_no_note() {
+    let desk = Desk::with_request(SHOP);
+    desk.open("reviewer-b").press("2nis this still needed?^s");
+    up_to_the_sign_off(&desk).decide().press("u");
+    let mut driver = desk.open("reviewer-c");
+    driver.size = (120, 50);
+    driver.press("ja").shows("never signed off").shows("is this still needed?");
+}

@@ -40,6 +40,7 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App, project: &Project, theme: &The
     canvas.clear(whole);
     app.targets = Targets::default();
     if whole.width < LEAST_WIDTH || whole.height < LEAST_HEIGHT {
+        app.targets.is_blank = true;
         let quit = bar::way_out(app.context());
         let text = format!("Too small: needs {LEAST_WIDTH}x{LEAST_HEIGHT}. {quit} quits.");
         canvas.paragraphs(whole, &[Paragraph::new(Role::Warning, text)], &mut Default::default());

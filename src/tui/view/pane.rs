@@ -42,18 +42,18 @@ pub fn split_frames(area: Rect, rows: usize) -> (Rect, Rect) {
     (upper, split_rows(area, upper.height.saturating_sub(1)).1)
 }
 
-/// The frames of a list and of its details: side by side where the screen is wide, and else one above the
-/// other. Gives how many of the wanted rows fit, too.
+/// The frames of a list and of its details, and how many of the wanted rows fit. The list stands above,
+/// where its reasons have the whole width, unless it is long and the screen is wide.
 pub fn list_and_details(area: Rect, wanted: usize, may_stand_aside: bool) -> (Rect, Rect, usize) {
     const LEAST_WIDTH_FOR_COLUMNS: u16 = 160;
     const ROWS_FOR_DETAILS: usize = 18;
     let height = usize::from(area.height);
-    if may_stand_aside && area.width >= LEAST_WIDTH_FOR_COLUMNS {
+    // A tall screen gives the list all the spare rows.
+    let rows = wanted.min((height * 2 / 5).max(height.saturating_sub(ROWS_FOR_DETAILS)));
+    if may_stand_aside && rows < wanted && area.width >= LEAST_WIDTH_FOR_COLUMNS {
         let (list, _) = split_columns(area, (area.width / 2).min(area.width - 88));
         return (list, split_columns(area, list.width - 1).1, wanted.min(height.saturating_sub(2)));
     }
-    // A tall screen gives the list all the spare rows.
-    let rows = wanted.min((height * 2 / 5).max(height.saturating_sub(ROWS_FOR_DETAILS)));
     let (list, details) = split_frames(area, rows);
     (list, details, rows)
 }

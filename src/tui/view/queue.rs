@@ -29,12 +29,7 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, project: &Projec
         title: "Queue".into(),
         columns: [
             Column::fixed("", 7, 2),
-            Column {
-                title: "",
-                least: 21,
-                most: if (110..160).contains(&area.width) { 30 } else { 25 },
-                rank: 0,
-            },
+            Column { title: "", least: 21, most: if area.width >= 110 { 30 } else { 25 }, rank: 0 },
             Column::fixed("", names, 1),
             Column { title: "", least: 20, most: 200, rank: 3 },
         ],

@@ -21,8 +21,8 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, project: &Projec
         title: format!("Sign off {} as {}", count(ticked, "workload"), app.reviewer.name),
         columns: [
             Column { title: "", least: 16, most: 28, rank: 0 },
-            Column::fixed("", 11, 2),
-            Column::fixed("", 12, 1),
+            Column::fixed("", 12, 2),
+            Column::fixed("", 14, 1),
             Column { title: "", least: 16, most: 200, rank: 3 },
         ],
         when_empty: "",
@@ -63,8 +63,10 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, project: &Projec
         .unwrap_or_default();
     let must_be_read =
         [screen.briefing.clone(), vec![Paragraph::labelled(&widest, Role::Text, "")]].concat();
-    screen.is_unread =
-        screen.is_unread && app.scroll.at + app.scroll.page + 1 < length(&must_be_read);
+    let read = if screen.read.1 == columns { screen.read.0 } else { 0 };
+    let read = if app.scroll.at <= read { read.max(app.scroll.at + app.scroll.page) } else { read };
+    screen.read = (read, columns);
+    screen.is_unread &= read + 1 < length(&must_be_read);
 }
 
 fn row(signing: &Signing, project: &Project, cells: usize) -> [Field; 4] {

@@ -94,9 +94,10 @@ fn upgrade(name: &str, reopened: &str) -> usize {
     };
     let open: Vec<_> =
         items.iter().filter(|(_, item)| is_open(item)).map(|(id, _)| id.as_str()).collect();
-    // No release has asked about behavior before.
+    // No release has asked about behavior before, or shown that this fixture's hosts are a sweep.
+    let is_sweep = |id: &str| items[id]["alarms"][0]["rule"] == "sweeps-network";
     let (behavior, others): (Vec<&str>, Vec<&str>) =
-        open.iter().partition(|id| id.contains("behavior:"));
+        open.iter().filter(|id| !is_sweep(id)).partition(|id| id.contains("behavior:"));
     assert_eq!(others, Vec::from_iter(reopened.split_whitespace()), "{name}");
     assert!(behavior.iter().all(|id| stored.get(id).is_none()), "{name}");
     for (id, status) in

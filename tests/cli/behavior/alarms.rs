@@ -48,6 +48,16 @@ fn each_kind_of_act_raises_its_alarm_on_the_grant_that_it_needs() {
         (runs("/proc/self/fd/7", "\"a\"", ""), "alarm:runs-what-it-wrote runs-what-it-wrote"),
         (writes("/data/a") + "1 chmod(\"/data/a\", 04755) = 0\n", "path:/data makes-setuid"),
         (writes("/var/log/wtmp"), "path:/var/log covers-tracks"),
+        ("1 unlink(\"/var/log/app/a\") = 0\n".into(), "path:/var/log/app covers-tracks"),
+        (writes("/data/access.log").repeat(2), "path:/data covers-tracks"),
+        (
+            refused("/root/.aws/credentials", "O_RDONLY").replace("EACCES", "ENOENT"),
+            "alarm:reads-credentials reads-credentials",
+        ),
+        (
+            "1 socket(AF_INET, SOCK_STREAM, 0) = 8\n1 listen(8, 1) = 0\n".into(),
+            "alarm:server-opens-port server-opens-port",
+        ),
         (runs("/usr/bin/id", "\"id\"", ""), "alarm:server-starts-program server-starts-program"),
         (
             socket_to("bind", "0.0.0.0", 9) + "1 listen(8, 1) = 0\n",
@@ -106,6 +116,11 @@ fn honest_acts_raise_none() {
                 + &socket_to("connect", "10.0.0.7", 5432),
         ),
         (writes("/data/a.key"), reads("/data/a.key")),
+        (writes("/var/log/app/a"), opens("/var/log/app/a", "O_WRONLY|O_CREAT|O_APPEND, 0644")),
+        (
+            String::new(),
+            "1 open(\"/root/.netrc\", O_RDONLY) = -1 ENOENT (No such file or directory)\n".into(),
+        ),
     ];
     for (at_start, serving) in cases {
         assert_eq!(
@@ -113,6 +128,15 @@ fn honest_acts_raise_none() {
             [""; 0],
             "{at_start}{serving}"
         );
+    }
+}
+
+#[test]
+fn many_ports_of_one_neighbour_are_a_sweep_and_a_few_are_not() {
+    for (size, alarms) in [(7, 0), (8, 8)] {
+        let tries = (0..size).map(|port| socket_to("connect", "10.0.0.7", 8000 + port * 7));
+        let found = Scratch::distilled(&trace("", &String::from_iter(tries))).alarms();
+        assert_eq!(found.iter().filter(|one| one.ends_with("sweeps-network")).count(), alarms);
     }
 }
 

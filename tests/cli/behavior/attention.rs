@@ -54,3 +54,24 @@ fn a_precedent_names_its_author_and_lowers_only_a_decision() {
         assert_eq!(items[id]["precedent"], precedent);
     }
 }
+
+#[test]
+fn what_another_program_needed_is_no_precedent() {
+    const ID: &str = "capability:CAP_CHOWN";
+    let scratch = Scratch::new();
+    scratch
+        .write("compose.yaml", "services: {a: {image: app}, b: {image: app}, c: {image: app}}\n");
+    scratch.write("security/project.yaml", "version: 1\nbaseline: [../compose.yaml]\n");
+    for (name, program) in [("a", "/bin/chown"), ("b", "/bin/chown"), ("c", "/usr/bin/other")] {
+        let acts = runs(program, "\"x\"", "1 chown(\"/data/a\", 33, 33) = 0\n");
+        scratch.write(&format!("security/{name}.strace"), trace(&acts, "")).write(
+            &format!("security/{name}.yaml"),
+            format!("workload: {{skill_ref: example/app@1}}\nbaseline: {{files: [../compose.yaml], name: {name}}}\nevidence: [{name}.strace]\nruntime: {{user: 0}}\n"),
+        );
+    }
+    scratch.verdict("security/a.yaml", ID, "accept", "reviewer-a").exits(0);
+    assert_eq!(
+        ["b", "c"].map(|name| attention(&scratch, &format!("{name}/{ID}"))),
+        ["routine", "decide"]
+    );
+}

@@ -135,6 +135,22 @@ fn nor_does_a_build_that_was_not_recorded() {
 }
 
 #[test]
+fn an_earlier_builds_recording_does_not_stand_for_a_new_tag_or_digest() {
+    let team = Team::signed_off("example/app:1", &["--rebuilds"]);
+    team.0.edit("compose.yaml", "app:1", "app:2");
+    team.record(1, &usual());
+    team.check().exits(1).prints("no recording of this one");
+
+    team.record(2, &trace(&writes("/data/b"), ""));
+    team.check().exits(0);
+    team.0.edit("security/app.yaml", &digest(2), &digest(3));
+    let add =
+        "distill security/app.yaml --from raw/app/start.strace --add -o security/app.evidence.yaml";
+    team.0.run(&Vec::from_iter(add.split(' '))).exits(0);
+    team.check().exits(1).prints("no recording of this one");
+}
+
+#[test]
 fn a_trace_stands_for_one_build_however_often_it_is_distilled() {
     let scratch = Scratch::distilled(&usual());
     scratch.approve(REQUEST);

@@ -17,7 +17,7 @@ pub fn highlights(all: &[(&str, &Report<'_>)]) -> Markup {
                 tr {
                     th.item scope="row" { @if all.len() > 1 { b { (name) } br; } code { (one.id) } }
                     td.wide { (one.what) }
-                    td { (marks::status(one.status)) " " span.note { (one.judgement) } }
+                    td { (marks::status(one.status)) br; span.note { (one.judgement) } }
                 }
             } }
         };
