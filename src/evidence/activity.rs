@@ -135,6 +135,11 @@ impl Activity {
         self.actors.keys().any(|actor| !actor.programs.is_empty())
     }
 
+    /// Whether one more act of this verb could change nothing that is not alarming already.
+    pub(super) fn is_flooded(&self, verb: Verb) -> bool {
+        self.is_partial && self.sizes.get(&verb).is_some_and(|size| *size >= MOST_ACTS)
+    }
+
     pub(super) fn note(&mut self, actor: Actor, act: Act, succeeded: bool, citation: Citation) {
         self.add(
             actor,

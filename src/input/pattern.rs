@@ -1,7 +1,16 @@
 //! Wildcard patterns, as a policy and OpenSSH's files write them.
 
 /// `*` stands for any text, and `?` for one character.
+#[inline]
 pub fn matches_pattern(pattern: &str, text: &str) -> bool {
+    // Each file of a trace meets a few hundred patterns, and their ends rule out nearly all.
+    let agree = |wanted, found| matches!(wanted, Some(b'*' | b'?')) || wanted == found;
+    agree(pattern.bytes().next(), text.bytes().next())
+        && agree(pattern.bytes().next_back(), text.bytes().next_back())
+        && matches_throughout(pattern, text)
+}
+
+fn matches_throughout(pattern: &str, text: &str) -> bool {
     let (mut wanted, mut rest) = (pattern.chars(), text.chars());
     // Where to go on from if the last star has to stand for one more character.
     let mut retry = None;

@@ -30,6 +30,8 @@ const INTERPRETERS: [&str; 7] = ["python", "perl", "ruby", "php", "node", "lua",
 pub struct Lines {
     programs: Vec<Vec<String>>,
     numbers: FxHashMap<Vec<String>, u32>,
+    /// What `after` has answered, since a script starts the same few programs all day.
+    starts: FxHashMap<(u32, String), u32>,
 }
 
 /// Spares an act that repeats from being put into words again.
@@ -43,24 +45,42 @@ pub enum Key {
     File(NodeId),
     Address(SocketAddr),
     Name(&'static str),
+    /// The last of the actor's line.
+    OwnProgram,
     /// Too rare to be worth remembering.
     None,
 }
 
 impl Default for Lines {
     fn default() -> Self {
-        Self { programs: vec![Vec::new()], numbers: FxHashMap::default() }
+        Self {
+            programs: vec![Vec::new()],
+            numbers: FxHashMap::default(),
+            starts: FxHashMap::default(),
+        }
     }
 }
 
 impl Lines {
     /// The line of a process that starts this program. None once there are too many.
     fn after(&mut self, parent: u32, program: &str) -> Option<u32> {
+        let start = (parent, program.to_string());
+        if let Some(line) = self.starts.get(&start) {
+            return Some(*line);
+        }
+        let line = self.number_of(parent, conceal(program))?;
+        if self.starts.len() < MOST_LINES {
+            self.starts.insert(start, line);
+        }
+        Some(line)
+    }
+
+    fn number_of(&mut self, parent: u32, program: String) -> Option<u32> {
         let mut line = self.programs[parent as usize].clone();
-        if line.last().is_some_and(|last| last == program) {
+        if line.last() == Some(&program) {
             return Some(parent);
         }
-        line.push(program.into());
+        line.push(program);
         if line.len() > LONGEST_LINE {
             line.remove(1);
         }
@@ -86,6 +106,9 @@ impl Machine<'_> {
         (verb, key, succeeded): (Verb, Key, bool),
         describe: impl FnOnce(&Tree) -> (String, Citation),
     ) {
+        if self.ledger.behavior.activity.is_flooded(verb) {
+            return;
+        }
         let who @ (line, user, is_serving) = self.who(task);
         let noted = &mut self.ledger.noted_acts;
         if noted.len() >= MOST_REMEMBERED {
@@ -172,11 +195,11 @@ impl Step<'_, '_> {
         let on_disk =
             named.filter(|named| !matches!(tree.zone(*named), Zone::Proc | Zone::Devices));
         let mut program = match on_disk {
-            Some(named) => conceal(&lasting_name(tree, named)),
+            Some(named) => lasting_name(tree, named),
             None if given.is_empty() || given.windows(4).any(|part| part == b"/fd/") => {
                 IN_MEMORY.into()
             }
-            None => conceal(&String::from_utf8_lossy(&given)),
+            None => String::from_utf8_lossy(&given).into_owned(),
         };
         // One program under many names is told which to be by its first argument, or else its second.
         let is_many = program_name(&program) == "busybox" || is_own_program(&given);
@@ -192,7 +215,7 @@ impl Step<'_, '_> {
         process.line.set(line.unwrap_or(parent));
         process.is_servers_child.set(is_serving);
         if line != Some(parent) {
-            self.note_named_act(Verb::Starts, Key::None, || program.clone());
+            self.note_named_act(Verb::Starts, Key::OwnProgram, || program.clone());
         }
         if let Some(Opened::Socket(input)) = self.task.opened(0)
             && matches!(input.get().transport, Transport::Stream(_))

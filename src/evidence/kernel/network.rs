@@ -220,6 +220,9 @@ impl Step<'_, '_> {
 
     /// Under the names that the address stands for now, which may differ from one call to the next.
     fn note_contact(&mut self, peer: SocketAddr, protocol: Option<Protocol>, is_local: bool) {
+        if self.machine.ledger.behavior.activity.is_flooded(Verb::Reaches) {
+            return;
+        }
         let names = self.machine.ledger.egress.names_of(peer);
         let key = if names.is_empty() { Key::Address(peer) } else { Key::None };
         if self.has_noted(Verb::Reaches, key) {
