@@ -49,6 +49,9 @@ fn every_complete_form_gives_the_same_grants() {
     assert_eq!(
         observed.map(|(id, _)| id).collect::<Vec<_>>(),
         [
+            "alarm:server-starts-program",
+            "behavior:listeners",
+            "behavior:programs",
             "capability:CAP_NET_BIND_SERVICE",
             "host:192.0.2.9:8080/tcp",
             "host:192.0.2.9:8125/udp",

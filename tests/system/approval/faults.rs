@@ -10,7 +10,7 @@ use crate::support::{Run, Scratch};
 fn check_output(fault: &str, run: Run) {
     match fault {
         "departed-reviewer-empty-queue" => drop(
-            run.prints("by one of reviewer-a and reviewer-c").prints("Waiting for reviewer-c: 5"),
+            run.prints("by one of reviewer-a and reviewer-c").prints("Waiting for reviewer-c: 6"),
         ),
         "deployed-check-fails-on-secret" => {
             assert!(run.stdout.starts_with("passed: "), "{run:?}")
