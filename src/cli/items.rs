@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Outcome;
 use super::output::{self, ListFormat};
 use super::request_args::{RequestArgs, conclude};
-use crate::derive::{Alarm, Cause, Item};
+use crate::derive::{Alarm, Attention, Cause, Item};
 use crate::export::pretty_json;
 use crate::project::Precedent;
 use crate::review::{Event, Manner, Status};
@@ -33,8 +33,8 @@ pub fn run(args: Args) -> Outcome {
         ListFormat::Json => {
             let precedents = project.precedents();
             let entries = all.map(|(name, (at, position), workspace, item, status)| {
-                let mut entry = to_json(item, status, workspace);
-                entry["attention"] = json!(precedents.attention(at, position).to_string());
+                let mut entry =
+                    to_json(item, status, precedents.attention(at, position), workspace);
                 entry["precedent"] = json!(precedents.of(at, position).map(precedent_json));
                 entry["id"] = json!(project.item_id(name, &item.id));
                 if !project.is_lone() {
@@ -70,7 +70,7 @@ pub fn lines(rows: Vec<(String, &Item, Status)>) -> impl Iterator<Item = String>
     })
 }
 
-pub fn to_json(item: &Item, status: Status, workspace: &Workspace) -> Value {
+fn to_json(item: &Item, status: Status, attention: Attention, workspace: &Workspace) -> Value {
     let (id, review) = (item.id.to_string(), workspace.review());
     let stances = workspace.assessment().stances(item, review);
     let verdict = |event: &Event| {
@@ -91,7 +91,7 @@ pub fn to_json(item: &Item, status: Status, workspace: &Workspace) -> Value {
         "basis": item.basis.to_string(),
         "status": status.to_string(),
         "reason": item.reason,
-        "attention": workspace.proposal().position(&item.id).map(|at| workspace.attention(at).to_string()),
+        "attention": attention.to_string(),
         "alarms": Vec::from_iter(item.alarms.iter().map(alarm_json)),
         "by": Vec::from_iter(item.by.iter().map(cause_json)),
         "citations": item.seen.citations.iter().map(output::citation_json).collect::<Vec<_>>(),

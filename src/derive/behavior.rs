@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::phrases::short_list;
 use super::{Basis, BehaviorPart, Cause, Finding, Grant, Inputs, Item, ItemId};
-use crate::evidence::{Activity, Sightings, SourceKind, Verb};
+use crate::evidence::{Activity, Sightings, SourceKind, Verb, user_name};
 
 /// A line of the process tree.
 #[derive(Clone, Debug)]
@@ -91,9 +91,7 @@ impl Process {
     /// "root and uid 33".
     pub fn users(&self) -> String {
         let users = BTreeSet::from_iter(self.acts.iter().filter_map(|cause| cause.actor.user));
-        short_list(
-            users.iter().map(|uid| if *uid == 0 { "root".into() } else { format!("uid {uid}") }),
-        )
+        short_list(users.into_iter().map(user_name))
     }
 
     /// What it listens on, reaches, writes and so on, each under a word.
@@ -120,10 +118,13 @@ impl Process {
         format!("{}{}{}", self.program, part(" as ", self.users()), part(": ", self.summary()))
     }
 
+    /// Each kind of deed as a clause, such as "listens on 0.0.0.0:80/tcp".
+    pub fn clauses(&self) -> impl Iterator<Item = String> {
+        self.deeds().into_iter().map(|(word, subjects)| format!("{word} {}", short_list(subjects)))
+    }
+
     /// Its deeds in one line.
     pub fn summary(&self) -> String {
-        let deeds = self.deeds().into_iter();
-        Vec::from_iter(deeds.map(|(word, subjects)| format!("{word} {}", short_list(subjects))))
-            .join("; ")
+        Vec::from_iter(self.clauses()).join("; ")
     }
 }

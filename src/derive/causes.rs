@@ -23,10 +23,9 @@ impl Cause {
         Self { actor: actor.clone(), act: act.clone(), succeeded: seen.succeeded, citation }
     }
 
-    /// What the evidence shows of it, with no payload: "openat /etc/shadow O_RDONLY".
+    /// What the evidence shows of it.
     pub fn line(&self) -> String {
-        let Some(Citation { call, subject, .. }) = &self.citation else { return String::new() };
-        format!("{} {subject}", call.map_or("", |call| call.name())).trim().into()
+        self.citation.as_ref().map(Citation::gist).unwrap_or_default()
     }
 
     /// Completes "it …".

@@ -86,6 +86,10 @@ pub fn program_name(program: &str) -> &str {
     program.rsplit(['/', ' ']).next().unwrap_or(program)
 }
 
+pub fn user_name(uid: u32) -> String {
+    if uid == 0 { "root".into() } else { format!("uid {uid}") }
+}
+
 impl Actor {
     pub fn program(&self) -> Option<&str> {
         self.programs.last().map(String::as_str)
@@ -97,7 +101,7 @@ impl Actor {
 
     /// " (root, while serving)", or nothing.
     pub fn terms(&self) -> String {
-        let user = self.user.map(|uid| if uid == 0 { "root".into() } else { format!("uid {uid}") });
+        let user = self.user.map(user_name);
         let serving = self.is_serving.then(|| "while serving".to_string());
         match Vec::from_iter(user.into_iter().chain(serving)).join(", ") {
             none if none.is_empty() => none,

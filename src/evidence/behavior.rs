@@ -91,6 +91,11 @@ pub struct Citation {
 }
 
 impl Citation {
+    /// What is kept of its line, with no payload: "openat /etc/shadow O_RDONLY".
+    pub fn gist(&self) -> String {
+        format!("{} {}", self.call.map_or("", |call| call.name()), self.subject).trim().into()
+    }
+
     /// The subject, if that is a path.
     pub fn path(&self) -> Option<AbsPath> {
         self.subject.parse().ok()

@@ -40,7 +40,7 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use activity::{Act, Activity, Actor, Verb, program_name};
+pub use activity::{Act, Activity, Actor, Verb, program_name, user_name};
 pub use behavior::*;
 pub use code::*;
 pub use excerpt::excerpt;

@@ -102,9 +102,7 @@ fn more(causes: usize) -> Option<String> {
 
 pub fn tree(model: Model<'_>) -> impl Iterator<Item = Paragraph> {
     model.workspace.proposal().processes.iter().flat_map(|process| {
-        let deeds = process.deeds().into_iter().map(|(word, subjects)| {
-            format!("{word} {}", crate::derive::phrases::short_list(subjects))
-        });
+        let deeds = process.clauses();
         let name = Paragraph::new(Role::Text, branch(process.depth, &process.program));
         [name].into_iter().chain(deeds.map(|deed| Paragraph::labelled(" ", Role::Muted, deed)))
     })

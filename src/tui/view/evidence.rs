@@ -42,8 +42,7 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App) {
 fn as_kept(citation: &Citation, causes: &[Cause]) -> Vec<Paragraph> {
     let mut sheet = Sheet::default();
     let cause = cause_of(citation, causes);
-    let call = citation.call.map_or("", |call| call.name());
-    sheet.add_as("Line", Role::Heading, format!("{call} {}", citation.subject).trim());
+    sheet.add_as("Line", Role::Heading, citation.gist());
     if let Some(Cause { actor, .. }) = cause {
         sheet.add("Who", actor.to_string());
         sheet.add("Program", actor.program().unwrap_or_default());

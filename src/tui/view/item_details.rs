@@ -20,10 +20,11 @@ pub fn sheet(position: usize, model: Model<'_>, is_expanded: bool) -> Sheet {
     let Some((item, status)) = model.workspace.item_at(position) else { return Sheet::default() };
     let mut sheet = Sheet::new(item.id.to_string());
     let (mark, role) = look(status, model.workspace.attention(position));
-    let standing =
-        format!("{mark} {}{}", model.status_word(position), stances(item, status, model));
+    let stances = stances(item, status, model);
+    let is_new = model.workspace.assessment().standings.get(position).is_some_and(|one| one.is_new);
     // A bare "pending" says nothing that the row does not.
-    if standing != format!("{mark} {}", Status::Pending) {
+    if status != Status::Pending || is_new || !stances.is_empty() {
+        let standing = format!("{mark} {}{stances}", model.status_word(position));
         sheet.add_as("Status", if role == Role::Pending { Role::Text } else { role }, standing);
     }
     add_sides(&mut sheet, item, model, is_expanded);
