@@ -1,12 +1,57 @@
-//! The margin's sets: calls that go with a behavior, whether or not a recording caught them.
+//! What each call is to the margin: in a set that goes with a behavior, or kept out for its power.
 
 use std::str::FromStr;
 use std::sync::LazyLock;
 
-use super::{Arch, Family, Invalid, Syscall};
+use super::{Arch, Invalid, Syscall};
 
 const SETS: &str = include_str!("data/margin_sets.tsv");
-const CALLS: &str = include_str!("data/margin_calls.tsv");
+
+/// What a call gives that no call of the margin does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Power {
+    Network,
+    Identity,
+    Devices,
+    OtherProcesses,
+    SharedObjects,
+    Namespaces,
+    Mounts,
+    Host,
+    Clock,
+    Unfiltered,
+    PastPaths,
+    Fileless,
+    Exploits,
+    Placement,
+    RareCode,
+}
+
+impl Power {
+    /// Completes "an attacker could …".
+    pub fn attacker_gain(self) -> &'static str {
+        match self {
+            Self::Network => "reach new peers, or take new clients",
+            Self::Identity => "change its user, groups or privileges",
+            Self::Devices => "make or drive a device",
+            Self::OtherProcesses => "read or steer another process",
+            Self::SharedObjects => "open the memory, queues and keys that other processes share",
+            Self::Namespaces => "make, enter or leave a namespace or a root",
+            Self::Mounts => "change what is mounted",
+            Self::Host => "read or change the host's kernel",
+            Self::Clock => "set the host's clock",
+            Self::Unfiltered => "do work that no seccomp filter sees",
+            Self::PastPaths => "reach files that no path of the sandbox leads to",
+            Self::Fileless => "run or hide code that is in no file",
+            Self::Exploits => "prepare memory as exploits do",
+            Self::Placement => "choose where in the host's memory its pages lie",
+            Self::RareCode => {
+                "reach kernel code that is too new or too old for programs to rely on"
+            }
+        }
+    }
+}
 
 /// A behavior that makes a set apply.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,12 +93,8 @@ impl MarginSet {
         &ALL
     }
 
-    /// Each call with the reason that it is in the set.
-    pub fn calls(&self, arch: Arch) -> impl Iterator<Item = (Syscall, &'static str)> {
-        super::rows(CALLS)
-            .filter(|[set, _, _]| *set == self.name)
-            .filter_map(|[_, name, reason]| Some((Syscall::named(name)?, reason)))
-            .filter(move |(call, _)| call.exists_on(arch))
+    pub fn calls(&self, arch: Arch) -> impl Iterator<Item = Syscall> {
+        Syscall::on(arch).filter(|call| call.margin_set() == Some(self.name))
     }
 }
 
@@ -72,16 +113,9 @@ impl FromStr for MarginSign {
 }
 
 impl Syscall {
-    /// Whether it can give an attacker a power that no ordinary call gives, so that only evidence
-    /// or a stated need may grant it.
+    /// Whether it gives its power whatever its arguments, so that only evidence or a stated need may grant it.
     pub fn gives_new_power(self) -> bool {
-        let changes_identity = self.family() == Family::Identity && self.name().contains("set");
-        self.is_sensitive()
-            || changes_identity
-            || matches!(
-                self.name(),
-                "socket" | "socketpair" | "bind" | "listen" | "connect" | "mknod" | "mknodat"
-            )
+        self.margin_set().is_none()
     }
 }
 
@@ -105,19 +139,23 @@ mod tests {
     }
 
     #[test]
-    fn every_call_is_in_one_set_has_a_reason_and_gives_no_new_power() {
-        let mut seen = BTreeSet::new();
-        for [set, name, reason] in crate::catalog::rows(CALLS) {
-            assert!(MarginSet::all().iter().any(|known| known.name == set), "{set}");
-            assert!(!name.parse::<Syscall>().unwrap().gives_new_power(), "{name}");
-            assert!(seen.insert(name) && !reason.is_empty(), "{name}");
+    fn every_call_is_in_a_set_or_names_its_power() {
+        let in_sets: BTreeSet<_> =
+            MarginSet::all().iter().flat_map(|set| set.calls(Arch::X86_64)).collect();
+        for call in Syscall::all() {
+            assert_eq!(in_sets.contains(&call), call.margin_set().is_some(), "{call}");
+            assert!(in_sets.contains(&call) || call.power().is_some(), "{call}");
+            assert!(!call.is_sensitive() || call.gives_new_power(), "{call}");
+        }
+        for arch in [Arch::X86_64, Arch::Aarch64] {
+            assert!(MarginSet::all().iter().all(|set| set.calls(arch).next().is_some()));
         }
     }
 
     #[test]
-    fn sockets_users_devices_tracing_and_mounts_are_new_powers() {
+    fn sockets_users_tracing_and_mounts_are_new_powers() {
         let barred =
-            "socket listen connect setuid setgroups capset mknodat ptrace mount chroot bpf";
+            "socket listen connect setuid setgroups capset ptrace mount chroot bpf memfd_create";
         assert!(barred.split(' ').all(|name| Syscall::named(name).unwrap().gives_new_power()));
     }
 }

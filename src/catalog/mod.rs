@@ -16,7 +16,7 @@ pub use self::call_sets::{CallSet, always_falls_back, enosys_fallbacks, implied_
 pub use self::capability::{Capability, CapabilitySet};
 pub use self::class::WorkloadClass;
 pub use self::engine::Engine;
-pub use self::margin::{MarginSet, MarginSign};
+pub use self::margin::{MarginSet, MarginSign, Power};
 pub use self::socket_family::{family_name, family_number, family_numbers};
 pub use self::syscall::{Family, Syscall};
 pub use self::systemd::{SYSTEMD_HOMES, systemd_group};

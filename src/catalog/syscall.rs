@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 use strum::{Display, EnumString};
 
-use super::{Arch, Invalid, did_you_mean};
+use super::{Arch, Invalid, Power, did_you_mean};
 
 /// What a call is about; the workbench folds the allowlist by it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString)]
@@ -37,14 +37,19 @@ struct Row {
     on_aarch64: bool,
     family: Family,
     meaning: &'static str,
+    set: Option<&'static str>,
+    power: Option<Power>,
 }
 
 const TABLE: &str = include_str!("data/syscalls.tsv");
 
 static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
     super::rows(TABLE)
-        .filter_map(|[name, arches, family, meaning]| {
-            Some(Row { name, on_aarch64: arches == "both", family: family.parse().ok()?, meaning })
+        .filter_map(|[name, arches, family, meaning, set, power]| {
+            let (on_aarch64, family) = (arches == "both", family.parse().ok()?);
+            let [set, power] = [set, power].map(|text| (text != "-").then_some(text));
+            let power = power.map(str::parse).transpose().ok()?;
+            Some(Row { name, on_aarch64, family, meaning, set, power })
         })
         .collect()
 });
@@ -85,6 +90,16 @@ impl Syscall {
     /// What the call does, in one line.
     pub fn meaning(self) -> &'static str {
         ROWS[self.index()].meaning
+    }
+
+    /// The name of the margin's set that holds it.
+    pub(super) fn margin_set(self) -> Option<&'static str> {
+        ROWS[self.index()].set
+    }
+
+    /// What it gives with the worst arguments.
+    pub fn power(self) -> Option<Power> {
+        ROWS[self.index()].power
     }
 
     pub fn exists_on(self, arch: Arch) -> bool {

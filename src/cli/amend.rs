@@ -1,12 +1,14 @@
 //! `amend`: a reviewer's change to the proposal.
 
+use std::collections::BTreeSet;
 use std::time::SystemTime;
 
 use super::request_args::RequestArgs;
 use super::signing::KeyArgs;
 use super::{Answer, Outcome, output};
 use crate::catalog::Invalid;
-use crate::derive::{Change, Finding, Storage};
+use crate::derive::phrases::list;
+use crate::derive::{Change, Finding, ItemId, Storage};
 use crate::input::{Error, Result};
 use crate::posture::{AbsPath, Destination};
 use crate::workspace::Workspace;
@@ -110,18 +112,30 @@ pub fn run(args: Args) -> Outcome {
         workspace.sign_as(&reviewer, signer);
     }
     let known_findings = findings(&workspace);
+    let were_open = open_items(&workspace);
     let done = format!("{}{change}", if args.retract { "took back: " } else { "" });
     output::confirm_saved(if args.retract {
         workspace.retract(&reviewer, change, SystemTime::now())?
     } else {
         workspace.amend(&reviewer, change, &args.reason.unwrap_or_default(), SystemTime::now())?
     })?;
-    let proposal = workspace.proposal();
-    output::tell(&format!("{done}; {} open", workspace.assessment().open_items(proposal).count()));
+    let open = open_items(&workspace);
+    output::tell(&format!("{done}; {} open", open.len()));
+    if !open.is_subset(&were_open) {
+        output::tell(&format!("now open: {}", list(open.difference(&were_open))));
+    }
     for finding in findings(&workspace).iter().filter(|finding| !known_findings.contains(finding)) {
         output::tell(&format!("finding: {}", finding.text));
     }
     Ok(Answer::Yes)
+}
+
+fn open_items(workspace: &Workspace) -> BTreeSet<ItemId> {
+    workspace
+        .assessment()
+        .open_items(workspace.proposal())
+        .map(|(item, _)| item.id.clone())
+        .collect()
 }
 
 fn findings(workspace: &Workspace) -> Vec<Finding> {

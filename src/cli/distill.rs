@@ -1,12 +1,13 @@
 //! `distill`: raw evidence to the summary that people commit.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::request_args::KeyFlags;
 use super::status::fail_with_each;
-use super::{Answer, Outcome, output};
+use super::{Answer, Outcome, account, output};
 use crate::input::{Error, NamedFile, RuntimeFacts};
-use crate::project::{self, Distilled};
+use crate::project::{self, Distilled, Project};
 use crate::workspace::{Location, distill};
 
 #[derive(clap::Args)]
@@ -93,6 +94,10 @@ fn distill_each(path: &Path, recordings: Option<&Path>, is_fresh: bool) -> Outco
         return Ok(Answer::Yes);
     }
     let mut errors = Vec::new();
+    let argument = shell_words::quote(&nearby(path).to_string_lossy()).into_owned();
+    // A project that does not open says why at the next command, and the summaries are written.
+    let opened = output::with_progress(|progress| Project::open(path, None, progress)).ok();
+    let workspaces = BTreeMap::from_iter(opened.iter().flat_map(Project::workspaces));
     for (name, outcome) in outcomes {
         let Ok(distilled) = outcome.map_err(|error| errors.push(error)) else { continue };
         output::tell(&match distilled {
@@ -108,12 +113,11 @@ fn distill_each(path: &Path, recordings: Option<&Path>, is_fresh: bool) -> Outco
                 format!("kept {name}.evidence.yaml: it is approved, and nothing new was recorded")
             }
         });
+        let account = workspaces.get(name.as_str()).map(|it| account::lines(it, &argument));
+        account.iter().flatten().for_each(|line| output::tell(line));
     }
     fail_with_each(errors)?;
-    output::tell(&format!(
-        "next: sandbox-harden review {}",
-        shell_words::quote(&nearby(path).to_string_lossy())
-    ));
+    output::tell(&format!("next: sandbox-harden review {argument}"));
     Ok(Answer::Yes)
 }
 

@@ -66,7 +66,8 @@ pub fn lines(rows: Vec<(String, &Item, Status)>) -> impl Iterator<Item = String>
     const WIDEST_ID: usize = 40;
     let width = rows.iter().map(|(id, ..)| id.len()).max().unwrap_or_default().min(WIDEST_ID);
     rows.into_iter().map(move |(id, item, status)| {
-        format!("{status:<9} {:<11} {id:<width$}  {}", item.basis, item.reason)
+        let mark = if item.is_unseen() { "NOT IN THE NEWEST RECORDING; " } else { "" };
+        format!("{status:<9} {:<11} {id:<width$}  {mark}{}", item.basis, item.reason)
     })
 }
 
@@ -91,6 +92,7 @@ fn to_json(item: &Item, status: Status, attention: Attention, workspace: &Worksp
         "basis": item.basis.to_string(),
         "status": status.to_string(),
         "reason": item.reason,
+        "unseen": item.is_unseen(),
         "attention": attention.to_string(),
         "alarms": Vec::from_iter(item.alarms.iter().map(alarm_json)),
         "by": Vec::from_iter(item.by.iter().map(cause_json)),

@@ -1,5 +1,6 @@
 //! The command line: a file per command, and one exit point.
 
+mod account;
 mod amend;
 mod baseline;
 mod check;
@@ -12,6 +13,7 @@ mod init;
 mod items;
 mod manual;
 mod output;
+mod prune;
 mod recorder;
 mod replay;
 mod request_args;
@@ -57,6 +59,8 @@ enum Command {
     Verdict(verdict::Args),
     /// Add a grant, narrow a path, name a host, or mark a path scratch or data
     Amend(amend::Args),
+    /// Reject the grants that the newest recording lacks
+    Prune(prune::Args),
     /// Print or write the reviewed profile
     Export(export::Args),
     /// The CI gate: is every item settled and current, and the bundle what was approved?
@@ -104,6 +108,7 @@ pub fn run() -> ExitCode {
         Command::Items(args) => items::run(args),
         Command::Verdict(args) => verdict::run(args),
         Command::Amend(args) => amend::run(args),
+        Command::Prune(args) => prune::run(args),
         Command::Export(args) => export::run(args),
         Command::Check(args) => check::run(args),
         Command::Replay(args) => replay::run(args),

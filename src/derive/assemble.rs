@@ -106,7 +106,11 @@ impl<'a> Granted<'a> {
         for (call, grant) in self.items().flat_map(Item::calls) {
             allowed
                 .entry(call)
-                .and_modify(|known| *known = known.union(&grant.arguments))
+                .and_modify(|known| {
+                    if *known != grant.arguments {
+                        *known = known.union(&grant.arguments);
+                    }
+                })
                 .or_insert_with(|| grant.arguments.clone());
         }
         for (call, arguments) in &allowed {

@@ -6,7 +6,7 @@ use super::phrases::{sentence, short_list};
 use super::{Basis, Conflict, Finding, Grant, Inputs, Item, ItemId};
 use crate::baseline::{Baseline, Setting};
 use crate::catalog::{Capability, CapabilitySet};
-use crate::evidence::{Behavior, PrivilegedAct};
+use crate::evidence::{Behavior, PrivilegedAct, Verb};
 use crate::posture::{Axis, RiskLevel};
 
 pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
@@ -18,6 +18,12 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
         .into_iter()
         .map(|(capability, needs)| (capability, observed(capability, needs)))
         .collect();
+    if let Some(setuid) = items.get(&Capability::Setuid)
+        && let Some(mut item) = signals_its_children(inputs)
+    {
+        item.seen.is_earlier = setuid.seen.is_earlier;
+        items.entry(Capability::Kill).or_insert(item);
+    }
     let mut new_privileges = relies_on_new_privileges(inputs);
     for (id, reason) in inputs.documented {
         match id {
@@ -117,6 +123,30 @@ fn observed(capability: Capability, mut needs: Vec<Need<'_>>) -> Item {
     };
     item.distrust_mixed_output();
     item
+}
+
+/// A server that stays root ends a child of another user only when that hangs, which no short recording shows.
+/// With CAP_SETUID it could become that user and send the signal, so this gives no new power.
+fn signals_its_children(inputs: &Inputs<'_>) -> Option<Item> {
+    let (activity, baseline) = (&inputs.behavior.activity, inputs.baseline);
+    let is_allowed = baseline.posture.capabilities.contains(Capability::Kill)
+        && inputs.threat.forbids_capabilities.is_none();
+    let changes = Vec::from_iter(activity.each().filter(|(actor, act, _)| {
+        actor.user == Some(0) && act.verb == Verb::Uses && act.subject == "change-user"
+    }));
+    // Workers that start before any client are stopped in every recording, which shows what that takes.
+    let is_per_client = changes.iter().all(|(actor, ..)| actor.is_serving);
+    let (_, _, seen) = changes.first().filter(|_| is_allowed && is_per_client)?;
+    Some(Item {
+        basis: Basis::Implied,
+        reason: "it serves as root with a child of another user for each client, and signals one that hangs".into(),
+        avoid: "reject it, if the server never ends a child".into(),
+        breaks: "a child that hangs or overruns is not ended, often in silence".into(),
+        cautions: vec!["CAP_SETUID can already become any user, and signal as that user.".into()],
+        causes: ["children of another user".to_string()].into(),
+        seen: (*seen).clone(),
+        ..blank(Capability::Kill)
+    })
 }
 
 fn blank_new_privileges(inputs: &Inputs<'_>) -> Item {

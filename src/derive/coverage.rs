@@ -1,18 +1,48 @@
 //! Which phases of a life the recordings show, which they lack, and how to record those.
 
+use std::collections::BTreeSet;
+
 use strum::{Display, EnumIter, IntoEnumIterator};
 
-use super::Inputs;
+use super::paths::foreseen::own_folders;
+use super::paths::placement::is_installed;
 use super::phrases::{count, list};
+use super::{Inputs, Item};
 use crate::catalog::WorkloadClass;
-use crate::evidence::{Citation, Ending, Exit, Life, Sightings, Signal};
+use crate::evidence::{
+    Behavior, Citation, Contents, Ending, Exit, Life, Ownership, Sightings, Signal,
+    is_named_for_code,
+};
+use crate::posture::AbsPath;
 
-const RECORD: &str = "record it with `strace -f -yy -s 256 -o app.strace COMMAND`";
+const RECORD: &str = "record it with `strace -f -yy -s 4096 -o app.strace COMMAND`";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Coverage {
     /// Every phase, in the order of a life.
     pub phases: Vec<PhaseCoverage>,
+    pub folders: Vec<UnwrittenFolder>,
+}
+
+/// A folder that the workload may write today, that no recording wrote, and that no item grants.
+#[derive(Clone, Debug, PartialEq)]
+pub struct UnwrittenFolder {
+    pub path: AbsPath,
+    pub ownership: Ownership,
+    pub holds: Contents,
+}
+
+impl UnwrittenFolder {
+    /// Why it is not assumed, as a clause.
+    pub fn what(&self) -> String {
+        let Ownership { uid, gid, mode } = self.ownership;
+        let why = match self.holds {
+            Contents::Nothing => "is empty, but was not made for this service alone",
+            Contents::Files => "holds files",
+            Contents::Code => "is a place for code, settings or web pages",
+        };
+        format!("it {why} ({uid}:{gid}, mode {mode:o})")
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter)]
@@ -24,6 +54,8 @@ pub enum Phase {
     #[strum(to_string = "log rotation")]
     LogRotation,
     Stop,
+    #[strum(to_string = "second start")]
+    SecondStart,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
@@ -49,7 +81,7 @@ pub struct PhaseCoverage {
 }
 
 impl Coverage {
-    pub(super) fn of(inputs: &Inputs<'_>) -> Self {
+    pub(super) fn of(inputs: &Inputs<'_>, items: &[Item]) -> Self {
         let life = &inputs.behavior.life;
         let cover = |phase: Phase| match phase {
             _ if life.endings.is_empty() => phase.not_seen("no trace shows it", RECORD),
@@ -58,8 +90,12 @@ impl Coverage {
             Phase::Reload => signalled(phase, &[Signal::HUP], life),
             Phase::LogRotation => signalled(phase, &[Signal::USR1, Signal::USR2], life),
             Phase::Stop => stop(life),
+            Phase::SecondStart => second_start(inputs.behavior),
         };
-        Self { phases: Phase::iter().map(cover).collect() }
+        Self {
+            phases: Phase::iter().map(cover).collect(),
+            folders: unwritten_folders(inputs, items),
+        }
     }
 
     pub fn showing(&self, showing: Showing) -> impl Iterator<Item = &PhaseCoverage> {
@@ -100,6 +136,39 @@ impl PhaseCoverage {
 
     fn citing_end(self, ending: &Ending) -> Self {
         Self { citations: vec![ending.citation.clone()], ..self }
+    }
+}
+
+fn unwritten_folders(inputs: &Inputs<'_>, items: &[Item]) -> Vec<UnwrittenFolder> {
+    let granted =
+        BTreeSet::from_iter(items.iter().filter_map(|item| Some(item.path()?.0.as_str())));
+    let others = own_folders(inputs).filter(|(path, _)| {
+        !items.is_empty() && !path.ancestors().any(|above| granted.contains(above))
+    });
+    others
+        .map(|(path, folder)| {
+            let is_for_code = is_named_for_code(path) || is_installed(path);
+            let holds = if is_for_code { Contents::Code } else { folder.holds };
+            UnwrittenFolder { path: path.clone(), ownership: folder.ownership, holds }
+        })
+        .collect()
+}
+
+/// An entry point does other work on data that is there already, often with other capabilities.
+fn second_start(Behavior { life, writes, .. }: &Behavior) -> PhaseCoverage {
+    const AGAIN: &str =
+        "start it again on the same data, into the same trace (`strace -A`), as the recorder does";
+    let phase = Phase::SecondStart;
+    // A health check runs again and again, and says nothing of its service.
+    let is_a_job =
+        !life.serves_clients() && life.endings.iter().all(|run| run.stop_signal.is_none());
+    let again = if is_a_job && life.reruns.count > 0 { &life.reruns } else { &life.restarts };
+    if again.count > 0 {
+        phase.seen("it started again on the data of an earlier run").citing(again)
+    } else if writes.values().any(|written| written.leaves_files) {
+        phase.not_seen("it leaves files, and no run starts with existing data", AGAIN)
+    } else {
+        phase.no_sign("it leaves no files for a later start", AGAIN)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use strum::{Display, EnumString};
 
@@ -60,6 +61,8 @@ pub struct Item {
     pub is_declared_peer: bool,
     /// For the allowlist: calls that the workload makes and that get ENOSYS, so that it falls back.
     pub redirected: BTreeSet<Syscall>,
+    /// For a host or a capability that is only stated: the calls that it needs beyond the allowlist.
+    pub own_calls: Arc<BTreeMap<Syscall, CallGrant>>,
     /// For the margin: its sets in order, dropped ones too.
     pub parts: Vec<MarginPart>,
 }
@@ -171,6 +174,7 @@ impl Item {
             alarms: Vec::new(),
             is_declared_peer: false,
             redirected: BTreeSet::new(),
+            own_calls: Arc::default(),
             parts: Vec::new(),
         }
     }
@@ -201,7 +205,7 @@ impl Item {
             self.reason = format!("{}; stated need: {reason}", self.reason);
         }
         self.basis = self.basis.min(Basis::Documented);
-        self.doubt = None;
+        (self.doubt, self.seen.is_earlier) = (None, false);
         self.causes.insert(format!("stated: {reason}"));
     }
 
@@ -217,8 +221,13 @@ impl Item {
     }
 
     pub fn calls(&self) -> impl Iterator<Item = (Syscall, &CallGrant)> {
-        let calls = if let Grant::Calls(calls) = &self.grant { Some(calls) } else { None };
-        calls.into_iter().flatten().map(|(call, grant)| (*call, grant))
+        let calls = if let Grant::Calls(calls) = &self.grant { calls } else { &self.own_calls };
+        calls.iter().map(|(call, grant)| (*call, grant))
+    }
+
+    /// Whether only earlier recordings show the need for it.
+    pub fn is_unseen(&self) -> bool {
+        self.id.is_grant() && self.seen.is_earlier
     }
 
     pub fn host(&self) -> Option<(&Destination, &HostGrant)> {

@@ -47,7 +47,7 @@ pub use self::attention::{Attention, joint_act};
 pub use self::baseline_view::SHARED_MEMORY;
 pub use self::behavior::Process;
 pub use self::causes::Cause;
-pub use self::coverage::{Coverage, PhaseCoverage, Showing};
+pub use self::coverage::{Coverage, PhaseCoverage, Showing, UnwrittenFolder};
 pub use self::item::{
     Basis, CallGrant, Conflict, Grant, HostGrant, Item, MarginPart, PathGrant, SIGN_OFF_MEANING,
     Storage,
@@ -159,7 +159,8 @@ pub fn derive(
     items.extend(lookups::items(&inputs, &items));
     lookups::caution_of_open_resolvers(&mut items, target);
     items.extend(paths::items(&inputs, &mut findings));
-    items.extend(seccomp::items(&inputs, &items, &mut findings));
+    let calls = seccomp::items(&inputs, &mut items, &mut findings);
+    items.extend(calls);
     items.extend(unrecorded::items(&inputs, &mut findings));
     items.extend(behavior::items(&inputs, &mut findings));
     items.sort_by(|a, b| a.id.cmp(&b.id));
@@ -183,6 +184,7 @@ pub fn derive(
     }
     findings.extend(dead_runs::findings(&inputs));
     findings.extend(findings::of_inputs(&inputs));
+    let coverage = Coverage::of(&inputs, &items);
     let mut proposal = Proposal {
         target,
         cluster: request.cluster.clone(),
@@ -198,7 +200,7 @@ pub fn derive(
         listeners: behavior.listeners.keys().cloned().collect(),
         unbounded_egress: egress::unbounded(&inputs),
         sources: behavior.sources.clone(),
-        coverage: Coverage::of(&inputs),
+        coverage,
         life: behavior.life.clone(),
         processes: behavior::tree(&behavior.activity),
         unrecorded: unrecorded::commands(&inputs).cloned().collect(),

@@ -148,7 +148,13 @@ impl Activity {
         self.add(
             actor,
             act,
-            Sightings { count: 1, citations: vec![citation], succeeded, trusted: true },
+            Sightings {
+                count: 1,
+                citations: vec![citation],
+                succeeded,
+                trusted: true,
+                is_earlier: false,
+            },
         );
     }
 

@@ -112,6 +112,8 @@ pub struct Sightings {
     pub succeeded: bool,
     /// Whether it was seen in a source that holds none of the workload's own output.
     pub trusted: bool,
+    /// Whether only earlier recordings show it, and the newest does not.
+    pub is_earlier: bool,
 }
 
 impl Sightings {
@@ -127,6 +129,11 @@ impl Sightings {
 
     pub fn merge(&mut self, other: &Self) {
         let room = Self::MOST_CITATIONS.saturating_sub(self.citations.len());
+        self.is_earlier = match (self.count, other.count) {
+            (0, _) => other.is_earlier,
+            (_, 0) => self.is_earlier,
+            _ => self.is_earlier && other.is_earlier,
+        };
         self.count += other.count;
         self.citations.extend(other.citations.iter().take(room).cloned());
         self.succeeded |= other.succeeded;

@@ -20,6 +20,7 @@ mod listing;
 mod log_prefix;
 mod merge;
 mod names_only;
+mod newest;
 mod numbers;
 mod per_task;
 mod proxy;
@@ -47,7 +48,7 @@ pub use excerpt::excerpt;
 pub use ingest::{distill, read};
 pub use life::*;
 pub use source::{Source, SourceKind};
-pub use summary::{carry_builds, is_summary};
+pub use summary::{carry_builds, is_summary, mark_earlier};
 
 use crate::input::{AuditFilter, RuntimeFacts};
 use crate::posture::AbsPath;

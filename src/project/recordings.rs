@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 use super::request_text::{check_edit, edited_request, flow_list, with_key};
 use super::{members, requests_of};
 use crate::derive::ItemId;
-use crate::evidence::carry_builds;
+use crate::evidence::{carry_builds, mark_earlier};
 use crate::input::yaml::{self, Parsed};
 use crate::input::{Error, NamedFile, Request, RequestFlags, Result, RuntimeFacts, Text, sha256};
 use crate::posture::{AbsPath, WorkloadRef};
@@ -149,7 +149,7 @@ fn take_recording(
         )?;
         parts.push(temporary(folder, &text)?);
     }
-    let mut files: Vec<_> = parts.iter().map(|part| NamedFile::at(part.path())).collect();
+    let files: Vec<_> = parts.iter().map(|part| NamedFile::at(part.path())).collect();
 
     let adds = !is_fresh && summary.path.exists();
     let is_same_workload =
@@ -158,15 +158,20 @@ fn take_recording(
         .then(|| unchanged_by(path, &files, progress))
         .flatten();
     if is_same_workload && unchanged.as_ref().is_some_and(|one| one.require_approval().is_ok()) {
+        if let Some(marked) = mark_earlier(&Text::read(&summary)?.without_fences(), &files)? {
+            write_all(&[(summary.path, Some(marked))])?;
+        }
         return Ok(Distilled::Kept);
     }
     // Only the main program's trace can show that a build does nothing new.
     let carried = unchanged.filter(covers_rebuilds).map(|_| carry_builds(&summary, &files[0]));
     let carried = carried.transpose()?.flatten();
     let is_carried = carried.is_some();
-    files.extend(adds.then(|| summary.clone()));
+    let all = Vec::from_iter(files.iter().cloned().chain(adds.then(|| summary.clone())));
     let text =
-        carried.map_or_else(|| distill(&location, &files, &runtime(main), None, progress), Ok)?;
+        carried.map_or_else(|| distill(&location, &all, &runtime(main), None, progress), Ok)?;
+    let text =
+        mark_earlier(&Text::from_reader(&summary.name, text.as_bytes())?, &files)?.unwrap_or(text);
     let reference =
         request.workload.reference.clone().filter(|_| is_same_workload).unwrap_or(reference);
     let edited = edited_request(path, &request, &reference, &runtime(main))?;

@@ -1,4 +1,4 @@
-//! Accepting many routine items at once, after a look at the list of them.
+//! Judging many items at once, after a look at the list of them.
 
 use super::app::{App, Effect, Place, Popup, Question};
 use super::queue::{Address, ROUTINE, workloads_of};
@@ -6,11 +6,12 @@ use super::rows::Row;
 use super::tab::View;
 use super::text::Paragraph;
 use super::theme::Role;
-use super::undo::{Direction, Judgement, Step};
+use super::undo::{Direction, Judgement, Step, Terms};
 use crate::derive::phrases::{count, short_list};
 use crate::derive::{Attention, ItemId};
 use crate::project::Project;
 use crate::review::{Manner, VerdictKind};
+use crate::workspace::UNSEEN;
 
 const RULE: &str = "Routine are the lists of calls, low-risk paths, declared peers and what has a \
                     precedent. All else is judged one by one.";
@@ -50,6 +51,43 @@ impl App {
         let step = Step::Verdicts(routine.iter().flatten().filter_map(accept).collect());
         let title = format!("Accept {} in bulk as {}?", size(&routine), self.reviewer.name);
         let on_yes = Effect::Apply(step, Direction::Do);
+        self.pop_up(Popup::Question(Question { title, body, on_yes }));
+    }
+
+    /// In one workload's own screens, only its grants.
+    pub fn ask_to_prune(&mut self, project: &Project) {
+        let is_shown = |(at, _): &(usize, _)| self.place != Place::Workload || *at == self.current;
+        let (mut unseen, mut with_data) = (Vec::new(), Vec::new());
+        for (at, workspace) in project.readable().filter(is_shown) {
+            let (own, kept) = workspace.prunable();
+            unseen.extend(own.iter().map(|item| [(at, item.id.clone())]));
+            with_data
+                .extend(kept.iter().map(|item| project.item_id(&project.name_of(at), &item.id)));
+        }
+        let kept = (!with_data.is_empty()).then(|| {
+            format!("A folder that may hold data is rejected by itself: {}.", short_list(with_data))
+        });
+        if unseen.is_empty() {
+            return self
+                .say(Role::Text, kept.unwrap_or("The newest recording shows every grant.".into()));
+        }
+        let mut body = listing(unseen.iter().map(|row| row.as_slice()), project, true);
+        let warning =
+            "What the recording left out, such as a nightly job, will then fail.".to_string();
+        body.push(Paragraph::default());
+        body.extend(
+            [warning].into_iter().chain(kept).map(|text| Paragraph::new(Role::Heading, text)),
+        );
+        let terms = Terms { note: Some(UNSEEN.into()), ..Terms::plain(VerdictKind::Reject) };
+        let reject = |address| {
+            Some(Judgement::new(project, address, &self.reviewer.key, terms.kind)?.on(&terms))
+        };
+        let on_yes = Effect::Apply(
+            Step::Verdicts(unseen.iter().flatten().filter_map(reject).collect()),
+            Direction::Do,
+        );
+        let title =
+            format!("Reject {} that the newest recording lacks?", count(unseen.len(), "grant"));
         self.pop_up(Popup::Question(Question { title, body, on_yes }));
     }
 

@@ -50,6 +50,7 @@ pub enum Action {
     Note,
     Withdraw,
     AcceptAll,
+    Prune,
     Undo,
     Redo,
     Amend,
@@ -211,6 +212,7 @@ pub const TABLE: &[(&str, &[Binding])] = &[
         bind(&[Char('w')], Action::Withdraw, ITEMS, "Withdraw your verdict on the item, however old"),
         bind(&[Char('A')], Action::AcceptAll, PLACES,
             "Accept the routine items listed; asks first").bar("routine", 5),
+        bind(&[Char('D')], Action::Prune, REVIEW, "Drop the grants that the newest recording lacks; asks first"),
         bind(&[Char('p')], Action::SwitchReviewer, REVIEW, "Pass the keyboard to another \
             reviewer").bar("reviewer", 8),
         bind(&[Ctrl('s')], Action::Save, REVIEW, "Try again after a failed save"),
@@ -224,7 +226,7 @@ pub const TABLE: &[(&str, &[Binding])] = &[
     ("Amend", &[
         bind(&[Char('m')], Action::Amend, ITEMS, "Narrow or split a path, or name a host"),
         bind(&[Char('s')], Action::SwitchStorage, ITEMS, "Switch a path between scratch and data"),
-        bind(&[Char('+')], Action::AddGrant, VIEWS, "Add a documented grant, or restore a dropped set"),
+        bind(&[Char('+')], Action::AddGrant, VIEWS, "Add a documented grant or a folder of Coverage, or restore a dropped set"),
         bind(&[Char('-')], Action::DropSet, VIEWS, "Drop the selected set from the margin"),
     ]),
     ("Move", &[

@@ -226,6 +226,7 @@ impl App {
             (Row::Call(call), _) => call.to_string(),
             (Row::Set(name), _) => format!("the set {name}"),
             (Row::Phase(_), _) => "this phase".into(),
+            (Row::Folder(_), _) => "this folder".into(),
             (Row::Process(_), _) => "this program".into(),
             (_, Some(id)) => id.label(),
             _ => "this finding".into(),

@@ -119,6 +119,9 @@ impl Overview {
         for (position, (item, status)) in assessment.statuses(proposal).enumerate() {
             let tally = &mut overview.by_view[View::of(&item.id).place()];
             *tally = tally.plus(Tally::of(status, workspace.waits_for(reviewer, position)));
+            if status.is_granted() {
+                overview.granted_calls.extend(item.calls().map(|(call, _)| call));
+            }
             match &item.id {
                 _ if !status.is_granted() => {}
                 ItemId::Capability(capability) => overview.granted_capabilities.insert(*capability),
@@ -127,7 +130,7 @@ impl Overview {
                     overview.granted_paths += 1;
                     overview.is_root_granted |= path.is_root();
                 }
-                _ => overview.granted_calls.extend(item.calls().map(|(call, _)| call)),
+                _ => {}
             }
         }
         overview.whole = overview.by_view.into_iter().sum();

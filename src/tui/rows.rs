@@ -12,7 +12,8 @@ use crate::baseline::Setting;
 use crate::catalog::{Family, Syscall};
 use crate::derive::phrases::list;
 use crate::derive::{
-    CallGrant, Cause, Conflict, Finding, Item, ItemId, MarginPart, PhaseCoverage, Process,
+    CallGrant, Cause, Conflict, Coverage, Finding, Item, ItemId, MarginPart, PhaseCoverage,
+    Process, UnwrittenFolder,
 };
 use crate::evidence::Citation;
 use crate::posture::Axis;
@@ -38,6 +39,7 @@ pub enum Row {
     Inputs,
     /// Each of these by its position in its list.
     Phase(usize),
+    Folder(usize),
     Process(usize),
     Gone(usize),
     Conflict(usize),
@@ -81,8 +83,10 @@ impl<'a> Model<'a> {
                 rows
             }
             View::Coverage => {
-                let phases = 0..self.workspace.proposal().coverage.phases.len();
-                self.item_rows(view).chain(phases.map(Row::Phase)).collect()
+                let Coverage { phases, folders } = &self.workspace.proposal().coverage;
+                (self.item_rows(view).chain((0..phases.len()).map(Row::Phase)))
+                    .chain((0..folders.len()).map(Row::Folder))
+                    .collect()
             }
         };
         if lens.only_differences {
@@ -203,6 +207,10 @@ impl<'a> Model<'a> {
         self.workspace.proposal().coverage.phases.get(position)
     }
 
+    pub fn folder(self, position: usize) -> Option<&'a UnwrittenFolder> {
+        self.workspace.proposal().coverage.folders.get(position)
+    }
+
     pub fn process(self, position: usize) -> Option<&'a Process> {
         self.workspace.proposal().processes.get(position)
     }
@@ -229,9 +237,7 @@ impl<'a> Model<'a> {
 
     /// The item that brings the call in, and on what terms.
     pub fn grant_of(self, call: Syscall) -> Option<(&'a Item, &'a CallGrant)> {
-        let items = self.workspace.proposal().items.iter();
-        // No host or path holds a call, and there may be thousands of them.
-        items.take_while(|item| item.id <= ItemId::NewPrivileges).find_map(|item| {
+        self.workspace.proposal().items.iter().find_map(|item| {
             item.calls().find(|(known, _)| *known == call).map(|(_, grant)| (item, grant))
         })
     }
@@ -329,6 +335,7 @@ impl<'a> Model<'a> {
             Row::Item(position) => self.item(row).map_or(Ok(()), |(item, status)| {
                 let open = if status.is_open() { "open" } else { "" };
                 text.extend([status.into(), " ", self.status_word(*position), " ", open, " "]);
+                text.push_str(if item.is_unseen() { "seen earlier " } else { "" });
                 write!(text, "{} {}", item.basis, item.id)
             }),
             Row::Family(family) => write!(text, "{family}"),
@@ -339,6 +346,8 @@ impl<'a> Model<'a> {
                 .map_or(Ok(()), |set| write!(text, "margin {name} {}", list(&set.calls))),
             Row::Phase(position) => (self.phase(*position))
                 .map_or(Ok(()), |one| write!(text, "{} {} {}", one.phase, one.showing, one.what)),
+            Row::Folder(position) => (self.folder(*position))
+                .map_or(Ok(()), |one| write!(text, "{} not written {}", one.path, one.what())),
             Row::Call(call) => {
                 let basis = self.grant_of(*call).map(|(_, grant)| grant.basis.to_string());
                 let basis = basis.as_deref().unwrap_or("dropped");

@@ -117,6 +117,7 @@ impl App {
             Action::Overrule => self.begin_grant_with_terms(workspace, Judging::Overrule),
             Action::Note => self.begin_note(workspace),
             Action::AcceptAll => self.ask_to_accept_all(project),
+            Action::Prune => self.ask_to_prune(project),
             Action::Amend => self.begin_amendment(workspace),
             Action::SwitchStorage => self.begin_storage_switch(workspace),
             Action::AddGrant => return self.add_or_restore(workspace),

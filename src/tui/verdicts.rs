@@ -183,6 +183,15 @@ impl App {
     }
 
     pub fn add_or_restore(&mut self, workspace: &Workspace) -> Option<Effect> {
+        if let Some(Row::Folder(position)) = self.row() {
+            let change =
+                Change::Add(ItemId::Path(self.model(workspace).folder(*position)?.path.clone()));
+            let reason = "its user may write it today, though no recording did".into();
+            return Some(Effect::Apply(
+                Step::Amendment { workload: self.current, change, reason },
+                Direction::Do,
+            ));
+        }
         let set = self.selected_set(workspace);
         let Some((name, reason)) = set.and_then(|set| Some((set.name, set.dropped.clone()?)))
         else {

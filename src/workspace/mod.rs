@@ -7,6 +7,7 @@ mod loading;
 pub mod samples;
 #[cfg(test)]
 mod tests;
+mod unseen;
 mod verdicts;
 mod writing;
 
@@ -23,6 +24,7 @@ use crate::review::{
 };
 
 pub use self::loading::{Location, Progress, is_named_like_a_request};
+pub use self::unseen::UNSEEN;
 pub use self::verdicts::{Recorded, Verdict};
 pub use self::writing::{Overwrite, is_users_own, refuse_to_replace, write_all, write_bundle};
 

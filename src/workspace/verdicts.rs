@@ -192,6 +192,11 @@ impl Workspace {
     fn find(&self, id: &ItemId) -> Result<&Item, Refusal> {
         self.require_ready()?;
         self.proposal.item(id).ok_or_else(|| {
+            let has_it = |item: &&Item| item.calls().any(|(call, _)| ItemId::Call(call) == *id);
+            if let Some(holder) = self.proposal.items.iter().find(has_it) {
+                let problem = format!("{id} is no item of its own, but a part of {}", holder.id);
+                return Error::new(problem, format!("give the verdict on {}", holder.id)).into();
+            }
             let ids: Vec<_> = self.proposal.items.iter().map(|item| item.id.to_string()).collect();
             let hint = did_you_mean(&id.to_string(), ids.iter().map(String::as_str));
             Error::new(

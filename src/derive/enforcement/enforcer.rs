@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::Shortfall;
 use crate::baseline::Baseline;
-use crate::catalog::CallSet;
+use crate::catalog::{CallSet, Syscall};
 use crate::derive::{Granted, HostGrant, Proposal};
 use crate::input::Cluster;
 use crate::posture::Destination;
@@ -20,6 +20,8 @@ pub struct Enforcer {
     pub shortfalls: fn(Self, &Proposal, &Granted<'_>) -> Vec<Shortfall>,
     /// Whether its export holds egress with firewall rules of our own.
     pub has_own_firewall: bool,
+    /// Whether it can allow this call with only the arguments that the margin wants.
+    pub limits_arguments_of: fn(Syscall) -> bool,
     /// What its init process needs, beyond what any engine's does.
     pub init_calls: Option<CallSet>,
     /// The baseline's rules that may carry a connection, although none names its destination.
@@ -37,6 +39,7 @@ impl Enforcer {
             name,
             shortfalls,
             has_own_firewall: false,
+            limits_arguments_of: |_| true,
             init_calls: None,
             carriers: |_, _, _| BTreeSet::new(),
             routes: |_, _, _| BTreeSet::new(),

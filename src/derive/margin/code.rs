@@ -6,7 +6,7 @@ use crate::catalog::{Syscall, calls_behind, reachable_calls};
 use crate::derive::command_programs::file_name;
 use crate::derive::phrases::{count, short_list};
 use crate::derive::{Finding, Inputs};
-use crate::evidence::CodeFile;
+use crate::evidence::{Behavior, CodeFile};
 use crate::posture::{AbsPath, Axis};
 
 /// The functions with which a C program starts a process, other than to become a daemon.
@@ -32,6 +32,7 @@ impl<'a> ReachableCalls<'a> {
         if inputs.behavior.life.has_unlisted_code {
             reasons.push("the trace does not name every file that ran".into());
         }
+        reasons.extend(other_programs(inputs));
         if !reasons.is_empty() {
             let text = format!(
                 "The margin is not cut to what the code can call, since {}.",
@@ -77,6 +78,19 @@ impl<'a> ReachableCalls<'a> {
             importing("dlopen"),
         );
         Finding::on(Axis::Seccomp, text)
+    }
+}
+
+/// A rare request or an operator may start a program that no recording shows, under the same filter.
+fn other_programs(inputs: &Inputs<'_>) -> Option<String> {
+    let Behavior { life, code, .. } = inputs.behavior;
+    match &life.idle_programs {
+        _ if inputs.baseline.deployment.unit().is_some() => {
+            Some("a unit may start any program of its host".into())
+        }
+        None => Some("the summary does not say what other programs the image holds".into()),
+        Some(idle) => (idle.iter().find(|program| !code.files.contains_key(*program)))
+            .map(|program| format!("the image holds programs that never ran, such as {program}")),
     }
 }
 

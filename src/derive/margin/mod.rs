@@ -2,28 +2,30 @@
 //! Each set of calls is chosen by a behavior that a recording did show.
 
 mod code;
+pub mod harmless;
 #[cfg(test)]
 mod tests;
 
 use self::code::ReachableCalls;
+use self::harmless::{harmless_use, sending_to_the_peer};
 use super::item::MarginPart;
 use super::phrases::{count, list, short_list};
-use super::seccomp::needs::CallNeed;
+use super::seccomp::limits_of;
 use super::seccomp::sorter::Calls;
 use super::{Basis, CallGrant, Change, Finding, Grant, Inputs, Item, ItemId};
 use crate::catalog::{MarginSet, MarginSign, Syscall};
 use crate::evidence::{Sightings, Signal};
 use crate::input::Margin;
-use crate::posture::{Axis, Seccomp};
+use crate::posture::{ArgumentSet, Axis, Protocol};
 
 /// The sets that it takes to start a process.
 const STARTING_SETS: [&str; 2] = ["children", "threads"];
+const SENDING_CALLS: [&str; 3] = ["sendto", "sendmsg", "sendmmsg"];
 
 /// What a set's calls are measured against.
 struct Bounds<'a> {
     inputs: &'a Inputs<'a>,
     allowlist: &'a Calls,
-    ordinary: &'a Seccomp,
     reach: Option<ReachableCalls<'a>>,
 }
 
@@ -31,13 +33,36 @@ impl Bounds<'_> {
     /// The set's calls that the allowlist lacks, as far as the baseline allows them.
     fn additions(&self, set: &MarginSet, basis: Basis) -> Calls {
         let floor = &self.inputs.baseline.posture.seccomp;
-        let within_floor = |(call, reason)| {
-            let mut grant = CallNeed::usual(call, basis, set.name, reason, self.ordinary).grant;
-            grant.arguments = grant.arguments.intersect(&floor.allowed(call));
-            let is_new = !self.allowlist.contains_key(&call);
-            (is_new && !grant.arguments.is_empty()).then_some((call, grant))
+        let within_floor = |call: Syscall| {
+            let arguments = self.harmless_arguments(call)?.intersect(&floor.allowed(call));
+            let (reason, seen) =
+                (format!("it may need to {}", call.meaning()), Sightings::default());
+            let grant = CallGrant { arguments, basis, set: set.name.into(), reason, seen };
+            (!grant.arguments.is_empty()).then_some((call, grant))
         };
-        set.calls(self.inputs.arch).filter_map(within_floor).collect()
+        let missing = set.calls(self.inputs.arch).filter(|call| !self.allowlist.contains_key(call));
+        missing.filter_map(within_floor).collect()
+    }
+
+    /// Those with which the call gives no power beyond the allowlist. None if no filter can tell them apart.
+    fn harmless_arguments(&self, call: Syscall) -> Option<ArgumentSet> {
+        let Some((harmless, _)) = harmless_use(call) else { return Some(ArgumentSet::any()) };
+        let can_limit = (self.inputs.target.limits_arguments_of)(call);
+        if !SENDING_CALLS.contains(&call.name()) {
+            return can_limit.then_some(harmless);
+        }
+        let has = |name| Syscall::named(name).is_some_and(|it| self.allowlist.contains_key(&it));
+        let sends = SENDING_CALLS.into_iter().any(has);
+        let mut listeners = self.inputs.behavior.listeners.keys();
+        let must_answer = listeners.any(|at| at.protocol == Some(Protocol::Udp));
+        if has("connect") || (sends && !can_limit) {
+            Some(ArgumentSet::any())
+        } else if sends || must_answer || !has("socket") {
+            can_limit.then_some(harmless)
+        } else {
+            // The other two take their address in memory, which a filter cannot read.
+            (can_limit && call.name() == "sendto").then(sending_to_the_peer)
+        }
     }
 
     fn is_reachable(&self, call: Syscall) -> bool {
@@ -50,15 +75,13 @@ pub fn items(
     inputs: &Inputs<'_>,
     others: &[Item],
     allowlist: &Calls,
-    ordinary: &Seccomp,
     findings: &mut Vec<Finding>,
 ) -> Vec<Item> {
     // Without a recording there is no margin: the class's assumed calls already cover whole programs.
     if inputs.request.margin == Margin::None || !inputs.has_recording() {
         return Vec::new();
     }
-    let bounds =
-        Bounds { inputs, allowlist, ordinary, reach: ReachableCalls::of(inputs, findings) };
+    let bounds = Bounds { inputs, allowlist, reach: ReachableCalls::of(inputs, findings) };
     let applying = applying_sets(inputs, others);
     let starts_tasks = applying.iter().any(|(set, _)| STARTING_SETS.contains(&set.name));
     let mut parts = Vec::new();
@@ -136,13 +159,14 @@ fn margin_item(calls: Calls, parts: Vec<MarginPart>) -> Item {
         let reason = part.dropped.as_ref()?;
         Some(format!("The set {} is dropped, with {}: {reason}.", part.name, list(&part.calls)))
     };
+    let cautions = parts.iter().filter_map(dropped).chain(limits_of(&calls)).collect();
     Item {
         attacker_gain: format!("attack the kernel through {size} more, each akin to one it has"),
         avoid: "record its whole life and set `margin: none`, or drop a set that it never needs".into(),
         breaks: "only the recorded calls are left, and the first rare path (a reload, a log rotation, a \
                  snapshot) may fail, often in silence"
             .into(),
-        cautions: parts.iter().filter_map(dropped).collect(),
+        cautions,
         seen: Sightings { count: citations.len() as u64, citations, ..Sightings::default() },
         parts,
         ..Item::new(ItemId::Margin, Grant::Calls(calls), Basis::Implied, reason)
@@ -175,7 +199,7 @@ fn starting_item(bounds: &Bounds<'_>) -> Option<Item> {
 }
 
 /// Each set that applies, with the sightings of the first sign that shows it.
-pub fn applying_sets(inputs: &Inputs<'_>, others: &[Item]) -> Vec<(&'static MarginSet, Sightings)> {
+fn applying_sets(inputs: &Inputs<'_>, others: &[Item]) -> Vec<(&'static MarginSet, Sightings)> {
     let behavior = inputs.behavior;
     let mut applying: Vec<(&MarginSet, Sightings)> = Vec::new();
     for set in MarginSet::all() {
@@ -186,7 +210,7 @@ pub fn applying_sets(inputs: &Inputs<'_>, others: &[Item]) -> Vec<(&'static Marg
             }
             MarginSign::ChildHandler => behavior.life.signals_handled.get(&Signal::CHLD),
             MarginSign::WritablePath => {
-                let paths = others.iter().filter(|item| item.path().is_some());
+                let paths = others.iter().filter(|it| it.path().is_some() && it.conflict.is_none());
                 paths.min_by_key(|item| item.basis).map(|item| &item.seen)
             }
             MarginSign::MostlyOpen => {

@@ -35,6 +35,7 @@ fn proposal(files: &[(&str, Functions)]) -> Proposal {
             .files
             .insert(AbsPath::root().join(path), CodeFile { soname: None, functions });
     }
+    behavior.life.idle_programs = Some(BTreeSet::new());
     let target = Enforcer::new("test", |_, _, _| Vec::new());
     derive(
         &request,

@@ -2,9 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::placement::is_installed;
 use super::{blank, symptom};
 use crate::derive::{Finding, Grant, Inputs, Item};
-use crate::evidence::{CheckedDirectory, Ownership, Sightings};
+use crate::evidence::{
+    CheckedDirectory, Contents, Folder, Ownership, Sightings, is_named_for_code,
+};
 use crate::posture::{AbsPath, Axis};
 
 const SHARED_BY_ALL: Ownership = Ownership { uid: 0, gid: 0, mode: 0o1777 };
@@ -32,15 +35,21 @@ pub fn add_image_volumes(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_
 
 pub fn add(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>, findings: &mut Vec<Finding>) {
     let life = &inputs.behavior.life;
-    if !life.serves_clients() {
-        return;
-    }
     let tmp = AbsPath::root().join("/tmp").through(inputs.directory_links);
-    let checked = (life.checked_directories.iter())
-        .filter(|(path, checked)| **path != tmp && could_write(inputs, checked))
-        .map(|(path, checked)| (path.clone(), checked_directory(path, checked)));
-    let mut foreseen: BTreeMap<_, _> = checked.collect();
-    foreseen.insert(tmp.clone(), temporary_files(&tmp, inputs));
+    let made = own_folders(inputs).filter(|(path, folder)| is_made_for_it(path, folder));
+    let mut foreseen =
+        BTreeMap::from_iter(made.map(|(path, folder)| (path.clone(), made_for_it(path, folder))));
+    if life.serves_clients() {
+        let holds_code = |path: &AbsPath| {
+            is_named_for_code(path)
+                || life.folders.get(path).is_some_and(|it| it.holds == Contents::Code)
+        };
+        let checked = (life.checked_directories.iter())
+            .filter(|(path, checked)| could_write(inputs, checked) && !holds_code(path))
+            .map(|(path, checked)| (path.clone(), checked_directory(path, checked)));
+        foreseen.extend(checked);
+        foreseen.insert(tmp.clone(), temporary_files(&tmp, inputs));
+    }
     foreseen.retain(|path, _| !path.ancestors().any(|above| items.contains_key(above)));
     let mut tell = |text: String| findings.push(Finding::on(Axis::Filesystem, text));
     let holders: BTreeSet<_> =
@@ -61,6 +70,42 @@ pub fn add(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>, findings: &
         tell(format!(
             "Later in its life it may write {path}. That is not proposed, as {obstacle}."
         ));
+    }
+}
+
+/// The folders that its users may write today. On a host, another user's are another service's.
+pub fn own_folders<'a>(inputs: &Inputs<'a>) -> impl Iterator<Item = (&'a AbsPath, &'a Folder)> {
+    let (baseline, folders) = (inputs.baseline, &inputs.behavior.life.folders);
+    let is_on_a_host = baseline.deployment.unit().is_some();
+    folders.iter().filter(move |(path, folder)| {
+        baseline.posture.filesystem.allows(path) && !(is_on_a_host && folder.is_another_users)
+    })
+}
+
+/// Packages install code under /usr and settings under /etc, whoever owns the folder.
+fn is_made_for_it(path: &AbsPath, folder: &Folder) -> bool {
+    let Ownership { uid, gid, .. } = folder.ownership;
+    folder.holds == Contents::Nothing
+        && (uid, gid) != (0, 0)
+        && !is_named_for_code(path)
+        && !is_installed(path)
+}
+
+fn made_for_it(path: &AbsPath, folder: &Folder) -> Item {
+    let owner = match folder.ownership {
+        Ownership { uid: 0, gid, .. } => format!("group {gid}"),
+        Ownership { uid, .. } => format!("uid {uid}"),
+    };
+    Item {
+        reason: format!(
+            "the image has the empty folder {path} for {owner}; nothing was written there yet"
+        ),
+        breaks: symptom("a feature that no recording used fails, such as an upload or a backup"),
+        doubt: Some(
+            "a recording of the feature that uses it, or `recorder/collect` in production".into(),
+        ),
+        causes: BTreeSet::from(["made for it".into()]),
+        ..assumed(path, Some(folder.ownership), &Sightings::default())
     }
 }
 

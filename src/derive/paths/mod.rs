@@ -1,6 +1,6 @@
 //! Filesystem: a read-only root, and the directories that were written or are stated.
 
-mod foreseen;
+pub mod foreseen;
 pub mod mounted_files;
 pub mod placement;
 
@@ -15,7 +15,7 @@ use super::{
 };
 use crate::baseline::Baseline;
 use crate::catalog::{Syscall, WorkloadClass};
-use crate::evidence::{Optional, Sightings, Writes};
+use crate::evidence::{Contents, Optional, Sightings, Writes};
 use crate::posture::{AbsPath, Axis};
 
 /// A cause of a grant, so its spelling is frozen.
@@ -43,9 +43,12 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
             let path = path.through(&inputs.behavior.directory_links);
             let item = items.entry(path.clone()).or_insert_with(|| blank(&path));
             item.document(reason);
+            let folder = inputs.behavior.life.folders.get(&path).filter(|_| item.seen.count == 0);
             // A stated need is for the whole directory, whatever the recording wrote in it.
             if let Grant::Path(grant) = &mut item.grant {
                 (grant.entries, grant.holds_only_pid_files) = (None, false);
+                grant.ownership = grant.ownership.or(folder.map(|folder| folder.ownership));
+                grant.is_loaded_from |= folder.is_some_and(|it| it.holds == Contents::Code);
             }
         }
     }

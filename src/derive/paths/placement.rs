@@ -46,6 +46,10 @@ pub fn is_system(path: &AbsPath) -> bool {
     SYSTEM.contains(&path.as_str()) || KERNEL.iter().any(|directory| path.is_within(directory))
 }
 
+pub fn is_installed(path: &AbsPath) -> bool {
+    INSTALLED.iter().any(|directory| path.is_within(directory))
+}
+
 pub fn place(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>) {
     let mut mounts = BTreeMap::new();
     for mount in &inputs.baseline.mounts {
@@ -126,7 +130,7 @@ fn rate(path: &AbsPath, grant: &PathGrant) -> (RiskLevel, String) {
         (RiskLevel::High, format!("plant in {path} what this or another program will run or trust"))
     } else if holds_a_trusted_place(path.as_str()) {
         (RiskLevel::Medium, format!("plant a job, a key or a start-up file under {path}"))
-    } else if grant.is_loaded_from || INSTALLED.iter().any(|directory| path.is_within(directory)) {
+    } else if grant.is_loaded_from || is_installed(path) {
         (RiskLevel::Medium, format!("plant code or configuration in {path}"))
     } else {
         let bound = match grant.most_gib.filter(|_| grant.mount.is_none()) {

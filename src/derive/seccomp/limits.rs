@@ -2,6 +2,7 @@
 
 use crate::catalog::socket_family::{AF_INET, AF_INET6, AF_NETLINK, AF_PACKET, AF_UNIX};
 use crate::catalog::{Arch, CapabilitySet, Engine, Syscall, family_name};
+use crate::derive::margin::harmless::{harmless_use, sending_to_the_peer};
 use crate::evidence::SocketKind;
 use crate::posture::{ArgumentSet, Clause, NAMESPACE_FLAGS, Seccomp, Test, engine_filter};
 
@@ -49,6 +50,12 @@ pub fn ordinary_filter(arch: Arch) -> Seccomp {
 pub fn describe_arguments(call: Syscall, arguments: &ArgumentSet) -> Option<String> {
     if arguments.is_any() {
         return None;
+    }
+    if let Some((_, words)) = harmless_use(call).filter(|(harmless, _)| harmless == arguments) {
+        return Some(words.into());
+    }
+    if call.name() == "sendto" && *arguments == sending_to_the_peer() {
+        return Some("with no address, and without MSG_FASTOPEN".into());
     }
     let describe = |clause: &Clause| {
         let tests: Vec<_> = clause.tests().collect();

@@ -15,9 +15,11 @@ use crate::baseline::Setting;
 use crate::catalog::{CallSet, Family, Syscall};
 use crate::posture::{RiskLevel, Seccomp};
 
-pub fn items(inputs: &Inputs<'_>, others: &[Item], findings: &mut Vec<Finding>) -> Vec<Item> {
+/// `others` are the items of the other axes. Each that is only stated gains the calls that it needs.
+pub fn items(inputs: &Inputs<'_>, others: &mut [Item], findings: &mut Vec<Finding>) -> Vec<Item> {
     let ordinary = ordinary_filter(inputs.arch);
     let sorter = Sorter::of(inputs, others, &ordinary, findings);
+    let others = &*others;
     let separate = sorter.separate.iter().map(|(call, grant)| {
         let conflict = sorter
             .withheld
@@ -26,7 +28,7 @@ pub fn items(inputs: &Inputs<'_>, others: &[Item], findings: &mut Vec<Finding>) 
         Item { conflict, ..call_item(*call, grant, sorter.has_fallback(*call), &ordinary) }
     });
     let mut items: Vec<_> = separate.collect();
-    items.extend(margin::items(inputs, others, &sorter.allowlist, &ordinary, findings));
+    items.extend(margin::items(inputs, others, &sorter.allowlist, findings));
 
     items.push(Item { redirected: sorter.redirected, ..allowlist_item(sorter.allowlist, inputs) });
     findings.extend(margin::risky_calls(inputs, items.iter().chain(others)));
@@ -80,16 +82,20 @@ fn allowlist_item(calls: Calls, inputs: &Inputs<'_>) -> Item {
         doubt: (basis == Basis::Assumed).then(|| format!("a trace of the workload{without_base}")),
         ..Item::new(ItemId::Allowlist, Grant::Plain, basis, reason)
     };
-    for (call, grant) in &calls {
+    for grant in calls.values() {
         item.seen.count += grant.seen.count;
         item.seen.citations.extend(grant.seen.citations.first().cloned());
-        item.cautions.extend(
-            describe_arguments(*call, &grant.arguments)
-                .map(|limits| format!("{call} is limited: {limits}.")),
-        );
     }
+    item.cautions.extend(limits_of(&calls));
     item.seen.citations.sort_by(|a, b| (&a.file.name, a.line).cmp(&(&b.file.name, b.line)));
     Item { grant: Grant::Calls(calls), ..item }
+}
+
+/// A sentence for each call that is allowed with some arguments only.
+pub fn limits_of(calls: &Calls) -> impl Iterator<Item = String> {
+    calls.iter().filter_map(|(call, grant)| {
+        Some(format!("{call} is limited: {}.", describe_arguments(*call, &grant.arguments)?))
+    })
 }
 
 fn call_item(call: Syscall, grant: &CallGrant, falls_back: bool, ordinary: &Seccomp) -> Item {
@@ -117,7 +123,12 @@ fn call_item(call: Syscall, grant: &CallGrant, falls_back: bool, ordinary: &Secc
         _ => "switch off the feature that makes this call",
     };
     let mut item = Item {
-        attacker_gain: format!("use {name} to {}", call.meaning()),
+        attacker_gain: match call.power() {
+            Some(power) => {
+                format!("use {name} to {}, and so {}", call.meaning(), power.attacker_gain())
+            }
+            None => format!("use {name} to {}", call.meaning()),
+        },
         avoid: avoid.into(),
         breaks,
         doubt: (grant.basis == Basis::Assumed).then(|| "a trace that shows the call".to_string()),

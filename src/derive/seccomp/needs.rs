@@ -1,11 +1,13 @@
 //! Which calls the workload needs, and on what basis, before they are checked against the baseline.
 
+use std::collections::BTreeSet;
+
 use super::limits;
 use crate::catalog::socket_family::{AF_INET, AF_INET6, AF_PACKET, AF_UNIX};
 use crate::catalog::{CallSet, Capability, CapabilitySet, Syscall, WorkloadClass};
-use crate::derive::{Basis, CallGrant, Inputs, Item, ItemId};
+use crate::derive::{Basis, CallGrant, Inputs, ItemId};
 use crate::evidence::{Behavior, Sightings, SocketKind};
-use crate::posture::{ArgumentSet, Axis, Seccomp, engine_filter};
+use crate::posture::{ArgumentSet, Axis, Destination, Host, Protocol, Seccomp, engine_filter};
 
 /// The calls without which a capability does nothing.
 const CALLS_OF_CAPABILITIES: [(Capability, &[&str]); 7] = [
@@ -104,33 +106,45 @@ pub fn observed(behavior: &Behavior, ordinary: &Seccomp) -> Vec<CallNeed> {
     needs
 }
 
-/// The calls that the request and the reviewers state, plus those that stated hosts and capabilities require.
-pub fn stated(inputs: &Inputs<'_>, others: &[Item], ordinary: &Seccomp) -> Vec<CallNeed> {
-    let mut needs = Vec::new();
-    for (id, reason) in inputs.documented {
-        if let ItemId::Call(call) = id {
-            needs.push(CallNeed::usual(*call, Basis::Documented, "stated", reason, ordinary));
+/// The calls that the request and the reviewers state.
+pub fn stated(inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
+    let need = |(id, reason): &(ItemId, String)| match id {
+        ItemId::Call(call) => {
+            Some(CallNeed::usual(*call, Basis::Documented, "stated", reason, ordinary))
         }
-    }
-    let unseen = || others.iter().filter(|item| item.seen.count == 0);
-    if unseen().any(|item| item.host().is_some()) {
-        needs.extend(of_set(
-            CallSet::NetworkClient,
-            Basis::Implied,
-            "network client",
-            inputs,
-            ordinary,
-        ));
-    }
-    for item in unseen() {
-        if let ItemId::Capability(capability) = item.id {
-            needs.extend(of_stated_capability(capability, inputs, ordinary));
-        }
-    }
-    needs
+        _ => None,
+    };
+    inputs.documented.iter().filter_map(need).collect()
 }
 
-fn of_stated_capability(
+/// What it takes to reach a host that no recording shows.
+pub fn of_a_client(inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
+    of_set(CallSet::NetworkClient, Basis::Implied, "network client", inputs, ordinary)
+}
+
+/// The protocols and kinds of host that the recordings show a client for.
+pub fn known_clients(behavior: &Behavior) -> BTreeSet<ClientKind> {
+    let mut kinds = BTreeSet::new();
+    // Without the calls, as in a firewall's log, a contact says nothing of how it was made.
+    for (to, contact) in behavior.egress.iter().filter(|_| !behavior.sockets.is_empty()) {
+        let addresses = contact.addresses.iter().map(|at| to.with_host(Host::address(*at)));
+        kinds.extend(addresses.chain([to.clone()]).map(|to| client_kind(&to)));
+    }
+    kinds
+}
+
+/// A protocol, and for an address whether it is IPv6.
+pub type ClientKind = (Option<Protocol>, Option<bool>);
+
+pub fn client_kind(to: &Destination) -> ClientKind {
+    let is_ipv6 = match &to.host {
+        Host::Network(network) => Some(network.addr().is_ipv6()),
+        _ => None,
+    };
+    (to.protocol, is_ipv6)
+}
+
+pub fn of_stated_capability(
     capability: Capability,
     inputs: &Inputs<'_>,
     ordinary: &Seccomp,

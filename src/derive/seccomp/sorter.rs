@@ -1,12 +1,13 @@
 //! Sorts needs into the allowlist, items of their own, and calls that are left out.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::needs;
 use super::needs::CallNeed;
 use crate::catalog::{Syscall, always_falls_back, enosys_fallbacks, implied_calls};
 use crate::derive::phrases::{list, short_list};
-use crate::derive::{Basis, CallGrant, Finding, Inputs, Item};
+use crate::derive::{Basis, CallGrant, Finding, Inputs, Item, ItemId};
 use crate::posture::{ArgumentSet, Axis, Seccomp};
 
 pub type Calls = BTreeMap<Syscall, CallGrant>;
@@ -30,13 +31,18 @@ impl<'a> Sorter<'a> {
     /// With every need of these inputs sorted. `others` are the items of the other axes.
     pub fn of(
         inputs: &Inputs<'a>,
-        others: &[Item],
+        others: &mut [Item],
         ordinary: &'a Seccomp,
         findings: &mut Vec<Finding>,
     ) -> Self {
         let mut sorter = Self::new(inputs, ordinary);
+        let granted = others.iter().filter(|item| item.conflict.is_none());
+        let sensitive = granted
+            .flat_map(|item| of_capability(item, inputs, ordinary))
+            .filter(|need| need.is_sensitive);
         let needs = (needs::observed(inputs.behavior, ordinary).into_iter())
-            .chain(needs::stated(inputs, others, ordinary))
+            .chain(needs::stated(inputs, ordinary))
+            .chain(sensitive)
             .chain(needs::of_runtime(inputs, ordinary))
             .chain(needs::padded(inputs.behavior, ordinary))
             .chain(needs::assumed(inputs, ordinary));
@@ -52,8 +58,47 @@ impl<'a> Sorter<'a> {
         }
         sorter.add_all_implied(inputs);
         sorter.keep_sensitive_uses_apart();
+        sorter.give_own_calls(others, inputs);
         findings.extend(sorter.findings());
         sorter
+    }
+
+    /// A grant that is only stated holds the ordinary calls that it needs, so that they come and go with it.
+    fn give_own_calls(&mut self, items: &mut [Item], inputs: &Inputs<'_>) {
+        let known_clients = needs::known_clients(inputs.behavior);
+        let mut client = None;
+        for item in items.iter_mut().filter(|item| item.seen.count == 0) {
+            item.own_calls = match item.host() {
+                Some((to, _)) if known_clients.contains(&needs::client_kind(to)) => continue,
+                Some(_) => client
+                    .get_or_insert_with(|| self.missing(needs::of_a_client(inputs, self.ordinary)))
+                    .clone(),
+                None => self.missing(of_capability(item, inputs, self.ordinary)),
+            };
+            if !item.own_calls.is_empty() {
+                let calls = list(item.own_calls.keys());
+                item.cautions.push(format!("It also allows the calls that it needs: {calls}."));
+            }
+        }
+    }
+
+    /// Those of the ordinary needs that the allowlist lacks, as far as the baseline allows them.
+    fn missing(&mut self, needs: Vec<CallNeed>) -> Arc<Calls> {
+        let mut calls = Calls::new();
+        for CallNeed { call, mut grant, .. } in needs.into_iter().filter(|it| !it.is_sensitive) {
+            grant.arguments = grant.arguments.intersect(&self.floor.allowed(call));
+            // A sensitive use, such as a raw socket, is for its own item to grant.
+            if let Some(sensitive) = self.separate.get(&call) {
+                grant.arguments = grant.arguments.minus(&sensitive.arguments);
+            }
+            let known = self.allowlist.get(&call);
+            if grant.arguments.is_empty() {
+                self.left_out.insert(call);
+            } else if known.is_none_or(|known| !grant.arguments.within(&known.arguments)) {
+                calls.insert(call, grant);
+            }
+        }
+        calls.into()
     }
 
     fn new(inputs: &Inputs<'a>, ordinary: &'a Seccomp) -> Self {
@@ -186,6 +231,15 @@ impl<'a> Sorter<'a> {
     }
 }
 
+fn of_capability(item: &Item, inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
+    match item.id {
+        ItemId::Capability(capability) if item.seen.count == 0 => {
+            needs::of_stated_capability(capability, inputs, ordinary)
+        }
+        _ => Vec::new(),
+    }
+}
+
 /// Needs arrive strongest first, and the first one explains the call.
 fn merge(calls: &mut Calls, call: Syscall, grant: CallGrant) {
     let Some(known) = calls.get_mut(&call) else {
@@ -196,6 +250,7 @@ fn merge(calls: &mut Calls, call: Syscall, grant: CallGrant) {
         known.arguments = known.arguments.union(&grant.arguments);
     }
     known.seen.merge(&grant.seen);
+    known.seen.is_earlier &= grant.basis != Basis::Documented;
     if grant.basis < known.basis {
         (known.basis, known.set, known.reason) = (grant.basis, grant.set, grant.reason);
     }

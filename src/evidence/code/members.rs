@@ -112,6 +112,23 @@ impl Members {
         Code { files: reached.into_iter().map(describe).collect() }
     }
 
+    /// Some of the programs that are not among `code`, and so could be started with any call.
+    pub fn programs_beside(&self, tree: &Tree, code: &Code) -> BTreeSet<AbsPath> {
+        const MOST: usize = 16;
+        let is_program = |(node, member): &(&NodeId, &Member)| {
+            let is_library = memchr::memmem::find(tree.name(**node), b".so").is_some();
+            let is_binary = match member {
+                Member::Elf(elf) => elf.soname.is_none(),
+                Member::Unreadable(reason) => *reason != Unreadable::Foreign,
+                Member::Script(_) => false,
+            };
+            is_binary && !is_library && tree.inode(**node).has_bit(0o111)
+        };
+        let paths = self.0.iter().filter(is_program).map(|(node, _)| tree.path(*node));
+        let others = BTreeSet::from_iter(paths.filter(|path| !code.files.contains_key(path)));
+        others.into_iter().take(MOST).collect()
+    }
+
     /// The files that some ELF file's list of libraries may mean: by soname, file name or symlink.
     fn libraries_by_name(&self, tree: &mut Tree) -> BTreeMap<&[u8], BTreeSet<NodeId>> {
         let elves = || {

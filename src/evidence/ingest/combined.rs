@@ -6,10 +6,11 @@ use crate::catalog::{Arch, Syscall};
 use crate::evidence::code::Members;
 use crate::evidence::gaps::{EVERY_AXIS, RECORD, gap};
 use crate::evidence::listing::Image;
+use crate::evidence::newest::Newest;
 use crate::evidence::readers::Answers;
 use crate::evidence::summary::{Premises, Summary};
 use crate::evidence::tree::{Inode, MOST_TRACED_PATHS, NodeId, Origin};
-use crate::evidence::{Behavior, Context, Gap, Remark, SourceKind, egress, writes};
+use crate::evidence::{Behavior, Context, Gap, Remark, SourceKind, egress, life, writes};
 use crate::input::{Error, Result};
 use crate::posture::{AbsPath, Axis};
 
@@ -33,6 +34,9 @@ pub struct Combined<'a> {
     described: BTreeSet<AbsPath>,
     /// Where a summary's premises are not the request's.
     outdated: Vec<Gap>,
+    /// What the traces beside a summary show, and whether they hold a whole run of its main program.
+    newest: (Newest, bool),
+    main_program: Option<AbsPath>,
 }
 
 impl<'a> Combined<'a> {
@@ -51,6 +55,8 @@ impl<'a> Combined<'a> {
             links: context.directory_links.clone(),
             described: BTreeSet::new(),
             outdated: Vec::new(),
+            newest: Default::default(),
+            main_program: None,
         }
     }
 
@@ -62,10 +68,21 @@ impl<'a> Combined<'a> {
         if !behavior.code.files.is_empty() {
             self.described.extend(behavior.life.code_files.keys().cloned());
         }
+        let main = behavior.life.endings.iter().rev().max_by_key(|run| run.stop_signal.is_some());
+        self.main_program = self.main_program.take().or_else(|| main?.program.clone());
         self.links.append(&mut behavior.directory_links);
         self.outdated.extend(premises.gaps(&name, self.context));
         self.premises.merge(premises);
         self.merge(behavior, name);
+    }
+
+    /// The trace of a health check or a backup alone is no new recording of the workload.
+    pub fn note_newest(&mut self, trace: &mut Behavior, is_whole: bool) {
+        let Some(main) = &self.main_program else { return };
+        let (newest, has_main) = &mut self.newest;
+        *has_main |=
+            is_whole && trace.life.endings.iter().any(|run| run.program.as_ref() == Some(main));
+        newest.add(trace);
     }
 
     pub fn merge(&mut self, behavior: Behavior, name: String) {
@@ -110,6 +127,9 @@ impl<'a> Combined<'a> {
     /// Builds the summary. Conclusions that depend on the request are left until the summary is read.
     pub fn into_summary(mut self) -> Summary {
         self.conclude();
+        if let (newest, true) = &self.newest {
+            newest.mark(&mut self.behavior);
+        }
         self.behavior.user = self.behavior.user.or(self.context.stated.user);
         self.behavior.group = self.behavior.group.or(self.context.stated.group);
         Summary { behavior: self.behavior, premises: self.premises }
@@ -147,6 +167,7 @@ impl<'a> Combined<'a> {
         self.answers.name_contacts(&mut self.behavior);
         egress::conclude(&mut self.behavior);
         writes::conclude(&mut self.behavior, &mut self.image);
+        life::find_folders(&mut self.behavior, &self.image, self.context);
         let Behavior { life, writes, .. } = &mut self.behavior;
         life.locked_files.retain(|file| !file.ancestors().any(|above| writes.contains_key(above)));
         self.add_code();
@@ -188,6 +209,9 @@ impl<'a> Combined<'a> {
             |path: &&AbsPath| self.members.holds(tree, path) || !self.described.contains(*path);
         let files: Vec<_> = life.code_files.keys().filter(is_wanted).collect();
         code.merge(self.members.code(tree, files, life.programs.keys()));
+        if !self.members.is_empty() {
+            life.idle_programs = Some(self.members.programs_beside(tree, code));
+        }
     }
 }
 

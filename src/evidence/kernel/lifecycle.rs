@@ -209,7 +209,7 @@ impl Machine<'_> {
         if std::mem::take(&mut signs.has_cloned) && !std::mem::take(&mut signs.has_seen_child) {
             signs.note(Sign::NoChildren, 0);
         }
-        self.image.tree.end_run();
+        self.image.tree.note_leftovers();
         (self.tasks, self.run) = (Tasks::default(), Run::default());
     }
 

@@ -1,5 +1,6 @@
 //! Which parts of a workload's life the recordings show: what it ran, whom it served, how it ended.
 
+mod folders;
 mod signal;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,6 +13,8 @@ use super::tree::{Mark, NodeId, Tree, Zone};
 use super::{Citation, Ownership, Sightings};
 use crate::posture::AbsPath;
 
+pub(super) use self::folders::find_folders;
+pub use self::folders::{Contents, Folder, is_named_for_code};
 pub use self::signal::Signal;
 
 const MOST_ENDINGS: usize = 200;
@@ -26,6 +29,8 @@ pub struct Life {
     pub code_files: BTreeMap<AbsPath, Sightings>,
     /// Whether some program or code file is missing above, as its path is unknown or they are too many.
     pub has_unlisted_code: bool,
+    /// Some programs of the image that never ran. None unless the image's tar was read.
+    pub idle_programs: Option<BTreeSet<AbsPath>>,
     /// Signals that it set a handler for, or waited for. Go's runtime handles nearly all of them.
     pub signals_handled: BTreeMap<Signal, Sightings>,
     pub signals_received: BTreeMap<Signal, Sightings>,
@@ -49,6 +54,11 @@ pub struct Life {
     pub own_name_lookups: Sightings,
     /// One for each distinct way in which a run ended.
     pub endings: Vec<Ending>,
+    /// Runs that came up on what an earlier one left: after that was stopped, and after it ended by itself.
+    pub restarts: Sightings,
+    pub reruns: Sightings,
+    /// The folders of the listing that are there for its users to write.
+    pub folders: BTreeMap<AbsPath, Folder>,
     /// Directories that are empty in the listing, and that it checked. It may have written them too.
     pub checked_directories: BTreeMap<AbsPath, CheckedDirectory>,
     /// Something that it found in /tmp, which an empty mount there would hide.
@@ -107,6 +117,12 @@ impl Life {
         merge_sightings(&mut self.programs, &other.programs);
         merge_sightings(&mut self.code_files, &other.code_files);
         self.has_unlisted_code |= other.has_unlisted_code;
+        if let Some(idle) = &other.idle_programs {
+            self.idle_programs.get_or_insert_default().extend(idle.iter().cloned());
+        }
+        self.restarts.merge(&other.restarts);
+        self.reruns.merge(&other.reruns);
+        other.folders.iter().for_each(|(path, folder)| self.add_folder(path.clone(), *folder));
         merge_sightings(&mut self.signals_handled, &other.signals_handled);
         merge_sightings(&mut self.signals_received, &other.signals_received);
         self.threads_started.merge(&other.threads_started);
@@ -119,7 +135,7 @@ impl Life {
         self.locked_files.extend(other.locked_files.iter().cloned());
         self.loopback_ports.extend(&other.loopback_ports);
         self.own_name_lookups.merge(&other.own_name_lookups);
-        other.endings.iter().for_each(|ending| self.add_ending(ending.clone()));
+        other.endings.iter().for_each(|ending| self.keep_ending(ending.clone()));
         for (path, checked) in &other.checked_directories {
             let known = self.checked_directories.entry(path.clone()).or_default();
             known.seen.merge(&checked.seen);
@@ -128,7 +144,26 @@ impl Life {
         self.found_in_tmp = self.found_in_tmp.take().or_else(|| other.found_in_tmp.clone());
     }
 
+    /// What any recording found in a folder holds for all.
+    fn add_folder(&mut self, path: AbsPath, new: Folder) {
+        let known = self.folders.entry(path).or_insert(new);
+        known.holds = known.holds.max(new.holds);
+        known.is_another_users &= new.is_another_users;
+    }
+
+    /// For the runs of one trace, in their order.
     pub(super) fn add_ending(&mut self, new: Ending) {
+        let came_up = |run: &Ending| run.has_start && !run.has_died();
+        let earlier = self.endings.iter().find(|run| came_up(run) && run.program == new.program);
+        if let Some(earlier) = earlier.filter(|_| came_up(&new)) {
+            let was_stopped = earlier.stop_signal.is_some() || earlier.exit != Exit::Status(0);
+            let again = if was_stopped { &mut self.restarts } else { &mut self.reruns };
+            again.note(true, || new.citation.clone());
+        }
+        self.keep_ending(new);
+    }
+
+    fn keep_ending(&mut self, new: Ending) {
         let way = |ending: &Ending| {
             (ending.has_start, ending.exit, ending.stop_signal, ending.is_in_loader)
         };
@@ -200,11 +235,13 @@ impl LifeLog {
 }
 
 /// Over all the sources: a directory in which some trace found a file is not empty after all.
-/// A chroot is checked to make sure that it is empty, and should stay so.
+/// A chroot is checked to make sure that it is empty, and should stay so, as should a class path.
 pub fn conclude(life: &mut Life, tree: &mut Tree) {
     life.checked_directories.retain(|path, _| {
         let directory = tree.locate(path.as_str().as_bytes());
-        !tree.is_marked(directory, Mark::Chroot) && found_under(tree, directory).is_none()
+        !tree.is_marked(directory, Mark::Chroot)
+            && found_under(tree, directory).is_none()
+            && !folders::is_searched(tree, directory)
     });
     let tmp = tree.locate(b"/tmp");
     life.found_in_tmp = life.found_in_tmp.take().or_else(|| found_under(tree, tmp));

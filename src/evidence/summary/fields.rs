@@ -13,9 +13,9 @@ use crate::catalog::socket_family::{family_name, family_number};
 use crate::catalog::{Arch, Capability, Syscall};
 use crate::evidence::rules::Rule;
 use crate::evidence::{
-    Act, Activity, Actor, Behavior, CheckedDirectory, Citation, Code, CodeFile, Contact, Ending,
-    Entry, Exit, Gap, Life, Optional, Ownership, PrivilegedAct, Remark, Sightings, Signal,
-    SocketKind, Source, SourceKind, Unreadable, Verbatim, Writes, readers,
+    Act, Activity, Actor, Behavior, CheckedDirectory, Citation, Code, CodeFile, Contact, Contents,
+    Ending, Entry, Exit, Folder, Gap, Life, Optional, Ownership, PrivilegedAct, Remark, Sightings,
+    Signal, SocketKind, Source, SourceKind, Unreadable, Verbatim, Writes, readers,
 };
 use crate::input::document::Node;
 use crate::input::{Result, scrub};
@@ -88,6 +88,7 @@ record!(Life {
     programs: "programs",
     code_files: "code_files",
     has_unlisted_code: "unlisted_code",
+    idle_programs: "idle_programs",
     signals_handled: "signals_handled",
     signals_received: "signals_received",
     threads_started: "threads_started",
@@ -101,6 +102,9 @@ record!(Life {
     loopback_ports: "loopback_ports",
     own_name_lookups: "own_name_lookups",
     endings: "endings",
+    restarts: "restarts",
+    reruns: "reruns",
+    folders: "folders",
     checked_directories: "checked_directories",
     found_in_tmp: "found_in_tmp",
 });
@@ -115,10 +119,12 @@ record!(Ending {
 });
 
 record!(CheckedDirectory { seen: "result", ownership: "ownership" });
+record!(Folder { ownership: "ownership", holds: "holds", is_another_users: "another_user" });
 record!(Gap { what: "what", remedy: "remedy", unsettles: "leaves_open" });
 
 names!(Rules { First: "1", Second: "2" });
 names!(Entry { InPlace: "in-place", Directory: "directory", Other: "other" });
+names!(Contents { Nothing: "nothing", Files: "files", Code: "code" });
 names!(Optional { PidFiles: "pid-files", Cache: "cache" });
 names!(Unreadable {
     Missing: "missing",
@@ -196,19 +202,23 @@ impl Stored for Verbatim {
     }
 }
 
+const EARLIER: &str = "-earlier";
+
 impl Stored for Sightings {
     fn store(&self, to: &mut Writer) -> Json {
-        let Self { count, citations, succeeded, trusted } = self;
+        let Self { count, citations, succeeded, trusted, is_earlier } = self;
         to.cite(*count, citations);
         let result = if *succeeded { "ok" } else { "failed" };
-        if *trusted { result.into() } else { format!("{result}-unsure").into() }
+        let doubt = if *trusted { "" } else { "-unsure" };
+        format!("{result}{doubt}{}", if *is_earlier { EARLIER } else { "" }).into()
     }
 
     fn load(node: &Node, from: &mut Loader) -> Result<Self> {
         if node.is_null() {
             return Ok(Self::default());
         }
-        let (succeeded, trusted) = word(node, |text| match text {
+        let is_earlier = node.as_text().is_some_and(|text| text.ends_with(EARLIER));
+        let (succeeded, trusted) = word(node, |text| match text.trim_end_matches(EARLIER) {
             "ok" => Some((true, true)),
             "failed" => Some((false, true)),
             "ok-unsure" => Some((true, false)),
@@ -216,7 +226,7 @@ impl Stored for Sightings {
             _ => None,
         })?;
         let (count, citations) = from.cited()?;
-        Ok(Self { count, citations, succeeded, trusted })
+        Ok(Self { count, citations, succeeded, trusted, is_earlier })
     }
 
     fn is_blank(&self) -> bool {

@@ -14,6 +14,7 @@ use self::codec::{Loader, Stored, Writer};
 use self::earlier::Rules;
 pub use self::reduce::conceal;
 use super::gaps::gap;
+use super::newest::Newest;
 use super::{Behavior, Context, Gap};
 use crate::input::document::{self, Node};
 use crate::input::{Error, NamedFile, Result, Text};
@@ -115,6 +116,16 @@ pub fn carry_builds(summary: &NamedFile, newer: &NamedFile) -> Result<Option<Str
     builds.retain(|_, known| newest.values().any(|hashes| hashes.is_subset(known)));
     builds.extend(newest);
     carried.write().map(Some)
+}
+
+/// The summary `text`, with a mark on what the summaries of its `newest` recording lack. None if no mark changes.
+pub fn mark_earlier(text: &Text, newest: &[NamedFile]) -> Result<Option<String>> {
+    let mut shown = Newest::default();
+    for part in newest {
+        shown.add(&mut Summary::read(&Text::read(part)?)?.behavior);
+    }
+    let mut summary = Summary::read(text)?;
+    shown.mark(&mut summary.behavior).then(|| summary.write()).transpose()
 }
 
 impl Summary {

@@ -140,12 +140,15 @@ fn crowded_directories_fold_and_leave_the_others_alone() {
 }
 
 #[test]
-fn each_run_starts_from_the_listing() {
-    let runs = whole(r#"chmod("/theirs/public", 0666) = 0"#)
-        + &whole(r#"open("/theirs/public", O_WRONLY) = 3"#);
-    let behavior =
-        read_files(&[("t", runs.as_bytes()), ("f", FILES.as_bytes())], &Context::default());
-    assert_eq!(capabilities(&behavior.unwrap()), "DAC_OVERRIDE FOWNER");
+fn each_trace_starts_from_the_listing_and_each_run_on_what_the_last_left() {
+    let first = whole(r#"chmod("/theirs/public", 0666) = 0"#);
+    let second = whole(r#"open("/theirs/public", O_WRONLY) = 3"#);
+    let needs = |one: &str, other: &str| {
+        let files = [("a", one.as_bytes()), ("b", other.as_bytes()), ("f", FILES.as_bytes())];
+        capabilities(&read_files(&files, &Context::default()).unwrap())
+    };
+    assert_eq!(needs(&first, &second), "DAC_OVERRIDE FOWNER");
+    assert_eq!(needs(&(first + &second), &whole("")), "FOWNER");
 }
 
 #[test]
@@ -192,8 +195,9 @@ fn a_path_that_was_used_before_follows_a_symlink_as_it_is_now() {
         symlink("/srv/two", "/run/next") = 0
         rename("/run/next", "/run/now") = 0
         creat("/run/now/f", 0644) = 3"#;
-    let runs = whole(calls) + &whole(r#"creat("/run/now/g", 0644) = 3"#);
-    let behavior = read_text(&runs);
+    let (first, second) = (whole(calls), whole(r#"creat("/run/now/g", 0644) = 3"#));
+    let files = [("a", first.as_bytes()), ("b", second.as_bytes())];
+    let behavior = read_files(&files, &Context::default()).unwrap();
     assert_eq!(written(&behavior), "/run /srv/one /srv/two");
     assert_eq!(behavior.writes["/srv/two"].seen.count, 1);
 }

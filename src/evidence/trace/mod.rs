@@ -319,6 +319,7 @@ impl<'a> Trace<'a> {
         unfinished.into_iter().for_each(|pid| self.abandon(pid));
         self.machine.end_run();
         let Machine { image, mut ledger, .. } = self.machine;
+        image.tree.end_run();
         if !ledger.signs.has(Sign::OnlyRuntime) {
             gaps::detect_filter(&mut ledger);
         }

@@ -51,8 +51,10 @@ pub struct Tree {
     shortcuts: Shortcuts,
     link_targets: Vec<Rc<[u8]>>,
     link_numbers: FxHashMap<Rc<[u8]>, u32>,
-    /// What this run changed, as it was before.
+    /// What this recording changed, as it was before.
     undo: Vec<(NodeId, Inode)>,
+    /// How much of `undo` is from the recording's earlier runs.
+    earlier_changes: usize,
     /// Where the names that this run swapped started, and their lengths.
     first_names: FxHashMap<NodeId, (u32, u8)>,
     /// How many nodes came from listings. None while those are still being read.
@@ -71,6 +73,7 @@ impl Default for Tree {
             link_targets: Vec::new(),
             link_numbers: FxHashMap::default(),
             undo: Vec::new(),
+            earlier_changes: 0,
             first_names: FxHashMap::default(),
             listed: None,
             file_capabilities: FxHashMap::default(),
@@ -193,7 +196,7 @@ impl Tree {
         self.node(id).marks & mark as u16 != 0
     }
 
-    /// For the rest of this run.
+    /// For the rest of this recording.
     pub fn set(&mut self, id: NodeId, inode: Inode) {
         if self.is_folded(id) {
             return;
@@ -213,7 +216,7 @@ impl Tree {
 
     /// What this run has changed.
     pub fn changed(&self) -> Vec<NodeId> {
-        self.undo.iter().map(|(id, _)| *id).collect()
+        self.undo[self.earlier_changes..].iter().map(|(id, _)| *id).collect()
     }
 
     /// For the rest of this run, gives two siblings each other's name. False if they are not alike enough.
@@ -253,11 +256,9 @@ impl Tree {
         self.index.insert_unique(hash(&id.0), id.0, hash);
     }
 
-    /// Each run starts from the listing.
-    pub fn end_run(&mut self) {
-        let first_names: Vec<_> = std::mem::take(&mut self.first_names).into_iter().collect();
-        self.rename(&first_names);
-        for (id, before) in self.undo.drain(..) {
+    /// Ends one run. The next in the same trace starts on the files that it left.
+    pub fn note_leftovers(&mut self) {
+        for id in self.changed() {
             let node = &mut self.nodes[id.0 as usize];
             let holds_data = match node.inode.kind {
                 Kind::File | Kind::Link(_) => true,
@@ -267,6 +268,19 @@ impl Tree {
             if holds_data && node.marks & Mark::Written as u16 != 0 {
                 node.marks |= Mark::Left as u16;
             }
+        }
+        self.earlier_changes = self.undo.len();
+    }
+
+    /// Ends the last run of a recording. The next recording starts from the listing.
+    pub fn end_run(&mut self) {
+        self.earlier_changes = 0;
+        self.note_leftovers();
+        self.earlier_changes = 0;
+        let first_names: Vec<_> = std::mem::take(&mut self.first_names).into_iter().collect();
+        self.rename(&first_names);
+        for (id, before) in self.undo.drain(..) {
+            let node = &mut self.nodes[id.0 as usize];
             self.shortcuts.note_change(&node.inode, &before);
             (node.inode, node.is_changed) = (before, false);
         }

@@ -6,7 +6,7 @@ use crate::evidence::tree::{Kind, Mark, NodeId, Origin, Tree};
 use crate::posture::AbsPath;
 
 pub const CODE: &str = "so py pyc js mjs cjs node jar class war rb php pl pm lua sh wasm dll";
-const CONFIGURATION: &str = "conf cnf cfg ini yaml yml toml properties env";
+pub const CONFIGURATION: &str = "conf cnf cfg ini yaml yml toml properties env";
 
 /// The smallest candidate by rank and then by path, so that every recording picks the same one.
 type Least = Option<(bool, AbsPath)>;

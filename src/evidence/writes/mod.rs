@@ -92,6 +92,13 @@ pub fn is_code(name: &[u8]) -> bool {
     has_extension(name, contents::CODE)
 }
 
+/// Code, settings or a web page, by its name.
+pub fn is_obeyed(name: &[u8]) -> bool {
+    [contents::CODE, contents::CONFIGURATION, "html htm jsp cgi"]
+        .iter()
+        .any(|extensions| has_extension(name, extensions))
+}
+
 /// A pid file, lock or socket, by its name.
 pub fn is_runtime_state(name: &[u8]) -> bool {
     has_extension(name, RUNTIME_STATE)

@@ -2,7 +2,10 @@
 
 use super::highlights::Highlight;
 use super::markup::{bullets, escape, prose, table, table_of_markup};
-use super::model::{AUDIT_WARNING, AxisReport, Grants, ItemRow, Report, Signature};
+use super::model::{
+    AUDIT_WARNING, AxisReport, Grants, ItemRow, Report, Signature, UNWRITTEN_FOLDERS,
+};
+use crate::derive::phrases::sentence;
 use crate::export::Subject;
 
 pub fn render(subject: &Subject<'_>) -> String {
@@ -116,8 +119,13 @@ fn coverage(report: &Report<'_>) -> Vec<String> {
         ]
     });
     let heads = ["Phase", "Recorded", "What", "Seen", "To record it"];
+    let folders =
+        report.folders.iter().map(|it| [escape(it.path.as_str()), escape(&sentence(&it.what()))]);
+    let folders =
+        [UNWRITTEN_FOLDERS.into(), table_of_markup(["Folder", "Why it is not assumed"], folders)];
     ["## Coverage".into(), table_of_markup(heads, rows)]
         .into_iter()
+        .chain(folders.into_iter().filter(|_| !report.folders.is_empty()))
         .chain(items(&report.unrecorded))
         .collect()
 }

@@ -11,7 +11,8 @@ use crate::catalog::Arch;
 use crate::derive::enforcement::{Enforcement, Level};
 use crate::derive::phrases::{count, list, sentence};
 use crate::derive::{
-    Basis, Conflict, Item, ItemId, MarginPart, Process, Showing, describe_arguments,
+    Basis, Conflict, Item, ItemId, MarginPart, Process, Showing, UnwrittenFolder,
+    describe_arguments,
 };
 use crate::evidence::Citation;
 use crate::export::{Mode, Subject};
@@ -32,6 +33,7 @@ pub struct Report<'a> {
     /// None after a stop.
     pub grants: Option<Grants>,
     pub phases: Vec<PhaseRow>,
+    pub folders: &'a [UnwrittenFolder],
     /// The commands that the baseline declares and no recording shows.
     pub unrecorded: Vec<ItemRow>,
     /// Sentences under a heading each.
@@ -106,6 +108,9 @@ pub struct MarginRow {
     pub not_in_the_code: String,
 }
 
+pub const UNWRITTEN_FOLDERS: &str =
+    "The workload may write these folders today. No recording did, so they become read-only.";
+
 pub struct PhaseRow {
     pub name: String,
     pub showing: Showing,
@@ -153,6 +158,7 @@ impl<'a> Report<'a> {
         let highlights = Highlights::of(profile);
         let findings = proposal.findings.iter().chain(&profile.assessment.findings);
         Self {
+            folders: &proposal.coverage.folders,
             warning: profile.warning().filter(|_| has_profile),
             is_audit: subject.mode == Mode::Audit,
             facts: facts(profile, &highlights),

@@ -25,7 +25,11 @@ pub const PARTS: Parts = Parts {
 };
 
 impl Enforcer {
-    pub const SYSTEMD: Self = Self::new("systemd", enforce::shortfalls).with_own_firewall();
+    pub const SYSTEMD: Self = Self {
+        // `RestrictNamespaces=` does it for clone.
+        limits_arguments_of: |call| call.name() == "clone",
+        ..Self::new("systemd", enforce::shortfalls).with_own_firewall()
+    };
 }
 
 impl Format {

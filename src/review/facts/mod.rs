@@ -21,7 +21,7 @@ pub use sign_off::{of_inputs, of_verdicts, recordings, workload};
 
 /// Raise it when a change to the derivation or to these facts reopens stored sign-offs, so that
 /// reviewers are told why. A sign-off records it, outside its fingerprint.
-pub const RULES: u32 = 3;
+pub const RULES: u32 = 4;
 const RULES_KEY: &str = "rules";
 
 pub fn is_stamp(statement: &[String]) -> bool {

@@ -89,6 +89,12 @@ fn advice(app: &App, project: &Project) -> String {
             return format!("{accept} lists these and accepts them at once. Enter unfolds them.");
         }
         (Context::Table, _) => return app.onward(project),
+        (Context::List | Context::Details, _) if matches!(app.row(), Some(Row::Folder(_))) => {
+            return format!(
+                "Does the workload ever write this? {} adds it.",
+                keys::name(Action::AddGrant)
+            );
+        }
         (Context::List | Context::Details | Context::Queue, _) => {}
         _ => return String::new(),
     }

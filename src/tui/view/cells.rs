@@ -65,6 +65,9 @@ pub fn of(row: &Row, model: Model<'_>, lens: &Lens) -> Cells {
         Row::Phase(position) => {
             model.phase(*position).map_or(Cells::Across(Cell::default()), life::phase_cells)
         }
+        Row::Folder(position) => {
+            model.folder(*position).map_or(Cells::Across(Cell::default()), life::folder_cells)
+        }
         Row::Process(position) => model
             .process(*position)
             .map_or(Cells::Across(Cell::default()), |one| behavior::cells(one, model)),
@@ -131,7 +134,7 @@ fn of_item(item: &Item, position: usize, status: Status, model: Model<'_>) -> Ce
     let (mark, role) = look(status, model.workspace.attention(position));
     let cell = |name: &str| Cell::new(name, model.status_word(position)).marked(mark, role);
     let proposed = |name: &str, note: String| Cell {
-        basis: item.basis.to_string(),
+        basis: if item.is_unseen() { "seen earlier".into() } else { item.basis.to_string() },
         aside: item.reason.clone(),
         ..cell(name).noting(note)
     };

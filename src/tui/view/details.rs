@@ -110,6 +110,9 @@ fn sheet(row: &Row, model: Model<'_>, is_expanded: bool) -> Sheet {
     match row {
         Row::Item(position) => item_details::sheet(*position, model, is_expanded),
         Row::Set(name) => model.set(name).map(life::set_sheet).unwrap_or_default(),
+        Row::Folder(position) => {
+            model.folder(*position).map(life::folder_sheet).unwrap_or_default()
+        }
         Row::Phase(position) => model.phase(*position).map(life::phase_sheet).unwrap_or_default(),
         Row::Process(position) => {
             model.process(*position).map(|one| behavior::sheet(one, model)).unwrap_or_default()

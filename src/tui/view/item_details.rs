@@ -15,6 +15,7 @@ use crate::tui::rows::{Model, is_forbidden_today, setting_of};
 use crate::tui::sign_off::briefing;
 use crate::tui::text::{cut, width};
 use crate::tui::theme::Role;
+use crate::workspace::UNSEEN;
 
 pub fn sheet(position: usize, model: Model<'_>, is_expanded: bool) -> Sheet {
     let Some((item, status)) = model.workspace.item_at(position) else { return Sheet::default() };
@@ -31,6 +32,10 @@ pub fn sheet(position: usize, model: Model<'_>, is_expanded: bool) -> Sheet {
     sheet.hold_a_place(PRECEDENT);
     if let Some(conflict @ Conflict::Threat(_)) = &item.conflict {
         sheet.add_as("Withheld", Role::Widened, conflict.to_string());
+    }
+    if item.is_unseen() && status != Status::Rejected {
+        let text = format!("{UNSEEN}; {} drops all such grants", keys::name(Action::Prune));
+        sheet.add_as("Unseen", Role::Warning, text);
     }
     let is_left_out = !status.is_granted();
     if item.id != ItemId::SignOff {

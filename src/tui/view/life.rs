@@ -3,7 +3,8 @@
 use super::cells::{Cell, Cells};
 use super::sheet::{Sheet, cite};
 use crate::derive::phrases::{count, list};
-use crate::derive::{Item, ItemId, MarginPart, PhaseCoverage, Showing};
+use crate::derive::{Item, ItemId, MarginPart, PhaseCoverage, Showing, UnwrittenFolder};
+use crate::tui::keys::{self, Action};
 use crate::tui::rows::Model;
 use crate::tui::text::capitalised;
 use crate::tui::theme::Role;
@@ -70,6 +71,23 @@ pub fn phase_sheet(phase: &PhaseCoverage) -> Sheet {
                       `export --mode audit` tries it without refusing anything new";
         sheet.add("Matters", advice);
     }
+    sheet
+}
+
+pub fn folder_cells(folder: &UnwrittenFolder) -> Cells {
+    let cell = Cell::new(folder.path.as_str(), "not written");
+    Cells::Across(cell.marked("?", Role::Warning).noting(folder.what()))
+}
+
+pub fn folder_sheet(folder: &UnwrittenFolder) -> Sheet {
+    let mut sheet = Sheet::new(format!("Coverage: {}", folder.path));
+    sheet.add_as("Folder", Role::Warning, "the workload may write it today, and no recording did");
+    sheet.add("Left out", folder.what());
+    let add = keys::name(Action::AddGrant);
+    sheet.add(
+        "Do next",
+        format!("{add} adds it as an item; `recorder/collect` shows whether production writes it"),
+    );
     sheet
 }
 

@@ -6,7 +6,7 @@ use super::axes;
 use super::marks::{self, Tone, badge, table};
 use crate::derive::Showing;
 use crate::export::report::highlights::Highlight;
-use crate::export::report::model::{Report, Signature};
+use crate::export::report::model::{Report, Signature, UNWRITTEN_FOLDERS};
 use crate::review::Entry;
 
 /// What an auditor reads first, for each named workload.
@@ -92,6 +92,10 @@ fn coverage(report: &Report<'_>) -> Markup {
                     (marks::showing(phase.showing)) " " b { (phase.name) } ": " (phase.what)
                     @if let Some(remedy) = &phase.remedy { span.aside { " To cover it: " (marks::prose(remedy)) } }
                 }
+            }
+            @if !report.folders.is_empty() {
+                p { (UNWRITTEN_FOLDERS) }
+                ul { @for folder in report.folders { li { code { (folder.path) } ": " (folder.what()) } } }
             }
             @if !report.unrecorded.is_empty() { (axes::item_table(&report.unrecorded)) }
         }
