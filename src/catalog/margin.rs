@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use super::{Arch, Invalid, Syscall};
 
 const SETS: &str = include_str!("data/margin_sets.tsv");
+const REQUESTS: &str = include_str!("data/harmless_requests.tsv");
 
 /// What a call gives that no call of the margin does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
@@ -112,7 +113,26 @@ impl FromStr for MarginSign {
     }
 }
 
+/// The name and the number of each.
+type Requests = Vec<(&'static str, u64)>;
+
 impl Syscall {
+    /// For a call that takes a request: which argument that is, and those that give no power.
+    pub fn harmless_requests(self) -> Option<(usize, &'static Requests)> {
+        static TABLES: LazyLock<[Requests; 2]> = LazyLock::new(|| {
+            ["prctl", "ioctl"].map(|wanted| {
+                let rows = super::rows(REQUESTS).filter(|[call, _, _]| *call == wanted);
+                let number = |hex: &str| u64::from_str_radix(hex.strip_prefix("0x")?, 16).ok();
+                rows.filter_map(|[_, name, hex]| Some((name, number(hex)?))).collect()
+            })
+        });
+        match self.name() {
+            "prctl" => Some((0, &TABLES[0])),
+            "ioctl" => Some((1, &TABLES[1])),
+            _ => None,
+        }
+    }
+
     /// Whether it gives its power whatever its arguments, so that only evidence or a stated need may grant it.
     pub fn gives_new_power(self) -> bool {
         self.margin_set().is_none()
@@ -150,6 +170,13 @@ mod tests {
         for arch in [Arch::X86_64, Arch::Aarch64] {
             assert!(MarginSet::all().iter().all(|set| set.calls(arch).next().is_some()));
         }
+    }
+
+    #[test]
+    fn every_harmless_request_loads() {
+        let loaded =
+            Syscall::all().filter_map(Syscall::harmless_requests).map(|(_, all)| all.len());
+        assert_eq!(loaded.sum::<usize>(), crate::catalog::rows::<3>(REQUESTS).count());
     }
 
     #[test]

@@ -220,6 +220,11 @@ impl Item {
         }
     }
 
+    /// A verdict on a host or a capability is about that grant, whatever calls it then needs.
+    pub fn judged_calls(&self) -> impl Iterator<Item = (Syscall, &CallGrant)> {
+        self.calls().filter(|_| matches!(self.grant, Grant::Calls(_)))
+    }
+
     pub fn calls(&self) -> impl Iterator<Item = (Syscall, &CallGrant)> {
         let calls = if let Grant::Calls(calls) = &self.grant { calls } else { &self.own_calls };
         calls.iter().map(|(call, grant)| (*call, grant))

@@ -52,7 +52,7 @@ fn spell(item: &Item) -> Lines {
         Conflict::Baseline(_) => "forbidden by the baseline".to_string(),
         Conflict::Threat(_) => "forbidden by the threat context".to_string(),
     }));
-    facts.extend(item.calls().map(|(call, grant)| call_fact(call, &grant.arguments)));
+    facts.extend(item.judged_calls().map(|(call, grant)| call_fact(call, &grant.arguments)));
     if let Some((destination, grant)) = item.host() {
         let others = grant.reach.iter().filter(|reach| *reach != destination);
         facts.extend(others.map(|reach| format!("reaches {reach}")));

@@ -130,6 +130,8 @@ fn a_new_trace_reopens_only_what_it_adds() {
         ("capability:CAP_MKNOD", "pending"),
         ("path:/var/tmp", "pending"),
         ("seccomp:allowlist", "stale"),
+        // The traced call leaves it.
+        ("seccomp:margin", "stale"),
         ("signoff:profile", "stale"),
     ];
     assert_eq!(

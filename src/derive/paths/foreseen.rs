@@ -36,7 +36,9 @@ pub fn add_image_volumes(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_
 pub fn add(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>, findings: &mut Vec<Finding>) {
     let life = &inputs.behavior.life;
     let tmp = AbsPath::root().join("/tmp").through(inputs.directory_links);
-    let made = own_folders(inputs).filter(|(path, folder)| is_made_for_it(path, folder));
+    // One that was granted as data fills with time, and must keep its volume.
+    let made = own_folders(inputs)
+        .filter(|(path, folder)| is_made_for_it(path, folder) || inputs.volumes.contains(*path));
     let mut foreseen =
         BTreeMap::from_iter(made.map(|(path, folder)| (path.clone(), made_for_it(path, folder))));
     if life.serves_clients() {
@@ -96,17 +98,19 @@ fn made_for_it(path: &AbsPath, folder: &Folder) -> Item {
         Ownership { uid: 0, gid, .. } => format!("group {gid}"),
         Ownership { uid, .. } => format!("uid {uid}"),
     };
-    Item {
-        reason: format!(
-            "the image has the empty folder {path} for {owner}; nothing was written there yet"
-        ),
+    let mut item = Item {
+        reason: format!("the image has {path} for {owner}, and no recording wrote there yet"),
         breaks: symptom("a feature that no recording used fails, such as an upload or a backup"),
         doubt: Some(
             "a recording of the feature that uses it, or `recorder/collect` in production".into(),
         ),
         causes: BTreeSet::from(["made for it".into()]),
         ..assumed(path, Some(folder.ownership), &Sightings::default())
+    };
+    if let Grant::Path(grant) = &mut item.grant {
+        grant.is_loaded_from = folder.holds == Contents::Code;
     }
+    item
 }
 
 /// Whether the workload might be able to write the directory.

@@ -20,7 +20,7 @@ pub fn of_item(item: &Item) -> Facts {
         }),
     );
     let (free, limited): (Vec<_>, Vec<_>) =
-        item.calls().partition(|(_, grant)| grant.arguments.is_any());
+        item.judged_calls().partition(|(_, grant)| grant.arguments.is_any());
     facts.add_set(Kind::Calls, free.iter().map(|(call, _)| call.name()));
     for (call, grant) in limited {
         let clauses = sorted(grant.arguments.clauses().iter().map(encode_clause));

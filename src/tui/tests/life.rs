@@ -4,7 +4,10 @@ use std::fs;
 
 use super::{Desk, SHOP};
 use crate::derive::ItemId;
-use crate::review::Status::{Accepted, Pending, Stale};
+use crate::input::NamedFile;
+use crate::review::Status::{Accepted, Pending, Rejected, Stale};
+use crate::workspace::Location;
+use crate::workspace::distill::distill;
 
 const MARGIN: &str = "seccomp:margin";
 
@@ -59,4 +62,51 @@ fn nothing_is_called_blocked_unless_the_target_blocks_it() {
 
     fs::write(&desk.request, format!("{SHOP}target: cilium\n")).unwrap();
     desk.open("reviewer-a").press("3").shows("blocked").lacks("ENFORCED").lacks("gap:egress");
+}
+
+/// The sample's nginx, with one more line in its listing.
+fn nginx_with(entry: &str) -> Desk {
+    let desk = Desk::with_sample("nginx");
+    let listing = desk.beside_request("files.txt");
+    fs::write(&listing, fs::read_to_string(&listing).unwrap() + entry).unwrap();
+    desk
+}
+
+#[test]
+fn one_key_adds_a_folder_that_coverage_lists() {
+    let desk = nginx_with(
+        "drwxr-xr-x 33/33 0 2026-01-01 00:00 ./srv/media/\n-rw-r--r-- 33/33 9 2026-01-01 00:00 ./srv/media/a\n",
+    );
+    let mut driver = desk.open("reviewer-a");
+    driver.press("6G").shows("/srv/media").shows("it holds files").shows("+ adds it");
+    assert_eq!(driver.status("path:/srv/media"), None);
+    assert_eq!(driver.press("+").status("path:/srv/media"), Some(Pending));
+    assert_eq!(driver.press("u").status("path:/srv/media"), None);
+}
+
+#[test]
+fn one_key_drops_the_grants_that_the_newest_recording_lacks() {
+    const HOST: &str = "host:192.0.2.20:9000/tcp";
+    let desk = Desk::with_sample("nginx");
+    desk.open("reviewer-a").press("D").shows("shows every grant");
+    let [trace, files, summary] =
+        ["nginx.strace", "files.txt", "nginx.evidence.yaml"].map(|name| desk.beside_request(name));
+    let distill = |from: &[&std::path::PathBuf]| {
+        let from = Vec::from_iter(from.iter().map(|path| NamedFile::at(path)));
+        let location = Location::of(&desk.request);
+        let text = distill(&location, &from, &Default::default(), None, &mut |_, _| {});
+        fs::write(&summary, text.unwrap()).unwrap();
+    };
+    distill(&[&trace, &files]);
+    fs::write(&trace, fs::read_to_string(&trace).unwrap().replace("192.0.2.20", "192.0.2.21"))
+        .unwrap();
+    distill(&[&summary, &trace, &files]);
+    let request = fs::read_to_string(&desk.request).unwrap();
+    fs::write(&desk.request, request.replace("nginx.strace", "nginx.evidence.yaml")).unwrap();
+
+    let mut driver = desk.open("reviewer-a");
+    driver.press("3").shows("seen earlier").shows("D drops all such grants");
+    driver.press("D").shows("Reject 1 grant that the newest recording lacks?").shows(HOST);
+    assert_eq!(driver.press("y").status(HOST), Some(Rejected));
+    assert_eq!(driver.press("u").status(HOST), Some(Pending));
 }

@@ -10,6 +10,7 @@ use super::*;
 use crate::support::project;
 
 const STORED: &str = "tests/fixtures/stored";
+const MARGINS: &str = "db/seccomp:margin db/signoff:profile web/seccomp:margin web/signoff:profile";
 
 /// For each stored approval, the items that are open now, apart from those of its behavior.
 const REOPENED: [(&str, &str); 27] = [
@@ -44,17 +45,17 @@ const REOPENED: [(&str, &str); 27] = [
         "0.2.0-approved/signed-pair",
         "gap:egress path:/app/lib seccomp:allowlist seccomp:margin signoff:profile unrecorded:healthcheck",
     ),
-    ("0.2.0-projects/compose", "db/signoff:profile web/signoff:profile"),
-    ("0.2.0-projects/kubernetes", "db/signoff:profile web/signoff:profile"),
-    ("0.2.0-projects/quadlet", "db/signoff:profile web/signoff:profile"),
-    ("0.2.0-projects/systemd", "db/signoff:profile web/signoff:profile"),
+    ("0.2.0-projects/compose", MARGINS),
+    ("0.2.0-projects/kubernetes", MARGINS),
+    ("0.2.0-projects/quadlet", MARGINS),
+    ("0.2.0-projects/systemd", MARGINS),
     ("0.2.0-requests/claim-1", "gap:egress seccomp:allowlist seccomp:margin signoff:profile"),
-    ("0.2.0-requests/merge-key-2", "signoff:profile"),
+    ("0.2.0-requests/merge-key-2", "seccomp:margin signoff:profile"),
     ("0.2.0-requests/open-removed-file-1", "seccomp:allowlist seccomp:margin signoff:profile"),
     ("0.2.0-requests/skill-volume-1", "seccomp:allowlist seccomp:margin signoff:profile"),
-    ("0.2.0-requests/skill-volume-2", "signoff:profile"),
+    ("0.2.0-requests/skill-volume-2", "seccomp:margin signoff:profile"),
     ("0.2.0-requests/summary-1", "seccomp:allowlist seccomp:margin signoff:profile"),
-    ("0.2.0-requests/summary-2", "signoff:profile"),
+    ("0.2.0-requests/summary-2", "seccomp:margin signoff:profile"),
 ];
 
 fn folders(under: &Path) -> Vec<PathBuf> {
@@ -163,7 +164,7 @@ fn a_changed_item_says_how_and_a_first_sign_off_says_why_it_is_asked_for_again()
     Scratch::with_copy_of(&format!("{STORED}/0.1.0-approved/compose-pair"))
         .on_request("check", "")
         .exits(1)
-        .prints("seccomp:allowlist is stale: new: call ")
+        .prints("; new: call faccessat2, ")
         .prints("with fewer facts than a sign-off now covers");
 }
 

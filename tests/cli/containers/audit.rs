@@ -28,7 +28,7 @@ fn the_filter_logs_what_only_the_profile_refuses() {
     let scratch = over("docker run app", "", &CONNECT);
     bundle(&scratch, "audit");
     assert_eq!(actions_for(&scratch, "read"), ["SCMP_ACT_ALLOW"]);
-    assert_eq!(actions_for(&scratch, "getsid"), ["SCMP_ACT_LOG"]);
+    assert_eq!(actions_for(&scratch, "shmget"), ["SCMP_ACT_LOG"]);
     assert_eq!(actions_for(&scratch, "socket"), ["SCMP_ACT_ALLOW", "SCMP_ACT_LOG"]);
     assert_eq!(actions_for(&scratch, "mount"), ["SCMP_ACT_ERRNO"]);
 

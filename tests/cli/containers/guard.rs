@@ -289,7 +289,7 @@ fn a_changed_filter_changes_the_service() {
         parsed(&draft(&over(SERVICE, keys, &[]), "compose").stdout)["services"]["app"]["labels"]
             .take()
     };
-    assert_ne!(labels(""), labels("needs: {syscalls: [{name: mlock, reason: r}]}"));
+    assert_ne!(labels(""), labels("needs: {syscalls: [{name: shmget, reason: r}]}"));
     assert_eq!(labels(""), labels("needs: {writable_paths: []}"));
 }
 

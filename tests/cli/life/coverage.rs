@@ -61,5 +61,5 @@ fn a_job_that_ran_to_its_end_lacks_nothing() {
 #[test]
 fn without_a_trace_no_phase_is_seen() {
     let report = batch_job("").run(&["derive", REQUEST, "--format", "markdown"]).stdout;
-    assert_eq!(report.matches("no trace shows it").count(), 5, "{report}");
+    assert_eq!(report.matches("no trace shows it").count(), 6, "{report}");
 }

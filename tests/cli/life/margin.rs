@@ -16,7 +16,7 @@ fn each_set_comes_only_with_its_behavior() {
     let handler = "rt_sigaction(SIGCHLD, {sa_handler=0x55d0, sa_mask=[], sa_flags=0}, NULL, 8) = 0";
     let cases: [(&[&str], &str); 4] = [
         (&[WRITE_STATE], WRITING),
-        (&LISTEN, "sendmsg recvmsg sendto getpeername"),
+        (&LISTEN, "recvmsg sendto getpeername"),
         (&[FORK], "waitid vfork setsid"),
         (&[handler], "clone wait4 rseq"),
     ];
@@ -32,7 +32,7 @@ fn the_margin_cites_the_behavior_and_gives_no_new_power() {
     let scratch = traced("", &[WRITE_STATE, FORK, "sendto(1, \"\", 0, 0, NULL, 0) = 0"]);
     let citations = scratch.items(REQUEST)[MARGIN]["citations"].to_string();
     assert!(citations.contains("/var/lib/app/state"), "{citations}");
-    assert_refuses(&scratch, "socket socketpair connect listen setuid mknodat ptrace mount clone3");
+    assert_refuses(&scratch, "socket connect listen setuid memfd_create ptrace mount clone3");
 }
 
 #[test]

@@ -3,9 +3,12 @@
 mod architectures;
 mod commands;
 mod coverage;
+mod folders;
 mod implied;
 mod margin;
+mod powers;
 mod runs;
+mod stated;
 
 use std::collections::BTreeSet;
 

@@ -6,6 +6,7 @@ mod recorder;
 mod recordings;
 mod setup;
 mod shipping;
+mod shrinking;
 
 use crate::requests::{WRITE_STATE, trace};
 use crate::support::{DIGEST, Run, Scratch};

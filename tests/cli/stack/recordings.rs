@@ -51,7 +51,8 @@ fn an_approved_workload_reopens_only_for_what_its_profile_would_block() {
     super::shipping::approve(&scratch);
     let before = files_in(&scratch, "security");
     // The margin allows this call already.
-    record(&scratch, "db", DIGEST, &["getppid() = 1"], &[]).says("kept db.evidence.yaml");
+    record(&scratch, "db", DIGEST, &[WRITE_STATE, "getppid() = 1"], &[])
+        .says("kept db.evidence.yaml");
     assert_eq!(files_in(&scratch, "security"), before);
     record(&scratch, "db", DIGEST, &CONNECT, &[]).says("added to db.evidence.yaml");
 }

@@ -139,5 +139,5 @@ fn audit_mode_restates_a_baseline_of_another_platform() {
 fn a_filter_that_kills_leaves_out_a_call_by_which_systemd_would_drop_privileges() {
     let lines = Case::new("SystemCallFilter=@system-service", &[]).values("SystemCallFilter");
     let taken_out = lines.iter().filter_map(|line| line.strip_prefix('~'));
-    assert!(taken_out.flat_map(str::split_whitespace).any(|call| call == "capget"), "{lines:?}");
+    assert!(taken_out.flat_map(str::split_whitespace).any(|call| call == "prctl"), "{lines:?}");
 }

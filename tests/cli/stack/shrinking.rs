@@ -1,0 +1,83 @@
+//! Grants that the newest recording lacks.
+
+use super::{record, stack};
+use crate::requests::{CONNECT, WRITE_STATE, trace, traced};
+use crate::support::{DIGEST, Scratch};
+
+const WEB: &str = "security/web.yaml";
+const HOST: &str = "host:192.0.2.7:443/tcp";
+const PID_FILE: &str = "creat(\"/run/app.pid\", 0644) = 5";
+
+fn unseen(scratch: &Scratch, request: &str) -> Vec<String> {
+    let items = scratch.items(request).into_iter();
+    items.filter(|(_, item)| item["unseen"] == true).map(|(id, _)| id).collect()
+}
+
+fn approved() -> Scratch {
+    let scratch = stack();
+    record(&scratch, "db", DIGEST, &[], &[]);
+    record(&scratch, "web", DIGEST, &[&CONNECT[..], &[WRITE_STATE, PID_FILE]].concat(), &[]);
+    super::shipping::approve(&scratch);
+    scratch
+}
+
+#[test]
+fn they_are_marked_without_reopening_anything_until_a_recording_shows_them_again() {
+    let scratch = approved();
+    scratch.run(&["export", "security", "--output", "hardened"]).exits(0);
+    assert_eq!(unseen(&scratch, WEB), [""; 0]);
+    record(&scratch, "web", DIGEST, &[PID_FILE], &[]).says("only in earlier recordings: host:");
+    assert_eq!(unseen(&scratch, WEB), [HOST, "path:/var/lib/app"]);
+    scratch.run(&["items", WEB]).prints("NOT IN THE NEWEST RECORDING");
+    scratch.run(&["check", "security", "--exported", "hardened"]).exits(0);
+    record(&scratch, "web", DIGEST, &[WRITE_STATE, PID_FILE], &[]);
+    assert_eq!(unseen(&scratch, WEB), [HOST]);
+}
+
+#[test]
+fn one_command_drops_them_and_leaves_a_volume_alone() {
+    let (scratch, next) = (approved(), DIGEST.replace("0123", "4567"));
+    record(&scratch, "web", &next, &[], &[]);
+    let prune = || scratch.run(&["prune", "security", "--reviewer", "reviewer-a"]).exits(0);
+    prune()
+        .prints("dropped web/path:/run")
+        .says("kept web/path:/var/lib/app")
+        .says("Rejected 2 grants");
+    let items = scratch.items(WEB);
+    let statuses = [HOST, "path:/run", "path:/var/lib/app"].map(|id| items[id]["status"].clone());
+    assert_eq!(statuses, ["rejected", "rejected", "accepted"]);
+    prune().says("Nothing was dropped");
+    record(&scratch, "web", &next, &CONNECT, &[])
+        .says(&format!("pruned, and needed again: {HOST}"));
+}
+
+#[test]
+fn a_stated_need_is_never_marked() {
+    let scratch = approved();
+    scratch
+        .run(&["amend", WEB, "add", HOST, "--reviewer", "reviewer-a", "--reason", "nightly"])
+        .exits(0);
+    record(&scratch, "web", DIGEST, &[WRITE_STATE, PID_FILE], &[]);
+    assert_eq!(unseen(&scratch, WEB), [""; 0]);
+}
+
+#[test]
+fn only_a_whole_run_of_the_main_program_is_a_newest_recording() {
+    let scratch = traced("", &CONNECT);
+    scratch.run(&["distill", "app.yaml", "--output", "app.evidence.yaml"]).exits(0);
+    scratch.edit("app.yaml", "app.strace", "app.evidence.yaml");
+    for (program, marked) in [("/usr/bin/backup", &[][..]), ("/app/run", &[HOST][..])] {
+        scratch.write("new.strace", trace(&[]).replace("/app/run", program));
+        let add =
+            ["distill", "app.yaml", "--from", "new.strace", "--add", "-o", "app.evidence.yaml"];
+        scratch.run(&add).exits(0);
+        assert_eq!(unseen(&scratch, "app.yaml"), marked, "{program}");
+    }
+}
+
+#[test]
+fn a_recording_ends_with_what_it_saw_and_what_is_still_unseen() {
+    record(&stack(), "web", DIGEST, &[&CONNECT[..], &[WRITE_STATE]].concat(), &[])
+        .says("seen: start, work and stop, with 1 program, 0 clients, 1 destination and 1 written folder")
+        .says("not seen: second start");
+}
