@@ -61,7 +61,7 @@ pub struct Item {
     pub is_declared_peer: bool,
     /// For the allowlist: calls that the workload makes and that get ENOSYS, so that it falls back.
     pub redirected: BTreeSet<Syscall>,
-    /// For a host or a capability that is only stated: the calls that it needs beyond the allowlist.
+    /// For a host or a capability: the calls that it needs beyond the allowlist.
     pub own_calls: Arc<BTreeMap<Syscall, CallGrant>>,
     /// For the margin: its sets in order, dropped ones too.
     pub parts: Vec<MarginPart>,

@@ -15,7 +15,7 @@ use crate::baseline::Setting;
 use crate::catalog::{CallSet, Family, Syscall};
 use crate::posture::{RiskLevel, Seccomp};
 
-/// `others` are the items of the other axes. Each that is only stated gains the calls that it needs.
+/// `others` are the items of the other axes. Each gains the calls that only it needs.
 pub fn items(inputs: &Inputs<'_>, others: &mut [Item], findings: &mut Vec<Finding>) -> Vec<Item> {
     let ordinary = ordinary_filter(inputs.arch);
     let sorter = Sorter::of(inputs, others, &ordinary, findings);

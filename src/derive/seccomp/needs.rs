@@ -144,12 +144,12 @@ pub fn client_kind(to: &Destination) -> ClientKind {
     (to.protocol, is_ipv6)
 }
 
-pub fn of_stated_capability(
+pub fn of_capability(
     capability: Capability,
     inputs: &Inputs<'_>,
     ordinary: &Seccomp,
 ) -> Vec<CallNeed> {
-    let reason = format!("{capability} is stated, and is used through this call");
+    let reason = format!("{capability} is used through this call");
     let implied = |name: &str| {
         let call = Syscall::named(name).filter(|call| call.exists_on(inputs.arch))?;
         Some(CallNeed::usual(call, Basis::Implied, "implied", &reason, ordinary))

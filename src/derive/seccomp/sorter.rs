@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::needs;
 use super::needs::CallNeed;
-use crate::catalog::{Syscall, always_falls_back, enosys_fallbacks, implied_calls};
+use crate::catalog::{Capability, Syscall, always_falls_back, enosys_fallbacks, implied_calls};
 use crate::derive::phrases::{list, short_list};
 use crate::derive::{Basis, CallGrant, Finding, Inputs, Item, ItemId};
 use crate::posture::{ArgumentSet, Axis, Seccomp};
@@ -63,17 +63,21 @@ impl<'a> Sorter<'a> {
         sorter
     }
 
-    /// A grant that is only stated holds the ordinary calls that it needs, so that they come and go with it.
+    /// A host or a capability holds the ordinary calls that only it needs, so that they come and go with it.
     fn give_own_calls(&mut self, items: &mut [Item], inputs: &Inputs<'_>) {
         let known_clients = needs::known_clients(inputs.behavior);
         let mut client = None;
-        for item in items.iter_mut().filter(|item| item.seen.count == 0) {
+        for item in items {
             item.own_calls = match item.host() {
+                Some(_) if item.seen.count > 0 => continue,
                 Some((to, _)) if known_clients.contains(&needs::client_kind(to)) => continue,
                 Some(_) => client
                     .get_or_insert_with(|| self.missing(needs::of_a_client(inputs, self.ordinary)))
                     .clone(),
-                None => self.missing(of_capability(item, inputs, self.ordinary)),
+                None if matches!(item.id, ItemId::Capability(_)) => {
+                    self.missing(of_capability(item, inputs, self.ordinary))
+                }
+                None => continue,
             };
             if !item.own_calls.is_empty() {
                 let calls = list(item.own_calls.keys());
@@ -233,8 +237,12 @@ impl<'a> Sorter<'a> {
 
 fn of_capability(item: &Item, inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<CallNeed> {
     match item.id {
+        // A program changes user in several ways, and a recording shows only some.
+        ItemId::Capability(capability @ (Capability::Setuid | Capability::Setgid)) => {
+            needs::of_capability(capability, inputs, ordinary)
+        }
         ItemId::Capability(capability) if item.seen.count == 0 => {
-            needs::of_stated_capability(capability, inputs, ordinary)
+            needs::of_capability(capability, inputs, ordinary)
         }
         _ => Vec::new(),
     }

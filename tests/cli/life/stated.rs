@@ -63,3 +63,10 @@ fn an_ordinary_call_is_judged_with_the_allowlist() {
     let run = scratch.verdict(REQUEST, "syscall:creat", "accept", "reviewer-a");
     run.exits(2).says("give the verdict on seccomp:allowlist");
 }
+
+#[test]
+fn a_change_of_user_brings_its_other_forms() {
+    let scratch = traced("", &["setresuid(13, 13, 0) = 0"]);
+    assert_allows(&scratch, "setuid setreuid");
+    assert_refuses(&scratch, "setgid");
+}
