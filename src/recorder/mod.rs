@@ -11,7 +11,7 @@ use crate::derive::phrases::list;
 use crate::input::{Error, NamedFile, Result};
 
 /// The files that an operator runs.
-pub const COMMANDS: [&str; 2] = ["start", "stop"];
+pub const COMMANDS: [&str; 3] = ["start", "run", "stop"];
 pub const SETTINGS: &str = "settings.sh";
 /// This folder exists from `start` to `stop`.
 pub const STATE: &str = "state";
@@ -96,7 +96,11 @@ pub fn write(workloads: &[ToRecord], places: &Places<'_>) -> Result<Recorder> {
             "# Traces hold the start of every buffer, so nothing here is to be committed.\n*\n",
         ),
         script!("start.sh" as "start"),
+        script!("run.sh" as "run"),
         script!("stop.sh" as "stop"),
+        script!("second-start.sh"),
+        script!("raw.sh"),
+        script!("join-runs.awk"),
         script!("common.sh"),
         script!("copy-tracer.sh"),
     ];

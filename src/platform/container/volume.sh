@@ -1,12 +1,14 @@
-# What Compose and `docker run` share. The kit lies in a volume, which works with any engine, near or far.
+# What Compose and `docker run` share. Each replica has its kit in a volume of its own, which works with
+# any engine, near or far.
 
-# shellcheck source=image.sh
-. "$(dirname "$0")/image.sh"
+# shellcheck source=mounts.sh
+. "$(dirname "$0")/mounts.sh"
 
-volume_of() { echo "$(cat "$state/prefix")-$1"; }
+# Traced containers have it. One that only borrows their volumes does not.
+traced_label=sandbox-harden.recording
 
-fetch_tracer() {
-    echo "sandbox-harden-recording-$(date +%s)-$$" > "$state/prefix"
+fetch_tracer() (
+    : > "$state/replicas"
     make_kit "$state/kit"
     if [ -z "${TRACER_IMAGE:-}" ] && has_own_tracer; then
         sh -e "$here/copy-tracer.sh" "$state/kit/tracer"
@@ -25,28 +27,11 @@ fetch_tracer() {
     engine start --attach "$idle" >&2 ||
         fail "$TRACER_IMAGE gave no strace" "use an image with strace, sh and ldd, such as tracer.Dockerfile"
     engine cp "$idle:/tracer" "$state/kit/tracer"
-    remove_idle
-}
+    remove_container "$idle"
+)
 
-# Prints the files in the mounts of container $1, under the paths that it sees them at. The engine makes
-# /run/secrets itself, so that folder is listed whole.
-list_mounts() {
-    inspect "$1" '{{range .Mounts}}{{if ne .Type "tmpfs"}}{{.Source}}|{{println .Destination}}{{end}}{{end}}' |
-        sed 's,.*|/run/secrets/.*,|/run/secrets,' | sort -u -t '|' -k 2 | while IFS='|' read -r source target; do
-        case $source in / | /proc | /proc/* | /sys | /sys/* | /dev | /dev/* | *.sock) continue ;; esac
-        [ -n "$target" ] || continue
-        # The archive names each file from the mount's own folder.
-        engine cp "$1:$target" - 2> /dev/null | tar --numeric-owner -tvf - 2> /dev/null |
-            TARGET=${target#/} awk '
-                BEGIN { target = ENVIRON["TARGET"]; own = target; sub(/.*\//, "", own) }
-                NR > 200000 { exit }
-                { at = index($0, " " own "/"); if (!at) at = length($0) - length(own) }
-                { print substr($0, 1, at) target substr($0, at + 1 + length(own)) }'
-    done
-}
-
-# Learns workload $1 from its container $2, which has not run under the tracer, and fills its volume.
-prepare() {
+# Learns workload $1 from its container $2, which has not run under the tracer.
+prepare() (
     image=$(inspect "$2" '{{.Image}}')
     digest=$(inspect "$2" '{{.Config.Image}}')
     case $digest in
@@ -58,53 +43,123 @@ prepare() {
     keep_image "$1" "$image"
     note_image_user "$1" start "$(inspect "$2" '{{.Config.User}}')"
     list_mounts "$2" > "$found/$1/volumes.txt"
-    make_idle "$image" --volume "$(volume_of "$1"):/.recording"
-    engine cp "$state/kit/." "$idle:/.recording"
-    remove_idle
-}
+)
 
 first_word() {
     inspect "$1" '{{range .Config.Entrypoint}}{{println .}}{{end}}{{range .Config.Cmd}}{{println .}}{{end}}' |
         sed -n 1p
 }
 
-containers_of() { engine ps --all --quiet --filter "volume=$(volume_of "$1")"; }
+# Replica $2 of workload $1 has the volume $3.
+note_replica() { echo "$1 $2 $3" >> "$state/replicas"; }
 
-# Returns once workload $1 is healthy, or runs and has no health check, or has ended well.
-await() {
-    for id in $(containers_of "$1"); do
-        restarts=0
-        while :; do
-            now=$(inspect "$id" '{{.State.Status}} {{.State.ExitCode}} {{with .State.Health}}{{.Status}}{{end}}') ||
-                break
-            case $now in
-            'running 0 starting') sleep 1 ;;
-            'running 0 ' | 'running 0 healthy' | 'exited 0 '*) break ;;
-            *)
-                # A service may fail until its database is up.
-                restarts=$((restarts + 1))
-                if [ "${now%% *}" = restarting ] && [ "$restarts" -lt 30 ]; then sleep 1 && continue; fi
-                engine logs --tail 20 "$id" >&2 || :
-                fail "$1 did not come up ($now)" \
-                    "check that it starts without the recorder; if it must be process 1, set PROCESS_1=yes"
-                ;;
-            esac
-        done
+# Calls "$@" with the workload and the number of each replica, in the order of standard input.
+for_each() (
+    while read -r name replica _ <&3; do "$@" "$name" "$replica" < /dev/null; done 3<&0
+)
+
+volume_of() { awk -v replica="$1 $2" '$1 " " $2 == replica { print $3 }' "$state/replicas"; }
+
+# The container of replica $2 of workload $1, if it passes the filters that follow.
+container_of() (
+    volume=$(volume_of "$1" "$2")
+    shift 2
+    engine ps --all --quiet --filter "volume=$volume" --filter "label=$traced_label" "$@" | sed -n 1p
+)
+
+# The replica's own container may be gone, so its volume is reached through another.
+open_volume() { make_idle "$(cat "$state/$1.image")" --volume "$(volume_of "$1" "$2"):/.recording"; }
+
+fill_volume() (
+    idle=$(open_volume "$1" "$2")
+    engine cp "$state/kit/." "$idle:/.recording"
+    remove_container "$idle"
+)
+
+condition() (
+    id=$(container_of "$1" "$2")
+    [ -n "$id" ] || { echo gone && exit; }
+    case $(inspect "$id" '{{.State.Status}} {{.State.ExitCode}} {{with .State.Health}}{{.Status}}{{end}}') in
+    'running 0 starting') echo starting ;;
+    'running 0 healthy') echo healthy ;;
+    'running 0 ') echo running ;;
+    'exited 0 '* | 'stopped 0 '*) echo ended ;;
+    restarting*) echo restarting ;;
+    *) echo failed ;;
+    esac
+)
+
+live_trace() { engine cp "$(container_of "$1" "$2"):/.recording/traces/start.strace" - | tar -xOf -; }
+
+last_words() { engine logs --tail 20 "$(container_of "$1" "$2")" 2>&1; }
+
+# Returns once the replica is healthy, or runs and has no health check, or has ended well.
+await() (
+    restarts=0
+    while :; do
+        case $(condition "$1" "$2") in
+        starting) ;;
+        # A service may fail until its database is up.
+        restarting) [ "$((restarts += 1))" -lt 30 ] || break ;;
+        failed) break ;;
+        *) exit 0 ;;
+        esac
+        sleep 1
     done
+    last_words "$1" "$2" >&2 || :
+    fail "$1 did not come up" "check that it starts without the recorder; if it must be process 1, set PROCESS_1=yes"
+)
+
+# Call it before the replica is stopped for the first time.
+note_job() {
+    [ ! -e "$runs/$1/$2/is-asked" ] || return 0
+    if [ "$(condition "$1" "$2")" = ended ]; then : > "$runs/$1/$2/is-job"; fi
+    : > "$runs/$1/$2/is-asked"
 }
 
-collect() {
-    make_idle "$(cat "$state/$1.image")" --volume "$(volume_of "$1"):/.recording"
-    engine cp "$idle:/.recording/traces" "$state/$1.traces"
-    remove_idle
-    find "$state/$1.traces" -type f -name '*.strace' -exec mv {} "$found/$1" \;
-    rm -r "$state/$1.traces"
-    trim_traces "$found/$1"
+# Moves the traces of run $1 out of the volume of replica $3 of workload $2.
+collect_run() (
+    folder=$runs/$2/$3
+    idle=$(open_volume "$2" "$3")
+    rm -rf "$folder/part"
+    if [ ! -d "$folder/$1" ]; then
+        engine cp "$idle:/.recording/traces" "$folder/part"
+        mv "$folder/part" "$folder/$1"
+    fi
+    # An engine cannot remove a file, so the next run gets empty ones that any user may write.
+    make_kit "$folder/part"
+    for trace in "$folder/$1"/*.strace; do
+        [ ! -f "$trace" ] || (umask 0 && : > "$folder/part/traces/${trace##*/}")
+    done
+    engine cp "$folder/part/." "$idle:/.recording"
+    rm -r "$folder/part"
+    remove_container "$idle"
+)
+
+# Runs the rest of the words in workload $1, into the trace $2, as the user $3 or else as its own.
+run_inside() {
+    check_engine
+    running=''
+    while [ -z "$running" ] && read -r name replica _; do
+        [ "$name" != "$1" ] || running=$(container_of "$name" "$replica" --filter status=running)
+    done < "$state/replicas"
+    [ -n "$running" ] || fail "no container of $1 is running" "start it, or use a workload that stays up"
+    trace=$2
+    [ "$replica" = 1 ] || trace=$2.$replica
+    note_image_user "$1" "$trace" "${3:-$(inspect "$running" '{{.Config.User}}')}"
+    words="$running $(tracer /.recording "$2")"
+    [ -z "$3" ] || words="--user $3 $words"
+    if [ -t 0 ] && [ -t 1 ]; then words="--tty $words"; fi
+    shift 3
+    # shellcheck disable=SC2086 # Several words.
+    engine exec --interactive $words "$@"
 }
+
+finish() { :; }
 
 remove_volumes() {
     remove_idle
-    for name in $(recorded); do
-        engine volume rm "$(volume_of "$name")" > /dev/null 2>&1 || :
-    done
+    [ -s "$state/replicas" ] || return 0
+    # shellcheck disable=SC2046 # A list of names.
+    engine volume rm $(cut -d ' ' -f 3 "$state/replicas") > /dev/null 2>&1 || :
 }

@@ -257,19 +257,34 @@ fetch() {
     tar -C "$state/pod" -xf "$state/pod.tar"
     for each in $(recorded); do
         [ -d "$state/pod/$each" ] || continue
-        trim_traces "$state/pod/$each"
-        for file in "$state/pod/$each"/*; do
-            # A file may hold several runs.
-            if [ -f "$file" ] && [ ! -L "$file" ]; then cat "$file" >> "$found/$each/${file##*/}"; fi
-        done
+        listing=$state/pod/$each/volumes.txt
+        if [ -f "$listing" ] && [ ! -L "$listing" ]; then cat "$listing" >> "$found/$each/volumes.txt"; fi
+        mv "$state/pod/$each" "$runs/$each/$(claim_number "$runs/$each")/1"
     done
 }
 
-finish() {
+running_pods() {
+    kubectl get pods --selector "sandbox-harden-recording=$label" --field-selector status.phase=Running --output name
+}
+
+# Runs the rest of the words in workload $1, into the trace $2.
+run_inside() {
+    [ -z "$3" ] || fail "kubectl runs a command only as the container's own user" "leave out --user"
+    locate "$1"
+    running=$(running_pods | sed -n 1p)
+    [ -n "$running" ] || fail "no pod of $object is running" "read its events"
+    words=$(tracer /.recording "$1/$2")
+    shift 3
+    # shellcheck disable=SC2086 # The tracer is several words.
+    kubectl exec --stdin "$running" --container "$container" -- $words "$@"
+}
+
+finish() { :; }
+
+end_run() {
     for name in $(objects); do
         locate "$name"
-        pods=$(kubectl get pods --selector "sandbox-harden-recording=$label" \
-            --field-selector status.phase=Running --output name)
+        pods=$(running_pods)
         [ -n "$pods" ] || say "warning: no pod of $object is running"
         for running in $pods; do fetch "$running"; done
     done

@@ -27,8 +27,9 @@ function traced(key, number,    command, prefix, name, words, word) {
     # These run outside the sandbox, so what they do is no part of it.
     if (prefix ~ /[+|]/ || (start_only && key != "ExecStart")) return command
     command = substr(command, RLENGTH + 1)
-    name = key == "ExecStart" ? "start" : key "." number
-    if (!noted[name]++) print name, (prefix ~ /!/ && prefix !~ /!!/ ? "root" : "own") > users
+    # The tracer of one line may still be at work when the next begins, so each line has its own trace.
+    name = key == "ExecStart" && !mains++ ? "start" : key "." number
+    print name, (prefix ~ /!/ && prefix !~ /!!/ ? "root" : "own") > users
     words = tracer
     sub(/@/, name, words)
     if (key == "ExecStart") words = words " -D"

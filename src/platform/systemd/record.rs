@@ -3,7 +3,10 @@
 use crate::recorder::Runner;
 
 pub const SYSTEMD: Runner = Runner {
-    scripts: &[("exec-lines.awk", include_str!("exec-lines.awk"))],
+    scripts: &[
+        ("exec-lines.awk", include_str!("exec-lines.awk")),
+        ("put-away.sh", include_str!("put-away.sh")),
+    ],
     needs_an_image: false,
     settings: |name, baseline| {
         vec![("subject", format!("{}.service", baseline.name.as_deref().unwrap_or(name)))]

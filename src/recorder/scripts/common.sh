@@ -1,7 +1,15 @@
 # The recipe, and what every platform's script needs.
 #
-# platform.sh adds four steps: check_host changes nothing; begin starts the workloads; finish stops
-# them and collects the traces; restore takes away what begin set up, however far that got.
+# platform.sh adds these steps:
+#   check_host    changes nothing
+#   begin         starts the workloads
+#   run_inside    runs a command in one of them
+#   end_run       stops them, and puts the traces of run $1 under $runs
+#   start_again   starts them a second time, and calls await_second_start for each replica
+#   finish        adds what only the joined traces can tell
+#   restore       takes away what begin set up, however far that got
+#
+# All variables are global, so a function that needs some of its own has a subshell for its body.
 
 # shellcheck source=settings.sh
 . "$(dirname "$0")/settings.sh"
@@ -10,6 +18,11 @@ here=$(CDPATH='' cd "$(dirname "$0")" && pwd)
 state=$here/state
 # A folder for each workload: its traces, its listings and facts.yaml.
 found=$state/found
+# The traces until they are joined, as WORKLOAD/REPLICA/RUN/NAME.strace.
+# shellcheck disable=SC2034 # The other scripts read it.
+runs=$state/runs
+# The recordings that have ended, each under its number, and the images that they share.
+raw=$here/raw
 
 say() { printf '%s\n' "$*" >&2; }
 
@@ -22,9 +35,10 @@ fail() {
 has() { command -v "$1" > /dev/null; }
 
 # The words that go before a command to trace it into $2.strace. $1 is the kit, as the workload sees it.
-# The main program adds -D, which keeps it the process that gets the signals.
+# The main program adds -D, which keeps it the process that gets the signals. 4096 bytes hold any
+# DNS answer that comes by UDP.
 tracer() {
-    echo "$1/tracer/loader --library-path $1/tracer $1/tracer/strace -f -yy -s 256 -A -o $1/traces/$2.strace"
+    echo "$1/tracer/loader --library-path $1/tracer $1/tracer/strace -f -yy -s 4096 -A -o $1/traces/$2.strace"
 }
 
 # Words from standard input, as the start of a JSON list.
@@ -44,7 +58,7 @@ make_kit() {
 }
 
 # Traces hold the start of every buffer, so only their owner may read them.
-make_raw_folder() { [ -d "$here/raw" ] || mkdir -m 700 "$here/raw"; }
+make_raw_folder() { [ -d "$raw" ] || mkdir -m 700 "$raw"; }
 
 # Sets `chosen` to the workloads named, or to all.
 choose() {
@@ -72,12 +86,15 @@ note_workload() {
 # Trace $2 of workload $1 starts as user $3 and group $4.
 note_user() { echo "  $2: {user: $3, group: $4}" >> "$found/$1/facts.yaml"; }
 
-# A health check that the stop cut short leaves half a line.
-trim_traces() {
-    for trace in "$1"/*.strace; do
-        if [ -s "$trace" ] && [ "${trace##*/}" != start.strace ] && [ -n "$(tail -c 1 "$trace")" ]; then
-            sed '$d' "$trace" > "$trace.whole"
-            mv "$trace.whole" "$trace"
-        fi
+# Prints the lowest number that has no folder in $1, and makes that folder, so no two callers get the same.
+claim_number() (
+    mkdir -p "$1"
+    number=1
+    until mkdir "$1/$number" 2> /dev/null; do
+        [ -d "$1/$number" ] || fail "$1 cannot be written" "make room on its disk, or run this as its owner"
+        number=$((number + 1))
     done
-}
+    echo "$number"
+)
+
+backwards() { sed '1!G;h;$!d'; }

@@ -15,26 +15,28 @@ check_engine() {
         fail "the engine does not answer $1" "start it, or run this as a user who may use it"
 }
 
-# A container of image $1 that never runs, made with the flags that follow. `restore` removes it.
-make_idle() {
-    idle_image=$1
+# Prints the id of a container that never runs, of image $1 and with the flags that follow.
+make_idle() (
+    source=$1
     shift
-    idle=$(engine create --network none --entrypoint none "$@" "$idle_image")
-    echo "$idle" >> "$state/idle"
-}
+    id=$(engine create --network none --entrypoint none "$@" "$source") || exit
+    echo "$id" | tee -a "$state/idle"
+)
 
+remove_container() { engine rm --force --volumes "$@" > /dev/null 2>&1 || :; }
+
+# Those that a failure left behind.
 remove_idle() {
-    [ -s "$state/idle" ] || return 0
-    while read -r idle; do engine rm -v "$idle" > /dev/null 2>&1 || :; done < "$state/idle"
-    rm "$state/idle"
+    # shellcheck disable=SC2046 # A list of ids.
+    [ ! -s "$state/idle" ] || remove_container $(cat "$state/idle")
 }
 
 # Gives workload $1 the files of image $2. They settle the capabilities, and the code cuts the margin.
-keep_image() {
+keep_image() (
     make_raw_folder
-    mkdir -p "$here/raw/images"
-    archive=$here/raw/images/$(engine image inspect --format '{{.Id}}' "$2" | sed 's/.*://').tar
-    make_idle "$2"
+    mkdir -p "$raw/images"
+    archive=$raw/images/$(engine image inspect --format '{{.Id}}' "$2" | sed 's/.*://').tar
+    idle=$(make_idle "$2")
     if [ ! -e "$archive" ]; then
         engine export "$idle" > "$archive.part"
         mv "$archive.part" "$archive"
@@ -43,8 +45,8 @@ keep_image() {
     for table in passwd group; do
         engine cp "$idle:/etc/$table" - 2> /dev/null | tar -xOf - > "$state/$1.$table" 2> /dev/null || :
     done
-    remove_idle
-}
+    remove_container "$idle"
+)
 
 # As a JSON list. The engine takes a relative path from the root.
 volumes_of_image() {
@@ -54,7 +56,7 @@ volumes_of_image() {
 }
 
 # Trace $2 of workload $1 starts as $3, which is USER[:GROUP], by name or number, or empty for root.
-note_image_user() {
+note_image_user() (
     ids=$(awk -F: -v wanted="${3:-0}" '
         BEGIN { split(wanted, part, ":"); user = part[1]; group = part[2]; usual = 0 }
         FILENAME ~ /passwd$/ && !seen && ($1 == user || $3 == user) { seen = 1; user = $3; usual = $4 }
@@ -65,7 +67,7 @@ note_image_user() {
     *[!0-9\ ]*) fail "the image of $1 does not know its user $3" "give the user as a number" ;;
     esac
     note_user "$1" "$2" "${ids% *}" "${ids#* }"
-}
+)
 
 # An init of the engine's adopts strace, so that an entrypoint that waits for all of its children can
 # end. An entrypoint $1 that is itself an init has to stay process 1.

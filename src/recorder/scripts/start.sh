@@ -7,6 +7,8 @@
 set -eu
 # shellcheck source=compose.sh
 . "$(dirname "$0")/platform.sh"
+# shellcheck source=raw.sh
+. "$here/raw.sh"
 
 [ ! -e "$state" ] || fail "a recording is under way" "end it with: sh $(dirname "$0")/stop"
 check_host "$@"
@@ -18,6 +20,7 @@ abandon() {
     trap '' HUP INT TERM
     restore failed
     rm -rf "$state"
+    drop_unused_images
     [ "$status" = 0 ] || say "The recording did not start, and what it had set up is removed."
     exit "$status"
 }
@@ -30,4 +33,6 @@ begin "$@"
 
 trap - EXIT
 say "Recording: $(recorded | xargs)."
-say "Send each kind of request, reload, and run the timed jobs. Then: sh $(dirname "$0")/stop"
+say "Send each kind of request, reload, and run the timed jobs."
+say "Record a command that people run by hand with: sh $(dirname "$0")/run WORKLOAD COMMAND..."
+say "Then: sh $(dirname "$0")/stop"

@@ -1,7 +1,8 @@
-# Records a Compose stack, through an override file that puts strace before each command.
+# Records the chosen services of a Compose stack. Compose is told each service by name, and never follows
+# a dependency itself, since it would make that one again from files that may lack its hardening.
 
-# shellcheck source=volume.sh
-. "$(dirname "$0")/volume.sh"
+# shellcheck source=override.sh
+. "$(dirname "$0")/override.sh"
 
 compose() { with_deployment compose_after "$#" "$@"; }
 
@@ -19,6 +20,9 @@ compose_after() {
 
 traced_compose() { compose --file "$state/recording.yaml" "$@"; }
 
+# To these files, the guards of a hardened stack are orphans.
+export COMPOSE_IGNORE_ORPHANS=true COMPOSE_REMOVE_ORPHANS=false
+
 check_host() {
     choose "$@"
     check_engine
@@ -27,122 +31,176 @@ check_host() {
     compose config --quiet || fail "Compose refuses the stack's files" "correct what it names above"
 }
 
-# Naming a service starts it even when it is in a profile.
-services() {
-    compose config --services
+service_of() (describe "$1" && echo "$subject")
+
+# The stack's containers that pass the filters, without those of `compose run`.
+in_stack() {
+    engine ps --all --quiet --no-trunc --filter "label=com.docker.compose.project=$(cat "$state/stack")" \
+        --filter label=com.docker.compose.oneoff=False "$@"
+}
+
+# The containers of service $1 that pass the filters that follow.
+of_service() (
+    service=$1
+    shift
+    in_stack --filter "label=com.docker.compose.service=$service" "$@"
+)
+
+running_of() { of_service "$1" --filter status=running --filter status=restarting --filter status=paused; }
+
+# What hardening added to service $1: the holder of its network, and then its guard.
+guards_of() (
+    for name in net net-egress guard guard-egress; do
+        of_service "$1-$name" --filter "label=sandbox-harden.role=${name%-egress}"
+    done
+)
+
+# Stops service $1 with its guards, and the replicas that hardening made into services. They hold its ports.
+stop_whole() (
+    copies=$(for id in $(in_stack --filter "label=sandbox-harden.replica-of=$1"); do
+        inspect "$id" '{{index .Config.Labels "com.docker.compose.service"}}'
+    done)
+    for service in "$1" $copies; do stop_containers "$(of_service "$service")"; done
+    stop_containers "$(for service in "$1" $copies; do guards_of "$service"; done)"
+)
+
+# shellcheck disable=SC2086 # A list of ids.
+stop_containers() { [ -z "$1" ] || engine stop $1 > /dev/null; }
+
+# The services that the recorded ones depend on. With no workload named, all the others.
+other_services() {
+    {
+        [ $# -gt 0 ] || compose config --services
+        on recorded-services compose config |
+            awk '/^[^ ]/ { in_services = ($0 == "services:") } in_services && /^  [^ ]/ { print $1 }' | tr -d '":'
+    } | sort -u | grep -vxFf "$state/recorded-services" || :
+}
+
+# Runs the rest of the words on the services in the list $1, if it has any.
+on() (
+    list=$state/$1
+    shift
+    # shellcheck disable=SC2046 # A service's name is one word.
+    [ ! -s "$list" ] || "$@" $(cat "$list")
+)
+
+# Notes what `restore` has to put back: the services that are `new`, and those that are `borrowed`.
+take_stock() {
+    compose config | sed -n 's/^name: //p' | tr -d "\"'" > "$state/stack"
+    [ -n "$(in_stack)" ] || : > "$state/is-new"
     for name in $chosen; do
-        describe "$name"
-        echo "$subject"
+        service=$(service_of "$name")
+        echo "$service" >> "$state/recorded-services"
+        if [ -z "$(of_service "$service")" ]; then list=new; else list=remade; fi
+        echo "$service" >> "$state/$list"
+    done
+    for service in $(other_services "$@"); do
+        if [ -z "$(of_service "$service")" ]; then
+            echo "$service" >> "$state/new"
+        elif [ -z "$(running_of "$service")" ]; then
+            echo "$service" >> "$state/borrowed"
+        fi
+    done
+    cat "$state/recorded-services" "$state/new" 2> /dev/null | sort -u > "$state/made"
+}
+
+# Starts a guard or a holder $1, unless it runs.
+borrow_guard() {
+    [ "$(inspect "$1" '{{.State.Running}}')" = false ] || return 0
+    echo "$1" >> "$state/borrowed-guards"
+    engine start "$1" > /dev/null
+    while [ "$(inspect "$1" '{{.State.Running}} {{with .State.Health}}{{.Status}}{{end}}')" = 'true starting' ]; do
+        sleep 1
     done
 }
 
-# The hooks of service $1 with the tracer before each. The users that they name go to the file $2.
-traced_hooks() {
-    compose config "$1" | awk -v service="$1" -v users="$2" -v tracer="$(tracer /.recording @)" '
+# Compose starts them in the order of their dependencies. A borrowed service starts as it is.
+start_services() (
+    set --
+    for service in $(on borrowed echo); do
+        for id in $(guards_of "$service"); do borrow_guard "$id"; done
+        set -- "$@" --scale "$service=$(of_service "$service" | grep -c .)" "$service"
+    done
+    on made traced_compose up --detach --no-deps --no-recreate "$@"
+)
+
+# Compose copies some secrets and configs in as the container starts, so no mount shows them.
+list_copied_files() (
+    describe "$1"
+    compose config "$subject" | awk -v service="$subject" '
         /^[^ ]/ { in_services = ($0 == "services:") }
-        /^  [^ ]/ { name = $1; gsub(/[":]/, "", name); in_service = in_services && name == service }
-        /^    [^ ]/ { hook = "" }
-        /^ ? ?[^ ]/ { hook = "" }
-        in_service && /^    (post_start|pre_stop):$/ {
-            hook = $1; sub(/:/, "", hook); number = 0; print $0 " !override"; next
-        }
-        hook == "" { next }
-        { print }
-        /^      - / { number++ }
-        /^      [- ] user: / { user = $NF; gsub(/["\047]/, "", user); print hook "." number, user > users }
-        /^      [- ] command:$/ {
-            words = split(tracer, word, " ")
-            sub(/@/, hook "." number, word[words])
-            for (at = 1; at <= words; at++) print "          - \"" word[at] "\""
-        }'
-}
-
-# The override for workload $1, whose container is $2, one of $3.
-traced_service() {
-    echo "  \"$subject\":"
-    echo "    entrypoint: [$(tracer /.recording start | as_json) \"-D\"]"
-    echo "    command:"
-    inspect "$2" '{{range .Config.Entrypoint}}      - {{json . | println}}{{end}}
-{{- range .Config.Cmd}}      - {{json . | println}}{{end}}' | keep_dollars
-    # With it, strace can still read a process that has changed user. It reaches no profile.
-    inspect "$2" '{{.HostConfig.CapAdd}}' | grep -q SYS_PTRACE || echo "    cap_add: [SYS_PTRACE]"
-    echo "    volumes: [\"recording-$1:/.recording\"]"
-    if wants_init "$(first_word "$2")"; then echo "    init: true"; fi
-    if [ "$denies_ptrace" = yes ]; then echo "    security_opt: [seccomp=unconfined]"; fi
-    # Two replicas would write over each other in one trace.
-    if [ "$3" -gt 1 ]; then printf '    scale: 1\n    deploy: {replicas: 1}\n'; fi
-
-    check=$(inspect "$2" '{{with .Config.Healthcheck}}{{json .Test}}{{end}}' | keep_dollars)
-    case $check in
-    '["CMD",'*) check=${check#*,} ;;
-    '["CMD-SHELL",'*) check="\"/bin/sh\",\"-c\",${check#*,}" ;;
-    *) check='' ;;
-    esac
-    if [ -n "$check" ]; then
-        # A traced program is several times slower.
-        printf '    healthcheck:\n      test: ["CMD", %s %s\n      timeout: 60s\n      start_period: 120s\n' \
-            "$(tracer /.recording healthcheck | as_json)" "$check"
-    fi
-
-    : > "$state/users"
-    traced_hooks "$subject" "$state/users"
-    while read -r hook user; do note_image_user "$1" "$hook" "$user"; done < "$state/users"
-}
+        /^  [^ ]/ { name = $1; gsub(/[":]/, "", name) }
+        /^ ? ? ? ?[^ ]/ { folder = $1 == "secrets:" ? "/run/secrets/" : $1 == "configs:" ? "/" : "" }
+        in_services && name == service && folder != "" && sub(/^      [- ] (source|target): /, "") {
+            gsub(/["\047]/, ""); print (/^\// ? "" : folder) $0 }' |
+        while read -r path; do
+            grep -qF " ${path#/}" "$found/$1/volumes.txt" || list_path "$(container_of "$1" 1)" "$path"
+        done
+)
 
 begin() {
     fetch_tracer
-    services | sort -u > "$state/services"
-    running=$(compose ps --quiet)
-    [ -n "$(compose ps --all --quiet)" ] || : > "$state/is-new"
-    : > "$state/has-changed"
-    # This also stops the guards of a hardened stack, which hold its ports.
-    # shellcheck disable=SC2086 # A list of ids.
-    [ -z "$running" ] || engine stop $running > /dev/null
+    take_stock "$@"
+    for service in $(on remade echo); do stop_whole "$service"; done
     # The engine works out each command, user and mount, from the files and the image together.
-    on_services compose --progress quiet create
-    {
-        echo "services:"
-        for name in $chosen; do
-            describe "$name"
-            replicas=$(compose ps --all --quiet "$subject")
-            [ -n "$replicas" ] || fail "Compose made no container for $subject" "give it a replica, or exempt it"
-            id=$(echo "$replicas" | sed -n 1p)
-            prepare "$name" "$id"
-            traced_service "$name" "$id" "$(echo "$replicas" | grep -c .)"
+    on made compose --progress quiet up --no-start --no-deps
+    echo "services:" > "$state/recording.yaml"
+    for name in $chosen; do
+        id=$(of_service "$(service_of "$name")" | sed -n 1p)
+        [ -n "$id" ] || fail "Compose made no container for $name" "give it a replica, or exempt it"
+        prepare "$name" "$id"
+        traced_service "$name" "$id" >> "$state/recording.yaml"
+    done
+    on made traced_compose --progress quiet up --no-start --no-deps
+    for name in $chosen; do
+        for id in $(of_service "$(service_of "$name")" | backwards); do
+            note_replica "$name" "$(claim_number "$runs/$name")" \
+                "$(inspect "$id" '{{range .Mounts}}{{if eq .Destination "/.recording"}}{{.Name}}{{end}}{{end}}')"
         done
-        echo "volumes:"
-        for name in $chosen; do
-            echo "  recording-$name: {external: true, name: $(volume_of "$name")}"
-        done
-    } > "$state/recording.yaml"
-    if ! on_services traced_compose up --detach; then
-        compose logs --tail 20 >&2 || :
+    done
+    for_each fill_volume < "$state/replicas"
+    if ! start_services; then
+        on made compose logs --tail 20 >&2 || :
         fail "the stack did not come up" \
             "check that it starts without the recorder; if a service must be process 1, set PROCESS_1=yes"
     fi
-    for name in $chosen; do await "$name"; done
+    for_each await < "$state/replicas"
+    for name in $chosen; do
+        copied=$(list_copied_files "$name")
+        [ -z "$copied" ] || printf '%s\n' "$copied" >> "$found/$name/volumes.txt"
+    done
 }
 
-on_services() {
-    # shellcheck disable=SC2046 # A service's name is one word.
-    "$@" $(cat "$state/services")
-}
-
-finish() {
+end_run() {
     check_engine
-    on_services traced_compose stop
-    for name in $(recorded); do collect "$name"; done
+    for_each note_job < "$state/replicas"
+    # A pre_stop hook that fails leaves its container running.
+    on recorded-services traced_compose stop || stop_containers "$(in_stack --filter "label=$traced_label")"
+    for_each collect_run "$1" < "$state/replicas"
 }
 
-# Named volumes always stay. Containers that were there before are made again, as the files have them.
+start_again() {
+    # shellcheck disable=SC2046 # A service's name is one word.
+    COMPOSE="exec ${COMPOSE:-docker compose}" by_deadline \
+        traced_compose up --detach --no-deps --no-recreate $(cat "$state/recorded-services") || :
+    for_each await_second_start < "$state/replicas"
+}
+
+# Named volumes always stay. Recorded containers that were there before are made again, as the files have them.
 restore() {
-    if [ -e "$state/is-new" ]; then
-        on_services compose --progress quiet rm --stop --force --volumes > /dev/null
-        compose down 2> /dev/null || say "warning: the stack's networks are still there"
-    elif [ -e "$state/has-changed" ]; then
-        on_services compose --progress quiet stop
-        on_services compose --progress quiet create
-        say "The stack is stopped."
+    if [ -s "$state/made" ]; then
+        on made compose --progress quiet stop || :
+        for service in $(on borrowed echo); do stop_containers "$(of_service "$service")"; done
+        stop_containers "$(on borrowed-guards echo)"
+        on remade compose --progress quiet up --no-start --no-deps
+        for service in $(on new echo); do
+            # shellcheck disable=SC2046 # A list of ids.
+            remove_container $(of_service "$service")
+        done
+        if [ -e "$state/is-new" ] && [ -z "$(compose ps --all --quiet)" ]; then
+            compose down 2> /dev/null || say "warning: the stack's networks are still there"
+        fi
+        [ ! -s "$state/remade" ] || say "Stopped: $(on remade echo). Run them again with \`up -d\`, as you deploy."
     fi
     remove_volumes
 }

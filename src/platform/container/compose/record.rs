@@ -6,7 +6,11 @@ use crate::platform::container::VOLUME_SCRIPT;
 use crate::recorder::Runner;
 
 pub const COMPOSE: Runner = Runner {
-    scripts: &[VOLUME_SCRIPT],
+    scripts: &[
+        VOLUME_SCRIPT,
+        ("mounts.sh", include_str!("../mounts.sh")),
+        ("override.sh", include_str!("override.sh")),
+    ],
     flag_for,
     is_one_stack: true,
     ..Runner::new("Compose", include_str!("compose.sh"))

@@ -1,5 +1,5 @@
-# Records containers from `docker run` or `podman run`. Your command runs as it is, with run.sh
-# standing in for the engine's client.
+# Records containers from `docker run` or `podman run`. Your command runs as it is, with
+# stand-in.sh in the place of the engine's client.
 
 # shellcheck source=volume.sh
 . "$(dirname "$0")/volume.sh"
@@ -21,10 +21,11 @@ run_scripts() {
 
 begin() {
     fetch_tracer
+    echo "sandbox-harden-recording-$(date +%s)-$$" > "$state/prefix"
     mkdir "$state/bin"
     for client in docker podman; do
         # shellcheck disable=SC2016 # The stand-in expands these.
-        printf '#!/bin/sh\nPATH=$RECORDER_PATH exec sh "$RECORDER/run.sh" %s "$@"\n' "$client" \
+        printf '#!/bin/sh\nPATH=$RECORDER_PATH exec sh "$RECORDER/stand-in.sh" %s "$@"\n' "$client" \
             > "$state/bin/$client"
         chmod +x "$state/bin/$client"
     done
@@ -35,11 +36,11 @@ begin() {
     ) || fail "the command failed" "check that it works without the recorder"
     [ -s "$state/recorded" ] || fail "the command started none of: $workloads" \
         "call the client as plain docker or podman, with no sudo or path, and keep each --name"
-    for name in $(recorded); do await "$name"; done
+    for_each await < "$state/replicas"
 }
 
 # No flag can put a program before a health check that has no shell, so it is run once more, traced.
-trace_health_check() {
+trace_health_check() (
     name=$1 id=$2
     check=$(inspect "$id" '{{with .Config.Healthcheck}}{{range .Test}}{{json . | println}}{{end}}{{end}}')
     case $check in
@@ -55,23 +56,35 @@ trace_health_check() {
     # shellcheck disable=SC2046 # The tracer is several words.
     engine exec "$id" $(tracer /.recording healthcheck) "$@" > /dev/null ||
         say "warning: the health check of $name failed"
+)
+
+# Stops replica $3 of workload $2 at the end of run $1.
+stop_replica() (
+    note_job "$2" "$3"
+    id=$(container_of "$2" "$3")
+    [ -n "$id" ] || exit 0
+    if [ "$1" = 1 ] && [ "$(inspect "$id" '{{.State.Running}}')" = true ]; then trace_health_check "$2" "$id"; fi
+    engine stop "$id" > /dev/null
+)
+
+# A container may depend on those that were run before it.
+end_run() {
+    check_engine
+    backwards < "$state/replicas" | for_each stop_replica "$1"
+    for_each collect_run "$1" < "$state/replicas"
 }
 
-finish() {
-    check_engine
-    for name in $(recorded); do
-        for id in $(containers_of "$name"); do
-            [ "$(inspect "$id" '{{.State.Running}}')" = true ] || continue
-            trace_health_check "$name" "$id"
-            engine stop "$id" > /dev/null
-        done
-        collect "$name"
-    done
-}
+restart_replica() (
+    id=$(container_of "$1" "$2")
+    set_deadline
+    if [ -n "$id" ] && engine start "$id" > /dev/null; then await_second_start "$1" "$2"; fi
+)
+
+start_again() { for_each restart_replica < "$state/replicas"; }
+
+remove_replica() { remove_container "$(container_of "$1" "$2")"; }
 
 restore() {
-    for name in $(recorded); do
-        for id in $(containers_of "$name"); do engine rm --force --volumes "$id" > /dev/null 2>&1 || :; done
-    done
+    [ ! -e "$state/replicas" ] || for_each remove_replica < "$state/replicas"
     remove_volumes
 }

@@ -6,7 +6,11 @@ use crate::platform::container::VOLUME_SCRIPT;
 use crate::recorder::Runner;
 
 pub const DOCKER: Runner = Runner {
-    scripts: &[VOLUME_SCRIPT, ("run.sh", include_str!("run.sh"))],
+    scripts: &[
+        VOLUME_SCRIPT,
+        ("mounts.sh", include_str!("../mounts.sh")),
+        ("stand-in.sh", include_str!("stand-in.sh")),
+    ],
     flag_for: bare_if_a_script,
     start: "sh {} [docker run --detach FLAGS IMAGE]",
     ..Runner::new("Docker", include_str!("container.sh"))

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Makes the stack's images from this machine's programs.
-# Usage: images.sh PREFIX [next|tracer]    `next` makes only the api's next release, `tracer` only strace's image
+# Usage: images.sh PREFIX [next|tracer|tools]
+# `next` makes only the api's next release, `tracer` only strace's image, and `tools` only one for shell scripts.
 set -eu
 cd "$(dirname "$0")"
 root=$(mktemp -d)
@@ -35,6 +36,16 @@ if [ "${2:-}" = tracer ]; then
     begin /bin/sh /bin/bash $(printf '/usr/bin/%s ' strace grep cp mv mkdir chmod tar sleep touch)
     cp /usr/bin/ldd "$root/usr/bin/"
     finish "$1-tracer" --change 'ENV PATH=/usr/bin:/bin'
+    exit
+elif [ "${2:-}" = tools ]; then
+    # shellcheck disable=SC2046 # A list of programs.
+    begin /bin/sh /bin/bash /usr/sbin/dnsmasq \
+        $(printf '/usr/bin/%s ' cat chmod chown find getent id setpriv sleep timeout touch)
+    echo daemon:x:1:1::/: >> "$root/etc/passwd"
+    echo daemon:x:1: >> "$root/etc/group"
+    mkdir -p "$root/mnt" "$root/usr/lib" && mkdir -m 1777 "$root/backups"
+    echo ID=tools > "$root/usr/lib/os-release"
+    finish "$1-tools" --change 'ENV PATH=/usr/sbin:/usr/bin:/bin'
     exit
 elif [ "${2:-}" = next ]; then
     api "$1" cache,rates.test,ledger.test /var/lib/api,/var/spool/api

@@ -1,0 +1,66 @@
+# Joins the runs of one trace. The input has the byte 1 and a line end after each file.
+#
+# strace dies with its container, often in the middle of a line, and the next run begins right there.
+# So this ends that line, and ends the tasks that died unseen: the next run uses their pids again.
+
+function pid_of(line) { return substr(line, 1, index(line, " ") - 1) }
+
+# An execve, without its pid and the address of its environment.
+function command_of(line) {
+    sub(/^[0-9]+ +/, "", line)
+    sub(/, 0x[0-9a-f]+ \/\* .*/, "", line)
+    return line
+}
+
+function put(line,    pid) {
+    pid = pid_of(line)
+    if (index(line, " execve(\"")) {
+        if (main != "" && !(main in running) && command_of(line) == first_command) has_ended = 1
+        if (has_ended) end_tasks()
+        if (main == "") { main = pid; first_command = command_of(line) }
+    }
+    print line
+    if (substr(line, length(line) - 3) ~ /^( \+\+\+| = \?)$/) delete running[pid]
+    else running[pid]
+}
+
+function end_tasks(    pid) {
+    for (pid in running) printf "%-5s +++ killed by SIGKILL +++\n", pid
+    split("", running)
+    main = ""
+    has_ended = 0
+}
+
+# The call that a task was waiting in may be the only one of its kind, so it is kept.
+function put_cut(line,    bare) {
+    has_ended = 1
+    if (!match(line, /^[0-9]+ +[a-z0-9_]+\(/)) return
+    bare = line
+    gsub(/\\./, "", bare)
+    gsub(/"[^"]*"/, "", bare)
+    if (bare ~ /"|\) += |<unfinished/) line = substr(line, 1, RLENGTH)
+    put(line " <unfinished ...>")
+}
+
+# The digits before a run's first line may belong to the cut line, so its pid comes from its second.
+glued != "" {
+    first_line = sprintf("%-5s %s", pid_of($0), glued)
+    put_cut(substr(before, 1, length(before) + length(glued) - length(first_line)))
+    put(first_line)
+    glued = ""
+}
+
+substr($0, length($0)) == "\001" {
+    put_cut(substr($0, 1, length($0) - 1))
+    next
+}
+
+# strace escapes each quote in a string, so these words are never data.
+index($0, " execve(\"") && match($0, /^.*[^0-9 ].*[0-9] +execve\("[^,.]|^.*[^0-9 ].*[0-9] +execve\("\.\.?\//) {
+    match(substr($0, 1, RLENGTH), /execve\("[^"]*$/)
+    before = substr($0, 1, RSTART - 1)
+    glued = substr($0, RSTART)
+    next
+}
+
+{ put($0) }
