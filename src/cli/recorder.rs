@@ -29,7 +29,9 @@ pub fn run(args: Args) -> Outcome {
     output::print_lines([
         "It restarts the workloads, so run it outside production, with test data:".into(),
         format!("  {}", runner.start.replace("{}", &script("start"))),
-        "Exercise them, and then:".into(),
+        "Exercise them. Record each command that people run by hand, such as a backup:".into(),
+        format!("  {} WORKLOAD COMMAND...", runner.stop.replace("{}", &script("run"))),
+        "And then:".into(),
         format!("  {}", runner.stop.replace("{}", &script("stop"))),
     ])?;
     fail_with_each(written.errors)?;

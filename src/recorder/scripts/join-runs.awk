@@ -12,6 +12,19 @@ function command_of(line) {
     return line
 }
 
+# Only a socket's buffers are needed whole. Those of files would make a database's trace several times larger.
+function shortened(line,    start, end) {
+    if (length(line) < 1200 || !match(line, /^[0-9]+ +p?(read|write)(64)?\([0-9]+<\/[^>]*>[^"]*"/)) return line
+    end = RLENGTH + 1024
+    if (!match(line, /"[^"]*$/) || RSTART <= end) return line
+    start = substr(line, 1, end)
+    end = substr(line, RSTART + 1)
+    sub(/^\.\.\./, "", end)
+    # The cut may have split an escape.
+    sub(/\\+[0-7]*$/, "", start)
+    return start "\"..." end
+}
+
 function put(line,    pid) {
     pid = pid_of(line)
     if (index(line, " execve(\"")) {
@@ -19,7 +32,7 @@ function put(line,    pid) {
         if (has_ended) end_tasks()
         if (main == "") { main = pid; first_command = command_of(line) }
     }
-    print line
+    print shortened(line)
     if (substr(line, length(line) - 3) ~ /^( \+\+\+| = \?)$/) delete running[pid]
     else running[pid]
 }
@@ -55,12 +68,16 @@ substr($0, length($0)) == "\001" {
     next
 }
 
-# strace escapes each quote in a string, so these words are never data.
-index($0, " execve(\"") && match($0, /^.*[^0-9 ].*[0-9] +execve\("[^,.]|^.*[^0-9 ].*[0-9] +execve\("\.\.?\//) {
-    match(substr($0, 1, RLENGTH), /execve\("[^"]*$/)
-    before = substr($0, 1, RSTART - 1)
-    glued = substr($0, RSTART)
-    next
+# strace escapes each quote inside a string, so these words are never data.
+index($0, " execve(\"") {
+    rest = $0
+    sub(/^[0-9]+ +/, "", rest)
+    if (match(rest, /[0-9] +execve\("([^],.})]|\.\.?\/)/)) {
+        glued = substr(rest, RSTART)
+        sub(/^[0-9] +/, "", glued)
+        before = substr($0, 1, length($0) - length(glued))
+        next
+    }
 }
 
 { put($0) }

@@ -68,6 +68,83 @@ fn start_says_what_is_missing_and_changes_nothing() {
 }
 
 #[test]
+fn run_says_what_is_missing() {
+    let scratch = stack();
+    scratch.run(&["recorder", "security"]).exits(0);
+    for (words, problem) in [
+        ("web id", "no recording is under way"),
+        ("wbe id", "name some of: db web"),
+        ("web", "needs a workload and a command"),
+        ("--user", "needs a workload and a command"),
+        ("web --user 1 id", "a flag stands before it"),
+    ] {
+        scratch.shell(&format!("sh recorder/run {words}"), &[]).exits(2).says(problem);
+    }
+}
+
+#[test]
+fn only_the_last_recording_and_those_never_distilled_are_kept() {
+    let scratch = stack();
+    scratch.run(&["recorder", "security"]).exits(0);
+    let recordings = "cd recorder && mkdir -p raw/images && cd raw
+        for number in 2 9 10; do
+            mkdir -p $number/web && : > images/$number.tar && ln images/$number.tar $number/web/image.tar
+        done
+        : > 9/.distilled";
+    scratch.shell(recordings, &[]).exits(0);
+    let kept = || sh(&scratch, "sh", "cd recorder/raw && export LC_ALL=C && echo * images/*");
+    scratch.shell("SANDBOX_HARDEN=false sh recorder/stop", &[]).exits(1);
+    assert_eq!(kept(), "10 2 9 images images/10.tar images/2.tar images/9.tar\n");
+    for _ in ["first", "again"] {
+        let stop = scratch.shell("SANDBOX_HARDEN=echo sh recorder/stop", &[]).exits(0);
+        stop.prints("/raw/10\n").says("/raw/2, which `stop` never distilled");
+        assert_eq!(kept(), "10 2 images images/10.tar images/2.tar\n");
+    }
+}
+
+#[test]
+fn a_run_that_was_cut_short_is_ended_before_the_next() {
+    const START: &str =
+        "7     execve(\"/app\", [\"app\"], 0x7f00 /* 1 var */) = 0\n7     brk(NULL) = 0x1\n";
+    const KILLED: &str = "7     +++ killed by SIGKILL +++\n";
+    const EXIT: &str = "7     exit_group(0) = ?\n";
+    const QUOTE: &str = "7     write(1, \"7  execve(\\\"/a 8 execve(\", [\"8 execve(\"]) = 9\n";
+    let awk = project("src/recorder/scripts/join-runs.awk");
+    let scratch = Scratch::new();
+    for (end, joined) in [
+        (EXIT, EXIT.to_string()),
+        (&format!("{QUOTE}{EXIT}"), format!("{QUOTE}{EXIT}")),
+        (
+            &format!("8     brk(NULL) = 0x1\n{EXIT}"),
+            format!("8     brk(NULL) = 0x1\n{EXIT}8{}", &KILLED[1..]),
+        ),
+        ("7     pause(", format!("7     pause( <unfinished ...>\n{KILLED}")),
+        ("7     flock(3</a>, 2", format!("7     flock(3</a>, 2 <unfinished ...>\n{KILLED}")),
+        ("7     write(1, \"a\\\"b", format!("7     write( <unfinished ...>\n{KILLED}")),
+        ("7     <... read resumed>\"a", KILLED.to_string()),
+    ] {
+        // The next run is in a file of its own, or in the same one after a restart.
+        for between in ["\u{1}\n", ""] {
+            scratch.write("runs", format!("{START}{end}{between}{START}\u{1}\n"));
+            let printed = sh(&scratch, awk.to_str().unwrap(), "awk -f \"$0\" runs");
+            assert_eq!(printed, format!("{START}{joined}{START}"));
+        }
+    }
+}
+
+#[test]
+fn the_buffers_of_files_are_shortened_and_those_of_sockets_are_not() {
+    let scratch = Scratch::new();
+    let line = |target, buffer: &str| format!("7     read(3<{target}>, \"{buffer}, 8192) = 8192\n");
+    let long = format!("a{}\"...", r"\377".repeat(4095));
+    scratch.write("runs", line("/data", &long) + &line("UDP:[1]", &long));
+    let awk = project("src/recorder/scripts/join-runs.awk");
+    let short = format!("a{}\"...", r"\377".repeat(255));
+    let printed = sh(&scratch, awk.to_str().unwrap(), "awk -f \"$0\" runs");
+    assert_eq!(printed, line("/data", &short) + &line("UDP:[1]", &long));
+}
+
+#[test]
 fn every_exec_line_inside_the_sandbox_gets_the_tracer() {
     let unit = r#"[Unit]
 ExecStart=/not/a/setting

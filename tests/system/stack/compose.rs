@@ -30,6 +30,34 @@ impl Shop {
         self.order();
     }
 
+    /// In the hardened stack, where `web` runs and needs the api, and the api needs `cache`, which is stopped.
+    fn record_only_the_api(&self) {
+        self.sh(&format!(
+            "{HARDENED} up --detach --wait && {HARDENED} stop cache cache-guard cache-net"
+        ))
+        .exits(0);
+        let states = |service: &str, fields: &str| {
+            let containers =
+                format!("$({HARDENED} ps --all --quiet {service} {service}-guard {service}-net)");
+            self.sh(&format!("docker inspect -f '{{{{.Id}}}} {fields}' {containers} | sort"))
+                .exits(0)
+                .stdout
+        };
+        let others = || {
+            states("web", "{{.State.Status}} {{.State.StartedAt}}")
+                + &states("cache", "{{.State.Status}}")
+        };
+        let before = others();
+        assert_eq!((before.matches("running").count(), before.matches("exited").count()), (3, 3));
+        self.sh("COMPOSE_REMOVE_ORPHANS=true sh recorder/start api")
+            .exits(0)
+            .says("Recording: api.");
+        assert_eq!(others(), before.replace("exited", "running"));
+        let stop = self.sh("sh recorder/stop").exits(0);
+        assert!(!stop.stderr.contains("warning"), "{stop:?}");
+        assert_eq!(others(), before);
+    }
+
     fn await_a_reload(&self, compose: &str) {
         let has_reloaded = format!("{compose} logs web | grep -q 'exited with code 0'");
         self.sh(&format!(
@@ -92,11 +120,15 @@ fn a_stack_is_recorded_signed_off_deployed_and_released_again() {
     );
     assert_eq!(shop.sh(&endings).exits(0).stdout, "0\n0\n0\n");
 
+    shop.record_only_the_api();
+
     // The hardened stack is running when its next release is recorded.
     shop.sh(&format!("{HARDENED} up --detach --wait")).exits(0);
     shop.sh(r#"docker tag "$STACK-api" "$STACK-earlier" && sh images.sh "$STACK" next"#).exits(0);
     shop.record();
     shop.sh("sh recorder/stop").exits(0);
+    // The earlier recording goes, and with it the earlier release's image.
+    assert_eq!(shop.sh("ls recorder/raw; ls recorder/raw/images | wc -l").stdout, "3\nimages\n3\n");
     assert_eq!(
         shop.open_items(),
         ["api/host:ledger.test:6379/tcp", "api/path:/var/spool/api", "api/signoff:profile"]
@@ -131,7 +163,7 @@ fn a_recording_that_cannot_start_says_why_and_leaves_nothing() {
         .says("did not come up")
         .says("no-such-option");
     assert_eq!(shop.on_engine("ps --all --quiet"), [""; 0]);
-    let volumes = shop.sh("grep -o 'sandbox-harden-recording-[a-z0-9-]*' calls | sort -u").stdout;
+    let volumes = shop.sh("grep -o '[0-9a-f]*:/.recording ' calls | cut -d: -f1 | sort -u").stdout;
     assert_eq!(volumes.lines().count(), 3);
     volumes
         .lines()

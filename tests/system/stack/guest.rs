@@ -38,12 +38,19 @@ fn two_units_are_recorded_signed_off_and_run_under_their_drop_ins() {
     steps
         .here("sandbox-harden init security --from units && sandbox-harden recorder security")
         .exits(0);
-    steps.in_guest("record").exits(0).prints("/recorder/../security --recordings");
+    let record = steps.in_guest("record").exits(0).prints("/recorder/../security --recordings");
+    record.prints("input\n33\nstatus 7\n");
+    let starts =
+        r#"grep -c 'execve("/usr/[a-z]*/\(nginx\|redis-server\)"' recorder/raw/1/*/start.strace"#;
+    assert_eq!(steps.here(starts).stdout.matches(":2\n").count(), 2);
+    steps
+        .here("cat recorder/raw/1/stack-web/facts.yaml")
+        .prints("command-1: {user: 33, group: 33}");
     let traces =
         steps.here("cd recorder/raw/1/stack-web && find *.strace -size +0 | LC_ALL=C sort").stdout;
     assert_eq!(
         traces,
-        "ExecReload.1.strace\nExecStartPre.1.strace\nExecStop.1.strace\nstart.strace\n"
+        "ExecReload.1.strace\nExecStartPre.1.strace\nExecStop.1.strace\ncommand-1.strace\nstart.strace\n"
     );
     steps.here("sandbox-harden distill security --recordings recorder/raw/1").exits(0);
     let items = steps.here("sandbox-harden items security").exits(0).stdout;

@@ -4,6 +4,7 @@ mod cluster;
 mod compose;
 mod containers;
 mod guest;
+mod recorder;
 
 use crate::docker::Owned;
 use crate::support::{Run, Scratch};
@@ -27,13 +28,17 @@ struct Shop {
 
 impl Shop {
     fn new() -> Self {
+        let shop = Self::without_images();
+        shop.sh(r#"sh images.sh "$STACK""#).exits(0);
+        shop
+    }
+
+    fn without_images() -> Self {
         let (scratch, network) =
             (Scratch::with_copy_of("tests/system/stack/shop"), Owned::internal_network());
         let name = &network.name;
         scratch.write(".env", format!("STACK={name}\nCOMPOSE_PROJECT_NAME={name}\n"));
-        let shop = Self { variables: vec![("STACK", name.clone())], scratch, network };
-        shop.sh(r#"sh images.sh "$STACK""#).exits(0);
-        shop
+        Self { variables: vec![("STACK", name.clone())], scratch, network }
     }
 
     fn sh(&self, script: &str) -> Run {

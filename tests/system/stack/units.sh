@@ -24,7 +24,12 @@ END
     sed -e 's,/etc/redis/redis.conf,--bind 127.0.0.1 --port 6713 --dir /var/lib/stack-cache,' \
         -e '/^PIDFile=/d; /^Alias=/d; s,^RuntimeDirectory=redis,StateDirectory=stack-cache,' \
         /lib/systemd/system/redis-server.service > units/stack-cache.service
+    sed -i 's,^\[Unit\]$,&\nWants=stack-helper.service,' units/stack-web.service
     cp units/* /etc/systemd/system/
+    # Two that are not recorded: one that the web server starts, and one that would stop with the cache.
+    printf '[Service]\nExecStart=sleep 3600\n' > /etc/systemd/system/stack-helper.service
+    printf '[Unit]\nRequires=stack-cache.service\n[Service]\nExecStart=sleep 3600\n' \
+        > /etc/systemd/system/stack-client.service
     systemctl daemon-reload
 }
 
@@ -48,10 +53,16 @@ while_downloading() {
 
 # The guest is too slow for the program, so `stop` only prints the command that distills.
 record() {
+    systemctl start stack-client
+    client=$(systemctl show --property MainPID stack-client)
     sh recorder/start
+    systemctl is-active --quiet stack-helper
     exercise
+    echo input | sh recorder/run --user www-data stack-web sh -c 'cat; id -u; exit 7' || echo "status $?"
     while_downloading env SANDBOX_HARDEN=echo sh recorder/stop
     [ "$(systemctl cat stack-web stack-cache | grep -c recording)" = 0 ]
+    [ "$(systemctl show --property MainPID stack-client)" = "$client" ]
+    [ "$(systemctl is-active stack-helper)" = inactive ]
 }
 
 deploy() {
@@ -71,8 +82,9 @@ deploy() {
 
 clean_up() {
     [ ! -d recorder/state ] || SANDBOX_HARDEN=true sh recorder/stop || :
-    systemctl stop stack-web stack-cache || :
+    systemctl stop stack-web stack-cache stack-helper stack-client || :
     rm -rf /etc/systemd/system/stack-web.service* /etc/systemd/system/stack-cache.service* \
+        /etc/systemd/system/stack-helper.service /etc/systemd/system/stack-client.service \
         /var/lib/stack-cache /etc/stack-web.conf /srv/stack-web /var/log/stack-web
     systemctl daemon-reload
 }

@@ -82,7 +82,9 @@ restart_replica() (
 
 start_again() { for_each restart_replica < "$state/replicas"; }
 
-remove_replica() { remove_container "$(container_of "$1" "$2")"; }
+remove_replica() (
+    for id in $(container_of "$1" "$2"); do remove_container "$id"; done
+)
 
 restore() {
     [ ! -e "$state/replicas" ] || for_each remove_replica < "$state/replicas"
