@@ -32,16 +32,18 @@ fetch_tracer() (
 
 # Learns workload $1 from its container $2, which has not run under the tracer.
 prepare() (
-    image=$(inspect "$2" '{{.Image}}')
-    digest=$(inspect "$2" '{{.Config.Image}}')
+    facts=$(inspect "$2" '{{.Image}}|{{.Config.Image}}|{{.Config.User}}|{{.Config.WorkingDir}}')
+    IFS='|' read -r image digest user folder << END
+$facts
+END
     case $digest in
     *@sha256:*) digest=${digest##*@} ;;
     *) digest=sha256:${image#sha256:} ;;
     esac
-    note_workload "$1" "$digest" "$(inspect "$2" '{{.Config.WorkingDir}}')" "$(volumes_of_image "$image")"
+    note_workload "$1" "$digest" "$folder" "$(volumes_of_image "$image")"
     echo "$image" > "$state/$1.image"
     keep_image "$1" "$image"
-    note_image_user "$1" start "$(inspect "$2" '{{.Config.User}}')"
+    note_image_user "$1" start "$user"
     list_mounts "$2" > "$found/$1/volumes.txt"
 )
 
@@ -60,11 +62,12 @@ for_each() (
 
 volume_of() { awk -v replica="$1 $2" '$1 " " $2 == replica { print $3 }' "$state/replicas"; }
 
-# The container of replica $2 of workload $1, if it passes the filters that follow.
+# The container of replica $2 of workload $1. It may be gone by now.
 container_of() (
-    volume=$(volume_of "$1" "$2")
-    shift 2
-    engine ps --all --quiet --filter "volume=$volume" --filter "label=$traced_label" "$@" | sed -n 1p
+    known=$runs/$1/$2/container
+    [ -s "$known" ] ||
+        engine ps --all --quiet --filter "volume=$(volume_of "$1" "$2")" --filter "label=$traced_label" > "$known"
+    sed -n 1p "$known"
 )
 
 # The replica's own container may be gone, so its volume is reached through another.
@@ -79,7 +82,8 @@ fill_volume() (
 condition() (
     id=$(container_of "$1" "$2")
     [ -n "$id" ] || { echo gone && exit; }
-    case $(inspect "$id" '{{.State.Status}} {{.State.ExitCode}} {{with .State.Health}}{{.Status}}{{end}}') in
+    case $(inspect "$id" '{{.State.Status}} {{.State.ExitCode}} {{with .State.Health}}{{.Status}}{{end}}' 2> /dev/null) in
+    '') echo gone ;;
     'running 0 starting') echo starting ;;
     'running 0 healthy') echo healthy ;;
     'running 0 ') echo running ;;
@@ -88,6 +92,8 @@ condition() (
     *) echo failed ;;
     esac
 )
+
+is_running() { [ -n "$1" ] && [ "$(inspect "$1" '{{.State.Running}}' 2> /dev/null)" = true ]; }
 
 live_trace() { engine cp "$(container_of "$1" "$2"):/.recording/traces/start.strace" - | tar -xOf -; }
 
@@ -127,12 +133,14 @@ collect_run() (
         mv "$folder/part" "$folder/$1"
     fi
     # An engine cannot remove a file, so the next run gets empty ones that any user may write.
-    make_kit "$folder/part"
-    for trace in "$folder/$1"/*.strace; do
-        [ ! -f "$trace" ] || (umask 0 && : > "$folder/part/traces/${trace##*/}")
-    done
-    engine cp "$folder/part/." "$idle:/.recording"
-    rm -r "$folder/part"
+    if [ "$1" = 1 ]; then
+        make_kit "$folder/part"
+        for trace in "$folder/1"/*.strace; do
+            [ ! -f "$trace" ] || (umask 0 && : > "$folder/part/traces/${trace##*/}")
+        done
+        engine cp "$folder/part/." "$idle:/.recording"
+        rm -r "$folder/part"
+    fi
     remove_container "$idle"
 )
 
@@ -141,7 +149,9 @@ run_inside() {
     check_engine
     running=''
     while [ -z "$running" ] && read -r name replica _; do
-        [ "$name" != "$1" ] || running=$(container_of "$name" "$replica" --filter status=running)
+        [ "$name" = "$1" ] || continue
+        id=$(container_of "$name" "$replica")
+        if is_running "$id"; then running=$id; fi
     done < "$state/replicas"
     [ -n "$running" ] || fail "no container of $1 is running" "start it, or use a workload that stays up"
     trace=$2

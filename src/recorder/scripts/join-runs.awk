@@ -12,17 +12,25 @@ function command_of(line) {
     return line
 }
 
-# Only a socket's buffers are needed whole. Those of files would make a database's trace several times larger.
-function shortened(line,    start, end) {
-    if (length(line) < 1200 || !match(line, /^[0-9]+ +p?(read|write)(64)?\([0-9]+<\/[^>]*>[^"]*"/)) return line
-    end = RLENGTH + 1024
-    if (!match(line, /"[^"]*$/) || RSTART <= end) return line
-    start = substr(line, 1, end)
-    end = substr(line, RSTART + 1)
-    sub(/^\.\.\./, "", end)
+# `text` begins inside a string, whose closing quote is its last.
+function cut_string(text,    start) {
+    if (!match(text, /"(\.\.\.)?, (iov_len=)?[0-9]+[^"]*$/) || RSTART <= 1024) return text
+    start = substr(text, 1, 1024)
+    text = substr(text, RSTART + 1)
     # The cut may have split an escape.
     sub(/\\+[0-7]*$/, "", start)
-    return start "\"..." end
+    sub(/^\.\.\./, "", text)
+    return start "\"..." text
+}
+
+# Only a socket's buffers are needed whole. Those of files would make a database's trace several times larger.
+function shortened(line,    start, buffers, count, at) {
+    if (length(line) < 1024 || !match(line, /^[0-9]+ +p?(read|write)(64|v2?)?\([0-9]+<\/[^>]*>[^"]*"/)) return line
+    start = substr(line, 1, RLENGTH)
+    count = split(substr(line, RLENGTH + 1), buffers, /iov_base="/)
+    line = start cut_string(buffers[1])
+    for (at = 2; at <= count; at++) line = line "iov_base=\"" cut_string(buffers[at])
+    return line
 }
 
 function put(line,    pid) {

@@ -40,20 +40,20 @@ milestones() {
         gsub(/[0-9]/, "", $2); if (!seen[$2]++) count++ } END { print count + 0 }'
 }
 
-listens() { grep -aq '^[0-9]* *listen('; }
+listens() { grep -aqs '^[0-9]* *listen(' "$@"; }
 
 # Whether replica $2 of workload $1 comes up. One that ended by itself in its first run has to end again.
 # With no health check to ask, it is up once it listens as it did before, and does nothing new.
 comes_up() (
     before='' rounds=0 must_listen=no
-    if cat "$runs/$1/$2"/1*/start.strace | listens; then must_listen=yes; fi
+    if listens "$runs/$1/$2"/1*/start.strace; then must_listen=yes; fi
     while :; do
         case $(condition "$1" "$2") in
         healthy | ended) exit 0 ;;
         failed | gone) exit 1 ;;
         running)
             live_trace "$1" "$2" > "$state/live" 2> /dev/null || :
-            if [ ! -e "$runs/$1/$2/is-job" ] && { [ "$must_listen" = no ] || listens < "$state/live"; }; then
+            if [ ! -e "$runs/$1/$2/is-job" ] && { [ "$must_listen" = no ] || listens "$state/live"; }; then
                 now=$(milestones < "$state/live")
                 # A busy workload may never run out of new files.
                 if [ "$now" = "$before" ] || [ "$rounds" -ge 15 ]; then exit 0; fi
@@ -84,7 +84,7 @@ record_second_start() {
         end_run 2
         while read -r name replica; do
             # One that was never started looks as if it had ended.
-            if cat "$runs/$name/$replica"/2*/start.strace 2> /dev/null | grep -aq .; then echo "$name $replica"; fi
+            if grep -aqs . "$runs/$name/$replica"/2*/start.strace; then echo "$name $replica"; fi
         done < "$state/came-up" > "$state/started-twice"
     )
     set -e

@@ -106,7 +106,7 @@ take_stock() {
 
 # Starts a guard or a holder $1, unless it runs.
 borrow_guard() {
-    [ "$(inspect "$1" '{{.State.Running}}')" = false ] || return 0
+    if is_running "$1"; then return; fi
     echo "$1" >> "$state/borrowed-guards"
     engine start "$1" > /dev/null
     while [ "$(inspect "$1" '{{.State.Running}} {{with .State.Health}}{{.Status}}{{end}}')" = 'true starting' ]; do
@@ -131,11 +131,15 @@ list_copied_files() (
         /^[^ ]/ { in_services = ($0 == "services:") }
         /^  [^ ]/ { name = $1; gsub(/[":]/, "", name) }
         /^ ? ? ? ?[^ ]/ { folder = $1 == "secrets:" ? "/run/secrets/" : $1 == "configs:" ? "/" : "" }
+        /^      - / { item++ }
+        # The target follows the source, and takes its place.
         in_services && name == service && folder != "" && sub(/^      [- ] (source|target): /, "") {
-            gsub(/["\047]/, ""); print (/^\// ? "" : folder) $0 }' |
-        while read -r path; do
-            grep -qF " ${path#/}" "$found/$1/volumes.txt" || list_path "$(container_of "$1" 1)" "$path"
-        done
+            gsub(/["\047]/, ""); paths[item] = (/^\// ? "" : folder) $0
+        }
+        END { for (item in paths) print paths[item] }' |
+        sed 's,^/run/secrets/.*,/run/secrets,' | sort -u | while read -r path; do
+        list_path "$(container_of "$1" 1)" "$path"
+    done
 )
 
 begin() {
@@ -154,8 +158,8 @@ begin() {
     on made traced_compose --progress quiet up --no-start --no-deps
     for name in $chosen; do
         for id in $(of_service "$(service_of "$name")" | backwards); do
-            note_replica "$name" "$(claim_number "$runs/$name")" \
-                "$(inspect "$id" '{{range .Mounts}}{{if eq .Destination "/.recording"}}{{.Name}}{{end}}{{end}}')"
+            volume=$(inspect "$id" '{{range .Mounts}}{{if eq .Destination "/.recording"}}{{.Name}}{{end}}{{end}}')
+            note_replica "$name" "$(claim_number "$runs/$name")" "$volume"
         done
     done
     for_each fill_volume < "$state/replicas"
@@ -165,10 +169,7 @@ begin() {
             "check that it starts without the recorder; if a service must be process 1, set PROCESS_1=yes"
     fi
     for_each await < "$state/replicas"
-    for name in $chosen; do
-        copied=$(list_copied_files "$name")
-        [ -z "$copied" ] || printf '%s\n' "$copied" >> "$found/$name/volumes.txt"
-    done
+    for name in $chosen; do list_copied_files "$name" >> "$found/$name/volumes.txt"; done
 }
 
 end_run() {
@@ -200,7 +201,7 @@ restore() {
         if [ -e "$state/is-new" ] && [ -z "$(compose ps --all --quiet)" ]; then
             compose down 2> /dev/null || say "warning: the stack's networks are still there"
         fi
-        [ ! -s "$state/remade" ] || say "Stopped: $(on remade echo). Run them again with \`up -d\`, as you deploy."
+        [ ! -s "$state/remade" ] || say "Stopped: $(on remade echo). To run them again, deploy as usual with \`up -d\`."
     fi
     remove_volumes
 }

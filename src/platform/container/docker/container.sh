@@ -62,8 +62,8 @@ trace_health_check() (
 stop_replica() (
     note_job "$2" "$3"
     id=$(container_of "$2" "$3")
-    [ -n "$id" ] || exit 0
-    if [ "$1" = 1 ] && [ "$(inspect "$id" '{{.State.Running}}')" = true ]; then trace_health_check "$2" "$id"; fi
+    is_running "$id" || exit 0
+    [ "$1" != 1 ] || trace_health_check "$2" "$id"
     engine stop "$id" > /dev/null
 )
 

@@ -53,9 +53,10 @@ while [ $# -gt 0 ]; do
 done
 
 # A traced container outlasts its --rm, for the second start. So it has to give up its name.
-if grep -qsxF -- "$given_name" "$state/outlasting" &&
-    [ -n "$(engine ps --all --quiet --filter "name=^/?$given_name\$" --filter "label=$traced_label" --filter status=exited)" ]; then
-    engine rename "$given_name" "$given_name-$(cat "$state/prefix")-$$"
+if grep -qsxF -- "$given_name" "$state/outlasting"; then
+    for id in $(engine ps --all --quiet --filter "name=^/?$given_name\$" --filter "label=$traced_label"); do
+        is_running "$id" || engine rename "$id" "$given_name-$id"
+    done
 fi
 
 # The first workload of this name or image that has no container yet, or else one that this is a replica of.
