@@ -13,6 +13,7 @@ packages=(
     # tests/system/lives
     caddy dnsmasq-base gunicorn python3-flask haproxy memcached mosquitto php8.2-fpm rsyslog
     apache2-bin beanstalkd nats-server tinyproxy-bin unbound
+    dovecot-imapd dovecot-lmtpd etcd-server prosody puma ruby-rack squid
     # The lab. It unpacks QEMU itself, since installing that would remove a newer qemu-utils.
     debootstrap e2fsprogs debian-archive-keyring nftables libcap2-bin
     # Other tests, and the linters
