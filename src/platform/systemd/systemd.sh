@@ -185,7 +185,7 @@ condition() (
 
 live_trace() { cat "$(kit_of "$1")/traces/start.strace"; }
 
-# Runs the rest of the words in the namespaces of workload $1, into the trace $2, as the user $3 or else as its own.
+# Runs the rest of the words in the namespaces of workload $1, into the trace $2, as the user $3 or its own.
 run_inside() {
     check_root
     describe "$1"

@@ -1,7 +1,8 @@
-# Joins the runs of one trace. The input has the byte 1 and a line end after each file.
+# Joins the runs of the trace named `trace`. The input has the byte 1 and a line end after each file.
 #
 # strace dies with its container, often in the middle of a line, and the next run begins right there.
 # So this ends that line, and ends the tasks that died unseen: the next run uses their pids again.
+# A check or a hook that was cut short is left out where an earlier run of it is whole, since it did not fail.
 
 function pid_of(line) { return substr(line, 1, index(line, " ") - 1) }
 
@@ -36,20 +37,29 @@ function shortened(line,    start, buffers, count, at) {
 function put(line,    pid) {
     pid = pid_of(line)
     if (index(line, " execve(\"")) {
-        if (main != "" && !(main in running) && command_of(line) == first_command) has_ended = 1
-        if (has_ended) end_tasks()
+        # A new process with the first one's command is a new run, unless the main program may have started it.
+        if (!(pid in running) && command_of(line) == first_command && !(trace == "start" && main in running))
+            has_ended = 1
+        if (has_ended) end_run()
         if (main == "") { main = pid; first_command = command_of(line) }
     }
-    print shortened(line)
+    if (is_spare) held[++held_count] = shortened(line)
+    else print shortened(line)
     if (substr(line, length(line) - 3) ~ /^( \+\+\+| = \?)$/) delete running[pid]
     else running[pid]
 }
 
-function end_tasks(    pid) {
-    for (pid in running) printf "%-5s +++ killed by SIGKILL +++\n", pid
+function end_run(    pid, is_whole, at) {
+    is_whole = 1
+    for (pid in running) {
+        is_whole = 0
+        if (!is_spare) printf "%-5s +++ killed by SIGKILL +++\n", pid
+    }
+    for (at = 1; is_whole && at <= held_count; at++) print held[at]
+    if (is_whole && main != "" && trace != "start") is_spare = 1
     split("", running)
     main = ""
-    has_ended = 0
+    has_ended = held_count = 0
 }
 
 # The call that a task was waiting in may be the only one of its kind, so it is kept.
@@ -89,3 +99,5 @@ index($0, " execve(\"") {
 }
 
 { put($0) }
+
+END { if (is_spare) end_run() }

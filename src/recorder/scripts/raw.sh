@@ -16,7 +16,7 @@ join_runs() (
                 find "$folder" -type f -name "$trace.strace" | sort | while IFS= read -r part; do
                     cat "$part"
                     printf '\001\n'
-                done | LC_ALL=C awk -f "$here/join-runs.awk" > "$found/$name/$joined.strace"
+                done | LC_ALL=C awk -v trace="$trace" -f "$here/join-runs.awk" > "$found/$name/$joined.strace"
                 inherit_user "$name" "$trace" "$joined"
             done
         done

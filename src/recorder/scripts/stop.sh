@@ -20,7 +20,8 @@ esac
 if [ -d "$state" ]; then
     # A failure up to `restore` leaves everything in place, so that this script can be run again.
     if [ ! -e "$state/ended" ]; then
-        set_deadline
+        # A bad TIMEOUT is refused while the workloads still run.
+        if has start_again; then set_deadline; fi
         end_run 1
         : > "$state/ended"
         if has start_again; then record_second_start; fi

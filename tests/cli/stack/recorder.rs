@@ -102,46 +102,61 @@ fn only_the_last_recording_and_those_never_distilled_are_kept() {
     }
 }
 
+/// A file ends with this where the runs of a trace are joined.
+const END: &str = "\u{1}\n";
+const START: &str =
+    "7     execve(\"/app\", [\"app\"], 0x7f00 /* 1 var */) = 0\n7     brk(NULL) = 0x1\n";
+const EXIT: &str = "7     exit_group(0) = ?\n";
+
+fn joined(trace: &str, runs: &str) -> String {
+    let scratch = Scratch::new();
+    scratch.write("runs", runs);
+    let awk = project("src/recorder/scripts/join-runs.awk");
+    sh(&scratch, awk.to_str().unwrap(), &format!("awk -v trace={trace} -f \"$0\" runs"))
+}
+
 #[test]
 fn a_run_that_was_cut_short_is_ended_before_the_next() {
-    const START: &str =
-        "7     execve(\"/app\", [\"app\"], 0x7f00 /* 1 var */) = 0\n7     brk(NULL) = 0x1\n";
-    const KILLED: &str = "7     +++ killed by SIGKILL +++\n";
-    const EXIT: &str = "7     exit_group(0) = ?\n";
-    const QUOTE: &str = "7     write(1, \"7  execve(\\\"/a 8 execve(\", [\"8 execve(\"]) = 9\n";
-    let awk = project("src/recorder/scripts/join-runs.awk");
-    let scratch = Scratch::new();
-    for (end, joined) in [
+    let killed = |pid: u8| format!("{pid}     +++ killed by SIGKILL +++\n");
+    let waiting = |call: &str| format!("7     {call} <unfinished ...>\n{}", killed(7));
+    let quoting = r#"7     write(1, "7  execve(\"/a 8 execve(", ["8 execve("]) = 9"#;
+    let (quoting, orphan) = (format!("{quoting}\n{EXIT}"), format!("8     brk(0) = 0\n{EXIT}"));
+    for (end, expected) in [
         (EXIT, EXIT.to_string()),
-        (&format!("{QUOTE}{EXIT}"), format!("{QUOTE}{EXIT}")),
-        (
-            &format!("8     brk(NULL) = 0x1\n{EXIT}"),
-            format!("8     brk(NULL) = 0x1\n{EXIT}8{}", &KILLED[1..]),
-        ),
-        ("7     pause(", format!("7     pause( <unfinished ...>\n{KILLED}")),
-        ("7     flock(3</a>, 2", format!("7     flock(3</a>, 2 <unfinished ...>\n{KILLED}")),
-        ("7     write(1, \"a\\\"b", format!("7     write( <unfinished ...>\n{KILLED}")),
-        ("7     <... read resumed>\"a", KILLED.to_string()),
+        (&quoting, quoting.clone()),
+        (&orphan, orphan.clone() + &killed(8)),
+        ("7     pause(", waiting("pause(")),
+        ("7     flock(3</a>, 2", waiting("flock(3</a>, 2")),
+        (r#"7     write(1, "a\"b"#, waiting("write(")),
+        (r#"7     <... read resumed>"a"#, killed(7)),
     ] {
         // The next run is in a file of its own, or in the same one after a restart.
-        for between in ["\u{1}\n", ""] {
-            scratch.write("runs", format!("{START}{end}{between}{START}\u{1}\n"));
-            let printed = sh(&scratch, awk.to_str().unwrap(), "awk -f \"$0\" runs");
-            assert_eq!(printed, format!("{START}{joined}{START}"));
+        for between in [END, ""] {
+            let runs = format!("{START}{end}{between}{START}{END}");
+            assert_eq!(joined("start", &runs), format!("{START}{expected}{START}"));
         }
     }
 }
 
 #[test]
+fn a_check_that_the_stop_cut_short_is_kept_only_if_it_is_the_only_one() {
+    let (whole, cut) = (format!("{START}{EXIT}"), format!("{START}7     pause({END}"));
+    assert_eq!(joined("healthcheck", &format!("{whole}{cut}{whole}{cut}")), whole.repeat(2));
+    assert_eq!(joined("healthcheck", &cut), format!("{START}7     pause( <unfinished ...>\n"));
+}
+
+#[test]
 fn the_buffers_of_files_are_shortened_and_those_of_sockets_are_not() {
-    let scratch = Scratch::new();
-    let line = |target, buffer: &str| format!("7     read(3<{target}>, \"{buffer}, 8192) = 8192\n");
-    let long = format!("a{}\"...", r"\377".repeat(4095));
-    scratch.write("runs", line("/data", &long) + &line("UDP:[1]", &long));
-    let awk = project("src/recorder/scripts/join-runs.awk");
-    let short = format!("a{}\"...", r"\377".repeat(255));
-    let printed = sh(&scratch, awk.to_str().unwrap(), "awk -f \"$0\" runs");
-    assert_eq!(printed, line("/data", &short) + &line("UDP:[1]", &long));
+    let calls = |target: &str, bytes: usize| {
+        let buffer = format!("\"a{}\"...", r"\377".repeat(bytes));
+        let part = format!("{{iov_base={buffer}, iov_len=8192}}");
+        format!(
+            "7     read(3<{target}>, {buffer}, 8192) = 8192\n\
+             7     writev(3<{target}>, [{part}, {part}], 2) = 16384\n"
+        )
+    };
+    let runs = calls("/data", 4095) + &calls("UDP:[1]", 4095);
+    assert_eq!(joined("start", &runs), calls("/data", 255) + &calls("UDP:[1]", 4095));
 }
 
 #[test]

@@ -91,13 +91,17 @@ take_stock() {
     for name in $chosen; do
         service=$(service_of "$name")
         echo "$service" >> "$state/recorded-services"
-        if [ -z "$(of_service "$service")" ]; then list=new; else list=remade; fi
+        # Assigned first, so that an engine that fails ends the script: what is new is later removed.
+        ids=$(of_service "$service")
+        if [ -z "$ids" ]; then list=new; else list=remade; fi
         echo "$service" >> "$state/$list"
     done
     for service in $(other_services "$@"); do
-        if [ -z "$(of_service "$service")" ]; then
+        ids=$(of_service "$service")
+        running=$(running_of "$service")
+        if [ -z "$ids" ]; then
             echo "$service" >> "$state/new"
-        elif [ -z "$(running_of "$service")" ]; then
+        elif [ -z "$running" ]; then
             echo "$service" >> "$state/borrowed"
         fi
     done
