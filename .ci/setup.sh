@@ -14,6 +14,7 @@ packages=(
     caddy dnsmasq-base gunicorn python3-flask haproxy memcached mosquitto php8.2-fpm rsyslog
     apache2-bin beanstalkd nats-server tinyproxy-bin unbound
     dovecot-imapd dovecot-lmtpd etcd-server prosody puma ruby-rack squid
+    bind9 bind9-dnsutils bind9-utils node-express mariadb-server mariadb-client postfix openssh-server supervisor tomcat10
     # The lab. It unpacks QEMU itself, since installing that would remove a newer qemu-utils.
     debootstrap e2fsprogs debian-archive-keyring nftables libcap2-bin
     # Other tests, and the linters

@@ -30,8 +30,15 @@ fn lets_through(scratch: &Scratch, call: &str, arguments: [u64; 6]) -> bool {
 fn a_workload_that_starts_children_can_run_bash_tar_and_find() {
     let scratch = traced("", &[WRITE_STATE, FORK]);
     assert_allows(&scratch, "getpgrp creat getpgid fchdir fstatfs pkey_mprotect lgetxattr");
-    let on_arm = scratch.read("app.strace").replace("arch_prctl(ARCH_SET_FS, 0x7f000)", "faccessat(AT_FDCWD, \"/etc/ld.so.preload\", R_OK)");
-    scratch.write("app.strace", on_arm).edit(REQUEST, "evidence", "runtime: {arch: aarch64}\nevidence");
+    let on_arm = scratch.read("app.strace").replace(
+        "arch_prctl(ARCH_SET_FS, 0x7f000)",
+        "faccessat(AT_FDCWD, \"/etc/ld.so.preload\", R_OK)",
+    );
+    scratch.write("app.strace", on_arm).edit(
+        REQUEST,
+        "evidence",
+        "runtime: {arch: aarch64}\nevidence",
+    );
     assert_allows(&scratch, "getpgid fchdir fstatfs pkey_mprotect lgetxattr");
     assert_refuses(&scratch, "getpgrp creat");
 }

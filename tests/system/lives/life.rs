@@ -28,7 +28,9 @@ pub struct Life {
 
 impl Life {
     pub fn shared(name: &str) -> Self {
-        let workload = |life| Workload::new(shared("rig/lives"), format!("{name}-{life}"));
+        let folders = ["rig/lives", "rig/more-lives"].map(shared);
+        let folder = folders.iter().find(|folder| folder.join(format!("{name}-full")).exists());
+        let workload = |life| Workload::new(folder.unwrap().clone(), format!("{name}-{life}"));
         Self { light: workload("light"), full: workload("full"), scratch: Scratch::new() }
     }
 
@@ -62,26 +64,41 @@ impl Life {
         Self { light, full, scratch }
     }
 
-    fn request(&self, margin: &str, evidence: Evidence) {
+    fn request(&self, margin: &str, evidence: Evidence, needs: Value) {
         let mut files = vec![self.light.recording(), self.light.file("files.txt")];
         if evidence == Evidence::Programs {
             files.push(image::of_programs(&self.light.recording(), &self.scratch));
         }
         let spec = fs::read(self.light.file("workload.json")).unwrap();
-        let uid = serde_json::from_slice::<Value>(&spec).unwrap()["uid"].as_u64().unwrap_or(0);
-        let keys = json!({"margin": margin, "evidence": files, "runtime": {"user": uid}});
+        let spec = serde_json::from_slice::<Value>(&spec).unwrap();
+        let (user, cwd) = (spec["uid"].as_u64().unwrap_or(0), spec["cwd"].as_str().unwrap_or("/"));
+        let runtime = json!({"user": user, "cwd": cwd});
+        let keys = json!({"margin": margin, "evidence": files, "runtime": runtime, "needs": needs});
         write_request(&self.scratch, keys);
     }
 
     /// `margin` is `default` or `none`.
     pub fn profile(&self, margin: &str, evidence: Evidence) -> Profile {
-        self.request(margin, evidence);
+        self.request(margin, evidence, json!({}));
         Profile::printed_by("derive", &self.scratch, REQUEST)
     }
 
-    pub fn count_of_calls(&self, evidence: Evidence) -> usize {
-        self.request("default", evidence);
-        self.scratch.derive(REQUEST)["seccomp"]["allowed_syscalls"].as_array().unwrap().len()
+    /// With one more folder or host stated.
+    pub fn profile_with(&self, need: &str) -> Profile {
+        let key = if need.starts_with('/') { "writable_paths" } else { "hosts" };
+        self.request(
+            "default",
+            Evidence::Listing,
+            json!({key: [{"name": need, "reason": "later"}]}),
+        );
+        Profile::printed_by("derive", &self.scratch, REQUEST)
+    }
+
+    /// The report's section on what the light life lacks.
+    pub fn coverage(&self) -> String {
+        self.request("default", Evidence::Listing, json!({}));
+        let report = self.scratch.run(&["derive", REQUEST, "--format", "markdown"]).exits(0).stdout;
+        report.split("\n## ").find(|section| section.starts_with("Coverage")).unwrap().into()
     }
 }
 

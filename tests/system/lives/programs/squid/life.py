@@ -104,4 +104,6 @@ def full(box: Box) -> None:
     box.until(lambda: "Starting Squid" in read(box, LOG), "a new worker", PATIENCE)
     box.until(lambda: cached("/7") == (200, b"/7"), "the cache after a crash", PATIENCE)
     stop(box)
-    box.expect("Read-only" not in read(box, LOG) + read(box, LOG + ".1"), "a write was refused")
+    log = read(box, LOG) + read(box, LOG + ".1")
+    box.expect("Read-only" not in log, "a write was refused")
+    box.expect("not permitted" not in log, "a call was refused")
