@@ -2,12 +2,17 @@
 
 use super::{Granted, Inputs, Item, ItemId, Obstacle, dead_runs};
 use crate::catalog::WorkloadClass;
+use crate::evidence::{Gap, Source};
 use crate::posture::{Axis, Relation};
 
 const RECORD: &str = "record the workload with `strace -f -yy -s 256 -o workload.strace COMMAND` \
                       and list the file under `evidence`";
 
 pub fn missing_evidence(inputs: &Inputs<'_>, items: &[Item]) -> Vec<Obstacle> {
+    let of_gap = |gap: &Gap| Obstacle { what: gap.what.clone(), remedy: gap.remedy.clone() };
+    if inputs.behavior.sources.iter().any(Source::is_damaged) {
+        return inputs.behavior.gaps.iter().map(of_gap).collect();
+    }
     let mut obstacles = Vec::from_iter(dead_runs::obstacle(inputs));
     obstacles.extend(other_architecture(inputs));
     for axis in [Axis::Seccomp, Axis::Egress, Axis::Filesystem] {
@@ -15,9 +20,7 @@ pub fn missing_evidence(inputs: &Inputs<'_>, items: &[Item]) -> Vec<Obstacle> {
             continue;
         }
         let gaps = inputs.behavior.gaps.iter().filter(|gap| gap.unsettles.contains(&axis));
-        let mut found: Vec<_> = gaps
-            .map(|gap| Obstacle { what: gap.what.clone(), remedy: gap.remedy.clone() })
-            .collect();
+        let mut found: Vec<_> = gaps.map(of_gap).collect();
         if found.is_empty() {
             found.push(unknown(inputs, axis));
         }

@@ -10,6 +10,13 @@ pub struct Source {
     pub unread_lines: u64,
 }
 
+impl Source {
+    /// No line of a damaged trace counts as read.
+    pub fn is_damaged(&self) -> bool {
+        self.kind == SourceKind::Trace && self.unread_lines == self.lines
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum SourceKind {
     #[strum(to_string = "strace")]

@@ -26,6 +26,8 @@ pub struct Combined<'a> {
     /// Whether a trace itself was read, and not only its summary.
     pub has_raw_trace: bool,
     pub passed_over: Vec<String>,
+    /// One for each damaged trace.
+    pub damaged: Vec<Gap>,
     /// For each architecture, the name of its first source. None once a source covers all its calls.
     architectures: BTreeMap<Arch, Option<String>>,
     /// The symlinks that summaries know of.
@@ -51,6 +53,7 @@ impl<'a> Combined<'a> {
             traced: BTreeSet::new(),
             has_raw_trace: false,
             passed_over,
+            damaged: Vec::new(),
             architectures: BTreeMap::new(),
             links: context.directory_links.clone(),
             described: BTreeSet::new(),
@@ -125,17 +128,26 @@ impl<'a> Combined<'a> {
     }
 
     /// Builds the summary. Conclusions that depend on the request are left until the summary is read.
-    pub fn into_summary(mut self) -> Summary {
+    pub fn into_summary(mut self) -> Result<Summary> {
+        // A summary would outlive the file, and hide that a part of the workload's life is missing.
+        if let Some(Gap { what, remedy, .. }) = self.damaged.first() {
+            return Err(Error::new(what.trim_end_matches('.'), remedy.trim_end_matches('.')));
+        }
         self.conclude();
         if let (newest, true) = &self.newest {
             newest.mark(&mut self.behavior);
         }
         self.behavior.user = self.behavior.user.or(self.context.stated.user);
         self.behavior.group = self.behavior.group.or(self.context.stated.group);
-        Summary { behavior: self.behavior, premises: self.premises }
+        Ok(Summary { behavior: self.behavior, premises: self.premises })
     }
 
     pub fn into_behavior(mut self) -> Behavior {
+        // The other files may show no more than a health check, so they cannot stand in for it.
+        if !self.damaged.is_empty() {
+            let sources = self.behavior.sources;
+            return Behavior { sources, gaps: self.damaged, ..Behavior::default() };
+        }
         self.conclude();
         let Self { context: Context { stated, deployed, .. }, mut behavior, outdated, .. } = self;
         if let Some((recorded, deployed)) = behavior.user.zip(deployed.user)

@@ -38,7 +38,7 @@ pub fn distill(
     context: &Context,
     progress: &mut dyn FnMut(u64, Option<u64>),
 ) -> Result<String> {
-    read_all(files, context, progress)?.into_summary().write()
+    read_all(files, context, progress)?.into_summary()?.write()
 }
 
 fn read_all<'a>(
@@ -113,7 +113,9 @@ impl Combined<'_> {
     }
 
     fn add(&mut self, mut behavior: Behavior, source: Source) {
-        if source.kind == SourceKind::Trace {
+        if source.is_damaged() {
+            self.damaged.append(&mut behavior.gaps);
+        } else if source.kind == SourceKind::Trace {
             self.traced.extend(behavior.calls.keys());
             self.has_raw_trace |= !behavior.calls.is_empty();
         } else if !readers::records_capabilities(source.kind) {
@@ -237,13 +239,14 @@ impl Combined<'_> {
 }
 
 fn trace_outcome(trace: Trace<'_>, name: &str, lines: u64, damage: Damage) -> SourceResult {
-    let unread_lines = trace.unread.count;
-    SourceResult {
-        behavior: trace.finish(name, damage),
-        kind: SourceKind::Trace,
-        lines,
-        unread_lines,
-    }
+    let (behavior, unread_lines) = match trace.harms.gap() {
+        Some(gap) => (Some(Behavior { gaps: vec![gap], ..Behavior::default() }), lines),
+        None => {
+            let unread_lines = trace.unread.count;
+            (trace.finish(name, damage), unread_lines)
+        }
+    };
+    SourceResult { behavior, kind: SourceKind::Trace, lines, unread_lines }
 }
 
 fn damaged(mut behavior: Behavior, name: &str, damage: Damage) -> Behavior {

@@ -9,6 +9,7 @@ use super::permissions::Access;
 use crate::catalog::Capability;
 use crate::evidence::rules::Rule;
 use crate::evidence::signs::Sign;
+use crate::evidence::strace::line::split_while;
 use crate::evidence::strace::value::Value;
 use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, STICKY, Zone};
 
@@ -25,13 +26,19 @@ const O_CLOEXEC: u64 = 0o200_0000;
 const O_PATH: u64 = 0o1000_0000;
 const O_TMPFILE: u64 = 0o2000_0000;
 
+/// Only the names at its start count, so that text which broke into the line cannot add a flag.
+fn open_flags(how: Value<'_>) -> u64 {
+    let names = split_while(how.0, |byte| matches!(byte, b'A'..=b'Z' | b'_' | b'|')).0;
+    how.number().map_or_else(|| Value(names).bits(), |bits| bits as u64)
+}
+
 impl Step<'_, '_> {
     pub(super) fn open(&mut self, operation: FileOperation, naming: Naming) {
         let how = self.argument(naming.next());
         let (flags, mode) = match operation {
             FileOperation::Create => (O_WRONLY | O_CREAT | O_TRUNC, how),
-            _ if how.0.starts_with(b"{") => (how.field("flags").bits(), how.field("mode")),
-            _ => (how.bits(), self.argument(naming.next() + 1)),
+            _ if how.0.starts_with(b"{") => (open_flags(how.field("flags")), how.field("mode")),
+            _ => (open_flags(how), self.argument(naming.next() + 1)),
         };
         let access = match flags & O_ACCMODE {
             _ if flags & O_PATH != 0 => Access(0),

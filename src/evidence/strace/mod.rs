@@ -5,5 +5,6 @@ pub mod name_cache;
 pub mod output;
 pub mod retyped;
 pub mod scan;
+pub mod splice;
 pub mod summary;
 pub mod value;

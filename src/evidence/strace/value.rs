@@ -87,9 +87,10 @@ impl<'a> Call<'a> {
     }
 }
 
-/// What follows `) = `.
+/// What follows `) = `. A failure that is cut before its errno would pass for a number.
 fn result_text(after_arguments: &[u8]) -> Option<&[u8]> {
-    after_arguments.strip_prefix(b")")?.trim_ascii_start().strip_prefix(b"= ")
+    let text = after_arguments.strip_prefix(b")")?.trim_ascii_start().strip_prefix(b"= ")?;
+    (!matches!(text, b"-" | b"-1")).then_some(text)
 }
 
 impl<'a> Outcome<'a> {

@@ -1,5 +1,6 @@
 //! Lines that were cut, or that strace's messages or the workload's output broke into.
 
+use super::damage::Harm;
 use super::{Kept, Trace};
 use crate::catalog::Syscall;
 use crate::evidence::blocks::MOST_LINE_BYTES;
@@ -32,13 +33,12 @@ impl Interrupted {
 }
 
 impl Trace<'_> {
+    /// Whether the file's last line is cut. What is left of such a line may say something else.
     #[cold]
-    pub(super) fn check_last_line(&mut self, text: &[u8]) {
+    pub(super) fn check_last_line(&mut self, text: &[u8]) -> bool {
         let is_cut = match Line::parse(text).map(|line| line.body) {
             Some(Body::Call { name, rest } | Body::Resumed { name, rest }) => {
-                let is_blocked = BLOCKING_CALLS.split(' ').any(|call| call.as_bytes() == name)
-                    && Value(rest).is_balanced();
-                !is_blocked && !is_whole(rest)
+                !is_blocked(name, rest) && !is_whole(rest)
             }
             Some(_) => false,
             None => {
@@ -50,6 +50,7 @@ impl Trace<'_> {
         if is_cut {
             self.note(Sign::CutMidLine);
         }
+        is_cut && self.has_calls
     }
 
     /// True if the output starts within this very line, which then waits for its end.
@@ -78,17 +79,17 @@ impl Trace<'_> {
             }
             return false;
         }
-        self.is_mixed = true;
+        (self.is_mixed, self.harms.has_output) = (true, true);
         let (start, output) = text.split_at(text.len() - rest.len() + announced.arguments_end);
         self.interrupted = Some(Interrupted::new(Kept::new(pid, start, place), announced.length));
-        self.continue_line(output, output.len() as u64 + 1);
+        self.continue_line(output, output.len() as u64 + 1, place);
         true
     }
 
     #[cold]
     pub(super) fn read_among_output(&mut self, raw: &[u8], pid: Option<u32>, place: Place<'_>) {
         let mut text = raw.trim_ascii_end();
-        if self.continue_line(text, raw.len() as u64) {
+        if self.continue_line(text, raw.len() as u64, place) {
             return;
         }
         if let Some(rest) = self
@@ -97,24 +98,32 @@ impl Trace<'_> {
             .find_map(|(_, announced)| announced.strip_from(text))
             .filter(|_| !is_resumed_write(text))
         {
-            (self.is_mixed, text) = (true, rest);
+            (self.is_mixed, self.harms.has_output, text) = (true, true, rest);
         }
         text = line_after_output(text).unwrap_or(text);
         // While a write is unfinished there are several tasks, so strace's own lines have a pid.
         let is_unnumbered_call =
             |line: Line<'_>| line.pid.or(pid).is_none() && matches!(line.body, Body::Call { .. });
         if !self.announced.is_empty() && Line::parse(text).is_none_or(is_unnumbered_call) {
-            self.is_mixed |= !line::is_filler(text) && line::notice_start(text) != Some(0);
-            return;
+            return self.pass_over(text, place);
         }
-        if !raw.ends_with(b"\n") {
-            self.check_last_line(text);
+        if raw.ends_with(b"\n") || !self.check_last_line(text) {
+            self.read_text(text, pid, place);
         }
-        self.read_text(text, pid, place);
+    }
+
+    /// For a line that stands where the workload's output may.
+    fn pass_over(&mut self, text: &[u8], place: Place<'_>) {
+        if !line::is_filler(text) && line::notice_start(text) != Some(0) {
+            self.is_mixed = true;
+            if !self.harms.has_output {
+                self.inspect_stray(text, place);
+            }
+        }
     }
 
     /// Whether `text` belonged to the interrupted line: as its end, or as output within it.
-    fn continue_line(&mut self, text: &[u8], raw_length: u64) -> bool {
+    fn continue_line(&mut self, text: &[u8], raw_length: u64, place: Place<'_>) -> bool {
         let Some(mut interrupted) = self.interrupted.take() else { return false };
         let is_output = interrupted.output_left > 0;
         if interrupted.output_left >= raw_length {
@@ -140,7 +149,7 @@ impl Trace<'_> {
             self.end_unfinished(start);
             return false;
         }
-        self.is_mixed |= line::notice_start(text) != Some(0) && !line::is_filler(text);
+        self.pass_over(text, place);
         // Colour codes and log prefixes put the count off; the line's own end still tells.
         interrupted.output_left =
             interrupted.output_left.min(u64::from(Line::parse(text).is_none()));
@@ -150,7 +159,11 @@ impl Trace<'_> {
 
     /// A line whose end never came is a call only if it stopped between arguments, as strace does.
     pub(super) fn end_unfinished(&mut self, start: &Kept) {
-        match Line::parse(&start.text).map(|line| line.body) {
+        let body = Line::parse(&start.text).map(|line| line.body);
+        if !matches!(body, Some(Body::Call { name, rest }) if is_blocked(name, rest)) {
+            self.suspect(Harm::Cut, start.place());
+        }
+        match body {
             Some(Body::Call { rest, .. }) if Value(rest).is_balanced() => {
                 self.read_joined(&[&start.text[..], b" <unfinished ...>"].concat(), start)
             }
@@ -177,6 +190,10 @@ impl Trace<'_> {
             }
         }
     }
+}
+
+pub(super) fn is_blocked(name: &[u8], rest: &[u8]) -> bool {
+    BLOCKING_CALLS.split(' ').any(|call| call.as_bytes() == name) && Value(rest).is_balanced()
 }
 
 pub(super) fn is_whole(rest: &[u8]) -> bool {

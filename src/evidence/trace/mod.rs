@@ -1,6 +1,7 @@
 //! strace's lines to whole calls of known tasks: joins split calls, places new tasks, and keeps
 //! the workload's own output out.
 
+mod damage;
 mod interruptions;
 mod newcomers;
 mod unfinished;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use self::damage::Harms;
 use self::interruptions::{Interrupted, ending_after_output, is_whole, line_after_output};
 use self::newcomers::Waiting;
 use super::blocks::Damage;
@@ -21,7 +23,7 @@ use super::strace::line::{self, Body, Line};
 use super::strace::name_cache::NameCache;
 use super::strace::output::Announced;
 use super::strace::value::{Call, Value};
-use super::strace::{retyped, summary};
+use super::strace::{retyped, splice, summary};
 use super::unread::Unread;
 use super::{Behavior, CitedFile, gaps, numbers};
 use crate::catalog::Syscall;
@@ -64,6 +66,7 @@ pub struct Trace<'a> {
     /// Whether the workload's own output has turned up among the lines.
     pub is_mixed: bool,
     pub unread: Unread,
+    pub harms: Harms,
 }
 
 impl<'a> Trace<'a> {
@@ -82,6 +85,7 @@ impl<'a> Trace<'a> {
             has_calls: false,
             is_mixed: false,
             unread: Unread::default(),
+            harms: Harms::default(),
         }
     }
 
@@ -96,20 +100,40 @@ impl<'a> Trace<'a> {
         if self.interrupted.is_some() || !self.announced.is_empty() {
             return self.read_among_output(raw, pid, place);
         }
-        if !raw.ends_with(b"\n") {
-            self.check_last_line(text);
+        if raw.ends_with(b"\n") || !self.check_last_line(text) {
+            self.read_text(text, pid, place);
         }
-        self.read_text(text, pid, place);
     }
 
     #[inline]
     fn read_text(&mut self, text: &[u8], pid: Option<u32>, place: Place<'_>) {
-        if !text.is_ascii() && self.read_retyped(text, pid, place) {
+        let line = Line::parse(text);
+        let is_usual = match line.map(|line| line.body) {
+            Some(Body::Call { rest, .. } | Body::Resumed { rest, .. }) => {
+                !splice::is_unusual(&text[text.len() - rest.len() - 1..])
+            }
+            _ => false,
+        };
+        if !is_usual && self.read_unusual(text, pid, place) {
             return;
         }
-        match Line::parse(text) {
+        match line {
             Some(line) => self.read_parsed(text, line.pid.or(pid), line.body, place),
             None => self.read_other(text, pid, place),
+        }
+    }
+
+    /// False if the line is still to be read as it stands.
+    #[inline(never)]
+    fn read_unusual(&mut self, text: &[u8], pid: Option<u32>, place: Place<'_>) -> bool {
+        if !text.is_ascii() && self.read_retyped(text, pid, place) {
+            return true;
+        }
+        match Line::parse(text).map(|line| line.body) {
+            Some(Body::Call { name, rest } | Body::Resumed { name, rest }) => {
+                self.inspect_call(text, (name, rest), pid, place)
+            }
+            _ => false,
         }
     }
 
@@ -148,6 +172,7 @@ impl<'a> Trace<'a> {
         } else if !is_own {
             // This may be the end of a call such as `sendfile` or `splice`, whose output split its line.
             self.is_mixed |= self.has_calls && ending_after_output(text).is_some();
+            self.inspect_stray(text, place);
             self.reject(place);
         }
     }
@@ -185,6 +210,7 @@ impl<'a> Trace<'a> {
         }
         if is_in_column != self.has_pid_column {
             self.is_mixed = true;
+            self.inspect_stray(text, place);
             return self.reject(place);
         }
         let pid =
@@ -245,6 +271,7 @@ impl<'a> Trace<'a> {
         let call = (so_far.is_none() && (matters || !looks_whole || is_first_success))
             .then(|| Call::parse(syscall, rest));
         if call.is_some_and(|call| !call.is_whole) {
+            self.harms.note_broken_call(syscall);
             let start =
                 Kept::new(pid, &text[..line::notice_start(text).unwrap_or(text.len())], place);
             self.interrupted = Some(Interrupted::new(start, 0));
@@ -266,6 +293,7 @@ impl<'a> Trace<'a> {
     fn count(&mut self, task: &Task, syscall: Syscall, place: Place<'_>) {
         self.has_calls = true;
         self.is_mixed |= self.unread.take_interruption();
+        self.harms.note_call();
         if !task.is_set_up.get() {
             self.machine.ledger.calls[syscall.index()]
                 .note(false, || place.cite(Some(syscall), String::new()));
@@ -309,8 +337,9 @@ impl<'a> Trace<'a> {
 
     /// None if it held no call at all.
     pub fn finish(mut self, name: &str, damage: Damage) -> Option<Behavior> {
-        if let Some(Interrupted { start, .. }) = self.interrupted.take() {
-            self.check_last_line(&start.text);
+        if let Some(Interrupted { start, .. }) = self.interrupted.take()
+            && !self.check_last_line(&start.text)
+        {
             self.end_unfinished(&start);
         }
         self.give_up_waiting();

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use super::damage::Harm;
+use super::interruptions::is_blocked;
 use super::{Kept, Trace};
 use crate::catalog::Syscall;
 use crate::evidence::blocks::MOST_LINE_BYTES;
@@ -95,7 +97,11 @@ impl Trace<'_> {
             kept.text.truncate(MOST_LINE_BYTES);
             return self.keep_unfinished(pid, syscall, kept);
         }
-        self.apply(pid, task, &Call::parse(syscall, &kept.text), kept.place());
+        let call = Call::parse(syscall, &kept.text);
+        if !call.is_whole && !is_blocked(syscall.name().as_bytes(), &kept.text) {
+            self.suspect(Harm::Cut, place);
+        }
+        self.apply(pid, task, &call, kept.place());
         if !self.waiting.is_empty() && Operation::of(syscall) == Operation::Clone {
             self.read_waiting();
         }
