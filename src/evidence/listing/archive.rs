@@ -5,11 +5,13 @@ use std::io::{self, Read};
 use tar::{Archive, Entry, EntryType};
 
 use super::Image;
+use super::pax::{Records, Tap};
 use crate::catalog::CapabilitySet;
 use crate::evidence::code::Members;
 use crate::evidence::tree::{FileCapabilities, Kind};
 
 const MOST_ACCOUNT_FILE_BYTES: u64 = 1 << 20;
+const ATTRIBUTE: &[u8] = b"SCHILY.xattr.";
 
 impl Image {
     /// Returns the number of entries. `tick` is called after each.
@@ -19,15 +21,21 @@ impl Image {
         members: &mut Members,
         tick: &mut dyn FnMut(),
     ) -> io::Result<u64> {
-        let mut count = 0;
-        for entry in Archive::new(&mut *reader).entries()? {
-            self.add_member(entry?, members)?;
+        let (tap, mut count) = (Tap::default(), 0);
+        let (mut has_attributes, mut is_from_tar) = (false, false);
+        for entry in Archive::new(tap.on(&mut *reader)).entries()? {
+            let (mut entry, records) = (entry?, tap.records());
+            has_attributes |= records.keys().any(|key| key.starts_with(ATTRIBUTE));
+            is_from_tar |= is_written_by_tar(&entry, &records);
+            self.add_member(&mut entry, &records, members)?;
+            tap.pass(entry)?;
             count += 1;
             tick();
         }
         // The digest covers the padding too.
         io::copy(reader, &mut io::sink())?;
-        self.has_capabilities = true;
+        // An engine always exports file capabilities, and `tar` stores them only when asked.
+        self.has_capabilities |= has_attributes || !is_from_tar;
         Ok(count)
     }
 
@@ -40,11 +48,14 @@ impl Image {
 
     fn add_member(
         &mut self,
-        mut entry: Entry<'_, impl Read>,
+        entry: &mut Entry<'_, impl Read>,
+        records: &Records,
         members: &mut Members,
     ) -> io::Result<()> {
-        let path = entry.path_bytes().into_owned();
-        let target = entry.link_name_bytes().unwrap_or_default().into_owned();
+        let record = |key: &str| records.get(key.as_bytes());
+        let path = record("path").cloned().unwrap_or_else(|| entry.path_bytes().into());
+        let target = record("linkpath").cloned();
+        let target = target.unwrap_or_else(|| entry.link_name_bytes().unwrap_or_default().into());
         let header = entry.header();
         let entry_type = header.entry_type();
         let kind = match entry_type {
@@ -54,19 +65,18 @@ impl Image {
             EntryType::Char | EntryType::Block | EntryType::Fifo => Kind::Special,
             _ => Kind::File,
         };
-        let id = |id: io::Result<u64>| id.ok().and_then(|id| u32::try_from(id).ok());
-        let owner = (id(header.uid()), id(header.gid()));
+        let id = |key, in_header: io::Result<u64>| match record(key) {
+            Some(digits) => str::from_utf8(digits).ok()?.parse().ok(),
+            None => u32::try_from(in_header.ok()?).ok(),
+        };
+        let owner = (id("uid", header.uid()), id("gid", header.gid()));
         let node = self.add(&path, kind, owner, (header.mode()? & 0o7777) as u16);
         if entry_type == EntryType::Link {
             self.share(node, &target);
             members.add_hard_link(node, self.tree.locate(&target));
         }
-        for extension in entry.pax_extensions()?.into_iter().flatten().flatten() {
-            if extension.key_bytes() == b"SCHILY.xattr.security.capability" {
-                let found = file_capabilities(extension.value_bytes());
-                self.tree.file_capabilities.extend(found.map(|found| (node, found)));
-            }
-        }
+        let found = record("SCHILY.xattr.security.capability").and_then(|it| file_capabilities(it));
+        self.tree.file_capabilities.extend(found.map(|found| (node, found)));
         let name = path.strip_prefix(b"./").unwrap_or(&path);
         if matches!(name, b"etc/passwd" | b"etc/group") {
             let mut content = Vec::new();
@@ -89,6 +99,13 @@ impl Image {
             self.primary_groups.extend(number(3).filter(|_| are_users).map(|group| (id, group)));
         }
     }
+}
+
+/// An engine writes POSIX headers, with no access times and no `./` in front of a name.
+fn is_written_by_tar(entry: &Entry<'_, impl Read>, records: &Records) -> bool {
+    entry.header().as_ustar().is_none()
+        || records.contains_key(&b"atime"[..])
+        || entry.path_bytes().starts_with(b"./")
 }
 
 /// The kernel's `vfs_cap_data`: flags, then permitted and inheritable for each 32 capabilities.

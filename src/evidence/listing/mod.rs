@@ -1,6 +1,7 @@
 //! File listings: the owners, modes, symlinks and file capabilities of an image before it runs.
 
 mod archive;
+mod pax;
 mod text;
 
 use std::collections::BTreeMap;
