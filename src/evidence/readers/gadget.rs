@@ -76,7 +76,11 @@ impl Reader for Events {
             seen.gap("ends in the middle of an event", STOP_FIRST, EVERY_AXIS);
         }
         if self.has_files {
-            seen.covers_opens();
+            let what = "shows only the files that were opened: trace_open misses `creat`, `mkdir`, \
+                `rename`, `unlink` and, in some releases, `openat2`";
+            let remedy = "State any other path that it writes under `needs.writable_paths` (`[]` \
+                for none), or add a trace: RECORD.";
+            seen.gap(what, remedy, &[Axis::Filesystem]);
         }
         if self.has_connections {
             seen.covers(Axis::Egress);
@@ -136,6 +140,7 @@ impl Events {
         let tcp = Some(Protocol::Tcp);
         match (event.text("/operation /type"), event.address("/dst/addr")) {
             ("accept", _) => seen.served(event.port("/src/port"), tcp, place),
+            ("connect", peer @ Some(_)) if peer == event.address("/src/addr") => {}
             ("connect", Some(peer)) => {
                 seen.contact(Host::address(peer), event.port("/dst/port"), tcp, place)
             }

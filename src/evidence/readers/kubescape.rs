@@ -25,6 +25,11 @@ pub const TOOL: Tool = Tool {
 const RESTART: &str =
     "Restart the workload, and save the profile once `kubescape.io/status` is `completed`.";
 
+const STATE_PATHS: &str =
+    "State where it writes under `needs.writable_paths`, or add a trace: RECORD.";
+const PROCESS_SETTINGS: &str =
+    "gid_map loginuid oom_adj oom_score_adj projid_map setgroups timens_offsets uid_map";
+
 #[derive(Default)]
 struct Profiles(Document);
 
@@ -93,6 +98,10 @@ impl Profiles {
         }
         if !opens.is_empty() {
             seen.covers_opens();
+        }
+        if calls.iter().any(|call| call.as_text() == Some("creat")) {
+            let what = "lists the call `creat`, whose files Kubescape does not record";
+            seen.gap(what, STATE_PATHS, &[Axis::Filesystem]);
         }
         Ok(())
     }
@@ -169,16 +178,35 @@ fn note_progress(annotations: &Node, seen: &mut Observed<'_>) {
 /// `⋯` and `*` stand for names that varied, so the directory above them is the one written.
 fn add_write(path: &str, place: Place<'_>, seen: &mut Observed<'_>) {
     let varies = |name: &&str| *name == "⋯" || *name == "*";
+    let is_pid = |name: &&str| varies(name) || name.parse::<u32>().is_ok();
     let names: Vec<_> = path.split('/').collect();
-    let end = names.iter().position(varies).map_or(names.len(), |first| first + 1);
-    // The runtime writes in a /proc that is mounted nowhere, whose paths start at the pid.
-    if let ["", first, _, ..] = names[..]
-        && (varies(&first) || first.parse::<u32>().is_ok())
-    {
-        let why = "these are left out, as they look like the runtime's writes in /proc";
-        return seen.note(Axis::Filesystem, path, why, place);
+    match &names[..] {
+        // The runtime writes in a /proc that is mounted nowhere, whose paths start at the pid.
+        ["", pid, file @ ..] if is_pid(pid) && is_set_by_a_runtime(file) => {
+            let why = "these are left out, as they look like the runtime's writes in /proc";
+            seen.note(Axis::Filesystem, path, why, place);
+        }
+        ["", "*"] | ["", "⋯" | "*", _, ..] => {
+            let what =
+                format!("has a write to {path}, whose first directory Kubescape did not keep");
+            seen.gap(&what, STATE_PATHS, &[Axis::Filesystem]);
+        }
+        _ => {
+            let end = names.iter().position(varies).map_or(names.len(), |first| first + 1);
+            seen.wrote(&names[..end].join("/"), place);
+        }
     }
-    seen.wrote(&names[..end].join("/"), place);
+}
+
+/// For the names below /proc/PID.
+fn is_set_by_a_runtime(names: &[&str]) -> bool {
+    let within_task = if let ["task", _, rest @ ..] = names { rest } else { names };
+    match within_task {
+        ["attr", .., "current" | "exec" | "fscreate" | "keycreate" | "sockcreate"] => true,
+        ["fd", number] => *number == "⋯" || number.parse::<u32>().is_ok(),
+        [file] => PROCESS_SETTINGS.split(' ').any(|setting| setting == *file),
+        _ => false,
+    }
 }
 
 /// A peer's addresses, which take on its names later, or else those names.
