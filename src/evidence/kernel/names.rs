@@ -7,6 +7,7 @@ use super::task::edit;
 use crate::evidence::strace::scan::unescape;
 use crate::evidence::strace::value::Value;
 use crate::evidence::tree::{Inode, Kind, NodeId, Origin, Zone};
+use crate::posture::AbsPath;
 
 #[derive(Clone, Copy)]
 pub struct Named {
@@ -143,22 +144,27 @@ impl Step<'_, '_> {
         }
     }
 
-    /// Infers a symlink when the path in a call differs from the kernel's path for the file. The link is the
-    /// highest directory whose name matches on both sides, as with /var/run and /run, or else the file's
-    /// parent if the file itself cannot be a link.
+    /// Infers a symlink to a directory when the kernel's path for a file is not the one in the call.
+    /// Where the file may itself be the link, only a link that distributions ship is taken to explain it.
     pub(super) fn learn_link(&mut self, given: NodeId, real: NodeId, may_be_link: bool) {
         let tree = &mut self.machine.image.tree;
-        let alike = tree.ancestors(given).zip(tree.ancestors(real));
-        let top =
-            alike.take_while(|(a, b)| a != b && tree.name(*a) == tree.name(*b)).skip(1).last();
-        let parents = (!may_be_link).then(|| (tree.parent(given), tree.parent(real)));
-        if let Some((link, target)) = top.or(parents)
+        let above = || tree.ancestors(given).zip(tree.ancestors(real)).skip(1);
+        let is_alike = |(a, b): &(NodeId, NodeId)| a != b && tree.name(*a) == tree.name(*b);
+        let usual = above().take_while(is_alike).last();
+        let usual = usual.filter(|(link, to)| is_usual_link(&tree.path(*link), &tree.path(*to)));
+        // A directory that the workload made is no link, so the link lies above it.
+        let nearest = above()
+            .find(|pair| !is_alike(pair) || tree.inode(pair.0).origin != Origin::Made)
+            .filter(|_| !may_be_link);
+        if let Some((link, target)) = usual.or(nearest)
             && tree.inode(link).origin == Origin::Unknown
             && matches!(tree.zone(link), Zone::Ordinary | Zone::System)
             && !tree.ancestors(target).any(|above| above == link)
         {
             let kind = tree.link_to(tree.path(target).as_str().as_bytes());
             tree.set_lasting(link, Inode { origin: Origin::Found, kind, ..Inode::default() });
+        } else if may_be_link {
+            self.note_link(given);
         }
     }
 
@@ -178,6 +184,17 @@ impl Step<'_, '_> {
             let kind = tree.link_to(&target);
             tree.set(named.node, Inode { origin: Origin::Found, kind, ..inode });
         }
+    }
+}
+
+/// The old places of /run and of a merged /usr.
+fn is_usual_link(link: &AbsPath, target: &AbsPath) -> bool {
+    match (link.as_str(), target.as_str()) {
+        ("/var/run", "/run") | ("/var/lock", "/run/lock") => true,
+        (link @ ("/bin" | "/sbin" | "/lib" | "/lib64"), to) => {
+            to.strip_prefix("/usr") == Some(link)
+        }
+        _ => false,
     }
 }
 

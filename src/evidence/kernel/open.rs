@@ -149,7 +149,7 @@ impl Step<'_, '_> {
     }
 
     /// Marks a path that turned out to be a symlink as used, since an empty mount would hide it.
-    fn note_link(&mut self, node: NodeId) {
+    pub(super) fn note_link(&mut self, node: NodeId) {
         let tree = &mut self.machine.image.tree;
         if tree.inode(node).origin == Origin::Unknown {
             tree.mark(node, Mark::Used);
