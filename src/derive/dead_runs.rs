@@ -8,7 +8,7 @@ use crate::evidence::{Ending, Exit};
 use crate::posture::AbsPath;
 
 const REMEDY: &str = "find out from the workload's own output why it failed, and record a run that works with \
-                      `strace -f -yy -s 256 -o app.strace COMMAND`";
+                      `strace -f -yy -s 4096 -o app.strace COMMAND`";
 
 /// Where every run died.
 pub fn obstacle(inputs: &Inputs<'_>) -> Option<Obstacle> {

@@ -8,7 +8,7 @@ use super::{Amendment, Basis, Change, Conflict, Finding, Grant, HostGrant, Input
 use crate::baseline::Setting;
 use crate::catalog::WorkloadClass;
 use crate::derive::enforcement::Surroundings;
-use crate::evidence::Contact;
+use crate::evidence::{Citation, Contact};
 use crate::posture::{
     Axis, DNS_PORT, Destination, EgressIndex, Host, PortRange, Protocol, RiskLevel,
 };
@@ -17,6 +17,7 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
     let mut items = BTreeMap::new();
     let names = given_names(inputs);
     for (destination, named) in named_contacts(inputs, &names) {
+        let destination = with_known_data_ports(destination, &named.contact, inputs);
         items.insert(destination.clone(), observed(&destination, named));
     }
     for (id, reason) in inputs.documented {
@@ -56,6 +57,37 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
         findings.push(Finding::on(Axis::Egress, text));
     }
     items.into_values().collect()
+}
+
+/// Evidence gives a range only where the server picks the port.
+fn has_range(destination: &Destination) -> bool {
+    destination.ports.is_some_and(|ports| ports.first < ports.last)
+}
+
+/// The request or the baseline may know the server's range. It must hold the ports that were used.
+fn with_known_data_ports(to: Destination, contact: &Contact, inputs: &Inputs<'_>) -> Destination {
+    let stated = inputs.documented.iter().filter_map(|(id, _)| match id {
+        ItemId::Host(stated) => Some(stated),
+        _ => None,
+    });
+    let holds_those_used = |known: &&Destination| {
+        let mut used = contact.seen.citations.iter().filter_map(Citation::peer).peekable();
+        used.peek().is_some()
+            && used.all(|peer| {
+                let by_name =
+                    Destination { ports: Some(PortRange::one(peer.port())), ..to.clone() };
+                known.covers(&by_name) || known.covers(&by_name.with_host(Host::address(peer.ip())))
+            })
+    };
+    if !has_range(&to) {
+        return to;
+    }
+    let known = stated.chain(inputs.baseline.posture.egress.destinations());
+    let mut narrower = known
+        .filter(|known| has_range(known))
+        .filter(holds_those_used)
+        .map(|known| Destination { ports: known.ports, ..to.clone() });
+    narrower.find(|narrower| to.covers(narrower)).unwrap_or_else(|| to.clone())
 }
 
 /// A port with no protocol means TCP, as in a URL; DNS uses both.
@@ -151,6 +183,9 @@ fn observed(destination: &Destination, Named { contact, namings }: Named) -> Ite
                 short_list(&contact.behind)
             )
         }
+        host if has_range(destination) => {
+            format!("it uses passive FTP, where {host} picks a new port for each transfer")
+        }
         Host::Name(_) => format!("it {verb} {destination} ({})", short_list(&contact.addresses)),
         _ => format!("it {verb} {destination}"),
     };
@@ -166,6 +201,11 @@ fn observed(destination: &Destination, Named { contact, namings }: Named) -> Ite
         ));
     }
     item.cautions.extend(namings.into_iter().map(|naming| naming + "."));
+    if has_range(destination) {
+        let caution = "The recorded port would not serve the next transfer. To grant fewer ports, \
+            state the server's passive range under `needs.hosts`, as HOST:FIRST-LAST.";
+        item.cautions.push(caution.into());
+    }
     if is_unnamed {
         let caution = "No DNS answer in the trace names this address. Name the host if its \
             address can change.";

@@ -5,7 +5,7 @@ use crate::catalog::WorkloadClass;
 use crate::evidence::{Gap, Source};
 use crate::posture::{Axis, Relation};
 
-const RECORD: &str = "record the workload with `strace -f -yy -s 256 -o workload.strace COMMAND` \
+const RECORD: &str = "record the workload with `strace -f -yy -s 4096 -o workload.strace COMMAND` \
                       and list the file under `evidence`";
 
 pub fn missing_evidence(inputs: &Inputs<'_>, items: &[Item]) -> Vec<Obstacle> {

@@ -1,6 +1,7 @@
 //! What a profile would block in evidence that it was not made from.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddr;
 
 use super::capabilities::{Need, needs};
 use super::paths::{mounted_files, moves_to};
@@ -10,8 +11,8 @@ use super::seccomp::needs;
 use super::seccomp::needs::CallNeed;
 use super::{Granted, ItemId, Proposal, Storage};
 use crate::catalog::{CapabilitySet, Syscall, always_falls_back, enosys_fallbacks};
-use crate::evidence::{Behavior, Sightings};
-use crate::posture::{AbsPath, Action, Destination, Egress, Host, Posture, Seccomp};
+use crate::evidence::{Behavior, Citation, Sightings};
+use crate::posture::{AbsPath, Action, Destination, Egress, Host, PortRange, Posture, Seccomp};
 
 #[derive(Clone, Debug)]
 pub struct Blocked {
@@ -105,7 +106,14 @@ fn contacts(behavior: &Behavior, granted: &Granted<'_>) -> Vec<Blocked> {
         let at = |address: &_| -> Destination { destination.with_host(Host::address(*address)) };
         let passes_by_address = !contact.addresses.is_empty()
             && contact.addresses.iter().all(|address| enforced.allows(&at(address)));
-        if !known.allows(destination) && !passes_by_address {
+        // A range stands for the ports that a server picked, and only those must pass.
+        let passes = |peer: Option<SocketAddr>| {
+            let ports = peer.map(|peer| PortRange::one(peer.port()));
+            ports.is_some() && known.allows(&Destination { ports, ..destination.clone() })
+        };
+        let cited = &contact.seen.citations;
+        let passes_by_port = !cited.is_empty() && cited.iter().map(Citation::peer).all(passes);
+        if !known.allows(destination) && !passes_by_address && !passes_by_port {
             let what = format!("traffic to {destination}");
             blocked.push(certain(ItemId::Host(destination.clone()), what, &contact.seen));
         }

@@ -175,6 +175,13 @@ impl Activity {
         }
     }
 
+    pub(super) fn forget(&mut self, act: &Act) {
+        for _ in self.actors.values_mut().filter_map(|acts| acts.remove(act)) {
+            self.sizes.entry(act.verb).and_modify(|size| *size -= 1);
+        }
+        self.actors.retain(|_, acts| !acts.is_empty());
+    }
+
     pub(super) fn merge(&mut self, other: Self) {
         self.is_partial |= other.is_partial;
         self.add_all(other.actors, |actor| actor);

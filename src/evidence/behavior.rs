@@ -1,7 +1,7 @@
 //! What the evidence shows that a workload does. Facts only: `derive` turns them into grants.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -98,6 +98,11 @@ impl Citation {
 
     /// The subject, if that is a path.
     pub fn path(&self) -> Option<AbsPath> {
+        self.subject.parse().ok()
+    }
+
+    /// The subject, if that is an address with its port.
+    pub fn peer(&self) -> Option<SocketAddr> {
         self.subject.parse().ok()
     }
 }

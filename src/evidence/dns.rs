@@ -2,34 +2,78 @@
 
 use std::net::IpAddr;
 
-use domain::base::iana::Class;
+use domain::base::iana::{Class, Rtype};
 use domain::base::{Message, ParsedRecord};
 use domain::rdata::{A, Aaaa};
 
 use crate::posture::Host;
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Answer {
-    /// The name asked for, whatever aliases led from it to the addresses.
-    pub name: Host,
+    /// The name asked for, whatever aliases led from it to the addresses. None if it is cut off.
+    pub name: Option<Host>,
     pub addresses: Vec<IpAddr>,
+    /// The kind of address that may have been in the part that is cut off.
+    pub lost: Option<Family>,
 }
 
-/// Whether the header promises records.
-pub fn has_records(bytes: &[u8]) -> bool {
-    Message::from_slice(bytes).is_ok_and(|message| {
-        let counts = message.header_counts();
-        message.header().qr() && counts.qdcount() == 1 && counts.ancount() > 0
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Family {
+    V4,
+    V6,
+    Either,
+}
+
+impl Family {
+    pub fn includes(self, address: IpAddr) -> bool {
+        self == Self::Either || (self == Self::V4) == address.is_ipv4()
+    }
+}
+
+pub fn host_name(text: &str) -> Option<Host> {
+    text.parse().ok().filter(|host| matches!(host, Host::Name(_)))
+}
+
+fn response(bytes: &[u8]) -> Option<&Message<[u8]>> {
+    let message = Message::from_slice(bytes).ok()?;
+    (message.header().qr() && message.header_counts().qdcount() == 1).then_some(message)
+}
+
+/// Over TCP each message follows its length, which may have come in a read of its own.
+pub fn answers(mut data: &[u8], is_stream: bool) -> Vec<Answer> {
+    let mut messages = Vec::new();
+    while let Some((length, rest)) = data.split_first_chunk().filter(|_| is_stream)
+        && response(rest).is_some()
+    {
+        let message;
+        (message, data) = rest.split_at(rest.len().min(u16::from_be_bytes(*length).into()));
+        messages.push(message);
+    }
+    messages.into_iter().chain([data]).filter_map(answer).collect()
+}
+
+/// None unless the header promises records.
+fn answer(bytes: &[u8]) -> Option<Answer> {
+    let message = response(bytes)?;
+    let promised = Some(message.header_counts().ancount()).filter(|count| *count > 0)?;
+    let Some(question) = message.first_question() else {
+        return Some(Answer { lost: Some(Family::Either), ..Answer::default() });
+    };
+    let records: Vec<_> = message.answer().ok()?.map_while(Result::ok).collect();
+    let family = match question.qtype() {
+        Rtype::A => Some(Family::V4),
+        Rtype::AAAA => Some(Family::V6),
+        _ => None,
+    };
+    Some(Answer {
+        name: Some(host_name(&question.qname().to_string())?),
+        addresses: records
+            .iter()
+            .filter(|it| it.class() == Class::IN)
+            .filter_map(address)
+            .collect(),
+        lost: family.filter(|_| records.len() < promised.into()),
     })
-}
-
-pub fn answer(bytes: &[u8]) -> Option<Answer> {
-    let message = Message::from_slice(bytes).ok().filter(|_| has_records(bytes))?;
-    let name = message.first_question()?.qname().to_string();
-    let name = name.parse().ok().filter(|host| matches!(host, Host::Name(_)))?;
-    let records = message.answer().ok()?.map_while(Result::ok);
-    let records = records.filter(|record| record.class() == Class::IN);
-    Some(Answer { name, addresses: records.filter_map(|record| address(&record)).collect() })
 }
 
 fn address(record: &ParsedRecord<'_, [u8]>) -> Option<IpAddr> {

@@ -41,6 +41,8 @@ enum Overflow {
 #[derive(Default)]
 pub struct EgressLog {
     contacts: BTreeMap<Destination, Contact>,
+    /// Those that the present run was the first to make.
+    new_contacts: Vec<Destination>,
     lookups: BTreeMap<Host, Sightings>,
     /// Why not all that was contacted is kept.
     overflow: Option<Overflow>,
@@ -61,7 +63,11 @@ impl EgressLog {
         } else {
             self.overflow.get_or_insert(Overflow::Lookups);
         }
-        let addresses = &addresses[..addresses.len().min(MOST_ADDRESSES_FOR_A_NAME)];
+        self.name_addresses(name, addresses);
+    }
+
+    pub fn name_addresses(&mut self, name: &Host, addresses: &[IpAddr]) {
+        let kept = &addresses[..addresses.len().min(MOST_ADDRESSES_FOR_A_NAME)];
         if self.names[0].len() >= MOST_REMEMBERED {
             self.names[1] = std::mem::take(&mut self.names[0]);
         }
@@ -70,7 +76,7 @@ impl EgressLog {
             if names.are_used || names.asked.len() >= MOST_NAMES_FOR_AN_ADDRESS {
                 *names = Names { are_partial: !names.are_used, ..Names::default() };
             }
-            names.asked.insert(name.clone(), addresses.to_vec());
+            names.asked.insert(name.clone(), kept.to_vec());
         }
     }
 
@@ -96,10 +102,17 @@ impl EgressLog {
         names.into_iter().flat_map(|names| names.asked.keys().cloned()).collect()
     }
 
+    /// Whether the address was contacted before, under no name.
+    pub fn is_known_unnamed(&self, address: IpAddr) -> bool {
+        let first = destination(Host::address(address), 0, None);
+        self.contacts.range(&first..).next().is_some_and(|(known, _)| known.host == first.host)
+    }
+
+    /// `service` gives the ports and the protocol. Its host is the peer's address.
     pub fn contact(
         &mut self,
         peer: SocketAddr,
-        protocol: Option<Protocol>,
+        service: &Destination,
         succeeded: bool,
         citation: impl Fn() -> Citation,
     ) {
@@ -112,12 +125,15 @@ impl EgressLog {
             &names.asked
         });
         for (host, addresses) in hosts {
-            let key = destination(host.clone(), peer.port(), protocol);
+            let key = service.with_host(host.clone());
             if self.contacts.len() >= MOST_DESTINATIONS && !self.contacts.contains_key(&key) {
                 self.overflow = Some(Overflow::Destinations);
                 continue;
             }
-            let contact = self.contacts.entry(key).or_default();
+            let contact = self.contacts.entry(key).or_insert_with_key(|key| {
+                self.new_contacts.push(key.clone());
+                Contact::default()
+            });
             if contact.addresses.len() < MOST_ADDRESSES_FOR_A_NAME {
                 contact.addresses.extend(addresses.iter().chain([&peer.ip()]));
             } else if !contact.addresses.contains(&peer.ip()) {
@@ -126,6 +142,20 @@ impl EgressLog {
             contact.is_resolver = is_resolver;
             contact.seen.note(succeeded, &citation);
         }
+    }
+
+    /// Takes out the run's contacts that stayed with the workload. A name that it has looked up remains.
+    pub fn end_run(&mut self, is_own: impl Fn(&Destination, IpAddr) -> bool) -> Vec<Destination> {
+        let mut own = std::mem::take(&mut self.new_contacts);
+        own.retain(|to| {
+            self.contacts.get(to).is_some_and(|contact| {
+                !contact.is_resolver
+                    && contact.behind.is_empty()
+                    && contact.addresses.iter().all(|address| is_own(to, *address))
+            })
+        });
+        own.iter().for_each(|to| drop(self.contacts.remove(to)));
+        own
     }
 
     /// The peer, which was contacted before, is a forward proxy.

@@ -11,7 +11,7 @@ use super::signs::{Sign, Signs};
 use crate::catalog::{Arch, Syscall};
 use crate::posture::Axis;
 
-pub const RECORD: &str = "`strace -f -yy -s 256 -o app.strace COMMAND`";
+pub const RECORD: &str = "`strace -f -yy -s 4096 -o app.strace COMMAND`";
 pub const EVERY_AXIS: &[Axis] =
     &[Axis::Seccomp, Axis::Capabilities, Axis::Egress, Axis::Filesystem];
 
@@ -185,8 +185,9 @@ fn explain(sign: Sign) -> (&'static str, &'static str, &'static [Axis]) {
             &[],
         ),
         Sign::CutAnswer => (
-            "has DNS answers that strace cut short, so some hosts may appear as addresses",
-            "Record with longer strings: `strace -f -yy -s 1024 -o app.strace COMMAND`.",
+            "has DNS answers that strace cut short, so a host may appear as an address, or have \
+             its name only from the lookup just before it",
+            "Record with longer strings: RECORD.",
             &[],
         ),
         Sign::GuessedOrder => (

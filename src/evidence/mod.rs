@@ -10,6 +10,7 @@ mod compression;
 mod dns;
 mod egress;
 mod excerpt;
+mod ftp;
 mod gaps;
 mod gather;
 mod ingest;
@@ -19,6 +20,7 @@ mod life;
 mod listing;
 mod log_prefix;
 mod merge;
+mod name_service;
 mod names_only;
 mod newest;
 mod numbers;
@@ -62,6 +64,8 @@ pub struct Context {
     pub deployed: RuntimeFacts,
     /// The file names of programs that the baseline starts as root, whatever its user.
     pub root_programs: BTreeSet<String>,
+    /// Whether its addresses are the host's. Those stay the same, and a unit needs a grant to reach them.
+    pub shares_addresses: bool,
     pub audit: AuditFilter,
     /// Symlinks that other evidence of the image has shown, for a replay.
     pub directory_links: BTreeMap<AbsPath, AbsPath>,

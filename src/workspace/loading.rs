@@ -234,6 +234,7 @@ pub(super) fn evidence_context(request: &Request, baseline: &Baseline) -> Contex
             .iter()
             .flat_map(|unit| unit.root_programs())
             .collect(),
+        shares_addresses: baseline.deployment.unit().is_some(),
         audit: request.audit.clone(),
         ..Context::default()
     }

@@ -95,6 +95,6 @@ fn a_partial_trace_stops_until_a_whole_one_is_added() {
     derive(&scratch, &["late.strace"], "")
         .exits(1)
         .prints("late.strace lacks the start-up")
-        .prints("strace -f -yy -s 256 -o");
+        .prints("strace -f -yy -s 4096 -o");
     derive(&scratch, &["late.strace", "nginx.strace"], "").exits(0);
 }

@@ -18,6 +18,7 @@ mod input_faults;
 mod kernel;
 mod kubernetes;
 mod life;
+mod misread;
 mod procedure;
 mod profiles;
 mod project;

@@ -92,7 +92,10 @@ fn every_partial_form_says_what_it_lacks() {
             scratch.run(&["derive", REQUEST, "--format", if stops { "json" } else { "markdown" }]);
         let report = report.exits(i32::from(stops));
         let text = report.stdout.replace('\\', "");
-        assert!(text.contains(lack) && text.contains("strace -f -yy -s 256 -o"), "{name}:\n{text}");
+        assert!(
+            text.contains(lack) && text.contains("strace -f -yy -s 4096 -o"),
+            "{name}:\n{text}"
+        );
     }
 }
 

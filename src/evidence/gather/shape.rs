@@ -10,7 +10,7 @@ use crate::evidence::{audit, blocks, listing, log_prefix, strace, summary};
 use crate::input::{Error, Result};
 
 const ENOUGH_LINES: usize = 50;
-pub const WHAT_IS_EVIDENCE: &str = "give strace output (`strace -f -yy -s 256 -o app.strace COMMAND`), \
+pub const WHAT_IS_EVIDENCE: &str = "give strace output (`strace -f -yy -s 4096 -o app.strace COMMAND`), \
     audit SECCOMP records, a listing from `tar -tv` or `getcap -r /`, or a recording by the Security \
     Profiles Operator, Kubescape, Inspektor Gadget or AppArmor";
 

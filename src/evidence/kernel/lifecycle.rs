@@ -193,9 +193,8 @@ impl Machine<'_> {
         }
         let is_running =
             self.tasks.all().any(|(_, task)| task.is_running() && !task.is_set_up.get());
-        if let Some(ending) = std::mem::take(&mut self.run.course).ending(is_running) {
-            self.ledger.behavior.life.add_ending(ending);
-        }
+        std::mem::take(&mut self.run.course).finish(is_running, &mut self.ledger.behavior.life);
+        self.leave_out_own_addresses();
         let signs = &mut self.ledger.signs;
         if self.run.descriptors.was_exceeded() {
             signs.note(Sign::ManyObjects, 0);

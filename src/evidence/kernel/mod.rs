@@ -23,11 +23,13 @@ mod effects;
 mod files;
 mod identity;
 mod lifecycle;
+mod lookups;
 mod names;
 mod needs;
 mod network;
 mod open;
 mod operation;
+mod own_addresses;
 mod permissions;
 mod processes;
 mod programs;
@@ -50,7 +52,7 @@ use super::ledger::{Ledger, Place, bounded_entry};
 use super::listing::Image;
 use super::signs::Sign;
 use super::strace::value::{Call, Value};
-use super::{Behavior, Citation, Context, Sightings};
+use super::{Behavior, Citation, Context, Sightings, ftp, name_service};
 
 pub use self::actors::Noted;
 pub use self::lifecycle::child_pid;
@@ -88,6 +90,12 @@ struct Run {
     /// The lines of descent whose program has taken a client.
     servers: FxHashSet<u32>,
     youngest: Option<u32>,
+    own_addresses: own_addresses::OwnAddresses,
+    /// Whether it has reached systemd-resolved or nscd, so that a Unix socket may carry an answer.
+    has_name_service: bool,
+    /// What each task has asked one of those.
+    questions: FxHashMap<u32, name_service::Question>,
+    data_ports: ftp::DataPorts,
     descriptors: Budget,
     /// Whom a pipe, or the standard output, was last given to.
     pipe_owner: Option<u32>,
@@ -131,7 +139,10 @@ impl<'a> Machine<'a> {
             Operation::Map => run_phases::mapping_matters(arguments),
             // At once: another thread may be given the number before this call returns.
             Operation::Close => {
-                Value(arguments).id().inspect(|descriptor| task.close(*descriptor));
+                if let Some(descriptor) = Value(arguments).id() {
+                    self.note_closing(task, descriptor, Value(arguments));
+                    task.close(descriptor);
+                }
                 false
             }
             Operation::Write | Operation::Send | Operation::Receive if task.is_set_up.get() => {
@@ -140,7 +151,7 @@ impl<'a> Machine<'a> {
             Operation::Write if self.may_write_setting(task, Value(arguments)) => true,
             Operation::Send if traffic::unix_message_may_matter(task, Value(arguments)) => true,
             Operation::Write | Operation::Send | Operation::Receive => {
-                traffic::may_matter(task, operation, Value(arguments))
+                traffic::may_matter(task, operation, Value(arguments), self.run.has_name_service)
             }
             Operation::File(
                 FileOperation::Stat | FileOperation::Look | FileOperation::ReadLink,
@@ -186,6 +197,7 @@ impl<'a> Machine<'a> {
             Operation::Identity => step.identity(),
             Operation::Socket => step.socket(),
             Operation::Write if step.write_setting() => {}
+            Operation::Write | Operation::Send if step.ask_name_service() => {}
             Operation::Send if step.send_locally() => {}
             Operation::Write | Operation::Send => step.send(),
             Operation::Lock => step.lock(),

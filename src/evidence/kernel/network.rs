@@ -15,12 +15,13 @@ use crate::catalog::socket_family::{AF_INET, AF_INET6, AF_NETLINK, AF_PACKET, AF
 use crate::evidence::alarms::{self, Watch};
 use crate::evidence::egress::destination;
 use crate::evidence::ledger::{Attempt, WHICH_PORTS};
+use crate::evidence::name_service::Service;
 use crate::evidence::rules::Rule;
 use crate::evidence::signs::Sign;
 use crate::evidence::strace::value::Value;
 use crate::evidence::tree::{Kind, NodeId};
-use crate::evidence::{SocketKind, Verb};
-use crate::posture::{DNS_PORT, Host, Protocol};
+use crate::evidence::{SocketKind, Verb, ftp};
+use crate::posture::{DNS_PORT, Destination, Host, Protocol};
 
 /// For a family that strace names and the table of constants does not.
 const AF_MAX: u64 = 46;
@@ -40,6 +41,10 @@ impl Step<'_, '_> {
             "socket" => self.make_socket(),
             "bind" => self.bind(),
             "connect" => self.connect(),
+            "getsockname" => {
+                let local = socket::internet(self.argument(1));
+                self.machine.run.own_addresses.note_end(local);
+            }
             "listen" => {
                 let socket = self.socket_used().get();
                 if let (Transport::Stream(protocol), true) =
@@ -54,7 +59,8 @@ impl Step<'_, '_> {
                 let transport = Transport::Stream(Protocol::Tcp);
                 let socket = Socket { transport, is_accepted: true, ..Socket::default() };
                 self.open_socket(socket, self.argument(3));
-                if self.call.succeeded() {
+                if let Some(accepted) = self.call.result() {
+                    self.machine.run.own_addresses.note_descriptor(accepted);
                     self.note_client();
                 }
             }
@@ -158,6 +164,7 @@ impl Step<'_, '_> {
         }
         if self.call.succeeded() && has_ports {
             edit(socket, |socket| socket.local = Some(local));
+            self.machine.run.own_addresses.note_bound(local);
             if matches!(transport, Transport::Datagram(_)) && local.port() < FIRST_EPHEMERAL_PORT {
                 self.note_listener(local, Protocol::Udp);
             }
@@ -178,7 +185,8 @@ impl Step<'_, '_> {
     fn connect(&mut self) {
         let (socket, given) = (self.socket_used(), self.argument(1));
         let (transport, peer) = (socket.get().transport, socket::internet(given));
-        edit(&socket, |socket| socket.peer = peer);
+        let is_ftp = peer.is_some_and(|peer| peer.port() == ftp::COMMAND_PORT);
+        edit(&socket, |socket| (socket.peer, socket.is_ftp) = (peer, is_ftp));
         match (peer, transport) {
             // Connecting a datagram socket sends nothing; glibc does it to sort addresses.
             (Some(_), Transport::Datagram(_)) => {}
@@ -190,11 +198,11 @@ impl Step<'_, '_> {
             (None, _) if transport != Transport::Local && self.is_unreadable(given) => {
                 self.sign(Sign::UnreadableAddress)
             }
-            (None, _) => self.connect_locally(given),
+            (None, _) => self.connect_locally(&socket, given),
         }
     }
 
-    fn connect_locally(&mut self, given: Value<'_>) {
+    fn connect_locally(&mut self, socket: &Cell<Socket>, given: Value<'_>) {
         if let Some(path) = given.field("sun_path").string() {
             let path = String::from_utf8_lossy(&path);
             if alarms::watch(Verb::Connects, &path) != Watch::No {
@@ -204,6 +212,10 @@ impl Step<'_, '_> {
         self.machine.ledger.behavior.life.reaches_abstract_sockets |=
             self.call.succeeded() && given.field("sun_path").0.starts_with(b"@");
         if let Some(path) = given.field("sun_path").string().filter(|_| self.call.succeeded()) {
+            if let Some(service) = Service::at(&path) {
+                edit(socket, |socket| socket.transport = Transport::Names(service));
+                self.machine.run.has_name_service = true;
+            }
             let named = self.resolve_path(None, &path, true);
             self.search(named);
             self.check(named.node, super::permissions::Access::WRITE, "connected to");
@@ -219,7 +231,7 @@ impl Step<'_, '_> {
     }
 
     /// Under the names that the address stands for now, which may differ from one call to the next.
-    fn note_contact(&mut self, peer: SocketAddr, protocol: Option<Protocol>, is_local: bool) {
+    fn note_contact(&mut self, peer: SocketAddr, service: &Destination, is_local: bool) {
         if self.machine.ledger.behavior.activity.is_flooded(Verb::Reaches) {
             return;
         }
@@ -230,7 +242,7 @@ impl Step<'_, '_> {
         }
         let unnamed = names.is_empty().then(|| Host::address(peer.ip()));
         for host in names.into_iter().chain(unnamed) {
-            let to = destination(host, peer.port(), protocol).to_string();
+            let to = service.with_host(host).to_string();
             if !is_local || alarms::watch(Verb::Reaches, &to) != Watch::No {
                 self.note_act(Verb::Reaches, key, |_| (to, peer.to_string()));
             }
@@ -240,7 +252,15 @@ impl Step<'_, '_> {
     pub(super) fn contact(&mut self, peer: SocketAddr, protocol: Option<Protocol>) {
         let is_local =
             (peer.ip().is_loopback() || peer.ip().is_unspecified()) && peer.port() != DNS_PORT;
-        self.note_contact(peer, protocol, is_local);
+        let mut service = destination(Host::address(peer.ip()), peer.port(), protocol);
+        if !is_local {
+            self.name_by_cut_answer(peer, &service);
+            if protocol == Some(Protocol::Tcp) && self.machine.run.data_ports.note_connection(peer)
+            {
+                service.ports = Some(ftp::DATA_PORTS);
+            }
+        }
+        self.note_contact(peer, &service, is_local);
         if is_local {
             if protocol == Some(Protocol::Tcp) {
                 self.machine.ledger.behavior.life.loopback_ports.insert(peer.port());
@@ -252,11 +272,11 @@ impl Step<'_, '_> {
         match call.errno() {
             None
             | Some("EINPROGRESS" | "EALREADY" | "EISCONN" | "EAGAIN" | "EINTR" | "ERESTARTSYS") => {
-                ledger.egress.contact(peer, protocol, true, citation);
+                ledger.egress.contact(peer, &service, true, citation);
             }
             // Packets left, and the peer may only have been down that day.
             Some("ECONNREFUSED" | "ETIMEDOUT" | "EHOSTUNREACH" | "ECONNRESET") => {
-                ledger.egress.contact(peer, protocol, false, citation);
+                ledger.egress.contact(peer, &service, false, citation);
             }
             // Ignore an IPv6 failure for a named host: the host may still be reachable over IPv4.
             Some(_) if peer.is_ipv6() && ledger.egress.has_name_for(peer.ip()) => {}
@@ -275,6 +295,7 @@ impl Step<'_, '_> {
         let found =
             if self.name() == "getsockopt" { self.read_option() } else { self.set_option() };
         if let Some((rule, doubt)) = found {
+            self.machine.run.own_addresses.may_be_borrowed |= rule == Rule::TransparentSocket;
             self.need_plainly(rule, doubt);
         }
     }

@@ -1,5 +1,7 @@
 //! The course of one run: loading, serving, signals and the end.
 
+use std::collections::BTreeMap;
+
 use super::task::{Process, Task};
 use super::{Machine, Step};
 use crate::catalog::Syscall;
@@ -31,6 +33,8 @@ pub struct Course {
     /// The last signal from outside since a client was served.
     /// If the run then ends, this counts as its stop signal.
     last_command: Option<Signal>,
+    /// The signals received since then that could still turn out to have stopped it.
+    undecided: BTreeMap<Signal, Sightings>,
     has_asked_own_name: bool,
     has_just_read_resolver_settings: bool,
 }
@@ -60,20 +64,46 @@ impl Course {
         }
     }
 
-    /// None if no workload ran.
-    pub fn ending(self, is_still_running: bool) -> Option<Ending> {
+    /// Adds how the run ended, if a workload ran.
+    pub fn finish(mut self, is_still_running: bool, life: &mut Life) {
+        let ending = self.ending(is_still_running);
+        let stop = ending.as_ref().and_then(|ending| ending.stop_signal);
+        // To this program the signal means "stop", so it is no sign of a reload or a log rotation.
+        if let Some(signal) = stop.filter(|signal| self.undecided.remove(signal).is_some())
+            && !life.signals_received.contains_key(&signal)
+        {
+            life.signals_handled.remove(&signal);
+        }
+        self.note_survival(life);
+        ending.into_iter().for_each(|ending| life.add_ending(ending));
+    }
+
+    /// The run has outlived the signals so far.
+    fn note_survival(&mut self, life: &mut Life) {
+        self.last_command = None;
+        while let Some((signal, seen)) = self.undecided.pop_first() {
+            life.signals_received.entry(signal).or_default().merge(&seen);
+        }
+    }
+
+    fn ending(&self, is_still_running: bool) -> Option<Ending> {
         let exit = match self.exit {
             None | Some(Exit::Status(0)) if is_still_running => Exit::Unseen,
             None | Some(Exit::Status(0)) => self.daemon_exit.unwrap_or(Exit::Status(0)),
             Some(failure) => failure,
         };
+        // A failure after SIGHUP is a reload that went wrong, unless it is a shell's status for the signal.
+        let last_command = self.last_command.filter(|signal| match *signal {
+            Signal::HUP => matches!(exit, Exit::Status(0 | 129)),
+            _ => exit != Exit::Unseen,
+        });
         Some(Ending {
-            program: self.program,
+            program: self.program.clone(),
             has_start: self.has_start,
             exit,
-            stop_signal: self.stop_signal.or(self.last_command.filter(|_| exit != Exit::Unseen)),
+            stop_signal: self.stop_signal.or(last_command),
             is_in_loader: self.is_loading && exit != Exit::Status(0),
-            citation: self.citation?,
+            citation: self.citation.clone()?,
         })
     }
 }
@@ -119,9 +149,13 @@ impl Machine<'_> {
         details: Value<'_>,
         place: Place<'_>,
     ) {
-        let seen = self.ledger.behavior.life.signals_received.entry(signal).or_default();
-        seen.note(true, || place.cite(None, signal.to_string()));
-        if !signal.is_stop() && !signal.is_command() {
+        let is_command = signal.is_command() || signal == Signal::HUP;
+        let received = match is_command {
+            true => &mut self.run.course.undecided,
+            false => &mut self.ledger.behavior.life.signals_received,
+        };
+        received.entry(signal).or_default().note(true, || place.cite(None, signal.to_string()));
+        if !signal.is_stop() && !is_command {
             return;
         }
         let sender = details.field("si_pid").id().filter(|pid| *pid != 0);
@@ -130,7 +164,7 @@ impl Machine<'_> {
         let is_for_the_whole = task.process.is_main.get() || task.process.is_daemon.get();
         if signal.is_stop() && (is_for_the_whole || is_from_outside) {
             self.run.course.note_stop(signal);
-        } else if signal.is_command() && is_from_outside {
+        } else if is_command && is_from_outside {
             self.run.course.last_command = Some(signal);
         }
     }
@@ -202,7 +236,8 @@ impl Step<'_, '_> {
     pub(super) fn note_client(&mut self) {
         self.note_server();
         let course = &mut self.machine.run.course;
-        (course.has_served, course.last_command) = (true, None);
+        course.has_served = true;
+        course.note_survival(&mut self.machine.ledger.behavior.life);
         self.note_life(|life| &mut life.clients);
     }
 

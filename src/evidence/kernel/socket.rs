@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 
+use crate::evidence::name_service::Service;
 use crate::evidence::strace::value::Value;
 use crate::posture::{DNS_PORT, Protocol};
 
@@ -13,6 +14,8 @@ pub enum Transport {
     Routing,
     Firewall,
     Audit,
+    /// A Unix socket on which names are looked up.
+    Names(Service),
     /// Unix sockets and the rest, which are no egress.
     Local,
     #[default]
@@ -29,6 +32,8 @@ pub struct Socket {
     /// How often a client has written to it without naming a host to a proxy.
     pub plain_sends: u8,
     pub has_device: bool,
+    /// Whether it carries FTP's commands, whose replies name the ports for data.
+    pub is_ftp: bool,
 }
 
 impl Socket {

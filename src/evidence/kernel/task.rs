@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::credentials::Credentials;
 use super::descriptor_table::{DescriptorTable, Opened};
+use super::lookups::CutAnswers;
 use crate::evidence::tree::NodeId;
 
 /// Stands for the pid of a task whose lines have none.
@@ -47,6 +48,7 @@ pub struct Process {
     /// By `RLIMIT_*` number.
     pub limits: [Cell<Limit>; 16],
     pub locked_bytes: Cell<u64>,
+    pub cut_answers: RefCell<CutAnswers>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -100,6 +102,7 @@ impl Task {
                 is_first: false,
                 is_main,
                 locked_bytes,
+                cut_answers: RefCell::default(),
                 ..(*self.process).clone()
             });
         }

@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
-use super::actors::Key;
 use super::descriptor_table::Opened;
 use super::network::FIRST_EPHEMERAL_PORT;
 use super::operation::Operation;
@@ -17,7 +16,7 @@ use crate::evidence::signs::Sign;
 use crate::evidence::strace::line::decimal;
 use crate::evidence::strace::value::Value;
 use crate::evidence::tree::Mark;
-use crate::evidence::{Verb, dns, proxy};
+use crate::evidence::{dns, ftp, proxy};
 use crate::posture::{DNS_PORT, Protocol};
 
 const IS_RECORD_OPTIONAL: super::Doubt =
@@ -28,13 +27,19 @@ const SENDS_BEFORE_A_TUNNEL: u8 = 3;
 
 /// Whether a read or write that starts with `descriptor` could show egress or a DNS answer.
 #[inline]
-pub fn may_matter(task: &Task, operation: Operation, descriptor: Value<'_>) -> bool {
+pub fn may_matter(
+    task: &Task,
+    operation: Operation,
+    descriptor: Value<'_>,
+    has_name_service: bool,
+) -> bool {
     let Some(number) = descriptor.id() else { return false };
     let after_number = crate::evidence::strace::line::decimal(descriptor.0).1;
     if after_number.starts_with(b"<anon_inode:[signalfd]") {
         return operation == Operation::Receive;
     }
-    if matches!(after_number, [b'<', b'/' | b'p' | b'a', ..] | [b'<', b'U', b'N', ..]) {
+    let is_unix = after_number.starts_with(b"<UN");
+    if matches!(after_number, [b'<', b'/' | b'p' | b'a', ..]) || (is_unix && !has_name_service) {
         return false;
     }
     let socket = match task.descriptors.borrow().get(number) {
@@ -44,9 +49,13 @@ pub fn may_matter(task: &Task, operation: Operation, descriptor: Value<'_>) -> b
     };
     match socket {
         _ if after_number.starts_with(b"<UDP") => true,
+        Some(Socket { transport: Transport::Names(_), .. }) => true,
+        _ if is_unix => false,
         Some(socket) => match socket.transport {
-            Transport::Local => false,
-            Transport::Stream(_) if operation == Operation::Receive => socket.is_to_resolver(),
+            Transport::Local | Transport::Names(_) => false,
+            Transport::Stream(_) if operation == Operation::Receive => {
+                socket.is_to_resolver() || socket.is_ftp
+            }
             Transport::Stream(_) if socket.is_accepted => false,
             // TCP Fast Open sends without connecting.
             Transport::Stream(_) => {
@@ -85,13 +94,17 @@ impl Step<'_, '_> {
             Transport::Routing | Transport::Firewall | Transport::Audit => {
                 return self.send_to_kernel(transport);
             }
-            Transport::Local => return,
+            Transport::Local | Transport::Names(_) => return,
             Transport::Stream(protocol) => Some(protocol),
             Transport::Datagram(protocol) => protocol,
             Transport::Unknown => Some(Protocol::Udp),
         };
+        self.machine.run.own_addresses.note_descriptor(self.argument(0));
         if let (Transport::Stream(_), Some(peer)) = (transport, connected) {
-            return match proxy::wanted(&payload(self.argument(1))) {
+            let sent = payload(self.argument(1));
+            edit(&socket, |socket| socket.is_ftp |= ftp::is_login(&sent));
+            self.machine.run.data_ports.note_command(peer, &sent);
+            return match proxy::wanted(&sent) {
                 Some(wanted) if !socket.get().is_accepted => {
                     self.machine.ledger.egress.ask_proxy(peer, &wanted)
                 }
@@ -156,19 +169,23 @@ impl Step<'_, '_> {
         }
         let socket = self.socket_used().get();
         let is_stream = matches!(socket.transport, Transport::Stream(_));
+        if let Transport::Names(_) = socket.transport {
+            return self.hear_name_service();
+        } else if let Some(server) = socket.peer.filter(|_| is_stream && socket.is_ftp) {
+            let replies = payload(self.argument(1));
+            return self.machine.run.data_ports.note_replies(server.ip(), &replies);
+        }
         let (mut answers, mut callers) = (Vec::new(), Vec::new());
         for (name, data) in self.messages() {
             match socket::internet(name).or(socket.peer) {
                 Some(peer) if peer.port() == DNS_PORT => {
-                    answers.push((payload(data), data.contains("\"...")))
+                    answers.extend(dns::answers(&payload(data), is_stream))
                 }
                 Some(peer) if !is_stream && socket.peer.is_none() => callers.push(peer),
                 _ => {}
             }
         }
-        for (message, is_cut) in answers {
-            self.read_answer(&message, is_stream, is_cut);
-        }
+        answers.into_iter().for_each(|answer| self.note_answer(answer));
         for peer in callers {
             self.machine.ledger.egress.heard_from(peer);
             // What comes back to a client's own port is an answer.
@@ -187,25 +204,10 @@ impl Step<'_, '_> {
             }
         }
     }
-
-    fn read_answer(&mut self, data: &[u8], is_stream: bool, is_cut: bool) {
-        // Over TCP a length comes first, in this read or in one of its own.
-        let after_length = data.get(2..).filter(|message| is_stream && dns::has_records(message));
-        let message = after_length.unwrap_or(data);
-        if let Some(answer) = dns::answer(message) {
-            let (place, call) = (self.place, self.call.syscall);
-            let citation = || place.cite(Some(call), answer.name.to_string());
-            self.machine.ledger.egress.learn(&answer.name, &answer.addresses, citation);
-            self.note_named_act(Verb::LooksUp, Key::None, || answer.name.to_string());
-        }
-        if is_cut && dns::has_records(message) {
-            self.sign(Sign::CutAnswer);
-        }
-    }
 }
 
 /// A buffer, or the buffers of a vector joined.
-fn payload(data: Value<'_>) -> Vec<u8> {
+pub(super) fn payload(data: Value<'_>) -> Vec<u8> {
     match data.string() {
         Some(bytes) => bytes.into_owned(),
         None => data.fields("iov_base").filter_map(Value::string).collect::<Vec<_>>().concat(),
