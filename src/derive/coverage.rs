@@ -230,7 +230,14 @@ fn signalled(phase: Phase, signals: &[Signal], life: &Life) -> PhaseCoverage {
             phase.not_seen(what, remedy).citing(seen)
         }
         (None, None) => phase.no_sign(
-            format!("it sets no handler for {}", list(signals)),
+            match life
+                .endings
+                .iter()
+                .find_map(|it| it.stop_signal.filter(|it| signals.contains(it)))
+            {
+                Some(signal) => format!("{signal} stops it"),
+                None => format!("it sets no handler for {}", list(signals)),
+            },
             format!(
                 "if a command or a timer causes a {phase}, let that happen while it is recorded"
             ),

@@ -14,7 +14,7 @@ fn phases(signal: &str, after: &str) -> String {
 fn a_signal_begins_its_phase_only_if_the_run_goes_on() {
     for (signal, phase) in [("SIGUSR1", "log rotation"), ("SIGHUP", "reload")] {
         let stopped = phases(signal, "");
-        assert!(stopped.contains(&format!("| {phase} | no sign |")), "{stopped}");
+        assert!(stopped.contains(&format!("| {phase} | no sign | {signal} stops it")), "{stopped}");
         assert!(stopped.contains(&format!("it stopped on {signal}")), "{stopped}");
         for after in ["accept(3, NULL, NULL) = 4", "--- SIGTERM {si_signo=SIGTERM, si_pid=0} ---"] {
             assert!(phases(signal, after).contains(&format!("| {phase} | seen |")), "{after}");
