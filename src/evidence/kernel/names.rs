@@ -146,15 +146,17 @@ impl Step<'_, '_> {
 
     /// Infers a symlink to a directory when the kernel's path for a file is not the one in the call.
     /// Where the file may itself be the link, only a link that distributions ship is taken to explain it.
-    pub(super) fn learn_link(&mut self, given: NodeId, real: NodeId, may_be_link: bool) {
+    pub(super) fn learn_link(&mut self, given: NodeId, real: NodeId, follows: bool) {
         let tree = &mut self.machine.image.tree;
+        let may_be_link =
+            follows && !tree.is_absent(given) && tree.inode(given).origin != Origin::Made;
         let above = || tree.ancestors(given).zip(tree.ancestors(real)).skip(1);
         let is_alike = |(a, b): &(NodeId, NodeId)| a != b && tree.name(*a) == tree.name(*b);
         let usual = above().take_while(is_alike).last();
         let usual = usual.filter(|(link, to)| is_usual_link(&tree.path(*link), &tree.path(*to)));
-        // A directory that the workload made is no link, so the link lies above it.
+        // The link lies above the directories that the workload has made or looked at.
         let nearest = above()
-            .find(|pair| !is_alike(pair) || tree.inode(pair.0).origin != Origin::Made)
+            .find(|pair| !is_alike(pair) || tree.inode(pair.0).origin == Origin::Unknown)
             .filter(|_| !may_be_link);
         if let Some((link, target)) = usual.or(nearest)
             && tree.inode(link).origin == Origin::Unknown
@@ -163,7 +165,7 @@ impl Step<'_, '_> {
         {
             let kind = tree.link_to(tree.path(target).as_str().as_bytes());
             tree.set_lasting(link, Inode { origin: Origin::Found, kind, ..Inode::default() });
-        } else if may_be_link {
+        } else if may_be_link && usual.is_none() {
             self.note_link(given);
         }
     }

@@ -20,6 +20,13 @@ fn a_file_that_resolves_elsewhere_moves_its_folder_only_if_it_is_no_link() {
     }
 }
 
+#[test]
+fn a_file_in_a_folder_that_the_workload_made_is_no_link() {
+    let calls = r#"mkdir("/srv/work/jobs", 0777) = 0
+        creat("/srv/work/jobs/f", 0644) = 3</var/cache/app/jobs/f>"#;
+    assert_eq!(granted(&recorded(calls, ""), "path"), "/var/cache/app");
+}
+
 /// Of one program, after a file whose size needs padding.
 fn image(mut header: tar::Header, records: &[(&str, &[u8])]) -> Scratch {
     let mut builder = tar::Builder::new(Vec::new());
