@@ -14,23 +14,28 @@ const MOST_PREFIX_BYTES: usize = 96;
 /// `text` starts with the call's opening bracket.
 #[inline]
 pub fn is_unusual(text: &[u8]) -> bool {
-    // No branches, so that the compiler tests a whole window at once.
-    let is_odd = |found: bool, (before, byte): (&u8, &u8)| {
-        found
-            | (byte.cast_signed() <= 0)
-            | ((*byte == b'(') & (*before != b' '))
-            | ((*byte == b'.') & (*before == b'<'))
+    let is_odd = |before: u8, byte: u8| {
+        (byte.cast_signed() <= 0)
+            | ((byte == b'(') & (before != b' '))
+            | ((byte == b'.') & (before == b'<'))
     };
-    let in_window = |window: &[u8; 17]| window[..16].iter().zip(&window[1..]).fold(false, is_odd);
     let Some(last) = text.last_chunk() else {
-        return text.iter().zip(text.iter().skip(1)).fold(false, is_odd);
+        return text.windows(2).any(|pair| is_odd(pair[0], pair[1]));
     };
-    let (mut rest, mut found) = (text, in_window(last));
+    // No branches within a window, so that the compiler tests all of it at once.
+    let mut lanes = [0_u8; 16];
+    let mut test = |window: &[u8; 17]| {
+        for (at, lane) in lanes.iter_mut().enumerate() {
+            *lane |= u8::from(is_odd(window[at], window[at + 1])).wrapping_neg();
+        }
+    };
+    test(last);
+    let mut rest = text;
     while let Some(window) = rest.first_chunk() {
-        found |= in_window(window);
+        test(window);
         rest = &rest[16..];
     }
-    found
+    lanes != [0; 16]
 }
 
 #[derive(Debug, PartialEq)]

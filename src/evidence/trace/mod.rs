@@ -189,6 +189,7 @@ impl<'a> Trace<'a> {
                     Some(syscall) => Some(syscall),
                     None => match self.numbered_call(name, rest, place) {
                         Some(syscall) => Some(syscall),
+                        None if pid.is_none() => return self.inspect_stray(text, place),
                         None => return,
                     },
                 }

@@ -16,7 +16,7 @@ fn each_kind_of_damage_stops_at_its_line() {
         "8 read(3, \"ab7 mkdir(\"/a/b\", 0777) = 0",
         "8 mkdir(\"/a/b\", 07",
         "8 mkdir(\"/a/b\", 0777) = -1",
-        "ir(\"/a/b\", 0777) = 0\nRONLY) = 3",
+        "ir(\"/a/b\", 0777) = 0",
         "RONLY) = 3",
         "8 mkdir(\"/a/\0\0\0b\", 0777) = 0",
         &format!("{}8 getpid() = 8", "\0".repeat(4096)),

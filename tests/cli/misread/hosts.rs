@@ -154,7 +154,12 @@ fn a_port_that_an_ftp_server_picked_stands_for_a_range() {
 #[test]
 fn a_stated_passive_range_is_granted_instead_if_it_holds_the_recorded_port() {
     let calls = transfer(21, "EPSV", r#""229 (|||42365|)\r\n""#);
-    let stating = |range| recorded(&calls, &format!("needs: {{hosts: [\"192.0.2.1:{range}\"]}}"));
+    let stating = |range| {
+        recorded(
+            &calls,
+            &format!("needs: {{hosts: [{{name: \"192.0.2.1:{range}\", reason: its range}}]}}"),
+        )
+    };
     let scratch = stating("42000-43000");
     assert_eq!(granted(&scratch, "host"), "192.0.2.1:21/tcp 192.0.2.1:42000-43000/tcp");
     assert!(rationale(&scratch).contains("passive FTP"));

@@ -226,7 +226,7 @@ fn each_gadget_s_events_add_their_axis() {
             check("CAP_NET_ADMIN", 1, true, "SYS_SETSOCKOPT"),
         ]),
     );
-    request(&scratch, "tcp, dns, rest, calls", "");
+    request(&scratch, "tcp, dns, rest, calls", "needs: {writable_paths: []}");
     assert_eq!(granted(&scratch, "host"), ["192.0.2.53:53/udp", "api.shop.test:443/tcp"]);
     assert_eq!(granted(&scratch, "path"), ["/tmp?", "/var/log/app"]);
     assert_eq!(
