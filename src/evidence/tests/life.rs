@@ -121,7 +121,8 @@ fn signals_count_however_they_are_handled_and_received() {
         rt_sigtimedwait([USR1 TERM], {si_signo=SIGUSR1}, NULL, 8) = 10 (SIGUSR1)
         signalfd4(-1, [USR2], 8, 0) = 5<signalfd:[USR2]>
         read(5<signalfd:[USR2]>, "\f\0\0\0"..., 128) = 128
-        --- SIGALRM {si_signo=SIGALRM, si_code=SI_KERNEL} ---"#,
+        --- SIGALRM {si_signo=SIGALRM, si_code=SI_KERNEL} ---
+        accept(3, NULL, NULL) = 4"#,
     )
     .life;
     assert_eq!(joined(life.signals_handled.keys()), "SIGHUP SIGUSR1 SIGUSR2 SIGTERM SIGRT_3");

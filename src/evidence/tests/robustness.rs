@@ -112,7 +112,7 @@ fn a_trace_that_an_editor_retyped_gives_the_same_grants_and_a_warning() {
         <... connect resumed>) = 0
         write(3, "a) \"b"..., 99) = 99
         creat("/srv/out/f", 0644) = 4
-        --- SIGHUP {si_signo=SIGHUP} ---"#,
+        --- SIGALRM {si_signo=SIGALRM} ---"#,
     );
     let curly = plain.replace("(\"", "(\u{201c}").replace('"', "\u{201d}");
     let retyped = curly.replace("...", "\u{2026}").replace("---", "\u{2014}");
@@ -122,7 +122,7 @@ fn a_trace_that_an_editor_retyped_gives_the_same_grants_and_a_warning() {
         let behavior = read_files(&[("t", text)], &Context::default()).unwrap();
         assert_eq!(joined(behavior.egress.keys()), "192.0.2.9:443/tcp");
         assert_eq!(joined(behavior.writes.keys()), "/srv/out");
-        assert_eq!(joined(behavior.life.signals_received.keys()), "SIGHUP");
+        assert_eq!(joined(behavior.life.signals_received.keys()), "SIGALRM");
         assert!(notes(&behavior).contains("curly quotes") && behavior.settled.len() == 4);
     }
 }
