@@ -38,7 +38,7 @@ fn a_handler_whose_signal_never_came_is_a_phase_to_record() {
     );
     scratch.run(&["derive", REQUEST, "--format", "markdown"]).prints("kill -s HUP");
 
-    scratch.write("more.strace", server(&[&take("SIGHUP"), &take("SIGUSR1")]));
+    scratch.write("more.strace", server(&[&take("SIGHUP"), &take("SIGUSR1"), ACCEPT]));
     scratch.edit(REQUEST, "[app.strace]", "[app.strace, more.strace]");
     assert_eq!(summary(&scratch), "Coverage: seen: start, work, reload, log rotation and stop.");
 }
