@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use super::{Activity, Code, Life, Source};
+use super::{Activity, Code, Life, Sight, Source};
 use crate::catalog::{Arch, Capability, Syscall};
 use crate::posture::{AbsPath, Axis, Destination, Host};
 
@@ -48,6 +48,7 @@ pub struct Behavior {
     pub directory_links: BTreeMap<AbsPath, AbsPath>,
     /// The axes that at least one source covers from start to end.
     pub settled: BTreeSet<Axis>,
+    pub sight: Sight,
     pub life: Life,
     pub activity: Activity,
     /// Each build that a whole recording was made of, with the hashes of those traces or their witnesses.

@@ -47,6 +47,7 @@ impl Behavior {
         for (directory, written) in other.writes {
             writes::add(&mut self.writes, directory, written);
         }
+        self.sight.merge(other.sight);
         self.life.merge(&other.life);
         self.activity.merge(other.activity);
         for (build, hashes) in other.builds {

@@ -28,6 +28,7 @@ mod per_task;
 mod proxy;
 mod readers;
 mod rules;
+mod sight;
 mod signs;
 mod source;
 mod strace;
@@ -49,6 +50,7 @@ pub use code::*;
 pub use excerpt::excerpt;
 pub use ingest::{distill, read};
 pub use life::*;
+pub use sight::{BlindSpot, Sight};
 pub use source::{Source, SourceKind};
 pub use summary::{carry_builds, is_summary, mark_earlier};
 
@@ -67,6 +69,8 @@ pub struct Context {
     /// Whether its addresses are the host's. Those stay the same, and a unit needs a grant to reach them.
     pub shares_addresses: bool,
     pub audit: AuditFilter,
+    /// The secrets and configs that the engine puts into the container.
+    pub given_files: Vec<AbsPath>,
     /// Symlinks that other evidence of the image has shown, for a replay.
     pub directory_links: BTreeMap<AbsPath, AbsPath>,
     /// What the traces are recordings of, for a summary to remember.

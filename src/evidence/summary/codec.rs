@@ -120,7 +120,7 @@ pub fn word<T>(node: &Node, read: impl FnOnce(&str) -> Option<T>) -> Result<T> {
 
 /// Stores a struct as a mapping. Every field must be named, so a new one does not compile until it has a key.
 macro_rules! record {
-    ($type:ty { $($field:ident: $key:literal),* $(,)? }) => {
+    ($type:ty { $($field:ident: $key:literal),* $(,)? } $(without $passing:ident)?) => {
         impl Stored for $type {
             fn store(&self, to: &mut Writer) -> Json {
                 let mut fields = serde_json::Map::new();
@@ -132,7 +132,7 @@ macro_rules! record {
             }
 
             fn load(node: &Node, from: &mut Loader) -> Result<Self> {
-                Ok(Self { $($field: from.under($key, &node.get($key))?,)* })
+                Ok(Self { $($field: from.under($key, &node.get($key))?,)* $($passing: Default::default())? })
             }
 
             fn is_blank(&self) -> bool {

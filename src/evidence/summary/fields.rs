@@ -51,7 +51,7 @@ record!(Behavior {
     remarks: "remarks",
     directory_links: "directory_links",
     code: "code",
-});
+} without sight);
 
 record!(PrivilegedAct {
     capability: "capability",
