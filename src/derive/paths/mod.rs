@@ -219,7 +219,10 @@ fn observed(path: &AbsPath, targets: BTreeSet<AbsPath>, writes: &Writes, is_whol
         holds_only_pid_files: writes.looks_optional == Some(Optional::PidFiles),
         ..PathGrant::default()
     });
-    if is_system(path) {
+    if !item.seen.trusted && writes.seen.citations.iter().all(|cited| cited.call.is_none()) {
+        item.reason = format!("its own log, or a file of its user, suggests that {}", item.reason);
+        (item.basis, item.doubt) = (Basis::Assumed, Some("a trace of that write".into()));
+    } else if is_system(path) {
         item.distrust_mixed_output();
     }
     item
