@@ -2,6 +2,7 @@
 //!
 //! The scripts are the files in `scripts/` and in the platform's folder, as they are. Only `settings.sh` is filled in.
 
+mod collect;
 mod settings;
 
 use std::path::Path;
@@ -11,7 +12,7 @@ use crate::derive::phrases::list;
 use crate::input::{Error, NamedFile, Result};
 
 /// The files that an operator runs.
-pub const COMMANDS: [&str; 3] = ["start", "run", "stop"];
+pub const COMMANDS: [&str; 4] = ["start", "run", "stop", "collect"];
 pub const SETTINGS: &str = "settings.sh";
 /// This folder exists from `start` to `stop`.
 pub const STATE: &str = "state";
@@ -39,6 +40,8 @@ pub struct Runner {
     pub main_script: &'static str,
     /// The names and texts of the scripts that it calls.
     pub scripts: &'static [(&'static str, &'static str)],
+    /// The same for collector.sh and what that calls; empty where `collect` cannot read the platform.
+    pub collector: &'static [(&'static str, &'static str)],
     /// Whether the tracer reaches the workload in an image.
     pub needs_an_image: bool,
     pub engine: &'static str,
@@ -61,6 +64,7 @@ impl Runner {
             name,
             main_script,
             scripts: &[],
+            collector: &[],
             needs_an_image: true,
             engine: "docker",
             settings: |_, baseline| vec![("subject", baseline.name.clone().unwrap_or_default())],
@@ -106,6 +110,7 @@ pub fn write(workloads: &[ToRecord], places: &Places<'_>) -> Result<Recorder> {
     ];
     scripts.push(("platform.sh", runner.main_script));
     scripts.extend(runner.scripts);
+    scripts.extend(collect::scripts(runner));
     if runner.needs_an_image {
         scripts.extend([script!("image.sh"), script!("tracer.Dockerfile")]);
     }

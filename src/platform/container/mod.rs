@@ -15,3 +15,7 @@ pub use self::read::Networks;
 
 /// The recorder's script that puts the tracer in a volume.
 const VOLUME_SCRIPT: (&str, &str) = ("volume.sh", include_str!("volume.sh"));
+
+/// What `collect` reads any container with.
+const COLLECT_SCRIPT: (&str, &str) = ("collect-containers.sh", include_str!("collect.sh"));
+const CHANGES_SCRIPT: (&str, &str) = ("changes.awk", include_str!("changes.awk"));

@@ -7,6 +7,7 @@ pub const SYSTEMD: Runner = Runner {
         ("exec-lines.awk", include_str!("exec-lines.awk")),
         ("put-away.sh", include_str!("put-away.sh")),
     ],
+    collector: &[("collector.sh", include_str!("collector.sh"))],
     needs_an_image: false,
     settings: |name, baseline| {
         vec![("subject", format!("{}.service", baseline.name.as_deref().unwrap_or(name)))]

@@ -2,7 +2,7 @@
 
 use crate::baseline::Baseline;
 use crate::input::{NamedFile, Result};
-use crate::platform::container::VOLUME_SCRIPT;
+use crate::platform::container::{CHANGES_SCRIPT, COLLECT_SCRIPT, VOLUME_SCRIPT};
 use crate::recorder::Runner;
 
 pub const COMPOSE: Runner = Runner {
@@ -11,6 +11,7 @@ pub const COMPOSE: Runner = Runner {
         ("mounts.sh", include_str!("../mounts.sh")),
         ("override.sh", include_str!("override.sh")),
     ],
+    collector: &[("collector.sh", include_str!("collector.sh")), COLLECT_SCRIPT, CHANGES_SCRIPT],
     flag_for,
     is_one_stack: true,
     ..Runner::new("Compose", include_str!("compose.sh"))

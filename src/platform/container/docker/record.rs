@@ -2,7 +2,7 @@
 
 use crate::baseline::Baseline;
 use crate::input::{NamedFile, Result, Text};
-use crate::platform::container::VOLUME_SCRIPT;
+use crate::platform::container::{CHANGES_SCRIPT, COLLECT_SCRIPT, VOLUME_SCRIPT};
 use crate::recorder::Runner;
 
 pub const DOCKER: Runner = Runner {
@@ -11,7 +11,13 @@ pub const DOCKER: Runner = Runner {
         ("mounts.sh", include_str!("../mounts.sh")),
         ("stand-in.sh", include_str!("stand-in.sh")),
     ],
+    collector: &[("collector.sh", include_str!("collector.sh")), COLLECT_SCRIPT, CHANGES_SCRIPT],
     flag_for: bare_if_a_script,
+    settings: |_, baseline| {
+        let container = baseline.deployment.quadlet().map(|one| one.container_name.clone());
+        let names = [("subject", baseline.name.clone()), ("container", container)];
+        names.map(|(key, name)| (key, name.unwrap_or_default())).into()
+    },
     start: "sh {} [docker run --detach FLAGS IMAGE]",
     ..Runner::new("Docker", include_str!("container.sh"))
 };

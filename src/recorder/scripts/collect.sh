@@ -1,0 +1,186 @@
+#!/bin/sh
+# Reads what a running deployment has done, for `replay` and `distill`. It changes nothing there.
+#
+#   sh collect DIR [WORKLOAD...]        every workload by default
+#   sh collect DIR WORKLOAD=CONTAINER   Docker and Podman: a container that the baseline does not name
+#
+# collector.sh adds three steps. check_source refuses early. list_replicas prints a line for each replica:
+#   WORKLOAD NAME STARTED ENDED CGROUP LOGS_CALLS ANY_USER FIREWALL_TAG APPARMOR_PROFILE ...
+# with times in seconds and - for none. read_replica gets those words and prints that replica's facts.
+set -eu
+# shellcheck source=compose.sh
+. "$(dirname "$0")/platform.sh"
+# shellcheck source=collector.sh
+. "$(dirname "$0")/collector.sh"
+
+export LC_ALL=C
+umask 077
+heading='sandbox-harden collected'
+ignore_all='# What collect read in production. Commit the summaries that distill makes of it.
+*'
+
+# Nothing that the workload prints is kept but these paths, which stay a claim of its own.
+refused_paths() { awk -f "$here/refused-paths.awk"; }
+
+# The name of a session's file is a secret. Only the part after a tab is new, and so could be one.
+conceal() {
+    awk '!/\t/ { print; next } {
+        at = index($0, "\t"); kept = substr($0, 1, at - 1); rest = substr($0, at + 1)
+        while (match(rest, /[0-9A-Za-z-]+/)) {
+            word = substr(rest, RSTART, RLENGTH); kept = kept substr(rest, 1, RSTART - 1)
+            rest = substr(rest, RSTART + RLENGTH)
+            is_id = word ~ /^[0-9A-Fa-f-]+$/ && length(word) >= 32
+            for (part = split(word, parts, "-"); part > 0; part--) is_id = is_id || length(parts[part]) >= 20
+            kept = kept (is_id && word ~ /[0-9]/ ? "00000000000000000000000000000000" : word)
+        }
+        print kept rest
+    }'
+}
+
+# Prints what changed after the second $3 in the folder $2, seen from the root $1. The rest are tests for find.
+# A folder that changed stands for all below it, and ends in a slash. Fails if the search was cut short.
+changed_after() {
+    root=$1 top=$2 stamp=$work/$workload.stamp
+    touch -d "@$3" "$stamp"
+    shift 3
+    # A production disk is not kept busy for long.
+    timeout 20 find "$root$top/" -xdev "$@" -newer "$stamp" ! -name '*
+*' \( -type d -prune -exec printf '%s/\n' {} + -o -type f -print \) > "$stamp.found" 2> /dev/null || [ $? = 1 ] ||
+        return 1
+    head -n 1000 "$stamp.found" | cut -c "$((${#root} + 1))-" | sed 's,//*,/,g'
+}
+
+# One line for each process: its pid, its uid, the second that it started in, and its cgroups.
+list_processes() {
+    [ -r /proc/stat ] || return 0
+    printf '%s\n' /proc/[0-9]* | awk -v ticks="$(getconf CLK_TCK)" -v boot="$(sed -n 's/^btime //p' /proc/stat)" '
+        function whole(file,    line, text) {
+            while ((getline line < file) > 0) text = text line "/ "
+            close(file)
+            return text
+        }
+        {
+            stat = whole($0 "/stat"); sub(/.*\) /, "", stat); split(stat, field, " ")
+            status = whole($0 "/status"); sub(/.*\/ Uid:\t/, "", status)
+            if (stat != "") print substr($0, 7), status + 0, boot + int(field[20] / ticks), whole($0 "/cgroup")
+        }'
+}
+
+# The kernel's records since the second $1, each after its time. A line without one says what may be missing.
+kernel_log() {
+    is_read=no is_whole=no
+    if [ -r /var/log/audit/audit.log ]; then
+        cat /var/log/audit/audit.log* | sed -n 's/^\(node=[^ ]* \)\{0,1\}type=\([A-Z]*\) msg=audit(\([0-9]*\)[^)]*):/\3 \2/p'
+        is_read=yes
+        if grep -qsx auditd /proc/[0-9]*/comm; then is_whole=yes; fi
+    fi
+    if has_journal _TRANSPORT=kernel; then
+        journalctl --quiet --output short-unix --since "@$1" _TRANSPORT=audit _TRANSPORT=kernel |
+            sed 's/^\([0-9]*\)[^ ]* [^ ]* [^ ]*: /\1 /'
+        is_read=yes
+        if has_journal _TRANSPORT=audit; then is_whole=yes; fi
+    elif dmesg > /dev/null 2>&1; then
+        dmesg | sed -n 's/^[^:]*\(audit: type=[0-9]* audit(\([0-9]*\)\)/\2 \1/p'
+        is_read=yes
+    fi
+    if [ "$is_read" = no ]; then
+        echo "missing the kernel's log cannot be read: run collect as root"
+    elif [ "$is_whole" = no ] && ! grep -qsx 0 /proc/sys/kernel/printk_ratelimit; then
+        echo "missing the kernel drops most records, as nothing collects them: run auditd, or enable systemd-journald-audit.socket"
+    elif ! grep -qsw log /proc/sys/kernel/seccomp/actions_logged; then
+        echo "missing the sysctl kernel.seccomp.actions_logged lacks log"
+    fi
+}
+
+has_journal() { [ -n "$(journalctl --quiet --boot --lines 1 "$@" 2> /dev/null)" ]; }
+
+# The folder is new, empty, or an earlier collection, and no file of another kind has one of our names.
+check_folder() {
+    if [ -e "$folder" ] && [ "$(cat "$folder/.gitignore" 2> /dev/null)" != "$ignore_all" ] &&
+        { [ ! -d "$folder" ] || [ -n "$(ls -A "$folder" 2>&1)" ]; }; then
+        fail "$folder is there already, and collect did not make it" "name a new folder"
+    fi
+    for workload in $chosen; do
+        file=$folder/$workload.collected
+        [ ! -e "$file" ] || head -n 1 "$file" | grep -q "^$heading " ||
+            fail "collect did not write $file" "move it away, or name a new folder"
+    done
+}
+
+read_workload() {
+    echo "$heading 1"
+    echo "script $0"
+    awk -v workload="$workload" '$1 "" == workload' "$work/replicas" > "$work/$workload.replicas"
+    [ -s "$work/$workload.replicas" ] || echo "absent"
+    while read -r replica; do
+        set -f
+        # shellcheck disable=SC2086 # Its words.
+        set -- $replica
+        set +f
+        echo "replica $2"
+        read_replica "$@" < /dev/null
+        [ ! -e "$work/$2.kernel" ] || cat "$work/$2.kernel"
+    done < "$work/$workload.replicas"
+    echo end
+}
+
+# It replaces an earlier file only with a whole one.
+keep_workload() {
+    read_workload | tr -d '\000\r' > "$work/$workload.collected"
+    [ "$(tail -n 1 "$work/$workload.collected")" = end ] || return 1
+    if grep -qx absent "$work/$workload.collected"; then say "warning: $workload has not run here; $if_absent"; fi
+    sed -n "s/^unread \([a-z]*\) /warning: $workload: \1 is not read in full, since /p" "$work/$workload.collected" |
+        sort -u >&2
+    hand_over "$work/$workload.collected"
+    mv -f "$work/$workload.collected" "$folder"
+}
+
+# `replay` does not run under sudo.
+hand_over() { [ "$(id -u)" != 0 ] || [ -z "${SUDO_UID-}" ] || chown -h "$SUDO_UID:${SUDO_GID-}" "$@"; }
+
+quoted() {
+    case $1 in
+    *[!A-Za-z0-9_./-]*) printf "'%s'" "$(printf %s "$1" | sed "s/'/'\\\\''/g")" ;;
+    *) printf %s "$1" ;;
+    esac
+}
+
+case ${1:--} in -*) fail "collect needs a folder to write" "run: sh $0 DIR [WORKLOAD...]" ;; esac
+folder=$1
+shift
+# shellcheck disable=SC2046 # A workload's name is one word.
+choose $(for word; do echo "${word%%=*}"; done | sort -u)
+check_source "$@"
+check_folder
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+trap 'exit 2' HUP INT TERM
+list_replicas "$@" > "$work/replicas"
+[ -s "$work/replicas" ] || fail "none of these has run here: $chosen" "$if_absent"
+list_processes > "$work/processes"
+kernel_log "$(sort -n -k 3,3 "$work/replicas" | awk 'NR == 1 { print $3 }')" |
+    WORK=$work awk -f "$here/kernel-records.awk"
+
+mkdir -p "$folder" || fail "$folder cannot be made" "name a folder that you may write"
+chmod 700 "$folder"
+echo "$ignore_all" > "$folder/.gitignore"
+hand_over "$folder" "$folder/.gitignore"
+
+# Four at a time, since an engine takes its time over each container.
+readers='' failed=''
+finish_readers() {
+    for reader in $readers; do wait "${reader%%:*}" || failed="$failed ${reader#*:}"; done
+    readers=''
+}
+for workload in $chosen; do
+    keep_workload &
+    readers="$readers $!:$workload"
+    case $readers in *:*:*:*:*) finish_readers ;; esac
+done
+finish_readers
+[ -z "$failed" ] || fail "these could not be read:$failed" "correct what is named above, and run this again"
+
+say "Collected: $(cut -d ' ' -f 2 "$work/replicas" | tr '\n' ' ' | sed 's/ $//')."
+reviewed=$(realpath --relative-to . "$here/$project" 2> /dev/null) || reviewed=$(dirname "$0")/$project
+say "next: sandbox-harden replay $(quoted "$reviewed") $(quoted "$folder")"
