@@ -23,7 +23,7 @@ pub struct Args {
     /// Keep what the summary at --output holds, and add to it
     #[arg(long, requires = "output")]
     add: bool,
-    /// What `recorder/stop` collected: a folder for each workload, distilled into NAME.evidence.yaml
+    /// What `recorder/stop` or `recorder/collect` left, to be distilled into each NAME.evidence.yaml
     #[arg(long, value_name = "DIR", requires = "request", conflicts_with_all = ["output", "from"])]
     recordings: Option<PathBuf>,
     /// For a project or --recordings: drop what earlier recordings showed
@@ -109,6 +109,7 @@ fn distill_each(path: &Path, recordings: Option<&Path>, is_fresh: bool) -> Outco
             Distilled::Carried => format!(
                 "noted the new build in {name}.evidence.yaml: it shows nothing new, and its sign-off covers rebuilds"
             ),
+            Distilled::Absent => format!("skipped {name}: it had not run where this was collected"),
             Distilled::Kept => {
                 format!("kept {name}.evidence.yaml: it is approved, and nothing new was recorded")
             }

@@ -1,25 +1,27 @@
-//! `replay`: what the profile would block in other evidence.
+//! `replay`: what the profiles would block in other evidence.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::output::{self, ListFormat};
 use super::request_args::WorkspaceFlags;
+use super::status::fail_with_each;
 use super::{Answer, Outcome};
-use crate::derive::Blocked;
-use crate::derive::phrases::{count, list};
-use crate::evidence::{Behavior, SourceKind};
+use crate::derive::phrases::{count, list, short_list};
+use crate::derive::{Blocked, Replay};
+use crate::evidence::Behavior;
 use crate::export::pretty_json;
-use crate::input::{Error, NamedFile, scrub};
-use crate::posture::Axis;
-use crate::workspace::is_named_like_a_request;
+use crate::input::{Error, NamedFile, Result, scrub};
+use crate::project::{self, Project};
+use crate::workspace::{Workspace, is_named_like_a_request};
 
 #[derive(clap::Args)]
-#[command(override_usage = "sandbox-harden replay [REQUEST] EVIDENCE... [OPTIONS]")]
+#[command(override_usage = "sandbox-harden replay PROJECT DIR [OPTIONS]
+       sandbox-harden replay [REQUEST] EVIDENCE... [OPTIONS]")]
 pub struct Args {
-    /// The request file, then traces or denial logs; - for standard input
+    /// A project and the folder that `recorder/collect` wrote; or a request, then traces or logs (- for standard input)
     #[arg(required = true, value_name = "REQUEST EVIDENCE")]
     files: Vec<PathBuf>,
     /// How to report
@@ -29,74 +31,183 @@ pub struct Args {
     flags: WorkspaceFlags,
 }
 
+struct Replayed<'a> {
+    name: &'a str,
+    workspace: &'a Workspace,
+    replay: Replay,
+    behavior: Behavior,
+}
+
 pub fn run(mut args: Args) -> Outcome {
     let has_request = args.flags.keys.workload.is_none()
         || args.files.first().is_some_and(|first| is_named_like_a_request(first));
     let request = has_request.then(|| args.files.remove(0));
-    if args.files.is_empty() {
-        return Err(
-            Error::new("there is no evidence to replay", "write: replay REQUEST EVIDENCE").into()
-        );
-    }
-    let workspace = args.flags.open_one(request)?;
-    workspace.require_ready()?;
-    let files: Vec<_> = args.files.iter().map(|file| NamedFile::at(file)).collect();
-    let (found, behavior) = output::with_progress(|progress| workspace.replay(&files, progress))?;
-    let (blocked, doubtful): (Vec<_>, Vec<_>) = found.iter().partition(|entry| entry.is_certain);
-    match args.format {
-        ListFormat::Json => {
-            output::print(pretty_json(&blocked.iter().map(|entry| to_json(entry)).collect()))?
+    let collection = match &args.files[..] {
+        [] => {
+            let remedy = "write: replay REQUEST EVIDENCE, or replay PROJECT DIR";
+            return Err(Error::new("there is no evidence to replay", remedy).into());
         }
-        ListFormat::Text => output::print_lines(blocked.iter().flat_map(|entry| to_lines(entry)))?,
+        [folder] if project::is_collection(folder) => Some(folder.as_path()),
+        _ => None,
+    };
+    let project = args.flags.open(request)?;
+    if let Some(only) = project.lone() {
+        only.require_ready()?;
+    } else if collection.is_none() {
+        let remedy =
+            "name the folder that `recorder/collect` wrote, or pick a workload with --name";
+        return Err(Error::new("this evidence does not say whose it is", remedy).into());
     }
-    doubtful.iter().for_each(|entry| {
+    let (mut all, mut errors) = (Vec::new(), project.errors());
+    for (name, workspace) in project.workspaces() {
+        let files = match collection {
+            Some(folder) => Vec::from_iter(project::collected_file(folder, name)),
+            None => args.files.iter().map(|file| NamedFile::at(file)).collect(),
+        };
+        match replay_one(name, workspace, &files) {
+            Ok(one) => all.push(one),
+            Err(error) if project.is_lone() => return Err(error.into()),
+            Err(error) => {
+                errors.push(Error { problem: project.about(name, &error.problem), ..error })
+            }
+        }
+    }
+    print_blocked(&project, &all, args.format)?;
+    for one in &all {
+        let tell =
+            |note: String| output::tell(&format!("note: {}", project.about(one.name, &note)));
+        notes(one).into_iter().for_each(tell);
+    }
+    tell_blind_spots(&project, &all);
+    all.iter().for_each(|one| output::tell(&project.about(one.name, &verdict(&one.replay))));
+    fail_with_each(errors)?;
+    if collection.is_none() && all.iter().any(|one| one.replay.certain().next().is_some()) {
         output::tell(&format!(
-            "note: the evidence cannot tell whether this needs {}: {}",
-            entry.id, entry.what
-        ))
+            "If the workload should do this, add {} to `evidence` in the request and review the \
+             new items, or grant each.",
+            list(args.files.iter().map(|file| NamedFile::at(file).name))
+        ));
+    }
+    output::tell(&format!("next: {}", next_command(&project, &all, collection)));
+    Ok(Answer::yes_if(all.iter().all(|one| one.replay.passes())))
+}
+
+fn replay_one<'a>(
+    name: &'a str,
+    workspace: &'a Workspace,
+    files: &[NamedFile],
+) -> Result<Replayed<'a>> {
+    workspace.require_ready().map_err(|stop| stop.error().clone())?;
+    let (replay, behavior) = output::with_progress(|progress| workspace.replay(files, progress))?;
+    Ok(Replayed { name, workspace, replay, behavior })
+}
+
+fn print_blocked(project: &Project, all: &[Replayed<'_>], format: ListFormat) -> Result<()> {
+    let each = all.iter().flat_map(|one| one.replay.certain().map(|entry| (one.name, entry)));
+    match format {
+        ListFormat::Json => output::print(pretty_json(&each.map(to_json).collect())),
+        ListFormat::Text => output::print_lines(
+            each.flat_map(|(name, entry)| to_lines(project.item_id(name, &entry.id), entry)),
+        ),
+    }
+}
+
+fn notes(Replayed { replay, behavior, .. }: &Replayed<'_>) -> Vec<String> {
+    let doubts = replay.blocked.iter().filter(|entry| !entry.is_certain).map(|entry| {
+        format!("the evidence cannot tell whether this needs {}: {}", entry.id, entry.what)
     });
-    behavior
-        .gaps
-        .iter()
-        .for_each(|gap| output::tell(&format!("note: {} {}", gap.what, gap.remedy)));
+    let gaps = behavior.gaps.iter().map(|gap| format!("{} {}", gap.what, gap.remedy));
     // A trace that was made under the profile shows a refused write or capability only as a failure.
-    let on_an_axis = behavior.remarks.iter().filter(|remark| remark.axis.is_some());
-    on_an_axis.for_each(|remark| output::tell(&format!("note: {}", scrub(&remark.text))));
-    behavior
-        .unbounded_egress
-        .as_ref()
-        .inspect(|why| output::tell(&format!("note: not every host may be listed: {why}")));
-    let unjudged = unjudged_axes(&behavior);
+    let remarks = behavior.remarks.iter().filter(|remark| remark.axis.is_some());
+    let hosts = behavior.unbounded_egress.iter();
+    (doubts.chain(gaps))
+        .chain(remarks.map(|remark| scrub(&remark.text).into_owned()))
+        .chain(hosts.map(|why| format!("not every host may be listed: {why}")))
+        .collect()
+}
+
+/// Most workloads of a project have the same ones, so each is told once.
+fn tell_blind_spots(project: &Project, all: &[Replayed<'_>]) {
+    let mut workloads = BTreeMap::<_, Vec<_>>::new();
+    for one in all {
+        for spot in &one.behavior.sight.blind_spots {
+            workloads.entry(spot).or_default().push(one.name);
+        }
+    }
+    for (spot, names) in workloads {
+        let note = format!("{} is not seen in full, since {}", spot.axis, scrub(&spot.why));
+        output::tell(&format!("note: {}", project.about(&short_list(names), &note)));
+    }
+}
+
+fn verdict(replay: &Replay) -> String {
+    if !replay.has_record {
+        return "This evidence holds no record of the workload, so every axis is unjudged.".into();
+    }
+    let (blocked, clear) = (replay.certain().count(), replay.clear_axes());
+    let mut sentences = Vec::new();
+    if blocked > 0 {
+        sentences.push(format!("{} would be blocked.", count(blocked, "thing")));
+    } else if !clear.is_empty() && !replay.is_incomplete {
+        let scope = if replay.unjudged.is_empty() {
+            "in this evidence".into()
+        } else {
+            format!("on {}", list(clear))
+        };
+        sentences.push(format!("The profile blocks nothing {scope}."));
+    }
+    let mut unjudged = Vec::from_iter(replay.unjudged.iter().map(ToString::to_string));
+    if !replay.unseen_mounts.is_empty() {
+        unjudged.push(format!("writes in {}", short_list(&replay.unseen_mounts)));
+    }
     if !unjudged.is_empty() {
-        output::tell(&format!(
-            "This evidence is incomplete, so it cannot show that the profile blocks nothing: it \
-             leaves {} unjudged. Record again, as the notes say.",
-            list(&unjudged)
-        ));
+        let how = if replay.is_incomplete { "is incomplete, and leaves" } else { "leaves" };
+        sentences.push(format!("This evidence {how} {} unjudged.", list(unjudged)));
     }
-    if blocked.is_empty() && unjudged.is_empty() {
-        output::tell("The profile blocks nothing in this evidence.");
-    } else if !blocked.is_empty() {
-        let names = list(files.iter().map(|file| &file.name));
-        output::tell(&format!(
-            "{} would be blocked. If the workload should do this, add {names} to `evidence` in \
-             the request and review the new items, or grant one with `amend REQUEST add ITEM`.",
-            count(blocked.len(), "thing")
-        ));
-    }
-    Ok(Answer::yes_if(blocked.is_empty() && unjudged.is_empty()))
+    sentences.join(" ")
 }
 
-/// The axes that a damaged or partial trace should have shown. A log of denials is partial by nature.
-fn unjudged_axes(behavior: &Behavior) -> BTreeSet<Axis> {
-    let has_trace = behavior.sources.iter().any(|source| source.kind == SourceKind::Trace);
-    let unsettled = behavior.gaps.iter().filter(|_| has_trace).flat_map(|gap| &gap.unsettles);
-    unsettled.copied().collect()
+fn next_command(project: &Project, all: &[Replayed<'_>], collection: Option<&Path>) -> String {
+    let (whole, quoted) =
+        (project.as_argument(), |text: &str| shell_words::quote(text).into_owned());
+    let folder = collection.map(|folder| quoted(&folder.to_string_lossy()));
+    let amend = |one: &Replayed<'_>, entry: &Blocked| {
+        let (request, id) = (one.workspace.location().as_argument(), quoted(&entry.id.to_string()));
+        format!("sandbox-harden amend {request} add {id} --reviewer NAME --reason TEXT")
+    };
+    let first = |is_wanted: fn(&Replayed<'_>, &Blocked) -> bool| {
+        let mut each =
+            all.iter().flat_map(|one| one.replay.blocked.iter().map(move |it| (one, it)));
+        each.find(|(one, entry)| is_wanted(one, entry))
+    };
+    let unreviewed =
+        first(|one, it| it.is_certain && one.workspace.proposal().item(&it.id).is_none());
+    let review = format!("sandbox-harden review {whole}");
+    if let Some((one, entry)) = unreviewed {
+        let distill = |folder| format!("sandbox-harden distill {whole} --recordings {folder}");
+        folder.map_or_else(|| amend(one, entry), distill)
+    } else if first(|_, it| it.is_certain).is_some() {
+        review
+    } else if let Some((one, entry)) =
+        all.iter().find_map(|one| Some((one, one.replay.doubtful_calls().next()?)))
+    {
+        amend(one, entry)
+    } else if all.iter().any(|one| !one.replay.passes()) {
+        let script = all.iter().find_map(|one| one.behavior.sight.collector.as_deref());
+        let collect =
+            |folder| format!("sh {} {folder}", quoted(script.unwrap_or("recorder/collect")));
+        folder.map_or(format!("sandbox-harden recorder {whole}"), collect)
+    } else if all.iter().any(|one| one.workspace.require_approval().is_err()) {
+        review
+    } else {
+        let format = if project.is_lone() { " --format all" } else { "" };
+        format!("sandbox-harden export {whole}{format} --output hardened")
+    }
 }
 
-fn to_lines(entry: &Blocked) -> Vec<String> {
+fn to_lines(id: String, entry: &Blocked) -> Vec<String> {
     const MOST_SHOWN: usize = 3;
-    let mut lines = vec![format!("{}: {}", entry.id, entry.what)];
+    let mut lines = vec![format!("{id}: {}", entry.what)];
     lines.extend(entry.seen.citations.iter().take(MOST_SHOWN).map(|citation| {
         let call = citation.call.map_or("", |call| call.name());
         format!("  {}:{} {call} {}", citation.file.name, citation.line, citation.subject)
@@ -106,12 +217,13 @@ fn to_lines(entry: &Blocked) -> Vec<String> {
     lines
 }
 
-fn to_json(entry: &Blocked) -> serde_json::Value {
+fn to_json((workload, entry): (&str, &Blocked)) -> Value {
     let citations: Vec<_> = entry.seen.citations.iter().map(output::citation_json).collect();
     json!({
         "id": entry.id.to_string(),
         "axis": entry.id.axis().map(|axis| axis.to_string()),
         "reason": entry.what,
         "citations": citations,
+        "workload": workload,
     })
 }

@@ -56,7 +56,7 @@ pub use self::item_id::{BehaviorPart, ItemId};
 pub use self::paths::mounted_files::is_engines_file;
 pub use self::paths::placement::UNNAMED_VOLUME;
 pub use self::proposal::{Finding, Obstacle, Proposal};
-pub use self::replay::{Blocked, replay};
+pub use self::replay::{Blocked, Replay, replay};
 pub use self::risk::residual_risk;
 pub use self::seccomp::limits::describe_arguments;
 

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 
+use strum::IntoEnumIterator;
+
 use super::capabilities::{Need, needs};
 use super::paths::{mounted_files, moves_to};
 use super::phrases::short_list;
@@ -11,8 +13,10 @@ use super::seccomp::needs;
 use super::seccomp::needs::CallNeed;
 use super::{Granted, ItemId, Proposal, Storage};
 use crate::catalog::{CapabilitySet, Syscall, always_falls_back, enosys_fallbacks};
-use crate::evidence::{Behavior, Citation, Sightings};
-use crate::posture::{AbsPath, Action, Destination, Egress, Host, PortRange, Posture, Seccomp};
+use crate::evidence::{Behavior, Citation, Sightings, SourceKind};
+use crate::posture::{
+    AbsPath, Action, ArgumentSet, Axis, Destination, Egress, Filesystem, Host, PortRange, Posture, Seccomp,
+};
 
 #[derive(Clone, Debug)]
 pub struct Blocked {
@@ -24,9 +28,72 @@ pub struct Blocked {
     pub seen: Sightings,
 }
 
-pub fn replay(behavior: &Behavior, proposal: &Proposal, granted: &Granted<'_>) -> Vec<Blocked> {
+#[derive(Debug, Default)]
+pub struct Replay {
+    pub blocked: Vec<Blocked>,
+    /// Whether the evidence is of the workload at all.
+    pub has_record: bool,
+    /// The axes on which the evidence might not have shown a refusal.
+    pub unjudged: BTreeSet<Axis>,
+    /// Whether it should have shown one of those. A log is partial by nature.
+    pub is_incomplete: bool,
+    /// Mounts that the profile closes, and whose writes the evidence does not show.
+    pub unseen_mounts: Vec<AbsPath>,
+}
+
+impl Replay {
+    pub fn certain(&self) -> impl Iterator<Item = &Blocked> {
+        self.blocked.iter().filter(|one| one.is_certain)
+    }
+
+    /// A filter logged these, so to pass them over could break the workload.
+    pub fn doubtful_calls(&self) -> impl Iterator<Item = &Blocked> {
+        self.blocked.iter().filter(|one| !one.is_certain && matches!(one.id, ItemId::Call(_)))
+    }
+
+    pub fn clear_axes(&self) -> Vec<Axis> {
+        Axis::iter().filter(|axis| !self.unjudged.contains(axis)).collect()
+    }
+
+    pub fn passes(&self) -> bool {
+        self.has_record && !self.is_incomplete && self.certain().next().is_none()
+    }
+
+    fn of(blocked: Vec<Blocked>, behavior: &Behavior, filesystem: &Filesystem) -> Self {
+        let sight = &behavior.sight;
+        let has_trace = behavior.sources.iter().any(|source| source.kind == SourceKind::Trace);
+        let is_closed = |mount: &&AbsPath| {
+            !filesystem.allows(mount)
+                && !filesystem.writable_paths.iter().any(|path| path.is_within(mount))
+        };
+        let mut replay = Self {
+            has_record: sight.has_replica
+                || !(sight.watched.is_empty() && behavior.settled.is_empty() && blocked.is_empty())
+                || !behavior.calls.is_empty(),
+            unseen_mounts: sight.unseen_mounts.iter().filter(is_closed).cloned().collect(),
+            blocked,
+            ..Self::default()
+        };
+        let damaged = behavior.gaps.iter().filter(|_| has_trace).flat_map(|gap| &gap.unsettles);
+        let unread = sight.blind_spots.iter().filter(|spot| spot.is_unread).map(|spot| &spot.axis);
+        let in_doubt = replay.doubtful_calls().next().map(|_| &Axis::Seccomp);
+        let missed = BTreeSet::from_iter(damaged.chain(unread).chain(in_doubt));
+        let is_watched = |axis: &Axis| {
+            sight.watched.contains(axis) && sight.blind_spots.iter().all(|spot| spot.axis != *axis)
+        };
+        let is_judged = |axis: &Axis| {
+            !missed.contains(axis) && (behavior.settled.contains(axis) || is_watched(axis))
+        };
+        replay.unjudged = Axis::iter().filter(|axis| !is_judged(axis)).collect();
+        replay.is_incomplete = !missed.is_empty();
+        replay
+    }
+}
+
+pub fn replay(behavior: &Behavior, proposal: &Proposal, granted: &Granted<'_>) -> Replay {
     let posture = granted.posture(&proposal.baseline, proposal.arch);
     let mut blocked = calls(behavior, proposal, &posture.seccomp);
+    blocked.extend(logged_calls(behavior, proposal, &posture.seccomp));
     blocked.extend(acts(behavior, proposal, posture.capabilities));
     for (program, seen) in behavior.privilege_gains.iter().filter(|_| granted.no_new_privileges()) {
         let what = format!("{program} gains privileges on exec");
@@ -42,7 +109,7 @@ pub fn replay(behavior: &Behavior, proposal: &Proposal, granted: &Granted<'_>) -
     blocked.sort_by(|a, b| (&a.id, !a.is_certain).cmp(&(&b.id, !b.is_certain)));
     blocked.dedup_by(|later, first| later.id == first.id && !matches!(first.id, ItemId::Call(_)));
     blocked.iter_mut().for_each(super::secrets::hide_in_blocked);
-    blocked
+    Replay::of(blocked, behavior, &posture.filesystem)
 }
 
 fn certain(id: ItemId, what: String, seen: &Sightings) -> Blocked {
@@ -81,6 +148,39 @@ fn calls(behavior: &Behavior, proposal: &Proposal, filter: &Seccomp) -> Vec<Bloc
         blocked.push(certain(ItemId::Call(call), what, &grant.seen));
     }
     blocked
+}
+
+/// A filter's record has no arguments, and may not say whose call it was.
+fn logged_calls(behavior: &Behavior, proposal: &Proposal, filter: &Seccomp) -> Vec<Blocked> {
+    let doubt = |entry: Blocked, why: &str| Blocked {
+        is_certain: false,
+        what: format!("{}{why}", entry.what),
+        ..entry
+    };
+    let sight = &behavior.sight;
+    let strays = Behavior { calls: sight.stray_calls.clone(), ..Behavior::default() };
+    let strays = calls(&strays, proposal, filter).into_iter().map(|entry| {
+        let by = BTreeSet::from_iter(entry.seen.citations.iter().map(|cited| &cited.subject));
+        let why = format!(
+            " by {}, which has ended; if that was not this workload, restart it and collect again",
+            short_list(by)
+        );
+        doubt(entry, &why)
+    });
+    let is_limited = |call: Syscall| {
+        let allowed = filter.allowed(call);
+        !allowed.is_empty() && !ArgumentSet::any().within(&allowed)
+    };
+    let logged = behavior.calls.iter().chain(&sight.stray_calls);
+    let is_of_a_log = sight.watched.contains(&Axis::Seccomp) || sight.has_replica;
+    let limited = logged.filter(|(call, _)| {
+        is_of_a_log && !behavior.settled.contains(&Axis::Seccomp) && is_limited(**call)
+    });
+    let limited = limited.map(|(call, seen)| {
+        let why = " was logged, and only a trace shows whether the profile allows its arguments";
+        doubt(certain(ItemId::Call(*call), format!("the call {call}"), seen), why)
+    });
+    strays.chain(limited).collect()
 }
 
 fn passes(need: &CallNeed, filter: &Seccomp) -> bool {

@@ -90,9 +90,16 @@ impl Record {
             || self.pid.is_some_and(|pid| filter.pid.contains(&pid))
     }
 
-    fn is_from_runtime(&self) -> bool {
+    /// crun runs from a copy of itself in memory.
+    pub fn is_from_runtime(&self) -> bool {
         self.comm.starts_with("runc:[")
-            || matches!(self.exe.rsplit('/').next(), Some("runc" | "crun"))
+            || self.exe.starts_with("/memfd:crun_cloned:")
+            || matches!(self.exe.rsplit('/').next(), Some("runc" | "crun" | "systemd-executor"))
+    }
+
+    pub fn native_call(&self) -> Option<(Syscall, Arch)> {
+        let Abi::Native(arch) = self.abi? else { return None };
+        Some((self.call?, arch))
     }
 }
 
@@ -195,6 +202,9 @@ impl AuditLog {
         let mut behavior = std::mem::take(&mut self.behavior);
         // Only a log that begins with the workload shows the user that it started as.
         behavior.settled = gaps::settled(&gaps);
+        if !behavior.calls.is_empty() && !self.has_lost_records {
+            behavior.sight.watched.insert(Axis::Seccomp);
+        }
         behavior.user = behavior.user.filter(|_| behavior.settled.contains(&Axis::Seccomp));
         (behavior.arch, behavior.gaps) = (self.arches.pop_first(), gaps);
         behavior.remarks.extend(self.unread.remark(name));

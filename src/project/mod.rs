@@ -4,6 +4,7 @@
 mod approval;
 mod changes;
 mod check;
+mod collected;
 mod exports;
 mod file;
 mod members;
@@ -30,6 +31,7 @@ use crate::platform::Cache;
 use crate::workspace::{Location, Progress, Workspace};
 
 pub use self::changes::Change;
+pub use self::collected::{collected_file, is_collection};
 pub use self::exports::{ExportChoice, ExportOptions};
 pub use self::file::Exemption;
 pub use self::members::Member;

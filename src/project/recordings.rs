@@ -9,7 +9,7 @@ use serde::Deserialize;
 use tempfile::NamedTempFile;
 
 use super::request_text::{check_edit, edited_request, flow_list, with_key};
-use super::{members, requests_of};
+use super::{collected, members, requests_of};
 use crate::derive::ItemId;
 use crate::evidence::{carry_builds, mark_earlier};
 use crate::input::yaml::{self, Parsed};
@@ -33,6 +33,8 @@ pub enum Distilled {
     Kept,
     /// The same for a new build, where the sign-off covers rebuilds. The summary only gains its name.
     Carried,
+    /// `collect` found nothing of the workload.
+    Absent,
 }
 
 /// What the recorder's scripts found out about a workload.
@@ -63,13 +65,18 @@ pub fn distill_all(
     if let Some(folder) = recordings {
         fs::read_dir(folder).map_err(|error| Error::reading(folder.display(), &error))?;
     }
+    let collection = recordings.filter(|folder| collected::is_collection(folder));
+    if let Some(folder) = collection.filter(|_| is_fresh) {
+        return Err(collected::refuse_fresh(folder));
+    }
     let mut outcomes = Vec::new();
     for request in requests_of(project)? {
         let name = members::name_of(&request);
-        let outcome = match recordings.map(|folder| folder.join(&name)) {
-            Some(folder) if !folder.is_dir() => continue,
-            Some(folder) => take_recording(&request, &folder, is_fresh, progress).map(Some),
-            None => replace_raw_evidence(&request, is_fresh, progress),
+        let outcome = match (collection, recordings.map(|folder| folder.join(&name))) {
+            (Some(folder), _) => collected::take(&request, folder, progress),
+            (_, Some(folder)) if !folder.is_dir() => continue,
+            (_, Some(folder)) => take_recording(&request, &folder, is_fresh, progress).map(Some),
+            (_, None) => replace_raw_evidence(&request, is_fresh, progress),
         };
         let outcome = outcome.map_err(|error| members::named(&request, error));
         outcomes.extend(outcome.transpose().map(|outcome| (name, outcome)));

@@ -99,18 +99,26 @@ pub(super) fn edited_request(
             &format!("{{{}}}", Vec::from_iter(keys.into_iter().flatten()).join(", ")),
         );
     }
-    let names_summary =
-        |request: &Request| request.evidence.iter().any(|file| file.path == summary.path);
-    if !names_summary(old) {
-        let names = old.evidence.iter().chain([&summary]).map(|file| &file.name);
-        text = with_key(&text, "evidence", &flow_list(names));
-    }
+    text = with_summary(&text, old, &summary);
     check_edit(path, &text, |new| {
         new.workload.reference.as_ref() == Some(reference)
             && new.runtime == *runtime
-            && names_summary(new)
+            && names(new, &summary)
     })?;
     Ok(text)
+}
+
+pub(super) fn names(request: &Request, summary: &NamedFile) -> bool {
+    request.evidence.iter().any(|file| file.path == summary.path)
+}
+
+/// The text of the request `old`, with the summary among its evidence.
+pub(super) fn with_summary(text: &str, old: &Request, summary: &NamedFile) -> String {
+    if names(old, summary) {
+        return text.into();
+    }
+    let names = old.evidence.iter().chain([summary]).map(|file| &file.name);
+    with_key(text, "evidence", &flow_list(names))
 }
 
 /// Lines are edited as text, so the result is read back before it replaces the request.

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::Workspace;
-use crate::baseline::Baseline;
+use crate::baseline::{Baseline, MountKind};
 use crate::catalog::Arch;
-use crate::derive::{self, Blocked};
-use crate::evidence::{self, Behavior, Context, SourceKind};
-use crate::input::{Error, NamedFile, Request, RequestFlags, Result, RuntimeFacts};
+use crate::derive;
+use crate::evidence::{self, Behavior, Context};
+use crate::input::{NamedFile, Request, RequestFlags, Result, RuntimeFacts};
 use crate::platform;
 use crate::platform::Cache;
 use crate::review::{Assessment, Fingerprints, Store};
@@ -48,7 +48,7 @@ impl Location {
     }
 
     /// A project's request names its summary before anything is recorded.
-    fn recorded_evidence(&self, request: &Request) -> Vec<NamedFile> {
+    pub(super) fn recorded_evidence(&self, request: &Request) -> Vec<NamedFile> {
         let summary = self.summary_path();
         let is_awaited =
             |file: &NamedFile| summary.as_ref() == Some(&file.path) && !file.path.exists();
@@ -131,70 +131,6 @@ impl Workspace {
             revision: 0,
         })
     }
-
-    /// What the profile, as reviewed so far, would block in other evidence; and that evidence.
-    pub fn replay(
-        &self,
-        files: &[NamedFile],
-        progress: Progress<'_>,
-    ) -> Result<(Vec<Blocked>, Behavior)> {
-        // The request's listings describe the image, so they hold for any recording of it.
-        let is_listing = |file: &&NamedFile| {
-            self.behavior
-                .sources
-                .iter()
-                .any(|source| source.kind == SourceKind::Listing && source.name == file.name)
-        };
-        let listings =
-            self.request.evidence.iter().filter(is_listing).filter(|file| !file.is_stdin());
-        let files: Vec<_> = files.iter().chain(listings).cloned().collect();
-        // A summary's listing is not at hand, but it keeps the image's links.
-        let directory_links = self.behavior.directory_links.clone();
-        let context =
-            Context { directory_links, ..evidence_context(&self.request, &self.baseline) };
-        let behavior = evidence::read(&files, &context, progress)?;
-        if behavior.sources.iter().all(|source| source.kind == SourceKind::Listing) {
-            return Err(Error::new(
-                "a file listing shows no calls to replay",
-                "give a trace or an audit log",
-            ));
-        }
-        if let Some(arch) = behavior.arch.filter(|arch| !self.proposal.arch.covers(*arch)) {
-            let problem = format!(
-                "this evidence is from {arch} and the profile is for {}",
-                self.proposal.arch
-            );
-            return Err(Error::new(problem, "list a recording from each under `evidence`"));
-        }
-        Ok((
-            derive::replay(&behavior, &self.proposal, &self.assessment.granted(&self.proposal)),
-            behavior,
-        ))
-    }
-
-    /// Whether a further recording would change anything that a reviewer judged or was told, other than
-    /// the list of calls within what the profile allows.
-    pub fn would_learn_from(
-        &self,
-        recording: &[NamedFile],
-        progress: Progress<'_>,
-    ) -> Result<bool> {
-        let (blocked, new) = self.replay(recording, progress)?;
-        let files = [self.location.recorded_evidence(&self.request), recording.into()].concat();
-        let both = read_evidence(&files, &self.request, &self.baseline, progress)?;
-        let proposal =
-            derive::derive(&self.request, &both, &self.baseline, &self.choices, self.enforcers);
-        let old = &self.behavior;
-        Ok(!blocked.is_empty()
-            || !self.fingerprints.match_but_for_calls(&Fingerprints::new(&proposal, &both))
-            || !new
-                .life
-                .signals_received
-                .keys()
-                .all(|one| old.life.signals_received.contains_key(one))
-            || (new.life.serves_clients() && !old.life.serves_clients())
-            || (new.activity.names_programs() && !old.activity.names_programs()))
-    }
 }
 
 pub(super) fn load_baseline(request: &Request, arch: Arch) -> Result<Baseline> {
@@ -206,7 +142,7 @@ fn cached_baseline(request: &Request, arch: Arch, cache: &mut Cache) -> Result<B
     platform::load_with(cache, source, arch)
 }
 
-fn read_evidence(
+pub(super) fn read_evidence(
     files: &[NamedFile],
     request: &Request,
     baseline: &Baseline,
@@ -236,6 +172,10 @@ pub(super) fn evidence_context(request: &Request, baseline: &Baseline) -> Contex
             .collect(),
         shares_addresses: baseline.deployment.unit().is_some(),
         audit: request.audit.clone(),
+        given_files: (baseline.mounts.iter())
+            .filter(|mount| mount.kind == MountKind::Config)
+            .map(|mount| mount.target.clone())
+            .collect(),
         ..Context::default()
     }
 }

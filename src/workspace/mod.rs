@@ -4,6 +4,7 @@ pub mod distill;
 mod exports;
 pub mod guidance;
 mod loading;
+mod replay;
 pub mod samples;
 #[cfg(test)]
 mod tests;

@@ -61,13 +61,15 @@ impl Shape {
         if summary::starts(head) {
             return Ok(Format::Distilled.into());
         }
-        match by_lines(head) {
+        match by_lines(head).filter(|_| !readers::is_collected(head)) {
             // A line of any text may pass for one of `getcap`.
             Some(shape) if shape.format != Format::Capabilities => Ok(shape),
             None if head.contains(&0) => {
                 Err(readers::refusal(head).unwrap_or_else(|| binary(head)))
             }
-            _ if summary::is_mentioned(head) => Ok(Format::Distilled.into()),
+            _ if summary::is_mentioned(head) && !readers::is_collected(head) => {
+                Ok(Format::Distilled.into())
+            }
             shape => {
                 let tool = readers::recorder_of(head).map(|recorder| Format::Tool(recorder).into());
                 Ok(tool.or(shape).unwrap_or(Format::Unknown.into()))

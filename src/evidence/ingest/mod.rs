@@ -123,7 +123,7 @@ impl Combined<'_> {
             let user = stated.user.or(self.behavior.user).or(behavior.user).or(deployed.user);
             names_only::suggest(&mut behavior, &self.traced, user);
         }
-        if source.kind != SourceKind::Listing {
+        if source.kind != SourceKind::Listing && source.kind != readers::COLLECTED {
             self.premises.merge(Premises::of(&behavior, self.context));
         }
         let is_whole = source.kind == SourceKind::Trace
@@ -176,10 +176,13 @@ impl Combined<'_> {
     ) -> Result<SourceResult> {
         let filter = &self.context.audit;
         let mut log = AuditLog::default();
-        let mut seen = Observed::new(name, filter, &mut self.image.tree, &mut self.answers);
+        let (tree, earlier) = (&mut self.image.tree, &self.behavior);
+        let mut seen = Observed::new(name, self.context, earlier, tree, &mut self.answers);
         let mut failure = None;
         let (lines, damage) = feed.each_line(|line, place| {
-            log.read_line(line, filter, place);
+            if !seen.is_collected {
+                log.read_line(line, filter, place);
+            }
             failure = failure.take().or_else(|| readers.read_line(line, place, &mut seen).err());
         })?;
         let unread_lines = log.unread.count + seen.unread.count;

@@ -73,7 +73,8 @@ impl Reader for Records {
             self.profiles.insert(profile.into());
         }
         let wanted = &seen.filter.profile;
-        let is_picked = wanted.is_empty() || wanted.iter().any(|name| name == profile);
+        let is_picked =
+            seen.is_collected || wanted.is_empty() || wanted.iter().any(|name| name == profile);
         if is_picked && !record.name("comm").starts_with("runc:[") {
             (self.has_picked, self.file) = (true, place.file.clone());
             for act in self.acts_of(&record) {
@@ -92,6 +93,9 @@ impl Reader for Records {
             return Ok(());
         }
         seen.is_recording = true;
+        if !seen.is_collected {
+            seen.sight().watched.extend([Axis::Capabilities, Axis::Filesystem]);
+        }
         for (act, line) in self.acts {
             let place = Place { file: &self.file, line };
             match act {
@@ -123,6 +127,9 @@ impl Records {
     /// Whether the records belong to the workload. A host's log covers every confined program, so in a file
     /// that also holds other evidence the request must name the profile.
     fn are_the_workload_s(&self, seen: &mut Observed<'_>) -> Result<bool> {
+        if seen.is_collected {
+            return Ok(true);
+        }
         let names = self.profiles.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
         let remedy = format!("put `audit: {{profile: NAME}}` in the request, with one of: {names}");
         let is_alone = !seen.is_recording && !seen.is_audit_log;

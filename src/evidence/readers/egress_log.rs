@@ -4,9 +4,10 @@
 use std::net::IpAddr;
 
 use super::{Claims, Observed, Reader, Tool};
+use crate::evidence::BlindSpot;
 use crate::evidence::ledger::Place;
 use crate::input::Result;
-use crate::posture::{Host, Protocol};
+use crate::posture::{Axis, Host, Protocol};
 
 pub const TOOL: Tool = Tool {
     id: "egress-log",
@@ -26,6 +27,7 @@ impl Reader for Lines {
     fn read_line(&mut self, line: &str, place: Place<'_>, seen: &mut Observed<'_>) -> Result<()> {
         let was_read = if let Some((_, text)) = line.split_once("sandbox-guard: ") {
             seen.is_recording = true;
+            seen.sight().watched.insert(Axis::Egress);
             read_guard(text, place, seen)
         } else if let Some((_, text)) =
             line.rsplit_once("sandbox-harden ").filter(|_| line.contains(" DST="))
@@ -65,7 +67,7 @@ impl Lines {
         let (prefix, packet) = text.split_once(": ")?;
         let (rule, workload) = prefix.split_once(' ')?;
         let wanted = &seen.filter.container;
-        if !wanted.is_empty() && !wanted.iter().any(|name| name == workload) {
+        if !seen.is_collected && !wanted.is_empty() && !wanted.iter().any(|name| name == workload) {
             return Some(());
         }
         if self.first_workload.get_or_insert_with(|| workload.into()) != workload
@@ -75,18 +77,16 @@ impl Lines {
                 "holds the refused traffic of several workloads, and all counts as this one's";
             seen.gap(what, "Pick its lines with `audit: {container: NAME}` in the request.", &[]);
         }
+        seen.sight().watched.insert(Axis::Egress);
         // An ICMP error quotes another packet after its own fields, so the first of each counts.
         let field = |key: &str| packet.split(' ').find_map(|field| field.strip_prefix(key));
         let address: IpAddr = field("DST=")?.parse().ok()?;
         if rule == "lookup" {
-            let what = format!(
-                "shows a look-up at {address} of a name that is not approved, which the kernel cannot log"
+            let why = format!(
+                "it asked {address} for a name that is not approved, which the kernel cannot log: find it in \
+                the workload's own log, and grant it with `amend REQUEST add lookup:NAME`, or as a host"
             );
-            seen.gap(
-                &what,
-                "Find the name in the workload's own log, and grant it with `amend REQUEST add lookup:NAME`, or as a host.",
-                &[],
-            );
+            seen.sight().blind_spots.insert(BlindSpot { axis: Axis::Egress, is_unread: true, why });
             return Some(());
         }
         let (protocol, port) = match field("PROTO=")? {

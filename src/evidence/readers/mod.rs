@@ -3,6 +3,7 @@
 
 mod answers;
 mod apparmor;
+mod collected;
 mod document;
 mod egress_log;
 mod gadget;
@@ -12,6 +13,7 @@ mod seccomp_profile;
 mod unsupported;
 
 pub use answers::Answers;
+pub use collected::{COLLECTED, is_collected};
 use memchr::memmem::Finder;
 pub use observed::{Observed, RULE};
 pub use unsupported::refusal;
@@ -20,8 +22,14 @@ use super::SourceKind;
 use super::ledger::Place;
 use crate::input::Result;
 
-const TOOLS: [&Tool; 5] =
-    [&kubescape::TOOL, &seccomp_profile::TOOL, &gadget::TOOL, &egress_log::TOOL, &apparmor::TOOL];
+const TOOLS: [&Tool; 6] = [
+    &collected::TOOL,
+    &kubescape::TOOL,
+    &seccomp_profile::TOOL,
+    &gadget::TOOL,
+    &egress_log::TOOL,
+    &apparmor::TOOL,
+];
 
 struct Tool {
     /// Its name in a summary, which never changes.

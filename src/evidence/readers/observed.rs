@@ -5,15 +5,19 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use super::Answers;
 use crate::catalog::{Arch, Capability, Syscall};
+use crate::evidence::audit::Record;
 use crate::evidence::egress::destination;
 use crate::evidence::gaps::{self, RECORD, gap};
 use crate::evidence::ledger::{Place, bounded_entry};
 use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, Tree, Zone};
 use crate::evidence::unread::Unread;
 use crate::evidence::writes::{Write, WriteLog, lasting_directory};
-use crate::evidence::{Behavior, Citation, PrivilegedAct, Remark, Sightings, SocketKind, Verb};
+use crate::evidence::{
+    Behavior, BlindSpot, Citation, Context, PrivilegedAct, Remark, Sight, Sightings, SocketKind,
+    Verb,
+};
 use crate::input::{AuditFilter, Error, Result};
-use crate::posture::{Axis, DNS_PORT, Host, Protocol};
+use crate::posture::{AbsPath, Axis, DNS_PORT, Host, Protocol};
 
 const MOST_NAMED: usize = 16;
 const MOST_GAPS: usize = 64;
@@ -26,10 +30,17 @@ pub struct Observed<'a> {
     pub is_recording: bool,
     /// Whether the file is a log that holds SECCOMP records too.
     pub is_audit_log: bool,
+    /// Whether `collect` wrote the file, which then holds only the workload's records.
+    pub is_collected: bool,
+    pub given_files: &'a [AbsPath],
+    /// What the sources before this one show.
+    earlier: &'a Behavior,
     tree: &'a mut Tree,
     answers: &'a mut Answers,
     behavior: Behavior,
     writes: WriteLog,
+    /// Those that may not be the workload's, or that only its own output tells of.
+    unsure_writes: WriteLog,
     /// Each with whether it is the workload's.
     containers: BTreeMap<String, bool>,
     /// By axis and explanation, the things to report and the first citation.
@@ -41,13 +52,18 @@ type Noted = (BTreeSet<String>, Option<Citation>);
 impl<'a> Observed<'a> {
     pub fn new(
         name: &'a str,
-        filter: &'a AuditFilter,
+        context: &'a Context,
+        earlier: &'a Behavior,
         tree: &'a mut Tree,
         answers: &'a mut Answers,
     ) -> Self {
         Self {
             name,
-            filter,
+            filter: &context.audit,
+            is_collected: false,
+            given_files: &context.given_files,
+            earlier,
+            unsure_writes: WriteLog::default(),
             unread: Unread::default(),
             is_recording: false,
             is_audit_log: false,
@@ -76,6 +92,10 @@ impl<'a> Observed<'a> {
     /// The file settles this axis, unless a gap says otherwise.
     pub fn covers(&mut self, axis: Axis) {
         self.behavior.settled.insert(axis);
+    }
+
+    pub fn sight(&mut self) -> &mut Sight {
+        &mut self.behavior.sight
     }
 
     /// `what` follows the file's name. `RECORD` in the remedy stands for the strace command.
@@ -109,6 +129,8 @@ impl<'a> Observed<'a> {
         self.check_the_choice()?;
         let mut behavior = self.behavior;
         behavior.settled = &behavior.settled & &gaps::settled(&behavior.gaps);
+        self.unsure_writes.finish(self.tree, &mut behavior);
+        behavior.writes.values_mut().for_each(|writes| writes.seen.trusted = false);
         self.writes.finish(self.tree, &mut behavior);
         self.tree.end_run();
         behavior.add_nameless_acts();
@@ -187,6 +209,10 @@ impl Observed<'_> {
 
     /// The file was made, changed or removed.
     pub fn wrote(&mut self, path: &str, place: Place<'_>) {
+        self.note_write(path, true, place);
+    }
+
+    fn note_write(&mut self, path: &str, is_sure: bool, place: Place<'_>) {
         if !path.starts_with('/') {
             let remedy =
                 "State its directory under `needs.writable_paths`, or add a trace: RECORD.";
@@ -197,19 +223,52 @@ impl Observed<'_> {
             );
         }
         let file = self.tree.locate(path.as_bytes());
-        if self.tree.zone(file) != Zone::Cache {
+        if is_sure && self.tree.zone(file) != Zone::Cache {
             self.behavior
                 .activity
                 .note_if_watched(Verb::Changes, path, || place.cite(None, path.into()));
         }
-        if self.takes_a_grant(file) {
+        if self.takes_a_grant(file) && !(self.is_collected && self.is_known_write(file)) {
             // No recorder says whether the file was still there at the end, or how it was made.
             [Mark::Written, Mark::Left, Mark::Relinked]
                 .into_iter()
                 .for_each(|mark| self.tree.mark(file, mark));
             let write = write_in(lasting_directory(self.tree, self.tree.parent(file)), file);
-            self.writes.add(self.tree, &write, || place.cite(None, self.tree.describe(file)));
+            let log = if is_sure { &mut self.writes } else { &mut self.unsure_writes };
+            log.add(self.tree, &write, || place.cite(None, self.tree.describe(file)));
         }
+    }
+
+    /// A trace knows how a folder is written, and a list of changed files must not blur that.
+    fn is_known_write(&self, file: NodeId) -> bool {
+        let file = self.tree.path(file);
+        let known = file.ancestors().filter_map(|above| self.earlier.writes.get(above));
+        known.flat_map(|writes| &writes.targets).any(|target| file.is_within(target))
+    }
+
+    /// A file that has changed since the start, or with a slash at its end a folder in which one has.
+    pub fn found_changed(&mut self, path: &str, is_sure: bool, place: Place<'_>) {
+        // No profile can spell a name that is not UTF-8.
+        let path = match path.split_once(char::REPLACEMENT_CHARACTER) {
+            Some((start, _)) => start.trim_end_matches(|letter| letter != '/'),
+            None => path,
+        };
+        let any = if path.ends_with('/') { "*" } else { "" };
+        self.note_write(&format!("{path}{any}"), is_sure, place);
+    }
+
+    /// A file or folder that was not there at the start.
+    pub fn found_new(&mut self, path: &str, place: Place<'_>) {
+        match path.contains(char::REPLACEMENT_CHARACTER) {
+            true => self.found_changed(path, true, place),
+            false => self.made_directory(path, place),
+        }
+    }
+
+    /// With the symlinks followed that any evidence shows.
+    pub fn resolve(&mut self, path: &str) -> AbsPath {
+        let node = self.tree.glance(NodeId::ROOT, NodeId::ROOT, path.as_bytes(), true);
+        self.tree.path(node)
     }
 
     pub fn made_directory(&mut self, path: &str, place: Place<'_>) {
@@ -348,6 +407,26 @@ impl Observed<'_> {
         calls.entry(call).or_default().note(true, || place.cite(Some(call), String::new()));
         // Which programs and libraries made the calls is not known.
         self.behavior.life.has_unlisted_code = true;
+    }
+
+    /// `is_own` unless the process has ended, so that nothing tells whose it was.
+    pub fn logged_call(&mut self, record: Record, is_own: bool, place: Place<'_>) {
+        if record.is_from_runtime() {
+            return;
+        }
+        let Some((call, arch)) = record.native_call() else {
+            let why = "the kernel logged a 32-bit or unknown call, which no profile allows".into();
+            self.sight().blind_spots.insert(BlindSpot {
+                axis: Axis::Seccomp,
+                is_unread: true,
+                why,
+            });
+            return;
+        };
+        let Behavior { calls, sight, .. } = &mut self.behavior;
+        let calls = if is_own { calls } else { &mut sight.stray_calls };
+        calls.entry(call).or_default().note(true, || place.cite(Some(call), record.exe));
+        self.behavior.arch = self.behavior.arch.or(is_own.then_some(arch));
     }
 
     pub fn socket(&mut self, kind: SocketKind, place: Place<'_>) {

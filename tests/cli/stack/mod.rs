@@ -1,5 +1,7 @@
 //! Projects and the recorder.
 
+mod collect;
+mod collected;
 mod gate;
 mod one_path;
 mod recorder;
