@@ -16,6 +16,11 @@ fn a_container_reaches_only_what_was_approved() {
     site.scratch.run(&[&low_ports[..], &["--reviewer", "reviewer-a"]].concat()).exits(0);
     site.scratch.approve(REQUEST);
     site.export("enforce");
+    let more = format!(
+        "sandbox-harden export {REQUEST} --format all --mode audit --output audit
+         sandbox-harden recorder {REQUEST}"
+    );
+    site.scratch.shell(&more, &[]).exits(0);
     let (running, stopped) = (site.expectations(), site.by_address());
     let requests = |expected: &[(String, &str)]| {
         shell_words::join(expected.iter().map(|(request, _)| request))
@@ -28,7 +33,8 @@ fn a_container_reaches_only_what_was_approved() {
         requests(&running),
         requests(&stopped),
     );
-    let files = ["settings", "image.tar", "hardened"].map(|name| site.scratch.path(name));
+    let files = ["settings", "image.tar", "hardened", "audit", "recorder"]
+        .map(|name| site.scratch.path(name));
     site.scratch.write("settings", settings);
     let vm = Vm::debian_13();
     vm.put("containers", &[&files[..], &[project("tests/system/containers/podman.sh")]].concat());
@@ -40,6 +46,11 @@ fn a_container_reaches_only_what_was_approved() {
         assert_eq!(left("running"), transcript(&running), "{user}");
         assert_eq!(left("stopped"), transcript(&stopped), "{user}");
         assert_eq!(left("apart"), "open\nunknown\nlistens\n", "{user}");
+        let collected =
+            site.blocked_in(vm.shared(&format!("containers/{user}.seen")).to_str().unwrap());
+        let paths = collected.iter().filter(|id| id.starts_with("path:"));
+        assert_eq!(Vec::from_iter(paths), ["path:/usr/bin"], "{user}");
+        assert!(collected.contains(&format!("host:{}21:9000/tcp", site.v4)), "{collected:?}");
         site.assert_reads_back("inspect.json", &left("inspect"), "containers-image");
     }
 }

@@ -7,7 +7,7 @@ here=$(dirname "$(realpath "$0")") who=$1
 work=/var/tmp/containers-$who
 rm -rf "$work"
 mkdir "$work"
-cp -r "$here/hardened" "$here/image.tar" "$work"
+cp -r "$here"/{hardened,audit,recorder,image.tar} "$work"
 chmod -R a+rX "$work"
 cd "$work"
 
@@ -21,7 +21,7 @@ if [[ $who == rootless ]]; then
 fi
 engine() { "${as[@]}" podman "$@"; }
 clear_up() {
-  engine rm --force --ignore --time 0 --depend containers-app-net containers-apart-net containers-peers
+  engine rm --force --ignore --time 0 --depend containers-app-net containers-apart-net containers-audited-net containers-peers
   engine network rm --force containers
 }
 trap 'clear_up &> /dev/null || :' EXIT
@@ -45,3 +45,12 @@ engine exec containers-app /agent ask 127.0.0.1 "${while_stopped[@]}" > "$here/$
   for request in 'tcp api.test 9000' 'tcp other.test 9000'; do engine exec containers-apart /agent try "$request"; done
   [[ $(< "/proc/$(engine inspect --format '{{.State.Pid}}' containers-apart)/net/tcp") != *' 00000000:0050 '* ]] || echo listens
 } > "$here/$who.apart"
+
+# In audit mode, with a write and a connection that the profile lacks.
+"${as[@]}" env SANDBOX_GUARD_IMAGE=containers-image sh audit/docker-run.sh \
+  --detach --name containers-audited --dns "${v4}53" containers-image /agent work
+engine exec --user 0 containers-audited sh -c ": > /usr/bin/note; /agent try 'tcp ${v4}21 9000'"
+until [[ $(engine logs containers-audited-guard) == *'logged tcp'* ]]; do sleep 1; done
+install -d -m 1777 out
+"${as[@]}" sh recorder/collect out/seen app=containers-audited
+cp -r out/seen "$here/$who.seen"

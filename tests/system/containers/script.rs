@@ -128,6 +128,17 @@ fn in_audit_mode_everything_answers_and_replay_names_it() {
         logged,
         ["host:other.test:9000/tcp".into(), format!("host:[{}21]:9000/tcp", site.v6)]
     );
+
+    // Audit mode logs no write, and `collect` finds it all the same.
+    on_docker(&["exec", "--user", "0", &workload.name, "sh", "-c", ": > /usr/bin/note"]);
+    let collect = format!(
+        "sandbox-harden recorder {REQUEST}; sh recorder/collect seen app={}",
+        workload.name
+    );
+    site.scratch.shell(&collect, &[]).exits(0);
+    let mut collected = site.blocked_in("seen");
+    collected.retain(|id| !id.starts_with("syscall:"));
+    assert_eq!(collected, [&logged[..], &["path:/usr/bin".into()]].concat());
 }
 
 #[test]

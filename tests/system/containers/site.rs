@@ -173,8 +173,12 @@ impl Site {
             log_of(guard).contains(&format!("tcp {}21 9000", self.v6))
         });
         self.scratch.write("guard.log", log_of(guard));
+        self.blocked_in("guard.log")
+    }
+
+    pub fn blocked_in(&self, evidence: &str) -> Vec<String> {
         let blocked =
-            self.scratch.run(&["replay", REQUEST, "guard.log", "--format", "json"]).exits(1).json();
+            self.scratch.run(&["replay", REQUEST, evidence, "--format", "json"]).exits(1).json();
         blocked
             .as_array()
             .unwrap()

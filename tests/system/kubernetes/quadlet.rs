@@ -34,14 +34,17 @@ fn the_service_runs_as_approved_and_reaches_nothing_else() {
         shell_words::quote(&command_of(scratch, drop_in)),
         shell_words::join(expected.iter().map(|(request, _)| request)),
     );
-    scratch.write("settings", settings);
-    let files = ["settings", "image.tar", "units", "hardened"].map(|name| scratch.path(name));
+    scratch.write("settings", settings).run(&["recorder", REQUEST]).exits(0);
+    let files =
+        ["settings", "image.tar", "units", "hardened", "recorder"].map(|name| scratch.path(name));
     let vm = Vm::debian_13();
     vm.put("quadlet", &[&files[..], &[project("tests/system/kubernetes/quadlet.sh")]].concat());
     vm.run("bash quadlet/quadlet.sh").exits(0);
 
     let left = |name: &str| std::fs::read_to_string(vm.shared(&format!("quadlet/{name}"))).unwrap();
     assert_eq!(left("answers"), transcript(&expected));
+    let collected = site.blocked_in(vm.shared("quadlet/seen").to_str().unwrap());
+    assert!(collected.contains(&"lookup:other.test".into()), "{collected:?}");
     assert_eq!(left("without-guard"), "inactive\n");
     scratch.edit("units/quadlet.network", "Internal=true\n", "");
     site.assert_reads_back("inspect.json", &left("inspect"), "");

@@ -36,6 +36,7 @@ podman run --detach --name quadlet-peers --network systemd-quadlet --ip "${v4}20
 (cd "$here/hardened" && SANDBOX_GUARD_IMAGE=localhost/quadlet-image sh -ec "$apply")
 
 podman exec quadlet-peers /agent ask "${v4}10" "${requests[@]}" > "$here/answers"
+sh "$here/recorder/collect" "$here/seen"
 podman inspect systemd-quadlet-app quadlet-app-guard > "$here/inspect"
 podman inspect localhost/quadlet-image > "$here/image"
 printf '%s\n' '[Container]' Environment=LD_PRELOAD=/x.so Volume=/etc:/peek:ro GroupAdd=6 \

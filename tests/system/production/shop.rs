@@ -7,6 +7,27 @@ use crate::support::{Run, Scratch};
 
 const GUARD_IMAGE: &str = "shop-debian";
 
+/// `/export` is a second feature that no recording uses. Each writes a folder that holds a file,
+/// so neither folder is assumed.
+const RARE_FEATURES: &str = r#"cat >> app/Dockerfile << 'END'
+USER root
+RUN install -d -o app -g app /srv/exports && touch /srv/exports/README /srv/reports/README
+USER app
+END
+cat >> app/shop/urls.py << 'END'
+def export(r):
+    with open("/srv/exports/orders.csv", "w") as f: f.write("id")
+    return R("export ok")
+urlpatterns.append(path("export", export))
+END"#;
+
+/// Accepts what is open and rejects what is withheld.
+const REVIEW: &str = r#"sandbox-harden items security | while read -r status _ item _; do
+    case $status in pending | stale) verdict=accept ;; withheld) verdict=reject ;; *) continue ;; esac
+    sandbox-harden verdict security "$item" $verdict --reviewer reviewer-a
+done"#;
+const EXPORT: &str = "sandbox-harden export security --output hardened";
+
 /// Everything that it makes in Docker has a name that starts with `shop`. The images stay for the next run.
 struct Shop(Scratch);
 
@@ -15,6 +36,7 @@ impl Shop {
         let shop = Self(Scratch::new());
         shop.0.shell(&format!("cp -R {}/. .", shared("lab").display()), &[]).exits(0);
         shop.clear();
+        shop.sh(RARE_FEATURES);
         shop.sh("sh ../build.sh; sh ../world.sh");
         shop
     }
@@ -36,13 +58,40 @@ impl Shop {
         self.try_sh(script).exits(0)
     }
 
-    /// Accepts what is open, rejects what is withheld, and exports.
     fn approve(&self) {
-        self.sh(r#"sandbox-harden items security | while read -r status _ item _; do
-                case $status in pending | stale) verdict=accept ;; withheld) verdict=reject ;; *) continue ;; esac
-                sandbox-harden verdict security "$item" $verdict --reviewer reviewer-a
-            done
-            sandbox-harden export security --output hardened"#);
+        self.sh(&format!("{REVIEW}\n{EXPORT}"));
+    }
+
+    /// The command that the bundle gives for its deployment.
+    fn documented(&self) -> String {
+        let apply = self.0.read("shop/deploy/hardened/APPLY.md");
+        apply.lines().find(|line| line.starts_with("    ")).unwrap().into()
+    }
+
+    /// One answer from each replica, since the proxy takes turns.
+    fn answers(&self, feature: &str) -> String {
+        self.sh(&format!("docker exec shop-client curl -sS -m 60 front/{feature} front/{feature}"))
+            .stdout
+    }
+
+    /// After `collect`, five commands lead to a deployment that has the folder. The last one deploys.
+    /// Gives the basis of the folder's item.
+    #[track_caller]
+    fn mends(&self, folder: &str) -> String {
+        let next = |run: Run| run.stderr.lines().last().unwrap().replace("next: ", "");
+        let started = Instant::now();
+        let replay = next(self.sh("sh recorder/collect seen"));
+        println!("collect took {:?}", started.elapsed());
+        let replayed = self.try_sh(&replay).exits(1);
+        let found = replayed.stdout.lines().filter(|line| !line.starts_with(' '));
+        assert_eq!(Vec::from_iter(found), [format!("app/path:{folder}: writing {folder}")]);
+        self.sh(&next(replayed));
+        self.sh(REVIEW);
+        self.sh(EXPORT);
+        self.sh(&format!("export SANDBOX_GUARD_IMAGE={GUARD_IMAGE}\n{}", self.documented()));
+        self.takes_orders();
+        self.0.items("shop/deploy/security/app.yaml")[&format!("path:{folder}")]["basis"]
+            .to_string()
     }
 
     /// An order goes through every service but the backup. A restart ends the pooled connections.
@@ -128,11 +177,23 @@ fn the_shop_is_hardened_with_its_data_and_stays_so() {
     let data = shop.data();
     assert!(data.lines().count() == 6 && data.ends_with("kept\n"), "{data}");
 
-    shop.approve();
+    // Production uses a feature before the shop is hardened, and another only afterwards.
+    assert!(!items.contains("/srv/reports") && !items.contains("/srv/exports"), "{items}");
+    assert_eq!(shop.answers("report"), "report ok\n".repeat(2));
+    assert_eq!(shop.mends("/srv/reports"), "\"observed\"");
+    assert_eq!(shop.answers("report"), "report ok\n".repeat(2));
+    assert!(!shop.answers("export").contains("export ok"));
+    let others = "cksum $(ls security/*.yaml | grep -v /app)";
+    let before = shop.sh(others).stdout;
+    assert_eq!(shop.mends("/srv/exports"), "\"assumed\"");
+    assert_eq!(shop.answers("export"), "export ok".repeat(2));
+    assert_eq!(shop.sh(others).stdout, before);
+    shop.sh("sh recorder/collect seen; sandbox-harden replay security seen");
+    shop.sh(r#"docker exec shop-app-1 bash -ec 'cd /srv/reports; find /app -name urls.py | tar -cf own.tar -T -; tar -tf own.tar'"#)
+        .prints("app/shop/urls.py");
+
     assert!(!shop.sh("sandbox-harden status security").stdout.contains("high"));
-    let apply = shop.0.read("shop/deploy/hardened/APPLY.md");
-    let documented = apply.lines().find(|line| line.starts_with("    ")).unwrap();
-    shop.sh(&format!("export SANDBOX_GUARD_IMAGE={GUARD_IMAGE}\n{documented}"));
+    let documented = &shop.documented();
     let survives = |operation: &str| {
         println!("after {operation}");
         shop.sh(operation);
@@ -150,6 +211,7 @@ fn the_shop_is_hardened_with_its_data_and_stays_so() {
     assert!(!on_the_engine.stderr.contains("Nobody reviewed"), "{on_the_engine:?}");
     assert!(!shop.sh("$COMPOSE up -d").stderr.contains("Recreate"));
     survives("$COMPOSE restart");
+    survives("docker kill shop-db-1; $COMPOSE up -d --wait --force-recreate --no-deps db");
 
     survives("$COMPOSE up -d --scale worker=3");
     shop.assert_guarded("worker", 3);

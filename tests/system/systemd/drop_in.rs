@@ -33,17 +33,25 @@ fn a_listening_service_reaches_only_what_is_approved(vm: &'static Vm) {
     let approved = bench.approve("", "probe.service");
     bench.export(&approved, &SYSTEMD, "enforce/zz-hardening.conf");
     bench.export(&approved, &["--format", "systemd", "--mode", "audit"], "audit/zz-hardening.conf");
+    let recorder = bench.path("recorder");
+    approved.run(&["recorder", "app.yaml", "--output", recorder.to_str().unwrap()]).exits(0);
     bench.run(
         "probe.sh",
         "check_unconfined\ncheck_life enforce\ncheck_egress\ncheck_fails_closed enforce\ncheck_audit audit",
     );
 
-    let log = bench.path("audit.log");
-    let replayed = approved.run(&["replay", "app.yaml", log.to_str().unwrap()]).exits(1);
-    replayed
-        .prints("192.0.2.21:8000/tcp")
-        .prints("[2001:db8:5::21]:8001/udp")
-        .prints("getpriority");
+    let replay =
+        |evidence| approved.run(&["replay", "app.yaml", bench.path(evidence).to_str().unwrap()]);
+    for evidence in ["audit.log", "seen"] {
+        replay(evidence)
+            .exits(1)
+            .prints("192.0.2.21:8000/tcp")
+            .prints("[2001:db8:5::21]:8001/udp")
+            .prints("getpriority");
+    }
+    let seen = replay("seen").prints("path:/var/spool/probe:");
+    assert_eq!(seen.stdout.matches("path:").count(), 1, "{seen:?}");
+    replay("clean").exits(0).says("blocks nothing on seccomp and egress.");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 """A daemon that starts as root, serves on TCP and a Unix socket, and tries what a client names.
 
-GET /tcp/HOST/PORT, /udp/HOST/PORT, /lookup/NAME and /priority answer "yes" or "no".
+GET /tcp/HOST/PORT, /udp/HOST/PORT, /lookup/NAME, /write/PATH and /priority answer "yes" or "no".
 GET /reloads counts SIGHUPs.
 """
 
@@ -37,6 +37,8 @@ def answer(path: str) -> str:
                 return str(len(reloads))
             case ["priority"]:
                 os.getpriority(os.PRIO_PROCESS, 0)
+            case ["write", *names]:
+                os.close(os.open("/" + "/".join(names), os.O_WRONLY | os.O_CREAT))
             case ["lookup", name]:
                 socket.getaddrinfo(name.encode(), None)
             case [protocol, host, port]:

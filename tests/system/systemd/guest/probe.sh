@@ -150,12 +150,17 @@ is_logged() {
 }
 
 # check_audit FOLDER: nothing is refused, and the journal is left in audit.log.
+# `collect` leaves `clean` after approved work, and `seen` after the rest.
 check_audit() {
     drop_in probe "$1/zz-hardening.conf"
     local since
     since=$(journalctl -n 0 --show-cursor | sed -n 's/^-- cursor: //p')
+    install -d -o 990 /var/spool/probe
     start_probe
-    answers yes tcp/192.0.2.21/8000 udp/2001:db8:5::21/8001 lookup/other.test
+    answers yes "${APPROVED[@]}"
+    sh recorder/collect clean
+    answers yes write/var/spool/probe/job tcp/192.0.2.21/8000 udp/2001:db8:5::21/8001 lookup/other.test
     eventually is_logged "$since"
+    sh recorder/collect seen
     systemctl stop probe
 }
