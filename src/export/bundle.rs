@@ -128,6 +128,13 @@ impl Bundle {
                 .into()
         });
         blocks.push(code(&self.commands));
+        if subjects.iter().all(|one| one.profile.proposal.baseline.deployment.pod().is_none()) {
+            blocks.push(format!(
+                "Before each deploy, run `sh recorder/collect DIR` on the host and then `sandbox-harden replay \
+                 {argument} DIR`. They list what the running workloads did that a profile would block. \
+                 `sandbox-harden recorder {argument}` writes that script."
+            ));
+        }
         blocks.push(overview);
         blocks.push(format!(
             "Do not edit these files: `sandbox-harden check {argument} --exported DIR` fails on an edit."

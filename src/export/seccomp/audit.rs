@@ -6,8 +6,8 @@ use crate::posture::{Action, ArgumentSet, Axis, FilterRule, Seccomp, engine_filt
 use crate::review::Profile;
 
 pub const NOTICE: &str = "AUDIT MODE: this logs the calls that the profile would refuse, and refuses only those \
-    that the baseline does. Give the kernel's log to `sandbox-harden replay`; unless auditd or \
-    journald collects it, the kernel drops all but ten records in five seconds.";
+    that the baseline does. Give `sandbox-harden replay` what `recorder/collect` gathers, or the kernel's log; unless auditd or \
+    journald keeps that log, the kernel drops all but ten records in five seconds.";
 
 /// The kernel takes a filter of 4096 instructions, and a condition costs several.
 const MOST_CONDITIONS: usize = 128;

@@ -31,8 +31,8 @@ pub fn write(
     unit.set_in_lines("SystemCallLog", "~", allowed);
     unit.gap();
     limits.add(
-        "systemd logs no capability, path or argument of a call. Give the output of \
-         `journalctl _TRANSPORT=audit _TRANSPORT=kernel` to `sandbox-harden replay`.",
+        "systemd logs no capability, path or argument of a call. `sh recorder/collect DIR` gathers \
+         the records and some writes, for `sandbox-harden replay`.",
     );
 
     let tolerated = if plan.keeps_baseline() { &Egress::Open } else { &baseline.posture.egress };

@@ -90,7 +90,7 @@ pub fn arguments(subject: &Subject<'_>, limits: &mut Limits) -> Vec<(String, Opt
     }
     limits.add(format!(
         "The guard's image is built from {FOLDER}/Dockerfile; {IMAGE_VARIABLE} names a ready one with sh, sleep, \
-         nft and dnsmasq. Its log says what it refused, and `sandbox-harden replay` reads that."
+         nft and dnsmasq. Its log says what it refused, and `recorder/collect` gathers that for `sandbox-harden replay`."
     ));
     arguments
 }
