@@ -6,6 +6,7 @@ use super::recordings::{load, own_summary};
 use super::request_text::{check_edit, names, with_summary};
 use super::{Distilled, members};
 use crate::input::{Error, NamedFile, Result, Text};
+use crate::platform::Cache;
 use crate::workspace::distill::distill;
 use crate::workspace::{Location, Progress, Workspace, write_all};
 
@@ -31,13 +32,14 @@ pub(super) fn refuse_fresh(folder: &Path) -> Error {
 pub(super) fn take(
     path: &Path,
     folder: &Path,
+    cache: &mut Cache,
     progress: Progress<'_>,
 ) -> Result<Option<Distilled>> {
     let Some(mut file) = collected_file(folder, &members::name_of(path)) else { return Ok(None) };
     // The summary is committed, so it does not say where on this machine the folder lies.
     file.name = file.path.file_name().unwrap_or_default().to_string_lossy().into();
     let (request, summary, location) = (load(path)?, own_summary(path), Location::of(path));
-    let workspace = Workspace::open(location.clone(), progress)?;
+    let workspace = Workspace::open_with(location.clone(), cache, progress)?;
     let (replay, behavior) = workspace.replay(std::slice::from_ref(&file), progress)?;
     if !behavior.sight.has_replica {
         return Ok(Some(Distilled::Absent));

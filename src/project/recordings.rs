@@ -14,6 +14,7 @@ use crate::derive::ItemId;
 use crate::evidence::{carry_builds, mark_earlier};
 use crate::input::yaml::{self, Parsed};
 use crate::input::{Error, NamedFile, Request, RequestFlags, Result, RuntimeFacts, Text, sha256};
+use crate::platform::Cache;
 use crate::posture::{AbsPath, WorkloadRef};
 use crate::review::Manner;
 use crate::workspace::distill::{Attested, distill};
@@ -69,11 +70,11 @@ pub fn distill_all(
     if let Some(folder) = collection.filter(|_| is_fresh) {
         return Err(collected::refuse_fresh(folder));
     }
-    let mut outcomes = Vec::new();
+    let (mut outcomes, mut cache) = (Vec::new(), Cache::default());
     for request in requests_of(project)? {
         let name = members::name_of(&request);
         let outcome = match (collection, recordings.map(|folder| folder.join(&name))) {
-            (Some(folder), _) => collected::take(&request, folder, progress),
+            (Some(folder), _) => collected::take(&request, folder, &mut cache, progress),
             (_, Some(folder)) if !folder.is_dir() => continue,
             (_, Some(folder)) => take_recording(&request, &folder, is_fresh, progress).map(Some),
             (_, None) => replace_raw_evidence(&request, is_fresh, progress),

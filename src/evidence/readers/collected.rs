@@ -106,7 +106,10 @@ impl Facts {
                 let record = Record::parse(format!(" {value}").as_bytes())?;
                 seen.logged_call(record, word == "call", place);
             }
-            "unseen" => drop(seen.sight().unseen_mounts.insert(value.parse().ok()?)),
+            "unseen" => {
+                let mount = seen.resolve(absolute(value)?);
+                seen.sight().unseen_mounts.insert(mount);
+            }
             "watched" => drop(seen.sight().watched.insert(value.parse().ok()?)),
             "silent" | "unread" => {
                 let (axis, why) = value.split_once(' ')?;

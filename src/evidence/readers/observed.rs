@@ -243,7 +243,10 @@ impl Observed<'_> {
     fn is_known_write(&self, file: NodeId) -> bool {
         let file = self.tree.path(file);
         let known = file.ancestors().filter_map(|above| self.earlier.writes.get(above));
-        known.flat_map(|writes| &writes.targets).any(|target| file.is_within(target))
+        known
+            .filter(|writes| !writes.only_spans)
+            .flat_map(|writes| &writes.targets)
+            .any(|target| file.is_within(target))
     }
 
     /// A file that has changed since the start, or with a slash at its end a folder in which one has.

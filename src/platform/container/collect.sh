@@ -69,7 +69,7 @@ read_replica() {
 # Sets `mark` to a slash if the path $1 is a folder. Fails if that cannot be told.
 folder_mark() {
     mark=''
-    if [ -n "$root" ]; then
+    if [ -n "$root" ] && { [ "$own_uid" = 0 ] || [ -e "$root$1" ]; }; then
         if [ -d "$root$1" ] && [ ! -L "$root$1" ]; then mark=/; fi
         return
     fi
@@ -117,17 +117,17 @@ read_mounts() {
             case $ipc in private | shareable) echo own /dev/shm ;; none) ;; *) echo shared /dev/shm ;; esac
         fi
     } | while read -r whose path; do
-        if [ "$whose" = own ] && [ -n "$root" ] && search_mount "$path" > "$work/$id.found"; then
-            sed 's/^/wrote 	/' "$work/$id.found" | conceal
-        else
-            printf 'unseen %s\n' "$path"
-        fi
+        : > "$work/$id.found"
+        if [ "$whose" != own ] || ! search_mount "$path" > "$work/$id.found"; then printf 'unseen %s\n' "$path"; fi
+        sed 's/^/wrote 	/' "$work/$id.found" | conceal
     done
 }
 
 # What the engine put there is older than the container's start.
 search_mount() {
     searched=$1
+    # A path that leads through a symlink could end among the host's own files.
+    [ -n "$root" ] && cut -d ' ' -f 5 "${root%/root}/mountinfo" | grep -qxF -e "$searched" || return 1
     set --
     awk -F '\t' -v id="$id" '$1 == "mount" && $2 == id { print $6 }' "$work/mounts" > "$work/$id.inner"
     while IFS= read -r inner; do
@@ -137,6 +137,9 @@ search_mount() {
 }
 
 read_refusals() {
+    if [ "$is_readonly" = true ] && ! engine logs --tail 1 "$id" > /dev/null 2>&1; then
+        echo "unread filesystem the engine does not give its log"
+    fi
     engine logs --tail 100000 "$id" 2>&1 | refused_paths | while IFS= read -r path; do
         [ -z "$path" ] || folder_mark "$path" || :
         printf 'refused \t%s\n' "${path:+$path$mark}"

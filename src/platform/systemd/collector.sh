@@ -26,27 +26,27 @@ list_replicas() {
         describe "$name"
         for unit in $(instances); do
             tag=$(systemctl cat -- "$unit" 2> /dev/null | sed -n 's/.*sandbox-harden egress \([a-z0-9-]*\): .*/\1/p' | tail -n 1)
-            systemctl show --timestamp unix -p InactiveExitTimestamp,InactiveEnterTimestamp,ActiveEnterTimestamp \
-                -p ExecMainStartTimestamp,ControlGroup,MainPID,User,DynamicUser,AppArmorProfile,SystemCallLog -- "$unit" |
-                UNIT=$unit awk -F = -v name="$name" -v tag="${tag:--}" '
-                    { value = substr($0, length($1) + 2); sub(/^[@-]/, "", value); is[$1] = value }
+            systemctl show -- "$unit" | UNIT=$unit awk -F = -v name="$name" -v tag="${tag:--}" -v boot="$boot" '
+                    function time_of(event) { return is[event "TimestampMonotonic"] / 1000000 }
+                    function second(time) { return boot + int(time) }
+                    { value = substr($0, length($1) + 2); sub(/^-/, "", value); is[$1] = value }
                     END {
-                        if (!(started = is["InactiveExitTimestamp"])) exit
-                        has_ended = is["MainPID"] == 0 && is["InactiveEnterTimestamp"] >= started
-                        ready = is["ActiveEnterTimestamp"] > is["ExecMainStartTimestamp"] ? "ActiveEnter" : "ExecMainStart"
-                        print name, ENVIRON["UNIT"], started, (has_ended ? is["InactiveEnterTimestamp"] : "-"),
+                        if (!(started = time_of("InactiveExit"))) exit
+                        has_ended = is["MainPID"] == 0 && time_of("InactiveEnter") >= started
+                        ready = time_of("ActiveEnter") > time_of("ExecMainStart") ? "ActiveEnter" : "ExecMainStart"
+                        print name, ENVIRON["UNIT"], second(started), (has_ended ? second(time_of("InactiveEnter") + 2) : "-"),
                             (is["ControlGroup"] == "" ? "-" : ":" is["ControlGroup"] "/"),
                             (is["SystemCallLog"] ~ /^~./ ? "yes" : "no"),
                             (is["User"] ~ /^(|0|root)$/ && is["DynamicUser"] != "yes" ? "yes" : "no"), tag,
                             (is["AppArmorProfile"] ~ /^sandbox-harden-/ ? is["AppArmorProfile"] : "-"),
-                            is["MainPID"], (is[ready "Timestamp"] == "" ? started : is[ready "Timestamp"])
+                            is["MainPID"], second(time_of(ready) + 1)
                     }'
         done
     done
 }
 
 read_replica() {
-    unit=$2 started=$3 cgroup=$5 may_be_root=$7 tag=$8 root=/proc/${10}/root ready=${11}
+    unit=$2 started=$3 cgroup=$5 logs_calls=$6 may_be_root=$7 tag=$8 root=/proc/${10}/root ready=${11}
     if [ "${10}" = 0 ]; then
         echo "silent filesystem it is not running, so its files cannot be told from others"
     elif [ ! -d "$root/" ]; then
@@ -85,8 +85,7 @@ read_owned_files() {
     yes:* | *shared*) echo "silent filesystem it runs as root or as a user of other programs, whose files cannot be told from its own" ;;
     *)
         # Its own mounts hide a refusal, as a read-only root does.
-        if systemctl show --value -p DropInPaths -- "$unit" | grep -q zz-hardening.conf &&
-            [ "$(systemctl show --value -p SystemCallLog -- "$unit" | cut -c 2)" = '' ]; then
+        if [ "$logs_calls" = no ] && systemctl show --value -p DropInPaths -- "$unit" | grep -q zz-hardening.conf; then
             echo "silent filesystem under its drop-in a refused write shows only if the workload logs it"
         else
             echo "watched filesystem"
@@ -104,6 +103,6 @@ read_owned_files() {
         mount=$(printf %b "$mount" | sed 's,^/$,,')
         changed_after "$root" "$mount" "$((ready + 1))" \( -path "$root/usr" -o -path "$root/var/lib/docker" \
             -o -path "$root/var/lib/container[ds]" \) -prune -o \( "$@" \) ||
-            echo "unread filesystem searching ${mount:-/} took too long"
+            echo "unread filesystem ${mount:-/} is too large to search"
     done | sort -u | sed -E 's,^((/var)?/tmp|/dev/shm)/[^/]*/$,\1/,; s,^/,owned 	/,' | conceal
 }

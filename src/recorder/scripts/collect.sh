@@ -15,9 +15,13 @@ set -eu
 
 export LC_ALL=C
 umask 077
+own_uid=$(id -u)
 heading='sandbox-harden collected'
 ignore_all='# What collect read in production. Commit the summaries that distill makes of it.
 *'
+
+# The second in which this host started.
+boot=$(sed -n 's/^btime //p' /proc/stat 2> /dev/null) || boot=0
 
 # Nothing that the workload prints is kept but these paths, which stay a claim of its own.
 refused_paths() { awk -f "$here/refused-paths.awk"; }
@@ -44,16 +48,18 @@ changed_after() {
     touch -d "@$3" "$stamp"
     shift 3
     # A production disk is not kept busy for long.
+    status=0
     timeout 20 find "$root$top/" -xdev "$@" -newer "$stamp" ! -name '*
-*' \( -type d -prune -exec printf '%s/\n' {} + -o -type f -print \) > "$stamp.found" 2> /dev/null || [ $? = 1 ] ||
-        return 1
+*' \( -type d -prune -exec printf '%s/\n' {} + -o -type f -print \) > "$stamp.found" 2> /dev/null || status=$?
     head -n 1000 "$stamp.found" | cut -c "$((${#root} + 1))-" | sed 's,//*,/,g'
+    # For root, the only error is a file that has gone meanwhile.
+    case $status:$own_uid in 0:* | 1:0) [ "$(wc -l < "$stamp.found")" -le 1000 ] ;; *) return 1 ;; esac
 }
 
 # One line for each process: its pid, its uid, the second that it started in, and its cgroups.
 list_processes() {
     [ -r /proc/stat ] || return 0
-    printf '%s\n' /proc/[0-9]* | awk -v ticks="$(getconf CLK_TCK)" -v boot="$(sed -n 's/^btime //p' /proc/stat)" '
+    printf '%s\n' /proc/[0-9]* | awk -v ticks="$(getconf CLK_TCK)" -v boot="$boot" '
         function whole(file,    line, text) {
             while ((getline line < file) > 0) text = text line "/ "
             close(file)
@@ -136,7 +142,7 @@ keep_workload() {
 }
 
 # `replay` does not run under sudo.
-hand_over() { [ "$(id -u)" != 0 ] || [ -z "${SUDO_UID-}" ] || chown -h "$SUDO_UID:${SUDO_GID-}" "$@"; }
+hand_over() { [ "$own_uid" != 0 ] || [ -z "${SUDO_UID-}" ] || chown -h "$SUDO_UID:${SUDO_GID-}" "$@"; }
 
 quoted() {
     case $1 in

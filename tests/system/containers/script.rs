@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use super::site::{Site, assert_published, network_for_clients};
+use super::site::{REQUEST, Site, assert_published, network_for_clients};
 use super::{eventually, log_of, on_docker, succeed};
 use crate::docker::Owned;
 
