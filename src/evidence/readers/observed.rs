@@ -14,7 +14,7 @@ use crate::evidence::unread::Unread;
 use crate::evidence::writes::{Write, WriteLog, lasting_directory};
 use crate::evidence::{
     Behavior, BlindSpot, Citation, Context, PrivilegedAct, Remark, Sight, Sightings, SocketKind,
-    Verb,
+    Verb, Writes,
 };
 use crate::input::{AuditFilter, Error, Result};
 use crate::posture::{AbsPath, Axis, DNS_PORT, Host, Protocol};
@@ -243,10 +243,9 @@ impl Observed<'_> {
     fn is_known_write(&self, file: NodeId) -> bool {
         let file = self.tree.path(file);
         let known = file.ancestors().filter_map(|above| self.earlier.writes.get(above));
-        known
-            .filter(|writes| !writes.only_spans)
-            .flat_map(|writes| &writes.targets)
-            .any(|target| file.is_within(target))
+        let stands =
+            |writes: &&Writes| !writes.only_spans && writes.seen.trusted && !writes.seen.is_earlier;
+        known.filter(stands).flat_map(|writes| &writes.targets).any(|at| file.is_within(at))
     }
 
     /// A file that has changed since the start, or with a slash at its end a folder in which one has.

@@ -112,6 +112,16 @@ fn a_rejected_write_reopens_nothing_when_it_is_collected_again() {
 }
 
 #[test]
+fn a_grant_that_production_uses_is_not_pruned() {
+    let scratch = in_production("added /var/lib/app/state\n");
+    record(&scratch, "web", DIGEST, &[], &[]);
+    let is_marked = || scratch.read("security/web.evidence.yaml").contains("earlier");
+    assert!(is_marked());
+    distill(&scratch).exits(0).says("added to web.evidence.yaml");
+    assert!(!is_marked());
+}
+
+#[test]
 fn nothing_is_called_clear_that_nobody_saw() {
     let scratch = in_production("silent seccomp no log\nwatched egress\nunseen /dev/shm\n");
     replay(&scratch).exits(0).says(

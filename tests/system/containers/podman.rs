@@ -49,7 +49,7 @@ fn a_container_reaches_only_what_was_approved() {
         let collected =
             site.blocked_in(vm.shared(&format!("containers/{user}.seen")).to_str().unwrap());
         let paths = collected.iter().filter(|id| id.starts_with("path:"));
-        assert_eq!(Vec::from_iter(paths), ["path:/usr/bin"], "{user}");
+        assert_eq!(Vec::from_iter(paths), ["path:/bin"], "{user}");
         assert!(collected.contains(&format!("host:{}21:9000/tcp", site.v4)), "{collected:?}");
         site.assert_reads_back("inspect.json", &left("inspect"), "containers-image");
     }

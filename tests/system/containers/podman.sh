@@ -49,7 +49,7 @@ engine exec containers-app /agent ask 127.0.0.1 "${while_stopped[@]}" > "$here/$
 # In audit mode, with a write and a connection that the profile lacks.
 "${as[@]}" env SANDBOX_GUARD_IMAGE=containers-image sh audit/docker-run.sh \
   --detach --name containers-audited --dns "${v4}53" containers-image /agent work
-engine exec --user 0 containers-audited sh -c ": > /usr/bin/note; /agent try 'tcp ${v4}21 9000'"
+engine exec --user 0 containers-audited sh -c ": > /bin/note; /agent try 'tcp ${v4}21 9000'"
 until [[ $(engine logs containers-audited-guard) == *'logged tcp'* ]]; do sleep 1; done
 install -d -m 1777 out
 "${as[@]}" sh recorder/collect out/seen app=containers-audited

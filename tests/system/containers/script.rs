@@ -130,7 +130,7 @@ fn in_audit_mode_everything_answers_and_replay_names_it() {
     );
 
     // Audit mode logs no write, and `collect` finds it all the same.
-    on_docker(&["exec", "--user", "0", &workload.name, "sh", "-c", ": > /usr/bin/note"]);
+    on_docker(&["exec", "--user", "0", &workload.name, "sh", "-c", ": > /bin/note"]);
     let collect = format!(
         "sandbox-harden recorder {REQUEST}; sh recorder/collect seen app={}",
         workload.name
@@ -138,7 +138,7 @@ fn in_audit_mode_everything_answers_and_replay_names_it() {
     site.scratch.shell(&collect, &[]).exits(0);
     let mut collected = site.blocked_in("seen");
     collected.retain(|id| !id.starts_with("syscall:"));
-    assert_eq!(collected, [&logged[..], &["path:/usr/bin".into()]].concat());
+    assert_eq!(collected, [&logged[..], &["path:/bin".into()]].concat());
 }
 
 #[test]

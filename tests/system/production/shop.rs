@@ -74,15 +74,19 @@ impl Shop {
             .stdout
     }
 
+    fn collect(&self) -> Run {
+        let started = Instant::now();
+        let collected = self.sh("sh recorder/collect seen");
+        println!("collect took {:?}", started.elapsed());
+        collected
+    }
+
     /// After `collect`, five commands lead to a deployment that has the folder. The last one deploys.
     /// Gives the basis of the folder's item.
     #[track_caller]
-    fn mends(&self, folder: &str) -> String {
+    fn mends(&self, collected: Run, folder: &str) -> String {
         let next = |run: Run| run.stderr.lines().last().unwrap().replace("next: ", "");
-        let started = Instant::now();
-        let replay = next(self.sh("sh recorder/collect seen"));
-        println!("collect took {:?}", started.elapsed());
-        let replayed = self.try_sh(&replay).exits(1);
+        let replayed = self.try_sh(&next(collected)).exits(1);
         let found = replayed.stdout.lines().filter(|line| !line.starts_with(' '));
         assert_eq!(Vec::from_iter(found), [format!("app/path:{folder}: writing {folder}")]);
         self.sh(&next(replayed));
@@ -173,22 +177,27 @@ fn the_shop_is_hardened_with_its_data_and_stays_so() {
 
     shop.sh("$COMPOSE up -d --wait; docker exec shop-redis-1 redis-cli set precious kept");
     shop.takes_orders();
-    assert!(shop.probes("app").iter().all(|probe| probe.contains("c:unapproved.test ALLOWED")));
     let data = shop.data();
     assert!(data.lines().count() == 6 && data.ends_with("kept\n"), "{data}");
 
     // Production uses a feature before the shop is hardened, and another only afterwards.
     assert!(!items.contains("/srv/reports") && !items.contains("/srv/exports"), "{items}");
     assert_eq!(shop.answers("report"), "report ok\n".repeat(2));
-    assert_eq!(shop.mends("/srv/reports"), "\"observed\"");
+    let collected = shop.collect();
+    // Only now, since `collect` would find the probe's writes too.
+    assert!(shop.probes("app").iter().all(|probe| probe.contains("c:unapproved.test ALLOWED")));
+    assert_eq!(shop.mends(collected, "/srv/reports"), "\"observed\"");
+    println!("hardened, with /srv/reports");
     assert_eq!(shop.answers("report"), "report ok\n".repeat(2));
     assert!(!shop.answers("export").contains("export ok"));
     let others = "cksum $(ls security/*.yaml | grep -v /app)";
     let before = shop.sh(others).stdout;
-    assert_eq!(shop.mends("/srv/exports"), "\"assumed\"");
+    assert_eq!(shop.mends(shop.collect(), "/srv/exports"), "\"assumed\"");
     assert_eq!(shop.answers("export"), "export ok".repeat(2));
     assert_eq!(shop.sh(others).stdout, before);
-    shop.sh("sh recorder/collect seen; sandbox-harden replay security seen");
+    println!("mended /srv/exports");
+    shop.collect();
+    shop.sh("sandbox-harden replay security seen");
     shop.sh(r#"docker exec shop-app-1 bash -ec 'cd /srv/reports; find /app -name urls.py | tar -cf own.tar -T -; tar -tf own.tar'"#)
         .prints("app/shop/urls.py");
 
