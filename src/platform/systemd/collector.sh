@@ -103,6 +103,6 @@ read_owned_files() {
         mount=$(printf %b "$mount" | sed 's,^/$,,')
         changed_after "$root" "$mount" "$((ready + 1))" \( -path "$root/usr" -o -path "$root/var/lib/docker" \
             -o -path "$root/var/lib/container[ds]" \) -prune -o \( "$@" \) ||
-            echo "unread filesystem ${mount:-/} is too large to search"
+            echo "silent filesystem ${mount:-/} is too large to search"
     done | sort -u | sed -E 's,^((/var)?/tmp|/dev/shm)/[^/]*/$,\1/,; s,^/,owned 	/,' | conceal
 }

@@ -74,25 +74,29 @@ list_processes() {
 
 # The kernel's records since the second $1, each after its time. A line without one says what may be missing.
 kernel_log() {
-    is_read=no is_whole=no
+    is_read=no
+    # Where nothing collects audit records, the kernel prints only a few of them at a time.
+    limit="$(cat /proc/sys/kernel/printk_ratelimit_burst /proc/sys/kernel/printk_ratelimit 2> /dev/null | xargs)"
+    if has_journal _TRANSPORT=audit || { [ -r /var/log/audit/audit.log ] && grep -qsx auditd /proc/[0-9]*/comm; }; then
+        limit=''
+    fi
+    echo "limit $limit"
     if [ -r /var/log/audit/audit.log ]; then
         cat /var/log/audit/audit.log* | sed -n 's/^\(node=[^ ]* \)\{0,1\}type=\([A-Z]*\) msg=audit(\([0-9]*\)[^)]*):/\3 \2/p'
-        is_read=yes
-        if grep -qsx auditd /proc/[0-9]*/comm; then is_whole=yes; fi
+        [ -n "$limit" ] || is_read=yes
     fi
     if has_journal _TRANSPORT=kernel; then
         journalctl --quiet --output short-unix --since "@$1" _TRANSPORT=audit _TRANSPORT=kernel |
             sed 's/^\([0-9]*\)[^ ]* [^ ]* [^ ]*: /\1 /'
         is_read=yes
-        if has_journal _TRANSPORT=audit; then is_whole=yes; fi
     elif dmesg > /dev/null 2>&1; then
         dmesg | sed -n 's/^[^:]*\(audit: type=[0-9]* audit(\([0-9]*\)\)/\2 \1/p'
+        # Its ring has lost the oldest lines once the first one is gone.
+        [ -z "$limit" ] || dmesg | grep -q 'Linux version' || echo "missing dmesg no longer holds the whole log: run auditd"
         is_read=yes
     fi
     if [ "$is_read" = no ]; then
         echo "missing the kernel's log cannot be read: run collect as root"
-    elif [ "$is_whole" = no ] && ! grep -qsx 0 /proc/sys/kernel/printk_ratelimit; then
-        echo "missing the kernel drops most records, as nothing collects them: run auditd, or enable systemd-journald-audit.socket"
     elif ! grep -qsw log /proc/sys/kernel/seccomp/actions_logged; then
         echo "missing the sysctl kernel.seccomp.actions_logged lacks log"
     fi
@@ -165,7 +169,7 @@ trap 'exit 2' HUP INT TERM
 list_replicas "$@" > "$work/replicas"
 [ -s "$work/replicas" ] || fail "none of these has run here: $chosen" "$if_absent"
 list_processes > "$work/processes"
-kernel_log "$(sort -n -k 3,3 "$work/replicas" | awk 'NR == 1 { print $3 }')" |
+kernel_log "$(sort -n -k 3,3 "$work/replicas" | awk 'NR == 1 { print ($3 > 10 ? $3 - 10 : 0) }')" |
     WORK=$work awk -f "$here/kernel-records.awk"
 
 mkdir -p "$folder" || fail "$folder cannot be made" "name a folder that you may write"

@@ -34,7 +34,15 @@ BEGIN {
 
 $1 == "missing" { missing = substr($0, 9); next }
 
+$1 == "limit" { burst = $2 + 0; interval = burst ? $3 + 0 : 0; next }
+
 $2 == "audit:" && /^[0-9]+ audit: (audit_lost=|backlog limit exceeded)/ { lost = $1 + 0; next }
+
+# The kernel tells of what it left out only with its next record, so a full burst counts as a loss.
+interval && $2 == "audit:" && $3 ~ /^type=/ {
+    printed[++count % burst] = $1
+    if (count >= burst && $1 - printed[(count + 1) % burst] <= interval) lost = $1 + interval
+}
 
 $2 == "SECCOMP" || ($2 == "audit:" && $3 == "type=1326") {
     pid = field("pid")
@@ -66,7 +74,7 @@ END {
         if (logs_calls[replica] != "yes") sight = "silent seccomp only a filter in audit mode logs calls"
         else if (ended[replica] == "-" && !(replica in is_seen)) sight = "unread seccomp its processes are not in sight: run collect as root, on its host"
         else if (missing != "") sight = "unread seccomp " missing
-        else if (lost && lost >= started[replica]) sight = "unread seccomp the kernel lost audit records: raise its audit_backlog_limit"
+        else if (lost && lost >= started[replica]) sight = "unread seccomp the kernel dropped records: run auditd or enable systemd-journald-audit.socket, and restart the workload"
         else sight = "watched seccomp"
         file = ENVIRON["WORK"] "/" replica ".kernel"
         printf "%s%s\n", facts[replica], sight > file

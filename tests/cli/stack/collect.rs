@@ -166,6 +166,12 @@ fn a_kernel_record_goes_only_to_the_replica_that_made_it() {
     assert_eq!(scratch.read("b.kernel"), format!("stray {}\nwatched seccomp\n", call(3)));
     assert!(scratch.read("c.kernel").starts_with("silent seccomp"));
     assert!(scratch.read("d.kernel").contains("unread seccomp its processes are not in sight"));
+
+    for (records, sight) in [(9, "watched seccomp"), (10, "unread seccomp the kernel dropped")] {
+        scratch.write("log", format!("limit 10 5\n{}", "200 audit: type=1400 x\n".repeat(records)));
+        scratch.shell("WORK=. awk -f recorder/kernel-records.awk log", &[]).exits(0);
+        assert!(scratch.read("a.kernel").starts_with(sight));
+    }
 }
 
 #[test]

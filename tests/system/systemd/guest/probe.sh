@@ -142,7 +142,7 @@ check_fails_closed() {
     systemctl is-failed probe
 }
 
-# is_logged CURSOR: it asks again each time, since the kernel drops records that come too fast.
+# is_logged CURSOR: it asks again each time, until the journal has caught up.
 is_logged() {
     answers yes priority || return
     journalctl --cursor "$1" _TRANSPORT=audit _TRANSPORT=kernel > audit.log
@@ -156,6 +156,8 @@ check_audit() {
     local since
     since=$(journalctl -n 0 --show-cursor | sed -n 's/^-- cursor: //p')
     install -d -o 990 /var/spool/probe
+    # The guest has nothing that collects audit records, and other tests make some.
+    sysctl -q kernel.printk_ratelimit=0
     start_probe
     answers yes "${APPROVED[@]}"
     sh recorder/collect clean
