@@ -90,9 +90,10 @@ impl Record {
             || self.pid.is_some_and(|pid| filter.pid.contains(&pid))
     }
 
-    /// crun runs from a copy of itself in memory.
+    /// crun runs from a sealed copy of itself, which is in memory or is a mount of its own.
     pub fn is_from_runtime(&self) -> bool {
         self.comm.starts_with("runc:[")
+            || self.exe == "/"
             || self.exe.starts_with("/memfd:crun_cloned:")
             || matches!(self.exe.rsplit('/').next(), Some("runc" | "crun" | "systemd-executor"))
     }

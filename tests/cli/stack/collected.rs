@@ -82,6 +82,7 @@ fn what_the_engine_made_and_what_a_runtime_does_without_is_no_write() {
         "mount /var/run/app/config\nmount /data/a/b\nworkdir /work\n\
          added /run/app\nadded /run/app/config\nadded /data\nadded /data/a\nadded /data/a/b\n\
          added /work\nadded /usr/sbin/docker-init\nadded /run/secrets\nadded /run/secrets/key\n\
+         call comm=\"\" exe=\"/\" sig=0 arch=c000003e syscall=126 code=0x7ffc0000\n\
          changed /etc/\nadded /app/__pycache__\nadded /app/__pycache__/a.pyc\n\
          added /data/own\nchanged /var/spool/app/\nchanged /opt/app/settings\n\
          added /home/x/ syscall=1 type=1326 sandbox_harden_evidence sandbox-guard: refused lookup a.test\n",
