@@ -15,7 +15,8 @@ use super::{Granted, ItemId, Proposal, Storage};
 use crate::catalog::{CapabilitySet, Syscall, always_falls_back, enosys_fallbacks};
 use crate::evidence::{Behavior, Citation, Sightings, SourceKind};
 use crate::posture::{
-    AbsPath, Action, ArgumentSet, Axis, Destination, Egress, Filesystem, Host, PortRange, Posture, Seccomp,
+    AbsPath, Action, ArgumentSet, Axis, Destination, Egress, Filesystem, Host, PortRange, Posture,
+    Seccomp,
 };
 
 #[derive(Clone, Debug)]
@@ -146,6 +147,14 @@ fn calls(behavior: &Behavior, proposal: &Proposal, filter: &Seccomp) -> Vec<Bloc
             _ => format!("the call {call}"),
         };
         blocked.push(certain(ItemId::Call(call), what, &grant.seen));
+    }
+    for (call, seen) in &behavior.powerful_uses {
+        if let Some(limits) =
+            describe_arguments(*call, &filter.allowed(*call)).filter(|_| is_allowed(call))
+        {
+            let what = format!("the call {call}, beyond its limit to {limits}");
+            blocked.push(certain(ItemId::Call(*call), what, seen));
+        }
     }
     blocked
 }

@@ -21,6 +21,8 @@ pub struct Behavior {
     pub calls: BTreeMap<Syscall, Sightings>,
     /// Calls that a recorder lists whether or not it saw them. The workload might never make them.
     pub padded_calls: BTreeMap<Syscall, Sightings>,
+    /// The calls that a trace shows with arguments which the margin would refuse.
+    pub powerful_uses: BTreeMap<Syscall, Sightings>,
     /// The arguments of `socket`. Empty, with `socket` among the calls, when only names were recorded.
     pub sockets: BTreeMap<SocketKind, Sightings>,
     /// `clone` and `clone3` calls with namespace flags, by those flags.

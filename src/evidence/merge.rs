@@ -31,6 +31,7 @@ impl Behavior {
         self.arch = self.arch.into_iter().chain(other.arch).reduce(Arch::with);
         (self.user, self.group) = (self.user.or(other.user), self.group.or(other.group));
         merge_sightings(&mut self.calls, &other.calls);
+        merge_sightings(&mut self.powerful_uses, &other.powerful_uses);
         merge_sightings(&mut self.sockets, &other.sockets);
         merge_sightings(&mut self.namespace_clones, &other.namespace_clones);
         merge_sightings(&mut self.personalities, &other.personalities);

@@ -16,6 +16,10 @@ use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, SETGID, SETUID};
 impl Step<'_, '_> {
     pub(super) fn file(&mut self, operation: FileOperation, naming: Naming) {
         use FileOperation::*;
+        if matches!(operation, Open | Execute | Stat | Look) && self.call.errno() == Some("ENOENT")
+        {
+            self.note_search(naming, operation == Execute);
+        }
         match operation {
             Open | Create => self.open(operation, naming),
             Execute => self.execute(naming),

@@ -33,6 +33,7 @@ mod own_addresses;
 mod permissions;
 mod processes;
 mod programs;
+mod requests;
 mod resources;
 mod run_phases;
 mod socket;
@@ -156,7 +157,9 @@ impl<'a> Machine<'a> {
             Operation::File(
                 FileOperation::Stat | FileOperation::Look | FileOperation::ReadLink,
                 _,
-            ) if arguments.ends_with(b"(No such file or directory)") => false,
+            ) if arguments.ends_with(b"(No such file or directory)") => {
+                self.image.has_owners && effects::may_seek_code(arguments)
+            }
             Operation::File(FileOperation::Stat, naming) => {
                 let has_path = naming.path.is_some() && !arguments.ends_with(b"AT_EMPTY_PATH) = 0");
                 let may_be_news =
@@ -182,6 +185,9 @@ impl<'a> Machine<'a> {
         let operation = Operation::of(call.syscall);
         if task.is_set_up.get() && !step.bears_on_start(operation) {
             return;
+        }
+        if call.syscall.power().is_some() {
+            step.note_powerful_use();
         }
         match operation {
             Operation::Plain | Operation::Close => {}

@@ -123,9 +123,8 @@ impl Operation {
             "setuid" | "setreuid" | "setresuid" | "setfsuid" | "setgid" | "setregid"
             | "setresgid" | "setfsgid" | "setgroups" | "getuid" | "geteuid" | "getresuid"
             | "getgid" | "getegid" | "getgroups" | "capget" | "capset" | "prctl" => Self::Identity,
-            "socket" | "bind" | "listen" | "connect" | "accept" | "accept4" | "getsockname" => {
-                Self::Socket
-            }
+            "socket" | "socketpair" | "bind" | "listen" | "connect" | "accept" | "accept4"
+            | "getsockname" => Self::Socket,
             "setsockopt" | "getsockopt" => Self::SocketOption,
             "statfs" | "inotify_add_watch" | "fanotify_mark" | "getxattr" | "lgetxattr"
             | "fgetxattr" | "listxattr" | "llistxattr" => Self::Check,

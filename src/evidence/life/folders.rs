@@ -55,12 +55,14 @@ pub fn is_named_for_code(path: &AbsPath) -> bool {
 /// Whether a recording looked in an empty folder for code or settings, or it lies in a web root.
 /// A program that only lists it may be looking for plug-ins.
 pub(super) fn is_searched(tree: &Tree, folder: NodeId) -> bool {
-    let is_sought = |node| is_obeyed(tree.name(node)) && !tree.is_marked(node, Mark::Written);
+    let is_sought = |node| tree.is_marked(node, Mark::Searched);
     let is_listed = || {
         let path = tree.path(folder);
         tree.is_marked(folder, Mark::Read) && !QUEUES.iter().any(|queue| path.is_within(queue))
     };
-    tree.descendants(folder).any(is_sought) || is_listed() || is_in_a_web_root(tree, folder)
+    tree.descendants(folder).chain([folder]).any(is_sought)
+        || is_listed()
+        || is_in_a_web_root(tree, folder)
 }
 
 fn is_in_a_web_root(tree: &Tree, folder: NodeId) -> bool {

@@ -33,6 +33,7 @@ record!(Behavior {
     settled: "settled",
     calls: "calls",
     padded_calls: "padded_calls",
+    powerful_uses: "powerful_uses",
     sockets: "sockets",
     namespace_clones: "namespace_clones",
     personalities: "personalities",

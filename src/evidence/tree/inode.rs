@@ -84,6 +84,8 @@ pub enum Mark {
     Watched = 1024,
     /// No alarm is about changing it.
     Unwatched = 2048,
+    /// Code, settings or a page were looked for in this folder, and were not there.
+    Searched = 4096,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

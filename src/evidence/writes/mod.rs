@@ -94,9 +94,9 @@ pub fn is_code(name: &[u8]) -> bool {
 
 /// Code, settings or a web page, by its name.
 pub fn is_obeyed(name: &[u8]) -> bool {
-    [contents::CODE, contents::CONFIGURATION, "html htm jsp cgi"]
-        .iter()
-        .any(|extensions| has_extension(name, extensions))
+    let kinds = [contents::CODE, contents::CONFIGURATION, "html htm jsp cgi"];
+    kinds.iter().any(|extensions| has_extension(name, extensions))
+        || memchr::memmem::find(name, b".so.").is_some()
 }
 
 /// A pid file, lock or socket, by its name.

@@ -79,6 +79,8 @@ fn no_class_path_plug_in_path_or_web_root_is_assumed() {
         ("srv/extra", miss("/srv/extra/org/shop/Main.class")),
         ("srv/extra", miss("/srv/extra/override.yaml")),
         ("srv/extra", miss("/srv/extra/index.html")),
+        ("srv/extra", miss("/srv/extra/glibc-hwcaps/x86-64-v3/libz.so.1")),
+        ("srv/extra", "execve(\"/srv/extra/gzip\", [\"gzip\"], 0x7ffc0 /* 3 vars */) = -1 ENOENT (No such file or directory)".into()),
         ("srv/extra", "openat(AT_FDCWD, \"/srv/extra\", O_RDONLY|O_DIRECTORY) = 9".into()),
         ("var/lib/app/lib", look("/var/lib/app/lib")),
         ("var/lib/app/plugins", look("/var/lib/app/plugins")),

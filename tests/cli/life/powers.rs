@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::requests::{CONNECT, WRITE_STATE, traced};
+use crate::requests::{CONNECT, WRITE_STATE, trace, traced};
 
 const FAST_OPEN: u64 = 0x2000_0000;
 
@@ -79,6 +79,26 @@ fn other_calls_lose_the_arguments_that_give_power() {
     for (call, harmless, powerful) in cases {
         let passes = |[a, b, c]: [u64; 3]| lets_through(&scratch, call, [a, b, c, 0, 0, 0]);
         assert_eq!((passes(harmless), passes(powerful)), (true, false), "{call}");
+    }
+}
+
+#[test]
+fn replay_tells_a_harmless_use_from_one_that_the_limit_refuses() {
+    let scratch = traced("", &[WRITE_STATE, FORK]);
+    let cases = [
+        ("ioctl(1, TCGETS, 0x7ffc0) = -1 ENOTTY (Inappropriate ioctl for device)", 0),
+        ("ioctl(4, BTRFS_IOC_CLONE or FICLONE, 3) = 0", 0),
+        ("ioctl(4, 0x541b, [0]) = 0", 0),
+        ("prctl(PR_SET_NAME, \"worker\") = 0", 0),
+        ("socketpair(AF_UNIX, SOCK_STREAM|SOCK_CLOEXEC, 0, [4, 5]) = 0", 0),
+        ("ioctl(4, SIOCGIFCONF, {ifc_len=0}) = 0", 1),
+        ("prctl(PR_SET_DUMPABLE, SUID_DUMP_USER) = 0", 1),
+        ("socketpair(AF_UNIX, SOCK_DGRAM, 0, [4, 5]) = 0", 1),
+    ];
+    for (call, status) in cases {
+        scratch.write("later.strace", trace(&[call]));
+        let run = scratch.run(&["replay", REQUEST, "later.strace"]).exits(status);
+        assert_eq!(run.stdout.contains("beyond its limit"), status == 1, "{call}");
     }
 }
 
