@@ -106,12 +106,12 @@ has_journal() { [ -n "$(journalctl --quiet --boot --lines 1 "$@" 2> /dev/null)" 
 
 # The folder is new, empty, or an earlier collection, and no file of another kind has one of our names.
 check_folder() {
-    if [ -e "$folder" ] && [ "$(cat "$folder/.gitignore" 2> /dev/null)" != "$ignore_all" ] &&
-        { [ ! -d "$folder" ] || [ -n "$(ls -A "$folder" 2>&1)" ]; }; then
-        fail "$folder is there already, and collect did not make it" "name a new folder"
+    if [ -e "$collection" ] && [ "$(cat "$collection/.gitignore" 2> /dev/null)" != "$ignore_all" ] &&
+        { [ ! -d "$collection" ] || [ -n "$(ls -A "$collection" 2>&1)" ]; }; then
+        fail "$collection is there already, and collect did not make it" "name a new folder"
     fi
     for workload in $chosen; do
-        file=$folder/$workload.collected
+        file=$collection/$workload.collected
         [ ! -e "$file" ] || head -n 1 "$file" | grep -q "^$heading " ||
             fail "collect did not write $file" "move it away, or name a new folder"
     done
@@ -142,7 +142,7 @@ keep_workload() {
     sed -n "s/^unread \([a-z]*\) /warning: $workload: \1 is not read in full, since /p" "$work/$workload.collected" |
         sort -u >&2
     hand_over "$work/$workload.collected"
-    mv -f "$work/$workload.collected" "$folder"
+    mv -f "$work/$workload.collected" "$collection"
 }
 
 # `replay` does not run under sudo.
@@ -156,7 +156,7 @@ quoted() {
 }
 
 case ${1:--} in -*) fail "collect needs a folder to write" "run: sh $0 DIR [WORKLOAD...]" ;; esac
-folder=$1
+collection=$1
 shift
 # shellcheck disable=SC2046 # A workload's name is one word.
 choose $(for word; do echo "${word%%=*}"; done | sort -u)
@@ -172,10 +172,10 @@ list_processes > "$work/processes"
 kernel_log "$(sort -n -k 3,3 "$work/replicas" | awk 'NR == 1 { print ($3 > 10 ? $3 - 10 : 0) }')" |
     WORK=$work awk -f "$here/kernel-records.awk"
 
-mkdir -p "$folder" || fail "$folder cannot be made" "name a folder that you may write"
-chmod 700 "$folder"
-echo "$ignore_all" > "$folder/.gitignore"
-hand_over "$folder" "$folder/.gitignore"
+mkdir -p "$collection" || fail "$collection cannot be made" "name a folder that you may write"
+chmod 700 "$collection"
+echo "$ignore_all" > "$collection/.gitignore"
+hand_over "$collection" "$collection/.gitignore"
 
 # Four at a time, since an engine takes its time over each container.
 readers='' failed=''
@@ -193,4 +193,4 @@ finish_readers
 
 say "Collected: $(cut -d ' ' -f 2 "$work/replicas" | tr '\n' ' ' | sed 's/ $//')."
 reviewed=$(realpath --relative-to . "$here/$project" 2> /dev/null) || reviewed=$(dirname "$0")/$project
-say "next: sandbox-harden replay $(quoted "$reviewed") $(quoted "$folder")"
+say "next: sandbox-harden replay $(quoted "$reviewed") $(quoted "$collection")"
