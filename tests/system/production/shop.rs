@@ -247,9 +247,9 @@ fn the_shop_is_hardened_with_its_data_and_stays_so() {
         until docker ps --filter name=shop-front-guard-1 | grep unhealthy; do sleep 1; done");
     survives(documented);
 
-    for (flag, answer) in [("", "inotify ALLOWED"), ("--retract", "inotify blocked")] {
+    for (flag, answer) in [("", "memfd ALLOWED"), ("--retract", "memfd blocked")] {
         shop.sh(&format!(
-            "sandbox-harden amend security/app.yaml add syscall:inotify_init {flag} --reason r --reviewer reviewer-a
+            "sandbox-harden amend security/app.yaml add syscall:memfd_create {flag} --reason r --reviewer reviewer-a
              sed -i 's/replicas: 3/replicas: 2/' compose.yaml"
         ));
         shop.approve();
