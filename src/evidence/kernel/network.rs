@@ -55,6 +55,7 @@ impl Step<'_, '_> {
                     self.note_life(|life| &mut life.listened);
                 }
             }
+            "socketpair" => {}
             _ => {
                 let transport = Transport::Stream(Protocol::Tcp);
                 let socket = Socket { transport, is_accepted: true, ..Socket::default() };

@@ -59,6 +59,12 @@ fn a_job_that_ran_to_its_end_lacks_nothing() {
 }
 
 #[test]
+fn a_pair_of_sockets_is_no_client() {
+    let pair = "socketpair(AF_UNIX, SOCK_STREAM, 0, [5, 6]) = 0";
+    assert!(summary(&with_trace(server(&[pair]))).contains("not seen: work"));
+}
+
+#[test]
 fn without_a_trace_no_phase_is_seen() {
     let report = batch_job("").run(&["derive", REQUEST, "--format", "markdown"]).stdout;
     assert_eq!(report.matches("no trace shows it").count(), 6, "{report}");
