@@ -25,6 +25,8 @@ pub fn lines(workspace: &Workspace, project: &str) -> Vec<String> {
     if !phases.is_empty() {
         add("seen", format!("{phases}, with {}", list(sizes)));
     }
+    let dead = behavior.life.endings.iter().filter(|run| run.has_died()).map(|run| &run.citation);
+    add("a run died", short_list(dead.map(|end| format!("{}:{}", end.file.name, end.line))));
     let commands = proposal.items.iter().filter_map(|item| match &item.id {
         ItemId::Unrecorded(name) => Some(name.to_string()),
         _ => None,

@@ -21,7 +21,7 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
     if let Some(setuid) = items.get(&Capability::Setuid)
         && let Some(mut item) = signals_its_children(inputs)
     {
-        item.seen.is_earlier = setuid.seen.is_earlier;
+        item.seen.age = setuid.seen.age;
         items.entry(Capability::Kill).or_insert(item);
     }
     let mut new_privileges = relies_on_new_privileges(inputs);

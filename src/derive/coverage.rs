@@ -37,7 +37,7 @@ impl UnwrittenFolder {
     pub fn what(&self) -> String {
         let Ownership { uid, gid, mode } = self.ownership;
         let why = match self.holds {
-            Contents::Nothing => "is empty, but was not made for this service alone",
+            Contents::Nothing => "is empty, but is open to every user or lies inside a mount",
             Contents::Files => "holds files",
             Contents::Code => "is a place for code, settings or web pages",
         };

@@ -10,7 +10,7 @@ use super::phrases::list;
 use super::{Alarm, Cause, ItemId};
 use crate::baseline::{Baseline, Mount, Origin};
 use crate::catalog::Syscall;
-use crate::evidence::{Entry, Ownership, Sightings, Verb};
+use crate::evidence::{Age, Entry, Ownership, Sightings, Verb};
 use crate::posture::{AbsPath, ArgumentSet, Destination, Host, RiskLevel};
 
 pub const SIGN_OFF_MEANING: &str = "approves the profile as a whole: this workload, these inputs, every grant \
@@ -205,7 +205,7 @@ impl Item {
             self.reason = format!("{}; stated need: {reason}", self.reason);
         }
         self.basis = self.basis.min(Basis::Documented);
-        (self.doubt, self.seen.is_earlier) = (None, false);
+        (self.doubt, self.seen.age) = (None, Age::Newest);
         self.causes.insert(format!("stated: {reason}"));
     }
 
@@ -232,7 +232,7 @@ impl Item {
 
     /// Whether only earlier recordings show the need for it.
     pub fn is_unseen(&self) -> bool {
-        self.id.is_grant() && self.seen.is_earlier
+        self.id.is_grant() && self.seen.age == Age::Earlier
     }
 
     pub fn host(&self) -> Option<(&Destination, &HostGrant)> {

@@ -153,7 +153,7 @@ impl Activity {
                 citations: vec![citation],
                 succeeded,
                 trusted: true,
-                is_earlier: false,
+                ..Sightings::default()
             },
         );
     }

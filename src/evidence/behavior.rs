@@ -120,8 +120,18 @@ pub struct Sightings {
     pub succeeded: bool,
     /// Whether it was seen in a source that holds none of the workload's own output.
     pub trusted: bool,
-    /// Whether only earlier recordings show it, and the newest does not.
-    pub is_earlier: bool,
+    pub age: Age,
+}
+
+/// Whether a fact still holds, from the least sure to the most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Age {
+    /// Only earlier recordings show it.
+    Earlier,
+    #[default]
+    Newest,
+    /// Production has shown it, so no recording need repeat it.
+    Collected,
 }
 
 impl Sightings {
@@ -137,10 +147,10 @@ impl Sightings {
 
     pub fn merge(&mut self, other: &Self) {
         let room = Self::MOST_CITATIONS.saturating_sub(self.citations.len());
-        self.is_earlier = match (self.count, other.count) {
-            (0, _) => other.is_earlier,
-            (_, 0) => self.is_earlier,
-            _ => self.is_earlier && other.is_earlier,
+        self.age = match (self.count, other.count) {
+            (0, _) => other.age,
+            (_, 0) => self.age,
+            _ => self.age.max(other.age),
         };
         self.count += other.count;
         self.citations.extend(other.citations.iter().take(room).cloned());

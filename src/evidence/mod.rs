@@ -52,7 +52,7 @@ pub use ingest::{distill, read};
 pub use life::*;
 pub use sight::{BlindSpot, Sight};
 pub use source::{Source, SourceKind};
-pub use summary::{carry_builds, is_summary, mark_earlier};
+pub use summary::{carry_builds, is_summary, mark_collected, mark_earlier};
 
 use crate::input::{AuditFilter, RuntimeFacts};
 use crate::posture::AbsPath;

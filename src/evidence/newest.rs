@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Behavior, Sightings, SourceKind};
+use super::{Age, Behavior, Sightings};
 use crate::catalog::{Capability, Syscall};
 use crate::posture::{AbsPath, Destination, Host};
 
@@ -70,16 +70,25 @@ impl Newest {
             || holders.any(|holder| self.0.contains(&Fact::Writes(holder)))
     }
 
-    /// A trace is not expected to repeat what production or another tool has shown.
     /// Returns whether any mark changed.
     pub fn mark(&self, all: &mut Behavior) -> bool {
-        let others = all.sources.iter().filter(|source| source.kind != SourceKind::Trace);
-        let others = BTreeSet::from_iter(others.map(|source| source.name.clone()));
+        self.set_ages(all, |age, is_shown| match (age, is_shown) {
+            (Age::Collected, _) => age,
+            (_, true) => Age::Newest,
+            (_, false) => Age::Earlier,
+        })
+    }
+
+    /// The same for what was collected, which shows only a part of what the workload does.
+    pub fn confirm(&self, all: &mut Behavior) -> bool {
+        self.set_ages(all, |age, is_shown| if is_shown { Age::Collected } else { age })
+    }
+
+    fn set_ages(&self, all: &mut Behavior, next: fn(Age, bool) -> Age) -> bool {
         let mut has_changed = false;
         for (fact, seen) in facts(all) {
-            let is_traced = seen.citations.iter().all(|cited| !others.contains(&cited.file.name));
-            let is_earlier = is_traced && !self.shows(&fact);
-            has_changed |= std::mem::replace(&mut seen.is_earlier, is_earlier) != is_earlier;
+            let age = next(seen.age, self.shows(&fact));
+            has_changed |= std::mem::replace(&mut seen.age, age) != age;
         }
         has_changed
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::recordings::{load, own_summary};
 use super::request_text::{check_edit, names, with_summary};
 use super::{Distilled, members};
+use crate::evidence::mark_collected;
 use crate::input::{Error, NamedFile, Result, Text};
 use crate::platform::Cache;
 use crate::workspace::distill::distill;
@@ -46,11 +47,20 @@ pub(super) fn take(
     }
     let is_signed = workspace.review().sign_offs().next().is_some();
     if is_signed && !workspace.would_reopen_for(&file, &replay.blocked, progress)? {
+        // A mark reopens nothing, and keeps `prune` from what production uses.
+        let text = summary.path.exists().then(|| Text::read(&summary)).transpose()?;
+        let marked =
+            text.map(|text| mark_collected(&text.without_fences(), behavior)).transpose()?;
+        if let Some(marked) = marked.flatten() {
+            write_all(&[(summary.path, Some(marked))])?;
+        }
         return Ok(Some(Distilled::Kept));
     }
     let adds = summary.path.exists();
     let files = Vec::from_iter(adds.then(|| summary.clone()).into_iter().chain([file]));
     let text = distill(&location, &files, &request.runtime, None, progress)?;
+    let text = mark_collected(&Text::from_reader(&summary.name, text.as_bytes())?, behavior)?
+        .unwrap_or(text);
     let before = Text::read(&NamedFile::at(path))?.content;
     let edited = with_summary(&before, &request, &summary);
     let mut changes = vec![(summary.path.clone(), Some(text))];

@@ -2,7 +2,7 @@
 
 use super::loading::{evidence_context, read_evidence};
 use super::{Progress, Workspace};
-use crate::derive::{self, Blocked, Item, ItemId, Proposal, Replay};
+use crate::derive::{self, Blocked, ItemId, Proposal, Replay};
 use crate::evidence::{self, Behavior, Context, SourceKind};
 use crate::input::{Error, NamedFile, Result};
 use crate::review::Fingerprints;
@@ -76,7 +76,7 @@ impl Workspace {
     }
 
     /// Whether what was collected raises an item, or shows a refusal that no reviewer has judged.
-    /// The use of a grant is no news, even if that was only assumed, unless `prune` would drop it.
+    /// The use of a grant is no news, even if that was only assumed.
     pub fn would_reopen_for(
         &self,
         collected: &NamedFile,
@@ -92,9 +92,7 @@ impl Workspace {
             !matches!(id, ItemId::Path(_) | ItemId::Host(_) | ItemId::Lookup(_))
                 && self.proposal.item(id).is_none()
         };
-        let is_back = |old: &Item| proposal.item(&old.id).is_some_and(|again| !again.is_unseen());
-        Ok(self.unseen_grants().any(is_back)
-            || blocked.iter().filter(|one| one.is_certain).any(is_news)
+        Ok(blocked.iter().filter(|one| one.is_certain).any(is_news)
             || proposal.items.iter().any(|item| is_raised(&item.id)))
     }
 

@@ -21,7 +21,7 @@ impl Workspace {
         self.unseen_grants().partition(|item| {
             item.path().is_none_or(|(_, grant)| {
                 grant.storage == Storage::Scratch
-                    || (grant.mount.is_some() && !grant.has_unnamed_volume)
+                    || grant.mount.as_ref().is_some_and(|mount| mount.source.is_some())
             })
         })
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::placement::is_installed;
 use super::{blank, symptom};
+use crate::baseline::MountKind;
 use crate::derive::{Finding, Grant, Inputs, Item};
 use crate::evidence::{
     CheckedDirectory, Contents, Folder, Ownership, Sightings, is_named_for_code,
@@ -14,16 +15,24 @@ const SHARED_BY_ALL: Ownership = Ownership { uid: 0, gid: 0, mode: 0o1777 };
 const TEMPORARY_GIB: u32 = 1;
 const OTHERS_MAY_WRITE: u32 = 0o022;
 
-/// An image declares a `VOLUME` for its data, whether or not a recording saw any written.
-pub fn add_image_volumes(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>) {
-    let mounted = inputs.baseline.mounts.iter().map(|mount| &mount.target);
-    let volumes = mounted.filter(|target| inputs.image_volumes.contains(*target));
-    for path in volumes.map(|path| path.through(inputs.directory_links)) {
+/// A volume without a name cannot be made read-only, so without a grant it would go, with what it holds.
+pub fn add_unnamed_volumes(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>) {
+    // Only Compose hands such a volume from one container to the next.
+    let is_compose = inputs.baseline.deployment.compose().is_some();
+    for mount in &inputs.baseline.mounts {
+        let is_unnamed =
+            mount.kind == MountKind::Volume && mount.source.is_none() && !mount.readonly;
+        let path = mount.target.through(inputs.directory_links);
+        let origin = match inputs.image_volumes.contains(&mount.target) {
+            true => format!("the image declares {path} as a VOLUME"),
+            false if is_unnamed && is_compose => {
+                format!("it has a volume without a name at {path}")
+            }
+            false => continue,
+        };
         if items.keys().all(|known| !known.is_within(&path) && !path.is_within(known)) {
             let item = Item {
-                reason: format!(
-                    "the image declares {path} as a VOLUME; nothing was written there yet"
-                ),
+                reason: format!("{origin}; nothing was written there yet"),
                 breaks: symptom("the volume that it has today is no longer mounted"),
                 causes: BTreeSet::from(["image volume".into()]),
                 ..assumed(&path, None, &Sightings::default())
@@ -37,8 +46,10 @@ pub fn add(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>, findings: &
     let life = &inputs.behavior.life;
     let tmp = AbsPath::root().join("/tmp").through(inputs.directory_links);
     // One that was granted as data fills with time, and must keep its volume.
-    let made = own_folders(inputs)
-        .filter(|(path, folder)| is_made_for_it(path, folder) || inputs.volumes.contains(*path));
+    let made = own_folders(inputs).filter(|(path, folder)| {
+        (is_made_for_it(path, folder) && !is_inside_a_mount(path, inputs))
+            || inputs.volumes.contains(*path)
+    });
     let mut foreseen =
         BTreeMap::from_iter(made.map(|(path, folder)| (path.clone(), made_for_it(path, folder))));
     if life.serves_clients() {
@@ -91,6 +102,13 @@ fn is_made_for_it(path: &AbsPath, folder: &Folder) -> bool {
         && (uid, gid) != (0, 0)
         && !is_named_for_code(path)
         && !is_installed(path)
+}
+
+/// The mount may hide it, and a grant inside one leaves all of that mount writable.
+fn is_inside_a_mount(path: &AbsPath, inputs: &Inputs<'_>) -> bool {
+    let mut targets =
+        inputs.baseline.mounts.iter().map(|it| it.target.through(inputs.directory_links));
+    targets.any(|target| *path != target && path.is_within(&target))
 }
 
 fn made_for_it(path: &AbsPath, folder: &Folder) -> Item {

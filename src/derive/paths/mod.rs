@@ -52,7 +52,7 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
             }
         }
     }
-    foreseen::add_image_volumes(&mut items, inputs);
+    foreseen::add_unnamed_volumes(&mut items, inputs);
     foreseen::add(&mut items, inputs, findings);
     for amendment in inputs.amendments {
         if let Change::Narrow { path, to } = &amendment.change {

@@ -8,6 +8,7 @@ use super::needs::CallNeed;
 use crate::catalog::{Capability, Syscall, always_falls_back, enosys_fallbacks, implied_calls};
 use crate::derive::phrases::{list, short_list};
 use crate::derive::{Basis, CallGrant, Finding, Inputs, Item, ItemId};
+use crate::evidence::Age;
 use crate::posture::{ArgumentSet, Axis, Seccomp};
 
 pub type Calls = BTreeMap<Syscall, CallGrant>;
@@ -36,13 +37,8 @@ impl<'a> Sorter<'a> {
         findings: &mut Vec<Finding>,
     ) -> Self {
         let mut sorter = Self::new(inputs, ordinary);
-        let granted = others.iter().filter(|item| item.conflict.is_none());
-        let sensitive = granted
-            .flat_map(|item| of_capability(item, inputs, ordinary))
-            .filter(|need| need.is_sensitive);
         let needs = (needs::observed(inputs.behavior, ordinary).into_iter())
             .chain(needs::stated(inputs, ordinary))
-            .chain(sensitive)
             .chain(needs::of_runtime(inputs, ordinary))
             .chain(needs::padded(inputs.behavior, ordinary))
             .chain(needs::assumed(inputs, ordinary));
@@ -63,7 +59,7 @@ impl<'a> Sorter<'a> {
         sorter
     }
 
-    /// A host or a capability holds the ordinary calls that only it needs, so that they come and go with it.
+    /// A host or a capability holds the calls that only it needs, so that they come and go with it.
     fn give_own_calls(&mut self, items: &mut [Item], inputs: &Inputs<'_>) {
         let known_clients = needs::known_clients(inputs.behavior);
         let mut client = None;
@@ -86,20 +82,23 @@ impl<'a> Sorter<'a> {
         }
     }
 
-    /// Those of the ordinary needs that the allowlist lacks, as far as the baseline allows them.
+    /// Those of the needs that no other item holds, as far as the baseline allows them.
     fn missing(&mut self, needs: Vec<CallNeed>) -> Arc<Calls> {
         let mut calls = Calls::new();
-        for CallNeed { call, mut grant, .. } in needs.into_iter().filter(|it| !it.is_sensitive) {
+        for CallNeed { call, mut grant, is_sensitive } in needs {
             grant.arguments = grant.arguments.intersect(&self.floor.allowed(call));
-            // A sensitive use, such as a raw socket, is for its own item to grant.
-            if let Some(sensitive) = self.separate.get(&call) {
+            // A recorded sensitive use, such as a raw socket, is for its own item to grant.
+            if let Some(sensitive) = self.separate.get_mut(&call) {
                 grant.arguments = grant.arguments.minus(&sensitive.arguments);
+                if is_sensitive {
+                    sensitive.seen.age = Age::Newest;
+                }
             }
             let known = self.allowlist.get(&call);
             if grant.arguments.is_empty() {
                 self.left_out.insert(call);
             } else if known.is_none_or(|known| !grant.arguments.within(&known.arguments)) {
-                calls.insert(call, grant);
+                merge(&mut calls, call, grant);
             }
         }
         calls.into()
@@ -241,7 +240,9 @@ fn of_capability(item: &Item, inputs: &Inputs<'_>, ordinary: &Seccomp) -> Vec<Ca
         ItemId::Capability(capability @ (Capability::Setuid | Capability::Setgid)) => {
             needs::of_capability(capability, inputs, ordinary)
         }
-        ItemId::Capability(capability) if item.seen.count == 0 => {
+        ItemId::Capability(capability)
+            if inputs.documented.iter().any(|(id, _)| *id == item.id) =>
+        {
             needs::of_capability(capability, inputs, ordinary)
         }
         _ => Vec::new(),
@@ -258,7 +259,9 @@ fn merge(calls: &mut Calls, call: Syscall, grant: CallGrant) {
         known.arguments = known.arguments.union(&grant.arguments);
     }
     known.seen.merge(&grant.seen);
-    known.seen.is_earlier &= grant.basis != Basis::Documented;
+    if grant.basis == Basis::Documented {
+        known.seen.age = Age::Newest;
+    }
     if grant.basis < known.basis {
         (known.basis, known.set, known.reason) = (grant.basis, grant.set, grant.reason);
     }

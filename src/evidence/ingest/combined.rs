@@ -71,7 +71,7 @@ impl<'a> Combined<'a> {
         if !behavior.code.files.is_empty() {
             self.described.extend(behavior.life.code_files.keys().cloned());
         }
-        let main = behavior.life.endings.iter().rev().max_by_key(|run| run.stop_signal.is_some());
+        let main = behavior.life.main_run();
         self.main_program = self.main_program.take().or_else(|| main?.program.clone());
         self.links.append(&mut behavior.directory_links);
         self.outdated.extend(premises.gaps(&name, self.context));

@@ -3,12 +3,11 @@
 use super::Step;
 use super::actors::Key;
 use super::names::UNNAMED_FILE;
-use super::operation::Naming;
 use crate::evidence::Verb;
 use crate::evidence::ledger::Attempt;
 use crate::evidence::signs::Sign;
 use crate::evidence::tree::{Inode, Kind, Mark, NodeId, Origin, Zone};
-use crate::evidence::writes::{Write, is_obeyed, is_runtime_state, lasting_directory};
+use crate::evidence::writes::{Write, is_runtime_state, lasting_directory};
 use crate::posture::Axis;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,30 +32,7 @@ pub enum Intent {
     Write,
 }
 
-/// Whether the only quoted path among these arguments is code, settings or a page outside /usr.
-#[inline]
-pub fn may_seek_code(arguments: &[u8]) -> bool {
-    let path = arguments.split(|byte| *byte == b'"').nth(1).unwrap_or_default();
-    !path.starts_with(b"/usr/") && is_obeyed(path)
-}
-
 impl Step<'_, '_> {
-    /// A file that was not there would have been run or obeyed, so its folder is a place for code.
-    pub(super) fn note_search(&mut self, naming: Naming, is_a_program: bool) {
-        let path = naming.path.and_then(|index| self.argument(index.into()).string());
-        let Some(path) = path.filter(|_| self.machine.image.has_owners) else { return };
-        let is_from_cwd =
-            naming.descriptor.is_none_or(|index| self.argument(index.into()).is("AT_FDCWD"));
-        let is_absolute = path.starts_with(b"/");
-        if (is_a_program || is_obeyed(&path)) && (is_absolute || is_from_cwd) {
-            let (folders, tree) = (self.task.folders.get(), &mut self.machine.image.tree);
-            let folder = &path[..memchr::memrchr(b'/', &path).unwrap_or(0)];
-            let from = if is_absolute { folders.root } else { folders.cwd };
-            let folder = tree.glance(folders.root, from, folder, true);
-            tree.mark(folder, Mark::Searched);
-        }
-    }
-
     /// Programs look at empty folders under /etc and /usr for plug-ins and settings, not to write there.
     pub(super) fn note_check(&mut self, node: NodeId, intent: Intent) {
         let (place, call, tree) = (self.place, self.call.syscall, &self.machine.image.tree);

@@ -36,6 +36,7 @@ mod programs;
 mod requests;
 mod resources;
 mod run_phases;
+mod searches;
 mod socket;
 mod task;
 mod traffic;
@@ -75,6 +76,8 @@ pub struct Machine<'a> {
 #[derive(Default)]
 struct Run {
     has_begun: bool,
+    /// The file that the last look missed.
+    last_look: Vec<u8>,
     /// Whether the uid that the run started with is known. Until then it is replayed as root, provisionally.
     is_first_user_known: bool,
     /// Whether the first user was taken for root because nothing tells.
@@ -158,10 +161,14 @@ impl<'a> Machine<'a> {
                 FileOperation::Stat | FileOperation::Look | FileOperation::ReadLink,
                 _,
             ) if arguments.ends_with(b"(No such file or directory)") => {
-                self.image.has_owners && effects::may_seek_code(arguments)
+                self.image.has_owners && self.follow_search(task, arguments)
             }
             Operation::File(FileOperation::Stat, naming) => {
                 let has_path = naming.path.is_some() && !arguments.ends_with(b"AT_EMPTY_PATH) = 0");
+                if has_path && !self.run.last_look.is_empty() {
+                    self.follow_search(task, arguments);
+                    self.run.last_look.clear();
+                }
                 let may_be_news =
                     has_path || !task.credentials.get().held.is_empty() || !self.image.has_owners;
                 may_be_news && !self.is_status_known(task, arguments)

@@ -20,11 +20,12 @@ const ORDINARY_USERS: std::ops::Range<u32> = 1000..60_000;
 const COMMON: [&str; 5] = ["/tmp", "/var/tmp", "/run/lock", "/var/lock", "/var/crash"];
 /// Programs list these to find work, and not code.
 const QUEUES: [&str; 6] = ["/var/spool", "/var/mail", "/var/log", "/var/cache", "/run", "/tmp"];
-const WEB_ROOTS: [&str; 3] = ["/var/www", "/srv/www", "/srv/http"];
+/// A folder here is named after what it is a log or a copy of.
+const RECORDS: [&str; 2] = ["/var/log", "/var/backups"];
 /// By convention a class path, a plug-in path, a web root or a folder of settings.
-const NAMES_FOR_CODE: &str = "addons autodeploy bin cgi-bin classes conf config deployments etc ext \
-    extensions hooks htdocs html lib lib64 libexec libs modules plugin plugins providers public public_html \
-    sbin scripts static templates themes vendor web-inf webapps webroot wwwroot";
+const NAMES_FOR_CODE: &str = ".venv addons autodeploy bin certs cgi-bin classes conf config configs dags deployments \
+    drivers etc ext extensions hooks htdocs html http jars lib lib64 libexec libs modules plugin plugins providers public \
+    public_html sbin scripts settings static templates themes vendor venv web-inf webapps webroot www wwwroot";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Folder {
@@ -46,8 +47,9 @@ pub enum Contents {
 pub fn is_named_for_code(path: &AbsPath) -> bool {
     let text = path.as_str().to_lowercase();
     let mut names = text.strip_prefix("/var/lib/").unwrap_or(&text).split('/');
-    names.any(|name| name.ends_with(".d") || NAMES_FOR_CODE.split(' ').any(|known| known == name))
-        || WEB_ROOTS.iter().any(|root| path.is_within(root))
+    let is_for_code =
+        |name: &str| name.ends_with(".d") || NAMES_FOR_CODE.split(' ').any(|it| it == name);
+    (names.any(is_for_code) && !RECORDS.iter().any(|records| path.is_within(records)))
         || is_trusted_place(path.as_str())
         || holds_a_trusted_place(path.as_str())
 }

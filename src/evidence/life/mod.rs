@@ -109,6 +109,11 @@ impl Ending {
 }
 
 impl Life {
+    /// A health check or a hook ends by itself, so a run that was stopped comes before the first.
+    pub fn main_run(&self) -> Option<&Ending> {
+        self.endings.iter().find(|run| run.stop_signal.is_some()).or(self.endings.first())
+    }
+
     pub fn serves_clients(&self) -> bool {
         self.listened.count > 0 || self.clients.count > 0
     }

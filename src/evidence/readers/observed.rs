@@ -243,8 +243,7 @@ impl Observed<'_> {
     fn is_known_write(&self, file: NodeId) -> bool {
         let file = self.tree.path(file);
         let known = file.ancestors().filter_map(|above| self.earlier.writes.get(above));
-        let stands =
-            |writes: &&Writes| !writes.only_spans && writes.seen.trusted && !writes.seen.is_earlier;
+        let stands = |writes: &&Writes| !writes.only_spans && writes.seen.trusted;
         known.filter(stands).flat_map(|writes| &writes.targets).any(|at| file.is_within(at))
     }
 

@@ -13,9 +13,9 @@ use crate::catalog::socket_family::{family_name, family_number};
 use crate::catalog::{Arch, Capability, Syscall};
 use crate::evidence::rules::Rule;
 use crate::evidence::{
-    Act, Activity, Actor, Behavior, CheckedDirectory, Citation, Code, CodeFile, Contact, Contents,
-    Ending, Entry, Exit, Folder, Gap, Life, Optional, Ownership, PrivilegedAct, Remark, Sightings,
-    Signal, SocketKind, Source, SourceKind, Unreadable, Verbatim, Writes, readers,
+    Act, Activity, Actor, Age, Behavior, CheckedDirectory, Citation, Code, CodeFile, Contact,
+    Contents, Ending, Entry, Exit, Folder, Gap, Life, Optional, Ownership, PrivilegedAct, Remark,
+    Sightings, Signal, SocketKind, Source, SourceKind, Unreadable, Verbatim, Writes, readers,
 };
 use crate::input::document::Node;
 use crate::input::{Result, scrub};
@@ -203,23 +203,25 @@ impl Stored for Verbatim {
     }
 }
 
-const EARLIER: &str = "-earlier";
+const AGES: [(Age, &str); 2] = [(Age::Earlier, "-earlier"), (Age::Collected, "-collected")];
 
 impl Stored for Sightings {
     fn store(&self, to: &mut Writer) -> Json {
-        let Self { count, citations, succeeded, trusted, is_earlier } = self;
+        let Self { count, citations, succeeded, trusted, age } = self;
         to.cite(*count, citations);
         let result = if *succeeded { "ok" } else { "failed" };
         let doubt = if *trusted { "" } else { "-unsure" };
-        format!("{result}{doubt}{}", if *is_earlier { EARLIER } else { "" }).into()
+        let ending = AGES.iter().find(|(known, _)| known == age).map_or("", |(_, ending)| ending);
+        format!("{result}{doubt}{ending}").into()
     }
 
     fn load(node: &Node, from: &mut Loader) -> Result<Self> {
         if node.is_null() {
             return Ok(Self::default());
         }
-        let is_earlier = node.as_text().is_some_and(|text| text.ends_with(EARLIER));
-        let (succeeded, trusted) = word(node, |text| match text.trim_end_matches(EARLIER) {
+        let has = |ending: &str| node.as_text().is_some_and(|text| text.ends_with(ending));
+        let (age, ending) = AGES.into_iter().find(|(_, ending)| has(ending)).unwrap_or_default();
+        let (succeeded, trusted) = word(node, |text| match &text[..text.len() - ending.len()] {
             "ok" => Some((true, true)),
             "failed" => Some((false, true)),
             "ok-unsure" => Some((true, false)),
@@ -227,7 +229,7 @@ impl Stored for Sightings {
             _ => None,
         })?;
         let (count, citations) = from.cited()?;
-        Ok(Self { count, citations, succeeded, trusted, is_earlier })
+        Ok(Self { count, citations, succeeded, trusted, age })
     }
 
     fn is_blank(&self) -> bool {

@@ -119,13 +119,26 @@ pub fn carry_builds(summary: &NamedFile, newer: &NamedFile) -> Result<Option<Str
 }
 
 /// The summary `text`, with a mark on what the summaries of its `newest` recording lack. None if no mark changes.
+/// The first of them begins with the main program, and a recording in which that failed shows nothing.
 pub fn mark_earlier(text: &Text, newest: &[NamedFile]) -> Result<Option<String>> {
     let mut shown = Newest::default();
-    for part in newest {
-        shown.add(&mut Summary::read(&Text::read(part)?)?.behavior);
+    for (place, part) in newest.iter().enumerate() {
+        let mut part = Summary::read(&Text::read(part)?)?.behavior;
+        let came_up = part.life.main_run().is_some_and(|run| !run.has_died());
+        if place == 0 && (part.builds.is_empty() || !came_up) {
+            return Ok(None);
+        }
+        shown.add(&mut part);
     }
     let mut summary = Summary::read(text)?;
     shown.mark(&mut summary.behavior).then(|| summary.write()).transpose()
+}
+
+/// The summary `text`, with a mark on what `production` shows too. None if no mark changes.
+pub fn mark_collected(text: &Text, mut production: Behavior) -> Result<Option<String>> {
+    let (mut shown, mut summary) = (Newest::default(), Summary::read(text)?);
+    shown.add(&mut production);
+    shown.confirm(&mut summary.behavior).then(|| summary.write()).transpose()
 }
 
 impl Summary {

@@ -23,6 +23,10 @@ impl Trace<'_> {
         arguments: &[u8],
         place: Place<'_>,
     ) {
+        // A task makes one call at a time. Only a new run can take over its pid meanwhile.
+        if self.unfinished.contains_key(&pid) && !Operation::of(syscall).is_exec() {
+            self.suspect(Harm::Cut, place);
+        }
         self.abandon(pid);
         self.keep_unfinished(pid, syscall, Kept::new(pid, arguments, place));
     }

@@ -155,6 +155,7 @@ quoted() {
     esac
 }
 
+[ ! -d "$state" ] || fail "a recording is under way here, and its tracer writes too" "end it with: sh $(dirname "$0")/stop"
 case ${1:--} in -*) fail "collect needs a folder to write" "run: sh $0 DIR [WORKLOAD...]" ;; esac
 collection=$1
 shift

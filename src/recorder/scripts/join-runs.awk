@@ -100,4 +100,5 @@ index($0, " execve(\"") {
 
 { put($0) }
 
-END { if (is_spare) end_run() }
+# What outlives a main program that has ended dies unseen with its container or unit.
+END { if (is_spare || (trace == "start" && main != "" && !(main in running))) end_run() }

@@ -10,7 +10,7 @@ use super::*;
 use crate::support::project;
 
 const STORED: &str = "tests/fixtures/stored";
-const MARGINS: &str = "db/seccomp:margin db/signoff:profile web/seccomp:margin web/signoff:profile";
+const MARGINS: &str = "db/seccomp:margin db/signoff:profile web/seccomp:allowlist web/seccomp:margin web/signoff:profile";
 
 /// For each stored approval, the items that are open now, apart from those of its behavior.
 const REOPENED: [(&str, &str); 27] = [
@@ -50,10 +50,10 @@ const REOPENED: [(&str, &str); 27] = [
     ("0.2.0-projects/quadlet", MARGINS),
     ("0.2.0-projects/systemd", MARGINS),
     ("0.2.0-requests/claim-1", "gap:egress seccomp:allowlist seccomp:margin signoff:profile"),
-    ("0.2.0-requests/merge-key-2", "seccomp:margin signoff:profile"),
+    ("0.2.0-requests/merge-key-2", "seccomp:allowlist seccomp:margin signoff:profile"),
     ("0.2.0-requests/open-removed-file-1", "seccomp:allowlist seccomp:margin signoff:profile"),
     ("0.2.0-requests/skill-volume-1", "seccomp:allowlist seccomp:margin signoff:profile"),
-    ("0.2.0-requests/skill-volume-2", "seccomp:margin signoff:profile"),
+    ("0.2.0-requests/skill-volume-2", "seccomp:allowlist seccomp:margin signoff:profile"),
     ("0.2.0-requests/summary-1", "seccomp:allowlist seccomp:margin signoff:profile"),
     ("0.2.0-requests/summary-2", "seccomp:margin signoff:profile"),
 ];

@@ -82,6 +82,8 @@ fn no_class_path_plug_in_path_or_web_root_is_assumed() {
         ("srv/extra", miss("/srv/extra/glibc-hwcaps/x86-64-v3/libz.so.1")),
         ("srv/extra", "execve(\"/srv/extra/gzip\", [\"gzip\"], 0x7ffc0 /* 3 vars */) = -1 ENOENT (No such file or directory)".into()),
         ("srv/extra", "openat(AT_FDCWD, \"/srv/extra\", O_RDONLY|O_DIRECTORY) = 9".into()),
+        ("srv/extra", format!("{}\n7 {}", miss("/srv/extra/git"), look("/usr/bin/git"))),
+        ("srv/extra", format!("{}\n7 {}", miss("/usr/bin/git"), miss("/srv/extra/git"))),
         ("var/lib/app/lib", look("/var/lib/app/lib")),
         ("var/lib/app/plugins", look("/var/lib/app/plugins")),
         ("var/www/html/uploads", look("/")),
@@ -101,6 +103,14 @@ fn no_class_path_plug_in_path_or_web_root_is_assumed() {
     }
     let data = image(1000, "drwxr-xr-x 1000/1000 data/", &[&miss("/data/dump.rdb")]);
     assert_eq!(paths(&data), "/data");
+}
+
+#[test]
+fn a_folder_inside_a_mount_is_not_assumed_and_a_volume_without_a_name_is() {
+    let scratch = image(1000, "drwxr-xr-x 1000/1000 srv/reports/", &[]);
+    scratch.write("compose.yaml", "services: {app: {image: a, volumes: ['./code:/srv', /data]}}");
+    scratch.edit(REQUEST, "evidence", "baseline: compose.yaml\nevidence");
+    assert_eq!((paths(&scratch), listed(&scratch)), ("/data".into(), "/srv/reports".into()));
 }
 
 #[test]

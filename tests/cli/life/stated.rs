@@ -33,6 +33,8 @@ fn the_calls_of_a_first_host_or_a_capability_come_and_go_with_it() {
     for (item, needed) in [
         ("host:192.0.2.11:443/tcp", "socket connect"),
         ("capability:CAP_SETGID", "setgid setgroups"),
+        ("capability:CAP_SYS_CHROOT", "chroot"),
+        ("capability:CAP_NET_RAW", "socket"),
     ] {
         let scratch = traced("", &[]);
         scratch.approve(REQUEST);

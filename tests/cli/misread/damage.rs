@@ -30,6 +30,16 @@ fn each_kind_of_damage_stops_at_its_line() {
 }
 
 #[test]
+fn a_task_makes_one_call_at_a_time() {
+    let text = trace(
+        "8 openat(AT_FDCWD</>, \"/etc/passwd\", O_RDONLY <unfinished ...>\n\
+         8 openat(AT_FDCWD</>, \"/tmp/o\", O_WRONLY|O_CREAT, 0666 <unfinished ...>\n\
+         8 <... openat resumed>) = 3</etc/passwd>",
+    );
+    assert_stops(&given(&[("t", text.as_bytes())], ""), "t is damaged at line 7");
+}
+
+#[test]
 fn nothing_else_makes_up_for_a_damaged_trace() {
     let (damaged, good) = (trace(SPLICED), trace(WRITE));
     let stated = "seccomp_base: docker-default\nneeds: {hosts: [], writable_paths: []}";

@@ -62,7 +62,10 @@ fn what_production_did_becomes_items_and_the_rollout_ends_clean() {
     };
     let kept = builds(&mut before);
     assert!(!kept.is_null() && kept == builds(&mut after));
+    let [old, new] = [&mut before, &mut after].map(|it| it.remove("db.evidence.yaml").unwrap());
+    assert!(!old.contains("ok-collected") && new.contains("ok-collected"));
     assert_eq!(before, after);
+    scratch.run(&["check", "security/db.yaml"]).exits(0);
     let items = scratch.items("security/web.yaml");
     assert_eq!(items["path:/srv/reports"]["basis"], "observed");
     assert_eq!(items["path:/var/lib/app"]["status"], "accepted");
@@ -118,7 +121,7 @@ fn a_grant_that_production_uses_is_not_pruned() {
     record(&scratch, "web", DIGEST, &[], &[]);
     let is_marked = || scratch.read("security/web.evidence.yaml").contains("earlier");
     assert!(is_marked());
-    distill(&scratch).exits(0).says("added to web.evidence.yaml");
+    distill(&scratch).exits(0).says("kept web.evidence.yaml");
     assert!(!is_marked());
 }
 

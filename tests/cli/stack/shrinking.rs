@@ -62,6 +62,38 @@ fn a_stated_need_is_never_marked() {
 }
 
 #[test]
+fn nor_is_the_call_of_a_stated_capability() {
+    let scratch = stack();
+    record(&scratch, "web", DIGEST, &["chroot(\"/jail\") = 0"], &[]);
+    record(&scratch, "web", DIGEST, &[], &[]);
+    assert_eq!(unseen(&scratch, WEB), ["capability:CAP_SYS_CHROOT", "syscall:chroot"]);
+    let add = ["add", "capability:CAP_SYS_CHROOT", "--reviewer", "reviewer-a", "--reason", "jail"];
+    scratch.run(&[&["amend", WEB], &add[..]].concat()).exits(0);
+    assert_eq!(unseen(&scratch, WEB), [""; 0]);
+}
+
+#[test]
+fn a_run_that_died_marks_nothing() {
+    let scratch = approved();
+    let dead = trace(&[]).replace("exit_group(0)", "exit_group(1)").replace("with 0", "with 1");
+    scratch
+        .write("next/web/start.strace", dead)
+        .write("next/web/facts.yaml", scratch.read("raw/web/facts.yaml"));
+    scratch.run(&["distill", "security", "--recordings", "next"]).exits(0);
+    assert_eq!(unseen(&scratch, WEB), [""; 0]);
+}
+
+#[test]
+fn what_production_uses_is_never_marked() {
+    let scratch = approved();
+    scratch.write("seen/web.collected", "sandbox-harden collected 1\nscript r/collect\nreplica web-1\nwatched filesystem\nadded /run/app.pid\nend\n");
+    scratch.run(&["distill", "security", "--recordings", "seen"]).exits(0).says("kept web.");
+    scratch.run(&["check", "security"]).exits(0);
+    record(&scratch, "web", DIGEST, &[WRITE_STATE], &[]);
+    assert_eq!(unseen(&scratch, WEB), [HOST]);
+}
+
+#[test]
 fn only_a_whole_run_of_the_main_program_is_a_newest_recording() {
     let scratch = traced("", &CONNECT);
     scratch.run(&["distill", "app.yaml", "--output", "app.evidence.yaml"]).exits(0);

@@ -190,7 +190,7 @@ fn the_shop_is_hardened_with_its_data_and_stays_so() {
     println!("hardened, with /srv/reports");
     assert_eq!(shop.answers("report"), "report ok\n".repeat(2));
     assert!(!shop.answers("export").contains("export ok"));
-    let others = "cksum $(ls security/*.yaml | grep -v /app)";
+    let others = "cksum $(ls security/*.review.yaml | grep -v /app)";
     let before = shop.sh(others).stdout;
     assert_eq!(shop.mends(shop.collect(), "/srv/exports"), "\"assumed\"");
     assert_eq!(shop.answers("export"), "export ok".repeat(2));

@@ -4,7 +4,7 @@
 . "$(dirname "$0")/collect-containers.sh"
 
 # shellcheck disable=SC2034 # `collect` reads it.
-if_absent='run this on its host, and set COMPOSE_PROJECT_NAME if the stack has another name there'
+if_absent='run this where the stack is deployed, and set COMPOSE_PROJECT_NAME if the stack has another name there'
 
 check_source() {
     case $* in *=*) fail "Compose names its own containers" "give only the workloads' names" ;; esac
