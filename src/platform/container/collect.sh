@@ -60,6 +60,8 @@ read_replica() {
     if ! grep -qs "$id" "/proc/${10}/cgroup" || [ ! -d "$root/" ]; then root=''; fi
     questions=50
     awk -F '\t' -v id="$id" '$2 == id && $6 != "" { print $1, $6 }' "$work/mounts"
+    # Podman writes a user that the image lacks into these.
+    if [ "$usual_engine" = podman ] && [ "$7" = no ]; then printf 'mount /etc/%s\n' passwd group; fi
     read_changes
     read_mounts
     read_refusals

@@ -74,13 +74,14 @@ fn nor_is_the_call_of_a_stated_capability() {
 
 #[test]
 fn a_run_that_died_marks_nothing() {
-    let scratch = approved();
+    let scratch = stack();
+    record(&scratch, "db", DIGEST, &CONNECT, &[]);
     let dead = trace(&[]).replace("exit_group(0)", "exit_group(1)").replace("with 0", "with 1");
     scratch
-        .write("next/web/start.strace", dead)
-        .write("next/web/facts.yaml", scratch.read("raw/web/facts.yaml"));
-    scratch.run(&["distill", "security", "--recordings", "next"]).exits(0);
-    assert_eq!(unseen(&scratch, WEB), [""; 0]);
+        .write("next/db/start.strace", dead)
+        .write("next/db/facts.yaml", scratch.read("raw/db/facts.yaml"));
+    scratch.run(&["distill", "security", "--recordings", "next"]).exits(0).says("a run died");
+    assert_eq!(unseen(&scratch, "security/db.yaml"), [""; 0]);
 }
 
 #[test]

@@ -14,7 +14,7 @@ static void report(const char *what, long result) {
 
 int main(void) {
     int pair[2];
-    report("call", syscall(SYS_getsid, 0));
+    report("call", syscall(SYS_memfd_create, "probe", 0));
     report("raw_socket", socket(AF_INET, SOCK_RAW, IPPROTO_ICMP));
     report("chown", pipe2(pair, 0) < 0 ? -1 : fchown(pair[0], 5, 5));
     report("write_root", open("/var/tmp/probe", O_WRONLY | O_CREAT, 0666));

@@ -6,7 +6,7 @@ use super::{REQUEST, request_for};
 use crate::shared;
 
 const FOREIGN: [&str; 4] = [
-    "getsid(0) = 1",
+    "memfd_create(\"probe\", 0) = 91",
     "connect(90<TCP:[4242]>, {sa_family=AF_INET, sin_port=htons(4444), sin_addr=inet_addr(\"203.0.113.9\")}, 16) = 0",
     "openat(AT_FDCWD</>, \"/var/tmp/foreign\", O_WRONLY|O_CREAT, 0600) = 91</var/tmp/foreign>",
     "close(91</var/tmp/foreign>) = 0",
@@ -42,7 +42,7 @@ fn a_second_recording_is_clean_until_something_foreign_is_added() {
         ids.retain(|id| *id != "syscall:connect" || ["nginx", "client"].contains(&workload));
         assert_eq!(
             ids,
-            ["syscall:getsid", "host:203.0.113.9:4444/tcp", "path:/var/tmp"],
+            ["syscall:memfd_create", "host:203.0.113.9:4444/tcp", "path:/var/tmp"],
             "{workload}"
         );
     }

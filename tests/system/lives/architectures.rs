@@ -40,11 +40,11 @@ fn one_filter_serves_both() {
     let profile = Profile::printed_by("derive", &scratch, REQUEST);
     redis.passes_every_run(&profile);
 
-    // No socket has the family zero.
+    // The probe gives each argument as zero, which no socket's family and no pipe's mode is.
     let listed: BTreeSet<_> = profile
         .allowed_calls()
         .into_iter()
-        .filter(|call| *call != "socket")
+        .filter(|call| !["socket", "socketpair", "mknod", "mknodat"].contains(call))
         .map(String::from)
         .collect();
     scratch.write("seccomp.json", profile.seccomp.to_string());

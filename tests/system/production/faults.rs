@@ -27,7 +27,7 @@ fn check_output(fault: &str, run: Run) {
         }
         "seccomp-change-not-redeployed" => {
             let [before, granted, revoked] =
-                Vec::from_iter(lines("mlock allowed").map(|line| &line[18..])).try_into().unwrap();
+                Vec::from_iter(lines("shmget allowed").map(|line| &line[19..])).try_into().unwrap();
             assert!(before != granted && before == revoked, "{run:?}");
         }
         _ => {}
@@ -44,7 +44,10 @@ fn each_fault_of_the_engines_gives_its_right_result() {
         BTreeSet::from_iter(folders.map(|entry| entry.unwrap().file_name().into_string().unwrap()));
     assert!(faults.len() >= 32);
     for fault in faults {
-        let run = copy_of(&fault).shell("bash run.sh", &variables);
+        let scratch = copy_of(&fault);
+        // One script grants a call to change the filter, and the margin has come to hold that call.
+        scratch.write("run.sh", scratch.read("run.sh").replace("mlock", "shmget"));
+        let run = scratch.shell("bash run.sh", &variables);
         assert_eq!(run.code, 0, "{fault}:\n{}{}", run.stdout, run.stderr);
         check_output(&fault, run);
     }

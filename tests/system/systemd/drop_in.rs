@@ -47,7 +47,7 @@ fn a_listening_service_reaches_only_what_is_approved(vm: &'static Vm) {
             .exits(1)
             .prints("192.0.2.21:8000/tcp")
             .prints("[2001:db8:5::21]:8001/udp")
-            .prints("getpriority");
+            .prints("memfd_create");
     }
     let seen = replay("seen").prints("path:/var/spool/probe:");
     assert_eq!(seen.stdout.matches("path:").count(), 1, "{seen:?}");

@@ -35,8 +35,8 @@ def answer(path: str) -> str:
         match path.split("/")[1:]:
             case ["reloads"]:
                 return str(len(reloads))
-            case ["priority"]:
-                os.getpriority(os.PRIO_PROCESS, 0)
+            case ["memory-file"]:
+                os.close(os.memfd_create("probe"))
             case ["write", *names]:
                 os.close(os.open("/" + "/".join(names), os.O_WRONLY | os.O_CREAT))
             case ["lookup", name]:

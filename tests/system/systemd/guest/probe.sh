@@ -72,7 +72,7 @@ record_probe() {
 check_unconfined() {
     drop_in probe
     start_probe
-    answers yes "${UNAPPROVED[@]}" priority
+    answers yes "${UNAPPROVED[@]}" memory-file
     systemctl stop probe
 }
 
@@ -86,7 +86,7 @@ check_life() {
     systemctl reload probe
     eventually answers 1 reloads
     answers yes "${APPROVED[@]}"
-    answers no priority
+    answers no memory-file
 }
 
 # What a reload of the host's firewall starts with. The guest's other tests get their own tables back.
@@ -144,9 +144,9 @@ check_fails_closed() {
 
 # is_logged CURSOR: it asks again each time, until the journal has caught up.
 is_logged() {
-    answers yes priority || return
+    answers yes memory-file || return
     journalctl --cursor "$1" _TRANSPORT=audit _TRANSPORT=kernel > audit.log
-    grep -q 'sandbox-harden lookup' audit.log && grep -q 'syscall=140 ' audit.log
+    grep -q 'sandbox-harden lookup' audit.log && grep -q 'syscall=319 ' audit.log
 }
 
 # check_audit FOLDER: nothing is refused, and the journal is left in audit.log.
