@@ -70,7 +70,7 @@ impl Workspace {
                 .all(|one| old.life.signals_received.contains_key(one))
             || (new.life.restarts.count > 0 && old.life.restarts.count == 0)
             || (new.life.reruns.count > 0 && old.life.reruns.count == 0)
-            || !new.life.folders.keys().all(|one| old.life.folders.contains_key(one))
+            || (!new.life.folders.is_empty() && old.life.folders.is_empty())
             || (new.life.serves_clients() && !old.life.serves_clients())
             || (new.activity.names_programs() && !old.activity.names_programs()))
     }

@@ -62,6 +62,9 @@ struct Facts {
 impl Reader for Facts {
     fn read_line(&mut self, line: &str, place: Place<'_>, seen: &mut Observed<'_>) -> Result<()> {
         (seen.is_recording, seen.is_collected) = (true, true);
+        if line.trim().is_empty() {
+            return Ok(());
+        }
         let (word, value) = line.split_once(' ').unwrap_or((line, ""));
         if word == "guard" || word == "kernel" {
             return self.logs.read_line(value.as_bytes(), place, seen);

@@ -204,3 +204,10 @@ fn a_damaged_file_is_named_with_its_line() {
     scratch.write("seen/web.collected", "sandbox-harden collected 1\nreplica one\n");
     distill(&scratch).exits(2).says("cut short");
 }
+
+#[test]
+fn blank_lines_change_nothing() {
+    let scratch = in_production("added /srv/reports/may\n \n");
+    scratch.write("seen/web.collected", scratch.read("seen/web.collected") + "\n\n");
+    assert_eq!(blocked(&scratch), ["web/path:/srv/reports"]);
+}
