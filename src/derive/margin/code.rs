@@ -19,6 +19,8 @@ const C_LIBRARY: [&str; 6] = ["libc.so", "libc.musl", "libc-2.", "ld-linux", "ld
 pub struct ReachableCalls<'a> {
     files: BTreeMap<&'a AbsPath, &'a BTreeSet<String>>,
     pub calls: BTreeSet<Syscall>,
+    /// Whether no other program could run, so that the margin may be cut to `calls`.
+    pub is_all: bool,
 }
 
 impl<'a> ReachableCalls<'a> {
@@ -32,13 +34,17 @@ impl<'a> ReachableCalls<'a> {
         if inputs.behavior.life.has_unlisted_code {
             reasons.push("the trace does not name every file that ran".into());
         }
+        let is_read = reasons.is_empty();
         reasons.extend(other_programs(inputs));
-        if !reasons.is_empty() {
+        let is_all = reasons.is_empty();
+        if !is_all {
             let text = format!(
                 "The margin is not cut to what the code can call, since {}.",
                 short_list(reasons)
             );
             findings.push(Finding::on(Axis::Seccomp, text));
+        }
+        if !is_read {
             return None;
         }
         let files: BTreeMap<_, _> = readable(inputs).collect();
@@ -46,7 +52,7 @@ impl<'a> ReachableCalls<'a> {
         let mut paths = inputs.behavior.code.files.keys();
         let has_musl = paths.any(|path| path.as_str().contains("musl"));
         let calls = reachable_calls(functions, inputs.arch, has_musl);
-        Some(Self { files, calls })
+        Some(Self { files, calls, is_all })
     }
 
     /// A program that can start a process, and the function that does it.

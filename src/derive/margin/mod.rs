@@ -65,8 +65,9 @@ impl Bounds<'_> {
         }
     }
 
-    fn is_reachable(&self, call: Syscall) -> bool {
-        self.reach.as_ref().is_none_or(|reach| reach.calls.contains(&call))
+    /// The code that the margin is cut to.
+    fn cut(&self) -> Option<&ReachableCalls<'_>> {
+        self.reach.as_ref().filter(|reach| reach.is_all)
     }
 }
 
@@ -88,7 +89,7 @@ pub fn items(
     let mut granted = Calls::new();
     for (set, seen) in applying {
         let (kept, cut): (Calls, Calls) = (bounds.additions(set, Basis::Implied).into_iter())
-            .partition(|(call, _)| bounds.is_reachable(*call));
+            .partition(|(call, _)| bounds.cut().is_none_or(|reach| reach.calls.contains(call)));
         let part = MarginPart {
             name: set.name,
             reason: format!("it {}, so it will also {}", set.behavior, set.consequence),
@@ -103,7 +104,7 @@ pub fn items(
         }
         parts.push(part);
     }
-    if let Some(reach) = &bounds.reach {
+    if let Some(reach) = bounds.cut() {
         findings.push(reach.account_of_cut(parts.iter().map(|part| part.cut.len()).sum()));
     }
     parts.retain(|part| !part.calls.is_empty());
@@ -176,10 +177,11 @@ fn margin_item(calls: Calls, parts: Vec<MarginPart>) -> Item {
 /// An item for the calls that start a process, when a program imports such a function but no
 /// recording shows it used.
 fn starting_item(bounds: &Bounds<'_>) -> Option<Item> {
-    let (program, function) = bounds.reach.as_ref()?.starter(bounds.inputs)?;
+    let reach = bounds.reach.as_ref()?;
+    let (program, function) = reach.starter(bounds.inputs)?;
     let sets = MarginSet::all().iter().filter(|set| STARTING_SETS.contains(&set.name));
     let mut calls: Calls = sets.flat_map(|set| bounds.additions(set, Basis::Assumed)).collect();
-    calls.retain(|call, _| bounds.is_reachable(*call));
+    calls.retain(|call, _| reach.calls.contains(call));
     let clone = Syscall::named("clone").filter(|clone| calls.contains_key(clone))?;
     let reason = format!(
         "{program} imports {function}, so it may start a process, though no recording shows one; \

@@ -16,6 +16,11 @@ type Functions = Result<&'static str, Unreadable>;
 
 /// For a workload that writes files, and whose code is these files.
 fn proposal(files: &[(&str, Functions)]) -> Proposal {
+    beside(&[], files)
+}
+
+/// The same in an image that also holds these programs, which never ran.
+fn beside(idle: &[&str], files: &[(&str, Functions)]) -> Proposal {
     let mut request = Request::default();
     request.workload.reference = Some(WorkloadRef::SkillRef("app@1".into()));
     let mut behavior = Behavior { settled: Axis::iter().collect(), ..Behavior::default() };
@@ -35,7 +40,8 @@ fn proposal(files: &[(&str, Functions)]) -> Proposal {
             .files
             .insert(AbsPath::root().join(path), CodeFile { soname: None, functions });
     }
-    behavior.life.idle_programs = Some(BTreeSet::new());
+    behavior.life.idle_programs =
+        Some(idle.iter().map(|path| AbsPath::root().join(path)).collect());
     let target = Enforcer::new("test", |_, _, _| Vec::new());
     derive(
         &request,
@@ -98,4 +104,15 @@ fn a_program_that_can_start_a_process_is_asked_about_and_a_library_is_not() {
 
     let linked = proposal(&[("/app/run", Ok("rename")), ("/usr/lib/libbig.so.1", Ok("fork"))]);
     assert!(linked.item(&clone).is_none());
+}
+
+#[test]
+fn another_program_leaves_it_uncut_and_a_starter_is_still_asked_about() {
+    let files = [("/app/run", Ok("fork waitpid"))];
+    let uncut = beside(&["/bin/sh"], &files);
+    assert_eq!(margin(&uncut), margin(&proposal(&[])));
+    assert!(finding(&uncut, "not cut").contains("/bin/sh"));
+    let clone = ItemId::Call(Syscall::named("clone").unwrap());
+    assert_eq!(calls(uncut.item(&clone)), calls(proposal(&files).item(&clone)));
+    assert!(uncut.item(&clone).is_some());
 }
