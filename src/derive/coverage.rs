@@ -4,14 +4,12 @@ use std::collections::BTreeSet;
 
 use strum::{Display, EnumIter, IntoEnumIterator};
 
-use super::paths::foreseen::own_folders;
-use super::paths::placement::is_installed;
+use super::paths::foreseen::{contents, own_folders};
 use super::phrases::{count, list};
 use super::{Inputs, Item};
 use crate::catalog::WorkloadClass;
 use crate::evidence::{
     Behavior, Citation, Contents, Ending, Exit, Life, Ownership, Sightings, Signal,
-    is_named_for_code,
 };
 use crate::posture::AbsPath;
 
@@ -147,8 +145,7 @@ fn unwritten_folders(inputs: &Inputs<'_>, items: &[Item]) -> Vec<UnwrittenFolder
     });
     others
         .map(|(path, folder)| {
-            let is_for_code = is_named_for_code(path) || is_installed(path);
-            let holds = if is_for_code { Contents::Code } else { folder.holds };
+            let holds = contents(path, folder);
             UnwrittenFolder { path: path.clone(), ownership: folder.ownership, holds }
         })
         .collect()

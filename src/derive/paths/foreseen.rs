@@ -96,12 +96,13 @@ pub fn own_folders<'a>(inputs: &Inputs<'a>) -> impl Iterator<Item = (&'a AbsPath
 }
 
 /// Packages install code under /usr and settings under /etc, whoever owns the folder.
+pub fn contents(path: &AbsPath, folder: &Folder) -> Contents {
+    if is_named_for_code(path) || is_installed(path) { Contents::Code } else { folder.holds }
+}
+
 fn is_made_for_it(path: &AbsPath, folder: &Folder) -> bool {
     let Ownership { uid, gid, .. } = folder.ownership;
-    folder.holds == Contents::Nothing
-        && (uid, gid) != (0, 0)
-        && !is_named_for_code(path)
-        && !is_installed(path)
+    contents(path, folder) == Contents::Nothing && (uid, gid) != (0, 0)
 }
 
 /// The mount may hide it, and a grant inside one leaves all of that mount writable.

@@ -17,5 +17,6 @@ pub use self::read::Networks;
 const VOLUME_SCRIPT: (&str, &str) = ("volume.sh", include_str!("volume.sh"));
 
 /// What `collect` reads any container with.
+const MOUNTS_SCRIPT: (&str, &str) = ("mounts.sh", include_str!("mounts.sh"));
 const COLLECT_SCRIPT: (&str, &str) = ("collect-containers.sh", include_str!("collect.sh"));
 const CHANGES_SCRIPT: (&str, &str) = ("changes.awk", include_str!("changes.awk"));

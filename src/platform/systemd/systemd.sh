@@ -216,7 +216,7 @@ ids_of() (
     echo "$user:$group"
 )
 
-# The programs and libraries that ran, as a tar: the code cuts the margin.
+# The programs and libraries that ran, as a tar: it shows their file capabilities and what they can call.
 keep_code() {
     sed -n -e 's/^[0-9 ]*execve("\(\/[^"]*\)".*/\1/p' \
         -e 's/^[0-9 ]*mmap(.*PROT_EXEC.*, [0-9]*<\(\/[^>]*\)>, .*/\1/p' "$1"/*.strace | sort -u |

@@ -31,7 +31,7 @@ remove_idle() {
     [ ! -s "$state/idle" ] || remove_container $(cat "$state/idle")
 }
 
-# Gives workload $1 the files of image $2. They settle the capabilities, and the code cuts the margin.
+# Gives workload $1 the files of image $2. They settle the capabilities, and show what the code can call.
 keep_image() (
     make_raw_folder
     mkdir -p "$raw/images"

@@ -2,15 +2,11 @@
 
 use crate::baseline::Baseline;
 use crate::input::{NamedFile, Result};
-use crate::platform::container::{CHANGES_SCRIPT, COLLECT_SCRIPT, VOLUME_SCRIPT};
+use crate::platform::container::{CHANGES_SCRIPT, COLLECT_SCRIPT, MOUNTS_SCRIPT, VOLUME_SCRIPT};
 use crate::recorder::Runner;
 
 pub const COMPOSE: Runner = Runner {
-    scripts: &[
-        VOLUME_SCRIPT,
-        ("mounts.sh", include_str!("../mounts.sh")),
-        ("override.sh", include_str!("override.sh")),
-    ],
+    scripts: &[VOLUME_SCRIPT, MOUNTS_SCRIPT, ("override.sh", include_str!("override.sh"))],
     collector: &[("collector.sh", include_str!("collector.sh")), COLLECT_SCRIPT, CHANGES_SCRIPT],
     flag_for,
     is_one_stack: true,

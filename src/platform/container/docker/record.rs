@@ -2,15 +2,11 @@
 
 use crate::baseline::Baseline;
 use crate::input::{NamedFile, Result, Text};
-use crate::platform::container::{CHANGES_SCRIPT, COLLECT_SCRIPT, VOLUME_SCRIPT};
+use crate::platform::container::{CHANGES_SCRIPT, COLLECT_SCRIPT, MOUNTS_SCRIPT, VOLUME_SCRIPT};
 use crate::recorder::Runner;
 
 pub const DOCKER: Runner = Runner {
-    scripts: &[
-        VOLUME_SCRIPT,
-        ("mounts.sh", include_str!("../mounts.sh")),
-        ("stand-in.sh", include_str!("stand-in.sh")),
-    ],
+    scripts: &[VOLUME_SCRIPT, MOUNTS_SCRIPT, ("stand-in.sh", include_str!("stand-in.sh"))],
     collector: &[("collector.sh", include_str!("collector.sh")), COLLECT_SCRIPT, CHANGES_SCRIPT],
     flag_for: bare_if_a_script,
     settings: |_, baseline| {
