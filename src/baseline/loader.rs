@@ -29,13 +29,15 @@ pub struct Loader {
     pub referred: Vec<PathBuf>,
     pub profiles: Vec<SeccompFile>,
     pub trees: Trees,
+    /// The folder whose files are being read.
+    pub folder: Option<String>,
     files_read: usize,
 }
 
 impl Loader {
     pub fn new(arch: Arch, name: Option<String>, trees: Trees) -> Self {
         let (inputs, referred, profiles) = Default::default();
-        Self { arch, name, inputs, referred, profiles, trees, files_read: 0 }
+        Self { arch, name, inputs, referred, profiles, trees, folder: None, files_read: 0 }
     }
 
     pub fn text(&mut self, file: &NamedFile) -> Result<Text> {

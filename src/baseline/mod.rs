@@ -1,6 +1,7 @@
 //! The sandbox that a workload has today, and what every platform's reader shares in order to fill it in.
 
 pub mod addresses;
+pub mod affixes;
 pub mod exposures;
 pub mod image;
 pub mod loader;

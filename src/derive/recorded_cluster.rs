@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::baseline::affixes::Affixes;
 use crate::baseline::{Baseline, ClusterService};
 use crate::evidence::Behavior;
 use crate::input::{Cluster, Recorded};
@@ -105,14 +106,8 @@ pub fn neighbour<'a>(
     names.find_map(|name| beside().find(|one| one.name == name)).or_else(only)
 }
 
-/// `name` with the prefix or the suffix that `here` has in place of that of `there`.
-fn respellings(name: &str, there: &str, here: &str) -> Vec<String> {
-    let [name, there, here] = [name, there, here].map(|name| Vec::from_iter(name.split('-')));
-    let is_same = |(one, other): &(&&str, &&str)| one == other;
-    let start = there.iter().zip(&here).take_while(is_same).count();
-    let end = there.iter().rev().zip(here.iter().rev()).take_while(is_same).count();
-    let rest = name.strip_prefix(&there[..there.len() - end]);
-    let prefixed = rest.map(|rest| [&here[..here.len() - end], rest].concat());
-    let suffixed = name.strip_suffix(&there[start..]).map(|rest| [rest, &here[start..]].concat());
-    prefixed.into_iter().chain(suffixed).map(|words| words.join("-")).collect()
+/// `name` with the prefix and the suffix that `here` has in place of those of `there`.
+fn respellings(name: &str, there: &str, here: &str) -> impl Iterator<Item = String> {
+    let all = Affixes::between(there, here).into_iter().chain([Affixes::of_prefix(there, here)]);
+    all.filter_map(move |affixes| affixes.respell(name))
 }

@@ -1,6 +1,6 @@
 //! How a deployment departs from an approved profile.
 
-use crate::baseline::{Baseline, Exposure, ExposureKind, Platform};
+use crate::baseline::{Baseline, Exposure, ExposureKind, Mount, MountKind, Platform};
 use crate::catalog::Syscall;
 use crate::derive::phrases::short_list;
 use crate::derive::{HostGrant, ItemId, SHARED_MEMORY};
@@ -20,10 +20,11 @@ pub struct Comparison<'a> {
 pub type Clause = String;
 
 impl Comparison<'_> {
-    /// Everything in which it allows more, each with the item that would grant that where there is one.
+    /// Everything in which it allows more or loses data, each with the item that would grant that where there is one.
     pub fn looser(&self) -> Vec<(Option<ItemId>, Clause)> {
         let mut looser = self.on_the_axes();
-        let others = self.readonly_lost().into_iter().chain(self.exposures());
+        let others =
+            [self.readonly_lost(), self.storage_lost(), self.exposures()].concat().into_iter();
         looser.extend(others.map(|clause| (None, clause)));
         looser
     }
@@ -120,6 +121,22 @@ impl Comparison<'_> {
         let closed =
             closed.filter(is_left_open).filter(|path| !found.readonly_paths.contains(*path));
         lost.chain(closed).map(|path| format!("may write to {path}")).collect()
+    }
+
+    /// A scratch mount allows the same writes as a volume, and forgets them.
+    fn storage_lost(&self) -> Vec<Clause> {
+        let is_on_scratch = |approved: &&Mount| {
+            let holders =
+                self.found.mounts.iter().filter(|one| approved.target.is_within(&one.target));
+            let innermost = holders.max_by_key(|one| one.target.as_str().len());
+            innermost.is_some_and(|one| one.kind == MountKind::Tmpfs && !one.readonly)
+        };
+        let approved = self.export.unwrap_or(&self.profile.proposal.baseline).mounts.iter();
+        let lasting = approved
+            .filter(|one| matches!(one.kind, MountKind::Volume | MountKind::Bind) && !one.readonly);
+        let told =
+            |one: &Mount| format!("has scratch space in place of the volume at {}", one.target);
+        lasting.filter(is_on_scratch).map(told).collect()
     }
 
     /// The user, which the recording may show where no file does.

@@ -1,6 +1,8 @@
-//! What only a pod is asked: which profile it names, and in which order its init containers run.
+//! What only a pod is asked: which profile it names, how many share its claims, and in which order its init
+//! containers run.
 
-use crate::baseline::{Baseline, NamedFilter};
+use crate::baseline::{Baseline, Copies, Mount, MountKind, NamedFilter};
+use crate::derive::phrases::short_list;
 use crate::posture::Axis;
 
 /// A lone profile among the files is not in force merely by lying there, and a name does not show what a
@@ -35,6 +37,22 @@ pub fn stand_in(found: &Baseline, export: &Baseline) -> Option<String> {
         format!(
             "It runs under the seccomp profile {}, and not the approved {}.",
             own.path, approved.path
+        )
+    })
+}
+
+/// Each replica had files of its own before the export gave the pod a claim.
+pub fn shared_claim(found: &Baseline, export: &Baseline, reviewed: &Baseline) -> Option<String> {
+    let (pod, approved) = found.deployment.pod().zip(export.deployment.pod())?;
+    let is_ours = |one: &&Mount| {
+        one.kind == MountKind::Volume && reviewed.mounts.iter().all(|own| own.target != one.target)
+    };
+    let paths = Vec::from_iter(export.mounts.iter().filter(is_ours).map(|one| &one.target));
+    let is_scaled = approved.copies == Copies::One && pod.copies != Copies::One;
+    (is_scaled && !approved.is_helm_hook && !paths.is_empty()).then(|| {
+        format!(
+            "has several replicas share {}, whose claim was exported for one",
+            short_list(paths)
         )
     })
 }

@@ -127,7 +127,7 @@ pub struct PodMount {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Manifest {
     pub file: NamedFile,
-    /// All its objects stand in earlier files too.
+    /// Other files hold the base of each of its objects.
     pub is_patch: bool,
     /// Its workloads and Services.
     pub objects: Vec<ObjectName>,

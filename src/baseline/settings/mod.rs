@@ -110,14 +110,15 @@ impl Settings {
         self.parts.insert(part.into());
     }
 
-    /// Adds what else each value may be called, given its key.
-    pub fn add_spellings(&mut self, spellings: impl Fn(&str, &str) -> Vec<String>) {
+    /// Lets each value pass for any of `approved` that `is_same`, which is given the key and the two values.
+    pub fn respell_as(&mut self, approved: &Self, is_same: impl Fn(&str, &str, &Word) -> bool) {
         for (name, Setting { words, part, .. }) in &mut self.entries {
             let of_part = part.as_ref().and_then(|part| name.strip_suffix(&format!(" of {part}")));
+            let known = approved.entries.get(name).map_or(&[][..], |setting| &setting.words);
             for word in words {
-                for spelling in spellings(of_part.unwrap_or(name), word.value()) {
-                    *word = std::mem::take(word).also(|_| Some(spelling));
-                }
+                let key = of_part.unwrap_or(name);
+                let own = known.iter().find(|own| is_same(key, word.value(), own));
+                *word = std::mem::take(word).also(|_| Some(own?.value().into()));
             }
         }
     }

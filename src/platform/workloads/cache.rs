@@ -76,7 +76,8 @@ impl Cache {
 fn read(named: &[NamedFile], trees: &Trees) -> Result<Read> {
     let (mut files, mut loader, mut inputs) = (Files::default(), any_loader(trees), Vec::new());
     for file in named {
-        if file.path.is_dir() {
+        loader.folder = file.path.is_dir().then(|| file.name.clone());
+        if loader.folder.is_some() {
             add_manifests(file, &mut files, &mut inputs, &mut loader)?;
             continue;
         }

@@ -11,10 +11,11 @@ fn chart(release: &str, namespace: &str) -> [Value; 2] {
     let name = |part: &str| format!("{release}-{part}");
     let metadata = |part| json!({"name": name(part), "namespace": namespace});
     let labels = |part| json!({"app": part, "app.kubernetes.io/instance": release});
+    let args = [format!("--db={}.{namespace}.svc:5432", name("db")), "--mode=fast".into()];
     let pod = json!({
         "serviceAccountName": name("app"),
         "initContainers": [{"name": "migrate", "image": "tool"}, {"name": "fetch", "image": "tool"}],
-        "containers": [{"name": "app", "image": "app:1", "volumeMounts": [{"name": "conf", "mountPath": "/conf"}]}],
+        "containers": [{"name": "app", "image": "app:1", "args": args, "volumeMounts": [{"name": "conf", "mountPath": "/conf"}]}],
         "volumes": [{"name": "conf", "secret": {"secretName": name("conf"), "defaultMode": "0440"}}],
     });
     let template = json!({"metadata": {"labels": labels("app")}, "spec": pod});
@@ -86,6 +87,7 @@ impl Approved {
         let text = json!(objects).to_string().replace("\"old-", &format!("\"{prefix}-"));
         let text =
             text.replace("\"old\"", &format!("\"{prefix}\"")).replace("\"shop\"", "\"prod\"");
+        let text = text.replace("=old-db.shop.", &format!("={prefix}-db.prod."));
         let renamed: Vec<Value> = serde_json::from_str(&text).unwrap();
         // Every release has the same profiles.
         let each = renamed.into_iter().zip(objects);
@@ -212,6 +214,9 @@ fn another_release_or_namespace_passes_under_its_names_and_any_other_change_fail
     let text = json!(approved.released_as("new", &objects)).to_string();
     for (from, to, said) in [
         ("\"serviceAccountName\":\"new-app\"", "\"serviceAccountName\":\"new-admin\"", "new-admin"),
+        ("=new-db.", "=new-vault.", "args"),
+        (".prod.svc", ".billing.svc", "args"),
+        ("--mode=fast", "--mode=new-fast", "args"),
         ("\"new-conf\"", "\"other-conf\"", "other-conf"),
         ("\"app\":\"db\"", "\"app\":\"vault\"", "may reach pods app=vault"),
         ("\"readOnlyRootFilesystem\":true", "\"readOnlyRootFilesystem\":false", "may write to /"),
@@ -316,4 +321,41 @@ fn another_order_of_init_containers_reopens_the_sign_off() {
     let text = scratch.read("all.json").replace("migrate", "X").replace("fetch", "migrate");
     scratch.write("all.json", text.replace('X', "fetch"));
     assert_eq!(scratch.items(REQUEST)["signoff:profile"]["status"], "stale");
+}
+
+#[test]
+fn a_suffix_passes_as_a_prefix_does() {
+    let approved = Approved::new();
+    let mut text = json!(approved.with(std::slice::from_ref(&approved.workload))).to_string();
+    for name in ["old-app", "old-conf", "old-db"] {
+        text = text.replace(&format!("\"{name}\""), &format!("\"{name}-v2\""));
+    }
+    let check = |text: &str| approved.check(&serde_json::from_str::<Vec<_>>(text).unwrap());
+    check(&text).exits(0).prints("deployed as the Deployment old-app-v2");
+    check(&text.replace("old-conf-v2", "old-conf-v3")).exits(1).prints("old-conf-v3");
+}
+
+#[test]
+fn a_claim_is_neither_replaced_by_scratch_space_nor_shared_by_replicas() {
+    let approved = Approved::new();
+    let mut workload = approved.workload.clone();
+    let volume = &mut workload["spec"]["template"]["spec"]["volumes"][1];
+    assert!(volume["persistentVolumeClaim"].is_object());
+    *volume = json!({"name": volume["name"], "emptyDir": {}});
+    for object in [pod_of(&workload, "a", DIGEST), workload] {
+        let said = "has scratch space in place of the volume at /var/lib/app";
+        approved.check(&approved.with(&[object])).exits(1).prints(said);
+    }
+
+    let shared = "has several replicas share /var/lib/app";
+    for (replicas, status, said) in [(0, 0, "passed"), (1, 0, "passed"), (3, 1, shared)] {
+        let mut workload = approved.workload.clone();
+        workload["spec"]["replicas"] = replicas.into();
+        approved.check(&approved.with(&[workload])).exits(status).prints(said);
+    }
+    let scaler = json!({
+        "apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "app"},
+        "spec": {"scaleTargetRef": {"kind": "Deployment", "name": "old-app"}},
+    });
+    approved.check(&approved.with(&[approved.workload.clone(), scaler])).exits(1).prints(shared);
 }

@@ -79,8 +79,9 @@ impl Cluster {
                 && container(one, pod).is_some()
         };
         let has_labels = pod.kind != "Pod" && !pod.selector.0.is_empty();
-        let strays =
-            Vec::from_iter(self.objects.values().filter(|one| has_labels && is_a_stray(one)));
+        let strays = Vec::from_iter(
+            self.objects.merged.values().filter(|one| has_labels && is_a_stray(one)),
+        );
         if found.is_empty() {
             let unnamed = Group { name: name.into(), namespace: None, members: Vec::new() };
             found.push((Renaming::default(), unnamed));
@@ -106,7 +107,7 @@ impl Cluster {
 
     fn groups(&self, pod: &Pod) -> Vec<Group<'_>> {
         let mut groups = IndexMap::<_, Vec<_>>::new();
-        for object in self.objects.values().filter(|object| object.template.is_some()) {
+        for object in self.objects.merged.values().filter(|object| object.template.is_some()) {
             let name = match object.kind == pod.kind {
                 true => Some(object.name.clone()),
                 false => object.is_a_live_pod().then(|| self.owner_of(object, &pod.kind)).flatten(),
@@ -135,7 +136,9 @@ impl Cluster {
         if own_kind == kind {
             return Some(name.clone());
         }
-        if let Some((above, name)) = self.find(owner.clone(), pod).and_then(Object::controller) {
+        if let Some((above, name)) =
+            self.objects.find(owner.clone(), pod).and_then(Object::controller)
+        {
             return (above == kind).then_some(name);
         }
         let (start, end) = name.rsplit_once('-')?;
@@ -154,7 +157,7 @@ impl Group<'_> {
     }
 }
 
-/// The workloads that are the reviewed one but for a prefix or a release. Of several, those most like it.
+/// The workloads that are the reviewed one but for a prefix, a suffix or a release. Of several, those most like it.
 fn renamed<'a>(
     groups: impl Iterator<Item = Group<'a>>,
     reviewed: &Baseline,

@@ -5,6 +5,7 @@ pub mod crictl;
 mod delegate;
 mod installer;
 mod instances;
+mod layers;
 mod object;
 mod patch;
 mod pod;
@@ -21,42 +22,34 @@ use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-
+use self::layers::{Layered, Place};
 use self::object::{CONTAINER_LISTS, Object};
 use self::workload::PodContainer;
 use crate::baseline::loader::{Candidate, Loader, SeccompFile};
 use crate::baseline::{Baseline, ClusterService, Deployment, Manifest, Origin, Platform};
 use crate::catalog::Engine;
 use crate::derive::phrases::sentence;
-use crate::input::document::{Node, Value};
+use crate::input::document::Node;
 use crate::input::{Error, NamedFile, Result};
 use crate::platform::{Instance, Listed, Role, Shared, Source};
 
 pub use self::delegate::Delegate;
 pub use self::object::holds_a_pod;
-pub use self::renaming::{RELEASE_LABELS, Renaming};
+pub use self::renaming::{RELEASE_LABELS, ROLE_LABELS, Renaming};
 pub use self::selector::{CILIUM_NAMESPACE, CILIUM_NAMESPACE_LABELS, is_of_a_release};
-
-/// How often one object may be given again.
-const MOST_PATCHES: usize = 32;
 
 #[derive(Clone, Default)]
 pub struct Cluster {
-    /// By kind and name; those of one name differ in their namespace.
-    objects: IndexMap<Key, Object>,
-    /// For each kind and name: the last one's namespace, how often it was repeated, and its file's place.
-    latest: HashMap<(String, String), (Option<String>, usize, usize)>,
+    objects: Layered,
+    files_read: usize,
     delegates: Vec<Delegate>,
-    manifests: Vec<Manifest>,
+    /// Each with its file's position. Which are patches is known only once all are read.
+    manifests: Vec<(usize, Manifest)>,
     /// Worked out once for all the workloads of a project.
     shared: OnceCell<Around>,
     /// The positions of the objects that bear on a workload: no test, and nothing that a workload has made.
     standing: OnceCell<Vec<usize>>,
 }
-
-/// The number tells apart the objects that have no name of their own.
-type Key = (String, String, Option<String>, usize);
 
 type Around = (Arc<[ClusterService]>, Arc<[Manifest]>);
 
@@ -98,7 +91,7 @@ impl Source for Cluster {
     }
 
     fn role(&self) -> Option<Role> {
-        (!self.objects.is_empty()).then_some(Role::Objects)
+        (!self.objects.merged.is_empty()).then_some(Role::Objects)
     }
 
     fn list(&self, _: &Shared, _: &mut Loader) -> Result<Vec<Listed>> {
@@ -126,7 +119,9 @@ impl Cluster {
         let stands_alone = objects.iter().all(|object| object.template.is_none());
         let is_deployable = objects.iter().any(|object| !object.name.is_empty());
         objects.iter().try_for_each(|object| installer::add_profiles(object, loader))?;
-        let known = (self.objects.len(), loader.profiles.len());
+        let known_profiles = loader.profiles.len();
+        let place = Place { file: self.files_read, folder: loader.folder.clone() };
+        self.files_read += 1;
         let names = objects.iter().filter_map(workload::name_of).collect();
         for object in objects {
             if object.kind == "SeccompProfile" {
@@ -143,86 +138,52 @@ impl Cluster {
                 ));
             } else {
                 self.delegates.extend(Delegate::of(&object.root));
-                self.insert(object)?;
+                self.objects.insert(object, &place)?;
             }
         }
-        let is_patch = known == (self.objects.len(), loader.profiles.len());
+        let is_patch = known_profiles == loader.profiles.len();
         let manifest = Manifest { file: file.clone(), is_patch, objects: names };
-        self.manifests.extend(is_deployable.then_some(manifest));
+        self.manifests.extend(is_deployable.then_some((place.file, manifest)));
         Ok(())
     }
 
-    /// A workload given again is a patch; anything else given again replaces the first.
-    fn insert(&mut self, mut object: Object) -> Result<()> {
-        // Knative's Service is not the core one of the same name.
-        let is_knative = object.kind == "Service" && object.template.is_some();
-        let kind = if is_knative { "KnativeService" } else { &object.kind };
-        let identity = (kind.to_string(), object.name.clone());
-        let (mut namespace, mut repeats) = (object.namespace.clone(), 0);
-        if object.root.at("metadata.name").is_null() && self.latest.contains_key(&identity) {
-            self.objects.insert((identity.0, identity.1, namespace, self.objects.len()), object);
-            return Ok(());
-        }
-        // A patch may leave out the namespace. In one file, such a namesake is another object.
-        let own_file = self.manifests.len();
-        if let Some((earlier, count, file)) = self.latest.get(&identity)
-            && (*earlier == namespace
-                || (*file != own_file && (earlier.is_none() || namespace.is_none())))
-        {
-            (namespace, repeats) = (earlier.clone(), count + 1);
-        }
-        if repeats > MOST_PATCHES {
-            return Err(object.root.error(
-                format!("the object is given over the limit of {MOST_PATCHES} times"),
-                "give each object its own name",
-            ));
-        }
-        self.latest.insert(identity.clone(), (namespace.clone(), repeats, own_file));
-        let key = (identity.0, identity.1, namespace, 0);
-        let earlier = self.objects.get(&key).filter(|earlier| earlier.template.is_some());
-        if earlier.is_some() || object.template.is_some() {
-            let base = earlier
-                .map_or_else(|| object.root.with(Value::Null), |earlier| earlier.root.clone());
-            object = Object::new(patch::apply(&base, &object.root)?)?;
-        }
-        self.objects.insert(key, object);
-        Ok(())
-    }
-
-    /// The object of this kind and name that `near` could refer to.
-    fn find(&self, (kind, name): (String, String), near: &Object) -> Option<&Object> {
-        let mut key = (kind, name, near.namespace.clone(), 0);
-        self.objects.get(&key).or_else(|| {
-            key.2 = self.latest.get(&(key.0.clone(), key.1.clone()))?.0.clone();
-            self.objects.get(&key).filter(|found| found.may_share_namespace(near))
-        })
+    fn manifests(&self) -> Arc<[Manifest]> {
+        let bases = self.objects.files_with_a_base();
+        let each = self.manifests.iter().map(|(file, manifest)| Manifest {
+            is_patch: manifest.is_patch && !bases.contains(file),
+            ..manifest.clone()
+        });
+        each.collect()
     }
 
     /// Whether it is a workload's own pod, revision or run. What an operator makes is a workload itself.
     fn is_derived(&self, object: &Object) -> bool {
         object.controller().is_some_and(|owner| {
             (object.kind == "Pod" && ["ReplicaSet", "Job"].contains(&owner.0.as_str()))
-                || self.find(owner, object).is_some_and(|owner| holds_a_pod(&owner.root))
+                || self.objects.find(owner, object).is_some_and(|owner| holds_a_pod(&owner.root))
         })
     }
 
     fn standing(&self) -> Vec<&Object> {
         let is_standing =
             |one: &Object| one.template.is_none() || !(one.is_a_test() || self.is_derived(one));
-        let find =
-            || Vec::from_iter((0..self.objects.len()).filter(|at| is_standing(&self.objects[*at])));
-        self.standing.get_or_init(find).iter().map(|at| &self.objects[*at]).collect()
+        let find = || {
+            Vec::from_iter(
+                (0..self.objects.merged.len()).filter(|at| is_standing(&self.objects.merged[*at])),
+            )
+        };
+        self.standing.get_or_init(find).iter().map(|at| &self.objects.merged[*at]).collect()
     }
 
     /// The object of `NAMESPACE/KIND/NAME/CONTAINER`. The gate asks for each of a cluster's pods in this way.
     fn picked(&self, pick: &str) -> Option<&Object> {
         let [namespace, kind, name, _] = Vec::from_iter(pick.split('/')).try_into().ok()?;
-        self.objects.get(&(kind.into(), name.into(), Some(namespace.into()), 0))
+        self.objects.merged.get(&(kind.into(), name.into(), Some(namespace.into()), 0))
     }
 
     /// Files that only point at what is deployed hold nothing to read.
     fn check_is_rendered(&self) -> Result<()> {
-        let has_workload = || self.objects.values().any(|object| holds_a_pod(&object.root));
+        let has_workload = || self.objects.merged.values().any(|object| holds_a_pod(&object.root));
         self.delegates.first().filter(|_| !has_workload()).map_or(Ok(()), |one| Err(one.unread()))
     }
 
@@ -245,8 +206,9 @@ impl Cluster {
             let mut pod = target.pod(&objects)?;
             baseline.settings = target.settings(&objects, !pod.injectors.is_empty());
             let shared = || {
-                let deployed = Vec::from_iter(self.objects.values().filter(|one| !one.is_a_test()));
-                (services::read(&deployed).into(), self.manifests.as_slice().into())
+                let deployed =
+                    Vec::from_iter(self.objects.merged.values().filter(|one| !one.is_a_test()));
+                (services::read(&deployed).into(), self.manifests())
             };
             (pod.services, pod.manifests) = self.shared.get_or_init(shared).clone();
             if !pod.has_host_network {
@@ -268,7 +230,8 @@ impl Cluster {
     /// Each container and init container, but not those of a workload's own pods and revisions.
     fn containers(&self) -> Result<Vec<Listed>> {
         self.check_is_rendered()?;
-        let mut targets = targets(self.objects.values(), |list, _| list != "ephemeralContainers")?;
+        let mut targets =
+            targets(self.objects.merged.values(), |list, _| list != "ephemeralContainers")?;
         targets.retain(|target| !target.object.is_a_test());
         if targets.iter().any(|target| !self.is_derived(target.object)) {
             targets.retain(|target| !self.is_derived(target.object));
@@ -295,7 +258,7 @@ impl Cluster {
     /// How many workloads have each name.
     fn namesakes(&self) -> HashMap<&str, usize> {
         let mut namesakes = HashMap::new();
-        for object in self.objects.values().filter(|object| object.template.is_some()) {
+        for object in self.objects.merged.values().filter(|object| object.template.is_some()) {
             *namesakes.entry(object.name.as_str()).or_default() += 1;
         }
         namesakes
@@ -305,7 +268,8 @@ impl Cluster {
     fn candidates(&self, wanted: Option<&str>) -> Result<Vec<Candidate<PodContainer<'_>>>> {
         let picked = wanted.and_then(|wanted| self.picked(wanted));
         let namesakes = if picked.is_some() { HashMap::new() } else { self.namesakes() };
-        let objects = picked.map_or_else(|| self.objects.values().collect(), |one| vec![one]);
+        let objects =
+            picked.map_or_else(|| self.objects.merged.values().collect(), |one| vec![one]);
         let mut targets = targets(objects.into_iter(), |list, has_main| {
             list == "containers" || wanted.is_some() || !has_main
         })?;

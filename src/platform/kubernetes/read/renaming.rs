@@ -1,14 +1,29 @@
 //! How the names of one deployment of a chart or a base map to those of the one that was reviewed.
 //!
-//! A release or an overlay puts its prefix before the names of its objects, and its own name in labels.
-//! Only those values may differ, and only by that prefix.
+//! A release or an overlay puts its prefix or suffix around the names of its objects, and its own name in labels.
+//! Only those values may differ, and only by that.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::baseline::affixes::Affixes;
 use crate::baseline::{Baseline, Labels, NAMESPACE_NAME_LABEL, Peer, Requirement, Selector};
+use crate::input::fixed_regex;
 use crate::posture::{Destination, Egress, Host};
 
 /// The labels in which charts give the release's name.
 pub const RELEASE_LABELS: [&str; 2] = ["app.kubernetes.io/instance", "release"];
 const CHART_LABELS: [&str; 2] = ["app.kubernetes.io/name", "app"];
+/// The labels in which charts say what an object is.
+pub const ROLE_LABELS: [&str; 4] =
+    ["app.kubernetes.io/name", "app.kubernetes.io/component", "app", "component"];
+
+/// The settings whose text may name another object of the release, by a part of their keys.
+const TEXTS: [&str; 3] = ["args", "command", "environment["];
+
+static NAME_OR_SIGN: LazyLock<Regex> =
+    LazyLock::new(|| fixed_regex(r"(?s)[[:alnum:]][[:alnum:]-]*|."));
 
 /// The ends of the settings that name another object of the release.
 const REFERENCES: [&str; 8] = [
@@ -27,9 +42,12 @@ pub type Named<'a> = (&'a str, &'a Labels);
 
 #[derive(Clone, Debug, Default)]
 pub struct Renaming {
-    /// Each as it is deployed, and as it was reviewed. The first are the workload's names.
-    pairs: Vec<(String, String)>,
-    /// How many words at the end the two names share.
+    /// Each leads from a name as it is deployed to that name as it was reviewed.
+    affixes: Vec<Affixes>,
+    /// The workload's names and its release's, in that same order.
+    names: [String; 2],
+    releases: Option<[String; 2]>,
+    /// How many words the two names share.
     pub shared_words: usize,
 }
 
@@ -38,12 +56,10 @@ fn label<'a>(labels: &'a Labels, keys: [&str; 2]) -> Option<&'a str> {
 }
 
 impl Renaming {
-    /// None where no prefix or release accounts for the other name.
+    /// None where no prefix, suffix or release accounts for the other name.
     pub fn between((found, labels): Named<'_>, (reviewed, own_labels): Named<'_>) -> Option<Self> {
-        let words = [found, reviewed].map(|name| Vec::from_iter(name.split('-')));
-        let from_the_end = words[0].iter().rev().zip(words[1].iter().rev());
-        let shared_words = from_the_end.take_while(|(one, other)| one == other).count();
-        let [stem, own_stem] = words.map(|words| words[..words.len() - shared_words].join("-"));
+        let mut affixes = Affixes::between(found, reviewed);
+        let shared_words = affixes.first().map_or(0, |longest| longest.shared_words);
         let releases = label(labels, RELEASE_LABELS).zip(label(own_labels, RELEASE_LABELS));
         // Helm leaves out the chart's name where the release's holds it.
         let after_release = |name: &'_ str, release: &str| {
@@ -55,40 +71,63 @@ impl Renaming {
             after_release(found, release)
                 .is_some_and(|rest| Some(rest) == after_release(reviewed, own))
         });
-        let releases = releases.map(|(release, own)| (release.to_string(), own.to_string()));
-        let names = [(found.to_string(), reviewed.to_string()), (stem, own_stem)];
-        let pairs = names.into_iter().chain(releases).filter(|(one, other)| one != other).collect();
-        (shared_words > 0 || is_another_release).then_some(Self { pairs, shared_words })
+        affixes.push(Affixes::of_prefix(found, reviewed));
+        affixes.retain(|_| found != reviewed);
+        let releases = releases.filter(|(release, own)| release != own);
+        affixes.extend(releases.map(|(release, own)| Affixes::of_prefix(release, own)));
+        (shared_words > 0 || is_another_release).then(|| Self {
+            affixes,
+            names: [found.into(), reviewed.into()],
+            releases: releases.map(|(release, own)| [release.into(), own.into()]),
+            shared_words,
+        })
     }
 
     pub fn is_none(&self) -> bool {
-        self.pairs.is_empty()
+        self.affixes.is_empty()
     }
 
-    /// What the review may have called this. A label gains or loses no prefix, as kustomize gives it none.
-    fn spellings(&self, value: &str, is_a_label: bool) -> Vec<String> {
-        let respell = |(found, reviewed): &(String, String)| {
-            if is_a_label && (found.is_empty() || reviewed.is_empty()) {
-                return None;
-            }
-            let rest = match value.strip_prefix(found.as_str())? {
-                rest if found.is_empty() || rest.is_empty() => rest,
-                rest => rest.strip_prefix('-')?,
-            };
-            let parts = [reviewed.as_str(), rest].into_iter().filter(|part| !part.is_empty());
-            Some(Vec::from_iter(parts).join("-"))
+    fn is_same_name(&self, found: &str, reviewed: &str) -> bool {
+        self.affixes.iter().any(|one| one.respell(found).as_deref() == Some(reviewed))
+    }
+
+    /// A label may repeat a prefix or a suffix, but gains or loses none, as kustomize gives it none. In a label that
+    /// says what the pod is, another ending means another workload.
+    fn is_same_label(&self, key: &str, found: &str, reviewed: &str) -> bool {
+        let prefixes = self.affixes.iter().filter_map(Affixes::exchange_of_prefixes);
+        let suffixes = self.affixes.iter().filter_map(Affixes::exchange_of_suffixes);
+        let mut all = prefixes.chain(suffixes.filter(|_| !ROLE_LABELS.contains(&key)));
+        found == reviewed || all.any(|one| one.respell(found).as_deref() == Some(reviewed))
+    }
+
+    /// Whether an argument or a variable differs only where it names the release's objects, or calls a Service by
+    /// its namespace. A lone word such as `prod` may choose what the program does, and so must stay.
+    fn is_same_text(&self, texts: [&str; 2], namespaces: [Option<&str>; 2]) -> bool {
+        let [found, reviewed] = texts.map(|text| {
+            Vec::from_iter(
+                NAME_OR_SIGN.find_iter(text).map(|one| (one.as_str(), &text[one.end()..])),
+            )
+        });
+        let is_of =
+            |release: &str, name: &str| format!("{name}-").starts_with(&format!("{release}-"));
+        let is_same = |(&(name, rest), &(own, _)): (&(&str, &str), &(&str, &str))| {
+            let are_of_the_releases =
+                (self.releases.as_ref()).is_some_and(|[release, reviewed]| {
+                    is_of(release, name)
+                        && is_of(reviewed, own)
+                        && (name != release || own != reviewed)
+                });
+            name == own
+                || (are_of_the_releases && self.is_same_name(name, own))
+                || (rest.starts_with(".svc") && namespaces == [Some(name), Some(own)])
         };
-        self.pairs.iter().filter_map(respell).collect()
-    }
-
-    fn is_same_label(&self, found: &str, reviewed: &str) -> bool {
-        found == reviewed || self.spellings(found, true).iter().any(|one| one == reviewed)
+        found.len() == reviewed.len() && found.iter().zip(&reviewed).all(is_same)
     }
 
     /// The labels, with the reviewed value wherever theirs stands for that.
     pub fn labels(&self, found: &Labels, reviewed: &Labels) -> Labels {
         let each = found.iter().map(|(key, value)| {
-            let own = reviewed.get(key).filter(|own| self.is_same_label(value, own));
+            let own = reviewed.get(key).filter(|own| self.is_same_label(key, value, own));
             (key.clone(), own.unwrap_or(value).clone())
         });
         each.collect()
@@ -99,19 +138,22 @@ impl Renaming {
         let Some((pod, approved)) = found.deployment.pod().zip(export.deployment.pod()) else {
             return;
         };
-        found.settings.add_spellings(|key, value| {
-            if key == "namespace" {
-                Vec::from_iter(approved.namespace.clone())
+        let namespaces = [pod.namespace.as_deref(), approved.namespace.as_deref()];
+        found.settings.respell_as(&export.settings, |key, value, known| {
+            let own = known.value();
+            let label = key.strip_prefix("pod.labels[").or(key.split(".matchLabels[").nth(1));
+            if let Some(label) = label {
+                self.is_same_label(label.trim_end_matches(']'), value, own)
             } else if REFERENCES.iter().any(|end| key.ends_with(end)) {
                 // A StatefulSet's claim has the workload's name in its middle.
-                let inside = self.pairs.first().filter(|_| key.ends_with("claimName"));
-                let inside = inside
-                    .map(|(one, own)| value.replacen(&format!("-{one}-"), &format!("-{own}-"), 1));
-                self.spellings(value, false).into_iter().chain(inside).collect()
-            } else if key.starts_with("pod.labels[") || key.contains(".matchLabels[") {
-                self.spellings(value, true)
+                let [name, own_name] = self.names.each_ref().map(|name| format!("-{name}-"));
+                let inside = || value.replacen(&name, &own_name, 1).as_str().into();
+                self.is_same_name(value, own)
+                    || (key.ends_with("claimName") && known.accepts(&inside()))
             } else {
-                Vec::new()
+                key == "namespace"
+                    || (TEXTS.iter().any(|part| key.contains(part))
+                        && self.is_same_text([value, own], namespaces))
             }
         });
         let as_approved = |destination: &Destination| {
@@ -146,7 +188,9 @@ impl Renaming {
         }
         let is_same = |(one, own): (&Requirement, &Requirement)| match one.value().zip(own.value())
         {
-            Some((value, own_value)) => one.key == own.key && self.is_same_label(value, own_value),
+            Some((value, own_value)) => {
+                one.key == own.key && self.is_same_label(&one.key, value, own_value)
+            }
             None => one == own,
         };
         parts(found).zip(parts(approved)).is_some_and(|((place, pods), (own_place, own_pods))| {
