@@ -41,8 +41,8 @@ pub struct Bundle {
     pub own_limits: BTreeMap<String, Vec<String>>,
     /// Those that say nothing of one workload in particular.
     pub general_limits: BTreeSet<String>,
-    /// The name of each claim that it makes, by its workload and its path.
-    pub claims: BTreeMap<String, BTreeMap<String, String>>,
+    /// The name of each claim that it makes, by its workload and its path. None where each pod gets its own.
+    pub claims: BTreeMap<String, BTreeMap<String, Option<String>>>,
     /// What puts the files into force.
     pub commands: IndexSet<String>,
     /// The same, where it takes several steps.

@@ -95,13 +95,15 @@ impl Manifest {
         if manifest.names().all(stays_inside) { Ok(Some(manifest)) } else { Err(damaged()) }
     }
 
-    /// A claim's name follows from its container's place in the pod. A new name would leave the data behind.
+    /// A claim's name follows from its container's place in the pod, and replicas get none. Either change would
+    /// leave the data behind.
     pub fn require_the_same_claims(&self, next: &Bundle) -> Result<()> {
         let claims =
             next.claims.iter().flat_map(|(name, own)| own.iter().map(move |one| (name, one)));
         for (name, (path, new)) in claims {
             let old = self.workloads.get(name).and_then(|exported| exported.claims.get(path));
-            if let Some(old) = old.filter(|old| *old != new) {
+            if let Some(old) = old.filter(|old| Some(*old) != new.as_ref()) {
+                let new = new.as_deref().unwrap_or("one for each pod");
                 return Err(Error::new(
                     format!(
                         "{path} of {name} would move from the claim {old} to {new}, without its data"
@@ -166,7 +168,8 @@ fn file_hash(text: &str) -> String {
 
 impl Exported {
     fn of(subject: &Subject<'_>, bundle: &Bundle) -> Self {
-        let (profile, claims) = (subject.profile, bundle.claims.get(&subject.name));
+        let profile = subject.profile;
+        let lasting = bundle.claims.get(&subject.name).into_iter().flatten();
         let items = profile
             .proposal
             .items
@@ -174,7 +177,9 @@ impl Exported {
             .map(|item| (item.id.to_string(), profile.assessment.facts(item)));
         Self {
             approved: profile.approval == Approval::Approved,
-            claims: claims.cloned().unwrap_or_default(),
+            claims: lasting
+                .filter_map(|(path, claim)| Some((path.clone(), claim.clone()?)))
+                .collect(),
             items: items.collect(),
         }
     }

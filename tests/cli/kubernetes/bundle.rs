@@ -172,13 +172,30 @@ fn two_requests_for_one_container_are_refused() {
 }
 
 #[test]
+fn the_overlay_takes_a_patch_for_one_even_where_it_is_listed_first() {
+    let scratch = exported(&[deployment(json!({}))], &[("app", "app/app", vec![])]);
+    let patch = deployment(json!({"containers": [{"name": "app", "stdin": true}]}));
+    scratch.write("a.json", patch.to_string());
+    scratch.edit("security/app.yaml", "\"../all.json\"", "\"../a.json\", \"../all.json\"");
+    scratch.run(&["export", "security", "--output", "hardened"]).exits(0);
+    let plain = read(&scratch, "overlay/plain/kustomization.yaml");
+    assert_eq!(plain["resources"], json!(["../../../all.json"]));
+    assert_eq!(plain["patches"][0]["path"], "../../../a.json");
+}
+
+#[test]
 fn a_claim_is_neither_renamed_nor_shared() {
     let data = || vec![write("/var/lib/app/state")];
     let scratch = exported(&[deployment(json!({}))], &[("app", "app/app", data())]);
-    let containers = json!([{"name": "proxy"}, {"name": "app", "image": "app"}]);
-    scratch.write("all.json", deployment(json!({"containers": containers})).to_string());
     let export =
         || scratch.run(&["export", "security", "--draft", "--output", "hardened"]).exits(2);
+    let mut scaled = deployment(json!({}));
+    scaled["spec"]["replicas"] = 2.into();
+    scratch.write("all.json", scaled.to_string());
+    export().says("would move from the claim app-var-lib-app to one for each pod");
+
+    let containers = json!([{"name": "proxy"}, {"name": "app", "image": "app"}]);
+    scratch.write("all.json", deployment(json!({"containers": containers})).to_string());
     export().says(
         "/var/lib/app of app would move from the claim app-var-lib-app to app-app-var-lib-app",
     );
@@ -200,4 +217,13 @@ fn namesakes_in_one_file_are_two_workloads_even_where_one_has_no_namespace() {
     bare["metadata"] = json!({"name": "app"});
     scratch.write("all.yaml", format!("{bare}\n---\n{placed}"));
     scratch.run(&["init", "security", "--from", "all.yaml"]).exits(0).says("2 requests");
+
+    let mut patch = bare;
+    patch["spec"] = json!({"template": {"spec": {"hostPID": true}}});
+    scratch.write("patch.yaml", patch.to_string());
+    for (namespace, is_patched) in [("default", true), ("shop", false)] {
+        let name = format!("{namespace}/app");
+        let read = scratch.run(&["baseline", "all.yaml", "patch.yaml", "--name", &name]).exits(0);
+        assert_eq!(read.stdout.contains("pid namespace"), is_patched);
+    }
 }

@@ -51,11 +51,7 @@ impl Build {
     fn of(scratch: &Scratch, command: &str) -> Self {
         let text = shell(scratch, command).exits(0).stdout;
         assert!(!text.contains("sandbox-harden-needs") && !text.contains("beside:"), "{text}");
-        assert!(
-            command.contains("flux")
-                || command.ends_with('.')
-                || !text.contains("sandbox-harden/pod")
-        );
+        assert!(!text.contains("sandbox-harden/pod") && !text.contains("sandbox-harden/target"));
         scratch.write("built.yaml", &text);
         let documents = serde_yaml::Deserializer::from_str(&text).map(Value::deserialize);
         Self(documents.map(Result::unwrap).collect())
@@ -242,16 +238,29 @@ fn the_post_renderer_hardens_any_release_with_either_helm() {
         }
     }
 
-    // Flux hands a HelmRelease's patches to kustomize, over the rendered chart.
     let release = json!({
         "apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "metadata": {"name": "one"},
         "spec": {"postRenderers": []},
     });
-    scratch.write("flux/release.yaml", release.to_string());
     scratch.write(
         "flux/kustomization.yaml",
         "resources: [release.yaml]\ncomponents: [../hardened/flux]",
     );
+    let mut placed = release.clone();
+    for (holder, key, namespace) in
+        [("metadata", "namespace", "flux"), ("spec", "targetNamespace", "shop")]
+    {
+        placed[holder][key] = namespace.into();
+        scratch.write("flux/release.yaml", placed.to_string());
+        let Build(built) = Build::of(&scratch, "kubectl kustomize flux");
+        let ours = built.iter().filter(|one| one["kind"] != "HelmRelease");
+        assert_eq!(Vec::from_iter(ours.map(|one| &one["metadata"]["namespace"])), [namespace; 3]);
+    }
+    scratch.write("flux/release.yaml", format!("{release}\n---\n{placed}"));
+    shell(&scratch, "kubectl kustomize flux").exits(1).says("multiple matches");
+
+    // Flux hands a HelmRelease's patches to kustomize, over the rendered chart.
+    scratch.write("flux/release.yaml", release.to_string());
     let built = Build::of(&scratch, "kubectl kustomize flux | tee beside.yaml");
     let mut rendering =
         built.object("HelmRelease", "one")["spec"]["postRenderers"][0]["kustomize"].clone();

@@ -11,6 +11,7 @@ use super::{json_patch, security};
 use crate::export::Mode;
 use crate::export::yaml_writer::Node;
 use crate::input::{Error, Result};
+use crate::posture::AbsPath;
 
 pub struct Patch {
     /// Only what changes.
@@ -18,6 +19,7 @@ pub struct Patch {
     /// The old annotations for seccomp, each with a null that removes it.
     annotations: serde_json::Map<String, Value>,
     pub claims: Vec<Claim>,
+    pub passing: Vec<(String, AbsPath)>,
 }
 
 impl Patch {
@@ -25,7 +27,8 @@ impl Patch {
         let mut lists = IndexMap::<_, Vec<_>>::new();
         let mut all = Volumes::default();
         for Container { subject, workload, limits } in &mut unit.containers {
-            let (context, Volumes { mounts, volumes, claims, group }) = match subject.mode {
+            let (context, Volumes { mounts, volumes, claims, passing, group }) = match subject.mode
+            {
                 Mode::Audit => (security::audit_context(subject, limits), Volumes::default()),
                 Mode::Enforce => (
                     security::context(subject, workload, limits),
@@ -42,6 +45,7 @@ impl Patch {
             lists.entry(list).or_default().push(Node::map(container));
             all.volumes.extend(volumes);
             all.claims.extend(claims);
+            all.passing.extend(passing);
             // Every container is given the pod's group, so any of those asked for serves them all.
             all.group = all.group.into_iter().chain(group).min();
         }
@@ -56,7 +60,12 @@ impl Patch {
         let old =
             unit.containers.iter().filter_map(|one| one.workload.pod.seccomp_annotation.clone());
         let annotations = old.map(|key| (key, Value::Null)).collect();
-        Ok(Self { pod_spec: Node::map(spec), annotations, claims: all.claims })
+        Ok(Self {
+            pod_spec: Node::map(spec),
+            annotations,
+            claims: all.claims,
+            passing: all.passing,
+        })
     }
 
     /// As a strategic merge patch, with the fields that its kind's schema requires repeated unchanged.

@@ -30,6 +30,8 @@ pub struct Volumes {
     pub mounts: Vec<Node>,
     pub volumes: Vec<Node>,
     pub claims: Vec<Claim>,
+    /// The data paths for which each pod gets a claim of its own, with their container.
+    pub passing: Vec<(String, AbsPath)>,
     /// The pod's `fsGroup`, where the patch sets it.
     pub group: Option<u32>,
 }
@@ -71,6 +73,7 @@ pub fn plan(profile: &Profile<'_>, workload: &Controller, limits: &mut Limits) -
             });
             ("persistentVolumeClaim", json!({"claimName": claim}))
         } else {
+            planned.passing.push((workload.pod.container.clone(), new.path.clone()));
             ("ephemeral", json!({"volumeClaimTemplate": {"spec": claim_spec()}}))
         };
         planned.volumes.push(json!({"name": name, kind: source}).into());

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::finder::Catalog;
-use super::{Files, Hardened, wiring};
+use super::{Files, Hardened, transformers, wiring};
 use crate::export::yaml_writer::comment;
 use crate::input::Result;
 
@@ -28,7 +28,7 @@ pub fn add(pods: &[Hardened<'_>], catalog: &Catalog, files: &mut Files<'_>) -> R
                 &(enforcement(pod) + &patch.document(workload)),
             )?;
         }
-        let marked = pod.parts.objects().map(|object| wiring::marked(object, pod).document());
+        let marked = pod.parts.objects().map(|object| transformers::marked(object, pod).document());
         let objects = Vec::from_iter(marked).join("---\n");
         if !objects.is_empty() {
             let (path, about) = (format!("{}.yaml", pod.stem), format!("What {whose} is given"));
@@ -39,9 +39,13 @@ pub fn add(pods: &[Hardened<'_>], catalog: &Catalog, files: &mut Files<'_>) -> R
     let about = "The policies and claims, under their reviewed names";
     files.kustomization(&objects_folder(), about, json!({"resources": resources}))?;
     let about = "What fits the policies and claims to each workload as it is built";
-    files.shared(&format!("{FOLDER}{}", wiring::FILE), about, &wiring::text(pods, catalog))?;
+    files.shared(
+        &format!("{FOLDER}{}", transformers::FILE),
+        about,
+        &wiring::text(pods, catalog),
+    )?;
     let fields =
-        json!({"resources": [OBJECTS], "patches": patches, "transformers": [wiring::FILE]});
+        json!({"resources": [OBJECTS], "patches": patches, "transformers": [transformers::FILE]});
     files.component(FOLDER, "The hardening of every pod", fields)
 }
 

@@ -1,8 +1,11 @@
 //! The ways to harden a chart: a post-renderer for Helm, and the same patches for a Flux HelmRelease.
 
+use std::collections::HashSet;
+
 use serde_json::json;
 
 use super::finder::Catalog;
+use super::transformers::{self, Steps, annotation, beside, objects_of, take_namespace};
 use super::{Files, Hardened, component};
 use crate::export::yaml_writer::Node;
 use crate::input::Result;
@@ -32,9 +35,38 @@ fn add_for_flux(pods: &[Hardened<'_>], catalog: &Catalog, files: &mut Files<'_>)
     let patch = json!([{"op": "add", "path": "/spec/postRenderers/-", "value": renderer}]);
     let about = "The patches as a post-renderer of a HelmRelease";
     files.shared("flux/release.patch.yaml", about, &Node::from(patch).document())?;
+    let about = "What puts the policies and claims in the release's namespace";
+    files.shared(&format!("flux/{}", transformers::FILE), about, &placement(pods))?;
     let fields = json!({
         "resources": [format!("../{}", component::objects_folder())],
         "patches": [{"path": "release.patch.yaml", "target": {"kind": "HelmRelease"}}],
+        "transformers": [transformers::FILE],
     });
     files.component("flux/", "The hardening of a HelmRelease that has `postRenderers: []`", fields)
+}
+
+/// A release goes to its `targetNamespace`, or else to its own. Where a chart spans namespaces, those that it states stay.
+fn placement(pods: &[Hardened<'_>]) -> String {
+    const TARGET_MARK: &str = "sandbox-harden/target";
+    let patched = || pods.iter().filter(|pod| pod.is_patched());
+    let stated: HashSet<_> = patched().flat_map(|pod| &pod.workload().pod.namespace).collect();
+    let following =
+        patched().filter(|pod| stated.len() < 2 || pod.workload().pod.namespace.is_none());
+    let stems = Vec::from_iter(following.map(|pod| pod.stem.as_str()));
+    let mut steps = Steps::default();
+    if !stems.is_empty() {
+        let ours = || objects_of(&stems);
+        let copy = |from, to| json!({"source": {"kind": "HelmRelease", "fieldPath": from}, "targets": [beside(ours(), to)]});
+        let why = "The build fails unless it holds exactly one HelmRelease.";
+        steps.replace(why, vec![copy("metadata", "beside"), copy("spec", "beside.spec")]);
+        let target = |path: &str| json!({"op": "copy", "from": "/beside/spec/targetNamespace", "path": path});
+        let mark = annotation(TARGET_MARK);
+        steps.patch(None, ours(), json!([take_namespace(), target(&mark)]));
+        let why = "A patch has no conditions, but it can select by an annotation.";
+        let has_target =
+            json!({"annotationSelector": format!("{TARGET_MARK},{TARGET_MARK}!=null")});
+        steps.patch(Some(why), has_target, json!([target("/metadata/namespace")]));
+        steps.patch(None, ours(), json!([{"op": "remove", "path": mark}]));
+    }
+    steps.finish()
 }

@@ -7,6 +7,7 @@ mod helm;
 mod nodes;
 mod overlay;
 mod steps;
+mod transformers;
 mod wiring;
 
 use indexmap::{IndexMap, IndexSet};
@@ -103,7 +104,8 @@ fn list_claims(pods: &[Hardened<'_>], bundle: &mut Bundle) -> Result<()> {
     let mut holders = IndexMap::new();
     for pod in pods {
         for (name, one) in pod.names.iter().zip(&pod.parts.unit.containers) {
-            let own = &one.workload.pod;
+            let (own, listed) =
+                (&one.workload.pod, bundle.claims.entry(name.to_string()).or_default());
             for claim in pod.parts.patch.claims.iter().filter(|it| it.container == own.container) {
                 let (path, claim) = (&claim.path, claim.object.name());
                 if let Some(other) = holders.insert((&own.namespace, claim), name) {
@@ -112,12 +114,10 @@ fn list_claims(pods: &[Hardened<'_>], bundle: &mut Bundle) -> Result<()> {
                         format!("give one of them a volume at {path} in its manifest"),
                     ));
                 }
-                bundle
-                    .claims
-                    .entry(name.to_string())
-                    .or_default()
-                    .insert(path.to_string(), claim.into());
+                listed.insert(path.to_string(), Some(claim.into()));
             }
+            let passing = pod.parts.patch.passing.iter().filter(|(of, _)| *of == own.container);
+            listed.extend(passing.map(|(_, path)| (path.to_string(), None)));
         }
     }
     Ok(())

@@ -9,22 +9,13 @@ use serde_json::{Value, json};
 
 use super::Hardened;
 use super::finder::Catalog;
+use super::transformers::{Steps, beside, objects_of, take_namespace};
 use crate::baseline::Requirement;
-use crate::export::yaml_writer::{Node, comment};
 use crate::platform::kubernetes::read::RELEASE_LABELS;
 use crate::platform::kubernetes::write::pod::Object;
 
-pub const FILE: &str = "wiring.yaml";
 /// kustomize's error for a missing workload quotes this.
 const PASSING_NAME: &str = "sandbox-harden-needs";
-/// On each of our objects until it is fitted: the stem of its pod.
-const POD_MARK: &str = "sandbox-harden/pod";
-
-pub fn marked(object: &Object, pod: &Hardened<'_>) -> Object {
-    let mut object = object.clone();
-    object.metadata["annotations"][POD_MARK] = pod.stem.as_str().into();
-    object
-}
 
 #[derive(Default)]
 struct Wiring {
@@ -51,19 +42,15 @@ pub fn text(pods: &[Hardened<'_>], catalog: &Catalog) -> String {
             wiring.place(pod, pods);
         }
     }
-    wiring.documents().join("---\n")
+    wiring.text()
 }
 
 fn passing_name(pod: &Hardened<'_>) -> String {
     format!("{PASSING_NAME}-{}", pod.stem)
 }
 
-fn objects_of(pod: &Hardened<'_>) -> Value {
-    json!({"annotationSelector": format!("{POD_MARK}={}", pod.stem)})
-}
-
 fn selection(pod: &Hardened<'_>, object: &Object) -> Value {
-    let mut selection = objects_of(pod);
+    let mut selection = objects_of(&[&*pod.stem]);
     (selection["kind"], selection["name"]) = (object.kind.into(), object.name().into());
     selection
 }
@@ -87,10 +74,8 @@ impl Wiring {
         self.replacements.push(json!({"source": source, "targets": targets}));
     }
 
-    /// kustomize cannot copy a field that is absent, as a namespace may be, so all of `metadata` goes over.
     fn put_beside(&mut self, from: &str, pod: &Hardened<'_>) {
-        let beside = with(json!({"create": true}), target(objects_of(pod), "beside"));
-        self.copy(from, "metadata", vec![beside]);
+        self.copy(from, "metadata", vec![beside(objects_of(&[&*pod.stem]), "beside")]);
         self.placed.push(pod.stem.clone());
     }
 
@@ -186,15 +171,8 @@ impl Wiring {
         }
     }
 
-    fn documents(self) -> Vec<String> {
-        let mut documents = Vec::new();
-        let mut add = |why: Option<&str>, kind: &str, fields: Value| {
-            let name = format!("step-{}", documents.len() + 1);
-            let head = json!({"apiVersion": "builtin", "kind": kind, "metadata": {"name": name}});
-            let why = why.map(|why| comment(why, "")).unwrap_or_default();
-            documents.push(why + &super::joined(head, fields));
-        };
-        let patch = |target: Value, patch: Value| json!({"target": target, "patch": Node::from(patch).document().trim_end()});
+    fn text(self) -> String {
+        let mut steps = Steps::default();
         let mut why = Some(
             "Each workload and Service takes a name of ours for a moment, by which kustomize then \
              knows it. The build fails unless exactly one object fits each target.",
@@ -205,30 +183,17 @@ impl Wiring {
                 json!({"op": "move", "from": "/metadata/name", "path": "/ownName"}),
                 json!({"op": "add", "path": "/metadata/name", "value": name}),
             ]);
-            add(why.take(), "PatchTransformer", patch(target, rename.collect()));
+            steps.patch(why.take(), target, rename.collect());
         }
         let restore = json!([{"op": "move", "from": "/ownName", "path": "/metadata/name"}]);
         let renamed = json!({"name": format!("{PASSING_NAME}-.*")});
-        add(Some("Each gets its own name back."), "PatchTransformer", patch(renamed, restore));
+        steps.patch(Some("Each gets its own name back."), renamed, restore);
         if !self.replacements.is_empty() {
             let why = "The policies and claims take their labels and names from those objects.";
-            add(Some(why), "ReplacementTransformer", json!({"replacements": self.replacements}));
-            let objects = format!("{POD_MARK} in ({})", self.placed.join(","));
-            let place =
-                json!([{"op": "copy", "from": "/beside/namespace", "path": "/metadata/namespace"}]);
+            steps.replace(why, self.replacements);
             let why = "They take their workload's namespace, or none if that has none.";
-            add(
-                Some(why),
-                "PatchTransformer",
-                patch(json!({"annotationSelector": objects}), place),
-            );
+            steps.patch(Some(why), objects_of(&self.placed), json!([take_namespace()]));
         }
-        let tidy = json!({"kind": "any", "metadata": {"name": "any"}, "beside": null});
-        let why = "Nothing of this stays in the build.";
-        add(Some(why), "PatchTransformer", patch(json!({"annotationSelector": POD_MARK}), tidy));
-        let mark = format!("/metadata/annotations/{}", POD_MARK.replace('/', "~1"));
-        let unmark = json!([{"op": "remove", "path": mark}]);
-        add(None, "PatchTransformer", patch(json!({"annotationSelector": POD_MARK}), unmark));
-        documents
+        steps.finish()
     }
 }
