@@ -7,10 +7,10 @@ use crate::input::{STAND_IN, scrub};
 pub const ANY: char = '\u{1}';
 pub const SECRET: char = '\u{2}';
 
-/// A name that ends in one of these says where a secret is, or whose.
-const POINTERS: [&str; 15] = [
-    "DIR", "FILE", "FOLDER", "GID", "HOME", "HOST", "IMAGE", "NAME", "PATH", "PORT", "REGISTRY",
-    "TAG", "UID", "USER", "VERSION",
+/// A name that ends in one of these says where a secret is, whose, or how it is used.
+const POINTERS: [&str; 19] = [
+    "DIR", "FILE", "FOLDER", "GID", "HOME", "HOST", "IMAGE", "METHOD", "MODE", "NAME", "PATH",
+    "POLICY", "PORT", "REGISTRY", "TAG", "TYPE", "UID", "USER", "VERSION",
 ];
 
 /// The short flags after which clients take a password.
@@ -35,7 +35,8 @@ pub fn without_any(text: &str) -> String {
     for piece in text.split_inclusive(char::is_whitespace) {
         let word = piece.trim_end();
         let (name, value) = word.split_once('=').unwrap_or(("", word));
-        let is_flagged = !value.starts_with('-')
+        let is_flagged = !word.starts_with('-')
+            && !previous.contains('=')
             && (SHORT_FLAGS.contains(&previous) || is_name_of_one(previous))
             && previous.starts_with('-');
         // A program may have any name.
@@ -103,6 +104,8 @@ mod tests {
             ("app hunter22 postgres://u:p@db/x", "app * postgres://*@db/x"),
             ("python3 app2.py -p 8080 --key /run/k", "python3 app2.py -p 8080 --key /run/k"),
             ("--password=swordfish", "--password=*"),
+            ("--token=x serve --auth --to=there", "--token=* serve --auth --to=there"),
+            ("--auth-mode=none --key-type rsa", "--auth-mode=none --key-type rsa"),
             ("app --key-file k --auth --fast", "app --key-file k --auth --fast"),
         ] {
             assert_eq!(without_any(text).replace(SECRET, "*"), masked);
