@@ -51,12 +51,6 @@ impl Affixes {
         let prefix = Some(self.prefix.clone()).filter(|both| !both.contains(&Vec::new()))?;
         Some(Self { prefix, ..Self::default() })
     }
-
-    /// The suffix alone, where both names have one.
-    pub fn exchange_of_suffixes(&self) -> Option<Self> {
-        let suffix = Some(self.suffix.clone()).filter(|both| !both.contains(&Vec::new()))?;
-        Some(Self { suffix, ..Self::default() })
-    }
 }
 
 #[cfg(test)]

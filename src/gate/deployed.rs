@@ -98,7 +98,7 @@ impl Judge<'_> {
             outcome.findings.extend(pods::stand_in(found, approved));
             let other = pods::other_filter(found, approved);
             clauses.extend(other.map(|clause| (Some(ItemId::Allowlist), clause)));
-            let shared = pods::shared_claim(found, approved, &proposal.baseline);
+            let shared = pods::shared_claim(instance, found, approved, &proposal.baseline);
             clauses.extend(shared.map(|clause| (None, clause)));
         }
         let found = &*found;

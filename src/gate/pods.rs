@@ -3,6 +3,7 @@
 
 use crate::baseline::{Baseline, Copies, Mount, MountKind, NamedFilter};
 use crate::derive::phrases::short_list;
+use crate::platform::Instance;
 use crate::posture::Axis;
 
 /// A lone profile among the files is not in force merely by lying there, and a name does not show what a
@@ -42,13 +43,19 @@ pub fn stand_in(found: &Baseline, export: &Baseline) -> Option<String> {
 }
 
 /// Each replica had files of its own before the export gave the pod a claim.
-pub fn shared_claim(found: &Baseline, export: &Baseline, reviewed: &Baseline) -> Option<String> {
+pub fn shared_claim(
+    instance: &Instance,
+    found: &Baseline,
+    export: &Baseline,
+    reviewed: &Baseline,
+) -> Option<String> {
     let (pod, approved) = found.deployment.pod().zip(export.deployment.pod())?;
     let is_ours = |one: &&Mount| {
         one.kind == MountKind::Volume && reviewed.mounts.iter().all(|own| own.target != one.target)
     };
     let paths = Vec::from_iter(export.mounts.iter().filter(is_ours).map(|one| &one.target));
-    let is_scaled = approved.copies == Copies::One && pod.copies != Copies::One;
+    let is_scaled =
+        approved.copies == Copies::One && (pod.copies != Copies::One || instance.has_replicas);
     (is_scaled && !approved.is_helm_hook && !paths.is_empty()).then(|| {
         format!(
             "has several replicas share {}, whose claim was exported for one",

@@ -124,6 +124,8 @@ pub struct Instance {
     pub is_definition: bool,
     /// Whether it is a pod that was made from one.
     pub is_pod: bool,
+    /// Whether other pods of its own revision run beside it.
+    pub has_replicas: bool,
     /// Its workload, where that has other names than the reviewed one.
     pub found_as: Option<String>,
     pub renaming: Renaming,

@@ -173,9 +173,11 @@ fn two_requests_for_one_container_are_refused() {
 
 #[test]
 fn the_overlay_takes_a_patch_for_one_even_where_it_is_listed_first() {
-    let scratch = exported(&[deployment(json!({}))], &[("app", "app/app", vec![])]);
+    let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "app"}});
+    let scratch =
+        exported(&[deployment(json!({})), service.clone()], &[("app", "app/app", vec![])]);
     let patch = deployment(json!({"containers": [{"name": "app", "stdin": true}]}));
-    scratch.write("a.json", patch.to_string());
+    scratch.write("a.json", json!([patch, service]).to_string());
     scratch.edit("security/app.yaml", "\"../all.json\"", "\"../a.json\", \"../all.json\"");
     scratch.run(&["export", "security", "--output", "hardened"]).exits(0);
     let plain = read(&scratch, "overlay/plain/kustomization.yaml");
@@ -189,6 +191,11 @@ fn a_claim_is_neither_renamed_nor_shared() {
     let scratch = exported(&[deployment(json!({}))], &[("app", "app/app", data())]);
     let export =
         || scratch.run(&["export", "security", "--draft", "--output", "hardened"]).exits(2);
+    scratch.run(&["export", "security", "--mode", "audit", "--output", "hardened"]).exits(0);
+    assert_eq!(read(&scratch, "component/objects/app.yaml")["metadata"]["name"], "app-var-lib-app");
+    let patch = scratch.read("hardened/component/app.patch.yaml");
+    assert!(patch.contains("claimName: app-var-lib-app") && !patch.contains("readOnly"), "{patch}");
+
     let mut scaled = deployment(json!({}));
     scaled["spec"]["replicas"] = 2.into();
     scratch.write("all.json", scaled.to_string());

@@ -78,3 +78,23 @@ fn two_whole_definitions_in_a_folder_are_refused_unless_they_agree() {
         .exits(0)
         .prints("pid namespace");
 }
+
+#[test]
+fn a_patch_with_an_image_and_no_namespace_joins_one_base_of_any_kind() {
+    for kind in ["Deployment", "Rollout"] {
+        let scratch = Scratch::new();
+        let mut base = deployment(json!({"hostPID": false}));
+        base["kind"] = kind.into();
+        let mut patch = base.clone();
+        patch["metadata"] = json!({"name": "app"});
+        patch["spec"] =
+            json!({"template": deployment(json!({"hostPID": true}))["spec"]["template"]});
+        scratch.write("k8s/a.yaml", patch.to_string()).write("k8s/b.yaml", base.to_string());
+        base["metadata"]["namespace"] = "other".into();
+        scratch.write("k8s/c.yaml", base.to_string());
+        for (name, is_patched) in [("shop/app", true), ("other/app", false)] {
+            let read = scratch.run(&["baseline", "k8s/", "--name", name]).exits(0);
+            assert_eq!(read.stdout.contains("pid namespace"), is_patched, "{kind} {name}");
+        }
+    }
+}

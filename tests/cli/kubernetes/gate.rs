@@ -11,7 +11,10 @@ fn chart(release: &str, namespace: &str) -> [Value; 2] {
     let name = |part: &str| format!("{release}-{part}");
     let metadata = |part| json!({"name": name(part), "namespace": namespace});
     let labels = |part| json!({"app": part, "app.kubernetes.io/instance": release});
-    let args = [format!("--db={}.{namespace}.svc:5432", name("db")), "--mode=fast".into()];
+    let args = [
+        format!("--db={}.{namespace}.svc:5432", name("db")),
+        "--mode=old-fast https://old-db.example".into(),
+    ];
     let pod = json!({
         "serviceAccountName": name("app"),
         "initContainers": [{"name": "migrate", "image": "tool"}, {"name": "fetch", "image": "tool"}],
@@ -216,7 +219,8 @@ fn another_release_or_namespace_passes_under_its_names_and_any_other_change_fail
         ("\"serviceAccountName\":\"new-app\"", "\"serviceAccountName\":\"new-admin\"", "new-admin"),
         ("=new-db.", "=new-vault.", "args"),
         (".prod.svc", ".billing.svc", "args"),
-        ("--mode=fast", "--mode=new-fast", "args"),
+        ("--mode=old-fast", "--mode=new-fast", "args"),
+        ("//old-db.example", "//new-db.example", "args"),
         ("\"new-conf\"", "\"other-conf\"", "other-conf"),
         ("\"app\":\"db\"", "\"app\":\"vault\"", "may reach pods app=vault"),
         ("\"readOnlyRootFilesystem\":true", "\"readOnlyRootFilesystem\":false", "may write to /"),
@@ -336,6 +340,26 @@ fn a_suffix_passes_as_a_prefix_does() {
 }
 
 #[test]
+fn another_part_of_the_product_does_not_stand_in_for_a_missing_one() {
+    let named = |name: &str| {
+        let text = super::deployment(json!({})).to_string();
+        let mut workload: Value =
+            serde_json::from_str(&text.replace("\"app\":\"app\"", &format!("\"app\":\"{name}\"")))
+                .unwrap();
+        workload["metadata"]["name"] = name.into();
+        workload
+    };
+    let scratch = cluster("", &[named("shop-web")], &[]);
+    scratch.edit(REQUEST, "app/app", "shop-web/app");
+    scratch.approve(REQUEST);
+    scratch.write("live.yaml", format!("{}\n---\n{}", named("shop-admin"), named("other")));
+    scratch
+        .run(&["check", REQUEST, "--deployed", "live.yaml"])
+        .exits(2)
+        .says("is named `shop-web/app`");
+}
+
+#[test]
 fn a_claim_is_neither_replaced_by_scratch_space_nor_shared_by_replicas() {
     let approved = Approved::new();
     let mut workload = approved.workload.clone();
@@ -353,9 +377,18 @@ fn a_claim_is_neither_replaced_by_scratch_space_nor_shared_by_replicas() {
         workload["spec"]["replicas"] = replicas.into();
         approved.check(&approved.with(&[workload])).exits(status).prints(said);
     }
-    let scaler = json!({
+    let [first, mut second] = ["a", "b"].map(|name| pod_of(&approved.workload, name, DIGEST));
+    approved.check(&approved.with(&[first.clone(), second.clone()])).exits(1).prints(shared);
+    second["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z".into();
+    approved.check(&approved.with(&[first, second])).exits(0);
+
+    let mut scaler = json!({
         "apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "app"},
         "spec": {"scaleTargetRef": {"kind": "Deployment", "name": "old-app"}},
     });
-    approved.check(&approved.with(&[approved.workload.clone(), scaler])).exits(1).prints(shared);
+    for (most, status, said) in [(1, 0, "passed"), (2, 1, shared)] {
+        scaler["spec"]["maxReplicas"] = most.into();
+        let objects = approved.with(&[approved.workload.clone(), scaler.clone()]);
+        approved.check(&objects).exits(status).prints(said);
+    }
 }

@@ -272,3 +272,31 @@ fn the_post_renderer_hardens_any_release_with_either_helm() {
         "one-shop-db",
     );
 }
+
+#[test]
+fn a_namespace_that_the_chart_states_stays_under_flux() {
+    let scratch = overlays();
+    harden(&scratch, "kubectl kustomize prod", "prod-web");
+    let release = json!({
+        "apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease",
+        "metadata": {"name": "one", "namespace": "flux"}, "spec": {"postRenderers": []},
+    });
+    scratch.write("flux/release.yaml", release.to_string());
+    scratch.write(
+        "flux/kustomization.yaml",
+        "resources: [release.yaml]\ncomponents: [../hardened/flux]",
+    );
+    let built = Build::of(&scratch, "kubectl kustomize flux");
+    assert_eq!(
+        built.object("NetworkPolicy", "prod-web-hardened-egress")["metadata"]["namespace"],
+        "prod"
+    );
+    let mut rendering =
+        built.object("HelmRelease", "one")["spec"]["postRenderers"][0]["kustomize"].clone();
+    for (overlay, status) in [("prod", 0), ("staging", 1)] {
+        rendering["resources"] = json!([overlay]);
+        scratch.write("kustomization.yaml", rendering.to_string());
+        let run = shell(&scratch, "kubectl kustomize .").exits(status);
+        assert_eq!(run.stderr.contains("/metadata/namespace"), status == 1);
+    }
+}

@@ -1,6 +1,6 @@
 //! What a cluster's objects hold of one reviewed container: its workload, under whatever name, and each pod.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
@@ -98,9 +98,14 @@ impl Cluster {
             };
             group.members.extend(Vec::from_iter(strays.iter().filter(is_its_own)));
             let has_pods = group.members.iter().any(|one| one.kind == "Pod");
-            instances.extend(
-                group.members.iter().map(|one| instance(one, &group, pod, &renaming, has_pods)),
-            );
+            let mut made_by = HashMap::<_, usize>::new();
+            for maker in group.members.iter().filter_map(|one| maker_of(one)) {
+                *made_by.entry(maker).or_default() += 1;
+            }
+            instances.extend(group.members.iter().map(|one| Instance {
+                has_replicas: maker_of(one).is_some_and(|maker| made_by[&maker] > 1),
+                ..instance(one, &group, pod, &renaming, has_pods)
+            }));
         }
         instances
     }
@@ -168,15 +173,23 @@ fn renamed<'a>(
         let own = (reviewed.name.as_deref()?, &pod.labels);
         let renaming = Renaming::between((&group.name, group.labels()), own)?;
         let labels = renaming.labels(group.labels(), &pod.labels);
+        let has_its_labels = lasting(&labels) == lasting(&pod.labels);
         let is_alike = image.as_text().map(repository) == reviewed.image.as_deref().map(repository)
-            && pod.selector.selects(&labels);
-        let likeness = (lasting(&labels) == lasting(&pod.labels), renaming.shared_words);
+            && pod.selector.selects(&labels)
+            && (!renaming.is_by_suffix || (has_its_labels && !pod.selector.0.is_empty()));
+        let likeness = (has_its_labels, renaming.shared_words);
         is_alike.then_some((likeness, renaming, group))
     };
     let rated = Vec::from_iter(groups.filter_map(rate));
     let best = rated.iter().map(|(likeness, ..)| *likeness).max();
     let best = rated.into_iter().filter(|(likeness, ..)| Some(*likeness) == best);
     best.map(|(_, renaming, group)| (renaming, group)).collect()
+}
+
+/// The controller of a pod that is not on its way out. In a rollout, the old pod and the new have one each.
+fn maker_of(object: &Object) -> Option<(String, String)> {
+    let stays = object.kind == "Pod" && !object.root.get("metadata").has("deletionTimestamp");
+    object.controller().filter(|_| stays)
 }
 
 fn lasting(labels: &Labels) -> Labels {
@@ -215,6 +228,7 @@ fn instance(
         name: object.name.clone(),
         is_definition,
         is_pod: !is_definition,
+        has_replicas: false,
         found_as: (is_moved || !renaming.is_none())
             .then(|| format!("the {} {}{place}", pod.kind, group.name)),
         image_id: stated("imageID").filter(|id| id.contains("sha256:")),

@@ -27,8 +27,38 @@ pub struct Place {
 #[derive(Clone)]
 struct Layer {
     root: Node,
-    is_whole: bool,
+    has: Requirements,
     place: Place,
+}
+
+/// What the API server requires of a workload, and a patch may leave out.
+#[derive(Clone, Copy, PartialEq)]
+struct Requirements {
+    images: bool,
+    /// A selector, or a Job's `restartPolicy`. A Pod needs neither.
+    of_its_kind: bool,
+}
+
+impl Requirements {
+    fn met_by(object: &Object) -> Self {
+        let spec = object.template.as_ref().map(|template| template.get("spec"));
+        let containers = spec.as_ref().and_then(|spec| spec.get("containers").items().ok());
+        let has_images = |all: Vec<Node>| !all.is_empty() && all.iter().all(|one| one.has("image"));
+        let of_its_kind = spec.is_some_and(|spec| match object.kind.as_str() {
+            "Pod" => true,
+            "CronJob" | "Job" => spec.has("restartPolicy"),
+            _ => object.root.get("spec").has("selector"),
+        });
+        Self { images: containers.is_some_and(has_images), of_its_kind }
+    }
+
+    fn is_all(self) -> bool {
+        self.images && self.of_its_kind
+    }
+
+    fn exceeds(self, other: Self) -> bool {
+        self != other && self.images >= other.images && self.of_its_kind >= other.of_its_kind
+    }
 }
 
 #[derive(Clone, Default)]
@@ -51,8 +81,11 @@ impl Layered {
                 "give each object its own name",
             ));
         }
-        let new =
-            Layer { root: object.root.clone(), is_whole: object.is_whole(), place: place.clone() };
+        let new = Layer {
+            root: object.root.clone(),
+            has: Requirements::met_by(&object),
+            place: place.clone(),
+        };
         if let Some(rival) = layers.iter().find(|one| one.is_a_rival_of(&new)) {
             return Err(object.root.error(
                 format!(
@@ -63,7 +96,7 @@ impl Layered {
             ));
         }
         // `web-patch.yaml` sorts before `web.yaml`, in a folder as in a shell's `*.yaml`.
-        let is_the_base = new.is_whole && !layers.iter().any(|one| one.is_whole);
+        let is_the_base = layers.first().is_some_and(|first| new.has.exceeds(first.has));
         layers.insert(if is_the_base { 0 } else { layers.len() }, new);
         let has_template = |one: &Object| one.template.is_some();
         let object = if has_template(&object) || self.merged.get(&key).is_some_and(has_template) {
@@ -90,7 +123,14 @@ impl Layered {
             // A patch may leave out the namespace. In one file, such a namesake is another object.
             let may_be_it = *earlier_file != file && (namespace.is_none() || key.2.is_none());
             if may_be_it && !self.merged.contains_key(&key) {
-                key.2.clone_from(namespace);
+                let earlier = (key.0.clone(), key.1.clone(), namespace.clone(), 0);
+                key.2 = key.2.or(namespace.clone());
+                // Once it has a namespace, a namesake in another is not taken for it.
+                if let Some(layers) = self.layers.remove(&earlier) {
+                    self.layers.insert(key.clone(), layers);
+                    let position = self.merged.get_index_of(&earlier);
+                    position.map(|at| self.merged.replace_index(at, key.clone()));
+                }
             }
         }
         self.latest.insert(identity, (key.2.clone(), file));
@@ -106,16 +146,27 @@ impl Layered {
         })
     }
 
-    /// The positions of the files that hold the base of any object.
+    /// The positions of the files that hold the base of any object. Only a workload shows which that is, so any
+    /// other object has its base in such a file if it can.
     pub fn files_with_a_base(&self) -> HashSet<usize> {
-        self.layers.values().filter_map(|layers| Some(layers.first()?.place.file)).collect()
+        let is_clear =
+            |(key, one): &(&Key, &Object)| one.template.is_some() || self.layers[*key].len() == 1;
+        let (clear, unclear): (Vec<_>, Vec<_>) = self.merged.iter().partition(is_clear);
+        let base = |key: &Key| self.layers[key][0].place.file;
+        let mut files = HashSet::from_iter(clear.into_iter().map(|(key, _)| base(key)));
+        for (key, _) in unclear {
+            if !self.layers[key].iter().any(|one| files.contains(&one.place.file)) {
+                files.insert(base(key));
+            }
+        }
+        files
     }
 }
 
 impl Layer {
     /// Only the order of their names would make one a patch of the other.
     fn is_a_rival_of(&self, other: &Self) -> bool {
-        (self.is_whole && other.is_whole)
+        (self.has.is_all() && other.has.is_all())
             && self.place.file != other.place.file
             && (self.place.folder.is_some() && self.place.folder == other.place.folder)
             && self.root.get("spec").to_json() != other.root.get("spec").to_json()

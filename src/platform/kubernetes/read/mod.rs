@@ -35,7 +35,7 @@ use crate::platform::{Instance, Listed, Role, Shared, Source};
 
 pub use self::delegate::Delegate;
 pub use self::object::holds_a_pod;
-pub use self::renaming::{RELEASE_LABELS, ROLE_LABELS, Renaming};
+pub use self::renaming::{RELEASE_LABELS, Renaming};
 pub use self::selector::{CILIUM_NAMESPACE, CILIUM_NAMESPACE_LABELS, is_of_a_release};
 
 #[derive(Clone, Default)]

@@ -59,20 +59,6 @@ impl Object {
         self.namespace.is_none() || other.namespace.is_none() || self.namespace == other.namespace
     }
 
-    /// Whether it is a workload with all that the API server requires, as a patch is not.
-    pub fn is_whole(&self) -> bool {
-        let Some(spec) = self.template.as_ref().map(|one| one.get("spec")) else { return false };
-        let has_its_own = match self.kind.as_str() {
-            "DaemonSet" | "Deployment" | "ReplicaSet" | "StatefulSet" => {
-                self.root.get("spec").has("selector")
-            }
-            "CronJob" | "Job" => spec.has("restartPolicy"),
-            _ => true,
-        };
-        let containers = spec.get("containers").items().unwrap_or_default();
-        has_its_own && !containers.is_empty() && containers.iter().all(|one| one.has("image"))
-    }
-
     pub fn is_a_live_pod(&self) -> bool {
         self.kind == "Pod"
             && !matches!(self.root.at("status.phase").as_text(), Some("Succeeded" | "Failed"))

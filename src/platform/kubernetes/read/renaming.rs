@@ -8,18 +8,15 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::baseline::affixes::Affixes;
-use crate::baseline::{Baseline, Labels, NAMESPACE_NAME_LABEL, Peer, Requirement, Selector};
+use crate::baseline::{Baseline, Labels, NAMESPACE_NAME_LABEL, Peer, Pod, Requirement, Selector};
 use crate::input::fixed_regex;
 use crate::posture::{Destination, Egress, Host};
 
 /// The labels in which charts give the release's name.
 pub const RELEASE_LABELS: [&str; 2] = ["app.kubernetes.io/instance", "release"];
 const CHART_LABELS: [&str; 2] = ["app.kubernetes.io/name", "app"];
-/// The labels in which charts say what an object is.
-pub const ROLE_LABELS: [&str; 4] =
-    ["app.kubernetes.io/name", "app.kubernetes.io/component", "app", "component"];
 
-/// The settings whose text may name another object of the release, by a part of their keys.
+/// The settings whose text may call a Service, by a part of their keys.
 const TEXTS: [&str; 3] = ["args", "command", "environment["];
 
 static NAME_OR_SIGN: LazyLock<Regex> =
@@ -44,15 +41,22 @@ pub type Named<'a> = (&'a str, &'a Labels);
 pub struct Renaming {
     /// Each leads from a name as it is deployed to that name as it was reviewed.
     affixes: Vec<Affixes>,
-    /// The workload's names and its release's, in that same order.
+    /// Those that hold for a label too.
+    of_labels: Vec<Affixes>,
+    /// The workload's names, in that same order.
     names: [String; 2],
-    releases: Option<[String; 2]>,
+    /// Whether only another suffix accounts for the name. Two parts of one product differ like that too.
+    pub is_by_suffix: bool,
     /// How many words the two names share.
     pub shared_words: usize,
 }
 
 fn label<'a>(labels: &'a Labels, keys: [&str; 2]) -> Option<&'a str> {
     keys.iter().find_map(|key| labels.get(*key)).map(String::as_str)
+}
+
+fn leads_to(affixes: &[Affixes], found: &str, reviewed: &str) -> bool {
+    found == reviewed || affixes.iter().any(|one| one.respell(found).as_deref() == Some(reviewed))
 }
 
 impl Renaming {
@@ -71,14 +75,24 @@ impl Renaming {
             after_release(found, release)
                 .is_some_and(|rest| Some(rest) == after_release(reviewed, own))
         });
-        affixes.push(Affixes::of_prefix(found, reviewed));
+        let is_by_suffix =
+            !is_another_release && found.rsplit('-').next() != reviewed.rsplit('-').next();
+        let whole = Affixes::of_prefix(found, reviewed);
+        let release = releases.filter(|(release, own)| release != own);
+        let release = release.map(|(release, own)| Affixes::of_prefix(release, own));
+        // A label may repeat a prefix, but gains or loses none, as kustomize gives it none.
+        let mut of_labels =
+            Vec::from_iter(affixes.iter().filter_map(Affixes::exchange_of_prefixes));
+        of_labels.extend(release.clone().into_iter().chain((!is_by_suffix).then(|| whole.clone())));
+        affixes.push(whole);
         affixes.retain(|_| found != reviewed);
-        let releases = releases.filter(|(release, own)| release != own);
-        affixes.extend(releases.map(|(release, own)| Affixes::of_prefix(release, own)));
-        (shared_words > 0 || is_another_release).then(|| Self {
+        affixes.extend(release);
+        let names = [found.into(), reviewed.into()];
+        (shared_words > 0 || is_another_release).then_some(Self {
             affixes,
-            names: [found.into(), reviewed.into()],
-            releases: releases.map(|(release, own)| [release.into(), own.into()]),
+            of_labels,
+            names,
+            is_by_suffix,
             shared_words,
         })
     }
@@ -88,37 +102,29 @@ impl Renaming {
     }
 
     fn is_same_name(&self, found: &str, reviewed: &str) -> bool {
-        self.affixes.iter().any(|one| one.respell(found).as_deref() == Some(reviewed))
+        leads_to(&self.affixes, found, reviewed)
     }
 
-    /// A label may repeat a prefix or a suffix, but gains or loses none, as kustomize gives it none. In a label that
-    /// says what the pod is, another ending means another workload.
-    fn is_same_label(&self, key: &str, found: &str, reviewed: &str) -> bool {
-        let prefixes = self.affixes.iter().filter_map(Affixes::exchange_of_prefixes);
-        let suffixes = self.affixes.iter().filter_map(Affixes::exchange_of_suffixes);
-        let mut all = prefixes.chain(suffixes.filter(|_| !ROLE_LABELS.contains(&key)));
-        found == reviewed || all.any(|one| one.respell(found).as_deref() == Some(reviewed))
+    fn is_same_label(&self, found: &str, reviewed: &str) -> bool {
+        leads_to(&self.of_labels, found, reviewed)
     }
 
-    /// Whether an argument or a variable differs only where it names the release's objects, or calls a Service by
-    /// its namespace. A lone word such as `prod` may choose what the program does, and so must stay.
-    fn is_same_text(&self, texts: [&str; 2], namespaces: [Option<&str>; 2]) -> bool {
+    /// Whether an argument or a variable differs only in how it calls the Services beside it. Any other word may
+    /// choose what the program does.
+    fn is_same_text(&self, texts: [&str; 2], pod: &Pod, approved: &Pod) -> bool {
+        let namespaces = [pod.namespace.as_deref(), approved.namespace.as_deref()];
         let [found, reviewed] = texts.map(|text| {
-            Vec::from_iter(
-                NAME_OR_SIGN.find_iter(text).map(|one| (one.as_str(), &text[one.end()..])),
-            )
+            let each = NAME_OR_SIGN.find_iter(text);
+            Vec::from_iter(each.map(|one| (one.as_str(), &text[one.end()..])))
         });
-        let is_of =
-            |release: &str, name: &str| format!("{name}-").starts_with(&format!("{release}-"));
+        let is_a_service = |name: &str, rest: &str| {
+            let domain = rest.strip_prefix('.').and_then(|rest| NAME_OR_SIGN.find(rest));
+            domain.is_none_or(|next| next.as_str() == "$" || Some(next.as_str()) == namespaces[0])
+                && pod.services.iter().any(|service| service.name == name)
+        };
         let is_same = |(&(name, rest), &(own, _)): (&(&str, &str), &(&str, &str))| {
-            let are_of_the_releases =
-                (self.releases.as_ref()).is_some_and(|[release, reviewed]| {
-                    is_of(release, name)
-                        && is_of(reviewed, own)
-                        && (name != release || own != reviewed)
-                });
             name == own
-                || (are_of_the_releases && self.is_same_name(name, own))
+                || (is_a_service(name, rest) && self.is_same_name(name, own))
                 || (rest.starts_with(".svc") && namespaces == [Some(name), Some(own)])
         };
         found.len() == reviewed.len() && found.iter().zip(&reviewed).all(is_same)
@@ -127,7 +133,7 @@ impl Renaming {
     /// The labels, with the reviewed value wherever theirs stands for that.
     pub fn labels(&self, found: &Labels, reviewed: &Labels) -> Labels {
         let each = found.iter().map(|(key, value)| {
-            let own = reviewed.get(key).filter(|own| self.is_same_label(key, value, own));
+            let own = reviewed.get(key).filter(|own| self.is_same_label(value, own));
             (key.clone(), own.unwrap_or(value).clone())
         });
         each.collect()
@@ -138,12 +144,10 @@ impl Renaming {
         let Some((pod, approved)) = found.deployment.pod().zip(export.deployment.pod()) else {
             return;
         };
-        let namespaces = [pod.namespace.as_deref(), approved.namespace.as_deref()];
         found.settings.respell_as(&export.settings, |key, value, known| {
             let own = known.value();
-            let label = key.strip_prefix("pod.labels[").or(key.split(".matchLabels[").nth(1));
-            if let Some(label) = label {
-                self.is_same_label(label.trim_end_matches(']'), value, own)
+            if key.starts_with("pod.labels[") || key.contains(".matchLabels[") {
+                self.is_same_label(value, own)
             } else if REFERENCES.iter().any(|end| key.ends_with(end)) {
                 // A StatefulSet's claim has the workload's name in its middle.
                 let [name, own_name] = self.names.each_ref().map(|name| format!("-{name}-"));
@@ -153,7 +157,7 @@ impl Renaming {
             } else {
                 key == "namespace"
                     || (TEXTS.iter().any(|part| key.contains(part))
-                        && self.is_same_text([value, own], namespaces))
+                        && self.is_same_text([value, own], pod, approved))
             }
         });
         let as_approved = |destination: &Destination| {
@@ -188,9 +192,7 @@ impl Renaming {
         }
         let is_same = |(one, own): (&Requirement, &Requirement)| match one.value().zip(own.value())
         {
-            Some((value, own_value)) => {
-                one.key == own.key && self.is_same_label(&one.key, value, own_value)
-            }
+            Some((value, own_value)) => one.key == own.key && self.is_same_label(value, own_value),
             None => one == own,
         };
         parts(found).zip(parts(approved)).is_some_and(|((place, pods), (own_place, own_pods))| {

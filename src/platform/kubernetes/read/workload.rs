@@ -188,6 +188,7 @@ impl PodContainer<'_> {
             target.get("name").as_text() == Some(&self.object.name)
                 && target.get("kind").as_text().is_none_or(|kind| kind == self.object.kind)
                 && other.may_share_namespace(self.object)
+                && other.root.at("spec.maxReplicas").as_text() != Some("1")
         };
         let count = ["spec.replicas", "spec.parallelism", "spec.jobTemplate.spec.parallelism"]
             .into_iter()

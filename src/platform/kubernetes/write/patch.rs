@@ -27,14 +27,12 @@ impl Patch {
         let mut lists = IndexMap::<_, Vec<_>>::new();
         let mut all = Volumes::default();
         for Container { subject, workload, limits } in &mut unit.containers {
-            let (context, Volumes { mounts, volumes, claims, passing, group }) = match subject.mode
-            {
-                Mode::Audit => (security::audit_context(subject, limits), Volumes::default()),
-                Mode::Enforce => (
-                    security::context(subject, workload, limits),
-                    volumes::plan(subject.profile, workload, limits)?,
-                ),
+            let context = match subject.mode {
+                Mode::Audit => security::audit_context(subject, limits),
+                Mode::Enforce => security::context(subject, workload, limits),
             };
+            let Volumes { mounts, volumes, claims, passing, group } =
+                volumes::plan(subject, workload, limits)?;
             let name = &workload.pod.container;
             let mut container = Vec::new();
             // Knative lets a lone container go without a name.

@@ -19,7 +19,7 @@ fn seccomp_profile(subject: &Subject<'_>) -> (&'static str, Node) {
     ("seccompProfile", profile.because(reasons::seccomp_reasons(subject.profile)))
 }
 
-/// Only calls can be logged, so all else stays as the baseline has it.
+/// Only calls can be logged, so the rest of the context stays as the baseline has it.
 pub fn audit_context(subject: &Subject<'_>, limits: &mut Limits) -> Node {
     limits.add_general(
         "Only calls are logged, to each node's audit log. Kubernetes cannot log capabilities, \

@@ -8,8 +8,9 @@ use crate::baseline::{Copies, PodMount};
 use crate::derive::SHARED_MEMORY;
 use crate::derive::phrases::list;
 use crate::export::limits::Limits;
-use crate::export::mounts::{self, ExistingMount, NewMount};
+use crate::export::mounts::{self, ExistingMount, MountPlan, NewMount};
 use crate::export::yaml_writer::Node;
+use crate::export::{Mode, Subject};
 use crate::input::{Error, Result};
 use crate::posture::AbsPath;
 use crate::review::Profile;
@@ -36,8 +37,13 @@ pub struct Volumes {
     pub group: Option<u32>,
 }
 
-pub fn plan(profile: &Profile<'_>, workload: &Controller, limits: &mut Limits) -> Result<Volumes> {
-    let plan = mounts::plan(profile, limits)?;
+/// Audit mode has the claims too, so that a change of mode leaves no data behind.
+pub fn plan(subject: &Subject<'_>, workload: &Controller, limits: &mut Limits) -> Result<Volumes> {
+    let profile = subject.profile;
+    let plan = match subject.mode {
+        Mode::Audit => MountPlan { existing: Vec::new(), ..mounts::unchanged(profile)? },
+        Mode::Enforce => mounts::plan(profile, limits)?,
+    };
     if let Some(new) = plan.new.iter().find(|new| new.path.as_str().contains(':')) {
         return Err(Error::new(
             format!("Kubernetes cannot mount at {}, which holds a colon", new.path),
@@ -90,7 +96,7 @@ pub fn plan(profile: &Profile<'_>, workload: &Controller, limits: &mut Limits) -
         planned.mounts.push(Node::from(mount).because(mounts::CLOSED_SHARED_MEMORY));
         planned.volumes.push(json!({"name": name, "emptyDir": {}}).into());
     }
-    if !profile.proposal.knows_image_volumes {
+    if !profile.proposal.knows_image_volumes && subject.mode == Mode::Enforce {
         limits.add_general(
             "The image's VOLUME paths are not known, and the runtime keeps each writable.",
         );

@@ -6,8 +6,12 @@ use serde_json::{Value, json};
 
 use super::{Hardened, manifests};
 use crate::baseline::{ClusterService, Labels, ObjectName};
-use crate::platform::kubernetes::read::{RELEASE_LABELS, ROLE_LABELS};
+use crate::platform::kubernetes::read::RELEASE_LABELS;
 use crate::platform::kubernetes::write::pod::Controller;
+
+/// The labels in which charts say what an object is.
+const ROLE_LABELS: [&str; 4] =
+    ["app.kubernetes.io/name", "app.kubernetes.io/component", "app", "component"];
 
 /// The workloads and Services of the reviewed files.
 pub struct Catalog {

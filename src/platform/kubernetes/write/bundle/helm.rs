@@ -1,8 +1,6 @@
 //! The ways to harden a chart: a post-renderer for Helm, and the same patches for a Flux HelmRelease.
 
-use std::collections::HashSet;
-
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::finder::Catalog;
 use super::transformers::{self, Steps, annotation, beside, objects_of, take_namespace};
@@ -28,7 +26,12 @@ pub fn add(pods: &[Hardened<'_>], catalog: &Catalog, files: &mut Files<'_>) -> R
 /// Flux runs no program and takes no Component for a chart. It takes patches, written out in the HelmRelease.
 fn add_for_flux(pods: &[Hardened<'_>], catalog: &Catalog, files: &mut Files<'_>) -> Result<()> {
     let patches = pods.iter().filter(|pod| pod.is_patched()).map(|pod| {
-        let operations = pod.parts.patch.operations(pod.workload()).value().to_string();
+        let place = pod.workload().pod.namespace.iter();
+        let place =
+            place.map(|name| json!({"op": "test", "path": "/metadata/namespace", "value": name}));
+        let changes = pod.parts.patch.operations(pod.workload());
+        let operations =
+            Value::from_iter(place.chain(changes.items().iter().map(Node::value))).to_string();
         json!({"target": catalog.target_of(pod.workload()), "patch": operations})
     });
     let renderer = json!({"kustomize": {"patches": Vec::from_iter(patches)}});
@@ -45,13 +48,11 @@ fn add_for_flux(pods: &[Hardened<'_>], catalog: &Catalog, files: &mut Files<'_>)
     files.component("flux/", "The hardening of a HelmRelease that has `postRenderers: []`", fields)
 }
 
-/// A release goes to its `targetNamespace`, or else to its own. Where a chart spans namespaces, those that it states stay.
+/// A release goes to its `targetNamespace`, or else to its own. A namespace that the chart states may be neither, so it
+/// stays, and the pod's patch tests for it.
 fn placement(pods: &[Hardened<'_>]) -> String {
     const TARGET_MARK: &str = "sandbox-harden/target";
-    let patched = || pods.iter().filter(|pod| pod.is_patched());
-    let stated: HashSet<_> = patched().flat_map(|pod| &pod.workload().pod.namespace).collect();
-    let following =
-        patched().filter(|pod| stated.len() < 2 || pod.workload().pod.namespace.is_none());
+    let following = pods.iter().filter(|pod| pod.workload().pod.namespace.is_none());
     let stems = Vec::from_iter(following.map(|pod| pod.stem.as_str()));
     let mut steps = Steps::default();
     if !stems.is_empty() {
