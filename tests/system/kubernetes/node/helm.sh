@@ -74,6 +74,17 @@ step_upgrade() {
   expect 'the gate' 0 '^passed' gate
 }
 
+# The next release is rolled out in audit mode first, over the data of this one.
+step_audit() {
+  use live
+  sandbox-harden export security --mode audit --output hardened
+  install_profiles
+  expect 'an upgrade to audit mode' 0 '^STATUS: deployed' upgrade_hardened
+  settle
+  expect 'the root is writable again' 0 '^written$' in_pod deployment/live-store redis 'echo > /tmp/new && echo written'
+  same 'the data was kept' "$(redis "$store" get kept)" since-the-install
+}
+
 step_clean() { clean helm-trial helm-live; }
 
-run_steps 'deploy record approve upgrade_recorded install upgrade clean' "$@"
+run_steps 'deploy record approve upgrade_recorded install upgrade audit clean' "$@"
