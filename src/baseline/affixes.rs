@@ -1,5 +1,8 @@
 //! What an overlay or a release puts before and after every name, as two names of one object show it.
 
+/// No cluster has a longer one, and the work grows faster than the length.
+const LONGEST_NAME: usize = 253;
+
 /// Takes one prefix and suffix off a name, and puts others on. A name's words are parted by hyphens.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Affixes {
@@ -21,6 +24,9 @@ impl Affixes {
 
     /// One for each run of words that both names have, the longest first.
     pub fn between(from: &str, to: &str) -> Vec<Self> {
+        if from.len().max(to.len()) > LONGEST_NAME {
+            return Vec::new();
+        }
         let (from, to, mut all) = (words(from), words(to), Vec::new());
         for (here, there) in
             (0..from.len()).flat_map(|one| (0..to.len()).map(move |two| (one, two)))
@@ -67,6 +73,7 @@ mod tests {
             ("my-app-stg-web", "my-app-prod-web", "my-app-stg-db", Some("my-app-prod-db")),
             ("stg-web", "prod-web", "stgx-db", None),
             ("web", "worker", "db", None),
+            ("web", &"web-".repeat(100_000), "db", None),
         ] {
             let found = Affixes::between(from, to).iter().find_map(|one| one.respell(neighbour));
             assert_eq!(found.as_deref(), expected, "{from} {to}");
