@@ -182,6 +182,7 @@ case $* in
 *'get pods '*) printf '%s\n' 'pod|stg-a' 'volume|v||{}|' 'container|a' 'mount|v||/data' ;;
 *' exec '*) echo '"find": executable file not found in $PATH' >&2; exit 1 ;;
 *--previous) echo 'open /srv/out/x: read-only file system' ;;
+*' logs '*) printf %s "${LOG-}" ;;
 esac"#;
 
 #[test]
@@ -200,6 +201,12 @@ fn on_kubernetes_it_only_reads_and_says_what_it_could_not_see() {
         ["image sha256:77", "unseen /data", "unseen /dev/shm", "refused /srv/out/x"]
     );
     assert!(scratch.read("seen/a.collected").contains("silent filesystem its image has no find"));
+
+    let is_unread = || scratch.read("seen/a.collected").contains("does not give its log");
+    assert!(!is_unread());
+    scratch
+        .shell(script, &[("LOG", "unable to retrieve container logs for containerd://0f".into())]);
+    assert!(is_unread());
 
     scratch.shell(script, &[("KERNEL_LOG", "audit.log".into())]).exits(0);
     assert!(lines(&scratch, "seen/a.collected", &["stray"])[0].contains("syscall=161"));

@@ -142,7 +142,11 @@ read_changes() {
 
 # A container that was refused a write has often crashed over it.
 read_refusals() {
-    kubectl logs "$one" --container "$container" --tail 100000 > "$1.log" 2> /dev/null || echo "unread filesystem kubectl does not give its log"
+    # kubectl succeeds even where the node has dropped the log.
+    if ! kubectl logs "$one" --container "$container" --tail 100000 > "$1.log" 2> /dev/null ||
+        grep -q '^unable to retrieve container logs' "$1.log"; then
+        echo "unread filesystem kubectl does not give its log"
+    fi
     [ "$restarts" = 0 ] || kubectl logs "$one" --container "$container" --tail 100000 --previous >> "$1.log" 2> /dev/null || :
     refused_paths < "$1.log" | sed 's/^/refused 	/' | conceal
 }

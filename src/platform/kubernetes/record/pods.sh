@@ -44,9 +44,9 @@ is_doomed() {
     case $reason in
     - | CrashLoopBackOff)
         say "The last words of $part:"
-        # It may have been restarted since, and the node may have dropped the log before that.
+        # It may have been restarted since, and the node may have dropped the log before that. kubectl then succeeds.
         set -- logs "$stuck" --container "$part" --tail 10
-        { kubectl "$@" --previous || kubectl "$@"; } 2> /dev/null | sed 's/^/  /' >&2
+        { kubectl "$@" --previous | grep -v '^unable to retrieve container logs' || kubectl "$@"; } 2> /dev/null | awk '{ print "  " $0 }' >&2
         problem="the container $part of $stuck fails"
         remedy="if it runs without the recorder, set PROCESS_1=yes if it must be process 1, or take off a seccomp profile that refuses ptrace"
         case $part in tracer-*) remedy="build TRACER_IMAGE from $here/tracer.Dockerfile" ;; esac
