@@ -1,10 +1,9 @@
 //! What an overlay or a release puts before and after every name, as two names of one object show it.
 
-/// No cluster has a longer one, and the work grows faster than the length.
-const LONGEST_NAME: usize = 253;
+use super::LONGEST_OBJECT_NAME;
 
 /// Takes one prefix and suffix off a name, and puts others on. A name's words are parted by hyphens.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Affixes {
     /// Each as it is taken off, and as it is put on.
     prefix: [Vec<String>; 2],
@@ -24,7 +23,8 @@ impl Affixes {
 
     /// One for each run of words that both names have, the longest first.
     pub fn between(from: &str, to: &str) -> Vec<Self> {
-        if from.len().max(to.len()) > LONGEST_NAME {
+        // The work grows faster than the length.
+        if from.len().max(to.len()) > LONGEST_OBJECT_NAME {
             return Vec::new();
         }
         let (from, to, mut all) = (words(from), words(to), Vec::new());

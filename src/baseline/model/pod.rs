@@ -11,6 +11,8 @@ use crate::posture::{AbsPath, Destination, Protocol};
 /// The label that every namespace has, with its name.
 pub const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
+pub const LONGEST_OBJECT_NAME: usize = 253;
+
 pub type Labels = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, Default, PartialEq)]

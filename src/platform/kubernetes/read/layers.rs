@@ -16,7 +16,7 @@ const MOST_PATCHES: usize = 32;
 pub type Key = (String, String, Option<String>, usize);
 
 /// Where an object was read.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Place {
     /// The position of its file.
     pub file: usize,

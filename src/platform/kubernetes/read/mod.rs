@@ -26,7 +26,9 @@ use self::layers::{Layered, Place};
 use self::object::{CONTAINER_LISTS, Object};
 use self::workload::PodContainer;
 use crate::baseline::loader::{Candidate, Loader, SeccompFile};
-use crate::baseline::{Baseline, ClusterService, Deployment, Manifest, Origin, Platform};
+use crate::baseline::{
+    Baseline, ClusterService, Deployment, LONGEST_OBJECT_NAME, Manifest, Origin, Platform,
+};
 use crate::catalog::Engine;
 use crate::derive::phrases::sentence;
 use crate::input::document::Node;
@@ -317,9 +319,11 @@ fn targets<'a>(
     for object in objects {
         let Some(template) = &object.template else { continue };
         let parts = [&object.name, &object.kind].into_iter().chain(&object.namespace);
-        if parts.into_iter().any(|part| part.len() > 253) {
+        if parts.into_iter().any(|part| part.len() > LONGEST_OBJECT_NAME) {
             let problem = "the object's name is too long";
-            return Err(object.root.error(problem, "use at most 253 characters"));
+            return Err(object
+                .root
+                .error(problem, format!("use at most {LONGEST_OBJECT_NAME} characters")));
         }
         let has_main = !template.at("spec.containers").items()?.is_empty();
         for list in CONTAINER_LISTS.into_iter().filter(|list| wanted(list, has_main)) {

@@ -146,7 +146,9 @@ impl Renaming {
         };
         found.settings.respell_as(&export.settings, |key, value, known| {
             let own = known.value();
-            if key.starts_with("pod.labels[") || key.contains(".matchLabels[") {
+            if value == own {
+                true
+            } else if key.starts_with("pod.labels[") || key.contains(".matchLabels[") {
                 self.is_same_label(value, own)
             } else if REFERENCES.iter().any(|end| key.ends_with(end)) {
                 // A StatefulSet's claim has the workload's name in its middle.

@@ -9,7 +9,7 @@ use crate::export::yaml_writer::Node;
 pub fn operations(pointer: &str, outline: &Value, patch: &Node) -> Vec<Node> {
     let mut operations = Vec::new();
     for (key, change) in patch.entries() {
-        let path = format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"));
+        let path = under(pointer, key);
         let start = operations.len();
         match (&outline[key], change.value()) {
             (_, Value::Null) => operations.push(json!({"op": "remove", "path": path}).into()),
@@ -59,7 +59,12 @@ fn explain(operations: &mut [Node], change: &Node) {
     }
 }
 
-fn test(path: &str, value: Value) -> Node {
+/// The pointer to a key of the map at `pointer`.
+pub fn under(pointer: &str, key: &str) -> String {
+    format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
+}
+
+pub fn test(path: &str, value: Value) -> Node {
     json!({"op": "test", "path": path, "value": value}).into()
 }
 

@@ -1,12 +1,13 @@
 //! The ways to harden a chart: a post-renderer for Helm, and the same patches for a Flux HelmRelease.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::finder::Catalog;
 use super::transformers::{self, Steps, annotation, beside, objects_of, take_namespace};
 use super::{Files, Hardened, component};
 use crate::export::yaml_writer::Node;
 use crate::input::Result;
+use crate::platform::kubernetes::write::json_patch;
 
 pub const SCRIPT: &str = "helm/post-render.sh";
 pub const PLUGIN: &str = "sandbox-harden";
@@ -27,11 +28,9 @@ pub fn add(pods: &[Hardened<'_>], catalog: &Catalog, files: &mut Files<'_>) -> R
 fn add_for_flux(pods: &[Hardened<'_>], catalog: &Catalog, files: &mut Files<'_>) -> Result<()> {
     let patches = pods.iter().filter(|pod| pod.is_patched()).map(|pod| {
         let place = pod.workload().pod.namespace.iter();
-        let place =
-            place.map(|name| json!({"op": "test", "path": "/metadata/namespace", "value": name}));
+        let place = place.map(|name| json_patch::test("/metadata/namespace", json!(name)));
         let changes = pod.parts.patch.operations(pod.workload());
-        let operations =
-            Value::from_iter(place.chain(changes.items().iter().map(Node::value))).to_string();
+        let operations = Node::list(place.chain(changes.items().to_vec())).value().to_string();
         json!({"target": catalog.target_of(pod.workload()), "patch": operations})
     });
     let renderer = json!({"kustomize": {"patches": Vec::from_iter(patches)}});

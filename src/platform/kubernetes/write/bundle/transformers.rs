@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::Hardened;
 use crate::export::yaml_writer::{Node, comment};
+use crate::platform::kubernetes::write::json_patch;
 use crate::platform::kubernetes::write::pod::Object;
 
 pub const FILE: &str = "wiring.yaml";
@@ -23,13 +24,23 @@ pub fn objects_of(stems: &[impl std::borrow::Borrow<str>]) -> Value {
 
 /// The JSON pointer to an annotation.
 pub fn annotation(key: &str) -> String {
-    format!("/metadata/annotations/{}", key.replace('/', "~1"))
+    json_patch::under("/metadata/annotations", key)
 }
 
-/// The target of a replacement. kustomize cannot copy a field that is absent, as a namespace may be, so the whole
+/// Where a replacement writes.
+pub fn target(select: Value, field: &str) -> Value {
+    json!({"select": select, "fieldPaths": [field]})
+}
+
+pub fn with(options: Value, mut target: Value) -> Value {
+    target["options"] = options;
+    target
+}
+
+/// kustomize cannot copy a field that is absent, as a namespace may be, so the whole
 /// map around it goes to a field `beside` the object's own.
 pub fn beside(select: Value, field: &str) -> Value {
-    json!({"select": select, "fieldPaths": [field], "options": {"create": true}})
+    with(json!({"create": true}), target(select, field))
 }
 
 /// The operation that gives an object the namespace of the `metadata` beside it, or none if that has none.

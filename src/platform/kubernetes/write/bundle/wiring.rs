@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 
 use super::Hardened;
 use super::finder::Catalog;
-use super::transformers::{Steps, beside, objects_of, take_namespace};
+use super::transformers::{Steps, beside, objects_of, take_namespace, target, with};
 use crate::baseline::Requirement;
 use crate::platform::kubernetes::read::RELEASE_LABELS;
+use crate::platform::kubernetes::write::json_patch;
 use crate::platform::kubernetes::write::pod::Object;
 
 /// kustomize's error for a missing workload quotes this.
@@ -57,15 +58,6 @@ fn selection(pod: &Hardened<'_>, object: &Object) -> Value {
 
 fn in_template(pod: &Hardened<'_>, field: &str) -> String {
     [pod.workload().template_path(), &[field]].concat().join(".")
-}
-
-fn target(select: Value, field: &str) -> Value {
-    json!({"select": select, "fieldPaths": [field]})
-}
-
-fn with(options: Value, mut target: Value) -> Value {
-    target["options"] = options;
-    target
 }
 
 impl Wiring {
@@ -178,7 +170,7 @@ impl Wiring {
              knows it. The build fails unless exactly one object fits each target.",
         );
         for (name, target) in self.sought {
-            let test = |own| json!({"op": "test", "path": "/metadata/name", "value": own});
+            let test = |own| json_patch::test("/metadata/name", json!(own)).value();
             let rename = self.pinned.get(&name).map(test).into_iter().chain([
                 json!({"op": "move", "from": "/metadata/name", "path": "/ownName"}),
                 json!({"op": "add", "path": "/metadata/name", "value": name}),
