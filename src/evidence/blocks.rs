@@ -1,7 +1,9 @@
 //! A stream of any size as blocks of whole lines, without colour codes.
 
 use std::io::{self, Read};
-use std::sync::mpsc;
+use std::num::NonZero;
+use std::sync::{Mutex, PoisonError, mpsc};
+use std::thread;
 
 use memchr::{memchr, memchr_iter, memchr2, memrchr};
 
@@ -12,6 +14,11 @@ pub const MOST_LINE_BYTES: usize = 4 << 20;
 
 /// Small enough to stay in the processor's cache between reading, hashing and parsing.
 pub const BLOCK_BYTES: usize = 256 << 10;
+
+/// More would only wait for the hash or for `visit`, which each take one block at a time.
+const MOST_HELPERS: usize = 3;
+/// Beside those that helpers hold. Each may hold the longest line, so this bounds the memory.
+const BLOCKS_AHEAD: usize = 3;
 
 const ESCAPE: u8 = 0x1b;
 
@@ -43,12 +50,15 @@ pub struct Blocks {
     /// The start of a line that the last block had no room for.
     carried: Vec<u8>,
     offset: u64,
+    /// A terminal that is asked again after its end would wait for more.
+    has_ended: bool,
     pub damage: Damage,
 }
 
 impl Blocks {
     pub fn new(reader: Reader, block_bytes: usize) -> Self {
-        Self { reader, block_bytes, carried: Vec::new(), offset: 0, damage: Damage::default() }
+        let (carried, damage) = Default::default();
+        Self { reader, block_bytes, carried, offset: 0, has_ended: false, damage }
     }
 
     /// False at the end.
@@ -79,15 +89,15 @@ impl Blocks {
     }
 
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while !self.damage.cut_archive {
+        while !self.has_ended {
             match self.reader.read(buffer) {
                 Ok(count) => {
-                    self.offset += count as u64;
+                    (self.offset, self.has_ended) = (self.offset + count as u64, count == 0);
                     return Ok(count);
                 }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                    self.damage.cut_archive = true;
+                    (self.damage.cut_archive, self.has_ended) = (true, true);
                 }
                 Err(error) => return Err(error),
             }
@@ -95,27 +105,61 @@ impl Blocks {
         Ok(0)
     }
 
-    /// Reads, decodes and hashes on a second thread while `visit` parses.
-    pub fn for_each(mut self, mut visit: impl FnMut(&Block)) -> io::Result<Damage> {
-        const BLOCKS_IN_FLIGHT: usize = 4;
-        std::thread::scope(|scope| {
-            let (send_full, full) = mpsc::channel();
-            let (send_empty, empty) = mpsc::channel();
-            let reading = scope.spawn(move || {
-                for mut block in (0..BLOCKS_IN_FLIGHT).map(|_| Block::default()).chain(empty) {
-                    if !self.fill(&mut block)? || send_full.send(block).is_err() {
-                        break;
-                    }
-                }
-                Ok(self.damage)
-            });
-            for block in full {
-                visit(&block);
-                // The send fails harmlessly once the reading thread has finished.
-                send_empty.send(block).ok();
+    /// Gives `visit` the blocks in their order, each with what `prepare` has made of it. Other threads take
+    /// turns to read, decode and hash the next block, and each then prepares its own while the others go on.
+    pub fn for_each<T: Default + Send>(
+        mut self,
+        prepare: impl Fn(&[u8], &mut T) + Sync,
+        mut visit: impl FnMut(&Block, &T),
+    ) -> io::Result<Damage> {
+        // Most files end before threads would repay their start.
+        let (mut block, mut prepared) = Default::default();
+        while self.offset < 2 * self.block_bytes as u64 {
+            if !self.fill(&mut block)? {
+                return Ok(self.damage);
             }
-            reading.join().unwrap_or_else(|_| Err(io::Error::other("the reader failed")))
-        })
+            prepare(block.text(), &mut prepared);
+            visit(&block, &prepared);
+        }
+        let helpers = thread::available_parallelism().map_or(1, NonZero::get).min(MOST_HELPERS);
+        let (send_spare, spare) = mpsc::channel::<(Block, T)>();
+        let (send_promise, promises) = mpsc::channel();
+        let turns = Mutex::new((self, spare));
+        let help = |send_promise: mpsc::Sender<_>| loop {
+            let (send_ready, ready) = mpsc::sync_channel(1);
+            let mut turn = turns.lock().unwrap_or_else(PoisonError::into_inner);
+            let Ok((mut block, mut prepared)) = turn.1.recv() else { return };
+            let outcome = turn.0.fill(&mut block);
+            // Sent within the turn, so the promises are in the order of the blocks.
+            send_promise.send(ready).ok();
+            drop(turn);
+            let is_filled = matches!(outcome, Ok(true));
+            if is_filled {
+                prepare(block.text(), &mut prepared);
+            }
+            send_ready.send(outcome.map(|_| is_filled.then_some((block, prepared)))).ok();
+            if !is_filled {
+                return;
+            }
+        };
+        thread::scope(|scope| {
+            // Both ends go with this closure, which ends the helpers however it returns.
+            let (send_spare, promises) = (send_spare, promises);
+            for send_promise in vec![send_promise; helpers] {
+                thread::Builder::new().spawn_scoped(scope, || help(send_promise))?;
+            }
+            let more = std::iter::repeat_with(Default::default).take(helpers + BLOCKS_AHEAD);
+            more.chain([(block, prepared)]).for_each(|spare| drop(send_spare.send(spare)));
+            let failed = |_| io::Error::other("the reader failed");
+            while let Some((block, prepared)) =
+                promises.recv().and_then(|it| it.recv()).map_err(failed)??
+            {
+                visit(&block, &prepared);
+                send_spare.send((block, prepared)).ok();
+            }
+            io::Result::Ok(())
+        })?;
+        Ok(turns.into_inner().unwrap_or_else(PoisonError::into_inner).0.damage)
     }
 }
 
@@ -166,7 +210,8 @@ mod tests {
     fn read(bytes: &[u8]) -> (String, Damage) {
         let stream = Stream::open(Cursor::new(bytes.to_vec()), 16).unwrap();
         let mut text = Vec::new();
-        let damage = Blocks::new(stream.reader, 4096).for_each(|block| text.extend(block.text()));
+        let copy = |block: &[u8], copy: &mut Vec<u8>| block.clone_into(copy);
+        let damage = Blocks::new(stream.reader, 4096).for_each(copy, |_, copy| text.extend(copy));
         (String::from_utf8(text).unwrap(), damage.unwrap())
     }
 
@@ -191,6 +236,21 @@ mod tests {
         ] {
             assert_eq!(read(&bytes).0, "one\ntwo\n");
         }
+    }
+
+    #[test]
+    fn blocks_come_in_their_order_whichever_thread_prepared_them() {
+        let text: String = (0..200_000).map(|number| format!("{number}\n")).collect();
+        assert!(read(text.as_bytes()).0 == text);
+    }
+
+    #[test]
+    fn an_error_far_into_the_stream_is_returned() {
+        let mut packed = gzip("line\n".repeat(100_000).as_bytes());
+        let checksum = packed.len() - 8;
+        packed[checksum] ^= 1;
+        let stream = Stream::open(Cursor::new(packed), 16).unwrap();
+        assert!(Blocks::new(stream.reader, 4096).for_each(|_, ()| {}, |_, ()| {}).is_err());
     }
 
     #[test]

@@ -1,25 +1,22 @@
 //! Reads each source by its kind, and adds what it shows to the whole.
 
 mod combined;
-
-use std::sync::Arc;
+mod feed;
 
 use self::combined::Combined;
+use self::feed::{Feed, Progress};
 use super::audit::AuditLog;
-use super::blocks::{self, BLOCK_BYTES, Blocks, Damage};
-use super::gather::shape::{Format, Shape, WHAT_IS_EVIDENCE};
+use super::blocks::Damage;
+use super::gather::shape::{Format, WHAT_IS_EVIDENCE};
 use super::gather::{self, Files, Input};
 use super::kernel::Machine;
-use super::ledger::Place;
 use super::names_only::{self, CallTable};
 use super::readers::{self, Observed, Readers};
 use super::stream::Stream;
 use super::summary::{Premises, Summary};
 use super::trace::Trace;
 use super::unread::Unread;
-use super::{
-    Behavior, CitedFile, Context, Ending, Source, SourceKind, Verbatim, gaps, log_prefix, per_task,
-};
+use super::{Behavior, Context, Ending, Source, SourceKind, Verbatim, gaps, per_task};
 use crate::input::{Error, NamedFile, Result, Text};
 
 /// Reads and merges files and folders, telling each kind from its content.
@@ -148,8 +145,7 @@ impl Combined<'_> {
             Format::Trace => {
                 let mut trace = Trace::new(Machine::new(&mut self.image, self.context));
                 let file = feed.file.clone();
-                let (lines, damage) =
-                    feed.each_line(|line, place| trace.read_line(line, None, place))?;
+                let (lines, damage) = feed.replay(&mut trace)?;
                 file.is_mixed.get_or_init(|| trace.is_mixed);
                 Ok(trace_outcome(trace, &name, lines, damage))
             }
@@ -258,55 +254,4 @@ fn damaged(mut behavior: Behavior, name: &str, damage: Damage) -> Behavior {
     behavior.settled = &behavior.settled & &gaps::settled(&gaps);
     behavior.gaps.extend(gaps);
     behavior
-}
-
-/// An excerpt reads at most this much of a plain file to get to its line.
-const LANDMARK_BYTES: u64 = 4 << 20;
-
-pub struct Progress<'a> {
-    /// The bytes of earlier sources.
-    pub done: u64,
-    pub total: Option<u64>,
-    pub report: &'a mut dyn FnMut(u64, Option<u64>),
-}
-
-impl Progress<'_> {
-    pub fn at(&mut self, bytes: u64) {
-        (self.report)(self.done + bytes, self.total);
-    }
-}
-
-/// One file about to be read.
-pub struct Feed<'a, 'p> {
-    pub stream: Stream,
-    pub file: Arc<CitedFile>,
-    pub shape: Shape,
-    pub progress: &'a mut Progress<'p>,
-}
-
-impl Feed<'_, '_> {
-    /// Returns the number of lines.
-    pub fn each_line(self, mut visit: impl FnMut(&[u8], Place<'_>)) -> Result<(u64, Damage)> {
-        let Self { stream: Stream { reader, meter, is_plain, .. }, file, shape, progress } = self;
-        let (mut line, mut landmarks) = (0, Vec::new());
-        let damage = Blocks::new(reader, BLOCK_BYTES).for_each(|block| {
-            if is_plain && block.offset / LANDMARK_BYTES > landmarks.len() as u64 {
-                landmarks.push((line + 1, block.offset));
-            }
-            for raw in blocks::lines(block.text()) {
-                line += 1;
-                let stripped;
-                let raw = if shape.has_log_prefix {
-                    stripped = log_prefix::strip(raw);
-                    &stripped
-                } else {
-                    log_prefix::without_mark(raw)
-                };
-                visit(raw, Place { file: &file, line });
-            }
-            progress.at(meter.bytes());
-        });
-        file.landmarks.get_or_init(|| landmarks);
-        Ok((line, damage.map_err(|error| Error::reading(&file.name, &error))?))
-    }
 }

@@ -37,6 +37,28 @@ pub struct Lines {
 /// Spares an act that repeats from being put into words again.
 pub type Noted = FxHashSet<(Who, Verb, Key, bool)>;
 
+/// Paths that were not there, and that no alarm names. Each start of a program misses the same ones.
+#[derive(Default)]
+pub struct HarmlessMisses {
+    paths: FxHashSet<Box<[u8]>>,
+    bytes: usize,
+}
+
+impl HarmlessMisses {
+    fn holds(&self, path: &[u8]) -> bool {
+        self.paths.contains(path)
+    }
+
+    fn add(&mut self, path: &[u8]) {
+        const MOST_BYTES: usize = 2 << 20;
+        if self.bytes > MOST_BYTES {
+            *self = Self::default();
+        }
+        self.bytes += path.len() + 2 * size_of::<Box<[u8]>>();
+        self.paths.insert(path.into());
+    }
+}
+
 /// The line, the user and whether it serves.
 type Who = (u32, Option<u32>, bool);
 
@@ -266,9 +288,13 @@ impl Step<'_, '_> {
     /// Libraries look for files such as `.netrc` by habit, so a name alone does not.
     pub(super) fn note_missing(&mut self, naming: Naming) {
         let path = self.argument(naming.next() - 1).string().unwrap_or_default();
-        let path = String::from_utf8_lossy(&path);
-        if !path.starts_with("/proc/") && alarms::watch(Verb::Reads, &path) == Watch::ByPlace {
-            self.note_named_act(Verb::Reads, Key::None, || path.into_owned());
+        if path.starts_with(b"/proc/") || self.machine.harmless_misses.holds(&path) {
+            return;
+        }
+        let name = String::from_utf8_lossy(&path);
+        match alarms::watch(Verb::Reads, &name) {
+            Watch::ByPlace => self.note_named_act(Verb::Reads, Key::None, || name.into_owned()),
+            Watch::No | Watch::ByName => self.machine.harmless_misses.add(&path),
         }
     }
 

@@ -4,8 +4,8 @@
 //! kernel would have known at that moment: each `Task`'s ids, capabilities, directory and descriptors,
 //! and the owner and mode of each file, from the listing and from the trace itself.
 //!
-//! A line gets two chances to be cheap. `Operation` says from the call's name whether its arguments
-//! matter, and `Machine::begin` from a glance at them. Only then is it parsed and given to `apply`.
+//! A line gets two chances to be cheap. `Operation` says from the line alone whether its arguments
+//! matter, and `Machine::begin` from what the task has open. Only then is it given to `apply`.
 //!
 //! That makes a `Step`, whose methods lie in one file for each subject. A step does three things. It
 //! asks whether the call would have worked with no capability (`permissions`), and if not, records the
@@ -67,6 +67,7 @@ pub struct Machine<'a> {
     pub ledger: Ledger,
     tasks: Tasks,
     lines: actors::Lines,
+    harmless_misses: actors::HarmlessMisses,
     /// How many more files renamed directories may carry along.
     files_to_move: usize,
     run: Run,
@@ -128,6 +129,7 @@ impl<'a> Machine<'a> {
             ledger: Ledger::new(),
             tasks: Tasks::default(),
             lines: actors::Lines::default(),
+            harmless_misses: actors::HarmlessMisses::default(),
             files_to_move: files::FIRST_ALLOWANCE,
             run: Run::default(),
         }
@@ -140,7 +142,6 @@ impl<'a> Machine<'a> {
         let arguments = Value(arguments).unnamed().0;
         match operation {
             Operation::Plain => false,
-            Operation::Map => run_phases::mapping_matters(arguments),
             // At once: another thread may be given the number before this call returns.
             Operation::Close => {
                 if let Some(descriptor) = Value(arguments).id() {

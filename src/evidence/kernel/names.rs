@@ -6,8 +6,7 @@ use super::operation::Naming;
 use super::task::edit;
 use crate::evidence::strace::scan::unescape;
 use crate::evidence::strace::value::Value;
-use crate::evidence::tree::{Inode, Kind, NodeId, Origin, Zone};
-use crate::posture::AbsPath;
+use crate::evidence::tree::{Inode, Kind, NodeId, Origin, Tree, Zone};
 
 #[derive(Clone, Copy)]
 pub struct Named {
@@ -153,7 +152,7 @@ impl Step<'_, '_> {
         let above = || tree.ancestors(given).zip(tree.ancestors(real)).skip(1);
         let is_alike = |(a, b): &(NodeId, NodeId)| a != b && tree.name(*a) == tree.name(*b);
         let usual = above().take_while(is_alike).last();
-        let usual = usual.filter(|(link, to)| is_usual_link(&tree.path(*link), &tree.path(*to)));
+        let usual = usual.filter(|(link, to)| is_usual_link(tree, *link, *to));
         // The link lies above the directories that the workload has made or looked at.
         let nearest = above()
             .find(|pair| !is_alike(pair) || tree.inode(pair.0).origin == Origin::Unknown)
@@ -190,14 +189,20 @@ impl Step<'_, '_> {
 }
 
 /// The old places of /run and of a merged /usr.
-fn is_usual_link(link: &AbsPath, target: &AbsPath) -> bool {
-    match (link.as_str(), target.as_str()) {
-        ("/var/run", "/run") | ("/var/lock", "/run/lock") => true,
-        (link @ ("/bin" | "/sbin" | "/lib" | "/lib64"), to) => {
-            to.strip_prefix("/usr") == Some(link)
-        }
-        _ => false,
-    }
+fn is_usual_link(tree: &Tree, link: NodeId, target: NodeId) -> bool {
+    const USUAL: [[&[&str]; 2]; 6] = [
+        [&["var", "run"], &["run"]],
+        [&["var", "lock"], &["run", "lock"]],
+        [&["bin"], &["usr", "bin"]],
+        [&["sbin"], &["usr", "sbin"]],
+        [&["lib"], &["usr", "lib"]],
+        [&["lib64"], &["usr", "lib64"]],
+    ];
+    let is_at = |node, steps: &[&str]| {
+        let upward = steps.iter().rev().chain([&""]).map(|step| step.as_bytes());
+        tree.ancestors(node).map(|above| tree.name(above)).eq(upward)
+    };
+    USUAL.iter().any(|[from, to]| is_at(link, from) && is_at(target, to))
 }
 
 /// What an `O_TMPFILE` file is called in its directory.

@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
+use super::run_phases::mapping_matters;
 use crate::catalog::Syscall;
+use crate::evidence::strace::value::Value;
 
 /// Which arguments name a file.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -102,6 +104,21 @@ impl Operation {
     #[inline]
     pub fn of(call: Syscall) -> Self {
         OPERATIONS[call.index()]
+    }
+
+    /// `Plain` where the arguments alone show that the call changes nothing.
+    #[inline]
+    pub fn narrowed_by(self, arguments: &[u8]) -> Self {
+        match self {
+            Self::Map if !mapping_matters(Value(arguments).unnamed().0) => Self::Plain,
+            _ => self,
+        }
+    }
+
+    /// False where `Machine::begin` settles nearly every call without its arguments being split.
+    #[inline]
+    pub fn mostly_matters(self) -> bool {
+        !matches!(self, Self::Plain | Self::Close | Self::Write | Self::Send | Self::Receive)
     }
 
     pub fn is_exec(self) -> bool {

@@ -1,6 +1,9 @@
 //! The course of one run: loading, serving, signals and the end.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
 
 use super::task::{Process, Task};
 use super::{Machine, Step};
@@ -170,9 +173,10 @@ impl Machine<'_> {
     }
 }
 
-#[cold]
 fn is_loader_call(call: Syscall) -> bool {
-    LOADER_CALLS.split(' ').any(|name| name == call.name())
+    static CALLS: LazyLock<FxHashSet<Syscall>> =
+        LazyLock::new(|| LOADER_CALLS.split(' ').filter_map(Syscall::named).collect());
+    CALLS.contains(&call)
 }
 
 impl Step<'_, '_> {

@@ -4,6 +4,8 @@ use memchr::memchr;
 
 /// The kernel's largest process id. A larger number in front of a line is a time.
 const MOST_PID: u64 = 1 << 22;
+/// Between the name and the rest of a call that an earlier line began.
+pub const RESUMED: &str = " resumed>";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Line<'a> {
@@ -90,7 +92,7 @@ impl<'a> Body<'a> {
         match text {
             [b'<', b'.', b'.', b'.', b' ', rest @ ..] => {
                 let (name, rest) = split_while(rest, is_name);
-                Some(Self::Resumed { name, rest: rest.strip_prefix(b" resumed>")? })
+                Some(Self::Resumed { name, rest: rest.strip_prefix(RESUMED.as_bytes())? })
             }
             [b'-', b'-', b'-', b' ', rest @ ..] if is_signal(rest) => Some(Self::Signal(rest)),
             [b'+', b'+', b'+', b' ', rest @ ..] if is_exit(rest) => Some(Self::Exit(rest)),

@@ -14,28 +14,30 @@ const MOST_PREFIX_BYTES: usize = 96;
 /// `text` starts with the call's opening bracket.
 #[inline]
 pub fn is_unusual(text: &[u8]) -> bool {
-    let is_odd = |before: u8, byte: u8| {
-        (byte.cast_signed() <= 0)
-            | ((byte == b'(') & (before != b' '))
-            | ((byte == b'.') & (before == b'<'))
-    };
     let Some(last) = text.last_chunk() else {
         return text.windows(2).any(|pair| is_odd(pair[0], pair[1]));
     };
-    // No branches within a window, so that the compiler tests all of it at once.
-    let mut lanes = [0_u8; 16];
-    let mut test = |window: &[u8; 17]| {
-        for (at, lane) in lanes.iter_mut().enumerate() {
-            *lane |= u8::from(is_odd(window[at], window[at + 1])).wrapping_neg();
-        }
-    };
-    test(last);
-    let mut rest = text;
+    let (mut lanes, mut rest) = (odd_lanes([0; 16], last), text);
     while let Some(window) = rest.first_chunk() {
-        test(window);
-        rest = &rest[16..];
+        (lanes, rest) = (odd_lanes(lanes, window), &rest[16..]);
     }
     lanes != [0; 16]
+}
+
+#[inline(always)]
+fn is_odd(before: u8, byte: u8) -> bool {
+    (byte.cast_signed() <= 0)
+        | ((byte == b'(') & (before != b' '))
+        | ((byte == b'.') & (before == b'<'))
+}
+
+/// No branches within a window, so that the compiler tests all of it at once.
+#[inline(always)]
+fn odd_lanes(mut lanes: [u8; 16], window: &[u8; 17]) -> [u8; 16] {
+    for (at, lane) in lanes.iter_mut().enumerate() {
+        *lane |= u8::from(is_odd(window[at], window[at + 1])).wrapping_neg();
+    }
+    lanes
 }
 
 #[derive(Debug, PartialEq)]

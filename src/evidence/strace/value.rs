@@ -1,6 +1,7 @@
 //! A call's arguments and result, in any of strace's styles, decoded only when asked for.
 
 use std::borrow::Cow;
+use std::num::NonZero;
 use std::sync::LazyLock;
 
 use memchr::{memchr, memmem};
@@ -37,25 +38,50 @@ pub struct Call<'a> {
     pub is_whole: bool,
 }
 
-impl<'a> Call<'a> {
+/// Where a call's arguments end and its result starts. It borrows nothing, so another thread can find it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Layout {
+    ends: [u32; MOST_ARGUMENTS],
+    count: u8,
+    result: Option<NonZero<u32>>,
+}
+
+impl Layout {
     /// `text` follows the opening bracket. It is read from the left, as only that way can a `) = `
     /// in a string, a status or a file name be told from the real one.
+    pub fn of(text: &[u8]) -> Self {
+        let (mut layout, mut end) = (Self::default(), value_end(text));
+        loop {
+            if let Some(slot) = layout.ends.get_mut(usize::from(layout.count)) {
+                (*slot, layout.count) = (end as u32, layout.count + 1);
+            }
+            match &text[end..] {
+                [b',', after @ ..] => end += 1 + value_end(after),
+                after => {
+                    let start = result_text(after).map_or(0, |result| text.len() - result.len());
+                    return Self { result: NonZero::new(start as u32), ..layout };
+                }
+            }
+        }
+    }
+}
+
+impl<'a> Call<'a> {
+    /// `text` follows the opening bracket.
     pub fn parse(syscall: Syscall, text: &'a [u8]) -> Self {
-        let mut arguments = [Value::default(); MOST_ARGUMENTS];
-        let (mut rest, mut count) = (text, 0);
-        let tail = loop {
-            let (argument, after) = rest.split_at(value_end(rest));
-            if let Some(slot) = arguments.get_mut(count) {
-                *slot = Value(argument.trim_ascii_start());
-            }
-            count += 1;
-            match after {
-                [b',', after @ ..] => rest = after,
-                _ => break result_text(after),
-            }
-        };
-        let outcome = tail.map_or(Outcome::Unknown, Outcome::parse);
-        Self { syscall, arguments, outcome, is_whole: tail.is_some() }
+        Self::laid_out(syscall, text, &Layout::of(text))
+    }
+
+    #[inline]
+    pub fn laid_out(syscall: Syscall, text: &'a [u8], layout: &Layout) -> Self {
+        let (mut arguments, mut start) = ([Value::default(); MOST_ARGUMENTS], 0);
+        for (argument, end) in arguments.iter_mut().zip(&layout.ends[..layout.count.into()]) {
+            *argument = Value(text[start..*end as usize].trim_ascii_start());
+            start = *end as usize + 1;
+        }
+        let result = layout.result.map(|start| &text[start.get() as usize..]);
+        let outcome = result.map_or(Outcome::Unknown, Outcome::parse);
+        Self { syscall, arguments, outcome, is_whole: result.is_some() }
     }
 
     /// Empty if the call has no such argument.
@@ -219,11 +245,7 @@ impl<'a> Value<'a> {
 
     /// For a call's text after its opening bracket: whether it goes as far as a result.
     pub fn has_result(self) -> bool {
-        let mut rest = &self.0[value_end(self.0)..];
-        while let [b',', after @ ..] = rest {
-            rest = &after[value_end(after)..];
-        }
-        result_text(rest).is_some()
+        Layout::of(self.0).result.is_some()
     }
 
     /// Whether it closes every string and bracket that it opens.

@@ -177,7 +177,7 @@ impl Trace<'_> {
                 Syscall::named(name).zip(self.machine.task(start.pid, false))
         {
             self.count(&task, syscall, start.place());
-            let matters = self.machine.begin(&task, Operation::of(syscall), rest);
+            let matters = self.machine.begin(&task, Operation::of(syscall).narrowed_by(rest), rest);
             match line::unfinished(rest) {
                 Some(arguments) if matters => {
                     self.suspend(start.pid, syscall, arguments, start.place())

@@ -3,6 +3,7 @@
 
 mod damage;
 mod interruptions;
+mod lexer;
 mod newcomers;
 mod unfinished;
 
@@ -14,6 +15,7 @@ use rustc_hash::FxHashMap;
 
 use self::damage::Harms;
 use self::interruptions::{Interrupted, ending_after_output, is_whole, line_after_output};
+use self::lexer::Glance;
 use self::newcomers::Waiting;
 use super::blocks::Damage;
 use super::kernel::{Machine, Operation, Task};
@@ -22,11 +24,13 @@ use super::signs::Sign;
 use super::strace::line::{self, Body, Line};
 use super::strace::name_cache::NameCache;
 use super::strace::output::Announced;
-use super::strace::value::{Call, Value};
+use super::strace::value::{Call, Layout, Value};
 use super::strace::{retyped, splice, summary};
 use super::unread::Unread;
 use super::{Behavior, CitedFile, gaps, numbers};
 use crate::catalog::Syscall;
+
+pub use self::lexer::{Lexeme, Lexemes};
 
 /// A line kept for later.
 struct Kept {
@@ -94,10 +98,9 @@ impl<'a> Trace<'a> {
     }
 
     /// `raw` ends with its newline unless it is the last line. `pid` is given for a `-ff` file.
-    #[inline]
     pub fn read_line(&mut self, raw: &[u8], pid: Option<u32>, place: Place<'_>) {
         let text = raw.trim_ascii_end();
-        if self.interrupted.is_some() || !self.announced.is_empty() {
+        if self.awaits_output() {
             return self.read_among_output(raw, pid, place);
         }
         if raw.ends_with(b"\n") || !self.check_last_line(text) {
@@ -105,7 +108,21 @@ impl<'a> Trace<'a> {
         }
     }
 
+    /// As `read_line`, where the lexer has been at work.
     #[inline]
+    pub fn read_lexed(&mut self, raw: &[u8], lexeme: &Lexeme, place: Place<'_>) {
+        if self.awaits_output() {
+            return self.read_among_output(raw, None, place);
+        }
+        let (text, body) = lexeme.parts(raw);
+        self.read_known(text, lexeme.pid, body, Some(&lexeme.glance), place);
+    }
+
+    #[inline]
+    fn awaits_output(&self) -> bool {
+        self.interrupted.is_some() || !self.announced.is_empty()
+    }
+
     fn read_text(&mut self, text: &[u8], pid: Option<u32>, place: Place<'_>) {
         let line = Line::parse(text);
         let is_usual = match line.map(|line| line.body) {
@@ -181,7 +198,6 @@ impl<'a> Trace<'a> {
         self.unread.note(place, self.has_calls && !self.has_pid_column);
     }
 
-    #[inline]
     fn read_parsed(&mut self, text: &[u8], pid: Option<u32>, body: Body<'_>, place: Place<'_>) {
         let syscall = match body {
             Body::Call { name, rest } | Body::Resumed { name, rest } => {
@@ -196,8 +212,27 @@ impl<'a> Trace<'a> {
             }
             Body::Signal(_) | Body::Exit(_) => None,
         };
-        let operation = syscall.map_or(Operation::Plain, Operation::of);
-        let starts_exec = operation.is_exec() && matches!(body, Body::Call { .. });
+        self.read_known(
+            text,
+            pid,
+            body,
+            syscall.map(|call| Glance::at(call, body)).as_ref(),
+            place,
+        );
+    }
+
+    /// A signal and an exit have no `glance`.
+    #[inline]
+    fn read_known(
+        &mut self,
+        text: &[u8],
+        pid: Option<u32>,
+        body: Body<'_>,
+        glance: Option<&Glance>,
+        place: Place<'_>,
+    ) {
+        let starts_exec =
+            matches!(body, Body::Call { .. }) && glance.is_some_and(|it| it.operation.is_exec());
         // Only a new run can change the form of the lines; within one, another form is output.
         let is_in_column = pid.is_some() && !text.trim_ascii_start().starts_with(b"[pid");
         let follows_cut_line = place.line == 2 && self.machine.ledger.signs.has(Sign::NoStart);
@@ -223,12 +258,12 @@ impl<'a> Trace<'a> {
                 None => return,
             },
         };
-        match (body, syscall) {
-            (Body::Call { rest, .. }, Some(syscall)) => {
-                self.read_call(pid, &task, syscall, text, rest, place)
+        match (body, glance) {
+            (Body::Call { rest, .. }, Some(glance)) => {
+                self.read_call(pid, &task, glance, text, rest, place)
             }
-            (Body::Resumed { rest, .. }, Some(syscall)) => {
-                self.resume(pid, &task, syscall, rest, place)
+            (Body::Resumed { rest, .. }, Some(glance)) => {
+                self.resume(pid, &task, glance.syscall, rest, place)
             }
             (Body::Signal(rest), _) => self.machine.signalled(&task, rest, place),
             (Body::Exit(rest), _) => self.end_task(pid, &task, rest, place),
@@ -255,12 +290,12 @@ impl<'a> Trace<'a> {
         &mut self,
         pid: u32,
         task: &Rc<Task>,
-        syscall: Syscall,
+        glance: &Glance,
         text: &[u8],
         rest: &[u8],
         place: Place<'_>,
     ) {
-        let operation = Operation::of(syscall);
+        let Glance { syscall, operation, ref layout } = *glance;
         let so_far = line::unfinished(rest);
         self.announced.retain(|(writer, _)| *writer != pid);
         if operation == Operation::Write && self.expects_output(pid, text, rest, place) {
@@ -270,8 +305,8 @@ impl<'a> Trace<'a> {
         let looks_whole = matches!(rest.last(), Some(b'0'..=b'9' | b'>' | b')' | b'?'));
         let is_first_success = !self.machine.ledger.calls[syscall.index()].succeeded;
         let call = (so_far.is_none() && (matters || !looks_whole || is_first_success))
-            .then(|| Call::parse(syscall, rest));
-        if call.is_some_and(|call| !call.is_whole) {
+            .then(|| Call::laid_out(syscall, rest, &layout.unwrap_or_else(|| Layout::of(rest))));
+        if call.as_ref().is_some_and(|call| !call.is_whole) {
             self.harms.note_broken_call(syscall);
             let start =
                 Kept::new(pid, &text[..line::notice_start(text).unwrap_or(text.len())], place);
@@ -279,13 +314,13 @@ impl<'a> Trace<'a> {
             return;
         }
         self.count(task, syscall, place);
-        match (so_far, call) {
+        match (so_far, &call) {
             (Some(_), _) if operation == Operation::Exit => {
                 self.apply(pid, task, &Call::parse(syscall, rest), place)
             }
             (Some(arguments), _) if matters => self.suspend(pid, syscall, arguments, place),
-            (_, Some(call)) if matters => self.apply(pid, task, &call, place),
-            (_, Some(call)) => self.note_outcome(task, &call),
+            (_, Some(call)) if matters => self.apply(pid, task, call, place),
+            (_, Some(call)) => self.note_outcome(task, call),
             _ => {}
         }
     }

@@ -1,0 +1,113 @@
+//! All that can be told of a line without the others. Any thread can do this, ahead of the replay.
+
+use std::ops::Range;
+
+use crate::catalog::Syscall;
+use crate::evidence::blocks;
+use crate::evidence::kernel::Operation;
+use crate::evidence::strace::line::{self, Body, Line};
+use crate::evidence::strace::name_cache::NameCache;
+use crate::evidence::strace::splice;
+use crate::evidence::strace::value::Layout;
+
+/// What a call's name and a look at its arguments say.
+#[derive(Clone, Copy)]
+pub struct Glance {
+    pub syscall: Syscall,
+    pub operation: Operation,
+    /// Found already where the replay is likely to ask for it.
+    pub layout: Option<Layout>,
+}
+
+impl Glance {
+    #[inline]
+    pub fn at(syscall: Syscall, body: Body<'_>) -> Self {
+        let operation = Operation::of(syscall);
+        let Body::Call { rest, .. } = body else {
+            return Self { syscall, operation, layout: None };
+        };
+        let operation = operation.narrowed_by(rest);
+        let is_wanted = operation.mostly_matters() && line::unfinished(rest).is_none();
+        Self { syscall, operation, layout: is_wanted.then(|| Layout::of(rest)) }
+    }
+}
+
+/// A line that is one call, or the end of one, and shows no sign of damage.
+pub struct Lexeme {
+    pub pid: Option<u32>,
+    /// Where the call's name stands in the line.
+    name: Range<u32>,
+    /// Where its arguments do, with all that follows them.
+    rest: Range<u32>,
+    is_resumed: bool,
+    pub glance: Glance,
+}
+
+impl Lexeme {
+    /// `text` has no blanks at its end.
+    #[inline]
+    fn of(text: &[u8], names: &mut NameCache) -> Option<Self> {
+        let Line { pid, body, .. } = Line::parse(text)?;
+        let (name, rest, mark) = match body {
+            Body::Call { name, rest } => (name, rest, "("),
+            Body::Resumed { name, rest } => (name, rest, line::RESUMED),
+            Body::Signal(_) | Body::Exit(_) => return None,
+        };
+        let (start, is_resumed) = (text.len() - rest.len(), mark == line::RESUMED);
+        let is_sound = !splice::is_unusual(&text[start - 1..])
+            || (text.is_ascii() && !text.contains(&0) && splice::flaw(rest).is_none());
+        let glance = Glance::at(names.call(name).filter(|_| is_sound)?, body);
+        let name_end = (start - mark.len()) as u32;
+        let (name, rest) =
+            (name_end - name.len() as u32..name_end, start as u32..text.len() as u32);
+        Some(Self { pid, name, rest, is_resumed, glance })
+    }
+
+    /// The text and the body of the line that it was made of.
+    #[inline]
+    pub fn parts<'a>(&self, line: &'a [u8]) -> (&'a [u8], Body<'a>) {
+        let [name, rest] =
+            [&self.name, &self.rest].map(|at| &line[at.start as usize..at.end as usize]);
+        let body =
+            if self.is_resumed { Body::Resumed { name, rest } } else { Body::Call { name, rest } };
+        (&line[..self.rest.end as usize], body)
+    }
+}
+
+/// The lexemes of one block. Other lines take no room, however many they are.
+#[derive(Default)]
+pub struct Lexemes {
+    names: NameCache,
+    /// Each with its line's place in the block.
+    found: Vec<(Range<u32>, Lexeme)>,
+}
+
+impl Lexemes {
+    pub fn find_in(&mut self, block: &[u8]) {
+        self.found.clear();
+        let mut end = 0;
+        // A line without its newline may be cut.
+        for raw in blocks::lines(block).filter(|raw| raw.ends_with(b"\n")) {
+            let place = end..end + raw.len() as u32;
+            end = place.end;
+            if let Some(lexeme) = Lexeme::of(raw.trim_ascii_end(), &mut self.names) {
+                self.found.push((place, lexeme));
+            }
+        }
+    }
+
+    /// Every line of that block in turn.
+    #[inline]
+    pub fn each_line(&self, block: &[u8], mut visit: impl FnMut(&[u8], Option<&Lexeme>)) {
+        let (mut found, mut at) = (self.found.iter().peekable(), 0);
+        while at < block.len() {
+            let next = found.next_if(|(place, _)| place.start as usize == at);
+            let raw = match next {
+                Some((place, _)) => &block[at..place.end as usize],
+                None => blocks::first_line(&block[at..]),
+            };
+            at += raw.len();
+            visit(raw, next.map(|(_, lexeme)| lexeme));
+        }
+    }
+}
