@@ -62,7 +62,15 @@ pub fn run(role: Role, input: &[u8]) -> io::Result<bool> {
         format.render(&workspace.subject(&workspace.profile(), None)).ok();
     }
     if matches!(role, Role::Evidence | Role::Trace) && input.len().is_multiple_of(7) {
-        distill::distill(&location, &[], &Default::default(), None, &mut |_, _| {}).ok();
+        distill::distill(
+            &location,
+            &[],
+            &Default::default(),
+            None,
+            &mut Default::default(),
+            &mut |_, _| {},
+        )
+        .ok();
     }
     Ok(true)
 }

@@ -7,8 +7,10 @@ use super::request_args::KeyFlags;
 use super::status::fail_with_each;
 use super::{Answer, Outcome, account, output};
 use crate::input::{Error, NamedFile, RuntimeFacts};
+use crate::platform::Cache;
 use crate::project::{self, Distilled, Project};
-use crate::workspace::{Location, distill};
+use crate::workspace::Location;
+use crate::workspace::distill::{self, Turn};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,6 +56,7 @@ pub fn run(args: Args) -> Outcome {
     let location = Location { request, flags: keys.into(), review: None };
     let path = path.filter(|path| path.as_os_str() != "-");
     path.as_deref().map(distill::check_output).transpose()?;
+    let early_turn = path.as_deref().filter(|_| add).map(Turn::beside).transpose()?;
     let mut files: Vec<_> = from.iter().map(|file| NamedFile::at(file)).collect();
     if let Some(earlier) = path.as_deref().filter(|path| add && path.exists()) {
         if files.is_empty() {
@@ -63,13 +66,14 @@ pub fn run(args: Args) -> Outcome {
     }
     let runtime = RuntimeFacts::default();
     let summary = output::with_progress(|progress| {
-        distill::distill(&location, &files, &runtime, None, progress)
+        distill::distill(&location, &files, &runtime, None, &mut Cache::default(), progress)
     })?;
     let Some(path) = path else {
         output::print(summary)?;
         return Ok(Answer::Yes);
     };
     let size = summary.len().div_ceil(1024);
+    let _turn = early_turn.map_or_else(|| Turn::beside(&path), Ok)?;
     distill::save(&path, summary)?;
     output::tell(&format!(
         "Wrote {} ({size} KiB). Name it under `evidence` in the request and commit it; keep the \

@@ -58,7 +58,7 @@ pub(super) fn take(
     }
     let adds = summary.path.exists();
     let files = Vec::from_iter(adds.then(|| summary.clone()).into_iter().chain([file]));
-    let text = distill(&location, &files, &request.runtime, None, progress)?;
+    let text = distill(&location, &files, &request.runtime, None, cache, progress)?;
     let text = mark_collected(&Text::from_reader(&summary.name, text.as_bytes())?, behavior)?
         .unwrap_or(text);
     let before = Text::read(&NamedFile::at(path))?.content;

@@ -1,10 +1,9 @@
 //! A project's members: finding their requests, opening them side by side, and reaching each by position.
 
-use std::num::NonZero;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{fs, panic, thread};
 
+use super::side_by_side::side_by_side;
 use super::{FILE_NAME, Project};
 use crate::input::document::documents;
 use crate::input::{Error, NamedFile, Result, Text};
@@ -123,40 +122,15 @@ fn is_of_another_kind(path: &Path) -> bool {
     })
 }
 
-/// In the order of `requests`. Only the calling thread reports its progress.
+/// In the order of `requests`.
 pub fn open_all(
     requests: &[PathBuf],
     terms: &Terms,
     cache: &mut Cache,
     progress: Progress<'_>,
 ) -> Vec<Member> {
-    // Each thread parses the shared baseline for itself, which a handful of requests would not repay.
     const REQUESTS_PER_THREAD: usize = 8;
-    let cores = thread::available_parallelism().map_or(1, NonZero::get);
-    let next = AtomicUsize::new(0);
-    let open_some = |cache: &mut Cache, progress: Progress<'_>| {
-        let mut opened = Vec::new();
-        loop {
-            let position = next.fetch_add(1, Ordering::Relaxed);
-            let Some(request) = requests.get(position) else { return opened };
-            opened.push((position, Member::open(request, terms, cache, progress)));
-        }
-    };
-    let mut opened = thread::scope(|scope| {
-        // A thread that cannot start leaves its share to the others.
-        let helpers: Vec<_> = (1..cores.min(requests.len() / REQUESTS_PER_THREAD))
-            .filter_map(|_| {
-                thread::Builder::new()
-                    .spawn_scoped(scope, || open_some(&mut Cache::default(), &mut |_, _| {}))
-                    .ok()
-            })
-            .collect();
-        let mut opened = open_some(cache, progress);
-        for helper in helpers {
-            opened.extend(helper.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
-        }
-        opened
-    });
-    opened.sort_by_key(|(position, _)| *position);
-    opened.into_iter().map(|(_, member)| member).collect()
+    side_by_side(requests, REQUESTS_PER_THREAD, (cache, progress), |request, cache, progress| {
+        Member::open(request, terms, cache, progress)
+    })
 }

@@ -13,6 +13,7 @@ mod recorder;
 mod recordings;
 pub mod request_text;
 mod setup;
+mod side_by_side;
 mod status;
 mod uncovered;
 mod unused_reviews;

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use tempfile::NamedTempFile;
 
 use super::request_text::{check_edit, edited_request, flow_list, with_key};
+use super::side_by_side::side_by_side;
 use super::{collected, members, requests_of};
 use crate::derive::ItemId;
 use crate::evidence::{carry_builds, mark_earlier};
@@ -17,7 +18,7 @@ use crate::input::{Error, NamedFile, Request, RequestFlags, Result, RuntimeFacts
 use crate::platform::Cache;
 use crate::posture::{AbsPath, WorkloadRef};
 use crate::review::Manner;
-use crate::workspace::distill::{Attested, distill};
+use crate::workspace::distill::{Attested, Turn, distill};
 use crate::workspace::{Location, Progress, Workspace, write_all};
 
 /// The trace of a workload's main program.
@@ -72,19 +73,24 @@ pub fn distill_all(
     if let Some(folder) = collection.filter(|_| is_fresh) {
         return Err(collected::refuse_fresh(folder));
     }
-    let (mut outcomes, mut cache) = (Vec::new(), Cache::default());
-    for request in requests_of(project)? {
-        let name = members::name_of(&request);
+    let requests = requests_of(project)?;
+    let existing = requests.first().filter(|request| request.exists());
+    let _turn = existing.map(|request| Turn::beside(&own_summary(request).path)).transpose()?;
+    let distill_one = |request: &PathBuf, cache: &mut Cache, progress: Progress<'_>| {
+        let name = members::name_of(request);
         let outcome = match (collection, recordings.map(|folder| folder.join(&name))) {
-            (Some(folder), _) => collected::take(&request, folder, &mut cache, progress),
-            (_, Some(folder)) if !folder.is_dir() => continue,
-            (_, Some(folder)) => take_recording(&request, &folder, is_fresh, progress).map(Some),
-            (_, None) => replace_raw_evidence(&request, is_fresh, progress),
+            (Some(folder), _) => collected::take(request, folder, cache, progress),
+            (_, Some(folder)) if !folder.is_dir() => Ok(None),
+            (_, Some(folder)) => {
+                take_recording(request, &folder, is_fresh, cache, progress).map(Some)
+            }
+            (_, None) => replace_raw_evidence(request, is_fresh, cache, progress),
         };
-        let outcome = outcome.map_err(|error| members::named(&request, error));
-        outcomes.extend(outcome.transpose().map(|outcome| (name, outcome)));
-    }
-    Ok(outcomes)
+        let outcome = outcome.map_err(|error| members::named(request, error));
+        outcome.transpose().map(|outcome| (name, outcome))
+    };
+    let outcomes = side_by_side(&requests, 1, (&mut Cache::default(), progress), distill_one);
+    Ok(outcomes.into_iter().flatten().collect())
 }
 
 pub(super) fn load(request: &Path) -> Result<Request> {
@@ -99,6 +105,7 @@ pub(super) fn own_summary(request: &Path) -> NamedFile {
 fn replace_raw_evidence(
     path: &Path,
     is_fresh: bool,
+    cache: &mut Cache,
     progress: Progress<'_>,
 ) -> Result<Option<Distilled>> {
     let (request, summary) = (load(path)?, own_summary(path));
@@ -109,7 +116,7 @@ fn replace_raw_evidence(
     }
     let adds = !is_fresh && summary.path.exists();
     files.extend(adds.then(|| summary.clone()));
-    let text = distill(&Location::of(path), &files, &request.runtime, None, progress)?;
+    let text = distill(&Location::of(path), &files, &request.runtime, None, cache, progress)?;
     let edited = with_key(
         &Text::read(&NamedFile::at(path))?.content,
         "evidence",
@@ -124,6 +131,7 @@ fn take_recording(
     path: &Path,
     folder: &Path,
     is_fresh: bool,
+    cache: &mut Cache,
     progress: Progress<'_>,
 ) -> Result<Distilled> {
     let (request, summary, location) = (load(path)?, own_summary(path), Location::of(path));
@@ -159,6 +167,7 @@ fn take_recording(
             &[listings.clone(), traces].concat(),
             &runtime(ids),
             Some(&attested),
+            cache,
             progress,
         )?;
         parts.push(temporary(folder, &text)?);
@@ -169,7 +178,7 @@ fn take_recording(
     let is_same_workload =
         request.workload.reference.as_ref().is_some_and(|old| is_same(old, &reference));
     let unchanged = (adds && volumes == request.runtime.volumes)
-        .then(|| unchanged_by(path, &files, progress))
+        .then(|| unchanged_by(path, &files, cache, progress))
         .flatten();
     if is_same_workload && unchanged.as_ref().is_some_and(|one| one.require_approval().is_ok()) {
         if let Some(marked) = mark_earlier(&Text::read(&summary)?.without_fences(), &files)? {
@@ -182,8 +191,8 @@ fn take_recording(
     let carried = carried.transpose()?.flatten();
     let is_carried = carried.is_some();
     let all = Vec::from_iter(files.iter().cloned().chain(adds.then(|| summary.clone())));
-    let text =
-        carried.map_or_else(|| distill(&location, &all, &runtime(main), None, progress), Ok)?;
+    let text = carried
+        .map_or_else(|| distill(&location, &all, &runtime(main), None, cache, progress), Ok)?;
     let text =
         mark_earlier(&Text::from_reader(&summary.name, text.as_bytes())?, &files)?.unwrap_or(text);
     let reference =
@@ -266,9 +275,10 @@ impl Recording {
 fn unchanged_by(
     request: &Path,
     recording: &[NamedFile],
+    cache: &mut Cache,
     progress: Progress<'_>,
 ) -> Option<Workspace> {
-    let workspace = Workspace::open(Location::of(request), progress).ok()?;
+    let workspace = Workspace::open_with(Location::of(request), cache, progress).ok()?;
     let is_settled = workspace
         .assessment()
         .blockers(workspace.proposal())

@@ -1,11 +1,13 @@
 //! Writes what a request's evidence shows as a summary.
 
+use std::fs::{self, File};
 use std::path::Path;
 
-use super::loading::{evidence_context, load_baseline};
+use super::loading::evidence_context;
 use super::{Location, Progress, write_all};
 use crate::evidence::{self, Build};
 use crate::input::{Error, NamedFile, Result, RuntimeFacts};
+use crate::platform::Cache;
 use crate::posture::WorkloadRef;
 use crate::review::build_name;
 
@@ -25,16 +27,16 @@ pub fn distill(
     files: &[NamedFile],
     runtime: &RuntimeFacts,
     attested: Option<&Attested>,
+    cache: &mut Cache,
     progress: Progress<'_>,
 ) -> Result<String> {
-    let request = location.load_request()?;
+    let (request, baseline) = location.deployment(cache)?;
     let files = if files.is_empty() { &request.evidence } else { files };
     if files.is_empty() {
         let remedy =
             "list the recordings under `evidence` in the request, or give them with --from";
         return Err(Error::new("there is no evidence to distill", remedy));
     }
-    let baseline = load_baseline(&request, request.runtime.arch.unwrap_or_default())?;
     let mut context = evidence_context(&request, &baseline);
     let stated = &mut context.stated;
     (stated.user, stated.group) = (runtime.user.or(stated.user), runtime.group.or(stated.group));
@@ -67,4 +69,26 @@ pub fn check_output(output: &Path) -> Result<()> {
 pub fn save(output: &Path, summary: String) -> Result<()> {
     check_output(output)?;
     write_all(&[(output.to_path_buf(), Some(summary))])
+}
+
+/// Makes those who rewrite the files of one folder take turns, so that none undoes what another added.
+/// The files themselves cannot carry the lock, since they are replaced and may not be there yet.
+pub struct Turn {
+    _locked: Option<File>,
+}
+
+impl Turn {
+    /// Waits for as long as it takes, since the one before may be reading a long trace.
+    pub fn beside(file: &Path) -> Result<Self> {
+        let real = fs::canonicalize(file).unwrap_or_else(|_| Path::new(".").join(file));
+        let folder = real.parent().unwrap_or(&real);
+        let lock = || {
+            fs::create_dir_all(folder)?;
+            let opened = File::open(folder)?;
+            opened.lock().map(|()| opened)
+        };
+        // Only Unix can open a folder.
+        let locked = cfg!(unix).then(lock).transpose();
+        Ok(Self { _locked: locked.map_err(|error| Error::writing(file.display(), &error))? })
+    }
 }

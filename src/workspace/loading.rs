@@ -133,10 +133,6 @@ impl Workspace {
     }
 }
 
-pub(super) fn load_baseline(request: &Request, arch: Arch) -> Result<Baseline> {
-    cached_baseline(request, arch, &mut Cache::default())
-}
-
 fn cached_baseline(request: &Request, arch: Arch, cache: &mut Cache) -> Result<Baseline> {
     let Some(source) = &request.baseline else { return Ok(Baseline::default()) };
     platform::load_with(cache, source, arch)

@@ -94,7 +94,14 @@ fn one_key_drops_the_grants_that_the_newest_recording_lacks() {
     let distill = |from: &[&std::path::PathBuf]| {
         let from = Vec::from_iter(from.iter().map(|path| NamedFile::at(path)));
         let location = Location::of(&desk.request);
-        let text = distill(&location, &from, &Default::default(), None, &mut |_, _| {});
+        let text = distill(
+            &location,
+            &from,
+            &Default::default(),
+            None,
+            &mut Default::default(),
+            &mut |_, _| {},
+        );
         fs::write(&summary, text.unwrap()).unwrap();
     };
     distill(&[&trace, &files]);
