@@ -41,7 +41,8 @@ impl Loader {
     }
 
     pub fn text(&mut self, file: &NamedFile) -> Result<Text> {
-        let text = Text::read(file)?;
+        let text =
+            if file.path.is_file() { Text::read_even_if_empty(file) } else { Text::read(file) }?;
         self.record(text)
     }
 

@@ -5,7 +5,7 @@ use strum::IntoEnumIterator;
 use super::{Baseline, Mount, MountKind, Origin, Setting, Unknown, User};
 use crate::catalog::{Capability, Engine};
 use crate::input::document::Node;
-use crate::input::{Error, scrub};
+use crate::input::{Error, scrub, states_a_secret};
 use crate::posture::{AbsPath, Axis};
 
 /// Every engine mounts these writable, so they are no grant of the deployment's.
@@ -107,7 +107,9 @@ impl Baseline {
     }
 
     /// Callers give each target once.
-    pub fn mount(&mut self, mount: Mount, origin: &Origin) {
+    pub fn mount(&mut self, mut mount: Mount, origin: &Origin) {
+        // Exports repeat these. A driver's options are not among them, and no other needs a secret.
+        mount.options.retain(|option| !states_a_secret(option.as_str()));
         self.set_path(&mount.target, !mount.readonly, origin);
         self.mounts.push(mount);
     }

@@ -56,6 +56,8 @@ pub fn run(args: Args) -> Outcome {
     let location = Location { request, flags: keys.into(), review: None };
     let path = path.filter(|path| path.as_os_str() != "-");
     path.as_deref().map(distill::check_output).transpose()?;
+    path.iter()
+        .try_for_each(|path| project::refuse_anothers_summary(location.request.as_deref(), path))?;
     let early_turn = path.as_deref().filter(|_| add).map(Turn::beside).transpose()?;
     let mut files: Vec<_> = from.iter().map(|file| NamedFile::at(file)).collect();
     if let Some(earlier) = path.as_deref().filter(|path| add && path.exists()) {

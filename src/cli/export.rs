@@ -9,8 +9,7 @@ use super::request_args::{RequestArgs, conclude};
 use super::{Answer, Outcome, output};
 use crate::export::{Format, Mode};
 use crate::input::{Error, Result};
-use crate::project::{ExportChoice, ExportOptions, Project};
-use crate::workspace::Overwrite;
+use crate::project::{ExportChoice, ExportOptions, Overwrite, Project};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,7 +25,7 @@ pub struct Args {
     /// Export although items are open, and mark the output as a draft
     #[arg(long)]
     draft: bool,
-    /// Replace files in the folder that are not earlier exports
+    /// Replace your own files too, but never one that a review reads or keeps
     #[arg(long)]
     force: bool,
     #[command(flatten)]

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 use lzma_rust2::XzReader;
 use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
@@ -33,7 +33,7 @@ impl Compression {
     /// Where the file is cut short, the result fails with `UnexpectedEof`.
     pub fn unpack(self, packed: Reader) -> Reader {
         match self {
-            Self::Gzip => Box::new(MultiGzDecoder::new(packed)),
+            Self::Gzip => Box::new(Gzip(Some(GzDecoder::new(BufReader::new(packed))))),
             Self::Xz => Box::new(Xz(XzReader::new_mem_limit(
                 BufReader::new(packed),
                 true,
@@ -59,6 +59,33 @@ fn failure(packed: &mut impl BufRead, error: impl ToString) -> io::Error {
         Ok([]) => io::ErrorKind::UnexpectedEof.into(),
         Ok(_) => io::Error::new(io::ErrorKind::InvalidData, error.to_string()),
         Err(error) => error,
+    }
+}
+
+/// Passes over the zeros with which an archiver fills its last block, and says whether more follows.
+fn has_more(packed: &mut impl BufRead) -> io::Result<bool> {
+    loop {
+        let bytes = packed.fill_buf()?;
+        match bytes.iter().take_while(|byte| **byte == 0).count() {
+            0 => return Ok(!bytes.is_empty()),
+            zeros => packed.consume(zeros),
+        }
+    }
+}
+
+/// The member that is being read. The crate's reader of several takes padding for another.
+struct Gzip(Option<GzDecoder<BufReader<Reader>>>);
+
+impl Read for Gzip {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            let count = member.read(buffer)?;
+            if count > 0 || buffer.is_empty() || !has_more(member.get_mut())? {
+                return Ok(count);
+            }
+            self.0 = self.0.take().map(|ended| GzDecoder::new(ended.into_inner()));
+        }
+        Ok(0)
     }
 }
 
@@ -110,7 +137,7 @@ impl Read for Zstd {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             if !self.is_in_frame {
-                if self.packed.fill_buf()?.is_empty() {
+                if !has_more(&mut self.packed)? {
                     return Ok(0);
                 }
                 self.start_frame()?;

@@ -4,6 +4,7 @@ pub mod bundle;
 mod format;
 pub mod limits;
 pub mod manifest;
+mod marks;
 pub mod mounts;
 pub mod privileges;
 pub mod reasons;
@@ -14,6 +15,7 @@ pub mod text;
 pub mod yaml_writer;
 
 pub use self::format::Format;
+pub use self::marks::is_an_export;
 pub use self::report::html::render_project as html_of_project;
 pub use self::report::markup;
 pub use self::report::posture_diff::sides_for_diff;

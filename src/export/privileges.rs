@@ -52,7 +52,7 @@ pub fn declare_security_options(profile: &Profile<'_>, limits: &mut Limits) {
     if !options.is_empty() {
         limits.add(format!(
             "This does NOT keep the baseline's {}; set the same here.",
-            list(options)
+            list(options.iter().map(|option| crate::input::scrub_setting(option)))
         ));
     }
 }

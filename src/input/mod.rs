@@ -23,7 +23,9 @@ pub use self::request::{
     AuditFilter, BaselineSource, Margin, Need, Needs, Request, RuntimeFacts, TargetName,
 };
 pub use self::request_flags::RequestFlags;
-pub use self::secrets::{STAND_IN, scrub};
+pub use self::secrets::{
+    STAND_IN, is_a_mode, is_a_switch, scrub, scrub_prose, scrub_setting, states_a_secret,
+};
 pub use self::text::{MOST_FILE_BYTES, NamedFile, Text};
 pub use self::threat::ThreatContext;
 pub use self::visible::{is_hidden, visible};

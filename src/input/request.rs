@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use super::secrets::scrub_for_hashing;
-use super::{Cluster, NamedFile, ThreatContext, scrub};
+use super::{Cluster, NamedFile, ThreatContext, scrub, scrub_prose};
 use crate::catalog::{Arch, Capability, Engine, Syscall};
 use crate::posture::{AbsPath, Destination, Workload, WorkloadRef};
 
@@ -118,7 +118,7 @@ impl Request {
     }
 
     pub(super) fn scrubbed(&mut self, prose: &str) -> String {
-        let scrubbed = scrub(prose.trim());
+        let scrubbed = scrub_prose(prose.trim());
         self.had_secret |= matches!(scrubbed, Cow::Owned(_));
         scrubbed.into_owned()
     }

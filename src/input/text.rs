@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Error, Result};
 
-/// The limit for a request, a baseline, a review file or a theme.
+/// The limit for a request, a baseline, a summary or a theme.
 pub const MOST_FILE_BYTES: u64 = 8 << 20;
 
 /// A file, and the name that outputs call it by: as the user wrote it, so that they do not
@@ -75,7 +75,12 @@ impl Text {
             let remedy = "check that this is the right file; only evidence may be larger";
             return Err(Error::new("the file is over the limit of 8 MiB", remedy).in_file(name));
         }
-        let content = decode(&bytes).map_err(|error| error.in_file(name))?;
+        Self::from_bytes(name, &bytes)
+    }
+
+    /// With no limit, for a file that only grows.
+    pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {
+        let content = decode(bytes).map_err(|error| error.in_file(name))?;
         Ok(Self {
             name: name.to_string(),
             content: content.replace("\r\n", "\n").replace('\r', "\n"),

@@ -7,7 +7,7 @@ use crate::baseline::loader::{Loader, SeccompFile};
 use crate::baseline::profiles::profile_name;
 use crate::baseline::variables::{Variables, assignment};
 use crate::baseline::{Baseline, Origin, packet, prose};
-use crate::input::document::Node;
+use crate::input::document::{Node, only_document};
 use crate::input::{Error, NamedFile, Result, Text};
 
 const KINDS: &str = "give a Compose file, Kubernetes manifests, a systemd unit, a Quadlet file, a \
@@ -30,6 +30,8 @@ pub struct Files {
     shared: Shared,
     descriptions: Vec<Text>,
     packets: Vec<Node>,
+    /// Why the first file that says nothing cannot be all that there is.
+    blank: Option<Error>,
 }
 
 impl Default for Files {
@@ -41,17 +43,23 @@ impl Default for Files {
 
 impl Files {
     pub fn with(sources: Vec<Box<dyn Source>>) -> Self {
-        Self { sources, shared: Shared::default(), descriptions: Vec::new(), packets: Vec::new() }
+        let (shared, descriptions, packets, blank) = Default::default();
+        Self { sources, shared, descriptions, packets, blank }
     }
 
     pub fn add(&mut self, file: &NamedFile, text: Text, loader: &mut Loader) -> Result<()> {
         let text = text.without_fences();
+        if is_blank(&text) {
+            self.sources.iter_mut().for_each(|source| source.take_blank(file, &text));
+            self.blank.get_or_insert_with(|| says_nothing(&text));
+            return Ok(());
+        }
         let mut rows = text
             .content
             .lines()
             .filter(|row| !["", "---"].contains(&row.trim()) && !row.trim_start().starts_with('#'));
         let Some(first) = rows.clone().next() else {
-            return Err(text.error("the file holds only comments", KINDS));
+            return Err(says_nothing(&text));
         };
         let has_top_key = |row: &str| {
             let Some((key, _)) = row.split_once(':') else { return false };
@@ -172,7 +180,11 @@ impl Files {
 
     pub fn baseline(&self, loader: &mut Loader) -> Result<Baseline> {
         let mut floors = self.packets.iter().map(packet::read).collect::<Result<Vec<_>>>()?;
-        let mut baseline = match self.deployment(loader)? {
+        let deployment = self.deployment(loader)?;
+        if let (None, Some(blank)) = (&deployment, &self.blank) {
+            return Err(blank.clone());
+        }
+        let mut baseline = match deployment {
             Some(baseline) => baseline,
             None => match floors.pop() {
                 Some(baseline) => with_given_profile(baseline, loader)?,
@@ -216,6 +228,34 @@ impl Files {
         let Some((source, _)) = self.given().next() else { return Ok(None) };
         source.read(&self.shared, loader).map(Some)
     }
+}
+
+/// Whether it is an override, a manifest or a drop-in that sets nothing. JSON or a unit that is empty was cut short.
+fn is_blank(text: &Text) -> bool {
+    let has_ending = |endings: [&str; 2]| endings.iter().any(|ending| text.name.ends_with(ending));
+    let mut rows = text.content.lines().map(str::trim_end).filter(|row| !row.trim().is_empty());
+    if has_ending([".conf", ".env"]) {
+        return rows.all(|row| row.trim_start().starts_with(['#', ';']));
+    }
+    let is_idle = |key: &str| key == "version" || key.starts_with("x-");
+    // Spares nearly every file a second parse.
+    let may_be_blank = |row: &str| {
+        let key = row.split_once(':').map(|(key, _)| key);
+        !row.starts_with(char::is_alphabetic) || key.is_none_or(is_idle)
+    };
+    let entries = || only_document(text).and_then(|root| root.entries());
+    has_ending([".yaml", ".yml"])
+        && rows.all(may_be_blank)
+        && entries().is_ok_and(|entries| entries.iter().all(|entry| is_idle(&entry.key)))
+}
+
+/// As `is_blank`, for a file that is yet to be read.
+pub fn is_blank_file(file: &NamedFile) -> bool {
+    file.path.is_file() && Text::read_even_if_empty(file).is_ok_and(|text| is_blank(&text))
+}
+
+fn says_nothing(text: &Text) -> Error {
+    text.error("the file is empty, or sets nothing", KINDS)
 }
 
 /// Reads a file as prose. Any unrecognized file ends up here and may hold secrets, so errors never quote it.

@@ -20,6 +20,9 @@ pub trait Source {
         false
     }
 
+    /// Notes a file that sets nothing, and that may be its own.
+    fn take_blank(&mut self, _file: &NamedFile, _text: &Text) {}
+
     /// Takes its own out of one file's documents.
     fn take_documents(&mut self, _: &NamedFile, _: &mut Vec<Node>, _: &mut Loader) -> Result<()> {
         Ok(())

@@ -53,6 +53,7 @@ impl Project {
             self.workspaces().filter_map(|(_, one)| one.proposal().baseline.deployment.pod());
         let has_neighbours =
             !deployed.is_empty() && pods.any(|pod| !pod.other_containers.is_empty());
+        self.refuse_empty_dumps(deployed)?;
         let is_needed = self.is_picked && (exported.is_some() || has_neighbours);
         let whole = is_needed.then(|| self.reopened(self.other_policy.as_deref())).transpose()?;
         let whole = whole.as_ref().unwrap_or(self);

@@ -1,17 +1,16 @@
 //! Renders a project's profiles, and writes them out.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 
-use super::{FILE_NAME, Project, members};
+use super::Project;
+use super::replacing::{Overwrite, Replacer};
 use crate::export::bundle::Bundle;
 use crate::export::{self, Format, Mode, Rendered, Subject, pretty_json};
 use crate::input::{Error, Result};
 use crate::platform::{self, Layout};
 use crate::review::{Profile, Refusal};
-use crate::workspace::{Overwrite, is_users_own, refuse_to_replace, write_all, write_bundle};
 
 /// One format, or the bundle.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,21 +36,15 @@ impl Project {
         options: ExportOptions,
     ) -> Result<Vec<String>, Refusal> {
         self.require_exportable(options.is_draft)?;
-        let inputs = self.inputs()?;
         let ExportChoice::One(format) = choice else {
             let bundle = self.bundle(options.mode, output)?;
-            write_bundle(output, &bundle, |path| inputs.refuse(path), options.overwrite)?;
+            Replacer::new(self, output, options.overwrite)?.write_bundle(&bundle)?;
             return Ok(bundle.limits);
         };
         let mut rendered = self.render(format, options.mode, output.parent())?;
-        let (limits, files) = (std::mem::take(&mut rendered.limits), rendered.into_files(output));
-        for (position, (path, text)) in files.iter().enumerate() {
-            inputs.refuse(path)?;
-            // The user named the first file, so it may be overwritten. They may not know of its companions.
-            let is_named = position == 0 || options.overwrite == Overwrite::Anything;
-            refuse_to_replace(path, text.as_deref(), is_named)?;
-        }
-        write_all(&files)?;
+        let limits = std::mem::take(&mut rendered.limits);
+        let folder = output.parent().unwrap_or(Path::new(""));
+        Replacer::new(self, folder, options.overwrite)?.write_one(output, rendered)?;
         Ok(limits)
     }
 
@@ -152,45 +145,4 @@ impl Project {
             export::html_of_project(&self.name(), &subjects, &left_out)
         })
     }
-
-    fn inputs(&self) -> Result<Inputs> {
-        let mut files = self.policy.files.clone();
-        if !self.is_lone() || self.is_picked {
-            let requests = members::requests_in(&self.folder)?.into_iter();
-            files.extend(
-                requests.flat_map(|request| [request.with_extension("evidence.yaml"), request]),
-            );
-            files.push(self.folder.join(FILE_NAME));
-        }
-        for (_, workspace) in self.workspaces() {
-            let referred = &workspace.proposal().baseline.referred_files;
-            files.extend(
-                workspace.inputs().filter(|file| !referred.contains(file) || is_users_own(file)),
-            );
-            files.push(workspace.review_path().into());
-        }
-        let mut by_size: HashMap<_, Vec<_>> = HashMap::new();
-        files.into_iter().for_each(|file| by_size.entry(size_of(&file)).or_default().push(file));
-        Ok(Inputs(by_size))
-    }
-}
-
-/// What no export may replace, by size, so that an output is compared with few of them.
-struct Inputs(HashMap<Option<u64>, Vec<PathBuf>>);
-
-impl Inputs {
-    fn refuse(&self, output: &Path) -> Result<()> {
-        let mut alike =
-            size_of(output).and_then(|size| self.0.get(&Some(size))).into_iter().flatten();
-        if alike.any(|input| same_file::is_same_file(input, output).unwrap_or(false)) {
-            let error = Error::new("this is one of the review's inputs", "export to another path");
-            return Err(error.in_file(output.display()));
-        }
-        Ok(())
-    }
-}
-
-/// None unless it is a regular file. Comparing a pipe would wait for its writer.
-fn size_of(path: &Path) -> Option<u64> {
-    path.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len())
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::FILE_NAME;
 use crate::input::document::{documents, only_document};
-use crate::input::{Error, NamedFile, Result, Text, scrub, yaml};
+use crate::input::{Error, NamedFile, Result, Text, scrub_prose, yaml};
 
 pub const VERSION: u32 = 1;
 
@@ -76,7 +76,7 @@ impl ProjectFile {
         }
         let mut exemptions = keys.exempt.unwrap_or_default();
         for Exemption { name, reason } in &mut exemptions {
-            *reason = scrub(reason.trim()).into_owned();
+            *reason = scrub_prose(reason.trim()).into_owned();
             if reason.is_empty() {
                 let problem = format!("the exemption of `{name}` has no reason");
                 return Err(text.error(problem, "say why the workload is not reviewed"));

@@ -8,7 +8,7 @@ use crate::input::{Error, Result};
 use crate::platform;
 use crate::platform::Cache;
 use crate::recorder::{self, Places, Runner, SETTINGS, STATE, ToRecord};
-use crate::workspace::{Location, write_all};
+use crate::workspace::{Location, refuse_linked_folders, write_exactly};
 
 pub struct Written {
     pub runner: Runner,
@@ -40,8 +40,12 @@ pub fn write_recorder(project: &Path, output: &Path, program: &Path) -> Result<W
     fs::create_dir_all(output).map_err(|error| Error::writing(output.display(), &error))?;
     let recorder = recorder::write(&workloads, &Places { project, recorder: output, program })
         .inspect_err(|_| drop(is_new.then(|| fs::remove_dir(output))))?;
-    let files = recorder.files.into_iter().map(|(name, text)| (output.join(name), Some(text)));
-    write_all(&files.collect::<Vec<_>>())?;
+    let mut files = Vec::new();
+    for (name, text) in recorder.files {
+        refuse_linked_folders(output, name)?;
+        files.push((output.join(name), Some(text)));
+    }
+    write_exactly(&files)?;
     let workloads = workloads.into_iter().map(|workload| workload.name).collect();
     Ok(Written { runner: recorder.runner, workloads, errors })
 }

@@ -76,7 +76,7 @@ pub fn set_up(
     for workload in uncovered::uncovered(listed, &members, &exemptions, &mut cache) {
         let name = uncovered::file_stem(&workload);
         let path = folder.join(format!("{name}.yaml"));
-        if path.exists() || setup.added.contains(&name) {
+        if path.symlink_metadata().is_ok() || setup.added.contains(&name) {
             setup.errors.push(name_is_taken(&workload, folder).in_file(path.display()));
         } else {
             files.push((path, Some(request_text(&name, &workload, shared, folder))));

@@ -161,6 +161,7 @@ impl Assessment {
                     current.as_str()
                 })
                 || self.covers(event, item)
+                || differs_by_a_secret(event, item)
         };
         let inherited_rejects = self.inherited_rejects.get(&item.id).into_iter().flatten();
         let inherited: Vec<_> = inherited_rejects
@@ -379,6 +380,16 @@ impl Assessment {
         }
         links
     }
+}
+
+/// Whether a grant is of the item as it is, but for a secret that an earlier release left in a stated reason.
+fn differs_by_a_secret(event: &Event, item: &Item) -> bool {
+    let judged = event.judged().filter(|_| event.grants() && item.id != ItemId::SignOff);
+    let Some(before) = judged.and_then(|judged| judged.facts.scrubbed_anew()) else { return false };
+    let now =
+        if event.is_first_format() { first_format::facts_of(item) } else { facts::of_item(item) };
+    before == now
+        || (has_one_act_for_each_cause(item) && before == now.without(|kind, _| kind == Kind::Acts))
 }
 
 /// Earlier releases kept only a capability's causes, and showed one act for each. A guess hid nothing.

@@ -8,7 +8,7 @@ use super::event::{Judged, Links};
 use super::{Act, Event, Facts, NewEvent, ReviewerKey, VerdictKind, first_format};
 use crate::catalog::Invalid;
 use crate::derive::{Change, ItemId};
-use crate::input::{Error, Result, Text, scrub, sha256, visible, yaml};
+use crate::input::{Error, Result, Text, scrub_prose, sha256, visible, yaml};
 
 /// On every line, since a merge can join lines that different releases wrote.
 const VERSION: u32 = 2;
@@ -167,14 +167,25 @@ fn damaged(problem: impl Into<String>) -> Invalid {
     Invalid::new(problem, "correct it")
 }
 
-/// A formatter may have spread the events over several lines; they are still YAML.
+/// A formatter may have spread the events over several lines; they are still YAML. Each is read alone,
+/// so that the limits on a YAML file do not apply to their sum.
 fn parse_reformatted(text: &Text) -> Option<Vec<Event>> {
-    let is_block_list = text.content.lines().any(|line| line.starts_with('-') && line != "---");
-    let lines: Vec<Line> = yaml::parse(text).ok().filter(|_| is_block_list)?;
-    lines
-        .into_iter()
-        .map(|line| if line.version <= VERSION { line.checked().ok() } else { None })
-        .collect()
+    let content = text.content.as_str();
+    let line_starts = [0].into_iter().chain(content.match_indices('\n').map(|(end, _)| end + 1));
+    let is_entry =
+        |at: &usize| content[*at..].starts_with('-') && !content[*at..].starts_with("--");
+    let mut starts = Vec::from_iter(line_starts.filter(is_entry));
+    *starts.first_mut()? = 0;
+    starts.push(content.len());
+    let event = |bounds: &[usize]| {
+        let entry = &content[bounds[0]..bounds[1]];
+        parse_line(entry).ok().or_else(|| {
+            let entry = Text::from_reader(&text.name, entry.as_bytes()).ok()?;
+            let [line]: [Line; 1] = yaml::parse(&entry).ok()?;
+            if line.version <= VERSION { line.checked().ok() } else { None }
+        })
+    };
+    starts.windows(2).map(event).collect()
 }
 
 impl Line {
@@ -216,8 +227,10 @@ impl Line {
                     .map_err(|_| damaged("its `until` is not a date"))?,
             },
         };
-        let note =
-            self.note.map(|note| scrub(note.trim()).into_owned()).filter(|note| !note.is_empty());
+        let note = self
+            .note
+            .map(|note| scrub_prose(note.trim()).into_owned())
+            .filter(|note| !note.is_empty());
         let needs_reason = matches!(act, Act::Amend(_))
             || matches!(act, Act::Verdict { kind, .. } if VerdictKind::needs_reason(kind));
         if note.is_none() && needs_reason {

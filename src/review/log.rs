@@ -115,10 +115,11 @@ impl Review {
     /// Less those that their authors took back.
     pub fn upheld_sign_offs(&self) -> impl DoubleEndedIterator<Item = &Event> {
         let thread = self.thread(&ItemId::SignOff.to_string());
-        let is_retreat = move |id: &str| thread.iter().any(|word| word.id == id && !word.grants());
+        let retreats: HashSet<_> =
+            thread.iter().filter(|word| !word.grants()).map(|word| &word.id).collect();
         self.sign_offs().filter(move |sign_off| {
             let mut by = self.replaced.get(&sign_off.id).into_iter().flatten();
-            !by.any(|(_, author, id)| *author == sign_off.author && is_retreat(id))
+            !by.any(|(_, author, id)| *author == sign_off.author && retreats.contains(id))
         })
     }
 

@@ -1,14 +1,14 @@
 //! The review file on disk: read as others write it, and added to in one step under a lock.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use same_file::Handle;
 
 use super::{Event, file_format};
-use crate::input::{Error, MOST_FILE_BYTES, Result, Text, take_the_place_of};
+use crate::input::{Error, Result, Text, take_the_place_of};
 
 const LONGEST_WAIT_FOR_LOCK: Duration = Duration::from_secs(10);
 
@@ -89,11 +89,6 @@ impl Store {
             _ => "\n".to_string(),
         };
         added.extend(events.iter().map(file_format::to_line));
-        if (old.len() + added.len()) as u64 > MOST_FILE_BYTES {
-            let remedy = "commit it, then move it aside and start a new review";
-            return Err(Error::new("the review file would grow past the limit of 8 MiB", remedy)
-                .in_file(name));
-        }
         // Text that was decoded on the way in, such as UTF-16, cannot be added to as it lies.
         let is_plain = changed.is_none()
             && !old.is_empty()
@@ -130,9 +125,12 @@ impl Store {
         false
     }
 
+    /// A review only grows, so any limit would one day lock its reviewers out.
     fn read(&self, mut file: &File) -> Result<Text> {
-        file.rewind().map_err(|error| Error::reading(self.name(), &error))?;
-        Text::from_reader(&self.name(), file)
+        let mut bytes = Vec::new();
+        let read = file.rewind().and_then(|()| file.read_to_end(&mut bytes));
+        read.map_err(|error| Error::reading(self.name(), &error))?;
+        Text::from_bytes(&self.name(), &bytes)
     }
 
     /// A device or a pipe would be replaced by a save, or never end.

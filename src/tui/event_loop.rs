@@ -12,7 +12,7 @@ use super::terminal::{self, Request, Signal, Terminal};
 use super::theme::{Role, Theme};
 use super::view;
 use super::workbench::Workbench;
-use crate::input::{Error, scrub};
+use crate::input::{Error, scrub_prose};
 use crate::project::Project;
 use crate::review::Signer;
 
@@ -61,7 +61,7 @@ pub fn run(project: Project, options: Options) -> Parting {
     let drafts = app
         .drafts
         .iter()
-        .filter_map(|form| Some((form.title.clone(), scrub(&form.draft()?).into_owned())));
+        .filter_map(|form| Some((form.title.clone(), scrub_prose(&form.draft()?).into_owned())));
     let terminal_error = ended.as_ref().err().map(|error| {
         Error::new(format!("the terminal failed: {error}"), "open the review again in a terminal")
     });

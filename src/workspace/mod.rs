@@ -27,7 +27,7 @@ use crate::review::{
 pub use self::loading::{Location, Progress, is_named_like_a_request};
 pub use self::unseen::UNSEEN;
 pub use self::verdicts::{Recorded, Verdict};
-pub use self::writing::{Overwrite, is_users_own, refuse_to_replace, write_all, write_bundle};
+pub use self::writing::{real_path, refuse_linked_folders, write_all, write_exactly};
 
 #[derive(Debug)]
 pub struct Workspace {

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use super::Workspace;
 use crate::catalog::did_you_mean;
 use crate::derive::{Change, Item, ItemId};
-use crate::input::{Error, Result, scrub};
+use crate::input::{Error, Result, scrub_prose};
 use crate::posture::Decision;
 use crate::review::{
     Act, Day, Event, Manner, NewEvent, News, Refusal, ReviewerKey, Signer, VerdictKind,
@@ -263,7 +263,7 @@ fn clean_note(note: Option<&str>, had_secret: &mut bool) -> Result<Option<String
             "shorten it, or link to the long text",
         ));
     }
-    let scrubbed = scrub(&note);
+    let scrubbed = scrub_prose(&note);
     *had_secret |= matches!(scrubbed, Cow::Owned(_));
     Ok(Some(scrubbed.into_owned()).filter(|note| !note.is_empty()))
 }

@@ -13,6 +13,7 @@ mod containers;
 mod evidence;
 mod export_baselines;
 mod exports;
+mod files;
 mod gate;
 mod input_faults;
 mod kernel;

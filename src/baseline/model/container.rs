@@ -25,6 +25,8 @@ pub struct ContainerSetup {
     pub hostname: Option<String>,
     /// The binds whose source the engine does not create when it is missing.
     pub strict_binds: BTreeSet<AbsPath>,
+    /// The volumes whose mount names a driver or its options, which may hold a password and are not kept.
+    pub driven_volumes: BTreeSet<AbsPath>,
     /// The Compose service that a running container was made for.
     pub made_for: Option<String>,
     /// The first word of its entrypoint and command.
@@ -52,6 +54,7 @@ impl ContainerSetup {
             borrowers: BTreeMap::new(),
             hostname: None,
             strict_binds: BTreeSet::new(),
+            driven_volumes: BTreeSet::new(),
             made_for: None,
             program: None,
             guard: None,

@@ -10,7 +10,7 @@ use super::statements::after;
 use super::{Setting, Settings, Statements, Word, variables};
 use crate::catalog::rows;
 use crate::input::document::boolean;
-use crate::input::scrub;
+use crate::input::{scrub, scrub_setting};
 
 const NOT_SHOWN: &str = "not shown";
 
@@ -211,10 +211,13 @@ fn shaped(key: &str, mut word: Word, kind: Kind, is_of_a_part: bool) -> Option<W
             word.shown = if is_switch { word.shown } else { NOT_SHOWN.into() };
             word.masked = secrets::without_any_under(key, &word.masked);
         }
+        _ if secrets::is_entry_of_one(key, &word.masked) => {
+            (word.shown, word.masked) = (NOT_SHOWN.into(), secrets::SECRET.into());
+        }
         Kind::Axis | Kind::Judged | Kind::Optional | Kind::Shown => {
             word.shown = match word.shown.as_str() {
                 "" if !is_unset => "empty".into(),
-                shown => scrub(shown).into_owned(),
+                shown => scrub_setting(shown).into_owned(),
             };
             word.masked = secrets::without_tokens(&word.masked);
         }

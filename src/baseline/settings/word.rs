@@ -2,6 +2,7 @@
 
 use super::secrets::{self, ANY, SECRET};
 use crate::baseline::term::Term;
+use crate::input::is_a_mode;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Word {
@@ -46,9 +47,11 @@ impl From<&Term> for Word {
             }
             word.resolved += &text;
             // By its name, so that a machine that lacks the secret finds the same facts.
-            match variable
-                .filter(|one| secrets::is_name_of_one(&one.name) && !secrets::is_a_path(&text))
-            {
+            match variable.filter(|one| {
+                secrets::is_name_of_one(&one.name)
+                    && !secrets::is_a_path(&text)
+                    && !secrets::chooses_a_mode(&one.name, &text)
+            }) {
                 Some(_) => word.masked.push(SECRET),
                 None => word.masked += &text,
             }
@@ -140,7 +143,7 @@ impl Word {
     }
 }
 
-/// An unset variable stands for any text, and a secret for one word.
+/// An unset variable stands for any text, and a secret for one word that is no mode, such as `none`.
 fn fits(pattern: &str, text: &str) -> bool {
     let mut holes = pattern.matches([ANY, SECRET]).peekable();
     let mut parts = pattern.split([ANY, SECRET]);
@@ -152,7 +155,8 @@ fn fits(pattern: &str, text: &str) -> bool {
             Some(_) => rest.find(part),
             None => rest.strip_suffix(part).map(str::len),
         };
-        let is_filling = |at: &usize| hole.starts_with(ANY) || !rest[..*at].contains([' ', '\n']);
+        let is_a_secret = |word: &str| !word.contains([' ', '\n']) && !is_a_mode(word);
+        let is_filling = |at: &usize| hole.starts_with(ANY) || is_a_secret(&rest[..*at]);
         let Some(at) = at.filter(is_filling) else { return false };
         rest = &rest[at + part.len()..];
     }
@@ -173,6 +177,7 @@ mod tests {
             ("\u{1}:\u{1}/data", "a:b/data", true),
             ("\u{1}/data", "a/data/x", false),
             ("run", "run more", false),
+            ("run --auth=\u{2}", "run --auth=none", false),
         ] {
             assert_eq!(fits(pattern, text), is_a_fit, "{pattern:?} {text}");
         }

@@ -10,7 +10,9 @@ use super::request_args::KeyFlags;
 use super::{Answer, Outcome, output};
 use crate::derive::phrases::{count, short_list};
 use crate::export::yaml_scalar;
-use crate::input::{BaselineSource, Error, NamedFile, Request, RequestFlags, scrub};
+use crate::input::{
+    BaselineSource, Error, NamedFile, Request, RequestFlags, scrub_prose, scrub_setting,
+};
 use crate::platform::is_command_line;
 use crate::project::request_text::{flow_list, reference_key, relative_to};
 use crate::project::{self, is_project};
@@ -122,11 +124,11 @@ fn request_text(request: &Request, folder: &Path) -> String {
     let baseline = match &request.baseline {
         Some(BaselineSource::Prose { text, .. }) => {
             let kept = if is_command_line(text) {
-                command_line::without_secrets(text)
+                scrub_setting(&command_line::without_secrets(text)).into_owned()
             } else {
-                text.clone()
+                scrub_prose(text).into_owned()
             };
-            format!("baseline: {}", yaml_scalar(&scrub(&kept)))
+            format!("baseline: {}", yaml_scalar(&kept))
         }
         Some(BaselineSource::Files { files: names, name }) => {
             let name = name

@@ -214,7 +214,7 @@ pub fn boolean(text: &str) -> Option<bool> {
 mod parse;
 
 pub(super) use parse::as_yaml;
-pub use parse::{documents, only_document};
+pub use parse::{blank, documents, only_document};
 
 #[cfg(test)]
 mod tests;

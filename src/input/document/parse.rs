@@ -81,7 +81,8 @@ pub fn only_document(text: &Text) -> Result<Node> {
     }
 }
 
-fn blank(text: &Text) -> Node {
+/// The null that stands for a file with nothing in it.
+pub fn blank(text: &Text) -> Node {
     Node {
         value: Value::Null,
         tag: None,

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
-use super::files::Kind;
+use super::files::{Kind, is_blank_file};
 use super::{Listed, Role};
 use crate::baseline::loader::file_name;
 use crate::input::{BaselineSource, Error, NamedFile};
@@ -53,6 +53,7 @@ pub fn workloads(cache: &mut Cache, given: &[NamedFile]) -> (Vec<FoundWorkload>,
             sorted.extend(kind.map(|kind| Sorted { file: named.clone(), kind, is_given: true }));
         }
     }
+    place_blanks(&mut sorted);
     let mut groups: IndexMap<Group<'_>, (Kind, Vec<NamedFile>)> = IndexMap::new();
     let mut supporting = Vec::new();
     for sorted in &sorted {
@@ -79,6 +80,18 @@ pub fn workloads(cache: &mut Cache, given: &[NamedFile]) -> (Vec<FoundWorkload>,
         }
     }
     (named_apart(found), errors)
+}
+
+/// An empty override or manifest keeps its place among the others, for the day when it is filled.
+fn place_blanks(sorted: &mut [Sorted]) {
+    let is_joined = |kind: &Kind| matches!(kind.role, Role::Layer(_) | Role::Objects);
+    let mut kind = sorted.iter().find_map(|one| one.kind.filter(is_joined));
+    for one in sorted {
+        kind = one.kind.filter(is_joined).or(kind);
+        if one.kind.is_none() && folder::is_document(&one.file) && is_blank_file(&one.file) {
+            one.kind = kind;
+        }
+    }
 }
 
 struct Sorted {

@@ -171,6 +171,17 @@ impl Facts {
         self.image().iter().find_map(|(_, values)| Some(repository(values.get(1)?)))
     }
 
+    /// With each stated reason as it is scrubbed today. None if that changes nothing.
+    pub fn scrubbed_anew(&self) -> Option<Self> {
+        let anew = |cause: &String| match cause.strip_prefix("stated: ") {
+            Some(reason) => format!("stated: {}", crate::input::scrub_prose(reason)),
+            None => cause.clone(),
+        };
+        let mut facts = self.without(|kind, _| kind == Kind::Cause);
+        facts.add_set(Kind::Cause, self.of_kind(Kind::Cause).flatten().map(anew));
+        (facts != *self).then_some(facts)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -17,6 +17,8 @@ pub struct MountFlag {
     pub options: Vec<Term>,
     /// It has settings that are not kept, such as a volume driver's.
     pub has_other_settings: bool,
+    /// The mount itself says what makes its volume.
+    pub has_driver: bool,
     /// The host's file, folder or disk behind a volume or a secret.
     pub device: Option<Term>,
     /// The engine refuses a missing source, and does not create it.
@@ -43,6 +45,7 @@ impl MountFlag {
             target,
             options: Vec::new(),
             has_other_settings: false,
+            has_driver: false,
             device: None,
             is_strict: false,
             stated: Statements::default(),
@@ -134,6 +137,8 @@ impl MountFlag {
         for field in csv_fields(written) {
             let (key, value) = field.split_once('=').unzip();
             let key = key.as_ref().unwrap_or(&field).value().trim().to_lowercase();
+            let is_local = value.as_ref().is_some_and(|driver| driver.value() == "local");
+            mount.has_driver |= key == "volume-opt" || (key == "volume-driver" && !is_local);
             // A driver's options may hold a password, which a lost comma would leave in a path.
             if ["volume-opt", "volume-label"].contains(&key.as_str()) {
                 mount.has_other_settings |= key == "volume-opt";
@@ -306,6 +311,9 @@ impl MountFlag {
         let source = self.source.as_ref().map(Term::written);
         if self.is_strict && self.kind == MountKind::Bind {
             setup.strict_binds.insert(target.clone());
+        }
+        if self.has_driver && self.kind == MountKind::Volume {
+            setup.driven_volumes.insert(target.clone());
         }
         baseline.mount(Mount { target, kind: self.kind, source, readonly, options }, origin);
         Ok(())

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::{Container, Flag, Networks};
 use crate::baseline::term::Term;
 use crate::baseline::{Baseline, ContainerSetup, Setting, SharedNetwork};
+use crate::input::scrub_setting;
 use crate::posture::{Axis, Destination, Egress, Host};
 
 impl Container {
@@ -26,7 +27,7 @@ impl Container {
         }
         let mut reached = Vec::new();
         for network in &joined {
-            let (name, shown) = (network.value(), network.shown());
+            let (name, shown) = (network.value(), scrub_setting(&network.shown()).into_owned());
             baseline.set_origin(Setting::Axis(Axis::Egress), &network.origin);
             if is_mode(&name) && joined.len() == 1 {
                 setup.network_mode = Some(network.written());

@@ -2,6 +2,7 @@
 
 pub mod podman;
 pub mod portable;
+pub mod restating;
 
 use super::enforce;
 use super::enforce::Network;
@@ -36,6 +37,7 @@ impl<'a> Sandbox<'a> {
             Mode::Audit => Self::as_today(subject, target, engine)?,
         };
         let platform = subject.profile.proposal.baseline.platform();
+        restating::refuse_secrets(subject, &sandbox)?;
         portable::adapt(&mut sandbox.mounts, platform, engine, limits);
         Ok(sandbox)
     }

@@ -4,6 +4,7 @@ use super::Plan;
 use crate::baseline::{Signalled, UnitCommand};
 use crate::catalog::{Capability, Syscall};
 use crate::derive::enforcement::Shortfall;
+use crate::input::scrub_prose;
 use crate::posture::{Axis, Posture};
 
 impl<'a> Plan<'a> {
@@ -84,5 +85,7 @@ fn is_plain(command: &UnitCommand) -> bool {
     };
     let mut arguments = command.words.iter().skip(1);
     command.signalled().is_some()
-        || (!command.words.is_empty() && arguments.all(|word| is_switch(word) || is_name(word)))
+        || (!command.words.is_empty()
+            && arguments.all(|word| is_switch(word) || is_name(word))
+            && scrub_prose(&command.line) == command.line)
 }

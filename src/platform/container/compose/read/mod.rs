@@ -18,10 +18,11 @@ use crate::baseline::loader::{Candidate, Loader, Roster, beside, file_name};
 use crate::baseline::term::Term;
 use crate::baseline::{Baseline, ComposeService, Deployment, ExposureKind, Manager};
 use crate::catalog::Engine;
-use crate::input::document::Node;
-use crate::input::{NamedFile, Result};
+use crate::input::document::{self, Node};
+use crate::input::{NamedFile, Result, Text};
 use crate::platform::container::guard::Guard;
 use crate::platform::container::read::{Container, Flag};
+use crate::platform::files::is_blank_file;
 use crate::platform::{Listed, Role, Shared, Source};
 use crate::posture::{Egress, RiskLevel};
 
@@ -65,6 +66,13 @@ impl Source for ComposeFiles {
         "Compose"
     }
 
+    /// It keeps its place, since the first file is the project's home and an export names each one.
+    fn take_blank(&mut self, file: &NamedFile, text: &Text) {
+        if [".yaml", ".yml"].iter().any(|ending| file.name.ends_with(ending)) {
+            self.0.push((file.clone(), document::blank(text)));
+        }
+    }
+
     fn take_documents(
         &mut self,
         file: &NamedFile,
@@ -85,7 +93,7 @@ impl Source for ComposeFiles {
     }
 
     fn role(&self) -> Option<Role> {
-        (!self.0.is_empty()).then_some(Role::Layer(&DEFAULT_STEMS))
+        self.0.iter().any(|(_, root)| !root.is_null()).then_some(Role::Layer(&DEFAULT_STEMS))
     }
 
     fn list(&self, shared: &Shared, loader: &mut Loader) -> Result<Vec<Listed>> {
@@ -238,7 +246,10 @@ fn unread_override(files: &[(NamedFile, Node)]) -> Option<String> {
     let is_given = |file: &NamedFile| {
         files.iter().any(|(given, _)| file_name(&given.name) == file_name(&file.name))
     };
-    found.into_iter().find(|file| file.path.is_file() && !is_given(file)).map(|file| file.name)
+    found
+        .into_iter()
+        .find(|file| file.path.is_file() && !is_given(file) && !is_blank_file(file))
+        .map(|file| file.name)
 }
 
 fn container(service: &Stack<'_>, project: &ComposeProject) -> Result<Container> {

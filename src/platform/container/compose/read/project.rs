@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use crate::baseline::loader::{Loader, MOST_FILES, beside, beside_by_term};
 use crate::baseline::term::Term;
 use crate::baseline::variables::{Variables, assignment};
-use crate::input::document::{Node, Tag};
+use crate::input::document::{Node, Tag, blank};
 use crate::input::{Error, NamedFile, Result};
 
 const MOST_EXTENDS: usize = 32;
@@ -37,13 +37,14 @@ impl Layer {
     /// The file that `node` names, which has to be there.
     fn file_at(&self, node: &Node, loader: &mut Loader) -> Result<(NamedFile, Node)> {
         let file = beside_by_term(&self.home, &self.expand(node)?);
-        let root = loader.referred_document(&file)?.ok_or_else(|| {
+        let text = loader.referred_text(&file)?.ok_or_else(|| {
             node.error(
                 format!("the file {} is not there", file.name),
                 "put it there, or give the output of `docker compose config`",
             )
         })?;
-        Ok((file, root))
+        let root = loader.trees.documents(text.clone())?.into_iter().next();
+        Ok((file, root.unwrap_or_else(|| blank(&text))))
     }
 }
 

@@ -19,7 +19,7 @@ use crate::export::{Format, Mode, Rendered, Subject, reasons, seccomp};
 use crate::input::{Error, Result, sha256};
 use crate::platform::container::enforce::Network;
 use crate::platform::container::guard::write as guard;
-use crate::platform::container::write::{Sandbox, capabilities};
+use crate::platform::container::write::{Sandbox, capabilities, restating};
 
 const REPLACE: &str = "!override";
 
@@ -155,6 +155,8 @@ fn override_of(
     limits: &mut Limits,
 ) -> Result<Override> {
     let sandbox = Sandbox::new(subject, Enforcer::COMPOSE, limits)?;
+    restating::refuse_drivers(subject, &sandbox, |_| true)?;
+    restating::refuse_secrets_of_compose(subject, &sandbox)?;
     let (folder, is_guarded) = (apply::bundle_folder(subject), sandbox.network == Network::Guarded);
     limits.add("This takes Compose 2.24.4 or later.");
     let today =

@@ -15,7 +15,9 @@ use crate::export::{Format, Mode, Rendered, Subject, reasons};
 use crate::input::{Error, Result, is_hidden, visible};
 use crate::platform::container::enforce::Network;
 use crate::platform::container::guard::write as guard;
-use crate::platform::container::write::{Sandbox, capabilities, network, podman, program};
+use crate::platform::container::write::{
+    Sandbox, capabilities, network, podman, program, restating,
+};
 use crate::posture::Egress;
 
 pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
@@ -24,6 +26,7 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
     let (target, engine) = engine_of(subject);
     let mut limits = Limits::on(target, subject);
     let sandbox = Sandbox::new(subject, target, &mut limits)?;
+    restating::refuse_drivers(subject, &sandbox, |mount| mount.source.is_none())?;
     let mut script = Script::default();
     add_privileges(subject, &sandbox, engine, &mut script, &mut limits);
     add_mounts(subject, &sandbox, engine, &mut script, &mut limits);
@@ -45,6 +48,10 @@ pub fn render(subject: &Subject<'_>) -> Result<Rendered> {
         declare_unexpanded([&script], &mut limits);
         script.text(program(engine))
     };
+    let volumes =
+        restating::driven_volumes(subject, &sandbox).filter_map(|mount| mount.source.as_deref());
+    let body = String::from_iter(volumes.map(|name| script::require_volume(program(engine), name)))
+        + &body;
     // A shell script cannot hold a control character as plain text.
     if let Some(line) = body.split('\n').find(|line| line.chars().any(is_hidden)) {
         let line = visible(line.trim_end_matches(" \\").trim_start());

@@ -32,21 +32,10 @@ impl Script {
     /// Adds a flag whose value holds text from the baseline.
     /// A leading `$NAME` or `~` is left for the shell to expand.
     pub fn inherited(&mut self, name: &str, [before, inherited, after]: [&str; 3]) {
-        let (variable, rest) = split_variable(inherited);
-        if rest.contains('$') {
+        if split_variable(inherited).1.contains('$') {
             self.unexpanded.push(format!("{name} {inherited}"));
         }
-        match variable {
-            None => self.flag(name, &[before, rest, after].concat()),
-            Some(variable) => {
-                let text = |text: &str| if text.is_empty() { String::new() } else { word(text) };
-                self.code(format!(
-                    "{name} {}\"{variable}\"{}",
-                    text(before),
-                    text(&[rest, after].concat())
-                ));
-            }
-        }
+        self.code(format!("{name} {}", inherited_word([before, inherited, after])));
     }
 
     pub fn text(&self, program: &str) -> String {
@@ -55,6 +44,25 @@ impl Script {
         let rest: String =
             self.after_arguments.iter().map(|code| format!(" \\\n  {code}")).collect();
         format!("{reasons}{program} run \\\n{flags}  \"$@\"{rest}\n")
+    }
+}
+
+/// Code that stops the script where the engine would make an empty local volume in the place of a driver's.
+pub fn require_volume(program: &str, name: &str) -> String {
+    let name = inherited_word(["", name, ""]);
+    format!(
+        "{program} volume inspect {name} > /dev/null ||\n  {{ echo Create the volume {name} first, with the \
+         driver and options that it has in the baseline. >&2; exit 1; }}\n"
+    )
+}
+
+fn inherited_word([before, inherited, after]: [&str; 3]) -> String {
+    let text = |text: &str| if text.is_empty() { String::new() } else { word(text) };
+    match split_variable(inherited) {
+        (None, rest) => word(&[before, rest, after].concat()),
+        (Some(variable), rest) => {
+            format!("{}\"{variable}\"{}", text(before), text(&[rest, after].concat()))
+        }
     }
 }
 

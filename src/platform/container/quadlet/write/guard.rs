@@ -9,6 +9,7 @@ use crate::input::{Error, Result};
 use crate::platform::container::guard::{
     HEALTH_CHECK, IMAGE_VARIABLE, PROGRAM, USER, image_tag, script, write as guard,
 };
+use crate::platform::container::write::restating;
 
 const LOCKED_DOWN: [(&str, &str); 10] = [
     ("Pull", "never"),
@@ -86,6 +87,7 @@ pub fn add(
 
 fn move_network_keys(today: &Quadlet, workload: &mut Section, guard: &mut Section) -> Result<()> {
     for (key, value) in &today.network_keys {
+        restating::refuse_secret(&format!("{key}="), value, restating::USE_A_VARIABLE)?;
         if key != "Sysctl" {
             guard.set(key, value)?;
             continue;

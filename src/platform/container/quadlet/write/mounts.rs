@@ -8,7 +8,7 @@ use crate::export::mounts::{ExistingMount, NewMount, closed_shared_memory};
 use crate::export::text::{declare_weak_name, unique_name};
 use crate::export::{Mode, Subject};
 use crate::input::{Error, Result};
-use crate::platform::container::write::{Sandbox, podman};
+use crate::platform::container::write::{Sandbox, podman, restating};
 use crate::posture::AbsPath;
 
 pub fn add(
@@ -27,6 +27,7 @@ pub fn add(
             .iter()
             .try_for_each(|new| add_new(new, subject, section, limits));
     }
+    restating::refuse_drivers(subject, sandbox, |_| !is_over_its_own_file)?;
     section.set("ReadOnly", &sandbox.is_readonly.to_string())?;
     section.set("ReadOnlyTmpfs", "false")?;
     if today.fixed_flags.iter().any(|flag| flag.starts_with("read-only")) {
@@ -97,6 +98,11 @@ fn repeat(
             format!("{}:{options}", parts.join(":"))
         }
     };
+    restating::refuse_secret(
+        &format!("the mount at {}", existing.mount.target),
+        &value,
+        "move the volume's options to a .volume file that keeps its name in VolumeName=, and mount that",
+    )?;
     if key == "Mount" { section.set_words(key, [value.as_str()]) } else { section.set(key, &value) }
 }
 

@@ -1,10 +1,17 @@
-//! Replaces token-shaped values in prose and notes.
+//! Replaces secrets in text: by their shape in any text, and by what stands around them in prose and settings.
+
+mod named;
+mod unnamed;
+mod words;
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use regex::{Captures, Regex};
 
+use self::named::Place;
+pub use self::words::{is_a_mode, is_a_switch};
 use super::fixed_regex;
 
 pub const STAND_IN: &str = "[redacted]";
@@ -21,7 +28,7 @@ const fn shape(signs: &'static [&'static str], pattern: &'static str) -> Shape {
     Shape { signs, pattern, compiled: OnceLock::new() }
 }
 
-/// Sign-offs hash text that the first shapes have scrubbed, so those are frozen. New ones go last.
+/// The threat context is hashed as the first shapes leave it. Names in stored facts went through them all.
 const HASHED_SHAPES: usize = 7;
 
 static SHAPES: [Shape; 13] = [
@@ -101,32 +108,71 @@ static SHAPES: [Shape; 13] = [
     ),
 ];
 
-/// Borrowed when nothing was replaced, so a caller can tell when to warn.
+/// For names, paths and our own sentences. Stored facts hold its result, so it must not change.
+/// Like the others it gives borrowed text when nothing was replaced, so a caller can tell when to warn.
 pub fn scrub(text: &str) -> Cow<'_, str> {
-    scrub_shapes(text, &SHAPES)
+    scrub_shapes(text, &SHAPES, |_| false)
 }
 
 /// For text that is hashed and never shown: a new shape must not change the hash.
 pub fn scrub_for_hashing(text: &str) -> Cow<'_, str> {
-    scrub_shapes(text, &SHAPES[..HASHED_SHAPES])
+    scrub_shapes(text, &SHAPES[..HASHED_SHAPES], |_| false)
 }
 
-fn scrub_shapes<'a>(text: &'a str, shapes: &[Shape]) -> Cow<'a, str> {
+/// For what people write: notes, reasons and the threat context.
+pub fn scrub_prose(text: &str) -> Cow<'_, str> {
+    let finders: [Finder; 5] = [
+        unnamed::passwords_of_users,
+        |text| named::values(text, Place::Prose),
+        unnamed::after_short_flags,
+        unnamed::keys_in_addresses,
+        unnamed::random_words,
+    ];
+    finders.into_iter().fold(scrub(text), without)
+}
+
+/// For a deployment's value. A mode stays, as in `--token=off`, since the gate must see it change.
+pub fn scrub_setting(text: &str) -> Cow<'_, str> {
+    IN_SETTINGS.into_iter().fold(scrub_shapes(text, &SHAPES, is_a_mode), without)
+}
+
+/// Whether a setting says that it holds a secret. A name that only looks random does not.
+pub fn states_a_secret(setting: &str) -> bool {
+    IN_SETTINGS.iter().any(|find| !find(setting).is_empty())
+}
+
+/// Gives where the secrets are, in order.
+type Finder = fn(&str) -> Vec<Range<usize>>;
+
+const IN_SETTINGS: [Finder; 3] =
+    [unnamed::passwords_of_users, unnamed::passwords_in_options, |text| {
+        named::values(text, Place::Setting)
+    }];
+
+fn without(mut text: Cow<'_, str>, find: Finder) -> Cow<'_, str> {
+    for secret in find(&text).into_iter().rev() {
+        text.to_mut().replace_range(secret, STAND_IN);
+    }
+    text
+}
+
+fn scrub_shapes<'a>(text: &'a str, shapes: &[Shape], is_kept: fn(&str) -> bool) -> Cow<'a, str> {
     let mut scrubbed =
         text.split_inclusive(is_word_end).map(without_random_word).collect::<String>();
     let lower = text.to_ascii_lowercase();
     for shape in shapes.iter().filter(|shape| shape.signs.iter().any(|sign| lower.contains(sign))) {
         let pattern = shape.compiled.get_or_init(|| fixed_regex(shape.pattern));
-        scrubbed = pattern.replace_all(&scrubbed, replacement).into_owned();
+        scrubbed = pattern
+            .replace_all(&scrubbed, |found: &Captures<'_>| replacement(found, is_kept))
+            .into_owned();
     }
     if scrubbed == text { Cow::Borrowed(text) } else { Cow::Owned(scrubbed) }
 }
 
-fn replacement(found: &Captures<'_>) -> String {
-    if found
-        .name("value")
-        .is_some_and(|value| !is_secret(value.as_str(), found.name("equals").is_some()))
-    {
+fn replacement(found: &Captures<'_>, is_kept: fn(&str) -> bool) -> String {
+    if found.name("value").is_some_and(|value| {
+        is_kept(value.as_str()) || !is_secret(value.as_str(), found.name("equals").is_some())
+    }) {
         return found[0].to_string();
     }
     let kept = |part: Option<regex::Match<'_>>| {
