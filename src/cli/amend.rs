@@ -8,7 +8,7 @@ use super::signing::KeyArgs;
 use super::{Answer, Outcome, output};
 use crate::catalog::Invalid;
 use crate::derive::phrases::list;
-use crate::derive::{Change, Finding, ItemId, Storage};
+use crate::derive::{Change, ItemId, Note, Storage};
 use crate::input::{Error, Result};
 use crate::posture::{AbsPath, Destination};
 use crate::workspace::Workspace;
@@ -62,7 +62,7 @@ enum ChangeArgs {
         /// The name that the workload knows it by
         host_name: String,
     },
-    /// Take one set of calls out of the margin
+    /// Drop one set of related calls
     Drop {
         /// The name of the set
         set: String,
@@ -111,7 +111,7 @@ pub fn run(args: Args) -> Outcome {
     if let Some(signer) = signer {
         workspace.sign_as(&reviewer, signer);
     }
-    let known_findings = findings(&workspace);
+    let known_notes = notes(&workspace);
     let were_open = open_items(&workspace);
     let done = format!("{}{change}", if args.retract { "took back: " } else { "" });
     output::confirm_saved(if args.retract {
@@ -124,8 +124,8 @@ pub fn run(args: Args) -> Outcome {
     if !open.is_subset(&were_open) {
         output::tell(&format!("now open: {}", list(open.difference(&were_open))));
     }
-    for finding in findings(&workspace).iter().filter(|finding| !known_findings.contains(finding)) {
-        output::tell(&format!("finding: {}", finding.text));
+    for note in notes(&workspace).iter().filter(|note| !known_notes.contains(note)) {
+        super::notes::tell(note);
     }
     Ok(Answer::Yes)
 }
@@ -138,6 +138,6 @@ fn open_items(workspace: &Workspace) -> BTreeSet<ItemId> {
         .collect()
 }
 
-fn findings(workspace: &Workspace) -> Vec<Finding> {
-    [workspace.proposal().findings.as_slice(), &workspace.assessment().findings].concat()
+fn notes(workspace: &Workspace) -> Vec<Note> {
+    [workspace.proposal().notes.as_slice(), &workspace.assessment().notes].concat()
 }

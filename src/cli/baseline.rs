@@ -205,7 +205,7 @@ fn to_lines(baseline: &Baseline, arch: Arch) -> Vec<String> {
     lines.extend(rows.iter().map(|(text, setting)| row(text, baseline.origin(setting))));
     lines.extend(baseline.image_digest.iter().map(|digest| format!("Image: {digest}")));
     if !baseline.exposures.is_empty() {
-        lines.extend([String::new(), "Exposures".into()]);
+        lines.extend([String::new(), "Host access".into()]);
         lines.extend(
             baseline
                 .exposures

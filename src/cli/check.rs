@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::request_args::RequestArgs;
-use super::{Answer, Outcome, output, sarif};
+use super::{Answer, Outcome, notes, output, sarif};
+use crate::derive::Note;
 use crate::derive::phrases::count;
 use crate::export::{self, pretty_json};
 use crate::gate::{self, Failure};
@@ -109,7 +110,7 @@ impl GateArgs {
     pub fn report(&self, outcome: &gate::Outcome, summary: Value, passed: &str) -> Outcome {
         let failures = &outcome.failures;
         match self.format {
-            ReportFormat::Sarif => output::print(pretty_json(&sarif::report(failures)))?,
+            ReportFormat::Sarif => output::print(pretty_json(&sarif::report(outcome)))?,
             ReportFormat::Json => {
                 let mut report = json!({"passed": outcome.passed()});
                 summary
@@ -118,7 +119,8 @@ impl GateArgs {
                     .flatten()
                     .for_each(|(key, value)| report[key] = value.clone());
                 report["failures"] = failures.iter().map(to_json).collect();
-                report["findings"] = json!(outcome.findings);
+                report["findings"] = outcome.notes.iter().flat_map(for_each_workload).collect();
+                report["notes"] = outcome.notes.iter().map(note_json).collect();
                 output::print(pretty_json(&report))?;
             }
             ReportFormat::Text if outcome.passed() => {
@@ -128,14 +130,11 @@ impl GateArgs {
                 let next: indexmap::IndexSet<_> =
                     failures.iter().map(|failure| format!("next: {}", failure.next)).collect();
                 output::print_lines(
-                    failures
-                        .iter()
-                        .map(|failure| format!("failed: {}", failure.message))
-                        .chain(next),
+                    failures.iter().map(|failure| format!("failed: {failure}")).chain(next),
                 )?;
             }
         }
-        outcome.findings.iter().for_each(|finding| output::tell(&format!("finding: {finding}")));
+        notes::tell_each(&outcome.notes);
         Ok(Answer::yes_if(outcome.passed()))
     }
 }
@@ -148,4 +147,16 @@ fn to_json(Failure { rule, item, message, next, file }: &Failure) -> Value {
         "message": message,
         "next": next.to_string(),
     })
+}
+
+fn note_json((note, workloads): (&Note, &[String])) -> Value {
+    json!({"id": note.id.to_string(), "text": note.text, "workloads": workloads})
+}
+
+/// The entries of `findings`: a sentence for each workload, with no id.
+fn for_each_workload((note, workloads): (&Note, &[String])) -> Vec<String> {
+    match workloads {
+        [] => vec![note.text.clone()],
+        names => names.iter().map(|name| format!("{name}: {}", note.text)).collect(),
+    }
 }

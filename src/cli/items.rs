@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::Outcome;
 use super::output::{self, ListFormat};
 use super::request_args::{RequestArgs, conclude};
-use crate::derive::{Alarm, Attention, Cause, Item};
+use super::{Outcome, notes};
+use crate::derive::{Alarm, Attention, Cause, Item, whose};
 use crate::export::pretty_json;
 use crate::project::Precedent;
 use crate::review::{Event, Manner, Status};
@@ -50,14 +50,15 @@ pub fn run(args: Args) -> Outcome {
             output::print_lines(lines(rows.collect()))?;
         }
     }
-    for (name, workspace) in project.workspaces() {
-        for id in &workspace.assessment().gone {
-            output::tell(&format!("gone since the last review: {}", project.item_id(name, id)));
-        }
-        for finding in &workspace.assessment().findings {
-            output::tell(&format!("finding: {}", project.about(name, &finding.text)));
-        }
+    for (id, names) in project.grouped(|one| &one.assessment().gone).iter() {
+        let gone = match names {
+            [] => id.to_string(),
+            [only] => project.item_id(only, id),
+            several => format!("{id}, in {}", whose(several)),
+        };
+        output::tell(&format!("gone since the last review: {gone}"));
     }
+    notes::tell_each(&project.grouped(|one| &one.assessment().notes));
     conclude(&project)
 }
 

@@ -12,6 +12,7 @@ mod export;
 mod init;
 mod items;
 mod manual;
+mod notes;
 mod output;
 mod prune;
 mod recorder;
@@ -36,7 +37,8 @@ use crate::review::Refusal;
 #[derive(Parser)]
 #[command(name = "sandbox-harden", version, arg_required_else_help = true, max_term_width = 100)]
 #[command(
-    after_help = "Exit status: 0 yes, 1 a gate said no (a stop, an open item, a blocked call), 2 bad input or I/O."
+    after_help = "Exit status: 0 yes, 1 a gate said no (a stop, an open item, a blocked call), 2 bad input or I/O.\n\
+        A note, an alarm or a failure ends in its [id], which docs/ids.md explains."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -55,7 +57,7 @@ enum Command {
     Derive(derive::Args),
     /// List the items to review
     Items(items::Args),
-    /// Record a verdict or a note on an item
+    /// Record a verdict or a reviewer's note on an item
     Verdict(verdict::Args),
     /// Add a grant, narrow a path, name a host, or mark a path scratch or data
     Amend(amend::Args),
@@ -69,7 +71,7 @@ enum Command {
     Replay(replay::Args),
     /// Write the scripts that record each workload
     Recorder(recorder::Args),
-    /// Summarize raw evidence in a small file without secrets, to commit
+    /// Turn raw evidence into a small evidence file without secrets, to commit
     Distill(distill::Args),
     /// List a project's workloads with their open items and risk
     Status(status::Args),

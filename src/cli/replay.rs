@@ -1,6 +1,5 @@
 //! `replay`: what the profiles would block in other evidence.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -8,9 +7,9 @@ use serde_json::{Value, json};
 use super::output::{self, ListFormat};
 use super::request_args::WorkspaceFlags;
 use super::status::fail_with_each;
-use super::{Answer, Outcome};
+use super::{Answer, Outcome, notes};
 use crate::derive::phrases::{count, list, short_list};
-use crate::derive::{Blocked, Replay};
+use crate::derive::{Blocked, Note, NoteId, Replay};
 use crate::evidence::Behavior;
 use crate::export::pretty_json;
 use crate::input::{Error, NamedFile, Result, scrub};
@@ -73,12 +72,7 @@ pub fn run(mut args: Args) -> Outcome {
         }
     }
     print_blocked(&project, &all, args.format)?;
-    for one in &all {
-        let tell =
-            |note: String| output::tell(&format!("note: {}", project.about(one.name, &note)));
-        notes(one).into_iter().for_each(tell);
-    }
-    tell_blind_spots(&project, &all);
+    notes::tell_each(&all.iter().map(|one| (project.label(one.name), notes_on(one))).collect());
     all.iter().for_each(|one| output::tell(&project.about(one.name, &verdict(&one.replay))));
     fail_with_each(errors)?;
     if collection.is_none() && all.iter().any(|one| one.replay.certain().next().is_some()) {
@@ -112,37 +106,32 @@ fn print_blocked(project: &Project, all: &[Replayed<'_>], format: ListFormat) ->
     }
 }
 
-fn notes(Replayed { workspace, replay, behavior, .. }: &Replayed<'_>) -> Vec<String> {
+fn notes_on(Replayed { workspace, replay, behavior, .. }: &Replayed<'_>) -> Vec<Note> {
     let doubts = replay.blocked.iter().filter(|entry| !entry.is_certain).map(|entry| {
-        format!("the evidence cannot tell whether this needs {}: {}", entry.id, entry.what)
+        let text =
+            format!("the evidence cannot tell whether this needs {}: {}", entry.id, entry.what);
+        Note::new(NoteId::MayBeBlocked, text)
     });
-    let gaps = behavior.gaps.iter().map(|gap| format!("{} {}", gap.what, gap.remedy));
-    // A trace that was made under the profile shows a refused write or capability only as a failure.
-    let remarks = behavior.remarks.iter().filter(|remark| remark.axis.is_some());
-    let hosts = behavior.unbounded_egress.iter();
     let reviewed = workspace.proposal().workload.reference.as_ref().map(ToString::to_string);
     let is_other = |image: &&String| !reviewed.as_ref().is_some_and(|own| own.ends_with(*image));
     let builds = behavior.sight.images.iter().filter(is_other).map(|image| {
-        format!("it runs {}, which is not the request's digest: record that build", scrub(image))
+        let text = format!(
+            "it runs {}, which is not the request's digest: record that build",
+            scrub(image)
+        );
+        Note::new(NoteId::OldEvidence, text)
     });
-    (doubts.chain(gaps).chain(builds))
-        .chain(remarks.map(|remark| scrub(&remark.text).into_owned()))
-        .chain(hosts.map(|why| format!("not every host may be listed: {why}")))
-        .collect()
-}
-
-/// Most workloads of a project have the same ones, so each is told once.
-fn tell_blind_spots(project: &Project, all: &[Replayed<'_>]) {
-    let mut workloads = BTreeMap::<_, Vec<_>>::new();
-    for one in all {
-        for spot in &one.behavior.sight.blind_spots {
-            workloads.entry(spot).or_default().push(one.name);
-        }
-    }
-    for (spot, names) in workloads {
-        let note = format!("{} is not seen in full, since {}", spot.axis, scrub(&spot.why));
-        output::tell(&format!("note: {}", project.about(&short_list(names), &note)));
-    }
+    // A trace that was made under the profile shows a refused write or capability only as a failure.
+    let remarks = behavior.remarks.iter().filter(|remark| remark.axis.is_some());
+    let remarks = remarks.map(|remark| Note::new(NoteId::EvidenceRemark, scrub(&remark.text)));
+    let gaps = behavior.gaps.iter().map(|gap| format!("{} {}", gap.what, gap.remedy));
+    let hosts =
+        behavior.unbounded_egress.iter().map(|why| format!("not every host may be listed: {why}"));
+    let blind_spots = (behavior.sight.blind_spots.iter())
+        .map(|spot| format!("{} is not seen in full, since {}", spot.axis, scrub(&spot.why)));
+    let unseen = gaps.chain(hosts).chain(blind_spots);
+    let unseen = unseen.map(|text| Note::new(NoteId::EvidenceIncomplete, text));
+    doubts.chain(builds).chain(remarks).chain(unseen).collect()
 }
 
 fn verdict(replay: &Replay) -> String {

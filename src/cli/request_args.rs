@@ -126,18 +126,12 @@ fn opened(open: impl FnOnce(Progress<'_>) -> Result<Project>) -> Result<Project>
 
 /// Names each workload that stopped or did not open.
 pub(super) fn conclude(project: &Project) -> Outcome {
-    let mut answer = Answer::Yes;
-    for (name, workspace) in project.workspaces() {
-        let Err(stop) = workspace.require_ready() else { continue };
-        answer = Answer::No;
-        if project.is_lone() {
-            output::tell_stop(workspace.proposal());
-        } else {
-            output::tell(&project.about(name, &stop.error().problem));
-        }
+    match project.lone() {
+        Some(only) => output::tell_stop(only.proposal()),
+        None => project.stops().lines().for_each(|stop| output::tell(&stop)),
     }
     fail_with_each(project.errors())?;
-    Ok(answer)
+    Ok(Answer::yes_if(project.workspaces().all(|(_, one)| one.require_ready().is_ok())))
 }
 
 /// The request of `WORKLOAD/ID`, and the id. None for a bare id, whose colon comes before any slash.

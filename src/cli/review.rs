@@ -138,11 +138,7 @@ fn tell_project_totals(project: &Project) {
     let open = all().map(|one| one.assessment().open_items(one.proposal()).count()).sum();
     let (total, open) = (count(project.count(), "workload"), count(open, "open item"));
     output::tell(&format!("{}: {approved} of {total} approved; {open}", project.name()));
-    for (name, workspace) in project.workspaces() {
-        if let Err(stop) = workspace.require_ready() {
-            output::tell(&format!("{name}: {}", stop.error().problem));
-        }
-    }
+    project.stops().lines().for_each(|stop| output::tell(&stop));
 }
 
 /// Decides the exit status. Quitting with open items succeeds, but a stop decision answers no.

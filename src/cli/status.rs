@@ -8,6 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use super::output::{self, ListFormat};
 use super::request_args::PolicyFlag;
 use super::{Answer, Outcome};
+use crate::derive::Grouped;
 use crate::derive::phrases::{count, list, short_list};
 use crate::export::pretty_json;
 use crate::input::{Error, Result};
@@ -103,24 +104,23 @@ fn table(rows: &[(&Member, Option<Row>)], reviewer: Option<&str>) -> Vec<String>
 }
 
 fn tell_the_rest(project: &Project) {
-    let mut unrecorded = Vec::new();
+    let (mut unrecorded, mut stops) = (Vec::new(), Grouped::default());
     for (name, workspace) in project.workspaces() {
         match workspace.proposal().obstacles.first() {
             Some(_) if workspace.behavior().sources.is_empty() => unrecorded.push(name),
-            Some(obstacle) => output::tell(&format!("{name}: {}", obstacle.what)),
+            Some(obstacle) => stops.add(Some(name), [&obstacle.what]),
             None => {}
         }
     }
+    stops.lines().for_each(|stop| output::tell(&stop));
     if !unrecorded.is_empty() {
         output::tell(&format!(
             "not recorded yet: {}; `recorder` writes the scripts",
             short_list(unrecorded)
         ));
     }
-    project.breaches().iter().for_each(|breach| output::tell(&breach.message));
-    for exemption in project.exemptions() {
-        output::tell(&format!("exempt: {}: {}", exemption.name, exemption.reason));
-    }
+    project.breaches_in_words().lines().for_each(|breach| output::tell(&breach));
+    project.reasons_to_exempt().lines().for_each(|line| output::tell(&format!("exempt: {line}")));
     if !project.uncovered().is_empty() {
         output::tell(&format!("uncovered: {}", list(project.uncovered())));
     }

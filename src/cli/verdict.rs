@@ -5,11 +5,11 @@ use std::time::SystemTime;
 use super::request_args::WorkspaceFlags;
 use super::signing::KeyArgs;
 use super::status::fail_with_each;
-use super::{Answer, Outcome, output};
-use crate::derive::ItemId;
+use super::{Answer, Outcome, notes, output};
+use crate::derive::{Grouped, ItemId};
 use crate::input::Error;
 use crate::project::Project;
-use crate::review::{Day, Manner, ReviewerKey, Signer, Standing, Status, VerdictKind};
+use crate::review::{Day, Manner, Refusal, ReviewerKey, Signer, Standing, Status, VerdictKind};
 use crate::workspace::{Verdict, Workspace};
 
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ pub struct Args {
     /// Who gives the verdict
     #[arg(long, value_name = "NAME")]
     reviewer: String,
-    /// A note for the item's thread; for relax and overrule, the reason
+    /// A reviewer's note for the item's thread; for relax and overrule, the reason
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     note: Option<String>,
     /// The last day on which an accept, relax or overrule counts; after it the item reopens
@@ -67,18 +67,21 @@ pub fn run(args: Args) -> Outcome {
     let (mut project, by) = (args.flags.open(request)?, (args.reviewer.as_str(), signer));
     let is_lone = project.is_lone();
     match project.get_mut(0).filter(|_| is_lone) {
-        Some(only) => record(only, by, &verdict, args.until),
+        Some(only) => {
+            record(only, by, &verdict, args.until)?.iter().for_each(notes::tell);
+            Ok(Answer::Yes)
+        }
         None => record_in_each(project, by, &verdict, args.until),
     }
 }
 
-/// Records the verdict, and says where the item stands.
-pub fn record(
+/// Records the verdict, and says where the item stands. Gives the notes that a sign-off covers.
+fn record(
     workspace: &mut Workspace,
     (reviewer, signer): (&str, Option<Signer>),
     verdict: &Verdict,
     until: Option<Day>,
-) -> Outcome {
+) -> Result<Vec<String>, Refusal> {
     if let Some(signer) = signer {
         workspace.sign_as(reviewer, signer);
     }
@@ -99,7 +102,6 @@ pub fn record(
         .iter()
         .flatten()
         .for_each(|change| output::tell(&format!("changed: {change}")));
-    briefing.notes.iter().for_each(|note| output::tell(&format!("note: {note}")));
     let (proposal, assessment) = (workspace.proposal(), workspace.assessment());
     if let Some((item, status)) =
         assessment.statuses(proposal).find(|(item, _)| item.id == verdict.item)
@@ -129,7 +131,7 @@ pub fn record(
                 .for_each(|objection| output::tell(objection));
         }
     }
-    Ok(Answer::Yes)
+    Ok(briefing.notes)
 }
 
 /// A verdict on a bare id goes to every workload that has the item. An approval goes only where it adds one.
@@ -148,7 +150,7 @@ fn record_in_each(
         let problem = format!("no workload has the item {}", given.item);
         return Err(Error::new(problem, "`sandbox-harden items` lists them").into());
     }
-    let (mut judged, mut refusals) = (0, Vec::new());
+    let (mut judged, mut refusals, mut covered) = (0, Vec::new(), Grouped::default());
     for member in &mut project.members {
         let Ok(workspace) = &mut member.workspace else { continue };
         let is_approval = matches!(given.kind, VerdictKind::Accept | VerdictKind::Relax);
@@ -160,12 +162,17 @@ fn record_in_each(
         };
         if standing_in(workspace).is_some_and(wants_it) {
             output::tell(&format!("{}:", member.name));
-            let outcome = record(workspace, (reviewer, signer.clone()), given, until);
-            refusals
-                .extend(outcome.err().inspect(|refusal| output::tell(&refusal.error().problem)));
+            match record(workspace, (reviewer, signer.clone()), given, until) {
+                Ok(notes) => covered.add(Some(&member.name), notes),
+                Err(refusal) => {
+                    output::tell(&refusal.error().problem);
+                    refusals.push(refusal);
+                }
+            }
             judged += 1;
         }
     }
+    notes::tell_each(&covered);
     if judged == 0 {
         output::tell(&format!(
             "{} is open in no workload; name one as WORKLOAD/ID to judge it again",

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::{IndexMap, IndexSet};
 
 use super::causes::Grants;
-use super::phrases::short_list;
+use super::phrases::{short_list, with_id};
 use super::{Basis, BehaviorPart, Cause, Grant, Item, ItemId};
 use crate::evidence::alarms::{AlarmRule, broken_by, rules};
 use crate::evidence::{Act, Behavior, Verb, program_name};
@@ -21,12 +21,13 @@ pub struct Alarm {
 }
 
 impl Alarm {
-    /// "it reads credentials: gunicorn reads /etc/shadow".
+    /// "it reads credentials: gunicorn reads /etc/shadow [reads-credentials]".
     pub fn summary(&self) -> String {
-        match self.deeds() {
+        let text = match self.deeds() {
             none if none.is_empty() => format!("it {}", self.rule.title),
             deeds => format!("it {}: {deeds}", self.rule.title),
-        }
+        };
+        with_id(&text, &self.rule.id)
     }
 
     pub fn deeds(&self) -> String {

@@ -103,7 +103,7 @@ impl Change {
                 let names = || MarginSet::all().iter().map(|set| set.name);
                 let hint = did_you_mean(name, names());
                 Err(Invalid::new(
-                    format!("the margin has no set `{name}`{hint}"),
+                    format!("there is no set `{name}` of related calls{hint}"),
                     format!("name one of {}", list(names())),
                 ))
             }
@@ -115,7 +115,7 @@ impl Change {
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::DropSet(set) => write!(f, "dropped the set {set} from the margin"),
+            Self::DropSet(set) => write!(f, "dropped the set {set} from the related calls"),
             Self::Add(id) => write!(f, "added {id}"),
             Self::Narrow { path, to } => write!(f, "narrowed {path} to {}", list(to)),
             Self::NameHost { host, name } => write!(f, "named {host} {name}"),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::phrases::short_list;
-use super::{Basis, BehaviorPart, Cause, Finding, Grant, Inputs, Item, ItemId};
+use super::{Basis, BehaviorPart, Cause, Grant, Inputs, Item, ItemId, Note, NoteId};
 use crate::evidence::{Activity, Sightings, SourceKind, Verb, user_name};
 
 /// A line of the process tree.
@@ -16,7 +16,7 @@ pub struct Process {
     pub acts: Vec<Cause>,
 }
 
-pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
+pub fn items(inputs: &Inputs<'_>, notes: &mut Vec<Note>) -> Vec<Item> {
     let behavior = inputs.behavior;
     let has_trace = behavior.sources.iter().any(|source| source.kind == SourceKind::Trace);
     if inputs.has_recording() && !behavior.activity.names_programs() {
@@ -24,7 +24,7 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
             true => "run `sandbox-harden distill` on the raw recordings again, or record again",
             false => "add a trace from the workload's start",
         };
-        findings.push(Finding::general(format!(
+        notes.push(Note::new(NoteId::ProgramsUnknown, format!(
             "Which program did what is not recorded, so most alarms cannot be raised. To settle it: {remedy}."
         )));
     }

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::phrases::{sentence, short_list};
-use super::{Basis, Conflict, Finding, Grant, Inputs, Item, ItemId};
+use super::{Basis, Conflict, Grant, Inputs, Item, ItemId, Note, NoteId};
 use crate::baseline::{Baseline, Setting};
 use crate::catalog::{Capability, CapabilitySet};
 use crate::evidence::{Behavior, PrivilegedAct, Verb};
 use crate::posture::{Axis, RiskLevel};
 
-pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
+pub fn items(inputs: &Inputs<'_>, notes: &mut Vec<Note>) -> Vec<Item> {
     let mut by_capability: BTreeMap<Capability, Vec<Need<'_>>> = BTreeMap::new();
     for need in needs(inputs.behavior, inputs.baseline) {
         by_capability.entry(need.capability).or_default().push(need);
@@ -47,7 +47,7 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
             item.cautions.push(text.into());
         }
     }
-    findings.extend(unmet(inputs, items.keys().copied().collect()));
+    notes.extend(unmet(inputs, items.keys().copied().collect()));
     let user = inputs.behavior.user.or(inputs.request.runtime.user).or(inputs.baseline.user.uid);
     if let Some(uid) = user.filter(|uid| *uid != 0 && !items.is_empty() && new_privileges.is_none())
     {
@@ -55,12 +55,12 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
             "The workload starts as uid {uid}. Docker and Kubernetes give such a user \
              a kept capability only through a file capability."
         );
-        findings.push(Finding::on(Axis::Capabilities, text));
+        notes.push(Note::on(NoteId::NonRootCapability, Axis::Capabilities, text));
     }
     if !inputs.is_settled(Axis::Capabilities) {
         let text = "No trace shows the workload's privileged acts. If it changes user or owners, \
             or binds a port below 1024, state that under `needs.capabilities`.";
-        findings.push(Finding::on(Axis::Capabilities, text));
+        notes.push(Note::on(NoteId::CapabilityInDoubt, Axis::Capabilities, text));
     }
     items.into_values().chain(new_privileges).collect()
 }
@@ -221,10 +221,10 @@ pub fn needs<'a>(behavior: &'a Behavior, baseline: &Baseline) -> Vec<Need<'a>> {
     acts.into_iter().map(need).collect()
 }
 
-/// Findings on capabilities that the workload may need, and that no item grants.
-fn unmet(inputs: &Inputs<'_>, proposed: CapabilitySet) -> Vec<Finding> {
+/// Notes on capabilities that the workload may need, and that no item grants.
+fn unmet(inputs: &Inputs<'_>, proposed: CapabilitySet) -> Vec<Note> {
     let (behavior, baseline) = (inputs.behavior, inputs.baseline);
-    let mut findings = Vec::new();
+    let mut notes = Vec::new();
     let mut told = proposed;
     let dropped = baseline.ambient_capabilities.without(told);
     if !dropped.is_empty() {
@@ -233,28 +233,29 @@ fn unmet(inputs: &Inputs<'_>, proposed: CapabilitySet) -> Vec<Finding> {
              the profile drops that. If it does need one, state it under `needs.capabilities`.",
             short_list(dropped.iter())
         );
-        findings.push(Finding::on(Axis::Capabilities, text));
+        notes.push(Note::on(NoteId::CapabilityInDoubt, Axis::Capabilities, text));
     }
     for act in behavior.ambient_acts.iter().filter(|act| act.doubt.is_none()) {
         if !told.contains(act.capability)
             && act.substitute().is_none_or(|other| !told.contains(other))
         {
             told.insert(act.capability);
-            findings.push(about(act, &format!(
+            notes.push(about(act, &format!(
                 "That user is not known to hold {}, so a group, access list or limit is taken to allow \
                  it. If not, state the capability under `needs.capabilities`.",
                 act.capability
             )));
         }
     }
-    findings
+    notes
 }
 
-fn about(act: &PrivilegedAct, advice: &str) -> Finding {
+fn about(act: &PrivilegedAct, advice: &str) -> Note {
     const MOST_CITED: usize = 5;
-    Finding {
+    Note {
         citations: act.seen.citations.iter().take(MOST_CITED).cloned().collect(),
-        ..Finding::on(
+        ..Note::on(
+            NoteId::CapabilityInDoubt,
             Axis::Capabilities,
             format!("In the recording, {} {advice}", sentence(&act.what)),
         )

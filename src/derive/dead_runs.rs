@@ -2,7 +2,7 @@
 
 use super::command_programs::file_name;
 use super::phrases::list;
-use super::{Finding, Inputs, Obstacle};
+use super::{Inputs, Note, NoteId, Obstacle};
 use crate::catalog::WorkloadClass;
 use crate::evidence::{Ending, Exit};
 use crate::posture::AbsPath;
@@ -18,29 +18,32 @@ pub fn obstacle(inputs: &Inputs<'_>) -> Option<Obstacle> {
     })
 }
 
-/// Findings about runs that died or never served a client, for when they do not stop the derivation.
-pub fn findings(inputs: &Inputs<'_>) -> Vec<Finding> {
+/// Notes about runs that died or never served a client, for when they do not stop the derivation.
+pub fn notes(inputs: &Inputs<'_>) -> Vec<Note> {
     if have_all_died(inputs) {
         return Vec::new();
     }
-    let of_dead_run = |ending: &Ending| Finding {
+    let of_dead_run = |ending: &Ending| Note {
         citations: vec![ending.citation.clone()],
-        ..Finding::general(format!(
-            "A run died: {}. What it did on the way counts as needed.",
-            account(ending)
-        ))
+        ..Note::new(
+            NoteId::RunDied,
+            format!("A run died: {}. What it did on the way counts as needed.", account(ending)),
+        )
     };
-    let mut findings: Vec<_> = dead(inputs).map(of_dead_run).collect();
+    let mut notes: Vec<_> = dead(inputs).map(of_dead_run).collect();
     let life = &inputs.behavior.life;
     let should_serve = inputs.request.workload.class == Some(WorkloadClass::WebService);
     if should_serve && !life.endings.is_empty() && life.clients.count == 0 {
         let lack = if life.serves_clients() { "took a client" } else { "listened" };
-        findings.push(Finding::general(format!(
-            "The workload is a web service and never {lack}, so the recording lacks its work. \
+        notes.push(Note::new(
+            NoteId::NoClients,
+            format!(
+                "The workload is a web service and never {lack}, so the recording lacks its work. \
              Record it while clients use it."
-        )));
+            ),
+        ));
     }
-    findings
+    notes
 }
 
 fn dead<'a>(inputs: &Inputs<'a>) -> impl Iterator<Item = &'a Ending> {

@@ -5,7 +5,9 @@ use std::net::IpAddr;
 
 use super::phrases::{list, short_list};
 use super::recorded_cluster::service_in;
-use super::{Amendment, Basis, Change, Conflict, Finding, Grant, HostGrant, Inputs, Item, ItemId};
+use super::{
+    Amendment, Basis, Change, Conflict, Grant, HostGrant, Inputs, Item, ItemId, Note, NoteId,
+};
 use crate::baseline::Setting;
 use crate::catalog::WorkloadClass;
 use crate::derive::enforcement::Surroundings;
@@ -14,7 +16,7 @@ use crate::posture::{
     Axis, DNS_PORT, Destination, EgressIndex, Host, PortRange, Protocol, RiskLevel,
 };
 
-pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
+pub fn items(inputs: &Inputs<'_>, notes: &mut Vec<Note>) -> Vec<Item> {
     let mut items = BTreeMap::new();
     let names = given_names(inputs);
     for (destination, named) in named_contacts(inputs, &names) {
@@ -49,13 +51,13 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
         let text = "Hosts are granted by name and no resolver is. The Kubernetes exports add the \
             cluster's DNS unless the pod's policies limit egress; elsewhere, state the resolver \
             under `needs.hosts`.";
-        findings.push(Finding::on(Axis::Egress, text));
+        notes.push(Note::on(NoteId::NoResolver, Axis::Egress, text));
     }
     if let Some(clause) = inputs.threat.needs_egress.as_ref().filter(|_| items.is_empty()) {
         let text = format!(
             "The threat context says \"{clause}\", but no host was seen or stated, so none is granted."
         );
-        findings.push(Finding::on(Axis::Egress, text));
+        notes.push(Note::on(NoteId::NoHostSeen, Axis::Egress, text));
     }
     items.into_values().collect()
 }

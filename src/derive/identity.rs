@@ -1,6 +1,6 @@
 //! Whether the request pins its workload, and the baseline runs that very image.
 
-use super::{Finding, Inputs, Obstacle};
+use super::{Inputs, Note, NoteId, Obstacle};
 use crate::posture::{Workload, WorkloadRef};
 
 pub struct Identity {
@@ -8,48 +8,49 @@ pub struct Identity {
     pub obstacle: Option<Obstacle>,
 }
 
-pub fn identify(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Identity {
+pub fn identify(inputs: &Inputs<'_>, notes: &mut Vec<Note>) -> Identity {
     let mut workload = inputs.request.workload.clone();
     let deployed = inputs.baseline.image_digest.as_ref();
     if let (None, Some(digest)) = (&workload.reference, deployed) {
-        findings.push(Finding::general(
+        notes.push(Note::new(
+            NoteId::DigestFromBaseline,
             "The request names no workload, so the image digest comes from the baseline.",
         ));
         workload.reference = Some(WorkloadRef::ImageDigest(digest.clone()));
     }
-    let obstacle = match &workload.reference {
-        None => Some(unidentified(
-            "No workload is named, so there is nothing to harden.".into(),
-            "IMAGE",
-        )),
-        Some(WorkloadRef::SkillRef(skill)) => {
-            if !skill.contains('@') {
-                findings.push(Finding::general(format!(
+    let obstacle =
+        match &workload.reference {
+            None => Some(unidentified(
+                "No workload is named, so there is nothing to harden.".into(),
+                "IMAGE",
+            )),
+            Some(WorkloadRef::SkillRef(skill)) => {
+                if !skill.contains('@') {
+                    notes.push(Note::new(NoteId::UnpinnedWorkload, format!(
                     "The skill ref {skill} has no version, so it may come to mean other code."
                 )));
+                }
+                None
             }
-            None
-        }
-        Some(WorkloadRef::ImageDigest(image)) => check_image(image, deployed, findings),
-    };
+            Some(WorkloadRef::ImageDigest(image)) => check_image(image, deployed, notes),
+        };
     Identity { workload, obstacle }
 }
 
-fn check_image(
-    image: &str,
-    deployed: Option<&String>,
-    findings: &mut Vec<Finding>,
-) -> Option<Obstacle> {
+fn check_image(image: &str, deployed: Option<&String>, notes: &mut Vec<Note>) -> Option<Obstacle> {
     let Some(digits) = digest_digits(image) else {
         let what = format!("`{image}` is not an image digest, and a tag can move to other code.");
         return Some(unidentified(what, image));
     };
     if digits.len() < 64 {
         let text = "The image digest is abbreviated; give all 64 digits to pin the image.";
-        findings.push(Finding::general(text));
+        notes.push(Note::new(NoteId::UnpinnedWorkload, text));
     }
     if let Some(other) = deployed.filter(|other| !other.contains(&format!(":{digits}"))) {
-        findings.push(Finding::general(format!("The baseline deploys another image, {other}.")));
+        notes.push(Note::new(
+            NoteId::BaselineImage,
+            format!("The baseline deploys another image, {other}."),
+        ));
     }
     None
 }

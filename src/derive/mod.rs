@@ -13,13 +13,15 @@ mod coverage;
 mod dead_runs;
 mod egress;
 pub mod enforcement;
-mod findings;
+mod grouped;
 mod identity;
+mod input_notes;
 mod item;
 mod item_id;
 mod lookups;
 mod margin;
 mod missing_evidence;
+mod note;
 mod paths;
 pub mod phrases;
 mod proposal;
@@ -49,14 +51,16 @@ pub use self::baseline_view::SHARED_MEMORY;
 pub use self::behavior::Process;
 pub use self::causes::Cause;
 pub use self::coverage::{Coverage, PhaseCoverage, Showing, UnwrittenFolder};
+pub use self::grouped::{Grouped, whose};
 pub use self::item::{
     Basis, CallGrant, Conflict, Grant, HostGrant, Item, MarginPart, PathGrant, SIGN_OFF_MEANING,
     Storage,
 };
 pub use self::item_id::{BehaviorPart, ItemId};
+pub use self::note::{Note, NoteId};
 pub use self::paths::mounted_files::is_engines_file;
 pub use self::paths::placement::UNNAMED_VOLUME;
-pub use self::proposal::{Finding, Obstacle, Proposal};
+pub use self::proposal::{Obstacle, Proposal};
 pub use self::replay::{Blocked, Replay, replay};
 pub use self::risk::residual_risk;
 pub use self::seccomp::limits::describe_arguments;
@@ -156,17 +160,17 @@ pub fn derive(
         arch,
     };
 
-    let mut findings = Vec::new();
-    let identity = identity::identify(&inputs, &mut findings);
-    let mut items = capabilities::items(&inputs, &mut findings);
-    items.extend(egress::items(&inputs, &mut findings));
+    let mut notes = Vec::new();
+    let identity = identity::identify(&inputs, &mut notes);
+    let mut items = capabilities::items(&inputs, &mut notes);
+    items.extend(egress::items(&inputs, &mut notes));
     items.extend(lookups::items(&inputs, &items));
     lookups::caution_of_open_resolvers(&mut items, target);
-    items.extend(paths::items(&inputs, &mut findings));
-    let calls = seccomp::items(&inputs, &mut items, &mut findings);
+    items.extend(paths::items(&inputs, &mut notes));
+    let calls = seccomp::items(&inputs, &mut items, &mut notes);
     items.extend(calls);
-    items.extend(unrecorded::items(&inputs, &mut findings));
-    items.extend(behavior::items(&inputs, &mut findings));
+    items.extend(unrecorded::items(&inputs, &mut notes));
+    items.extend(behavior::items(&inputs, &mut notes));
     items.sort_by(|a, b| a.id.cmp(&b.id));
     attention::mark_declared_peers(&mut items, &inputs);
     causes::attribute(&mut items, &behavior.activity);
@@ -183,11 +187,11 @@ pub fn derive(
     };
     if decision != Decision::Ready {
         items.clear();
-        // Drop the findings about single axes, since no grants are proposed.
-        findings.retain(|finding| finding.axis.is_none());
+        // Drop the notes about single axes, since no grants are proposed.
+        notes.retain(|note| note.axis.is_none());
     }
-    findings.extend(dead_runs::findings(&inputs));
-    findings.extend(findings::of_inputs(&inputs));
+    notes.extend(dead_runs::notes(&inputs));
+    notes.extend(input_notes::of_inputs(&inputs));
     let coverage = Coverage::of(&inputs, &items);
     let mut proposal = Proposal {
         target,
@@ -198,8 +202,8 @@ pub fn derive(
         shared_name: (request.shared_name().map(String::from)).filter(|_| baseline.name.is_none()),
         arch,
         items,
-        findings,
-        conflicts: findings::conflicts(&inputs),
+        notes,
+        conflicts: input_notes::conflicts(&inputs),
         takes_inbound: egress::takes_inbound(&inputs),
         listeners: behavior.listeners.keys().cloned().collect(),
         unbounded_egress: egress::unbounded(&inputs),

@@ -13,9 +13,12 @@ pub fn list<T: Display>(values: impl IntoIterator<Item = T>) -> String {
 
 /// As `list`, with "and 12 more" past the first few.
 pub fn short_list<T: Display>(values: impl IntoIterator<Item = T>) -> String {
-    const MOST: usize = 8;
+    first_few(values, 8)
+}
+
+pub fn first_few<T: Display>(values: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut values = values.into_iter();
-    let mut shown: Vec<_> = values.by_ref().take(MOST).map(|value| value.to_string()).collect();
+    let mut shown: Vec<_> = values.by_ref().take(most).map(|value| value.to_string()).collect();
     match values.count() {
         0 => {}
         more => shown.push(format!("{more} more")),
@@ -36,4 +39,10 @@ pub fn count(number: usize, noun: &str) -> String {
 pub fn sentence(text: &str) -> String {
     let text = text.trim_end();
     if text.ends_with(['.', '!', '?']) { text.to_string() } else { format!("{text}.") }
+}
+
+/// A note, an alarm or a failure, with the id that docs/ids.md explains.
+/// The id comes last, since scripts match how a line begins.
+pub fn with_id(text: &str, id: impl Display) -> String {
+    format!("{text} [{id}]")
 }

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Coverage, Item, ItemId, Process};
+use super::{Coverage, Item, ItemId, Note, Process};
 use crate::baseline::{Baseline, DeclaredCommand};
 use crate::catalog::Arch;
 use crate::derive::enforcement::Enforcer;
-use crate::evidence::{Citation, Life, Source};
+use crate::evidence::{Life, Source};
 use crate::input::{Cluster, ThreatContext};
-use crate::posture::{AbsPath, Axis, Decision, Destination, Workload};
+use crate::posture::{AbsPath, Decision, Destination, Workload};
 
 #[derive(Clone, Debug)]
 pub struct Proposal {
@@ -23,7 +23,7 @@ pub struct Proposal {
     pub arch: Arch,
     /// In id order, so the sign-off is last. Empty after a stop.
     pub items: Vec<Item>,
-    pub findings: Vec<Finding>,
+    pub notes: Vec<Note>,
     /// Where threat context, baseline and evidence disagree, each a sentence.
     pub conflicts: Vec<String>,
     /// Whether others connect to the workload, so that no export may cut inbound traffic.
@@ -73,22 +73,4 @@ pub struct Obstacle {
     pub what: String,
     /// What resolves it, with the command.
     pub remedy: String,
-}
-
-/// What a reviewer should know but need not judge.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Finding {
-    pub axis: Option<Axis>,
-    pub text: String,
-    pub citations: Vec<Citation>,
-}
-
-impl Finding {
-    pub fn general(text: impl Into<String>) -> Self {
-        Self { axis: None, text: text.into(), citations: Vec::new() }
-    }
-
-    pub fn on(axis: Axis, text: impl Into<String>) -> Self {
-        Self { axis: Some(axis), ..Self::general(text) }
-    }
 }

@@ -9,9 +9,9 @@ use crate::input::scrub;
 /// Ids and causes stay as they are, since verdicts are tied to them.
 pub fn hide(proposal: &mut Proposal) {
     proposal.items.iter_mut().for_each(hide_in_item);
-    for finding in &mut proposal.findings {
-        hide_in(&mut finding.text);
-        hide_in_subjects(&mut finding.citations);
+    for note in &mut proposal.notes {
+        hide_in(&mut note.text);
+        hide_in_subjects(&mut note.citations);
     }
     for phase in &mut proposal.coverage.phases {
         hide_in(&mut phase.what);

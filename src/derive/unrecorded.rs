@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::command_programs::{Traces, file_name};
 use super::phrases::list;
-use super::{Basis, Finding, Grant, Inputs, Item, ItemId};
+use super::{Basis, Grant, Inputs, Item, ItemId, Note, NoteId};
 use crate::baseline::DeclaredCommand;
 
 const REMEDY: &str = "a recording of the command; `sandbox-harden recorder` writes the scripts";
@@ -15,12 +15,12 @@ pub fn commands<'a>(inputs: &Inputs<'a>) -> impl Iterator<Item = &'a DeclaredCom
 }
 
 /// One for each name, since a unit may have several lines of one key.
-pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
+pub fn items(inputs: &Inputs<'_>, notes: &mut Vec<Note>) -> Vec<Item> {
     let mut by_name: BTreeMap<&str, Vec<&DeclaredCommand>> = BTreeMap::new();
     for command in commands(inputs) {
         by_name.entry(&command.name).or_default().push(command);
     }
-    findings.extend(never_run(inputs));
+    notes.extend(never_run(inputs));
     by_name.into_iter().map(|(name, commands)| item(name, &commands, inputs)).collect()
 }
 
@@ -44,19 +44,22 @@ fn is_recorded(program: &str, inputs: &Inputs<'_>) -> bool {
     ran.any(|path| file_name(path.as_str()) == file_name(program))
 }
 
-/// A finding for declared commands that use the service's own program.
+/// A note for declared commands that use the service's own program.
 /// If the recordings hold only one exec, those commands never ran.
-fn never_run(inputs: &Inputs<'_>) -> Option<Finding> {
+fn never_run(inputs: &Inputs<'_>) -> Option<Note> {
     let execs: u64 = inputs.behavior.life.programs.values().map(|seen| seen.count).sum();
     let declared = inputs.baseline.commands.iter();
     let names: BTreeSet<_> =
         declared.filter(|command| !is_unrecorded(command, inputs)).map(|c| &c.name).collect();
     (execs == 1 && !names.is_empty()).then(|| {
-        Finding::general(format!(
-            "The program of {} is the workload's own, which was recorded only as the service. \
+        Note::new(
+            NoteId::CommandNotRecorded,
+            format!(
+                "The program of {} is the workload's own, which was recorded only as the service. \
              With other arguments it may need more. To settle it: {REMEDY}.",
-            list(names)
-        ))
+                list(names)
+            ),
+        )
     })
 }
 

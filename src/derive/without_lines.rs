@@ -29,7 +29,7 @@ impl Proposal {
         });
         let sentences = (baseline.unknowns.iter_mut())
             .flat_map(|unknown| [&mut unknown.what, &mut unknown.remedy])
-            .chain(bare.findings.iter_mut().map(|finding| &mut finding.text))
+            .chain(bare.notes.iter_mut().map(|note| &mut note.text))
             .chain(&mut bare.conflicts)
             .chain(of_items);
         let cited = Vec::from_iter(files.iter().map(|file| format!("{file}:")));

@@ -9,6 +9,7 @@ use super::limits::Limits;
 use super::manifest::{MANIFEST, Manifest};
 use super::markup::{escape, list_of};
 use super::{Format, Mode, Rendered, Subject};
+use crate::derive::Grouped;
 use crate::derive::phrases::list;
 use crate::input::{Error, Result, visible};
 
@@ -37,6 +38,8 @@ pub struct Bundle {
     pub shared: BTreeMap<String, String>,
     /// What the target cannot enforce, each a sentence.
     pub limits: Vec<String>,
+    /// Those of a project's workloads, until `finish` adds each to `limits` once.
+    grouped_limits: Grouped<String>,
     /// The same, by the name of each of a project's workloads.
     pub own_limits: BTreeMap<String, Vec<String>>,
     /// Those that say nothing of one workload in particular.
@@ -89,21 +92,22 @@ impl Bundle {
     /// Adds the limits of workloads that are deployed as one, each once. Other workloads keep sections of their
     /// own, so that branches which change different ones can be merged.
     pub fn add_limits<'a>(&mut self, each: impl Iterator<Item = (&'a str, &'a Limits)>) {
-        let mut holders = IndexMap::<_, Vec<_>>::new();
+        let mut own = Grouped::default();
         for (name, limits) in each {
-            for limit in limits.sentences() {
-                if !limits.is_general(&limit) {
-                    holders.entry(limit).or_default().push(name);
-                } else if self.general_limits.insert(limit.clone()) {
-                    self.limits.push(limit);
-                }
-            }
+            self.grouped_limits.add(Some(name), limits.sentences());
+            let (general, particular): (Vec<_>, Vec<_>) =
+                limits.sentences().into_iter().partition(|limit| limits.is_general(limit));
+            self.general_limits.extend(general);
+            own.add(Some(name), particular);
         }
-        for (limit, names) in holders {
-            let whose = list(names);
-            self.limits.push(format!("{whose}: {limit}"));
-            self.own_limits.entry(whose).or_default().push(limit);
+        for (limit, names) in own.iter() {
+            self.own_limits.entry(list(names)).or_default().push(limit.clone());
         }
+    }
+
+    fn add_own_limits(&mut self, name: &str, limits: Vec<String>) {
+        self.grouped_limits.add(Some(name), limits.clone());
+        self.own_limits.entry(name.into()).or_default().extend(limits);
     }
 
     pub fn add_text(&mut self, path: &str, text: String) -> Result<()> {
@@ -122,8 +126,7 @@ impl Bundle {
             Subject { folder: Some(self.folder.join(own)), name: subject.name.clone(), ..*subject };
         formats.iter().try_for_each(|format| {
             let mut rendered = format.render(&subject)?;
-            self.own_limits.entry(name.into()).or_default().extend(rendered.limits.clone());
-            rendered.limits.iter_mut().for_each(|limit| *limit = format!("{name}: {limit}"));
+            self.add_own_limits(name, std::mem::take(&mut rendered.limits));
             self.add(own, format.file_name, rendered)
         })
     }
@@ -135,9 +138,9 @@ impl Bundle {
         name: &str,
         (rendered, own_limits): (Rendered, Vec<Vec<String>>),
     ) -> Result<()> {
-        self.own_limits.extend(group.names.iter().map(ToString::to_string).zip(own_limits));
+        group.names.iter().zip(own_limits).for_each(|(name, own)| self.add_own_limits(name, own));
         self.shared.insert(name.into(), "the settings of each workload".into());
-        self.add("", name, rendered)
+        self.add("", name, Rendered { limits: Vec::new(), ..rendered })
     }
 
     pub fn add(&mut self, folder: &str, name: &str, rendered: Rendered) -> Result<()> {
@@ -157,6 +160,7 @@ impl Bundle {
 
     /// Adds APPLY.md and the manifest.
     pub fn finish(mut self, subjects: &[Subject<'_>], instructions: Instructions) -> Self {
+        self.limits.extend(self.grouped_limits.lines());
         let text = self.instructions(subjects, instructions);
         self.files.insert(INSTRUCTIONS.into(), Some(text));
         let manifest = Manifest::new(subjects, &self);

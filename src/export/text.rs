@@ -33,9 +33,8 @@ pub fn declare_weak_name(subject: &Subject<'_>, what: &str, limits: &mut Limits)
     let baseline = &subject.profile.proposal.baseline;
     if matches!(baseline.platform(), Platform::COMPOSE | Platform::KUBERNETES) {
         limits.add(format!(
-            "The name of {what} comes from the workload's, {}, and must be unique on the host: a workload \
-             of that name from another project or namespace would share it.",
-            subject.name
+            "The name of {what} comes from the workload's, and must be unique on the host: a workload \
+             of that name from another project or namespace would share it."
         ));
     } else if baseline.name.is_none() && subject.profile.proposal.shared_name.is_none() {
         limits.add(format!(

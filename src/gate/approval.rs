@@ -1,8 +1,8 @@
 //! Whether the review is finished and current.
 
 use super::{Failure, GateRule, Outcome, image, signatures};
-use crate::derive::ItemId;
-use crate::derive::phrases::{count, sentence};
+use crate::derive::phrases::count;
+use crate::derive::{ItemId, Note, NoteId};
 use crate::review::{Discount, Manner, Status};
 use crate::workspace::Workspace;
 
@@ -67,17 +67,12 @@ pub fn check(workspace: &Workspace) -> Outcome {
         review.sign_offs().any(|sign_off| sign_off.manner() == Manner::WithRebuilds);
     let carried = if may_be_carried { workspace.profile().carried() } else { Vec::new() };
     // The sign-off cannot cover what the baseline's files do not tell.
-    let unknowns = baseline.unknowns.iter().map(|unknown| {
-        format!("{} To settle it: {}", sentence(&unknown.what), sentence(&unknown.remedy))
-    });
-    let findings = assessment
-        .findings
-        .iter()
-        .map(|finding| finding.text.clone())
-        .chain(carried)
-        .chain(unknowns)
-        .collect();
-    let mut outcome = Outcome { failures, findings };
+    let unknowns = (baseline.unknowns.iter())
+        .map(|one| Note::with_remedy(NoteId::BaselineUnknown, &one.what, &one.remedy));
+    let mut outcome = Outcome { failures, ..Outcome::default() };
+    outcome.notes.add(None, assessment.notes.iter().cloned());
+    outcome.note(NoteId::RebuildCarried, carried);
+    outcome.notes.add(None, unknowns);
     outcome.extend(signed);
     outcome
 }

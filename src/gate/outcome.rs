@@ -3,8 +3,8 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use crate::derive::ItemId;
-use crate::derive::phrases::short_list;
+use crate::derive::phrases::{short_list, with_id};
+use crate::derive::{Grouped, ItemId, Note, NoteId};
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
@@ -82,6 +82,12 @@ impl fmt::Display for Next {
     }
 }
 
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&with_id(&self.message, self.rule))
+    }
+}
+
 impl Failure {
     /// A failure whose next step is to run `review` again.
     pub(super) fn of(workspace: &Workspace, rule: GateRule, message: String) -> Self {
@@ -110,7 +116,9 @@ impl Failure {
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
     pub failures: Vec<Failure>,
-    /// What does not fail the gate and should be seen all the same, each a sentence.
+    /// What does not fail the gate and should be seen all the same.
+    pub notes: Grouped<Note>,
+    /// What the comparison with a deployment says, each a sentence.
     pub findings: Vec<String>,
 }
 
@@ -121,6 +129,40 @@ impl Outcome {
 
     pub fn extend(&mut self, other: Self) {
         self.failures.extend(other.failures);
-        self.findings.extend(other.findings);
+        self.notes.merge(None, other.notes);
+        self.note(NoteId::DeployedUnknown, other.findings);
+    }
+
+    pub fn note(&mut self, id: NoteId, texts: impl IntoIterator<Item = String>) {
+        self.notes.add(None, texts.into_iter().map(|text| Note::new(id, text)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::IntoEnumIterator;
+
+    use super::*;
+    use crate::evidence::alarms::rules;
+
+    /// The ids in the table under this heading, each of which has both its explanations.
+    fn explained(heading: &str) -> Vec<&'static str> {
+        let lines = include_str!("../../docs/ids.md").lines();
+        let section = lines.skip_while(|line| *line != heading).skip(1);
+        let rows = section.take_while(|line| !line.starts_with("## "));
+        let id = |row: &'static str| {
+            let cells = Vec::from_iter(row.trim_matches('|').split('|').map(str::trim));
+            assert!(cells.len() == 3 && !cells.contains(&""), "{row}");
+            cells[0].trim_matches('`')
+        };
+        rows.filter(|line| line.starts_with("| `")).map(id).collect()
+    }
+
+    #[test]
+    fn the_manual_explains_each_id_and_no_other() {
+        assert_eq!(explained("## Notes"), Vec::from_iter(NoteId::iter().map(|id| id.to_string())));
+        assert_eq!(explained("## Alarms"), Vec::from_iter(rules().iter().map(|rule| &*rule.id)));
+        let gate_rules = Vec::from_iter(GateRule::iter().map(|rule| rule.to_string()));
+        assert_eq!(explained("## Gate rules"), gate_rules);
     }
 }

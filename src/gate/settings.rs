@@ -30,7 +30,7 @@ impl Export {
     }
 }
 
-/// The failures and the findings, each a sentence.
+/// The failures and the notes, each a sentence.
 pub fn compare(
     proposal: &Proposal,
     export: &Export,
@@ -57,24 +57,24 @@ pub fn compare(
             .filter(|_| has_unsure_command)
             .map(|program| format!("the deployment starts {program}, which no recording starts")),
     );
-    let mut findings = Vec::new();
+    let mut notes = Vec::new();
     if !unsure.is_empty() {
         let remedy = match found.platform().is_on_an_engine() {
             true => " To settle it: give the image to `inspect` too.",
             false => "",
         };
-        findings.push(format!(
+        notes.push(format!(
             "Nobody reviewed these settings of the deployment, which may be its image's or its engine's: {}.{remedy}",
             short_list(unsure)
         ));
     }
     if !unseen.is_empty() {
-        findings.push(format!(
+        notes.push(format!(
             "The baseline does not show these settings of the deployment, so nobody reviewed them: {}.",
             short_list(unseen)
         ));
     }
-    (failures, findings)
+    (failures, notes)
 }
 
 /// Where no file says what the image starts, the recordings do.

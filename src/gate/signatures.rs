@@ -3,8 +3,8 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::{Failure, GateRule, Outcome};
-use crate::derive::ItemId;
 use crate::derive::phrases::{count, sentence, short_list};
+use crate::derive::{ItemId, NoteId};
 use crate::review::{Discount, Distrust, Event};
 use crate::workspace::Workspace;
 
@@ -64,7 +64,7 @@ fn missing_events(workspace: &Workspace) -> Outcome {
         if workspace.assessment().terms.signers.is_some() {
             outcome.failures.push(in_review_file(workspace, message).then(RESTORE));
         } else {
-            outcome.findings.push(sentence(&message));
+            outcome.note(NoteId::MissingEvents, [sentence(&message)]);
         }
     }
     outcome

@@ -25,8 +25,9 @@ impl Project {
             return self.require_ready();
         }
         self.require_approval()?;
-        let refusal =
-            |breach: Failure| Refusal::Gate(Error::new(breach.message, breach.next.to_string()));
+        let refusal = |breach: Failure| {
+            Refusal::Gate(Error::new(breach.to_string(), breach.next.to_string()))
+        };
         self.breaches().into_iter().next().map(refusal).map_or(Ok(()), Err)
     }
 

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::{Exemption, FILE_NAME, Project};
-use crate::derive::phrases::{sentence, short_list};
+use crate::derive::phrases::{list, sentence, short_list};
+use crate::derive::{Grouped, NoteId};
 use crate::export::Mode;
 use crate::gate::{self, Deployed, Failure, GateRule, Next, Outcome};
 use crate::input::{Error, Result};
@@ -20,15 +21,25 @@ impl Project {
 
     /// What each workload breaks of the policy's limits and bans.
     pub fn breaches(&self) -> Vec<Failure> {
-        let deployed: HashSet<_> = self
-            .workspaces()
-            .filter_map(|(_, one)| one.proposal().baseline.name.as_deref())
-            .collect();
+        let deployed = self.deployed_names();
         let of_one = |(name, workspace)| {
             let failures = self.policy.breaches(workspace, |name| deployed.contains(name));
-            self.under_name(name, Outcome { failures, findings: Vec::new() }).failures
+            failures.into_iter().map(move |failure| self.under_name(name, failure))
         };
         self.workspaces().flat_map(of_one).collect()
+    }
+
+    /// The same in words, for a command that only tells of them.
+    pub fn breaches_in_words(&self) -> Grouped<String> {
+        let deployed = self.deployed_names();
+        self.grouped(|workspace| {
+            let failures = self.policy.breaches(workspace, |name| deployed.contains(name));
+            failures.into_iter().map(|failure| failure.to_string())
+        })
+    }
+
+    fn deployed_names(&self) -> HashSet<&str> {
+        self.workspaces().filter_map(|(_, one)| one.proposal().baseline.name.as_deref()).collect()
     }
 
     pub fn check(&self, exported: Option<&Path>, deployed: &[PathBuf]) -> Result<Outcome> {
@@ -67,7 +78,8 @@ impl Project {
                     Err(error) => own.failures.push(self.failure(GateRule::Unreadable, error)),
                 }
             }
-            outcome.extend(self.under_name(name, own));
+            outcome.failures.extend(own.failures.into_iter().map(|one| self.under_name(name, one)));
+            outcome.notes.merge(self.label(name), own.notes);
         }
         outcome.failures.extend(self.breaches());
         let unused = self.unused_reviews().into_iter();
@@ -83,17 +95,21 @@ impl Project {
                 outcome.extend(compared);
             }
         }
-        outcome.findings.extend(self.upgrade_notice());
-        outcome.findings.extend(self.left_out.iter().map(|one| sentence(&one.on_one_line())));
+        outcome.note(NoteId::Upgrade, self.upgrade_notice());
+        let left_out = self.left_out.iter().map(|one| sentence(&one.on_one_line()));
+        outcome.note(NoteId::UnreadFile, left_out);
         if !self.is_lone() {
-            // Only a finding, since an engine's listing may hold what belongs to no stack of ours.
+            // Only a note, since an engine's listing may hold what belongs to no stack of ours.
             let names = short_list(found.unreviewed());
-            let finding = format!("What is deployed also holds {names}, which no request covers.");
-            outcome.findings.extend((!names.is_empty()).then_some(finding));
-            outcome.findings.extend(self.strangers_in_policy());
+            let text = format!("What is deployed also holds {names}, which no request covers.");
+            outcome.note(NoteId::UnreviewedWorkload, (!names.is_empty()).then_some(text));
+            outcome.note(NoteId::UnknownInPolicy, self.strangers_in_policy());
         }
-        for Exemption { name, reason } in self.exemptions() {
-            outcome.findings.push(format!("{name} is exempt: {reason}"));
+        for (reason, names) in self.reasons_to_exempt().iter() {
+            let verb = if names.len() == 1 { "is" } else { "are" };
+            outcome.note(NoteId::Exempt, [format!("{} {verb} exempt: {reason}", list(names))]);
+        }
+        for Exemption { name, .. } in self.exemptions() {
             if !self.policy.lets_a_project_exempt(name) {
                 let problem = format!("{name} is exempt, and the policy does not allow that");
                 let error =
@@ -110,7 +126,7 @@ impl Project {
         self.other_policy.as_ref().map(flag).unwrap_or_default()
     }
 
-    /// Only a finding, since several projects may share a policy.
+    /// Only a note, since several projects may share a policy.
     fn strangers_in_policy(&self) -> Option<String> {
         let is_unknown = |name: &&str| {
             self.workspaces().all(|(own, one)| {
@@ -168,7 +184,7 @@ impl Project {
             let error = Error::new(problem, format!("sandbox-harden review {project}"));
             return Ok(Outcome {
                 failures: vec![self.failure(GateRule::OpenItem, error)],
-                findings: Vec::new(),
+                ..Outcome::default()
             });
         }
         let output = shell_words::quote(&folder.to_string_lossy()).into_owned();
@@ -192,16 +208,13 @@ impl Project {
         Failure { rule, item: None, message, next, file }
     }
 
-    /// One workload's outcome, with its name on each part and one review as the next step for all.
-    fn under_name(&self, name: &str, mut outcome: Outcome) -> Outcome {
-        for failure in &mut outcome.failures {
-            failure.message = self.about(name, &failure.message);
-            failure.item = failure.item.take().map(|id| self.item_id(name, id));
-            if let Next::Review { arguments, .. } = &mut failure.next {
-                *arguments = self.as_argument() + &self.policy_flag();
-            }
+    /// One workload's failure, with its name and one review as the next step for all.
+    fn under_name(&self, name: &str, mut failure: Failure) -> Failure {
+        failure.message = self.about(name, &failure.message);
+        failure.item = failure.item.take().map(|id| self.item_id(name, id));
+        if let Next::Review { arguments, .. } = &mut failure.next {
+            *arguments = self.as_argument() + &self.policy_flag();
         }
-        outcome.findings.iter_mut().for_each(|finding| *finding = self.about(name, finding));
-        outcome
+        failure
     }
 }

@@ -22,11 +22,13 @@ mod unused_reviews;
 mod watching;
 
 use std::fmt::Display;
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use self::file::ProjectFile;
 use crate::catalog::did_you_mean;
+use crate::derive::Grouped;
 use crate::derive::phrases::count;
 use crate::gate::Policy;
 use crate::input::{Error, Result};
@@ -153,6 +155,32 @@ impl Project {
     /// A line about one workload, which in a project begins with its name.
     pub fn about(&self, name: &str, line: &str) -> String {
         if self.is_lone() { line.into() } else { format!("{name}: {line}") }
+    }
+
+    /// The name that goes with what is said of a workload. A lone request needs none.
+    pub fn label<'a>(&self, name: &'a str) -> Option<&'a str> {
+        (!self.is_lone()).then_some(name)
+    }
+
+    /// What is said of each workload that opened, with each thing once.
+    pub fn grouped<'a, T: Hash + Eq, All: IntoIterator<Item = T>>(
+        &'a self,
+        said_of: impl Fn(&'a Workspace) -> All,
+    ) -> Grouped<T> {
+        self.workspaces().map(|(name, one)| (self.label(name), said_of(one))).collect()
+    }
+
+    /// Why workloads have no profile.
+    pub fn stops(&self) -> Grouped<String> {
+        self.grouped(|one| one.require_ready().err().map(|stop| stop.error().problem.clone()))
+    }
+
+    /// Each reason for an exemption, with the workloads that it is given for.
+    pub fn reasons_to_exempt(&self) -> Grouped<&str> {
+        self.exemptions()
+            .iter()
+            .map(|one| (Some(one.name.as_str()), [one.reason.as_str()]))
+            .collect()
     }
 
     /// An item of a project is `WORKLOAD/ID`.

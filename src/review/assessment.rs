@@ -11,7 +11,7 @@ use super::{
     Act, Day, Difference, Event, Facts, Fingerprints, Manner, NewEvent, Review, ReviewerKey,
     Status, Terms, VerdictKind, carry_over, facts, first_format, rejects,
 };
-use crate::derive::{Basis, Finding, Granted, Item, ItemId, Proposal, residual_risk};
+use crate::derive::{Basis, Granted, Item, ItemId, Note, Proposal, residual_risk};
 use crate::posture::{Risk, RiskLevel};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -34,8 +34,8 @@ pub struct Assessment {
     pub risk: Risk,
     /// Items of the last review that the proposal no longer has.
     pub gone: Vec<String>,
-    /// Findings that come from the review's history.
-    pub findings: Vec<Finding>,
+    /// Notes that come from the review's history.
+    pub notes: Vec<Note>,
     pub terms: Terms,
     /// The request's or the policy's, whichever is higher.
     pub approvals: usize,
@@ -61,7 +61,7 @@ impl Assessment {
             standings: Vec::new(),
             risk: Risk { level: RiskLevel::High, reason: String::new() },
             gone: carry_over::gone(proposal, review),
-            findings: carry_over::findings(proposal, &fingerprints.build, review),
+            notes: carry_over::notes(proposal, &fingerprints.build, review),
             approvals: proposal.approvals.max(terms.least_approvals),
             terms,
             inherited_rejects: rejects::inherited(proposal, review),

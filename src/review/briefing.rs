@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::facts::{self, short_hash};
 use super::rebuilds::of_any_build;
 use super::{Assessment, Difference, Review, ReviewerKey, VerdictKind};
-use crate::derive::phrases::list;
-use crate::derive::{ItemId, Proposal};
+use crate::derive::phrases::{list, with_id};
+use crate::derive::{ItemId, NoteId, Proposal};
 
 /// Enough to tell one workload's notes apart.
 const HASH_DIGITS: usize = 12;
@@ -15,8 +15,15 @@ const HASH_DIGITS: usize = 12;
 pub struct Briefing {
     /// Since the last approval, each a clause. None before the first.
     pub changes: Option<Vec<String>>,
-    /// Each a sentence.
+    /// Each a sentence; ours end in their id.
     pub notes: Vec<String>,
+}
+
+/// Who a note is from.
+#[derive(PartialEq)]
+enum Source<'a> {
+    Ours(NoteId),
+    Reviewer(&'a ReviewerKey),
 }
 
 impl Assessment {
@@ -37,9 +44,14 @@ impl Assessment {
         });
         let seen =
             BTreeSet::from_iter(earlier.filter_map(|one| one.judged()).flat_map(|one| &one.notes));
-        let notes = self.notes(proposal, review).into_iter();
-        let unseen =
-            notes.filter(|(author, note)| *author != Some(reviewer) && !seen.contains(&hash(note)));
+        let notes = self.all_notes(proposal, review).into_iter();
+        let unseen = notes.filter(|(source, note)| {
+            *source != Source::Reviewer(reviewer) && !seen.contains(&hash(note))
+        });
+        let unseen = unseen.map(|(source, note)| match source {
+            Source::Ours(id) => with_id(&note, id),
+            Source::Reviewer(_) => note,
+        });
 
         let last = review.upheld_sign_offs().rfind(|sign_off| !is_partners(&sign_off.id));
         let changes = last.and_then(|last| {
@@ -61,29 +73,27 @@ impl Assessment {
                     .collect(),
             )
         });
-        Briefing { changes, notes: unseen.map(|(_, note)| note).collect() }
+        Briefing { changes, notes: unseen.collect() }
     }
 
     /// What a sign-off keeps of the notes, so that the next one can leave them out.
     pub(super) fn note_hashes(&self, proposal: &Proposal, review: &Review) -> BTreeSet<String> {
-        self.notes(proposal, review).iter().map(|(_, note)| hash(note)).collect()
+        self.all_notes(proposal, review).iter().map(|(_, note)| hash(note)).collect()
     }
 
-    /// The tool's own, and then the reviewers' that still stand, each with its author.
-    fn notes<'a>(
-        &self,
-        proposal: &Proposal,
-        review: &'a Review,
-    ) -> Vec<(Option<&'a ReviewerKey>, String)> {
+    /// The tool's own, and then the reviewers' that still stand. Sign-offs store hashes of these texts.
+    fn all_notes<'a>(&self, proposal: &Proposal, review: &'a Review) -> Vec<(Source<'a>, String)> {
         let unjudged =
             Some(list(proposal.baseline.settings.not_judged())).filter(|names| !names.is_empty());
         let unjudged = unjudged.map(|names| {
             format!("These settings are approved too, and no rule judges them: {names}.")
         });
-        let findings =
-            self.findings.iter().chain(&proposal.findings).map(|finding| finding.text.clone());
-        let own = proposal.conflicts.iter().cloned().chain(unjudged).chain(findings);
-        let mut notes = Vec::from_iter(own.map(|note| (None, note)));
+        let conflicts =
+            proposal.conflicts.iter().map(|text| (NoteId::ThreatConflict, text.clone()));
+        let own = conflicts.chain(unjudged.map(|text| (NoteId::UnjudgedSettings, text))).chain(
+            self.notes.iter().chain(&proposal.notes).map(|note| (note.id, note.text.clone())),
+        );
+        let mut notes = Vec::from_iter(own.map(|(id, text)| (Source::Ours(id), text)));
         for item in &proposal.items {
             let thread = review.thread(&item.id.to_string());
             let mut worded =
@@ -98,7 +108,7 @@ impl Assessment {
             notes.extend(stands.map(|event| {
                 let note = event.note.as_ref().map_or(".".into(), |note| format!(": \"{note}\""));
                 (
-                    Some(&event.author),
+                    Source::Reviewer(&event.author),
                     format!("On {}, {} {}{note}", item.id, event.reviewer, event.describe()),
                 )
             }));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::facts::Kind;
 use super::rebuilds::Build;
 use super::{Event, Review};
-use crate::derive::{Change, Finding, ItemId, Proposal};
+use crate::derive::{Change, ItemId, Note, NoteId, Proposal};
 use crate::posture::Host;
 
 /// The items that a change puts in the place of its subject.
@@ -57,7 +57,7 @@ pub fn signed_workload(sign_off: &Event) -> Option<String> {
     sign_off.judged()?.facts.of_kind(Kind::Workload).next()?.first().cloned()
 }
 
-pub fn findings(proposal: &Proposal, build: &Build, review: &Review) -> Vec<Finding> {
+pub fn notes(proposal: &Proposal, build: &Build, review: &Review) -> Vec<Note> {
     let is_recorded = build.is_recorded_beside(&super::facts::recordings(proposal));
     old_evidence(proposal, review)
         .filter(|_| !is_recorded)
@@ -66,9 +66,9 @@ pub fn findings(proposal: &Proposal, build: &Build, review: &Review) -> Vec<Find
         .collect()
 }
 
-/// A finding if these recordings were first signed off for another image.
+/// A note if these recordings were first signed off for another image.
 /// Signing off again does not clear it.
-fn old_evidence(proposal: &Proposal, review: &Review) -> Option<Finding> {
+fn old_evidence(proposal: &Proposal, review: &Review) -> Option<Note> {
     let now = super::facts::recordings(proposal);
     let rests_on_them = |sign_off: &&Event| {
         sign_off.judged().is_some_and(|judged| now.is_subset(&judged.recordings))
@@ -77,17 +77,17 @@ fn old_evidence(proposal: &Proposal, review: &Review) -> Option<Finding> {
         signed_workload(review.sign_offs().find(rests_on_them).filter(|_| !now.is_empty())?)?;
     let workload = super::facts::workload(&proposal.workload.reference.as_ref()?.to_string());
     (signed != workload).then(|| {
-        Finding::general(format!(
+        Note::new(NoteId::OldEvidence, format!(
             "The workload is new, and the evidence is the old image's: it was first signed off for {signed}. \
              Record the new image."
         ))
     })
 }
 
-fn idle_amendments(proposal: &Proposal, review: &Review) -> Vec<Finding> {
+fn idle_amendments(proposal: &Proposal, review: &Review) -> Vec<Note> {
     let amendments = if proposal.items.is_empty() { Vec::new() } else { review.amendments() };
     let has = |id: &ItemId| proposal.item(id).is_some();
-    let mut findings = Vec::new();
+    let mut notes = Vec::new();
     for (position, amendment) in amendments.iter().enumerate() {
         let is_carried_on = |id: &ItemId| {
             let mut later = amendments[position + 1..].iter().map(|later| &later.change);
@@ -100,13 +100,13 @@ fn idle_amendments(proposal: &Proposal, review: &Review) -> Vec<Finding> {
             }
             change => results(change).iter().any(is_carried_on),
         };
-        findings.extend((!is_applied).then(|| {
-            Finding::general(format!(
+        notes.extend((!is_applied).then(|| {
+            Note::new(NoteId::IdleAmendment, format!(
                 "An amendment by {} has no effect, since there is no such item at that point: {}. \
                  Retract it, and make it again if it is still wanted.",
                 amendment.reviewer, amendment.change
             ))
         }));
     }
-    findings
+    notes
 }

@@ -157,7 +157,7 @@ fn things(facts: &Facts) -> Things {
                 drop(put(format!("the mount at {first}"), rest.join(" ").replace("  ", " "), rest))
             }
             Kind::Exposure => drop(put(
-                format!("the exposure {}", values.join(" ").trim_end()),
+                format!("host access ({})", values.join(" ").trim_end()),
                 String::new(),
                 &[],
             )),

@@ -37,8 +37,8 @@ pub fn write(profile: &Profile<'_>) -> String {
             format!("Amendment: {reviewer} {change}: \"{reason}\".")
         }));
         lines.extend(proposal.conflicts.iter().map(|conflict| format!("Conflict: {conflict}")));
-        let findings = proposal.findings.iter().chain(&profile.assessment.findings);
-        lines.extend(findings.map(|finding| format!("Finding: {}", finding.text)));
+        let notes = proposal.notes.iter().chain(&profile.assessment.notes);
+        lines.extend(notes.map(|note| format!("Note: {note}")));
         let sign_off = proposal
             .item(&ItemId::SignOff)
             .map(|item| judgement(profile, item))

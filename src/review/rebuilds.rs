@@ -71,7 +71,9 @@ impl Build {
         } else if of_any_build(&judged.facts) != of_any_build(now) {
             Err("it covers only rebuilds that show nothing new")
         } else if !self.is_recorded_beside(&judged.recordings) {
-            Err("it covers rebuilds, but the summary holds no recording of this one; record it")
+            Err(
+                "it covers rebuilds, but the evidence file holds no recording of this one; record it",
+            )
         } else {
             Ok(())
         })

@@ -171,7 +171,7 @@ impl App {
             board: Board::default(),
             current: project.readable().next().map_or(0, |(at, _)| at),
             overview: Overview::default(),
-            view: View::Summary,
+            view: View::Overview,
             lens: Lens::default(),
             rows: Vec::new(),
             cursor: Position::default(),
@@ -364,7 +364,7 @@ fn changes_since_last_review(project: &Project) -> Option<Paragraph> {
     let counts = [
         (standings().filter(|standing| standing.is_new).count(), "new"),
         (standings().filter(|standing| standing.status == Status::Stale).count(), "stale"),
-        (assessments().map(|assessment| assessment.gone.len()).sum(), "gone (see the Summary)"),
+        (assessments().map(|assessment| assessment.gone.len()).sum(), "gone (see the Overview)"),
     ];
     let changes: Vec<_> = counts
         .iter()

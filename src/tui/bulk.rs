@@ -105,7 +105,7 @@ impl App {
             return entries.map(|entry| (entry.items.clone(), entry.section == ROUTINE)).collect();
         }
         let positions = match self.view {
-            View::Summary => Vec::from_iter(0..self.overview.whole.total),
+            View::Overview => Vec::from_iter(0..self.overview.whole.total),
             _ => self.rows.iter().filter_map(Row::position).collect(),
         };
         let precedents = project.precedents();

@@ -126,8 +126,8 @@ impl Form {
                 vec![reason()],
             ),
             Purpose::Amend(Amending::DropSet(name)) => (
-                format!("Drop the set {name} from the margin"),
-                "Its calls are then refused, and the margin is judged again.".into(),
+                format!("Drop the set {name} from the related calls"),
+                "Its calls are then refused, and the related calls are judged again.".into(),
                 vec![reason()],
             ),
             Purpose::Amend(Amending::Add) => (

@@ -227,7 +227,7 @@ pub const TABLE: &[(&str, &[Binding])] = &[
         bind(&[Char('m')], Action::Amend, ITEMS, "Narrow or split a path, or name a host"),
         bind(&[Char('s')], Action::SwitchStorage, ITEMS, "Switch a path between scratch and data"),
         bind(&[Char('+')], Action::AddGrant, VIEWS, "Add a documented grant or a folder of Coverage, or restore a dropped set"),
-        bind(&[Char('-')], Action::DropSet, VIEWS, "Drop the selected set from the margin"),
+        bind(&[Char('-')], Action::DropSet, VIEWS, "Drop the selected set of related calls"),
     ]),
     ("Move", &[
         bind(&[Char(']')], Action::NextOpen, ANY_PLACE, "Next open item, in any view or workload").bar("next", 2),
@@ -236,7 +236,7 @@ pub const TABLE: &[(&str, &[Binding])] = &[
         bind(&[Char('2')], Action::ShowView(1), REVIEW, "Capabilities"),
         bind(&[Char('3')], Action::ShowView(2), REVIEW, "Egress"),
         bind(&[Char('4')], Action::ShowView(3), REVIEW, "Filesystem"),
-        bind(&[Char('5')], Action::ShowView(4), REVIEW, "Summary and sign-off"),
+        bind(&[Char('5')], Action::ShowView(4), REVIEW, "Overview and sign-off"),
         bind(&[Char('6')], Action::ShowView(5), REVIEW, "Coverage: what the recordings show and lack"),
         bind(&[Char('7')], Action::ShowView(6), REVIEW, "Behavior: alarms, and what each program does"),
         bind(&[TAB], Action::NextView, VIEWS, "Next view").bar("view", 7),

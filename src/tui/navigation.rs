@@ -109,7 +109,7 @@ impl App {
     }
 
     pub fn go_to_the_first_open_item(&mut self, workspace: &Workspace) {
-        self.show_view(workspace, View::Summary);
+        self.show_view(workspace, View::Overview);
         let order = self.model(workspace).items_in_screen_order();
         let first = |wanted: fn(Turn) -> bool| {
             order.iter().find(|at| wanted(workspace.turn(&self.reviewer.key, **at)))
@@ -229,7 +229,7 @@ impl App {
             (Row::Folder(_), _) => "this folder".into(),
             (Row::Process(_), _) => "this program".into(),
             (_, Some(id)) => id.label(),
-            _ => "this finding".into(),
+            _ => "this note".into(),
         };
         let cursor = Position::default();
         self.show(Screen::Evidence(EvidenceScreen {

@@ -12,8 +12,8 @@ use crate::baseline::Setting;
 use crate::catalog::{Family, Syscall};
 use crate::derive::phrases::list;
 use crate::derive::{
-    CallGrant, Cause, Conflict, Coverage, Finding, Item, ItemId, MarginPart, PhaseCoverage,
-    Process, UnwrittenFolder,
+    CallGrant, Cause, Conflict, Coverage, Item, ItemId, MarginPart, Note, PhaseCoverage, Process,
+    UnwrittenFolder,
 };
 use crate::evidence::Citation;
 use crate::posture::Axis;
@@ -43,7 +43,7 @@ pub enum Row {
     Process(usize),
     Gone(usize),
     Conflict(usize),
-    Finding(usize),
+    Note(usize),
 }
 
 impl Row {
@@ -72,7 +72,7 @@ impl<'a> Model<'a> {
     pub fn rows(self, view: View, lens: &Lens) -> Vec<Row> {
         let mut rows = match view {
             View::Axis(axis) => self.axis_rows(axis, lens),
-            View::Summary => self.summary_rows(),
+            View::Overview => self.overview_rows(),
             View::Behavior => {
                 let mut rows = Vec::from_iter(self.item_rows(view));
                 // The alarms come first.
@@ -184,13 +184,13 @@ impl<'a> Model<'a> {
         calls
     }
 
-    fn summary_rows(self) -> Vec<Row> {
+    fn overview_rows(self) -> Vec<Row> {
         (Axis::iter().map(Row::Overview))
             .chain([Row::Target, Row::Risk])
-            .chain(self.item_rows(View::Summary))
+            .chain(self.item_rows(View::Overview))
             .chain((0..self.workspace.assessment().gone.len()).map(Row::Gone))
             .chain((0..self.workspace.proposal().conflicts.len()).map(Row::Conflict))
-            .chain((0..self.findings().count()).map(Row::Finding))
+            .chain((0..self.notes().count()).map(Row::Note))
             .chain([Row::Inputs])
             .collect()
     }
@@ -227,8 +227,8 @@ impl<'a> Model<'a> {
         }
     }
 
-    pub fn findings(self) -> impl Iterator<Item = &'a Finding> {
-        self.workspace.assessment().findings.iter().chain(&self.workspace.proposal().findings)
+    pub fn notes(self) -> impl Iterator<Item = &'a Note> {
+        self.workspace.assessment().notes.iter().chain(&self.workspace.proposal().notes)
     }
 
     pub fn item(self, row: &Row) -> Option<(&'a Item, Status)> {
@@ -245,7 +245,7 @@ impl<'a> Model<'a> {
     pub fn citations(self, row: &Row) -> &'a [Citation] {
         let citations = match row {
             Row::Call(call) => self.grant_of(*call).map(|(_, grant)| &grant.seen.citations),
-            Row::Finding(position) => self.findings().nth(*position).map(|one| &one.citations),
+            Row::Note(position) => self.notes().nth(*position).map(|one| &one.citations),
             Row::Set(name) => self.set(name).map(|set| &set.seen.citations),
             Row::Phase(position) => self.phase(*position).map(|phase| &phase.citations),
             _ => self.item(row).map(|(item, _)| &item.seen.citations),
@@ -258,14 +258,13 @@ impl<'a> Model<'a> {
     }
 
     /// The text of a row that is a plain sentence, not a comparison of baseline and proposal.
-    pub fn remark(self, row: &Row) -> Option<&'a str> {
-        let text = match row {
-            Row::Gone(position) => self.workspace.assessment().gone.get(*position),
-            Row::Conflict(position) => self.workspace.proposal().conflicts.get(*position),
-            Row::Finding(position) => self.findings().nth(*position).map(|finding| &finding.text),
+    pub fn remark(self, row: &Row) -> Option<String> {
+        match row {
+            Row::Gone(position) => self.workspace.assessment().gone.get(*position).cloned(),
+            Row::Conflict(position) => self.workspace.proposal().conflicts.get(*position).cloned(),
+            Row::Note(position) => self.notes().nth(*position).map(Note::to_string),
             _ => None,
-        };
-        text.map(String::as_str)
+        }
     }
 
     /// The status, with "new" for what is pending since the last sign-off, and "expired".
@@ -336,6 +335,7 @@ impl<'a> Model<'a> {
                 let open = if status.is_open() { "open" } else { "" };
                 text.extend([status.into(), " ", self.status_word(*position), " ", open, " "]);
                 text.push_str(if item.is_unseen() { "seen earlier " } else { "" });
+                text.push_str(if item.id == ItemId::Margin { "related calls " } else { "" });
                 write!(text, "{} {}", item.basis, item.id)
             }),
             Row::Family(family) => write!(text, "{family}"),
@@ -343,7 +343,7 @@ impl<'a> Model<'a> {
                 .map_or(Ok(()), |one| write!(text, "{} {}", one.program, one.summary())),
             Row::Set(name) => self
                 .set(name)
-                .map_or(Ok(()), |set| write!(text, "margin {name} {}", list(&set.calls))),
+                .map_or(Ok(()), |set| write!(text, "related calls {name} {}", list(&set.calls))),
             Row::Phase(position) => (self.phase(*position))
                 .map_or(Ok(()), |one| write!(text, "{} {} {}", one.phase, one.showing, one.what)),
             Row::Folder(position) => (self.folder(*position))

@@ -1,14 +1,12 @@
 //! The sign-off screen: what has changed in each workload and what nobody has read, and then one key for all.
 
-use indexmap::IndexMap;
-
 use super::app::{App, Effect, Screen};
 use super::position::Position;
 use super::text::Paragraph;
 use super::theme::Role;
 use super::undo::{Judgement, Step, Terms};
-use crate::derive::ItemId;
 use crate::derive::phrases::short_list;
+use crate::derive::{Grouped, ItemId, whose};
 use crate::project::Project;
 use crate::review::{Briefing, Manner};
 
@@ -163,21 +161,16 @@ impl App {
 /// Each change and each note once, with the workloads that have it.
 pub fn briefing(all: Vec<(String, &Briefing)>) -> Vec<Paragraph> {
     let told = |texts: &dyn Fn(&Briefing) -> Vec<String>, label: &str, role| {
-        let mut grouped = IndexMap::<String, Vec<&str>>::new();
-        for (name, briefing) in &all {
-            texts(briefing)
-                .into_iter()
-                .for_each(|text| grouped.entry(text).or_default().push(name));
-        }
-        let tell = |(at, (text, names)): (usize, (String, Vec<&str>))| {
+        let each = all.iter().map(|(name, briefing)| (Some(name.as_str()), texts(briefing)));
+        let tell = |(at, (text, names)): (usize, (&String, &[String]))| {
             let text = match names.len() {
-                _ if all.len() == 1 => text,
-                size if size == all.len() => format!("all: {text}"),
-                _ => format!("{}: {text}", short_list(names)),
+                _ if all.len() == 1 => text.clone(),
+                size if size == all.len() => format!("all {size} workloads: {text}"),
+                _ => format!("{}: {text}", whose(names)),
             };
             Paragraph::labelled(if at == 0 { label } else { "·" }, role, text)
         };
-        Vec::from_iter(grouped.into_iter().enumerate().map(tell))
+        Vec::from_iter(Grouped::from_iter(each).iter().enumerate().map(tell))
     };
     let changes = told(&|one| one.changes.clone().unwrap_or_default(), "Changed", Role::Heading);
     [changes, told(&|one| one.notes.clone(), "Notes", Role::Text)].concat()

@@ -8,7 +8,7 @@ use crate::posture::Axis;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum View {
     Axis(Axis),
-    Summary,
+    Overview,
     Coverage,
     Behavior,
 }
@@ -19,28 +19,28 @@ impl View {
         Self::Axis(Axis::Capabilities),
         Self::Axis(Axis::Egress),
         Self::Axis(Axis::Filesystem),
-        Self::Summary,
+        Self::Overview,
         Self::Coverage,
         Self::Behavior,
     ];
 
     /// The order in which they are reviewed, which ends on the sign-off.
     pub fn in_turn() -> impl Iterator<Item = Self> {
-        Axis::iter().map(Self::Axis).chain([Self::Behavior, Self::Coverage, Self::Summary])
+        Axis::iter().map(Self::Axis).chain([Self::Behavior, Self::Coverage, Self::Overview])
     }
 
     pub fn of(id: &ItemId) -> Self {
         match id {
             ItemId::Unrecorded(_) => Self::Coverage,
             ItemId::Behavior(_) | ItemId::Alarm(_) => Self::Behavior,
-            _ => id.axis().map_or(Self::Summary, Self::Axis),
+            _ => id.axis().map_or(Self::Overview, Self::Axis),
         }
     }
 
     pub fn place(self) -> usize {
         match self {
             Self::Axis(axis) => axis as usize,
-            Self::Summary => 4,
+            Self::Overview => 4,
             Self::Coverage => 5,
             Self::Behavior => 6,
         }
@@ -52,7 +52,7 @@ impl View {
     }
 
     pub fn title(self) -> &'static str {
-        ["Seccomp", "Capabilities", "Egress", "Filesystem", "Summary", "Coverage", "Behavior"]
+        ["Seccomp", "Capabilities", "Egress", "Filesystem", "Overview", "Coverage", "Behavior"]
             [self.place()]
     }
 }

@@ -21,7 +21,7 @@ impl App {
         let item = self.item(workspace).map(|(item, _)| item);
         if item.is_none() {
             let sets = format!(
-                "The margin is judged whole, and {} drops this set",
+                "The related calls are judged as one, and {} drops this set",
                 keys::name(Action::DropSet)
             );
             let why = match self.row() {
@@ -178,7 +178,7 @@ impl App {
                 let restore = keys::name(Action::AddGrant);
                 self.say(Role::Warning, format!("It is dropped already; {restore} restores it."));
             }
-            None => self.say(Role::Warning, "Select one of the sets beneath the margin."),
+            None => self.say(Role::Warning, "Select one of the sets beneath the related calls."),
         }
     }
 
@@ -211,7 +211,7 @@ impl App {
             (_, View::Axis(Axis::Capabilities)) => "capability:".into(),
             (_, View::Axis(Axis::Egress)) => "host:".into(),
             (_, View::Axis(Axis::Filesystem)) => "path:".into(),
-            (_, View::Summary | View::Coverage | View::Behavior) => String::new(),
+            (_, View::Overview | View::Coverage | View::Behavior) => String::new(),
         };
         self.open_amendment(Amending::Add, &start);
     }

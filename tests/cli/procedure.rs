@@ -193,14 +193,14 @@ fn risk_follows_the_table() {
 }
 
 #[test]
-fn a_writable_root_is_a_finding_and_a_high_risk() {
+fn a_writable_root_is_a_note_and_a_high_risk() {
     let profile =
         traced("", &["openat(AT_FDCWD, \"/state\", O_WRONLY|O_CREAT, 0644) = 5"]).derive(REQUEST);
     assert_eq!(
         (&profile["filesystem"]["readonly"], &profile["residual_risk"]["level"]),
         (&json!(false), &json!("high"))
     );
-    assert!(rationale(&profile).contains("Finding: The workload writes directly under /"));
+    assert!(rationale(&profile).contains("Note: The workload writes directly under /"));
 }
 
 #[test]

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use super::request_args::KeyFlags;
 use super::{Answer, Outcome, output};
 use crate::derive::phrases::{count, short_list};
+use crate::derive::{Note, NoteId};
 use crate::export::yaml_scalar;
 use crate::input::{
     BaselineSource, Error, NamedFile, Request, RequestFlags, scrub_prose, scrub_setting,
@@ -58,7 +59,7 @@ fn set_up_project(path: &Path, from: &[PathBuf], flags: &RequestFlags) -> Outcom
         output::warn_of_secret();
     }
     for unread in &setup.unread {
-        output::tell(&format!("finding: {}", unread.on_one_line()));
+        super::notes::tell(Note::new(NoteId::UnreadFile, unread.on_one_line()));
     }
     if setup.added.is_empty() && setup.errors.is_empty() {
         output::tell(&format!(

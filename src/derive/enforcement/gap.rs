@@ -45,7 +45,8 @@ fn item(
     let mut item = Item::new(ItemId::Gap(axis), Grant::Plain, Basis::Runtime, reason);
     item.attacker_gain = attacker_gain(axis, level).into();
     item.avoid = "change the deployment as the cautions say, or choose another `target`".into();
-    item.breaks = "the profile cannot be exported: rejecting a gap does not close it".into();
+    item.breaks =
+        "the profile cannot be exported: a reject does not make the target enforce it".into();
     item.risk =
         present.iter().map(|shortfall| shortfall.risk(proposal)).max().unwrap_or(RiskLevel::Low);
     item.cautions.extend(present.iter().map(|shortfall| shortfall.what.clone()));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::catalog::{Syscall, calls_behind, reachable_calls};
 use crate::derive::command_programs::file_name;
 use crate::derive::phrases::{count, short_list};
-use crate::derive::{Finding, Inputs};
+use crate::derive::{Inputs, Note, NoteId};
 use crate::evidence::{Behavior, CodeFile};
 use crate::posture::{AbsPath, Axis};
 
@@ -25,7 +25,7 @@ pub struct ReachableCalls<'a> {
 
 impl<'a> ReachableCalls<'a> {
     /// None unless all the code that ran was read: what is unread may call anything.
-    pub fn of(inputs: &Inputs<'a>, findings: &mut Vec<Finding>) -> Option<Self> {
+    pub fn of(inputs: &Inputs<'a>, notes: &mut Vec<Note>) -> Option<Self> {
         own_code(inputs).next()?;
         let unread = |(path, file): (_, &CodeFile)| {
             file.functions.as_ref().err().map(|why| format!("{path} {why}"))
@@ -39,10 +39,10 @@ impl<'a> ReachableCalls<'a> {
         let is_all = reasons.is_empty();
         if !is_all {
             let text = format!(
-                "The margin is not cut to what the code can call, since {}.",
+                "The related calls are not cut to what the code can call, since {}.",
                 short_list(reasons)
             );
-            findings.push(Finding::on(Axis::Seccomp, text));
+            notes.push(Note::on(NoteId::RelatedCallsUncut, Axis::Seccomp, text));
         }
         if !is_read {
             return None;
@@ -68,22 +68,22 @@ impl<'a> ReachableCalls<'a> {
     }
 
     /// What was cut, and what the cut cannot see.
-    pub fn account_of_cut(&self, cut: usize) -> Finding {
+    pub fn account_of_cut(&self, cut: usize) -> Note {
         let importing = |function: &str| {
             let files = self.files.iter().filter(|(_, functions)| functions.contains(function));
             let names = short_list(files.map(|(path, _)| file_name(path.as_str())));
             if names.is_empty() { names } else { format!(" ({function} is imported by {names})") }
         };
         let text = format!(
-            "The margin lacks {} that no function in the {} of code can make. The cut cannot see raw \
-             system calls{}, or code that is first loaded after the recording{}. For the uncut margin, \
+            "The related calls lack {} that no function in the {} of code can make. The cut cannot see raw \
+             system calls{}, or code that is first loaded after the recording{}. To keep them all, \
              give a listing in place of the image's tar.",
             count(cut, "call"),
             count(self.files.len(), "file"),
             importing("syscall"),
             importing("dlopen"),
         );
-        Finding::on(Axis::Seccomp, text)
+        Note::on(NoteId::RelatedCallsCut, Axis::Seccomp, text)
     }
 }
 
@@ -94,7 +94,7 @@ fn other_programs(inputs: &Inputs<'_>) -> Option<String> {
         _ if inputs.baseline.deployment.unit().is_some() => {
             Some("a unit may start any program of its host".into())
         }
-        None => Some("the summary does not say what other programs the image holds".into()),
+        None => Some("the evidence file does not say what other programs the image holds".into()),
         Some(idle) => (idle.iter().find(|program| !code.files.contains_key(*program)))
             .map(|program| format!("the image holds programs that never ran, such as {program}")),
     }

@@ -12,7 +12,7 @@ use super::item::MarginPart;
 use super::phrases::{count, list, short_list};
 use super::seccomp::limits_of;
 use super::seccomp::sorter::Calls;
-use super::{Basis, CallGrant, Change, Finding, Grant, Inputs, Item, ItemId};
+use super::{Basis, CallGrant, Change, Grant, Inputs, Item, ItemId, Note, NoteId};
 use crate::catalog::{MarginSet, MarginSign, Syscall};
 use crate::evidence::{Sightings, Signal};
 use crate::input::Margin;
@@ -76,13 +76,13 @@ pub fn items(
     inputs: &Inputs<'_>,
     others: &[Item],
     allowlist: &Calls,
-    findings: &mut Vec<Finding>,
+    notes: &mut Vec<Note>,
 ) -> Vec<Item> {
     // Without a recording there is no margin: the class's assumed calls already cover whole programs.
     if inputs.request.margin == Margin::None || !inputs.has_recording() {
         return Vec::new();
     }
-    let bounds = Bounds { inputs, allowlist, reach: ReachableCalls::of(inputs, findings) };
+    let bounds = Bounds { inputs, allowlist, reach: ReachableCalls::of(inputs, notes) };
     let applying = applying_sets(inputs, others);
     let starts_tasks = applying.iter().any(|(set, _)| STARTING_SETS.contains(&set.name));
     let mut parts = Vec::new();
@@ -105,7 +105,7 @@ pub fn items(
         parts.push(part);
     }
     if let Some(reach) = bounds.cut() {
-        findings.push(reach.account_of_cut(parts.iter().map(|part| part.cut.len()).sum()));
+        notes.push(reach.account_of_cut(parts.iter().map(|part| part.cut.len()).sum()));
     }
     parts.retain(|part| !part.calls.is_empty());
     let margin = (!parts.is_empty()).then(|| margin_item(granted, parts));
@@ -113,10 +113,7 @@ pub fn items(
 }
 
 /// Warns of the calls that the code holds and that only a recording or a stated need can grant.
-pub fn risky_calls<'a>(
-    inputs: &Inputs<'_>,
-    items: impl Iterator<Item = &'a Item>,
-) -> Option<Finding> {
+pub fn risky_calls<'a>(inputs: &Inputs<'_>, items: impl Iterator<Item = &'a Item>) -> Option<Note> {
     let mut held = code::holders(inputs);
     held.retain(|call, _| call.gives_new_power());
     for (proposed, _) in items.flat_map(Item::calls) {
@@ -129,7 +126,7 @@ pub fn risky_calls<'a>(
              If the workload needs one, record the feature that makes it.",
             list(named)
         );
-        Finding::on(Axis::Seccomp, text)
+        Note::on(NoteId::RiskyCallsInCode, Axis::Seccomp, text)
     })
 }
 
@@ -151,7 +148,10 @@ fn margin_item(calls: Calls, parts: Vec<MarginPart>) -> Item {
     let reason = if calls.is_empty() {
         "every set is dropped".into()
     } else {
-        format!("{size} that no recording shows and that its behavior calls for, by set: {sizes}")
+        let related = count(calls.len(), "related call");
+        format!(
+            "{related} that no recording shows and that its behavior calls for, by set: {sizes}"
+        )
     };
     let mut citations: Vec<_> = kept().flat_map(|part| first_of(&part.seen).citations).collect();
     citations.sort_by(|a, b| (&a.file.name, a.line).cmp(&(&b.file.name, b.line)));

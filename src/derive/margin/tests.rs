@@ -61,8 +61,8 @@ fn margin(proposal: &Proposal) -> BTreeSet<&'static str> {
 }
 
 #[track_caller]
-fn finding<'a>(proposal: &'a Proposal, words: &str) -> &'a str {
-    &proposal.findings.iter().find(|finding| finding.text.contains(words)).unwrap().text
+fn note<'a>(proposal: &'a Proposal, words: &str) -> &'a str {
+    &proposal.notes.iter().find(|note| note.text.contains(words)).unwrap().text
 }
 
 #[test]
@@ -74,21 +74,21 @@ fn the_margin_keeps_what_the_program_and_its_libraries_can_call() {
         ("/usr/lib/ld-linux-x86-64.so.2", Err(Unreadable::Static)),
     ]);
     assert_eq!(Vec::from_iter(margin(&cut)), ["ftruncate", "mkdir", "rename"]);
-    assert!(finding(&cut, "cannot see").contains("syscall is imported by run"));
+    assert!(note(&cut, "cannot see").contains("syscall is imported by run"));
 }
 
 #[test]
 fn one_file_that_cannot_be_read_leaves_it_uncut() {
     let uncut = proposal(&[("/app/run", Ok("rename")), ("/app/helper", Err(Unreadable::Packed))]);
     assert_eq!(margin(&uncut), margin(&proposal(&[])));
-    assert!(finding(&uncut, "not cut").contains("/app/helper is packed"));
+    assert!(note(&uncut, "not cut").contains("/app/helper is packed"));
 }
 
 #[test]
-fn an_import_grants_nothing_and_a_risky_one_is_a_finding() {
+fn an_import_grants_nothing_and_a_risky_one_is_a_note() {
     let held = proposal(&[("/app/run", Ok("setuid chroot sendmsg rename"))]);
     assert!(calls(&held.items).is_subset(&calls(&proposal(&[]).items)));
-    let risky = finding(&held, "risky calls");
+    let risky = note(&held, "risky calls");
     assert!(risky.contains("chroot (run) and setuid (run)") && !risky.contains("sendmsg"));
 }
 
@@ -111,7 +111,7 @@ fn another_program_leaves_it_uncut_and_a_starter_is_still_asked_about() {
     let files = [("/app/run", Ok("fork waitpid"))];
     let uncut = beside(&["/bin/sh"], &files);
     assert_eq!(margin(&uncut), margin(&proposal(&[])));
-    assert!(finding(&uncut, "not cut").contains("/bin/sh"));
+    assert!(note(&uncut, "not cut").contains("/bin/sh"));
     let clone = ItemId::Call(Syscall::named("clone").unwrap());
     assert_eq!(calls(uncut.item(&clone)), calls(proposal(&files).item(&clone)));
     assert!(uncut.item(&clone).is_some());

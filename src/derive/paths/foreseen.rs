@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::placement::is_installed;
 use super::{blank, symptom};
 use crate::baseline::MountKind;
-use crate::derive::{Finding, Grant, Inputs, Item};
+use crate::derive::{Grant, Inputs, Item, Note, NoteId};
 use crate::evidence::{
     CheckedDirectory, Contents, Folder, Ownership, Sightings, is_named_for_code,
 };
@@ -42,7 +42,7 @@ pub fn add_unnamed_volumes(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<
     }
 }
 
-pub fn add(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>, findings: &mut Vec<Finding>) {
+pub fn add(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>, notes: &mut Vec<Note>) {
     let life = &inputs.behavior.life;
     let tmp = AbsPath::root().join("/tmp").through(inputs.directory_links);
     // One that was granted as data fills with time, and must keep its volume.
@@ -64,7 +64,8 @@ pub fn add(items: &mut BTreeMap<AbsPath, Item>, inputs: &Inputs<'_>, findings: &
         foreseen.insert(tmp.clone(), temporary_files(&tmp, inputs));
     }
     foreseen.retain(|path, _| !path.ancestors().any(|above| items.contains_key(above)));
-    let mut tell = |text: String| findings.push(Finding::on(Axis::Filesystem, text));
+    let mut tell =
+        |text: String| notes.push(Note::on(NoteId::PathNotProposed, Axis::Filesystem, text));
     let holders: BTreeSet<_> =
         items.keys().flat_map(AbsPath::ancestors).map(String::from).collect();
     for (path, item) in foreseen {

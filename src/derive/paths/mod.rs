@@ -10,7 +10,7 @@ use self::placement::is_system;
 use super::baseline_view::SHARED_MEMORY;
 use super::phrases::{list, short_list};
 use super::{
-    Amendment, Basis, Change, Finding, Grant, Inputs, Item, ItemId, PathGrant, Storage,
+    Amendment, Basis, Change, Grant, Inputs, Item, ItemId, Note, NoteId, PathGrant, Storage,
     missing_evidence,
 };
 use crate::baseline::Baseline;
@@ -26,7 +26,7 @@ const BATCH_SCRATCH: &str = "/tmp/work";
 /// By convention nothing in these outlives a restart.
 const TEMPORARY: [&str; 6] = ["/tmp", "/var/tmp", "/run", "/var/run", "/var/lock", SHARED_MEMORY];
 
-pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
+pub fn items(inputs: &Inputs<'_>, notes: &mut Vec<Note>) -> Vec<Item> {
     let mut items = BTreeMap::new();
     for (directory, writes) in &inputs.behavior.writes {
         for (path, targets) in split_at_mounts(directory, writes, inputs.baseline) {
@@ -53,26 +53,27 @@ pub fn items(inputs: &Inputs<'_>, findings: &mut Vec<Finding>) -> Vec<Item> {
         }
     }
     foreseen::add_unnamed_volumes(&mut items, inputs);
-    foreseen::add(&mut items, inputs, findings);
+    foreseen::add(&mut items, inputs, notes);
     for amendment in inputs.amendments {
         if let Change::Narrow { path, to } = &amendment.change {
-            narrow(&mut items, path, to, amendment, inputs, findings);
+            narrow(&mut items, path, to, amendment, inputs, notes);
         }
     }
     placement::place(&mut items, inputs);
     if items.contains_key("/") {
-        findings.push(Finding::on(Axis::Filesystem, why_root_is_writable(inputs)));
+        notes.push(Note::on(NoteId::WritableRoot, Axis::Filesystem, why_root_is_writable(inputs)));
     }
-    findings.extend(unknown_volumes(inputs));
-    findings.extend(copied_moves(inputs, &items));
+    notes.extend(unknown_volumes(inputs));
+    notes.extend(copied_moves(inputs, &items));
     items.into_values().collect()
 }
 
-fn unknown_volumes(inputs: &Inputs<'_>) -> Option<Finding> {
+fn unknown_volumes(inputs: &Inputs<'_>) -> Option<Note> {
     let text = "The image's VOLUME paths are not known, so no export closes one, and a new mount may hide \
         what one holds. The recorder finds them; or state them as `runtime: {volumes: [PATH]}`, or `[]`.";
     let has_image = inputs.baseline.image.is_some() || inputs.baseline.platform().is_on_an_engine();
-    (has_image && !inputs.knows_image_volumes()).then(|| Finding::on(Axis::Filesystem, text))
+    (has_image && !inputs.knows_image_volumes())
+        .then(|| Note::on(NoteId::UnknownVolumes, Axis::Filesystem, text))
 }
 
 fn why_root_is_writable(inputs: &Inputs<'_>) -> String {
@@ -91,17 +92,17 @@ fn why_root_is_writable(inputs: &Inputs<'_>) -> String {
 }
 
 /// For each file that a program may have to copy, as it is renamed across the top of the tree.
-fn copied_moves(inputs: &Inputs<'_>, items: &BTreeMap<AbsPath, Item>) -> Vec<Finding> {
+fn copied_moves(inputs: &Inputs<'_>, items: &BTreeMap<AbsPath, Item>) -> Vec<Note> {
     let granted = inputs.behavior.writes.iter().filter(|(path, _)| items.contains_key(*path));
-    let finding = |(directory, writes): (&AbsPath, &Writes)| {
+    let note = |(directory, writes): (&AbsPath, &Writes)| {
         let (from, to) =
             writes.copied_move.as_ref().filter(|(from, _)| !from.is_within(directory))?;
-        Some(Finding {
+        Some(Note {
             citations: moves_to(to, &writes.seen).citations,
-            ..Finding::on(Axis::Filesystem, copying_caution(from, to))
+            ..Note::on(NoteId::MoveBetweenMounts, Axis::Filesystem, copying_caution(from, to))
         })
     };
-    granted.filter_map(finding).collect()
+    granted.filter_map(note).collect()
 }
 
 fn copying_caution(from: &AbsPath, to: &AbsPath) -> String {
@@ -270,7 +271,7 @@ fn narrow(
     to: &[AbsPath],
     amendment: &Amendment,
     inputs: &Inputs<'_>,
-    findings: &mut Vec<Finding>,
+    notes: &mut Vec<Note>,
 ) {
     let Some(wide) = items.remove(path) else { return };
     let Grant::Path(grant) = &wide.grant else { return };
@@ -314,5 +315,9 @@ fn narrow(
         item.causes.extend(left_out.iter().map(|target| format!("leaves out {target}")));
         items.entry(inner.clone()).or_insert(item);
     }
-    findings.extend(warnings.into_iter().map(|warning| Finding::on(Axis::Filesystem, warning)));
+    notes.extend(
+        warnings
+            .into_iter()
+            .map(|warning| Note::on(NoteId::NarrowedTooFar, Axis::Filesystem, warning)),
+    );
 }

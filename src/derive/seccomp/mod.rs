@@ -10,15 +10,15 @@ use self::limits::{describe_arguments, ordinary_filter};
 use self::needs::CallNeed;
 use self::sorter::{Calls, Sorter};
 use super::phrases::{count, list};
-use super::{Basis, CallGrant, Conflict, Finding, Grant, Inputs, Item, ItemId, margin};
+use super::{Basis, CallGrant, Conflict, Grant, Inputs, Item, ItemId, Note, margin};
 use crate::baseline::Setting;
 use crate::catalog::{CallSet, Family, Syscall};
 use crate::posture::{RiskLevel, Seccomp};
 
 /// `others` are the items of the other axes. Each gains the calls that only it needs.
-pub fn items(inputs: &Inputs<'_>, others: &mut [Item], findings: &mut Vec<Finding>) -> Vec<Item> {
+pub fn items(inputs: &Inputs<'_>, others: &mut [Item], notes: &mut Vec<Note>) -> Vec<Item> {
     let ordinary = ordinary_filter(inputs.arch);
-    let sorter = Sorter::of(inputs, others, &ordinary, findings);
+    let sorter = Sorter::of(inputs, others, &ordinary, notes);
     let others = &*others;
     let separate = sorter.separate.iter().map(|(call, grant)| {
         let conflict = sorter
@@ -28,10 +28,10 @@ pub fn items(inputs: &Inputs<'_>, others: &mut [Item], findings: &mut Vec<Findin
         Item { conflict, ..call_item(*call, grant, sorter.has_fallback(*call), &ordinary) }
     });
     let mut items: Vec<_> = separate.collect();
-    items.extend(margin::items(inputs, others, &sorter.allowlist, findings));
+    items.extend(margin::items(inputs, others, &sorter.allowlist, notes));
 
     items.push(Item { redirected: sorter.redirected, ..allowlist_item(sorter.allowlist, inputs) });
-    findings.extend(margin::risky_calls(inputs, items.iter().chain(others)));
+    notes.extend(margin::risky_calls(inputs, items.iter().chain(others)));
     items
 }
 

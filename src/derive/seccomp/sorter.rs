@@ -7,7 +7,7 @@ use super::needs;
 use super::needs::CallNeed;
 use crate::catalog::{Capability, Syscall, always_falls_back, enosys_fallbacks, implied_calls};
 use crate::derive::phrases::{list, short_list};
-use crate::derive::{Basis, CallGrant, Finding, Inputs, Item, ItemId};
+use crate::derive::{Basis, CallGrant, Inputs, Item, ItemId, Note, NoteId};
 use crate::evidence::Age;
 use crate::posture::{ArgumentSet, Axis, Seccomp};
 
@@ -34,7 +34,7 @@ impl<'a> Sorter<'a> {
         inputs: &Inputs<'a>,
         others: &mut [Item],
         ordinary: &'a Seccomp,
-        findings: &mut Vec<Finding>,
+        notes: &mut Vec<Note>,
     ) -> Self {
         let mut sorter = Self::new(inputs, ordinary);
         let needs = (needs::observed(inputs.behavior, ordinary).into_iter())
@@ -46,7 +46,8 @@ impl<'a> Sorter<'a> {
             if need.call.exists_on(inputs.arch) {
                 sorter.add(need);
             } else {
-                findings.push(Finding::on(
+                notes.push(Note::on(
+                    NoteId::CallLeftOut,
                     Axis::Seccomp,
                     format!("{} does not exist on {}, so it is left out.", need.call, inputs.arch),
                 ));
@@ -55,7 +56,7 @@ impl<'a> Sorter<'a> {
         sorter.add_all_implied(inputs);
         sorter.keep_sensitive_uses_apart();
         sorter.give_own_calls(others, inputs);
-        findings.extend(sorter.findings());
+        notes.extend(sorter.notes());
         sorter
     }
 
@@ -209,14 +210,14 @@ impl<'a> Sorter<'a> {
         self.allowlist.retain(|_, grant| !grant.arguments.is_empty());
     }
 
-    fn findings(&self) -> Vec<Finding> {
-        let mut findings = Vec::new();
+    fn notes(&self) -> Vec<Note> {
+        let mut notes = Vec::new();
         if !self.redirected.is_empty() {
             let text = format!(
                 "ENOSYS is the answer to {}; programs then use the older calls, which are allowed.",
                 list(&self.redirected)
             );
-            findings.push(Finding::on(Axis::Seccomp, text));
+            notes.push(Note::on(NoteId::CallRedirected, Axis::Seccomp, text));
         }
         let left_out: Vec<_> = self
             .left_out
@@ -228,9 +229,9 @@ impl<'a> Sorter<'a> {
                 "The baseline is tighter than the model and is kept: it forbids {}, for which there is no sighting.",
                 short_list(left_out)
             );
-            findings.push(Finding::on(Axis::Seccomp, text));
+            notes.push(Note::on(NoteId::CallLeftOut, Axis::Seccomp, text));
         }
-        findings
+        notes
     }
 }
 

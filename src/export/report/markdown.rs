@@ -25,9 +25,7 @@ pub fn render(subject: &Subject<'_>) -> String {
         blocks.extend(behavior(&report));
         blocks.extend(coverage(&report));
     }
-    blocks.extend(
-        report.remarks.iter().filter_map(|(heading, all)| bullets(heading, all.iter().cloned())),
-    );
+    blocks.extend(report.remarks().filter_map(|(heading, all)| bullets(heading, all.into_iter())));
     blocks.extend(record(&report));
     blocks.join("\n\n") + "\n"
 }
@@ -80,7 +78,7 @@ fn axis_section(axis: &AxisReport) -> Vec<String> {
         let rows = parts.iter().map(|part| {
             [part.name, &part.why, &part.seen, &part.calls, &part.not_in_the_code].map(String::from)
         });
-        blocks.push(table(["Margin", "Why", "Seen", "Calls", "Not in the code"], rows));
+        blocks.push(table(["Related calls", "Why", "Seen", "Calls", "Not in the code"], rows));
     }
     blocks.extend(axis.note.map(String::from));
     blocks

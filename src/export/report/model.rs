@@ -11,8 +11,8 @@ use crate::catalog::Arch;
 use crate::derive::enforcement::{Enforcement, Level};
 use crate::derive::phrases::{count, list, sentence};
 use crate::derive::{
-    Basis, Conflict, Item, ItemId, MarginPart, Process, Showing, UnwrittenFolder,
-    describe_arguments,
+    Basis, Conflict, Grouped, Item, ItemId, MarginPart, Note, NoteId, Process, Showing,
+    UnwrittenFolder, describe_arguments, whose,
 };
 use crate::evidence::Citation;
 use crate::export::{Mode, Subject};
@@ -37,9 +37,20 @@ pub struct Report<'a> {
     /// The commands that the baseline declares and no recording shows.
     pub unrecorded: Vec<ItemRow>,
     /// Sentences under a heading each.
-    pub remarks: [(&'static str, Vec<String>); 3],
+    remarks: [(&'static str, Vec<String>); 2],
+    notes: Vec<&'a Note>,
+    /// The ids of its notes that a project's report gives once, for several workloads.
+    shared_notes: IndexSet<NoteId>,
     /// Oldest first.
     pub record: Vec<Entry<'a>>,
+}
+
+/// The notes that the same several workloads have.
+pub struct SharedNotes {
+    pub heading: String,
+    /// A sentence, where the heading leaves in doubt which workloads they are.
+    pub every_name: Option<String>,
+    pub notes: Vec<String>,
 }
 
 pub struct Grants {
@@ -156,7 +167,6 @@ impl<'a> Report<'a> {
         let obstacles = (proposal.obstacles.iter())
             .map(|one| format!("{} To resolve it: {}", one.what, sentence(&one.remedy)));
         let highlights = Highlights::of(profile);
-        let findings = proposal.findings.iter().chain(&profile.assessment.findings);
         Self {
             folders: &proposal.coverage.folders,
             warning: profile.warning().filter(|_| has_profile),
@@ -173,10 +183,46 @@ impl<'a> Report<'a> {
             remarks: [
                 ("What to do next", obstacles.collect()),
                 ("Conflicts", proposal.conflicts.clone()),
-                ("Notes", findings.map(|finding| finding.text.clone()).collect()),
             ],
+            notes: proposal.notes.iter().chain(&profile.assessment.notes).collect(),
+            shared_notes: IndexSet::new(),
             record: profile.record(),
         }
+    }
+
+    /// A report for each workload of a project, less the notes that several share; and those.
+    pub fn of_each(subjects: &[Subject<'a>]) -> (Vec<Self>, Vec<SharedNotes>) {
+        let mut reports = Vec::from_iter(subjects.iter().map(Self::of));
+        let each = subjects.iter().zip(&reports);
+        let notes = Grouped::from_iter(
+            each.map(|(one, report)| (Some(one.name.as_str()), report.notes.clone())),
+        );
+        for report in &mut reports {
+            let shared = report.notes.iter().filter(|note| notes.is_shared(note));
+            report.shared_notes = shared.map(|note| note.id).collect();
+            report.notes.retain(|note| !notes.is_shared(note));
+        }
+        let shared = notes.shared().into_iter().map(|(names, notes)| SharedNotes {
+            heading: format!("Notes for {}", whose(names)),
+            every_name: Some(list(names))
+                .filter(|all| names.len() < subjects.len() && *all != whose(names))
+                .map(|all| format!("They are {all}.")),
+            notes: notes.iter().map(ToString::to_string).collect(),
+        });
+        (reports, shared.collect())
+    }
+
+    /// Each heading that has sentences, with them.
+    pub fn remarks(&self) -> impl Iterator<Item = (&'static str, Vec<String>)> {
+        let shared = (!self.shared_notes.is_empty()).then(|| {
+            format!("Above, with the other workloads that have them: {}.", list(&self.shared_notes))
+        });
+        let notes = self.notes.iter().map(ToString::to_string).chain(shared).collect();
+        self.remarks
+            .clone()
+            .into_iter()
+            .chain([("Notes", notes)])
+            .filter(|(_, all)| !all.is_empty())
     }
 }
 

@@ -101,8 +101,9 @@ impl Policy {
             failures.extend(way.map(|way| {
                 let message =
                     format!("the policy says never {ban}, and it may be reached. {}", way.what);
-                Failure::of(workspace, GateRule::Policy, message)
-                    .then("close that gap, or set a `target` that has none")
+                Failure::of(workspace, GateRule::Policy, message).then(
+                    "change the deployment so that it is blocked, or set a `target` that blocks it",
+                )
             }));
         }
         for axis in enforced.into_iter().filter(|axis| enforcement.level(*axis) != Level::Full) {

@@ -21,13 +21,13 @@ fn web() -> Desk {
 fn a_set_of_the_margin_shows_its_citation_and_is_dropped_and_restored() {
     let desk = web();
     let mut driver = desk.open("reviewer-a");
-    driver.press("1/margin\na1/margin\n\x1b");
+    driver.press("1/related\na1/related\n\x1b");
     let set = driver.workspace().proposal().item(&ItemId::Margin).unwrap().parts[0].clone();
     let is_granted = |driver: &super::Driver| {
         driver.workbench.app.overview.granted_calls.contains(&set.calls[0])
     };
     let line = format!(":{}", set.seen.citations[0].line);
-    driver.press("j").shows(&format!("A set of the margin: {}", set.name)).shows(&line);
+    driver.press("j").shows(&format!("A set of related calls: {}", set.name)).shows(&line);
     driver.press("r").shows("- drops this set").press("-^s").shows("takes a reason");
     driver.press("never does^s").shows("never does").shows("+ restore");
     assert_eq!((driver.status(MARGIN), is_granted(&driver)), (Some(Stale), false));

@@ -31,8 +31,7 @@ fn every_note_passes_over_the_screen_before_anything_is_signed() {
             driver.press("y");
         }
         for (_, workspace) in driver.workbench.project.readable() {
-            let words =
-                workspace.proposal().findings.iter().flat_map(|finding| finding.text.split(' '));
+            let words = workspace.proposal().notes.iter().flat_map(|note| note.text.split(' '));
             words.for_each(|word| assert!(shown.contains(word), "{word} at {size:?}"));
             assert!(workspace.require_approval().is_ok());
         }
@@ -67,10 +66,10 @@ fn the_next_sign_off_shows_what_changed_and_only_the_new_notes() {
     driver.size = (120, 50);
     driver
         .press("a")
-        .shows("all: a new build")
+        .shows("all 5 workloads: a new build")
         .shows("the evidence is the old image's")
         .shows("watch its disk");
-    driver.lacks("all: The image's VOLUME").press("y").shows("Every workload is approved");
+    driver.lacks("workloads: The image's VOLUME").press("y").shows("Every workload is approved");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use super::cells::{Cell, Cells};
 use super::sheet::Sheet;
+use crate::derive::phrases::with_id;
 use crate::derive::phrases::{count, list};
 use crate::derive::{Alarm, Cause, Process};
 use crate::tui::rows::Model;
@@ -45,7 +46,8 @@ pub fn cells(process: &Process, model: Model<'_>) -> Cells {
 pub fn sheet(process: &Process, model: Model<'_>) -> Sheet {
     let mut sheet = Sheet::new(&process.program);
     for (alarm, cause) in alarms(process, model) {
-        sheet.add_as("Alarm", Role::Danger, format!("it {}: {cause}", alarm.rule.title));
+        let text = format!("it {}: {cause}", alarm.rule.title);
+        sheet.add_as("Alarm", Role::Danger, with_id(&text, &alarm.rule.id));
     }
     let parents = process.acts.first().map_or(&[][..], |cause| cause.actor.parents());
     sheet.add("Under", parents.join(" > "));

@@ -113,7 +113,7 @@ pub fn of(row: &Row, model: Model<'_>, lens: &Lens) -> Cells {
         ),
         Row::Gone(_) => remark("-", "Gone", Role::Dropped),
         Row::Conflict(_) => remark("!", "Conflict", Role::Warning),
-        Row::Finding(_) => remark("i", "Note", Role::Text),
+        Row::Note(_) => remark("i", "Note", Role::Text),
     }
 }
 
@@ -152,11 +152,11 @@ fn of_item(item: &Item, position: usize, status: Status, model: Model<'_>) -> Ce
         }
         (id, _) if !id.is_grant() => Cells::Across(cell(&item.id.to_string()).noting(&item.reason)),
         (ItemId::Margin, _) => {
-            let calls = count(item.calls().count(), "call");
+            let calls = count(item.calls().count(), "related call");
             let allowed =
                 item.calls().filter(|(call, _)| model.overview.baseline_calls.contains(call));
             let today = Cell::new(count(allowed.count(), "call"), "allowed");
-            Cells::Sides(today, proposed(&format!("margin of {calls}"), String::new()))
+            Cells::Sides(today, proposed(&calls, String::new()))
         }
         (ItemId::Allowlist, _) => Cells::Sides(
             Cell::new(count(model.overview.baseline_calls.len(), "call"), "allowed"),
@@ -251,7 +251,7 @@ fn of_axis(axis: Axis, model: Model<'_>) -> Cells {
         match (model.overview.level(axis), model.overview.tally(view).relaxed) {
             (Level::None, _) => (1.0, NOT_ENFORCED.into(), Role::Danger),
             (_, 1..) => (share, "relaxed".into(), Role::Widened),
-            (Level::Partial, _) => (share, "has gaps".into(), Role::Warning),
+            (Level::Partial, _) => (share, "in part".into(), Role::Warning),
             (Level::Full, _) => (share, state, Role::Dropped),
         };
     let proposed = Cell { role, share: Some(share), ..Cell::new(words, state) };

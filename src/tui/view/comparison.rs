@@ -67,7 +67,7 @@ fn titles(app: &App, workspace: &Workspace) -> [String; 2] {
         baseline = format!("{baseline}: {}", today.words);
         proposed = match app.overview.level(axis) {
             Level::Full => format!("{proposed}: {}", granted.words),
-            Level::Partial => format!("With gaps on {target}: {}", granted.words),
+            Level::Partial => format!("Partly enforced on {target}: {}", granted.words),
             Level::None => {
                 format!("NOT ENFORCED on {target}: {}", granted.words)
             }

@@ -130,7 +130,7 @@ fn sheet(row: &Row, model: Model<'_>, is_expanded: bool) -> Sheet {
             sheet
         }
         Row::Inputs => of_inputs(model),
-        Row::Gone(_) | Row::Conflict(_) | Row::Finding(_) => of_remark(row, model),
+        Row::Gone(_) | Row::Conflict(_) | Row::Note(_) => of_remark(row, model),
     }
 }
 
@@ -222,7 +222,7 @@ fn of_rest(axis: Axis, model: Model<'_>) -> Sheet {
             sheet.add_today(model, &Setting::Path(path.clone()), &format!("{path} is read-only"));
         }
     }
-    add_findings(&mut sheet, axis, model);
+    add_notes(&mut sheet, axis, model);
     sheet
 }
 
@@ -248,7 +248,7 @@ fn of_axis(axis: Axis, model: Model<'_>) -> Sheet {
     sheet.add_shortfalls(model, axis);
     sheet.add("Review", format!("{} of {} settled", tally.settled(), count(tally.total, "item")));
     sheet.add("Bar", "█ is what the profile keeps of the baseline, ░ what it cuts");
-    add_findings(&mut sheet, axis, model);
+    add_notes(&mut sheet, axis, model);
     sheet
 }
 
@@ -266,9 +266,9 @@ fn of_target(model: Model<'_>) -> Sheet {
     sheet
 }
 
-fn add_findings(sheet: &mut Sheet, axis: Axis, model: Model<'_>) {
-    let findings = model.findings().filter(|finding| finding.axis == Some(axis));
-    findings.for_each(|finding| sheet.add("Note", &finding.text));
+fn add_notes(sheet: &mut Sheet, axis: Axis, model: Model<'_>) {
+    let notes = model.notes().filter(|note| note.axis == Some(axis));
+    notes.for_each(|note| sheet.add("Note", note.to_string()));
 }
 
 pub fn of_inputs(model: Model<'_>) -> Sheet {
@@ -300,10 +300,10 @@ fn of_remark(row: &Row, model: Model<'_>) -> Sheet {
         _ => "Note",
     };
     let mut sheet = Sheet::new(format!("{title}: to know, not to judge"));
-    sheet.add(title, text);
+    sheet.add(title, &text);
     if let Row::Gone(_) = row {
         sheet.add(title, "It was judged before, and is no longer proposed or granted.");
-        item_details::add_thread(&mut sheet, model.workspace.review().thread(text));
+        item_details::add_thread(&mut sheet, model.workspace.review().thread(&text));
     }
     let citations = model.citations(row);
     sheet.add_seen(citations, citations.len() as u64);

@@ -38,7 +38,7 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App) {
     canvas.scrolling(lower, inside, &lines, &mut app.scroll);
 }
 
-/// What a summary keeps of the line, and of the program that made it.
+/// What an evidence file keeps of the line, and of the program that made it.
 fn as_kept(citation: &Citation, causes: &[Cause]) -> Vec<Paragraph> {
     let mut sheet = Sheet::default();
     let cause = cause_of(citation, causes);
@@ -53,7 +53,7 @@ fn as_kept(citation: &Citation, causes: &[Cause]) -> Vec<Paragraph> {
     sheet.add_as(
         "Around",
         Role::Muted,
-        "a summary keeps only this line; name the raw file under `evidence` to see its neighbours",
+        "an evidence file keeps only this line; name the raw file under `evidence` to see its neighbours",
     );
     sheet.paragraphs
 }

@@ -7,7 +7,7 @@ use super::life;
 use super::sheet::{BREAKS, PRECEDENT, Sheet, WHO, WHY};
 use crate::baseline::Setting;
 use crate::derive::phrases::{count, list, short_list};
-use crate::derive::{Conflict, Finding, Item, ItemId, SIGN_OFF_MEANING};
+use crate::derive::{Conflict, Item, ItemId, Note, SIGN_OFF_MEANING};
 use crate::review::{Difference, Event, Status, VerdictKind};
 use crate::tui::form::storage_meaning;
 use crate::tui::keys::{self, Action};
@@ -205,7 +205,7 @@ pub fn add_sign_off(sheet: &mut Sheet, model: Model<'_>) {
     let gaps = list(model.overview.gaps());
     if !gaps.is_empty() {
         sheet.add_as(
-            "Gaps",
+            "Not enforced",
             Role::Danger,
             format!("{} does not enforce {gaps} in full", proposal.target),
         );
@@ -222,11 +222,11 @@ pub fn add_sign_off(sheet: &mut Sheet, model: Model<'_>) {
         short_list(rejected.map(|(other, _)| Label(&other.id))),
     );
     sheet.add("Gone", short_list(&assessment.gone));
-    let is_read = |finding: &&Finding| !model.briefing().notes.contains(&finding.text);
+    let is_read = |note: &&Note| !model.briefing().notes.contains(&note.to_string());
     model
-        .findings()
+        .notes()
         .filter(is_read)
-        .for_each(|finding| sheet.add_as("Read", Role::Muted, &finding.text));
+        .for_each(|note| sheet.add_as("Read", Role::Muted, note.to_string()));
     sheet.add("Means", SIGN_OFF_MEANING);
 }
 

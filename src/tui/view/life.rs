@@ -23,7 +23,7 @@ pub fn set_cells(set: &MarginPart, model: Model<'_>) -> Cells {
 }
 
 pub fn set_sheet(set: &MarginPart) -> Sheet {
-    let mut sheet = Sheet::new(format!("A set of the margin: {}", set.name));
+    let mut sheet = Sheet::new(format!("A set of related calls: {}", set.name));
     sheet.add_as("Dropped", Role::Rejected, set.dropped.as_deref().unwrap_or_default());
     sheet.add("Why", &set.reason);
     sheet.add_seen(&set.seen.citations, set.seen.count);

@@ -76,7 +76,7 @@ impl Sheet {
     pub fn add_shortfalls(&mut self, model: Model<'_>, axis: Axis) {
         for shortfall in model.overview.shortfalls().filter(|shortfall| shortfall.axis == axis) {
             let role = if shortfall.level == Level::None { Role::Danger } else { Role::Text };
-            self.add_as("Gap", role, &shortfall.what);
+            self.add_as("Not enforced", role, &shortfall.what);
         }
     }
 
@@ -84,7 +84,11 @@ impl Sheet {
     pub fn add_if_let_through(&mut self, model: Model<'_>, id: &ItemId) {
         if let Some(axis) = id.axis().filter(|_| !model.overview.blocks(id)) {
             let target = model.workspace.proposal().target;
-            self.add_as("Gap", Role::Danger, format!("left out, but {target} does not block it"));
+            self.add_as(
+                "Not enforced",
+                Role::Danger,
+                format!("left out, but {target} does not block it"),
+            );
             self.add_shortfalls(model, axis);
         }
     }

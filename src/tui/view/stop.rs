@@ -27,8 +27,8 @@ pub fn text(model: Model<'_>) -> Vec<Paragraph> {
     text.push(Paragraph::labelled("Then", Role::Text, "open the review again"));
     text.push(Paragraph::default());
     text.extend(of_inputs(model).paragraphs);
-    let mut findings = Sheet::default();
-    model.findings().for_each(|finding| findings.add("Note", &finding.text));
-    text.extend(findings.paragraphs);
+    let mut notes = Sheet::default();
+    model.notes().for_each(|note| notes.add("Note", note.to_string()));
+    text.extend(notes.paragraphs);
     text
 }

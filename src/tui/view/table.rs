@@ -22,7 +22,10 @@ const COLUMNS: usize = 9;
 
 pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, project: &Project) {
     let widest = (0..project.count()).map(|at| width(&project.name_of(at))).max().unwrap_or(0);
-    let name_width = widest.max(8) + 3;
+    let name_width = widest.max(8) + 2;
+    let has_unreadable = project.readable().count() < project.count();
+    let longest_stage = if has_unreadable { Stage::Unreadable } else { Stage::InReview };
+    let review_width = longest_stage.to_string().len();
     let mut table = std::mem::take(&mut app.board.table);
     let model = |at| Some(app.board.overview(at)?.model(project.get(at)?));
     let grid = Grid {
@@ -34,9 +37,9 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, app: &mut App, project: &Projec
             Column { title: "Hosts", least: 7, most: 8, rank: 6 },
             Column { title: "Paths", least: 5, most: 7, rank: 9 },
             Column { title: "Risk", least: 6, most: 8, rank: 2 },
-            Column { title: "Gaps", least: 6, most: 16, rank: 4 },
+            Column { title: "Not enforced", least: 12, most: 16, rank: 4 },
             Column { title: "Alarms", least: 6, most: 7, rank: 3 },
-            Column::fixed("Review", 10, 1),
+            Column { title: "Review", least: review_width, most: 10, rank: 1 },
         ],
         when_empty: "The project has no workloads.",
         may_stand_aside: false,

@@ -24,9 +24,9 @@ struct Tab {
 const VIEW_TITLES: [[&str; 3]; View::ALL.len()] = [
     ["Seccomp", "Calls", "Calls"],
     ["Capabilities", "Caps", "Caps"],
-    ["Egress", "Egress", "Net"],
+    ["Egress", "Hosts", "Net"],
     ["Filesystem", "Files", "Files"],
-    ["Summary", "Summary", "Sum."],
+    ["Overview", "Overview", "Over."],
     ["Coverage", "Coverage", "Cov."],
     ["Behavior", "Behavior", "Beh."],
 ];

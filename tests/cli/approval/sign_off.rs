@@ -35,7 +35,7 @@ fn what_changes_the_meaning_is_told_in_words() {
             "web: {security_opt: [apparmor=unconfined], ",
             "the setting security_opt (apparmor=unconfined)",
         ),
-        ("compose.yaml", "web: {", "web: {pid: host, ", "the exposure host-namespace"),
+        ("compose.yaml", "web: {", "web: {pid: host, ", "host access (host-namespace"),
         ("compose.yaml", "web:1", "web:2", "the setting image was web:1 and is web:2"),
         (
             "compose.yaml",

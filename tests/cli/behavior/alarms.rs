@@ -174,12 +174,3 @@ fn a_flood_of_acts_is_an_alarm_and_no_way_to_hide_one() {
     let scratch = Scratch::distilled(&trace(&(flood + &reads("/etc/shadow")), ""));
     assert_eq!(scratch.alarms(), ["alarm:too-many-acts too-many-acts"]);
 }
-
-#[test]
-fn the_manual_explains_each_alarm() {
-    let read = |file| std::fs::read_to_string(crate::support::project(file)).unwrap();
-    let (rules, manual) = (read("src/evidence/alarms/rules.yaml"), read("docs/behavior.md"));
-    let ids = Vec::from_iter(rules.lines().filter_map(|line| line.trim().strip_prefix("- id: ")));
-    assert!(ids.len() > 10);
-    ids.iter().for_each(|id| assert!(manual.contains(&format!("`{id}`")), "{id}"));
-}

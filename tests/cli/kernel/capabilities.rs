@@ -41,7 +41,7 @@ fn a_read_keeps_the_capability_that_the_baseline_gives() {
 }
 
 #[test]
-fn another_user_without_the_capability_gets_a_finding_and_no_grant() {
+fn another_user_without_the_capability_gets_a_note_and_no_grant() {
     let grouped = Recorded::new(990, &unit("User=990"), READ);
     assert_eq!(kept(&grouped), "");
     assert!(grouped.rationale().contains("a group, access list or limit is taken to allow it"));

@@ -304,7 +304,7 @@ fn neither_the_installer_nor_a_renamed_workload_is_unreviewed() {
 }
 
 #[test]
-fn a_hook_that_has_run_and_gone_is_a_finding_and_any_other_absence_fails() {
+fn a_hook_that_has_run_and_gone_is_a_note_and_any_other_absence_fails() {
     for (annotations, status) in [(json!({"helm.sh/hook": "pre-upgrade"}), 0), (json!({}), 2)] {
         let mut job = super::deployment(json!({}));
         (job["kind"], job["metadata"]["annotations"]) = ("Job".into(), annotations);

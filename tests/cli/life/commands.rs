@@ -32,7 +32,7 @@ fn it_is_an_item_until_each_of_its_programs_is_recorded() {
 }
 
 #[test]
-fn the_workloads_own_program_with_other_arguments_is_a_finding() {
+fn the_workloads_own_program_with_other_arguments_is_a_note() {
     let scratch = with_health_check("[CMD, /app/run, --check]");
     assert!(!scratch.items(REQUEST).contains_key(ITEM));
     assert!(line_with(&scratch, "recorded only as the service").contains("healthcheck"));

@@ -98,7 +98,7 @@ fn a_second_reviewer_adds_an_approval_to_what_is_already_accepted() {
 }
 
 #[test]
-fn a_deployed_service_that_no_request_covers_is_a_finding() {
+fn a_deployed_service_that_no_request_covers_is_a_note() {
     let scratch = shipped();
     scratch.write("more.yaml", "services: {debug: {image: x, privileged: true}}");
     let deployed = ["--deployed", "compose.yaml", "hardened/compose.hardened.yaml", "more.yaml"];

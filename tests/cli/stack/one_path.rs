@@ -17,9 +17,9 @@ fn items_names_what_is_gone_and_the_evidence_of_an_old_image() {
     scratch.write("security/db.yaml", other_image);
 
     let alone = scratch.run(&["items", "security/db.yaml"]).says("last review: syscall:ptrace");
-    let finding = alone.stderr.lines().find_map(|line| line.strip_prefix("finding: ")).unwrap();
+    let note = alone.stderr.lines().find_map(|line| line.strip_prefix("note: ")).unwrap();
     let whole = scratch.run(&["items", "security"]).exits(0);
-    whole.says("last review: db/syscall:ptrace").says(&format!("finding: db: {finding}"));
+    whole.says("last review: db/syscall:ptrace").says(&format!("note: db: {note}"));
 }
 
 #[test]

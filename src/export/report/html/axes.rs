@@ -109,7 +109,7 @@ fn call_sets(axis: &AxisReport) -> Markup {
         }
         @for part in axis.margin.iter().flatten() {
             tr {
-                th.name scope="row" { "margin: " (part.name) }
+                th.name scope="row" { "related calls: " (part.name) }
                 td { "assumed" }
                 td.calls { p.aside { (part.why) } code { (part.calls) } }
             }

@@ -45,7 +45,7 @@ pub fn render_project(
     left_out: &[(String, String)],
 ) -> String {
     let is_approved = |subject: &&Subject<'_>| subject.profile.approval == Approval::Approved;
-    let reports: Vec<_> = subjects.iter().map(Report::of).collect();
+    let (reports, shared_notes) = Report::of_each(subjects);
     let named = Vec::from_iter(subjects.iter().map(|subject| subject.name.as_str()).zip(&reports));
     let approved = subjects.iter().filter(is_approved).count();
     let body = html! {
@@ -73,6 +73,13 @@ pub fn render_project(
         }
         (workload::highlights(&named))
         section { h2 { "Who may reach whom" } (reach::drawings(subjects)) }
+        @for shared in &shared_notes {
+            section {
+                h2 { (shared.heading) }
+                @if let Some(names) = &shared.every_name { p.aside { (names) } }
+                (workload::bullets(&shared.notes))
+            }
+        }
         @for (at, subject) in subjects.iter().enumerate() {
             article id=(anchor(at)) {
                 h1 { (subject.name) " " (approval(subject.profile)) }

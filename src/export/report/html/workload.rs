@@ -46,14 +46,18 @@ pub fn sections(report: &Report<'_>) -> Markup {
             @if !report.behavior.is_empty() { (behavior(report)) }
             (coverage(report))
         }
-        @for (heading, entries) in report.remarks.iter().filter(|(_, all)| !all.is_empty()) {
-            section { h2 { (heading) } ul { @for entry in entries { li { (marks::prose(entry)) } } } }
+        @for (heading, entries) in report.remarks() {
+            section { h2 { (heading) } (bullets(&entries)) }
         }
         section {
             h2 { "Decisions" }
             (decisions(report.record.iter().filter(|entry| !entry.is_routine())))
         }
     }
+}
+
+pub fn bullets(sentences: &[String]) -> Markup {
+    html! { ul { @for sentence in sentences { li { (marks::prose(sentence)) } } } }
 }
 
 /// The long lists, folded.

@@ -124,7 +124,7 @@ step_undo() {
   expect 'its pod serves' 0 '^hello$' page /
   expect 'it is in force' 1 'socket: Operation not permitted' httpd_connects
   # It allows less than the approved one, so the gate passes.
-  expect 'the gate names it' 0 "^finding: api.*$(basename "$(< first-filter.txt)" .json)" gate
+  expect 'the gate names it' 0 "^note: api.*$(basename "$(< first-filter.txt)" .json)" gate
 }
 
 step_clean() { clean "$namespace"; }

@@ -1,31 +1,37 @@
-//! Findings that come straight from the inputs.
+//! Notes that come straight from the inputs.
 
 use super::phrases::{sentence, short_list};
-use super::{Finding, Inputs};
+use super::{Inputs, Note, NoteId};
 use crate::posture::{Axis, Egress};
 
-pub fn of_inputs(inputs: &Inputs<'_>) -> Vec<Finding> {
+pub fn of_inputs(inputs: &Inputs<'_>) -> Vec<Note> {
     let (baseline, behavior) = (inputs.baseline, inputs.behavior);
-    let with_remedy =
-        |what: &str, remedy: &str| format!("{} To settle it: {}", sentence(what), sentence(remedy));
-    let mut findings = Vec::new();
-    findings.extend(baseline.exposures.iter().map(|exposure| {
-        Finding::general(format!("The deployment {} ({}).", exposure.what, exposure.origin))
+    let mut notes = Vec::new();
+    notes.extend(baseline.exposures.iter().map(|exposure| {
+        Note::new(
+            NoteId::HostAccess,
+            format!("The deployment {} ({}).", exposure.what, exposure.origin),
+        )
     }));
-    findings.extend(baseline.unknowns.iter().map(|unknown| Finding {
+    notes.extend(baseline.unknowns.iter().map(|unknown| Note {
         axis: unknown.axis,
-        ..Finding::general(with_remedy(&unknown.what, &unknown.remedy))
+        ..Note::with_remedy(NoteId::BaselineUnknown, &unknown.what, &unknown.remedy)
     }));
-    findings.extend(
-        behavior.gaps.iter().map(|gap| Finding::general(with_remedy(&gap.what, &gap.remedy))),
+    notes.extend(
+        behavior
+            .gaps
+            .iter()
+            .map(|gap| Note::with_remedy(NoteId::EvidenceIncomplete, &gap.what, &gap.remedy)),
     );
-    findings.extend(behavior.remarks.iter().map(|remark| Finding {
+    notes.extend(behavior.remarks.iter().map(|remark| Note {
+        id: NoteId::EvidenceRemark,
         axis: remark.axis,
         text: sentence(&remark.text),
         citations: remark.citations.clone(),
     }));
     if !behavior.listeners.is_empty() {
-        findings.push(Finding::on(
+        notes.push(Note::on(
+            NoteId::Listens,
             Axis::Egress,
             format!(
                 "It listens on {}; inbound traffic is not egress.",
@@ -35,10 +41,11 @@ pub fn of_inputs(inputs: &Inputs<'_>) -> Vec<Finding> {
     }
     if baseline.understood.is_none() {
         let text = "No baseline is given, so nothing shows that this profile is as strict as today's sandbox.";
-        findings.push(Finding::general(text));
+        notes.push(Note::new(NoteId::NoBaseline, text));
     }
     if inputs.request.runtime.arch.or(behavior.arch).is_none() {
-        findings.push(Finding::on(
+        notes.push(Note::on(
+            NoteId::AssumedArchitecture,
             Axis::Seccomp,
             format!(
                 "Nothing tells the architecture, so {} is assumed; `runtime.arch` sets it.",
@@ -47,18 +54,22 @@ pub fn of_inputs(inputs: &Inputs<'_>) -> Vec<Finding> {
         ));
     }
     for clause in &inputs.threat.not_understood {
-        findings.push(Finding::general(format!(
-            "This part of the threat context was not understood and changes nothing; \
+        notes.push(Note::new(
+            NoteId::ThreatNotUnderstood,
+            format!(
+                "This part of the threat context was not understood and changes nothing; \
              weigh it yourself: \"{clause}\"."
-        )));
+            ),
+        ));
     }
     if inputs.request.had_secret {
-        findings.push(Finding::general(
+        notes.push(Note::new(
+            NoteId::SecretInRequest,
             "A token-shaped value in the request was replaced. \
              Name a secret by its mount path or handle.",
         ));
     }
-    findings
+    notes
 }
 
 /// Where the threat context disagrees with the baseline or the evidence. The stricter control wins.
