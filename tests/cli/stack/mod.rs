@@ -3,6 +3,7 @@
 mod collect;
 mod collected;
 mod gate;
+mod notes;
 mod one_path;
 mod recorder;
 mod recordings;
