@@ -1,11 +1,44 @@
 //! What the recordings show of a workload and what they still lack, said as a recording ends.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use crate::derive::phrases::{count, list, short_list};
-use crate::derive::{ItemId, Showing};
+use crate::derive::{Grouped, ItemId, Showing, whose};
+use crate::project::Project;
 use crate::workspace::Workspace;
 
+/// The lines of several workloads. Those that some share are told once, after the others.
+pub struct Accounts<'a> {
+    each: BTreeMap<&'a str, Vec<String>>,
+    grouped: Grouped<String>,
+}
+
+impl<'a> Accounts<'a> {
+    pub fn of(project: Option<&'a Project>, names: &BTreeSet<&str>, argument: &str) -> Self {
+        let all = project.into_iter().flat_map(Project::workspaces);
+        let named = all.filter(|(name, _)| names.contains(name));
+        let each = BTreeMap::from_iter(named.map(|(name, one)| (name, lines(one, argument))));
+        let grouped = each.iter().map(|(name, lines)| (Some(*name), lines.clone())).collect();
+        Self { each, grouped }
+    }
+
+    pub fn own(&self, name: &str) -> impl Iterator<Item = &str> {
+        let lines = self.each.get(name).into_iter().flatten();
+        lines.filter(|line| !self.grouped.is_shared(line)).map(String::as_str)
+    }
+
+    pub fn shared(&self) -> Vec<String> {
+        let mut told = Vec::new();
+        for (names, lines) in self.grouped.shared() {
+            told.push(format!("{}:", whose(names)));
+            told.extend(lines.into_iter().cloned());
+        }
+        told
+    }
+}
+
 /// Indented, to stand under the workload's name. `project` is its path as a shell word.
-pub fn lines(workspace: &Workspace, project: &str) -> Vec<String> {
+fn lines(workspace: &Workspace, project: &str) -> Vec<String> {
     let (behavior, proposal) = (workspace.behavior(), workspace.proposal());
     let coverage = &proposal.coverage;
     let mut lines = Vec::new();

@@ -1,6 +1,5 @@
-//! `distill`: raw evidence to the summary that people commit.
+//! `distill`: raw evidence to the evidence file that people commit.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::request_args::KeyFlags;
@@ -16,13 +15,13 @@ use crate::workspace::distill::{self, Turn};
 pub struct Args {
     /// The request file, YAML or JSON, or a project's folder; optional when flags say it all
     request: Option<PathBuf>,
-    /// Where to write the summary, usually NAME.evidence.yaml [default: standard output]
+    /// Where to write the evidence file, usually NAME.evidence.yaml [default: standard output]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// A raw file or folder to read in place of the request's evidence (repeat for several)
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::AnyPath)]
     from: Vec<PathBuf>,
-    /// Keep what the summary at --output holds, and add to it
+    /// Keep what the evidence file at --output holds, and add to it
     #[arg(long, requires = "output")]
     add: bool,
     /// What `recorder/stop` or `recorder/collect` left, to be distilled into each NAME.evidence.yaml
@@ -103,7 +102,9 @@ fn distill_each(path: &Path, recordings: Option<&Path>, is_fresh: bool) -> Outco
     let argument = shell_words::quote(&nearby(path).to_string_lossy()).into_owned();
     // A project that does not open says why at the next command, and the summaries are written.
     let opened = output::with_progress(|progress| Project::open(path, None, progress)).ok();
-    let workspaces = BTreeMap::from_iter(opened.iter().flat_map(Project::workspaces));
+    let distilled = outcomes.iter().filter(|(_, outcome)| outcome.is_ok());
+    let names = distilled.map(|(name, _)| name.as_str()).collect();
+    let accounts = account::Accounts::of(opened.as_ref(), &names, &argument);
     for (name, outcome) in outcomes {
         let Ok(distilled) = outcome.map_err(|error| errors.push(error)) else { continue };
         output::tell(&match distilled {
@@ -120,9 +121,9 @@ fn distill_each(path: &Path, recordings: Option<&Path>, is_fresh: bool) -> Outco
                 format!("kept {name}.evidence.yaml: it is approved, and nothing new was recorded")
             }
         });
-        let account = workspaces.get(name.as_str()).map(|it| account::lines(it, &argument));
-        account.iter().flatten().for_each(|line| output::tell(line));
+        accounts.own(&name).for_each(output::tell);
     }
+    accounts.shared().iter().for_each(|line| output::tell(line));
     fail_with_each(errors)?;
     output::tell(&format!("next: sandbox-harden review {argument}"));
     Ok(Answer::Yes)

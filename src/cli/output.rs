@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
-use crate::derive::Proposal;
+use crate::derive::{Note, NoteId, Proposal};
 use crate::evidence::Citation;
 use crate::input::{Error, Result, visible};
 use crate::workspace::{Progress, Recorded};
@@ -59,7 +59,7 @@ pub fn tell_stop(proposal: &Proposal) {
 }
 
 pub fn tell_limits(limits: &[String]) {
-    limits.iter().for_each(|limit| tell(&format!("note: {limit}")));
+    limits.iter().for_each(|limit| super::notes::tell(Note::new(NoteId::ExportLimit, limit)));
 }
 
 pub fn warn_of_secret() {

@@ -8,7 +8,7 @@ use strum::IntoEnumIterator;
 use crate::derive::phrases::list;
 use crate::gate::{Failure, GateRule, Outcome};
 
-pub fn report(Outcome { failures, notes, .. }: &Outcome) -> Value {
+pub fn report(Outcome { failures, notes }: &Outcome) -> Value {
     let rules: Vec<_> = GateRule::iter()
         .map(|rule| json!({"id": rule.to_string(), "shortDescription": {"text": rule.about()}}))
         .collect();

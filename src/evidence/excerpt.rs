@@ -26,7 +26,7 @@ pub fn excerpt(citation: &Citation, around: u64) -> Result<Vec<(u64, String)>> {
     let name = &citation.file.name;
     let Some(path) = &citation.file.path else {
         return Err(Error::new(
-            "its lines are not at hand: it was standard input, or only its summary is given",
+            "its lines are not at hand: it was standard input, or only an evidence file is given",
             "name the raw file under `evidence` to see them",
         )
         .in_file(name));

@@ -226,7 +226,7 @@ fn explain(sign: Sign) -> (&'static str, &'static str, &'static [Axis]) {
             &[],
         ),
         Sign::ManyFindings => {
-            ("has more failed attempts and other findings than are listed", SHORTER, &[])
+            ("has more failed attempts and other notes than are listed", SHORTER, &[])
         }
         Sign::ManyMoves => (
             "moves large directories more often than is followed, so the owners of their files are not known",

@@ -39,7 +39,7 @@ impl CallTable {
         };
         let remedy = format!("Record the calls themselves: {RECORD}.");
         let mut gaps = vec![gap(
-            format!("{name} is a summary (strace -c), which has no paths or hosts."),
+            format!("{name} is a table of counts (strace -c), which has no paths or hosts."),
             &remedy,
             &[Axis::Egress, Axis::Filesystem],
         )];

@@ -21,7 +21,7 @@ impl Source {
 pub enum SourceKind {
     #[strum(to_string = "strace")]
     Trace,
-    #[strum(to_string = "strace summary")]
+    #[strum(to_string = "table of counts")]
     Summary,
     #[strum(to_string = "audit log")]
     Audit,

@@ -140,7 +140,7 @@ impl Bundle {
     ) -> Result<()> {
         group.names.iter().zip(own_limits).for_each(|(name, own)| self.add_own_limits(name, own));
         self.shared.insert(name.into(), "the settings of each workload".into());
-        self.add("", name, Rendered { limits: Vec::new(), ..rendered })
+        self.add("", name, rendered)
     }
 
     pub fn add(&mut self, folder: &str, name: &str, rendered: Rendered) -> Result<()> {

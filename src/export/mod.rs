@@ -17,6 +17,7 @@ pub mod yaml_writer;
 pub use self::format::Format;
 pub use self::marks::is_an_export;
 pub use self::report::html::render_project as html_of_project;
+pub use self::report::markdown::render_project as markdown_of_project;
 pub use self::report::markup;
 pub use self::report::posture_diff::sides_for_diff;
 pub use self::report::receipt::enforcement as enforcement_json;

@@ -1,7 +1,7 @@
 //! Whether what is deployed is the approved image, in a sandbox no looser than the approved one.
 
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use tempfile::TempDir;
@@ -11,8 +11,8 @@ use super::copies::{Deployed, replicas};
 use super::settings::{self, Export};
 use super::{Failure, GateRule, Outcome, image, pods};
 use crate::baseline::Baseline;
-use crate::derive::ItemId;
 use crate::derive::phrases::{list, sentence, short_list};
+use crate::derive::{ItemId, NoteId};
 use crate::export::{Format, Subject};
 use crate::input::{BaselineSource, Error, NamedFile, Result};
 use crate::platform;
@@ -35,8 +35,8 @@ pub fn check(
     });
     let mut outcome = Outcome::default();
     if copies.is_empty() {
-        let finding = "It is removed once it has run, and what is deployed does not hold it, so it is not judged.";
-        outcome.findings.push(finding.into());
+        let text = "It is removed once it has run, and what is deployed does not hold it, so it is not judged.";
+        outcome.note(NoteId::NotDeployed, [text.into()]);
     }
     let mut exports = HashMap::new();
     // Each failure once, with the pods that have it unless their definition does.
@@ -50,7 +50,7 @@ pub fn check(
         let judge =
             Judge { workspace, profile: &profile, export, files: &deployed.files, is_image_shown };
         let own = judge.compare(&instance, &mut found);
-        outcome.findings.extend(own.findings);
+        outcome.notes.merge(None, own.notes);
         for failure in own.failures {
             let first = (failure, instance.is_pod.then(Vec::new));
             let (_, pods) = failures.entry(first.0.message.clone()).or_insert(first);
@@ -65,11 +65,8 @@ pub fn check(
         outcome.failures.push(failure);
     }
     let shortfalls = profile.enforcement().shortfalls.into_iter();
-    outcome
-        .findings
-        .extend(shortfalls.map(|one| format!("As reviewed, and so no failure: {}", one.what)));
-    let mut told = HashSet::new();
-    outcome.findings.retain(|finding| told.insert(finding.clone()));
+    let accepted = shortfalls.map(|one| format!("As reviewed, and so no failure: {}", one.what));
+    outcome.note(NoteId::NotEnforced, accepted);
     Ok(outcome)
 }
 
@@ -95,14 +92,15 @@ impl Judge<'_> {
         let mut clauses = Vec::new();
         if let Some(approved) = export.replicas.first() {
             instance.renaming.apply(found, approved);
-            outcome.findings.extend(pods::stand_in(found, approved));
+            outcome.note(NoteId::OtherSeccompProfile, pods::stand_in(found, approved));
             let other = pods::other_filter(found, approved);
             clauses.extend(other.map(|clause| (Some(ItemId::Allowlist), clause)));
             let shared = pods::shared_claim(instance, found, approved, &proposal.baseline);
             clauses.extend(shared.map(|clause| (None, clause)));
         }
         let found = &*found;
-        outcome.findings.extend(
+        outcome.note(
+            NoteId::DeployedRenamed,
             instance
                 .found_as
                 .iter()
@@ -116,13 +114,13 @@ impl Judge<'_> {
             let failure = fail(GateRule::DeployedLooser, format!("the deployment {clause}"));
             outcome.failures.push(Failure { item: item.map(|id| id.to_string()), ..failure });
         }
-        let (changes, findings) = settings::compare(proposal, export, found);
+        let (changes, unreviewed) = settings::compare(proposal, export, found);
         outcome.failures.extend(changes.into_iter().map(|message| {
             fail(GateRule::DeployedLooser, message).then(
             "deploy what was approved, or make the change in the baseline's files and review it",
         )
         }));
-        outcome.findings.extend(findings);
+        outcome.note(NoteId::UnreviewedSettings, unreviewed);
         let trusted = std::env::var(GUARD_IMAGE_VARIABLE).unwrap_or_default();
         for image in found.deployment.container().guard.iter().flat_map(|guard| &guard.ready_images)
         {
@@ -150,9 +148,10 @@ impl Judge<'_> {
                     ));
                 }
                 Some(_) if is_image_shown => {}
-                Some(image) => outcome.findings.push(format!(
-                    "No digest shows that the deployed {image} is the reviewed image."
-                )),
+                Some(_) => {
+                    let text = "No digest shows that the deployed image is the reviewed one.";
+                    outcome.note(NoteId::ImageUnproven, [text.into()]);
+                }
                 None => {}
             },
         }
@@ -165,7 +164,7 @@ impl Judge<'_> {
                 sentence(&unknown.remedy)
             )
         });
-        outcome.findings.extend(hints.collect::<Vec<_>>());
+        outcome.note(NoteId::DeployedUnknown, hints.collect::<Vec<_>>());
         outcome
     }
 }

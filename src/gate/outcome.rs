@@ -118,8 +118,6 @@ pub struct Outcome {
     pub failures: Vec<Failure>,
     /// What does not fail the gate and should be seen all the same.
     pub notes: Grouped<Note>,
-    /// What the comparison with a deployment says, each a sentence.
-    pub findings: Vec<String>,
 }
 
 impl Outcome {
@@ -130,7 +128,6 @@ impl Outcome {
     pub fn extend(&mut self, other: Self) {
         self.failures.extend(other.failures);
         self.notes.merge(None, other.notes);
-        self.note(NoteId::DeployedUnknown, other.findings);
     }
 
     pub fn note(&mut self, id: NoteId, texts: impl IntoIterator<Item = String>) {

@@ -121,12 +121,15 @@ impl Project {
         if format == Format::HTML {
             return Ok(Rendered::description(self.page(mode)));
         }
+        if format == Format::MARKDOWN {
+            return Ok(Rendered::description(self.with_named(mode, export::markdown_of_project)));
+        }
         let texts = each.map(|rendered| Ok(rendered?.text)).collect::<Result<Vec<_>>>()?;
         Ok(Rendered::description(if [Format::JSON, Format::RECEIPT].contains(&format) {
             let value = |text: &String| serde_json::from_str(text).unwrap_or(Value::Null);
             pretty_json(&texts.iter().map(value).collect())
         } else {
-            texts.join(if format == Format::YAML { "---\n" } else { "\n" })
+            texts.join("---\n")
         }))
     }
 
@@ -139,10 +142,15 @@ impl Project {
         let unread = (self.members.iter().filter(|member| member.workspace.is_err()))
             .map(|member| (member.name.clone(), "Its files cannot be read.".into()));
         let left_out: Vec<_> = exempt.chain(uncovered).chain(unread).collect();
+        self.with_named(mode, |all| export::html_of_project(&self.name(), all, &left_out))
+    }
+
+    /// A pod's containers share one deployment name, so a report goes by the project's names.
+    fn with_named(&self, mode: Mode, report: impl FnOnce(&[Subject<'_>]) -> String) -> String {
         self.with_subjects(mode, None, |all| {
             let named = |(name, subject): (&str, _)| Subject { name: name.into(), ..subject };
             let subjects: Vec<_> = all.into_iter().map(named).collect();
-            export::html_of_project(&self.name(), &subjects, &left_out)
+            report(&subjects)
         })
     }
 }

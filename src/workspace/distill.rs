@@ -59,8 +59,9 @@ pub fn evidence_of(location: &Location) -> Result<Vec<NamedFile>> {
 pub fn check_output(output: &Path) -> Result<()> {
     let is_taken = output.metadata().is_ok_and(|found| !found.is_file() || found.len() > 0);
     if is_taken && !evidence::is_summary(&NamedFile::at(output)) {
-        let remedy = "name another file, such as NAME.evidence.yaml, or leave --output out to print the summary";
-        return Err(Error::new("this is there already, and is not a summary", remedy)
+        let remedy =
+            "name another file, such as NAME.evidence.yaml, or leave --output out to print it";
+        return Err(Error::new("this is there already, and is not an evidence file", remedy)
             .in_file(output.display()));
     }
     Ok(())

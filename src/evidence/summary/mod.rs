@@ -153,13 +153,13 @@ impl Summary {
         // Counts and line numbers change with every recording, so they stand apart from the facts.
         sections.insert(codec::CITATIONS.into(), writer.into_citations());
         let content = format!("{HEADING}\n{}", layout::yaml(&sections));
-        let text = Text::from_reader("the summary", content.as_bytes())?;
+        let text = Text::from_reader("the evidence file", content.as_bytes())?;
         Ok(format!("{content}{}: \"{}\"\n", layout::CHECKSUM, layout::checksum(&parse(&text)?)))
     }
 
     pub fn read(text: &Text) -> Result<Self> {
         let damaged = |error: Error| Error {
-            problem: format!("the evidence summary is damaged: {}", error.problem),
+            problem: format!("the evidence file is damaged: {}", error.problem),
             remedy: DISTILL_AGAIN.into(),
             ..error
         };
@@ -171,7 +171,7 @@ impl Summary {
             Some(FORMAT) => {}
             Some(number) if number > FORMAT => {
                 return Err(newer(format!(
-                    "the evidence summary has the newer format {number}; this release reads format {FORMAT}"
+                    "the evidence file has the newer format {number}; this release reads format {FORMAT}"
                 )));
             }
             _ => return Err(damaged(format.expected("its format"))),
@@ -187,7 +187,7 @@ impl Summary {
         // The checksum matched, so loading can only fail on a name that a later release added.
         Self::load(&root).map_err(|error| Error {
             line: error.line,
-            ..newer(format!("the evidence summary is from a newer release: {}", error.problem))
+            ..newer(format!("the evidence file is from a newer release: {}", error.problem))
         })
     }
 

@@ -13,7 +13,7 @@ fn a_full_table_says_so() {
         (|n| format!("listen(3<TCP:[0.0.0.0:{n}]>, 5) = 0"), 200, "more ports", 4),
         (|n| format!("socket({n}, SOCK_STREAM, 0) = 3"), 200, "kinds of socket", 3),
         (|n| format!("personality({n}) = 0"), 200, "or personality", 3),
-        (|n| format!("mkdir(\"/{n}/d\", 0777) = -1 EROFS (x)"), 200, "other findings", 4),
+        (|n| format!("mkdir(\"/{n}/d\", 0777) = -1 EROFS (x)"), 200, "other notes", 4),
         (|n| format!("msgget({n}, IPC_CREAT|0600) = {n}"), 4096, "IPC objects", 4),
     ];
     for (call, most, words, settled) in cases {

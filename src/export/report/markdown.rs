@@ -1,7 +1,7 @@
 //! The report for people, as Markdown. It leaves to the page what is long and routine.
 
 use super::highlights::Highlight;
-use super::markup::{bullets, escape, prose, table, table_of_markup};
+use super::markup::{bullets, escape, list_of, prose, table, table_of_markup};
 use super::model::{
     AUDIT_WARNING, AxisReport, Grants, ItemRow, Report, Signature, UNWRITTEN_FOLDERS,
 };
@@ -9,8 +9,22 @@ use crate::derive::phrases::sentence;
 use crate::export::Subject;
 
 pub fn render(subject: &Subject<'_>) -> String {
-    let report = Report::of(subject);
-    let mut blocks = vec![format!("# Hardening profile: {}", escape(&subject.name))];
+    of_workload(&subject.name, &Report::of(subject))
+}
+
+/// The notes that several workloads share, and then each workload's report.
+pub fn render_project(subjects: &[Subject<'_>]) -> String {
+    let (reports, shared_notes) = Report::of_each(subjects);
+    let shared = shared_notes.into_iter().map(|shared| {
+        let names = shared.every_name.map(|names| escape(&names) + "\n\n").unwrap_or_default();
+        format!("# {}\n\n{names}{}\n", escape(&shared.heading), list_of(shared.notes))
+    });
+    let each = subjects.iter().zip(&reports).map(|(one, report)| of_workload(&one.name, report));
+    Vec::from_iter(shared.chain(each)).join("\n")
+}
+
+fn of_workload(name: &str, report: &Report<'_>) -> String {
+    let mut blocks = vec![format!("# Hardening profile: {}", escape(name))];
     let warnings = report.warning.into_iter().chain(report.is_audit.then_some(AUDIT_WARNING));
     blocks.extend(warnings.map(|warning| format!("> **{warning}**")));
     blocks.push(table(
@@ -22,11 +36,11 @@ pub fn render(subject: &Subject<'_>) -> String {
         blocks.extend(highlights("Exceptions", &report.highlights.exceptions));
         blocks.extend(overview(grants));
         blocks.extend(grants.axes.iter().flat_map(axis_section));
-        blocks.extend(behavior(&report));
-        blocks.extend(coverage(&report));
+        blocks.extend(behavior(report));
+        blocks.extend(coverage(report));
     }
     blocks.extend(report.remarks().filter_map(|(heading, all)| bullets(heading, all.into_iter())));
-    blocks.extend(record(&report));
+    blocks.extend(record(report));
     blocks.join("\n\n") + "\n"
 }
 

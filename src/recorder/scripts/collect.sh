@@ -19,7 +19,7 @@ export LC_ALL=C
 umask 077
 own_uid=$(id -u)
 heading='sandbox-harden collected'
-ignore_all='# What collect read in production. Commit the summaries that distill makes of it.
+ignore_all='# What collect read in production. Commit the evidence files that distill makes of it.
 *'
 
 # The second in which this host started.

@@ -180,7 +180,10 @@ fn a_summary_replaces_no_other_file() {
     request(&scratch, "t", "");
     for taken in ["t", "app.yaml"] {
         let before = scratch.read(taken);
-        scratch.run(&["distill", "app.yaml", "--output", taken]).exits(2).says("is not a summary");
+        scratch
+            .run(&["distill", "app.yaml", "--output", taken])
+            .exits(2)
+            .says("is not an evidence file");
         assert_eq!(scratch.read(taken), before);
     }
 }

@@ -84,6 +84,7 @@ fn an_export_tells_a_limit_of_all_workloads_once_on_any_target() {
         let run = scratch.run(&["export", "security", "--draft", "--output", "out"]).exits(0);
         let shared = only_line(&run.stderr, "A health check and `docker exec`");
         assert!(shared.starts_with(&format!("note: {ALL}: ")), "{shared}");
+        assert!(shared.ends_with(" [export-limit]"), "{shared}");
         assert!(!run.stderr.contains("note: s1"), "{run:?}");
     }
 }
@@ -113,4 +114,24 @@ fn the_gate_gives_each_id_in_each_format_and_keeps_the_findings_of_each_workload
     let first = &run["invocations"][0]["toolExecutionNotifications"][0];
     assert_eq!(first["descriptor"]["id"], "old-evidence");
     assert!(run["results"].as_array().unwrap().iter().all(|result| result["level"] == "error"));
+}
+
+#[test]
+fn distill_the_markdown_report_and_a_deployments_check_tell_each_thing_once() {
+    let scratch = like_services();
+    let distilled = distill(&scratch, DIGEST).says(&format!("{ALL}:\n  seen: start")).stderr;
+    only_line(&distilled, "not seen: second start");
+    approve(&scratch);
+
+    let report = scratch.run(&["export", "security", "--format", "markdown"]).exits(0).stdout;
+    let (shared, each) = report.split_once("# Hardening profile: s1").unwrap();
+    assert!(
+        shared.starts_with(&format!("# Notes for {ALL}\n")) && shared.contains(UNKNOWN_VOLUMES)
+    );
+    assert!(!each.contains("[unknown-volumes") && each.contains("[host-access"));
+
+    scratch.run(&["export", "security", "--output", "out"]).exits(0);
+    let deployed = ["check", "security", "--deployed", "compose.yaml", "out/compose.hardened.yaml"];
+    let notes = scratch.run(&deployed).exits(0).stderr;
+    assert!(only_line(&notes, "[image-unproven]").starts_with(&format!("note: {ALL}: ")));
 }

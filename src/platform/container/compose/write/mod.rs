@@ -74,7 +74,7 @@ pub fn render_all(subjects: &[Subject<'_>]) -> Result<(Rendered, Vec<Vec<String>
     let first = subjects
         .first()
         .ok_or_else(|| Error::new("there is no service to export", "add a request"))?;
-    let (mut parts, mut files, mut sentences) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut parts, mut files, mut own_limits) = (Vec::new(), Vec::new(), Vec::new());
     for subject in subjects {
         let (mut limits, profile) = (Limits::on(Enforcer::COMPOSE, subject), subject.profile);
         let seccomp_file = format!("{}.{}", file_stem(&subject.name), Format::SECCOMP.file_name);
@@ -91,14 +91,12 @@ pub fn render_all(subjects: &[Subject<'_>]) -> Result<(Rendered, Vec<Vec<String>
         part.heading =
             "\n".to_string() + &lines.map(|line| comment(&line, "  ")).collect::<String>();
         parts.push(part);
-        sentences.push((&subject.name, limits.sentences()));
+        own_limits.push(limits.sentences());
     }
     files.extend(companions(first, &parts));
     let header = comment("Hardening for this stack, from sandbox-harden.", "")
         + &to_apply(&apply::commands(subjects));
-    let rendered =
-        Rendered::new(format!("{header}\n{}", document(parts)), shared_ones_once(&sentences));
-    let own_limits = sentences.into_iter().map(|(_, own)| own).collect();
+    let rendered = Rendered::new(format!("{header}\n{}", document(parts)), Vec::new());
     Ok((Rendered { companions: files, ..rendered }, own_limits))
 }
 
@@ -107,16 +105,6 @@ fn file_stem(service: &str) -> String {
     let is_plain =
         service.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
     if is_plain { service.into() } else { slug(service) }
-}
-
-fn shared_ones_once(sentences: &[(&String, Vec<String>)]) -> Vec<String> {
-    let of_first = sentences.first().into_iter().flat_map(|(_, own)| own);
-    let shared: Vec<_> =
-        of_first.filter(|text| sentences.iter().all(|(_, own)| own.contains(text))).collect();
-    let own = sentences.iter().flat_map(|(name, own)| {
-        own.iter().filter(|text| !shared.contains(text)).map(move |text| format!("{name}: {text}"))
-    });
-    own.chain(shared.iter().map(|text| text.to_string())).collect()
 }
 
 fn document(parts: Vec<Override>) -> String {
