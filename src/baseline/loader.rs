@@ -1,10 +1,10 @@
 //! What the readers of one baseline share: the files read so far, and the choice of a workload.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
@@ -24,10 +24,10 @@ pub struct Loader {
     pub arch: Arch,
     /// The workload asked for.
     pub name: Option<String>,
-    pub inputs: Vec<(String, String)>,
+    pub inputs: Inputs,
     /// The files that those of the request refer to.
     pub referred: Vec<PathBuf>,
-    pub profiles: Vec<SeccompFile>,
+    pub profiles: Vec<Rc<SeccompFile>>,
     pub trees: Trees,
     /// The folder whose files are being read.
     pub folder: Option<String>,
@@ -69,7 +69,7 @@ impl Loader {
                 "look for files that refer to each other in a circle",
             ));
         }
-        let input = (text.name.clone(), sha256(&text.content));
+        let input = input(&text);
         if !self.inputs.contains(&input) {
             self.inputs.push(input);
         }
@@ -81,7 +81,6 @@ impl Loader {
 }
 
 /// A seccomp file, or the `spec` of a Security Profiles Operator object.
-#[derive(Clone)]
 pub struct SeccompFile {
     /// Without folder or `.json`.
     pub name: String,
@@ -158,17 +157,22 @@ pub struct Roster {
     /// For each of them, its `container_name`.
     pub container_names: Vec<Option<String>>,
     /// Both kinds of name in lower case, for every baseline of the stack to share.
-    pub names: std::sync::Arc<std::collections::BTreeSet<String>>,
-    /// Those that may take another's network or volumes, or link to it.
-    pub dependents: Vec<Rc<str>>,
+    pub names: Arc<BTreeSet<String>>,
+    /// By a service's or a container's name: the positions of the services that may take its network or
+    /// volumes, or link to it.
+    pub dependents: HashMap<String, Vec<usize>>,
     /// The guards that join each service's network.
-    pub guards: std::collections::HashMap<String, Vec<Rc<str>>>,
+    pub guards: HashMap<String, Vec<Rc<str>>>,
     /// Each copy, with the service that it is a replica of.
     pub copies: Vec<(Rc<str>, String)>,
 }
 
-/// The names and hashes of files.
-type Inputs = Vec<(String, String)>;
+/// The names and hashes of files. Each workload in a folder of manifests has them all, so they are shared.
+pub type Inputs = Vec<Arc<(String, String)>>;
+
+pub fn input(text: &Text) -> Arc<(String, String)> {
+    Arc::new((text.name.clone(), sha256(&text.content)))
+}
 
 /// A clone shares what the original remembers.
 #[derive(Clone, Default)]
@@ -178,6 +182,11 @@ pub struct Trees {
 }
 
 impl Trees {
+    /// For files that are read only once. A roster is as long as its stack, so theirs must not be kept.
+    pub fn without_rosters(&self) -> Self {
+        Self { documents: self.documents.clone(), rosters: Rc::default() }
+    }
+
     pub fn documents(&self, text: Text) -> Result<Vec<Node>> {
         self.documents.borrow_mut().entry(text).or_insert_with_key(documents).clone()
     }

@@ -1,5 +1,7 @@
 //! Which seccomp profile a workload runs under: the one it names, or one given beside it.
 
+use std::rc::Rc;
+
 use super::loader::{Candidate, Loader, SeccompFile, file_name};
 use super::seccomp::{self, Dialect};
 use super::summary::listed;
@@ -101,7 +103,11 @@ impl Loader {
         self.load_profile(profile, dialect, baseline)
     }
 
-    fn given_for(&self, wanted: &Wanted, baseline: &mut Baseline) -> Result<Option<SeccompFile>> {
+    fn given_for(
+        &self,
+        wanted: &Wanted,
+        baseline: &mut Baseline,
+    ) -> Result<Option<Rc<SeccompFile>>> {
         if let Wanted::Named { name, .. } = wanted {
             let name = profile_name(name);
             if let Some(named) = self.profiles.iter().rfind(|profile| profile.name == name) {

@@ -122,7 +122,7 @@ fn to_json(baseline: &Baseline, arch: Arch) -> Value {
         "origins": origins.collect::<Value>(),
         "exposures": exposures.collect::<Value>(),
         "unknowns": unknowns.collect::<Value>(),
-        "inputs": baseline.inputs.iter().map(|(name, _)| name.as_str()).collect::<Value>(),
+        "inputs": baseline.inputs.iter().map(|input| input.0.as_str()).collect::<Value>(),
     })
 }
 

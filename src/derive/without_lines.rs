@@ -9,7 +9,7 @@ impl Proposal {
     pub fn without_lines(&self) -> Self {
         let mut bare = self.clone();
         let baseline = &mut bare.baseline;
-        let mut files: BTreeSet<_> = baseline.inputs.iter().map(|(name, _)| name.clone()).collect();
+        let mut origins = BTreeSet::new();
         let conflicts = bare.items.iter_mut().filter_map(|item| match &mut item.conflict {
             Some(Conflict::Baseline(origin)) => Some(origin),
             _ => None,
@@ -17,7 +17,7 @@ impl Proposal {
         let exposures = baseline.exposures.iter_mut().map(|exposure| &mut exposure.origin);
         for origin in conflicts.chain(exposures).chain(baseline.origins.values_mut()) {
             if let Origin::Line { file, .. } = origin {
-                files.insert(file.clone());
+                origins.insert(file.clone());
                 *origin = Origin::File(std::mem::take(file));
             }
         }
@@ -32,19 +32,18 @@ impl Proposal {
             .chain(bare.notes.iter_mut().map(|note| &mut note.text))
             .chain(&mut bare.conflicts)
             .chain(of_items);
-        let cited = Vec::from_iter(files.iter().map(|file| format!("{file}:")));
-        sentences.for_each(|sentence| cited.iter().for_each(|file| drop_lines(sentence, file)));
+        let files = self.baseline.inputs.iter().map(|input| &input.0).chain(&origins);
+        let ends_in_a_file = |text: &str| files.clone().any(|file| text.ends_with(file));
+        sentences.for_each(|sentence| drop_lines(sentence, ends_in_a_file));
         bare
     }
 }
 
-/// `file` ends in a colon.
-fn drop_lines(sentence: &mut String, file: &str) {
-    let ends = Vec::from_iter(sentence.rmatch_indices(file).map(|(start, _)| start + file.len()));
-    for end in ends {
-        let digits = sentence[end..].bytes().take_while(u8::is_ascii_digit).count();
-        if digits > 0 {
-            sentence.replace_range(end - 1..end + digits, "");
+fn drop_lines(sentence: &mut String, ends_in_a_file: impl Fn(&str) -> bool) {
+    for colon in Vec::from_iter(sentence.rmatch_indices(':').map(|(at, _)| at)) {
+        let digits = sentence[colon + 1..].bytes().take_while(u8::is_ascii_digit).count();
+        if digits > 0 && ends_in_a_file(&sentence[..colon]) {
+            sentence.replace_range(colon..=colon + digits, "");
         }
     }
 }

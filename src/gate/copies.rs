@@ -11,7 +11,7 @@ use crate::workspace::Workspace;
 /// Any files that a baseline accepts, read once for all of a project's workloads.
 pub struct Deployed {
     pub(super) files: Vec<NamedFile>,
-    cache: Cache,
+    pub(super) cache: Cache,
     /// The names that a request or an exemption answers for.
     covered: HashSet<String>,
     /// The names of the copies that were found under others.

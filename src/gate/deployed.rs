@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::fs;
 
 use indexmap::IndexMap;
 use tempfile::TempDir;
@@ -18,7 +19,7 @@ use crate::input::{BaselineSource, Error, NamedFile, Result};
 use crate::platform;
 use crate::platform::{Cache, GUARD_IMAGE_VARIABLE, Instance};
 use crate::review::Profile;
-use crate::workspace::{Workspace, write_all};
+use crate::workspace::Workspace;
 
 pub fn check(
     workspace: &Workspace,
@@ -45,7 +46,9 @@ pub fn check(
         let formats = platform::formats_behind(&found, proposal);
         let export = match exports.entry(formats.first().map(|main| main.name)) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(read_back(workspace, neighbours, formats)?),
+            Entry::Vacant(new) => {
+                new.insert(read_back(workspace, neighbours, formats, &mut deployed.cache)?)
+            }
         };
         let judge =
             Judge { workspace, profile: &profile, export, files: &deployed.files, is_image_shown };
@@ -174,29 +177,33 @@ fn read_back(
     workspace: &Workspace,
     neighbours: &[Profile<'_>],
     formats: &[Format],
+    cache: &mut Cache,
 ) -> Result<Export> {
     let folder =
         TempDir::new().map_err(|error| Error::writing(std::env::temp_dir().display(), &error))?;
     let (profile, proposal) = (workspace.profile(), workspace.proposal());
     let subject = Subject { neighbours, ..workspace.subject(&profile, Some(folder.path())) };
     let is_laid_over = formats.first().is_some_and(|main| (main.patches)(&proposal.baseline));
-    let (mut files, name) = match &workspace.request().baseline {
+    let (shared, name) = match &workspace.request().baseline {
         Some(BaselineSource::Files { files, name }) if is_laid_over => {
-            (files.clone(), name.clone().or(proposal.baseline.name.clone()))
+            (files.as_slice(), name.clone().or(proposal.baseline.name.clone()))
         }
-        _ => (Vec::new(), None),
+        _ => (&[][..], None),
     };
+    let mut own = Vec::new();
     for format in formats {
         let Ok(rendered) = format.render(&subject) else { continue };
         let path = folder.path().join(format.file_name);
-        write_all(&rendered.into_files(&path))?;
-        files.push(NamedFile::at(&path));
+        for (path, text) in rendered.into_files(&path) {
+            let write = || {
+                fs::create_dir_all(path.parent().unwrap_or(&path))?;
+                text.map_or(Ok(()), |text| fs::write(&path, text))
+            };
+            write().map_err(|error| Error::writing(path.display(), &error))?;
+        }
+        own.push(NamedFile::at(&path));
     }
-    let mut cache = Cache::default();
-    let mut load = |name| {
-        let source = BaselineSource::Files { files: files.clone(), name };
-        platform::load_with(&mut cache, &source, proposal.arch).ok()
-    };
+    let mut load = |name| platform::load_over(cache, (shared, &own), name, proposal.arch).ok();
     let first = load(name);
     let others: Vec<_> =
         first.iter().flat_map(replicas).filter_map(|name| load(Some(name))).collect();

@@ -57,7 +57,10 @@ impl Request {
         }
         match flags.baseline.as_slice() {
             [] => {}
-            [one] => self.baseline = BaselineSource::of_text(one, here, None),
+            // Only files have workloads to pick from, so then a bare word is a folder's name.
+            [one] if flags.baseline_name.is_none() || !Path::new(one).is_dir() => {
+                self.baseline = BaselineSource::of_text(one, here, None)
+            }
             files => {
                 let files = files.iter().map(|name| NamedFile::new(here, name)).collect();
                 self.baseline = Some(BaselineSource::Files { files, name: None });

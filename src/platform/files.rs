@@ -1,6 +1,7 @@
 //! Tells each file's kind from its content, and hands the files to the reader of their platform.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use super::{Instance, Listed, PLATFORMS, Role, Shared, Source};
 use crate::baseline::loader::{Loader, SeccompFile};
@@ -45,6 +46,17 @@ impl Files {
     pub fn with(sources: Vec<Box<dyn Source>>) -> Self {
         let (shared, descriptions, packets, blank) = Default::default();
         Self { sources, shared, descriptions, packets, blank }
+    }
+
+    /// A copy that more files can be added to, for reading the workload `name` alone.
+    pub fn fork(&self, name: Option<&str>) -> Self {
+        Self {
+            sources: self.sources.iter().map(|source| source.fork(name)).collect(),
+            shared: self.shared.clone(),
+            descriptions: self.descriptions.clone(),
+            packets: self.packets.clone(),
+            blank: self.blank.clone(),
+        }
     }
 
     pub fn add(&mut self, file: &NamedFile, text: Text, loader: &mut Loader) -> Result<()> {
@@ -120,12 +132,12 @@ impl Files {
         } else if has_any(&["defaultAction", "syscalls"])
             || (root.is_map() && root.entries()?.is_empty())
         {
-            loader.profiles.push(SeccompFile {
+            loader.profiles.push(Rc::new(SeccompFile {
                 name: profile_name(&file.name),
                 body: root,
                 is_operators: false,
                 stands_alone: true,
-            });
+            }));
         } else if root.has("RepoTags") {
             return Err(root.error(
                 "this describes an image, which has no sandbox",

@@ -19,14 +19,7 @@ pub fn load(source: &BaselineSource, arch: Arch) -> Result<Baseline> {
 
 /// As `load`, for many baselines in the same files.
 pub fn load_with(cache: &mut Cache, source: &BaselineSource, arch: Arch) -> Result<Baseline> {
-    // Seccomp rules can differ by architecture, so load the baseline for both and keep the stricter rules.
-    if arch == Arch::Both {
-        let mut baseline = load_with(cache, source, Arch::X86_64)?;
-        let on_arm = load_with(cache, source, Arch::Aarch64)?;
-        baseline.posture.seccomp.narrow_to(&on_arm.posture.seccomp, Arch::Aarch64);
-        return Ok(baseline);
-    }
-    match source {
+    for_arch(arch, |arch| match source {
         BaselineSource::Prose { text, place, folder } => {
             let (file, line) = place.clone().unwrap_or(("--baseline".into(), 1));
             from_text(Text { name: file, content: text.clone() }, line, folder, arch)
@@ -38,7 +31,31 @@ pub fn load_with(cache: &mut Cache, source: &BaselineSource, arch: Arch) -> Resu
             let baseline = finish(&sorted, loader).map_err(|error| error.in_file(first))?;
             Ok(Baseline { files: files.clone(), ..baseline })
         }
+    })
+}
+
+/// The workload `name` in `shared` with `own` after them. Only `shared` are read once for all who ask.
+pub fn load_over(
+    cache: &mut Cache,
+    (shared, own): (&[NamedFile], &[NamedFile]),
+    name: Option<String>,
+    arch: Arch,
+) -> Result<Baseline> {
+    for_arch(arch, |arch| {
+        let mut loader = Loader::new(arch, name.clone(), cache.trees.without_rosters());
+        let files = cache.files_under(shared, own, &mut loader)?;
+        finish(&files, loader)
+    })
+}
+
+/// Seccomp rules can differ by architecture, so for both it keeps the stricter rules.
+fn for_arch(arch: Arch, mut load: impl FnMut(Arch) -> Result<Baseline>) -> Result<Baseline> {
+    if arch != Arch::Both {
+        return load(arch);
     }
+    let mut baseline = load(Arch::X86_64)?;
+    baseline.posture.seccomp.narrow_to(&load(Arch::Aarch64)?.posture.seccomp, Arch::Aarch64);
+    Ok(baseline)
 }
 
 /// Whether a baseline given as text is a command. "docker run" may also open a description.
@@ -52,7 +69,10 @@ fn from_text(text: Text, line: u64, folder: &Path, arch: Arch) -> Result<Baselin
     let origin = Origin::Line { file: text.name.clone(), line };
     if !is_command_line(&text.content) {
         let described = prose::read(&text.content, origin.clone(), arch);
-        return described.map_err(|error| origin.error(error.problem, error.remedy));
+        let as_a_folder = (folder.join(&text.content).is_dir())
+            .then(|| format!("for the folder of that name, write ./{}", text.content));
+        return described
+            .map_err(|error| origin.error(error.problem, as_a_folder.unwrap_or(error.remedy)));
     }
     let file = NamedFile { name: String::new(), path: folder.join("command") };
     let files = Files::with(vec![Box::new(Containers::of_command(file, text, line))]);

@@ -29,7 +29,7 @@ use crate::recorder::Runner;
 
 pub use self::bundle::{Layout, bundle};
 pub use self::container::IMAGE_VARIABLE as GUARD_IMAGE_VARIABLE;
-pub use self::loading::{is_command_line, load, load_with};
+pub use self::loading::{is_command_line, load, load_over, load_with};
 pub use self::source::Instance;
 use self::source::{Listed, Role, Shared, Source};
 pub use self::workloads::{Cache, FoundWorkload, workloads};

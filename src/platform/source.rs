@@ -15,6 +15,9 @@ pub trait Source {
     /// What a message calls its files.
     fn name(&self) -> &'static str;
 
+    /// A copy to lay more files over. It may leave out what has no bearing on the workload `name`.
+    fn fork(&self, name: Option<&str>) -> Box<dyn Source>;
+
     /// Keeps the file if it is its own. `is_document` says that the file looks like YAML or JSON.
     fn take_text(&mut self, _file: &NamedFile, _text: &Text, _is_document: bool) -> bool {
         false
@@ -82,7 +85,7 @@ impl Role {
 }
 
 /// What files of no platform say, for any source to use.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Shared {
     pub networks: Networks,
     /// Files of `NAME=value` lines.

@@ -91,7 +91,7 @@ impl<'a> Replacer<'a> {
         self.inputs.refuse(path)?;
         let has_ending = |ending| path.to_string_lossy().ends_with(ending);
         if has_ending(".review.yaml") || has_ending(".evidence.yaml") {
-            return Err(kept(path, "this is the name of a review file or a summary"));
+            return Err(kept(path, "this is the name of a review file or an evidence file"));
         }
         let Some(old) = head(path)?.filter(|old| old != new) else { return Ok(()) };
         let is_marked = is_an_export(&old);
@@ -148,7 +148,8 @@ pub fn refuse_anothers_summary(request: Option<&Path>, output: &Path) -> Result<
     others.retain(|other| other.file_name() != request.file_name());
     if Inputs::new(others.iter().filter_map(|other| Location::of(other).summary_path())).has(output)
     {
-        let error = Error::new("this is another workload's summary", "name this workload's own");
+        let error =
+            Error::new("this is another workload's evidence file", "name this workload's own");
         return Err(error.in_file(output.display()));
     }
     Ok(())
@@ -165,7 +166,7 @@ fn kind_of_record(path: &Path, head: &str) -> Option<&'static str> {
     }
     let file = NamedFile::at(path);
     if is_summary(&file) {
-        return Some("a summary of evidence");
+        return Some("an evidence file");
     }
     let root = only_document(&Text::read(&file).ok()?.without_fences()).ok()?;
     let has_all = |keys: &[&str]| keys.iter().all(|key| root.has(key));

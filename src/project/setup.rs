@@ -12,6 +12,7 @@ use crate::input::{BaselineSource, Error, NamedFile, Request, Result, Text};
 use crate::platform;
 use crate::platform::{Cache, FoundWorkload};
 use crate::posture::WorkloadRef;
+use crate::workspace::distill::Turn;
 use crate::workspace::{Progress, is_named_like_a_request, write_all};
 
 #[derive(Debug, Default)]
@@ -43,6 +44,7 @@ pub fn set_up(
     for file in from {
         fs::metadata(&file.path).map_err(|error| Error::reading(&file.name, &error))?;
     }
+    let _turn = folder.is_dir().then(|| Turn::beside(&folder.join(FILE_NAME))).transpose()?;
     let old = folder.join(FILE_NAME).exists().then(|| ProjectFile::read(folder)).transpose()?;
     let (mut sources, exemptions) =
         old.clone().map(|file| (file.baseline, file.exemptions)).unwrap_or_default();
@@ -50,13 +52,9 @@ pub fn set_up(
     let (mut cache, mut unread) = (Cache::default(), Vec::new());
     let from: Vec<_> =
         from.iter().flat_map(|named| readable_part(named, &mut cache, &mut unread)).collect();
-    for file in &from {
-        let is_same =
-            |other: &NamedFile| same_file::is_same_file(&other.path, &file.path).unwrap_or(false);
-        if !sources.iter().any(is_same) {
-            sources.push(file.clone());
-        }
-    }
+    let real = |file: &NamedFile| file.path.canonicalize().unwrap_or_else(|_| file.path.clone());
+    let mut listed: HashSet<_> = sources.iter().map(real).collect();
+    sources.extend(from.into_iter().filter(|file| listed.insert(real(file))));
     let (listed, errors) = platform::workloads(&mut cache, &sources);
     unread.extend(cache.unread(&listed));
     if listed.is_empty() && old.is_none() {

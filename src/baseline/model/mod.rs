@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
+use super::loader::Inputs;
 use super::settings::Settings;
 use crate::catalog::{Capability, CapabilitySet, Syscall};
 use crate::input::NamedFile;
@@ -27,7 +28,7 @@ pub struct Baseline {
     /// What it was taken to mean, in one line of our own words; none when no baseline was given.
     pub understood: Option<String>,
     /// Each file read, by name, with the SHA-256 of its text.
-    pub inputs: Vec<(String, String)>,
+    pub inputs: Inputs,
     /// The files that the request names, in its order.
     pub files: Vec<NamedFile>,
     /// Those that they refer to, such as a seccomp profile or a drop-in.

@@ -153,8 +153,10 @@ impl Summary {
         // Counts and line numbers change with every recording, so they stand apart from the facts.
         sections.insert(codec::CITATIONS.into(), writer.into_citations());
         let content = format!("{HEADING}\n{}", layout::yaml(&sections));
-        let text = Text::from_reader("the evidence file", content.as_bytes())?;
-        Ok(format!("{content}{}: \"{}\"\n", layout::CHECKSUM, layout::checksum(&parse(&text)?)))
+        let read = |text: &str| Text::from_reader("the evidence file", text.as_bytes());
+        let checksum = layout::checksum(&parse(&read(&content)?)?);
+        // With its last line it must still be small enough to open.
+        Ok(read(&format!("{content}{}: \"{checksum}\"\n", layout::CHECKSUM))?.content)
     }
 
     pub fn read(text: &Text) -> Result<Self> {

@@ -1,9 +1,11 @@
 //! The receipt: what was approved, from which inputs and by whom.
 
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
 use super::packet;
+use crate::baseline::{Baseline, Deployment};
 use crate::derive::enforcement::Level;
 use crate::export::text::pretty_json;
 use crate::input::sha256;
@@ -15,15 +17,15 @@ const VOICE_PROFILE: &str = include_str!("texts/voice.txt");
 
 pub fn render(profile: &Profile<'_>) -> String {
     let (proposal, body) = (profile.proposal, profile.packet().hardening_profile);
-    let request = proposal
-        .statements
-        .iter()
-        .map(|(key, text)| json!({"kind": "request", "name": key, "sha256": sha256(text)}));
     // A file's own hash would change with a comment or another service, and could give a secret away.
     let meaning = sha256(json!(Facts::of_baseline(&proposal.baseline, proposal.arch)).to_string());
-    let files = proposal.baseline.inputs.iter();
-    let baseline =
-        files.map(|(name, _)| json!({"kind": "baseline", "name": name, "sha256": meaning}));
+    let is_a_command = matches!(proposal.baseline.deployment, Deployment::Container(_));
+    let request = proposal.statements.iter().map(|(key, text)| {
+        let hash = if *key == "baseline" && is_a_command { meaning.clone() } else { sha256(text) };
+        json!({"kind": "request", "name": key, "sha256": hash})
+    });
+    let baseline = baseline_names(&proposal.baseline)
+        .map(|name| json!({"kind": "baseline", "name": name, "sha256": meaning}));
     let evidence = proposal
         .sources
         .iter()
@@ -50,6 +52,20 @@ pub fn render(profile: &Profile<'_>) -> String {
         "target": proposal.target.to_string(),
         "enforcement": enforcement(profile),
     }))
+}
+
+/// A folder stands for its files, so that another workload's new manifest changes no receipt.
+fn baseline_names(baseline: &Baseline) -> impl Iterator<Item = &str> {
+    let named = |input: &str| {
+        let mut named = baseline.files.iter().map(|file| file.name.as_str());
+        named.find(|folder| {
+            input
+                .strip_prefix(folder.trim_end_matches('/'))
+                .is_some_and(|rest| rest.starts_with('/'))
+        })
+    };
+    let names = baseline.inputs.iter().map(|input| named(&input.0).unwrap_or(&input.0));
+    IndexSet::<_>::from_iter(names).into_iter()
 }
 
 fn sign_off(event: &Event, profile: &Profile<'_>) -> Value {

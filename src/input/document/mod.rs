@@ -156,7 +156,9 @@ impl Node {
 
     /// Refuses a key that is nearly one of `known`: to pass it over would misread the file.
     pub fn refuse_misspelt(&self, known: &[&str]) -> Result<()> {
-        let letters = |key: &str| key.to_lowercase().replace(['_', '-', ' '], "");
+        const BETWEEN_WORDS: [char; 3] = ['_', '-', ' '];
+        let letters = |key: &str| key.to_lowercase().replace(BETWEEN_WORDS, "");
+        let letters_in = |key: &str| key.len() - key.matches(BETWEEN_WORDS).count();
         for entry in self
             .entries()?
             .iter()
@@ -164,7 +166,9 @@ impl Node {
         {
             let written = letters(&entry.key);
             let is_meant = |key: &&&str| {
-                strsim::osa_distance(&written, &letters(key)) <= usize::from(key.len() > 6)
+                let is_as_long = written.chars().count().abs_diff(letters_in(key)) <= 1;
+                is_as_long
+                    && strsim::osa_distance(&written, &letters(key)) <= usize::from(key.len() > 6)
             };
             if let Some(meant) = known.iter().find(is_meant) {
                 return Err(entry.error(

@@ -6,10 +6,10 @@ use std::rc::Rc;
 
 use super::{FoundWorkload, folder};
 use crate::baseline::Baseline;
-use crate::baseline::loader::{Loader, SeccompFile, Trees};
+use crate::baseline::loader::{Inputs, Loader, SeccompFile, Trees, input};
 use crate::catalog::Arch;
 use crate::input::document::Node;
-use crate::input::{Error, NamedFile, Result, Text, sha256};
+use crate::input::{Error, NamedFile, Result, Text};
 use crate::platform::files::{Files, Kind};
 use crate::platform::kubernetes::unrendered;
 use crate::platform::{Instance, Listed, Role};
@@ -23,8 +23,8 @@ pub struct Cache {
 #[derive(Clone)]
 struct Read {
     files: Rc<Files>,
-    inputs: Vec<(String, String)>,
-    profiles: Vec<SeccompFile>,
+    inputs: Inputs,
+    profiles: Vec<Rc<SeccompFile>>,
 }
 
 /// For sorting and listing, which resolve no seccomp profile.
@@ -40,6 +40,17 @@ impl Cache {
             self.sorted.entry(key).or_insert_with(|| read(named, &self.trees)).clone()?;
         (loader.inputs, loader.profiles) = (inputs, profiles);
         Ok(files)
+    }
+
+    /// As `files` with `more` after them. Those are a workload's own, so only `named` are kept for the next.
+    pub fn files_under(
+        &mut self,
+        named: &[NamedFile],
+        more: &[NamedFile],
+        loader: &mut Loader,
+    ) -> Result<Files> {
+        let mut files = self.files(named, loader)?.fork(loader.name.as_deref());
+        add_each(more, &mut files, loader).map(|()| files)
     }
 
     /// Each copy of a workload among the files.
@@ -74,43 +85,44 @@ impl Cache {
 }
 
 fn read(named: &[NamedFile], trees: &Trees) -> Result<Read> {
-    let (mut files, mut loader, mut inputs) = (Files::default(), any_loader(trees), Vec::new());
+    let (mut files, mut loader) = (Files::default(), any_loader(trees));
+    add_each(named, &mut files, &mut loader)?;
+    Ok(Read { files: files.into(), inputs: loader.inputs, profiles: loader.profiles })
+}
+
+fn add_each(named: &[NamedFile], files: &mut Files, loader: &mut Loader) -> Result<()> {
     for file in named {
         loader.folder = file.path.is_dir().then(|| file.name.clone());
         if loader.folder.is_some() {
-            add_manifests(file, &mut files, &mut inputs, &mut loader)?;
+            add_manifests(file, files, loader)?;
             continue;
         }
         // Use a fresh `Loader`: the limit on files guards against endless references, and
         // need not count these.
-        let mut own = any_loader(trees);
-        unrendered::by_name(file, trees).map_or(Ok(()), Err)?;
+        let mut own = any_loader(&loader.trees);
+        unrendered::by_name(file, &loader.trees).map_or(Ok(()), Err)?;
         let text = own.text(file)?;
-        unrendered::by_content(file, &text, trees).map_or(Ok(()), Err)?;
-        inputs.extend(own.inputs.pop().filter(|input| !inputs.contains(input)));
-        files.add(file, text, &mut loader)?;
+        unrendered::by_content(file, &text, &loader.trees).map_or(Ok(()), Err)?;
+        let new = own.inputs.pop().filter(|input| !loader.inputs.contains(input));
+        loader.inputs.extend(new);
+        files.add(file, text, loader)?;
     }
-    Ok(Read { files: files.into(), inputs, profiles: loader.profiles })
+    Ok(())
 }
 
 /// A folder stands for the Kubernetes manifests under it.
-fn add_manifests(
-    named: &NamedFile,
-    files: &mut Files,
-    inputs: &mut Vec<(String, String)>,
-    loader: &mut Loader,
-) -> Result<()> {
-    let earlier = inputs.len();
+fn add_manifests(named: &NamedFile, files: &mut Files, loader: &mut Loader) -> Result<()> {
+    let earlier = loader.inputs.len();
     let contents = folder::contents(named, &loader.trees)?;
     contents.unrendered.map_or(Ok(()), Err)?;
     for file in contents.files.iter().filter(|file| folder::is_document(file)) {
         let (text, roots) = found_documents(file, &loader.trees)?;
         if files.claimant(file, &roots).is_some_and(|kind| kind.role == Role::Objects) {
-            inputs.push((text.name, sha256(&text.content)));
+            loader.inputs.push(input(&text));
             files.add_documents(file, roots, loader)?;
         }
     }
-    if inputs.len() == earlier {
+    if loader.inputs.len() == earlier {
         let problem = "the folder holds no Kubernetes manifests";
         return Err(Error::new(problem, "name a file inside it").in_file(&named.name));
     }

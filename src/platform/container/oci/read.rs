@@ -41,12 +41,16 @@ impl Configs<'_> {
 }
 
 /// A config.json, and fragments that replace parts of it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ConfigFiles(Vec<Node>);
 
 impl Source for ConfigFiles {
     fn name(&self) -> &'static str {
         "an OCI config"
+    }
+
+    fn fork(&self, _: Option<&str>) -> Box<dyn Source> {
+        Box::new(self.clone())
     }
 
     fn take_documents(

@@ -27,12 +27,16 @@ const SUBPATHS: &str = "/volume-subpaths/";
 
 const CONFIG_PLUGINS: [&str; 4] = ["configmap", "secret", "projected", "downward-api"];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Inspected(Vec<Node>);
 
 impl Source for Inspected {
     fn name(&self) -> &'static str {
         "`crictl inspect` output"
+    }
+
+    fn fork(&self, _: Option<&str>) -> Box<dyn Source> {
+        Box::new(self.clone())
     }
 
     fn take_documents(

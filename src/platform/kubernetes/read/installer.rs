@@ -38,7 +38,8 @@ pub fn add_profiles(object: &Object, loader: &mut Loader) -> Result<()> {
                 entry.error(format!("two profiles are named `{}`, and differ", entry.key), remedy)
             );
         }
-        loader.profiles.push(SeccompFile { name, body, is_operators: false, stands_alone: false });
+        let profile = SeccompFile { name, body, is_operators: false, stands_alone: false };
+        loader.profiles.push(profile.into());
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! What a cluster's objects hold of one reviewed container: its workload, under whatever name, and each pod.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
@@ -34,6 +35,17 @@ struct Group<'a> {
     members: Vec<&'a Object>,
 }
 
+/// The positions of each group's members, by its name and namespace.
+type Groups = IndexMap<(String, Option<String>), Vec<usize>>;
+
+/// Who owns which pod. It is worked out once, since the gate asks for each workload in turn.
+#[derive(Clone, Default)]
+pub struct Pods {
+    /// Each live pod that is no test, with every name that it or its workload may be reviewed under.
+    live: Vec<(usize, Vec<String>)>,
+    by_kind: RefCell<HashMap<String, Groups>>,
+}
+
 impl Cluster {
     /// `taken` are the names that other requests answer for.
     pub(super) fn instances_of(
@@ -45,11 +57,8 @@ impl Cluster {
             return Vec::new();
         };
         // The API server completes a `generateName`.
-        let is_named = |group: &Group<'_>| {
-            group.name == name || (name.ends_with('-') && group.name.starts_with(name))
-        };
-        let (mut named, others): (Vec<_>, Vec<_>) =
-            self.groups(pod).into_iter().partition(is_named);
+        let is_named = |own: &str| own == name || (name.ends_with('-') && own.starts_with(name));
+        let mut named = self.groups(&pod.kind, is_named);
         let is_in_place = |group: &Group<'_>| group.namespace == pod.namespace.as_deref();
         if named.iter().any(is_in_place) && pod.namespace.is_some() {
             named.retain(is_in_place);
@@ -60,28 +69,22 @@ impl Cluster {
         let mut found =
             Vec::from_iter(named.into_iter().map(|group| (with_renaming(&group), group)));
         if found.is_empty() {
-            found = renamed(
-                others.into_iter().filter(|group| !taken.contains(&group.name)),
-                reviewed,
-                pod,
-            );
+            let others = self.groups(&pod.kind, |own| !taken.contains(own));
+            found = renamed(others.into_iter(), reviewed, pod);
         }
         // A pod with its labels gets its traffic and its policy, whoever made it. Where the reviewed
         // files give those labels to another workload too, an owner tells them apart.
         let members = found.iter().flat_map(|(_, group)| &group.members);
         let members: HashSet<_> = members.map(|one| std::ptr::from_ref(*one)).collect();
         let is_a_stray = |one: &&Object| {
-            one.is_a_live_pod()
-                && !members.contains(&std::ptr::from_ref(*one))
+            !members.contains(&std::ptr::from_ref(*one))
                 && (one.controller().is_none() || pod.siblings.is_empty())
-                && !one.is_a_test()
-                && !self.is_anothers(one, taken)
                 && container(one, pod).is_some()
         };
         let has_labels = pod.kind != "Pod" && !pod.selector.0.is_empty();
-        let strays = Vec::from_iter(
-            self.objects.merged.values().filter(|one| has_labels && is_a_stray(one)),
-        );
+        let unclaimed = (self.pods().live.iter())
+            .filter(|(_, names)| has_labels && !names.iter().any(|name| taken.contains(name)));
+        let strays = Vec::from_iter(self.at(unclaimed.map(|(at, _)| *at)).filter(is_a_stray));
         if found.is_empty() {
             let unnamed = Group { name: name.into(), namespace: None, members: Vec::new() };
             found.push((Renaming::default(), unnamed));
@@ -110,28 +113,44 @@ impl Cluster {
         instances
     }
 
-    fn groups(&self, pod: &Pod) -> Vec<Group<'_>> {
-        let mut groups = IndexMap::<_, Vec<_>>::new();
-        for object in self.objects.merged.values().filter(|object| object.template.is_some()) {
-            let name = match object.kind == pod.kind {
-                true => Some(object.name.clone()),
-                false => object.is_a_live_pod().then(|| self.owner_of(object, &pod.kind)).flatten(),
-            };
-            name.into_iter()
-                .for_each(|name| groups.entry((name, &object.namespace)).or_default().push(object));
-        }
-        let groups = groups.into_iter().map(|((name, namespace), mut members)| {
-            members.sort_by_key(|one| one.kind != pod.kind);
-            Group { name, namespace: namespace.as_deref(), members }
-        });
-        groups.collect()
+    fn pods(&self) -> &Pods {
+        let names_of = |(at, pod): (usize, &Object)| {
+            let direct = pod.controller().map(|(_, name)| name);
+            let above = ["Deployment", "CronJob"].map(|kind| self.owner_of(pod, kind));
+            (at, above.into_iter().chain([direct, Some(pod.name.clone())]).flatten().collect())
+        };
+        self.pods.get_or_init(|| {
+            let all = self.objects.merged.values().enumerate();
+            let live = all.filter(|(_, one)| one.is_a_live_pod() && !one.is_a_test());
+            Pods { live: live.map(names_of).collect(), ..Pods::default() }
+        })
     }
 
-    fn is_anothers(&self, pod: &Object, taken: &HashSet<String>) -> bool {
-        let direct = pod.controller().map(|(_, name)| name);
-        let above =
-            ["Deployment", "CronJob"].into_iter().filter_map(|kind| self.owner_of(pod, kind));
-        above.chain(direct).chain([pod.name.clone()]).any(|name| taken.contains(&name))
+    /// The workloads of a kind whose names are wanted.
+    fn groups(&self, kind: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<Group<'_>> {
+        let mut by_kind = self.pods().by_kind.borrow_mut();
+        let groups = by_kind.entry(kind.into()).or_insert_with(|| self.find_groups(kind));
+        let group = |((name, _), members): (&(String, _), &Vec<usize>)| {
+            let mut members = Vec::from_iter(self.at(members.iter().copied()));
+            members.sort_by_key(|one| one.kind != kind);
+            let namespace = members.first().and_then(|first| first.namespace.as_deref());
+            Group { name: name.clone(), namespace, members }
+        };
+        groups.iter().filter(|((name, _), _)| is_wanted(name)).map(group).collect()
+    }
+
+    fn find_groups(&self, kind: &str) -> Groups {
+        let mut groups = Groups::new();
+        for (at, object) in self.objects.merged.values().enumerate() {
+            let name = match object.kind == kind {
+                true => Some(object.name.clone()),
+                false => object.is_a_live_pod().then(|| self.owner_of(object, kind)).flatten(),
+            };
+            if let Some(name) = name.filter(|_| object.template.is_some()) {
+                groups.entry((name, object.namespace.clone())).or_default().push(at);
+            }
+        }
+        groups
     }
 
     /// The name of the pod's workload, if that is of this kind. A ReplicaSet or a Job that the files

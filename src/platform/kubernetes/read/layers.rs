@@ -137,6 +137,18 @@ impl Layered {
         key
     }
 
+    /// With only the objects at these positions, each of which can still be patched.
+    pub fn only(&self, positions: impl IntoIterator<Item = usize>) -> Self {
+        let mut part = Self::default();
+        for (key, object) in positions.into_iter().filter_map(|at| self.merged.get_index(at)) {
+            let identity = (key.0.clone(), key.1.clone());
+            part.merged.insert(key.clone(), object.clone());
+            part.layers.extend(self.layers.get(key).map(|layers| (key.clone(), layers.clone())));
+            part.latest.extend(self.latest.get(&identity).cloned().map(|last| (identity, last)));
+        }
+        part
+    }
+
     /// The object of this kind and name that `near` could refer to.
     pub fn find(&self, (kind, name): (String, String), near: &Object) -> Option<&Object> {
         let mut key = (kind, name, near.namespace.clone(), 0);

@@ -3,6 +3,7 @@
 mod cilium;
 pub mod crictl;
 mod delegate;
+mod index;
 mod installer;
 mod instances;
 mod layers;
@@ -19,9 +20,12 @@ mod settings;
 mod workload;
 
 use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+use std::rc::Rc;
 use std::sync::Arc;
 
+use self::index::Index;
+use self::instances::Pods;
 use self::layers::{Layered, Place};
 use self::object::{CONTAINER_LISTS, Object};
 use self::workload::PodContainer;
@@ -49,8 +53,8 @@ pub struct Cluster {
     manifests: Vec<(usize, Manifest)>,
     /// Worked out once for all the workloads of a project.
     shared: OnceCell<Around>,
-    /// The positions of the objects that bear on a workload: no test, and nothing that a workload has made.
-    standing: OnceCell<Vec<usize>>,
+    index: OnceCell<Index>,
+    pods: OnceCell<Pods>,
 }
 
 type Around = (Arc<[ClusterService]>, Arc<[Manifest]>);
@@ -76,6 +80,20 @@ impl ContainerNames {
 impl Source for Cluster {
     fn name(&self) -> &'static str {
         "Kubernetes"
+    }
+
+    fn fork(&self, name: Option<&str>) -> Box<dyn Source> {
+        let target = name.and_then(|name| self.exactly(name).ok()?.into_iter().next());
+        let Some(near) = target.and_then(|target| self.index().near(target.object)) else {
+            return Box::new(self.clone());
+        };
+        Box::new(Self {
+            objects: self.objects.only(near),
+            files_read: self.files_read,
+            delegates: self.delegates.clone(),
+            shared: self.shared().clone().into(),
+            ..Self::default()
+        })
     }
 
     fn take_documents(
@@ -116,6 +134,7 @@ impl Source for Cluster {
 impl Cluster {
     /// Adds one file's documents. Seccomp profiles go to `loader`.
     fn add(&mut self, file: &NamedFile, documents: Vec<Node>, loader: &mut Loader) -> Result<()> {
+        (self.index, self.pods) = Default::default();
         let mut objects = Vec::new();
         documents.into_iter().try_for_each(|document| object::flatten(document, &mut objects))?;
         let stands_alone = objects.iter().all(|object| object.template.is_none());
@@ -127,12 +146,12 @@ impl Cluster {
         let names = objects.iter().filter_map(workload::name_of).collect();
         for object in objects {
             if object.kind == "SeccompProfile" {
-                loader.profiles.push(SeccompFile {
+                loader.profiles.push(Rc::new(SeccompFile {
                     name: object.name,
                     body: object.root.get("spec"),
                     is_operators: true,
                     stands_alone,
-                });
+                }));
             } else if object.is_foreign_policy() {
                 return Err(object.root.error(
                     format!("a {} is not read, and it may limit egress", object.kind),
@@ -166,21 +185,40 @@ impl Cluster {
         })
     }
 
-    fn standing(&self) -> Vec<&Object> {
-        let is_standing =
-            |one: &Object| one.template.is_none() || !(one.is_a_test() || self.is_derived(one));
-        let find = || {
-            Vec::from_iter(
-                (0..self.objects.merged.len()).filter(|at| is_standing(&self.objects.merged[*at])),
-            )
-        };
-        self.standing.get_or_init(find).iter().map(|at| &self.objects.merged[*at]).collect()
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| Index::new(&self.objects))
     }
 
-    /// The object of `NAMESPACE/KIND/NAME/CONTAINER`. The gate asks for each of a cluster's pods in this way.
-    fn picked(&self, pick: &str) -> Option<&Object> {
-        let [namespace, kind, name, _] = Vec::from_iter(pick.split('/')).try_into().ok()?;
-        self.objects.merged.get(&(kind.into(), name.into(), Some(namespace.into()), 0))
+    fn shared(&self) -> &Around {
+        self.shared.get_or_init(|| {
+            let deployed =
+                Vec::from_iter(self.objects.merged.values().filter(|one| !one.is_a_test()));
+            (services::read(&deployed).into(), self.manifests())
+        })
+    }
+
+    fn at(&self, positions: impl IntoIterator<Item = usize>) -> impl Iterator<Item = &Object> {
+        positions.into_iter().map(|at| &self.objects.merged[at])
+    }
+
+    /// The objects that bear on a workload: no test, and nothing that a workload has made.
+    fn around(&self, workload: &Object) -> Vec<&Object> {
+        let near = self.index().near(workload);
+        let is_standing =
+            |one: &&Object| one.template.is_none() || !(one.is_a_test() || self.is_derived(one));
+        let all = || (0..self.objects.merged.len()).collect();
+        self.at(near.unwrap_or_else(all)).filter(is_standing).collect()
+    }
+
+    /// The containers that are `WORKLOAD/CONTAINER` or `NAMESPACE/KIND/WORKLOAD/CONTAINER`.
+    /// A project asks in this way for each workload, and the gate for each pod.
+    fn exactly(&self, wanted: &str) -> Result<Vec<PodContainer<'_>>> {
+        let named = self.index().named(wanted.rsplit('/').nth(1).unwrap_or_default());
+        let mut found = targets(self.at(named.iter().copied()), |_, _| true)?;
+        found.retain(|target| {
+            names_of(target).is_ok_and(|own| own.short() == wanted || own.full() == wanted)
+        });
+        Ok(found)
     }
 
     /// Files that only point at what is deployed hold nothing to read.
@@ -191,9 +229,6 @@ impl Cluster {
 
     fn baseline(&self, loader: &mut Loader) -> Result<Baseline> {
         self.check_is_rendered()?;
-        let objects = self.standing();
-        let policies: Vec<_> =
-            objects.iter().copied().filter(|object| object.is_policy()).collect();
         let deployment = Deployment::Plain(Platform::KUBERNETES);
         let mut baseline = Baseline { deployment, ..Baseline::default() };
         baseline.set_every_axis(&Origin::Default("Kubernetes".into()));
@@ -202,23 +237,22 @@ impl Cluster {
             baseline.cannot_tell(None, sentence(&unread.placed_problem()), unread.remedy);
         }
         let candidates = self.candidates(loader.name.as_deref())?;
-        if !candidates.is_empty() || (policies.is_empty() && loader.profiles.is_empty()) {
+        let policies = self.objects.merged.values().filter(|one| one.is_policy());
+        if !candidates.is_empty() || (policies.clone().count() == 0 && loader.profiles.is_empty()) {
             let target = loader.choose("containers", candidates)?;
+            let objects = self.around(target.object);
             target.apply(loader, &mut baseline)?;
             let mut pod = target.pod(&objects)?;
             baseline.settings = target.settings(&objects, !pod.injectors.is_empty());
-            let shared = || {
-                let deployed =
-                    Vec::from_iter(self.objects.merged.values().filter(|one| !one.is_a_test()));
-                (services::read(&deployed).into(), self.manifests())
-            };
-            (pod.services, pod.manifests) = self.shared.get_or_init(shared).clone();
+            (pod.services, pod.manifests) = self.shared().clone();
             if !pod.has_host_network {
+                let policies = Vec::from_iter(objects.into_iter().filter(|one| one.is_policy()));
                 policy::apply(&policies, &mut pod, &mut baseline)?;
             }
             pod::attach(pod, loader, &mut baseline);
             return Ok(baseline);
         }
+        let policies = Vec::from_iter(policies);
         if !policies.is_empty() {
             policy::apply_alone(&policies, loader, &mut baseline)?;
         }
@@ -238,7 +272,6 @@ impl Cluster {
         if targets.iter().any(|target| !self.is_derived(target.object)) {
             targets.retain(|target| !self.is_derived(target.object));
         }
-        let namesakes = self.namesakes();
         let listed = |target: &PodContainer<'_>| {
             let own = names_of(target)?;
             let is_only =
@@ -247,7 +280,7 @@ impl Cluster {
             let (namespace, kind) = (&own.namespace, own.kind.to_lowercase());
             let longer = [namespace, &kind, &format!("{namespace}-{kind}")]
                 .map(|prefix| format!("{prefix}-{name}"));
-            let has_namesake = namesakes.get(own.workload.as_str()) > Some(&1);
+            let has_namesake = self.has_namesake(&own.workload);
             Ok(Listed {
                 names: [name].into_iter().chain(longer).collect(),
                 is_ours: installer::is_the_installer(target.object),
@@ -257,42 +290,26 @@ impl Cluster {
         targets.iter().map(listed).collect()
     }
 
-    /// How many workloads have each name.
-    fn namesakes(&self) -> HashMap<&str, usize> {
-        let mut namesakes = HashMap::new();
-        for object in self.objects.merged.values().filter(|object| object.template.is_some()) {
-            *namesakes.entry(object.name.as_str()).or_default() += 1;
-        }
-        namesakes
+    fn has_namesake(&self, workload: &str) -> bool {
+        let named = self.at(self.index().named(workload).iter().copied());
+        named.filter(|one| one.template.is_some()).count() > 1
     }
 
     /// Containers that only start, debug or test a pod are offered when one is asked for by name.
     fn candidates(&self, wanted: Option<&str>) -> Result<Vec<Candidate<PodContainer<'_>>>> {
-        let picked = wanted.and_then(|wanted| self.picked(wanted));
-        let namesakes = if picked.is_some() { HashMap::new() } else { self.namesakes() };
-        let objects =
-            picked.map_or_else(|| self.objects.merged.values().collect(), |one| vec![one]);
-        let mut targets = targets(objects.into_iter(), |list, has_main| {
-            list == "containers" || wanted.is_some() || !has_main
-        })?;
-        targets.retain(|target| wanted.is_some() || !target.object.is_a_test());
-        // On an exact match, skip the other containers. A project does this look-up once per workload.
-        let is_wanted = |target: &PodContainer<'_>| {
-            wanted.is_some_and(|wanted| {
-                wanted.contains(&target.object.name)
-                    && names_of(target)
-                        .is_ok_and(|own| own.short() == wanted || own.full() == wanted)
-            })
-        };
-        if targets.iter().any(is_wanted) {
-            targets.retain(is_wanted);
+        let mut found = wanted.map_or(Ok(Vec::new()), |wanted| self.exactly(wanted))?;
+        if found.is_empty() {
+            found = targets(self.objects.merged.values(), |list, has_main| {
+                list == "containers" || wanted.is_some() || !has_main
+            })?;
+            found.retain(|target| wanted.is_some() || !target.object.is_a_test());
         }
         let mut candidates = Vec::new();
-        for target in targets {
+        for target in found {
             let own = names_of(&target)?;
             let ContainerNames { workload: name, kind, namespace, .. } = &own;
             let mut names = vec![own.short(), own.full()];
-            if namesakes.get(name.as_str()) > Some(&1) {
+            if self.has_namesake(name) {
                 names.reverse();
             }
             let of_workload = [

@@ -15,7 +15,7 @@ use crate::posture::{Axis, Egress, Host, Protocol};
 const CLUSTERWIDE: &str = "CiliumClusterwideNetworkPolicy";
 
 /// A policy has one, or in Cilium several.
-fn specs(policy: &Object) -> Result<Vec<(Selector, Node)>> {
+pub fn specs(policy: &Object) -> Result<Vec<(Selector, Node)>> {
     let mut specs = policy.root.get("specs").items()?;
     specs.extend(Some(policy.root.get("spec")).filter(|spec| !spec.is_null() || specs.is_empty()));
     let key = if policy.kind == "NetworkPolicy" { "podSelector" } else { "endpointSelector" };

@@ -10,8 +10,9 @@ mod paths;
 pub mod settings;
 pub mod unit;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
+use std::rc::Rc;
 
 use self::unit::Assignment;
 use crate::baseline::loader::{Candidate, Loader, beside, file_name};
@@ -53,22 +54,58 @@ struct Settings {
 }
 
 /// Services and drop-ins.
-#[derive(Default)]
-pub struct Units(Vec<(NamedFile, Text)>);
+#[derive(Clone, Default)]
+pub struct Units(Vec<Rc<Given>>);
+
+/// It is parsed once, however many of the units beside it are asked for.
+struct Given {
+    file: NamedFile,
+    /// The path that `systemctl cat` names in a comment.
+    header: Option<String>,
+    assignments: Result<Vec<Assignment>>,
+    starts_a_program: bool,
+}
+
+impl Given {
+    fn new(file: &NamedFile, text: &Text) -> Self {
+        let header = text.content.lines().next().and_then(|row| row.strip_prefix("# /"));
+        let assignments = unit::assignments(text);
+        Self {
+            file: file.clone(),
+            header: header.filter(|path| path.len() < 512).map(String::from),
+            starts_a_program: assignments.iter().flatten().any(|one| one.key == "ExecStart"),
+            assignments,
+        }
+    }
+
+    fn unit_name(&self) -> Option<&str> {
+        let mut paths = [&self.file.name].into_iter().chain(&self.header);
+        paths.find_map(|path| file_name(path).strip_suffix(".service"))
+    }
+
+    /// The unit in whose folder of drop-ins it lies.
+    fn owner(&self) -> Option<&str> {
+        self.file.path.parent()?.file_name()?.to_str()?.strip_suffix(".service.d")
+    }
+}
 
 impl Source for Units {
     fn name(&self) -> &'static str {
         "systemd"
     }
 
+    fn fork(&self, _: Option<&str>) -> Box<dyn Source> {
+        Box::new(self.clone())
+    }
+
     fn take_text(&mut self, file: &NamedFile, text: &Text, _: bool) -> bool {
         let is_own = unit::is_unit(&text.content);
-        self.0.extend(is_own.then(|| (file.clone(), text.clone())));
+        self.0.extend(is_own.then(|| Given::new(file, text).into()));
         is_own
     }
 
     fn role(&self) -> Option<Role> {
-        Role::of(&self.0, |(file, _)| file.name.ends_with(".conf"))
+        Role::of(&self.0, |given| given.file.name.ends_with(".conf"))
     }
 
     fn read(&self, _: &Shared, loader: &mut Loader) -> Result<Baseline> {
@@ -76,7 +113,7 @@ impl Source for Units {
     }
 }
 
-fn read(files: &[(NamedFile, Text)], loader: &mut Loader) -> Result<Baseline> {
+fn read(files: &[Rc<Given>], loader: &mut Loader) -> Result<Baseline> {
     let Unit { name, is_a_users, assignments } = gather(files, loader)?;
     let mut service = Settings {
         settings: HashMap::new(),
@@ -126,70 +163,53 @@ fn is_in_a_users_folder(path: &Path) -> bool {
 }
 
 /// The unit that was chosen.
-fn gather(files: &[(NamedFile, Text)], loader: &mut Loader) -> Result<Unit> {
+fn gather<'a>(files: &'a [Rc<Given>], loader: &mut Loader) -> Result<Unit> {
     let (mut units, mut drop_ins) = (Vec::new(), Vec::new());
-    for (file, text) in files {
-        let assignments = unit::assignments(text)?;
-        let starts = assignments.iter().any(|assignment| assignment.key == "ExecStart");
+    for given in files {
+        let (file, assignments) = (&given.file, given.assignments.as_ref().map_err(Clone::clone)?);
         let is_whole = !file.name.ends_with(".conf")
-            && (units.is_empty() || (starts && file.name.ends_with(".service")));
-        if is_whole {
-            // `systemctl cat` names the file in a comment.
-            let header = text
-                .content
-                .lines()
-                .next()
-                .and_then(|row| row.strip_prefix("# /"))
-                .filter(|path| path.len() < 512);
-            let name = [Some(file.name.as_str()), header]
-                .into_iter()
-                .flatten()
-                .find_map(|path| file_name(path).strip_suffix(".service"));
-            let names = name
-                .map(|name| vec![name.to_string(), format!("{name}.service")])
-                .unwrap_or_default();
-            let is_a_users = is_in_a_users_folder(header.map_or(&file.path, Path::new));
-            units.push(Candidate {
-                names,
-                workload: (Some(file), name.map(String::from), is_a_users, assignments),
-            });
-        } else {
-            drop_ins.push((file, assignments));
-        }
+            && (units.is_empty() || (given.starts_a_program && file.name.ends_with(".service")));
+        if is_whole { &mut units } else { &mut drop_ins }.push((given, assignments));
     }
-    let folder_of = |file: &NamedFile| {
-        Some(file.path.parent()?.file_name()?.to_str()?.strip_suffix(".service.d")?.to_string())
+    let others: HashSet<_> = units.iter().filter_map(|(given, _)| given.unit_name()).collect();
+    let candidate = |unit @ (given, _): (&'a Rc<Given>, _)| {
+        let names = given.unit_name().map(|name| vec![name.into(), format!("{name}.service")]);
+        Candidate { names: names.unwrap_or_default(), workload: unit }
     };
-    if units.is_empty() {
-        let name = drop_ins.iter().find_map(|(file, _)| folder_of(file));
-        units.push(Candidate { names: Vec::new(), workload: (None, name, false, Vec::new()) });
-    }
-    let others: Vec<_> = units.iter().filter_map(|unit| unit.names.first().cloned()).collect();
-    let (file, name, is_a_users, mut assignments) = loader.choose("units", units)?;
-    let found = file
-        .zip(name.as_deref())
-        .map(|(file, name)| drop_ins_beside(file, name, "service"))
+    let chosen = (!units.is_empty())
+        .then(|| loader.choose("units", units.into_iter().map(candidate).collect()))
+        .transpose()?;
+    let (name, is_a_users, mut assignments) = match chosen {
+        Some((given, own)) => {
+            let path = given.header.as_ref().map_or(given.file.path.as_path(), Path::new);
+            (given.unit_name(), is_in_a_users_folder(path), Vec::clone(own))
+        }
+        None => (drop_ins.iter().find_map(|(given, _)| given.owner()), false, Vec::new()),
+    };
+    let found = chosen
+        .zip(name)
+        .map(|((given, _), name)| drop_ins_beside(&given.file, name, "service"))
         .unwrap_or_default();
     for drop_in in &found {
         if let Some(text) = loader.referred_text(drop_in)? {
             assignments.extend(unit::assignments(&text)?);
         }
     }
-    for (file, given) in drop_ins {
-        let is_read = found
-            .iter()
-            .any(|other| same_file::is_same_file(&other.path, &file.path).unwrap_or(false));
-        let is_anothers = folder_of(file)
-            .is_some_and(|owner| others.contains(&owner) && Some(&owner) != name.as_ref());
-        if !is_read && !is_anothers {
+    for (given, more) in drop_ins {
+        let is_anothers =
+            given.owner().is_some_and(|owner| others.contains(owner) && Some(owner) != name);
+        let is_it = |other: &NamedFile| {
+            same_file::is_same_file(&other.path, &given.file.path).unwrap_or(false)
+        };
+        if !is_anothers && !found.iter().any(is_it) {
             // A new export takes the place of the one that is installed.
-            if given.iter().any(Assignment::is_exported) {
+            if more.iter().any(Assignment::is_exported) {
                 assignments.retain(|assignment| !assignment.is_exported());
             }
-            assignments.extend(given);
+            assignments.extend_from_slice(more);
         }
     }
-    Ok(Unit { name, is_a_users, assignments })
+    Ok(Unit { name: name.map(String::from), is_a_users, assignments })
 }
 
 /// In the order of their names. Of two with one name, the one in the more specific folder counts.

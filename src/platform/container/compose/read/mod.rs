@@ -58,12 +58,16 @@ const OTHER_KEYS: [&str; 6] =
 const MOST_BORROWED: usize = 32;
 
 /// Compose files, each laid over those before it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ComposeFiles(Vec<(NamedFile, Node)>);
 
 impl Source for ComposeFiles {
     fn name(&self) -> &'static str {
         "Compose"
+    }
+
+    fn fork(&self, _: Option<&str>) -> Box<dyn Source> {
+        Box::new(self.clone())
     }
 
     /// It keeps its place, since the first file is the project's home and an export names each one.
@@ -122,13 +126,10 @@ fn read(files: Vec<(NamedFile, Node)>, shared: &Shared, loader: &mut Loader) -> 
     };
     let copies = roster.copies.iter().map(|(copy, _)| (copy, &None));
     let asked_for = copies.filter(|(copy, _)| loader.name.as_deref() == Some(copy));
-    let candidates = roster
-        .services
-        .iter()
-        .zip(&roster.container_names)
-        .chain(asked_for)
-        .map(candidate)
-        .collect();
+    let all = roster.services.iter().zip(&roster.container_names).chain(asked_for);
+    // A service's own name beats any other, and a project asks for each in turn.
+    let exact = all.clone().find(|(name, _)| loader.name.as_deref() == Some(name));
+    let candidates = exact.map_or_else(|| all.map(candidate).collect(), |one| vec![candidate(one)]);
     let name = loader.choose("services", candidates)?;
     let service = project.service(&name, loader)?;
     let mut container = container(&service, &project)?;
@@ -204,11 +205,8 @@ fn roster(project: &ComposeProject) -> Result<Roster> {
         roster.services.push(name.clone());
         let container_name = service.last("container_name").ok().flatten();
         roster.container_names.push(container_name.and_then(|name| name.public()));
-        if ["network_mode", "volumes_from", "links"]
-            .iter()
-            .any(|key| !service.values(key).is_empty())
-        {
-            roster.dependents.push(name.clone());
+        for named in setup::neighbours_named_by(&service) {
+            roster.dependents.entry(named).or_default().push(roster.services.len() - 1);
         }
     }
     let names = roster.services.iter().map(|name| &**name);

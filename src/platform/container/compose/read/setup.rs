@@ -1,6 +1,6 @@
 //! What an override has to know of a service: its place in the stack, and the keys that a guard takes over.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use serde_json::{Map, Value, json};
@@ -95,7 +95,11 @@ fn read_neighbours(
         _ => false,
     };
     let mut joiners = Vec::new();
-    for name in place.roster.dependents.iter().filter(|name| &***name != place.name) {
+    let own_names = [place.name, place.owner].into_iter().chain(container_name.as_deref());
+    let dependents = own_names.filter_map(|name| place.roster.dependents.get(name)).flatten();
+    let dependents =
+        BTreeSet::from_iter(dependents).into_iter().map(|at| &place.roster.services[*at]);
+    for name in dependents.filter(|name| &***name != place.name) {
         // A fault in another service is for its own request to report.
         let other = place.project.stack("services", name);
         if other.last("network_mode").ok().flatten().is_some_and(|mode| is_ours(&mode.value())) {
@@ -117,6 +121,16 @@ fn read_neighbours(
         }
     }
     Ok(joiners)
+}
+
+/// Each word that may be the name of a service or a container that `read_neighbours` finds it to use.
+pub fn neighbours_named_by(service: &Stack<'_>) -> Vec<String> {
+    let items = ["network_mode", "volumes_from", "links"].map(|key| service.items(key));
+    let values = items.into_iter().flatten().flatten().filter_map(|(item, layer)| {
+        let expanded = layer.expand(&item).map(|value| value.value());
+        expanded.ok().or_else(|| item.as_text().map(String::from))
+    });
+    values.flat_map(|value| Vec::from_iter(value.split(':').map(String::from))).collect()
 }
 
 /// Those of nginx-proxy and its companion for certificates, if the service has a host there.

@@ -19,7 +19,7 @@ use crate::platform::container::guard::read::join_guards;
 use crate::platform::container::read::{Container, Networks, find_neighbours};
 use crate::platform::{Instance, Listed, Role, Shared, Source};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Containers {
     inspected: Vec<(Container, Node)>,
     /// What `inspect` prints of their images and volumes.
@@ -32,6 +32,10 @@ pub struct Containers {
 impl Source for Containers {
     fn name(&self) -> &'static str {
         "a Docker or Podman container"
+    }
+
+    fn fork(&self, _: Option<&str>) -> Box<dyn Source> {
+        Box::new(self.clone())
     }
 
     fn take_text(&mut self, file: &NamedFile, text: &Text, is_document: bool) -> bool {

@@ -46,12 +46,16 @@ pub const MODULE_FLAG: &str = "module";
 type Given = (NamedFile, Text);
 
 /// Containers' files, with their pods, networks, volumes and drop-ins.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct QuadletFiles(Vec<(NamedFile, Text)>);
 
 impl Source for QuadletFiles {
     fn name(&self) -> &'static str {
         "Quadlet"
+    }
+
+    fn fork(&self, _: Option<&str>) -> Box<dyn Source> {
+        Box::new(self.clone())
     }
 
     fn take_text(&mut self, file: &NamedFile, text: &Text, _: bool) -> bool {
