@@ -9,7 +9,7 @@ use crate::terminal_driver::{OnTerminal, command};
 const GLANCE: Duration = Duration::from_millis(150);
 const CTRL_S: &str = "\x13";
 
-struct Reviewer {
+pub struct Reviewer {
     workbench: OnTerminal,
     decisions: usize,
     keys: usize,
@@ -17,7 +17,7 @@ struct Reviewer {
 
 impl Reviewer {
     /// Settles the row under the cursor until all is approved. Typed reasons are not counted.
-    fn approves(scratch: &Scratch) -> Self {
+    pub fn approves(scratch: &Scratch) -> Self {
         let arguments = ["review", "security", "--reviewer", "reviewer-a"];
         let workbench = OnTerminal::start(command(&scratch.path(""), &arguments), (80, 24));
         let mut reviewer = Self { workbench, decisions: 0, keys: 0 };

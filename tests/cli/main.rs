@@ -19,6 +19,7 @@ mod input_faults;
 mod kernel;
 mod kubernetes;
 mod life;
+mod manual;
 mod misread;
 mod procedure;
 mod profiles;

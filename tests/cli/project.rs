@@ -1,11 +1,11 @@
-//! The project's own promises: its module order and its README.
+//! The project's own promise: its module order.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::support::{BINARY, Scratch, project};
+use crate::support::project;
 
-fn files_under(folder: &Path) -> Vec<PathBuf> {
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
 }
@@ -41,31 +41,4 @@ fn a_module_imports_only_those_above_it() {
             }
         }
     }
-}
-
-/// The blocks that build or install the program are what runs this test; every other one is run as written.
-#[cfg(unix)]
-#[test]
-fn the_commands_of_the_readme_work() {
-    let readme = fs::read_to_string(project("README.md")).unwrap();
-    let blocks: Vec<_> = readme
-        .split("```")
-        .filter_map(|block| block.strip_prefix("sh\n"))
-        .filter(|block| !block.starts_with("cargo "))
-        .collect();
-    let scratch = Scratch::new();
-    std::os::unix::fs::symlink(project("samples"), scratch.path("samples")).unwrap();
-    let path = format!(
-        "{}:{}",
-        Path::new(BINARY).parent().unwrap().display(),
-        std::env::var("PATH").unwrap()
-    );
-    let output = std::process::Command::new("sh")
-        .args(["-ec", &blocks.concat()])
-        .env("PATH", path)
-        .current_dir(scratch.path(""))
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    assert!(String::from_utf8_lossy(&output.stdout).contains("passed: "));
 }

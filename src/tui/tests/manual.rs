@@ -11,7 +11,7 @@ use super::{Desk, project};
 use crate::tui::keys::TABLE;
 use crate::tui::theme::{BUILT_IN, Role};
 
-const MANUAL: &str = "docs/reviewing.md";
+const MANUAL: &str = "docs/workbench.md";
 
 fn read(file: &str) -> String {
     fs::read_to_string(project(file)).unwrap_or_default().replace("\r\n", "\n")

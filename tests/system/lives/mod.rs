@@ -83,7 +83,7 @@ fn without_the_margin_a_full_life_fails() {
 mod soak {
     use super::*;
 
-    /// The figures of docs/whole-life.md.
+    /// The figures of docs/tested.md.
     #[test]
     fn most_full_lives_need_the_margin() {
         let (mut passing, mut sizes) = (Vec::new(), [const { Vec::new() }; 2]);

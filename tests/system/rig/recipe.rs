@@ -29,7 +29,8 @@ const SERVE: &str = "trap 'echo stopped >> /data/log; exit' TERM
 
 fn blocks_of_the_docker_section() -> Vec<String> {
     let page = fs::read_to_string(project("docs/recording.md")).unwrap();
-    let section = page.split("\n## ").find(|section| section.starts_with("Docker\n")).unwrap();
+    let section =
+        page.split("\n## ").find(|section| section.starts_with("Docker by hand\n")).unwrap();
     let blocks = section.split("```").filter_map(|block| block.strip_prefix("sh\n"));
     blocks.map(String::from).collect()
 }
