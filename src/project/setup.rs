@@ -44,7 +44,8 @@ pub fn set_up(
     for file in from {
         fs::metadata(&file.path).map_err(|error| Error::reading(&file.name, &error))?;
     }
-    let _turn = folder.is_dir().then(|| Turn::beside(&folder.join(FILE_NAME))).transpose()?;
+    let is_new = !folder.exists();
+    let _turn = Turn::beside(&folder.join(FILE_NAME))?;
     let old = folder.join(FILE_NAME).exists().then(|| ProjectFile::read(folder)).transpose()?;
     let (mut sources, exemptions) =
         old.clone().map(|file| (file.baseline, file.exemptions)).unwrap_or_default();
@@ -58,6 +59,7 @@ pub fn set_up(
     let (listed, errors) = platform::workloads(&mut cache, &sources);
     unread.extend(cache.unread(&listed));
     if listed.is_empty() && old.is_none() {
+        drop(is_new.then(|| fs::remove_dir(folder)));
         return Err(errors.into_iter().next().unwrap_or_else(|| {
             Error::new(
                 "these files hold no workload",
@@ -66,7 +68,6 @@ pub fn set_up(
         }));
     }
 
-    fs::create_dir_all(folder).map_err(|error| Error::writing(folder.display(), &error))?;
     let requests = members::requests_in(folder)?;
     let members = members::open_all(&requests, &Default::default(), &mut cache, progress);
     let mut setup = Setup { kept: members.len(), errors, unread, ..Setup::default() };

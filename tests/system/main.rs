@@ -9,6 +9,7 @@ mod docker;
 mod docker_baseline;
 mod exports;
 mod full_disk;
+mod growth;
 mod kernel;
 mod kubernetes;
 mod lab;

@@ -1,5 +1,6 @@
 //! Users' files: what is replaced, what is read, and which secrets stay out of ours.
 
+mod at_once;
 mod blanks;
 mod long_reviews;
 mod modes;
