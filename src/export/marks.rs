@@ -10,7 +10,7 @@ static OPENING: LazyLock<Regex> = LazyLock::new(|| {
     let openings = [
         // A header's comment may be wrapped at any blank.
         r"(?:#.*\n)*#.*,(?:\r?\n#)? +from(?:\r?\n#)? +sandbox-harden\.",
-        r"# (?:runx\.hardening\.v1\r?\n|Hardening profile: |Applying the profile of )",
+        r"# (?:runx\.hardening\.v1\r?\n|Hardening profiles?: |Applying the profile of )",
         r"<!DOCTYPE html>.*<title>Hardening profiles?: ",
         r#"\[?\s*\{\s*(?:"hardening_profile":|"packet": "runx\.hardening\.v1")"#,
         r#"\{\s*"ociVersion": "[0-9.]+",\s*"annotations": \{\s*"sandbox-harden\.notes""#,

@@ -15,12 +15,13 @@ pub fn render(subject: &Subject<'_>) -> String {
 /// The notes that several workloads share, and then each workload's report.
 pub fn render_project(subjects: &[Subject<'_>]) -> String {
     let (reports, shared_notes) = Report::of_each(subjects);
+    let title = (!shared_notes.is_empty()).then(|| "# Hardening profiles: shared notes\n".into());
     let shared = shared_notes.into_iter().map(|shared| {
         let names = shared.every_name.map(|names| escape(&names) + "\n\n").unwrap_or_default();
-        format!("# {}\n\n{names}{}\n", escape(&shared.heading), list_of(shared.notes))
+        format!("## {}\n\n{names}{}\n", escape(&shared.heading), list_of(shared.notes))
     });
     let each = subjects.iter().zip(&reports).map(|(one, report)| of_workload(&one.name, report));
-    Vec::from_iter(shared.chain(each)).join("\n")
+    Vec::from_iter(title.into_iter().chain(shared).chain(each)).join("\n")
 }
 
 fn of_workload(name: &str, report: &Report<'_>) -> String {

@@ -126,7 +126,7 @@ fn distill_the_markdown_report_and_a_deployments_check_tell_each_thing_once() {
     let report = scratch.run(&["export", "security", "--format", "markdown"]).exits(0).stdout;
     let (shared, each) = report.split_once("# Hardening profile: s1").unwrap();
     assert!(
-        shared.starts_with(&format!("# Notes for {ALL}\n")) && shared.contains(UNKNOWN_VOLUMES)
+        shared.contains(&format!("\n## Notes for {ALL}\n")) && shared.contains(UNKNOWN_VOLUMES)
     );
     assert!(!each.contains("[unknown-volumes") && each.contains("[host-access"));
 
