@@ -19,7 +19,7 @@ const RUNS: usize = 5;
 const MOST_TIMES_WC: f64 = 15.0;
 const MOST_MIB: f64 = 32.0;
 /// For ten times the input. A product of two counts would give a hundred.
-const MOST_GROWTH: f64 = 25.0;
+const MOST_GROWTH: f64 = 15.0;
 const MB: usize = 1_000_000;
 const START: &str = "1 execve(\"/app/run\", [\"run\"], 0x1 /* 1 var */) = 0\n1 brk(NULL) = 0x1000\n1 close(3) = 0\n";
 

@@ -62,7 +62,7 @@ pub use self::paths::mounted_files::is_engines_file;
 pub use self::paths::placement::UNNAMED_VOLUME;
 pub use self::proposal::{Obstacle, Proposal};
 pub use self::replay::{Blocked, Replay, replay};
-pub use self::risk::residual_risk;
+pub use self::risk::{residual_risk, risk_of_a_stop};
 pub use self::seccomp::limits::describe_arguments;
 
 /// Everything that the rules of each axis read.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::enforcement::{Enforcement, Shortfall};
 use super::phrases::short_list;
 use super::{Basis, Granted, Item, ItemId, Proposal};
-use crate::posture::{AbsPath, Axis, Decision, Destination, Host, Risk, RiskLevel};
+use crate::posture::{AbsPath, Axis, Destination, Host, Risk, RiskLevel};
 
 /// The grants, grouped as the risk's explanation mentions them.
 /// Built in one pass, since it runs after every verdict.
@@ -50,13 +50,17 @@ impl<'a> Sorted<'a> {
     }
 }
 
-pub fn residual_risk(proposal: &Proposal, granted: &Granted<'_>) -> Risk {
-    if proposal.decision != Decision::Ready {
-        let reason = "No profile was derived, so the workload keeps its present sandbox and its risk is unknown.";
-        return Risk { level: RiskLevel::High, reason: reason.into() };
-    }
+pub fn risk_of_a_stop() -> Risk {
+    let reason = "No profile was derived, so the workload keeps its present sandbox and its risk is unknown.";
+    Risk { level: RiskLevel::High, reason: reason.into() }
+}
+
+pub fn residual_risk(
+    proposal: &Proposal,
+    granted: &Granted<'_>,
+    enforcement: &Enforcement,
+) -> Risk {
     let exposures = &proposal.baseline.exposures;
-    let enforcement = Enforcement::new(proposal.target, proposal, granted);
     let granted = &Sorted::new(granted);
     let levels = exposures.iter().map(|exposure| exposure.level).chain(granted.highest);
     let unbounded = proposal.unbounded_egress.as_ref().map(|_| RiskLevel::Medium);
@@ -66,14 +70,14 @@ pub fn residual_risk(proposal: &Proposal, granted: &Granted<'_>) -> Risk {
     let is_egress_open = enforcement.shortfalls.iter().any(|gap| gap.leaves_any_host(proposal));
     let abilities = abilities(granted, is_egress_open).join("; ");
     let mut sentences = vec![format!("An attacker in full control could still {abilities}.")];
-    sentences.extend(left_open(&enforcement));
+    sentences.extend(left_open(enforcement));
     if !exposures.is_empty() {
         sentences.push(format!(
             "The deployment {}.",
             short_list(exposures.iter().map(|exposure| &exposure.what))
         ));
     }
-    sentences.extend(inabilities(proposal, granted, &enforcement));
+    sentences.extend(inabilities(proposal, granted, enforcement));
     if let Some(why) = &proposal.unbounded_egress {
         let remainder = if is_egress_open { "is not approved" } else { "is refused" };
         sentences.push(format!(

@@ -11,8 +11,9 @@ use super::{
     Act, Day, Difference, Event, Facts, Fingerprints, Manner, NewEvent, Review, ReviewerKey,
     Status, Terms, VerdictKind, carry_over, facts, first_format, rejects,
 };
-use crate::derive::{Basis, Granted, Item, ItemId, Note, Proposal, residual_risk};
-use crate::posture::{Risk, RiskLevel};
+use crate::derive::enforcement::Enforcement;
+use crate::derive::{Basis, Granted, Item, ItemId, Note, Proposal, residual_risk, risk_of_a_stop};
+use crate::posture::{Decision, Risk};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Standing {
@@ -32,6 +33,8 @@ pub struct Assessment {
     /// One for each of the proposal's items, in its order.
     pub standings: Vec<Standing>,
     pub risk: Risk,
+    /// What the target enforces of the grants so far. None after a stop.
+    pub enforcement: Option<Enforcement>,
     /// Items of the last review that the proposal no longer has.
     pub gone: Vec<String>,
     /// Notes that come from the review's history.
@@ -59,7 +62,8 @@ impl Assessment {
     ) -> Self {
         let mut assessment = Self {
             standings: Vec::new(),
-            risk: Risk { level: RiskLevel::High, reason: String::new() },
+            risk: risk_of_a_stop(),
+            enforcement: None,
             gone: carry_over::gone(proposal, review),
             notes: carry_over::notes(proposal, &fingerprints.build, review),
             approvals: proposal.approvals.max(terms.least_approvals),
@@ -102,10 +106,15 @@ impl Assessment {
         true
     }
 
-    /// Works out what depends on all of the items: the risk and the sign-off.
+    /// Works out what depends on all of the items: the enforcement, the risk and the sign-off.
     fn sum_up(&mut self, proposal: &Proposal, fingerprints: &Fingerprints, review: &Review) {
         self.standings.truncate(fingerprints.each.len());
-        self.risk = residual_risk(proposal, &self.granted(proposal));
+        if proposal.decision == Decision::Ready {
+            let granted = self.granted(proposal);
+            let enforcement = Enforcement::new(proposal.target, proposal, &granted);
+            self.risk = residual_risk(proposal, &granted, &enforcement);
+            self.enforcement = Some(enforcement);
+        }
         let statuses = || self.standings.iter().map(|standing| standing.status);
         let items = (fingerprints.each.as_slice(), fingerprints.of_all.as_str());
         self.sign_off =

@@ -110,9 +110,7 @@ impl Overview {
                 .seccomp
                 .allowed_calls(proposal.arch)
                 .collect(),
-            enforcement: (proposal.obstacles.is_empty()).then(|| {
-                Enforcement::new(proposal.target, proposal, &assessment.granted(proposal))
-            }),
+            enforcement: assessment.enforcement.clone(),
             reviewer: Some(reviewer.clone()),
             ..Self::default()
         };

@@ -1,7 +1,5 @@
 //! The queue's rows: what needs attention first, with one row for one act in however many workloads.
 
-use std::collections::BTreeMap;
-
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
@@ -40,7 +38,7 @@ pub struct Entry {
 /// One workload's items that are open, or have been since the workbench opened.
 /// A judged item keeps its row and its place.
 #[derive(Debug, Default)]
-pub struct Cards(BTreeMap<ItemId, Card>);
+pub struct Cards(Vec<(ItemId, Card)>);
 
 #[derive(Debug)]
 struct Card {
@@ -78,9 +76,16 @@ impl Cards {
     pub fn follow(&mut self, workspace: &Workspace, reviewer: &ReviewerKey) {
         let proposal = workspace.proposal();
         let statuses = workspace.assessment().statuses(proposal).enumerate();
+        // Both are in the order of their ids.
+        let mut old = std::mem::take(&mut self.0).into_iter().peekable();
         let cards = statuses.filter_map(|(position, (item, status))| {
-            let (turn, earlier) = (workspace.turn(reviewer, position), self.0.get(&item.id));
-            let card = || Card {
+            while old.next_if(|(id, _)| *id < item.id).is_some() {}
+            let earlier = old.next_if(|(id, _)| *id == item.id);
+            let turn = workspace.turn(reviewer, position);
+            if !turn.is_open() && earlier.is_none() {
+                return None;
+            }
+            let card = Card {
                 position,
                 act: joint_act(item, &proposal.items),
                 standing: Standing {
@@ -88,19 +93,18 @@ impl Cards {
                     turn,
                     stance: workspace.stance_of(reviewer, item).and_then(Event::verdict_kind),
                 },
-                attention: earlier.and_then(|card| card.attention),
+                attention: earlier.as_ref().and_then(|(_, card)| card.attention),
             };
-            (turn.is_open() || earlier.is_some()).then(|| (item.id.clone(), card()))
+            Some((earlier.map_or_else(|| item.id.clone(), |(id, _)| id), card))
         });
         self.0 = cards.collect();
     }
 
     /// A precedent may have come from any workload.
     fn weigh(&mut self, at: usize, precedents: &Precedents<'_>) {
-        for card in self
-            .0
-            .values_mut()
-            .filter(|card| card.standing.turn.is_still_to_come() || card.attention.is_none())
+        let cards = self.0.iter_mut().map(|(_, card)| card);
+        for card in
+            cards.filter(|card| card.standing.turn.is_still_to_come() || card.attention.is_none())
         {
             let is_objection = card.standing.status == Status::Rejected;
             card.attention = Some(if is_objection {
