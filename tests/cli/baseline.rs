@@ -356,3 +356,25 @@ fn a_request_may_hold_a_command_line_and_its_errors_name_the_line() {
         .exits(2)
         .says("request.yaml:2: the baseline clause \"fairly strict\"");
 }
+
+#[test]
+fn a_receipt_names_a_folder_once_and_hashes_no_secret() {
+    let scratch = fixtures();
+    let inputs = |baseline: &str| {
+        let request = format!(
+            "workload: {{skill_ref: app@1, class: batch job}}\nthreat_context: none\nbaseline: {baseline}"
+        );
+        let run =
+            scratch.write("app.yaml", request).run(&["derive", "app.yaml", "--format", "receipt"]);
+        run.json()["inputs"].as_array().unwrap().clone()
+    };
+    let of_command = |flags: &str| inputs(&format!("docker run {flags} app"));
+    assert_eq!(of_command("-e PASSWORD=one"), of_command("-e PASSWORD=two"));
+    assert_ne!(of_command("--read-only"), of_command("--privileged"));
+
+    scratch.write("k8s/app.yaml", scratch.read("manifests.yaml"));
+    let before = inputs("k8s/");
+    assert!(before.iter().any(|input| input["kind"] == "baseline" && input["name"] == "k8s/"));
+    scratch.write("k8s/other.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: other}}");
+    assert_eq!(inputs("k8s/"), before);
+}

@@ -9,14 +9,18 @@ const POLICY: &str = "--policy ci/policy.yaml";
 const A: &str = "reviewer-a --key a";
 const B: &str = "reviewer-b --key b";
 
-/// Keys a, b and c, of which the policy knows two.
-fn with_keys() -> Scratch {
-    let scratch = service("review: {approvals: 2}");
+pub fn write_keys(scratch: &Scratch) {
     for (seed, name) in (1..).zip(["a", "b", "c"]) {
         let key = PrivateKey::from(Ed25519Keypair::from_seed(&[seed; 32]));
         scratch.write(name, key.to_openssh(LineEnding::LF).unwrap().as_bytes());
         scratch.write(&format!("{name}.pub"), key.public_key().to_openssh().unwrap());
     }
+}
+
+/// Keys a, b and c, of which the policy knows two.
+fn with_keys() -> Scratch {
+    let scratch = service("review: {approvals: 2}");
+    write_keys(&scratch);
     let signers = format!(
         "# reviewers\nReviewer-A {}\nx,reviewer-b namespaces=\"git,sandbox-*\" {}\n",
         scratch.read("a.pub"),

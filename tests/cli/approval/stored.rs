@@ -108,17 +108,25 @@ fn upgrade(name: &str, reopened: &str) -> usize {
     }
     assert!(open.iter().all(|id| stored[id] != "rejected"), "{name} has lost a reject");
 
-    // Only the reviewers hold the keys to sign again.
-    let is_signed = scratch.path("policy.yaml").exists() && open.is_empty();
+    // The keys that signed are not stored, so each reviewer gets a second one.
+    let is_signed = scratch.path("policy.yaml").exists();
+    if is_signed {
+        signatures::write_keys(&scratch);
+        let [old, a, b] = ["allowed_signers", "a.pub", "b.pub"].map(|file| scratch.read(file));
+        scratch.write("allowed_signers", format!("{old}reviewer-a {a}\nreviewer-b {b}\n"));
+    }
     let policy = if is_signed { &["--policy", "policy.yaml"][..] } else { &[] };
     let check = |flags: &[&str]| scratch.run(&[&["check", request], policy, flags].concat());
     let before = check(&[]).exits(i32::from(!open.is_empty()));
     assert_eq!(before.stderr.contains("An upgrade"), !open.is_empty(), "{name}: {before:?}");
+    scratch.run(&["recorder", request, "--output", "recorder"]).exits(0);
     let (sign_offs, others): (Vec<&str>, Vec<_>) =
         open.iter().partition(|id| id.ends_with(SIGN_OFF));
     for id in others.into_iter().chain(sign_offs) {
-        for reviewer in ["reviewer-a", "reviewer-b"] {
-            scratch.verdict(request, id, "accept", reviewer).exits(0);
+        for (reviewer, key) in [("reviewer-a", "a"), ("reviewer-b", "b")] {
+            let key = if is_signed { &["--key", key][..] } else { &[] };
+            let verdict = ["verdict", request, id, "accept", "--reviewer", reviewer];
+            scratch.run(&[&verdict[..], key].concat()).exits(0);
         }
     }
     assert!(!check(&[]).exits(0).stderr.contains("An upgrade"));
