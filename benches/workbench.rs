@@ -59,7 +59,7 @@ fn request(folder: &Path) -> bool {
     measure("change view", "", "\t", "", target);
     measure("filter", "4/", "777\x7f\x7f\x7f", "\r", target);
     measure("verdict, saved", "4", "au", "", target);
-    measure("verdict, saved, with all 10,000 judged", "5Ay4", "wu", "", target);
+    measure("verdict, saved, with all 10,000 judged", "5AGy4", "wu", "", target);
     workbench.shows(&format!("{ITEMS}/{} settled", ITEMS + 2));
     report_idle(&mut workbench);
     !results.contains(&false)

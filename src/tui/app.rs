@@ -143,6 +143,8 @@ pub struct App {
     /// Of the screen's text, and of the popup's.
     pub scroll: Position,
     pub popup_scroll: Position,
+    /// Drawing sets it, while the end of the text is out of sight.
+    pub popup_has_more: bool,
     pub targets: Targets,
     /// Shown until the next key.
     pub message: Option<Paragraph>,
@@ -180,6 +182,7 @@ impl App {
             popup: None,
             scroll: Position::default(),
             popup_scroll: Position::default(),
+            popup_has_more: false,
             targets: Targets::default(),
             message: None,
             alert: None,
@@ -288,7 +291,7 @@ impl App {
 
     pub fn pop_up(&mut self, popup: Popup) {
         self.popup = Some(popup);
-        self.popup_scroll.at = 0;
+        (self.popup_scroll.at, self.popup_has_more) = (0, false);
     }
 
     /// Opens the draft that was left for this purpose, or else a new form.

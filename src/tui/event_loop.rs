@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use crossterm::event::{self, Event, MouseEventKind};
 
-use super::app::{Control, Screen};
+use super::app::{Control, Popup, Screen};
 use super::terminal::{self, Request, Signal, Terminal};
 use super::theme::{Role, Theme};
 use super::view;
@@ -100,8 +100,9 @@ fn attend(workbench: &mut Workbench, options: &Options) -> io::Result<Option<Sig
                 Some(Control::Quit) => return Ok(None),
                 Some(Control::Suspend) => terminal.suspend()?,
                 Some(Control::Repaint) => terminal.clear()?,
-                // Its notes count as shown only once they are drawn.
+                // What is to be confirmed counts as shown only once it is drawn.
                 None if matches!(workbench.app.screen, Screen::SignOff(_)) => break,
+                None if matches!(workbench.app.popup, Some(Popup::Question(_))) => break,
                 None => {}
             }
         }

@@ -296,7 +296,7 @@ pub const TABLE: &[(&str, &[Binding])] = &[
         bind(&[TAB, Code(KeyCode::BackTab)], Action::NextField, &[Form, Prompt],
             "The other field").bar("other field", 1),
         bind(&[ENTER], Action::Confirm, &[Prompt], "Confirm a filter, a name or a path").bar("confirm", 0),
-        bind(&[Char('y')], Action::Confirm, &[Question], "Answer yes").bar("yes", 0),
+        bind(&[Char('y')], Action::Confirm, &[Question], "Answer yes; while more follows, turn the page").bar("yes", 0),
         bind(&[Char('n'), ESC], Action::Back, &[Question], "Answer no").bar("no", 0),
     ]),
     ("Leave", &[

@@ -197,6 +197,10 @@ impl App {
             let submitted = self.submit(project, &form.clone());
             return submitted.inspect_err(|error| self.refuse(error)).ok()?;
         }
+        if self.popup_has_more && matches!(self.popup, Some(Popup::Question(_))) {
+            self.popup_scroll.go(Motion::PageDown, usize::MAX);
+            return None;
+        }
         match self.popup.take() {
             Some(Popup::Question(question)) => Some(question.on_yes),
             Some(_) => None,

@@ -255,3 +255,20 @@ fn the_workbench_says_what_an_upgrade_reopened() {
     }
     desk.open("reviewer-a").shows("An upgrade of sandbox-harden reopened 4 items");
 }
+
+#[test]
+fn yes_turns_the_pages_of_a_long_list_before_it_accepts() {
+    let paths =
+        String::from_iter((10..50).map(|at| format!("{{name: /srv/p{at}, reason: files}}, ")));
+    let desk = Desk::with_request(
+        &SHOP.replace("writable_paths: [", &format!("writable_paths: [{paths}")),
+    );
+    let mut driver = desk.open("reviewer-a");
+    let mut shown = String::new();
+    driver.press("5A");
+    while driver.status("path:/srv/shop").unwrap().is_open() {
+        shown += &driver.screen();
+        driver.press("y");
+    }
+    (10..50).for_each(|at| assert!(shown.contains(&format!("path:/srv/p{at}, low risk")), "{at}"));
+}

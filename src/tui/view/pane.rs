@@ -195,19 +195,21 @@ impl<'a> Canvas<'a> {
     }
 
     /// Text in `area`, with the keys that scroll it on the lower edge of its frame.
+    /// Says whether there is more below.
     pub fn scrolling(
         &mut self,
         frame: Rect,
         area: Rect,
         paragraphs: &[Paragraph],
         scroll: &mut Position,
-    ) {
+    ) -> bool {
         let has_more = self.paragraphs(padded(area), paragraphs, scroll);
         let hints = [
             (scroll.at > 0).then_some((Action::Scroll(Motion::Up), "up")),
             has_more.then_some((Action::Scroll(Motion::PageDown), "more ▼")),
         ];
         self.line_at_right(padded(last_row(frame)), self.hints(hints.into_iter().flatten()));
+        has_more
     }
 
     /// " key word " for each action that has a key here.

@@ -34,7 +34,7 @@ pub fn draw(canvas: &mut Canvas<'_>, body: Rect, app: &mut App, project: &Projec
     let frame = centred(body, cells(rows + 2));
     let inside = canvas.popup_frame(frame, title);
     canvas.line(padded(last_row(frame)), canvas.hints(answers.iter().copied()));
-    canvas.scrolling(frame, inside, text, &mut app.popup_scroll);
+    app.popup_has_more = canvas.scrolling(frame, inside, text, &mut app.popup_scroll);
 }
 
 fn centred(body: Rect, height: u16) -> Rect {
