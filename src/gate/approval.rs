@@ -40,6 +40,12 @@ pub fn check(workspace: &Workspace) -> Outcome {
         let rule =
             if follows_the_policy && rule == GateRule::OpenItem { GateRule::Policy } else { rule };
         let is_told = explained.contains(&item.id) || (follows_the_policy && failures.is_empty());
+        let needs_recording = item.id == ItemId::SignOff && assessment.awaits_recording(review);
+        why.extend(needs_recording.then(|| "nothing was recorded from this image".into()));
+        let fail = |rule, message| match needs_recording {
+            true => fail(rule, message).then_record(workspace),
+            false => fail(rule, message),
+        };
         if !is_told {
             let why = if why.is_empty() { String::new() } else { format!(": {}", why.join("; ")) };
             failures.push(fail(rule, format!("{} is {status}{why}", item.id)).on(&item.id));

@@ -62,6 +62,8 @@ pub enum Next {
         /// The signers who can act, where it takes a signature.
         by: Vec<String>,
     },
+    /// With the request or the project.
+    Record(String),
     Other(String),
 }
 
@@ -76,6 +78,10 @@ impl fmt::Display for Next {
                 "sandbox-harden review {arguments} --key KEY, by {}{}",
                 if by.len() > 1 { "one of " } else { "" },
                 short_list(by)
+            ),
+            Self::Record(project) => write!(
+                f,
+                "sandbox-harden recorder {project}, record the new image with its scripts, then review"
             ),
             Self::Other(step) => f.write_str(step),
         }
@@ -106,6 +112,10 @@ impl Failure {
             *by = signers;
         }
         self
+    }
+
+    pub(super) fn then_record(self, workspace: &Workspace) -> Self {
+        Self { next: Next::Record(workspace.location().as_argument()), ..self }
     }
 
     pub(super) fn then(self, next: impl Into<String>) -> Self {

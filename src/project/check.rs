@@ -212,8 +212,10 @@ impl Project {
     fn under_name(&self, name: &str, mut failure: Failure) -> Failure {
         failure.message = self.about(name, &failure.message);
         failure.item = failure.item.take().map(|id| self.item_id(name, id));
-        if let Next::Review { arguments, .. } = &mut failure.next {
-            *arguments = self.as_argument() + &self.policy_flag();
+        match &mut failure.next {
+            Next::Review { arguments, .. } => *arguments = self.as_argument() + &self.policy_flag(),
+            Next::Record(project) => *project = self.as_argument(),
+            Next::Other(_) => {}
         }
         failure
     }

@@ -180,7 +180,10 @@ fn take_recording(
     let unchanged = (adds && volumes == request.runtime.volumes)
         .then(|| unchanged_by(path, &files, cache, progress))
         .flatten();
-    if is_same_workload && unchanged.as_ref().is_some_and(|one| one.require_approval().is_ok()) {
+    // A tag that was signed off unrecorded needs this recording, however little it shows.
+    let is_done =
+        |one: &Workspace| one.require_approval().is_ok() && !one.assessment().has_old_evidence();
+    if is_same_workload && unchanged.as_ref().is_some_and(is_done) {
         if let Some(marked) = mark_earlier(&Text::read(&summary)?.without_fences(), &files)? {
             write_all(&[(summary.path, Some(marked))])?;
         }

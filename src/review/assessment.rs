@@ -12,7 +12,9 @@ use super::{
     Status, Terms, VerdictKind, carry_over, facts, first_format, rejects,
 };
 use crate::derive::enforcement::Enforcement;
-use crate::derive::{Basis, Granted, Item, ItemId, Note, Proposal, residual_risk, risk_of_a_stop};
+use crate::derive::{
+    Basis, Granted, Item, ItemId, Note, NoteId, Proposal, residual_risk, risk_of_a_stop,
+};
 use crate::posture::{Decision, Risk};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -65,7 +67,7 @@ impl Assessment {
             risk: risk_of_a_stop(),
             enforcement: None,
             gone: carry_over::gone(proposal, review),
-            notes: carry_over::notes(proposal, &fingerprints.build, review),
+            notes: carry_over::notes(proposal, fingerprints, review),
             approvals: proposal.approvals.max(terms.least_approvals),
             terms,
             inherited_rejects: rejects::inherited(proposal, review),
@@ -312,6 +314,18 @@ impl Assessment {
         };
         self.standings.last().is_some_and(|sign_off| sign_off.status == Status::Stale)
             && review.sign_offs().next_back().is_some_and(is_earlier)
+    }
+
+    /// Whether all the recordings are of an earlier image.
+    pub fn has_old_evidence(&self) -> bool {
+        self.notes.iter().any(|note| note.id == NoteId::OldEvidence)
+    }
+
+    /// The same, where nobody has yet signed this image knowingly.
+    pub fn awaits_recording(&self, review: &Review) -> bool {
+        let last = review.sign_offs().next_back().and_then(Event::judged);
+        self.has_old_evidence()
+            && last.is_some_and(|last| last.facts.build() != self.sign_off.build())
     }
 
     /// The workload of the last sign-off, if the request now names another.

@@ -64,9 +64,13 @@ impl Assessment {
                 Difference::between(&of_any_build(before), &of_any_build(&now)).every_clause();
             let image = Difference::between(&before.image(), &now.image()).every_clause();
             let image = image.into_iter().filter(|_| before.repository() != now.repository());
+            let build = match self.has_old_evidence() {
+                true => "a new build, of which nothing was recorded",
+                false => "a new build",
+            };
             Some(
                 is_rebuilt
-                    .then(|| "a new build".to_string())
+                    .then(|| build.to_string())
                     .into_iter()
                     .chain(image)
                     .chain(rest)

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::facts::Kind;
-use super::rebuilds::Build;
-use super::{Event, Review};
+use super::facts::{self, Kind};
+use super::{Event, Facts, Fingerprints, Review};
 use crate::derive::{Change, ItemId, Note, NoteId, Proposal};
 use crate::posture::Host;
 
@@ -57,9 +56,9 @@ pub fn signed_workload(sign_off: &Event) -> Option<String> {
     sign_off.judged()?.facts.of_kind(Kind::Workload).next()?.first().cloned()
 }
 
-pub fn notes(proposal: &Proposal, build: &Build, review: &Review) -> Vec<Note> {
-    let is_recorded = build.is_recorded_beside(&super::facts::recordings(proposal));
-    old_evidence(proposal, review)
+pub fn notes(proposal: &Proposal, fingerprints: &Fingerprints, review: &Review) -> Vec<Note> {
+    let is_recorded = fingerprints.build.is_recorded_beside(&facts::recordings(proposal));
+    old_evidence(proposal, &fingerprints.inputs, review)
         .filter(|_| !is_recorded)
         .into_iter()
         .chain(idle_amendments(proposal, review))
@@ -68,19 +67,34 @@ pub fn notes(proposal: &Proposal, build: &Build, review: &Review) -> Vec<Note> {
 
 /// A note if these recordings were first signed off for another image.
 /// Signing off again does not clear it.
-fn old_evidence(proposal: &Proposal, review: &Review) -> Option<Note> {
-    let now = super::facts::recordings(proposal);
+fn old_evidence(proposal: &Proposal, inputs: &Facts, review: &Review) -> Option<Note> {
+    let now = Some(facts::recordings(proposal)).filter(|now| !now.is_empty())?;
     let rests_on_them = |sign_off: &&Event| {
         sign_off.judged().is_some_and(|judged| now.is_subset(&judged.recordings))
     };
-    let signed =
-        signed_workload(review.sign_offs().find(rests_on_them).filter(|_| !now.is_empty())?)?;
-    let workload = super::facts::workload(&proposal.workload.reference.as_ref()?.to_string());
-    (signed != workload).then(|| {
-        Note::new(NoteId::OldEvidence, format!(
-            "The workload is new, and the evidence is the old image's: it was first signed off for {signed}. \
+    let sign_offs = || review.sign_offs().filter(rests_on_them);
+    let signed = signed_workload(sign_offs().next()?)?;
+    let workload = facts::workload(&proposal.workload.reference.as_ref()?.to_string());
+    if signed != workload {
+        return Some(Note::new(
+            NoteId::OldEvidence,
+            format!(
+                "The workload is new, and the evidence is the old image's: it was first signed off for {signed}. \
              Record the new image."
-        ))
+            ),
+        ));
+    }
+    // Only a recording renews the request's digest, so a new tag shows in the baseline alone.
+    // Other rules may spell that setting in another way.
+    let mut judged = sign_offs().filter_map(|sign_off| Some(&sign_off.judged()?.facts));
+    let (before, image) =
+        (judged.find(|facts| facts.rules() == Some(facts::RULES))?.image(), inputs.image());
+    let is_pinned =
+        proposal.baseline.image_digest.as_deref().map(facts::workload) == Some(workload);
+    (before != image && !before.is_empty() && !image.is_empty() && !is_pinned).then(|| {
+        let text = "Nothing shown was recorded from this image: the recordings and the request's digest \
+                    were first signed off for another. Record the new image.";
+        Note::new(NoteId::OldEvidence, text)
     })
 }
 

@@ -66,7 +66,8 @@ fn the_next_sign_off_shows_what_changed_and_only_the_new_notes() {
     driver.size = (120, 50);
     driver
         .press("a")
-        .shows("all 5 workloads: a new build")
+        .shows("all 5 workloads: a new build, of which nothing was recorded")
+        .shows("not recorded from this image")
         .shows("the evidence is the old image's")
         .shows("watch its disk");
     driver.lacks("workloads: The image's VOLUME").press("y").shows("Every workload is approved");

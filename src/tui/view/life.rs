@@ -93,6 +93,11 @@ pub fn folder_sheet(folder: &UnwrittenFolder) -> Sheet {
 
 pub fn add_coverage(sheet: &mut Sheet, model: Model<'_>) {
     let coverage = &model.workspace.proposal().coverage;
+    if model.workspace.assessment().has_old_evidence() {
+        let text =
+            format!("not recorded from this image. From an earlier one, {}", coverage.summary());
+        return sheet.add_as("Life", Role::Warning, text);
+    }
     let lacks = coverage.showing(Showing::NotSeen).next().is_some();
     sheet.add_as("Life", if lacks { Role::Heading } else { Role::Text }, coverage.summary());
 }

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use super::recorded_stack;
 use super::shipping::{approve, shipped};
+use super::{record, recorded_stack};
 use crate::support::{DIGEST, Run, Scratch};
 
 fn check(scratch: &Scratch, flags: &[&str]) -> Run {
@@ -120,4 +120,36 @@ fn the_projects_policy_sets_every_queue_and_one_workloads_limits() {
     scratch.write("policy.yaml", "max_risk: low\nworkloads: {web: {max_risk: high}}");
     let failed = scratch.run(&["check", "security"]).exits(1).prints("db: ");
     assert!(!failed.stdout.contains("web: "), "{failed:?}");
+}
+
+#[test]
+fn a_new_tag_that_nobody_recorded_leads_to_the_recorder() {
+    const UNRECORDED: &str = "Nothing shown was recorded from this image";
+    let scratch = recorded_stack();
+    scratch.edit("compose.yaml", "shop/web:1", "shop/web:${TAG}");
+    scratch.write(".env", "TAG=1\n");
+    approve(&scratch);
+    let check = || scratch.run(&["check", "security"]);
+    scratch.write(".env", "TAG=2\n");
+    let failed = check()
+        .exits(1)
+        .prints("nothing was recorded from this image [open-item]")
+        .prints("next: sandbox-harden recorder security");
+    assert!(!failed.stdout.contains("sandbox-harden review"));
+    scratch
+        .verdict("security/web.yaml", "signoff:profile", "accept", "reviewer-a")
+        .exits(0)
+        .says("changed: a new build, of which nothing was recorded")
+        .says(UNRECORDED);
+    check().exits(0).says(UNRECORDED);
+    record(&scratch, "web", DIGEST, &[crate::requests::WRITE_STATE, "close(5) = 0"], &[]);
+    assert!(!check().exits(0).stderr.contains(UNRECORDED));
+}
+
+#[test]
+fn pinning_the_recorded_image_needs_no_recording() {
+    let scratch = shipped();
+    scratch.edit("compose.yaml", "shop/web:1", &format!("shop/web:1@{DIGEST}"));
+    let failed = check(&scratch, &[]).exits(1).prints("next: sandbox-harden review security");
+    assert!(!failed.stderr.contains("old-evidence"));
 }
