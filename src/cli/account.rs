@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::derive::phrases::{count, list, short_list};
-use crate::derive::{Grouped, ItemId, Showing, whose};
+use crate::derive::{Grouped, ItemId, Phase, Showing, whose};
 use crate::project::Project;
-use crate::workspace::Workspace;
+use crate::workspace::{Pruning, Workspace};
 
 /// The lines of several workloads. Those that some share are told once, after the others.
 pub struct Accounts<'a> {
@@ -66,13 +66,18 @@ fn lines(workspace: &Workspace, project: &str) -> Vec<String> {
     });
     let phases = coverage.showing(Showing::NotSeen).map(|lacking| lacking.phase.to_string());
     add("not seen", list(phases.chain(commands)));
+    // Every workload has work, so to say nothing would pass for having seen it.
+    for work in coverage.showing(Showing::NoSign).filter(|one| one.phase == Phase::Work) {
+        add("no sign of work", work.what.clone());
+    }
     add("writable today, never written", short_list(coverage.folders.iter().map(|it| &it.path)));
-    let unseen = short_list(workspace.unseen_grants().map(|item| &item.id));
-    if !unseen.is_empty() {
-        add(
-            "only in earlier recordings",
-            format!("{unseen}; `sandbox-harden prune {project}` drops them"),
-        );
+    let Pruning { dropped, kept, why } = workspace.prunable();
+    let prune = format!("`sandbox-harden prune {project}` drops them");
+    for (items, advice) in [(dropped, prune), (kept, format!("each is kept, since {why}"))] {
+        if !items.is_empty() {
+            let ids = short_list(items.iter().map(|item| &item.id));
+            add("only in earlier recordings", format!("{ids}; {advice}"));
+        }
     }
     add("pruned, and needed again", list(workspace.missed_grants().map(|item| &item.id)));
     lines

@@ -110,9 +110,9 @@ fn distill_each(path: &Path, recordings: Option<&Path>, is_fresh: bool) -> Outco
         output::tell(&match distilled {
             Distilled::Written => format!("wrote {name}.evidence.yaml"),
             Distilled::AddedTo => format!("added to {name}.evidence.yaml"),
-            Distilled::AddedToOlder => format!(
-                "added to {name}.evidence.yaml, which also holds what earlier releases did; --fresh drops that"
-            ),
+            Distilled::AddedToOlder => {
+                format!("added to {name}.evidence.yaml, which also holds what earlier releases did")
+            }
             Distilled::Carried => format!(
                 "noted the new build in {name}.evidence.yaml: it shows nothing new, and its sign-off covers rebuilds"
             ),

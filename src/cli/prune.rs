@@ -9,7 +9,7 @@ use super::{Answer, Outcome, output};
 use crate::derive::Item;
 use crate::derive::phrases::count;
 use crate::review::VerdictKind;
-use crate::workspace::{UNSEEN, Verdict};
+use crate::workspace::{Pruning, UNSEEN, Verdict};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,13 +25,14 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     let (signer, mut project) = (args.key.signer()?, args.request.open()?);
     fail_with_each(project.errors())?;
-    let mut dropped = 0;
+    let (mut dropped, mut has_kept) = (0, false);
     for at in 0..project.members.len() {
         let Some(workspace) = project.get(at) else { continue };
         let id = |item: &Item| project.item_id(&project.name_of(at), &item.id);
-        let (unseen, with_data) = workspace.prunable();
-        for item in with_data {
-            output::tell(&format!("kept {}: it may hold data, so reject it by itself", id(item)));
+        let Pruning { dropped: unseen, kept, why } = workspace.prunable();
+        has_kept |= !kept.is_empty();
+        for item in kept {
+            output::tell(&format!("kept {}: {why}", id(item)));
         }
         let lines = Vec::from_iter(
             unseen.iter().map(|item| format!("dropped {}: {}", id(item), item.reason)),
@@ -52,6 +53,9 @@ pub fn run(args: Args) -> Outcome {
         )?)?;
         output::print_lines(lines)?;
         dropped += rejects.len();
+    }
+    if has_kept {
+        output::tell("`verdict ITEM reject` drops a kept grant that you know to be unused.");
     }
     output::tell(&match dropped {
         0 => "Nothing was dropped.".into(),

@@ -110,7 +110,7 @@ fn observed(capability: Capability, mut needs: Vec<Need<'_>>) -> Item {
         ));
     }
     let (basis, condition) = match first.doubt {
-        Some(_) => (Basis::Assumed, "if it does need it, "),
+        Some(_) => (Basis::Assumed, "either nothing changes, or "),
         None => (Basis::Observed, ""),
     };
     item = Item {

@@ -50,7 +50,7 @@ pub use self::attention::{Attention, joint_act};
 pub use self::baseline_view::SHARED_MEMORY;
 pub use self::behavior::Process;
 pub use self::causes::Cause;
-pub use self::coverage::{Coverage, PhaseCoverage, Showing, UnwrittenFolder};
+pub use self::coverage::{Coverage, Phase, PhaseCoverage, Showing, UnwrittenFolder};
 pub use self::grouped::{Grouped, whose};
 pub use self::item::{
     Basis, CallGrant, Conflict, Grant, HostGrant, Item, MarginPart, PathGrant, SIGN_OFF_MEANING,

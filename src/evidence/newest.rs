@@ -8,7 +8,10 @@ use crate::posture::{AbsPath, Destination, Host};
 
 /// What one recording shows, as far as a grant can rest on it.
 #[derive(Default)]
-pub struct Newest(BTreeSet<Fact>);
+pub struct Newest {
+    facts: BTreeSet<Fact>,
+    pub new_volumes: BTreeSet<AbsPath>,
+}
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Fact {
@@ -53,30 +56,39 @@ fn facts(behavior: &mut Behavior) -> Vec<(Fact, &mut Sightings)> {
         .collect()
 }
 
+pub fn has_marks(behavior: &mut Behavior) -> bool {
+    facts(behavior).iter().any(|(_, seen)| seen.age == Age::Earlier)
+}
+
 impl Newest {
     pub fn add(&mut self, recording: &mut Behavior) {
+        self.new_volumes.append(&mut recording.life.new_volumes);
         for folder in recording.writes.keys() {
             let above = std::iter::successors(folder.parent(), AbsPath::parent);
-            self.0.extend(above.map(Fact::WritesUnder));
+            self.facts.extend(above.map(Fact::WritesUnder));
         }
-        self.0.extend(recording.egress.keys().map(|to| Fact::LooksUp(to.host.clone())));
-        self.0.extend(facts(recording).into_iter().map(|(fact, _)| fact));
+        self.facts.extend(recording.egress.keys().map(|to| Fact::LooksUp(to.host.clone())));
+        self.facts.extend(facts(recording).into_iter().map(|(fact, _)| fact));
     }
 
     fn shows(&self, fact: &Fact) -> bool {
-        let Fact::Writes(folder) = fact else { return self.0.contains(fact) };
+        let Fact::Writes(folder) = fact else { return self.facts.contains(fact) };
         let mut holders = std::iter::successors(Some(folder.clone()), AbsPath::parent);
-        self.0.contains(&Fact::WritesUnder(folder.clone()))
-            || holders.any(|holder| self.0.contains(&Fact::Writes(holder)))
+        self.facts.contains(&Fact::WritesUnder(folder.clone()))
+            || holders.any(|holder| self.facts.contains(&Fact::Writes(holder)))
     }
 
     /// Returns whether any mark changed.
     pub fn mark(&self, all: &mut Behavior) -> bool {
-        self.set_ages(all, |age, is_shown| match (age, is_shown) {
+        let has_changed = self.set_ages(all, |age, is_shown| match (age, is_shown) {
             (Age::Collected, _) => age,
             (_, true) => Age::Newest,
             (_, false) => Age::Earlier,
-        })
+        });
+        // They matter only beside a mark, and a file without any should not change.
+        let volumes = if has_marks(all) { self.new_volumes.clone() } else { BTreeSet::new() };
+        let before = std::mem::replace(&mut all.life.new_volumes, volumes);
+        has_changed || before != all.life.new_volumes
     }
 
     /// The same for what was collected, which shows only a part of what the workload does.

@@ -11,7 +11,7 @@ use crate::derive::phrases::{count, short_list};
 use crate::derive::{Attention, ItemId};
 use crate::project::Project;
 use crate::review::{Manner, VerdictKind};
-use crate::workspace::UNSEEN;
+use crate::workspace::{Pruning, UNSEEN};
 
 const RULE: &str = "Routine are the lists of calls, low-risk paths, declared peers and what has a \
                     precedent. All else is judged one by one.";
@@ -57,19 +57,17 @@ impl App {
     /// In one workload's own screens, only its grants.
     pub fn ask_to_prune(&mut self, project: &Project) {
         let is_shown = |(at, _): &(usize, _)| self.place != Place::Workload || *at == self.current;
-        let (mut unseen, mut with_data) = (Vec::new(), Vec::new());
+        let (mut unseen, mut kept) = (Vec::new(), Vec::new());
         for (at, workspace) in project.readable().filter(is_shown) {
-            let (own, kept) = workspace.prunable();
-            unseen.extend(own.iter().map(|item| [(at, item.id.clone())]));
-            with_data
-                .extend(kept.iter().map(|item| project.item_id(&project.name_of(at), &item.id)));
+            let Pruning { dropped, kept: own, why } = workspace.prunable();
+            unseen.extend(dropped.iter().map(|item| [(at, item.id.clone())]));
+            let ids =
+                short_list(own.iter().map(|item| project.item_id(&project.name_of(at), &item.id)));
+            kept.extend((!own.is_empty()).then(|| format!("Kept {ids}: {why}.")));
         }
-        let kept = (!with_data.is_empty()).then(|| {
-            format!("A folder that may hold data is rejected by itself: {}.", short_list(with_data))
-        });
         if unseen.is_empty() {
-            return self
-                .say(Role::Text, kept.unwrap_or("The newest recording shows every grant.".into()));
+            let all_shown = "The newest recording shows every grant.".into();
+            return self.say(Role::Text, if kept.is_empty() { all_shown } else { kept.join(" ") });
         }
         let mut body = listing(unseen.iter().map(|row| row.as_slice()), project, true);
         let warning =

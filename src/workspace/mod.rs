@@ -25,7 +25,7 @@ use crate::review::{
 };
 
 pub use self::loading::{Location, Progress, is_named_like_a_request};
-pub use self::unseen::UNSEEN;
+pub use self::unseen::{Pruning, UNSEEN};
 pub use self::verdicts::{Recorded, Verdict};
 pub use self::writing::{real_path, refuse_linked_folders, write_all, write_exactly};
 

@@ -6,7 +6,7 @@ use crate::catalog::{Arch, Syscall};
 use crate::evidence::code::Members;
 use crate::evidence::gaps::{EVERY_AXIS, RECORD, gap};
 use crate::evidence::listing::Image;
-use crate::evidence::newest::Newest;
+use crate::evidence::newest::{Newest, has_marks};
 use crate::evidence::readers::Answers;
 use crate::evidence::summary::{Premises, Summary};
 use crate::evidence::tree::{Inode, MOST_TRACED_PATHS, NodeId, Origin};
@@ -71,6 +71,10 @@ impl<'a> Combined<'a> {
         if !behavior.code.files.is_empty() {
             self.described.extend(behavior.life.code_files.keys().cloned());
         }
+        // They belong to the recording that set the marks.
+        if has_marks(&mut behavior) {
+            self.behavior.life.new_volumes = std::mem::take(&mut behavior.life.new_volumes);
+        }
         let main = behavior.life.main_run();
         self.main_program = self.main_program.take().or_else(|| main?.program.clone());
         self.links.append(&mut behavior.directory_links);
@@ -134,8 +138,11 @@ impl<'a> Combined<'a> {
             return Err(Error::new(what.trim_end_matches('.'), remedy.trim_end_matches('.')));
         }
         self.conclude();
-        if let (newest, true) = &self.newest {
+        if let (newest, true) = &mut self.newest {
+            newest.new_volumes = self.image.new_volumes();
             newest.mark(&mut self.behavior);
+        } else if !has_marks(&mut self.behavior) {
+            self.behavior.life.new_volumes = self.image.new_volumes();
         }
         self.behavior.user = self.behavior.user.or(self.context.stated.user);
         self.behavior.group = self.behavior.group.or(self.context.stated.group);

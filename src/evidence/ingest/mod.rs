@@ -196,6 +196,7 @@ impl Combined<'_> {
 
     fn read_listing(&mut self, feed: Feed<'_, '_>, name: &str) -> Result<SourceResult> {
         let mut unread = Unread::default();
+        self.image.is_overlaid = self.image.has_owners;
         let (lines, damage) = feed.each_line(|line, place| {
             if !self.image.read_line(line.trim_ascii()) {
                 unread.note(place, false);

@@ -57,6 +57,8 @@ pub struct Life {
     /// Runs that came up on what an earlier one left: after that was stopped, and after it ended by itself.
     pub restarts: Sightings,
     pub reruns: Sightings,
+    /// The volumes that were new as the newest recording began. A merge leaves it alone.
+    pub new_volumes: BTreeSet<AbsPath>,
     /// The folders of the listing that are there for its users to write.
     pub folders: BTreeMap<AbsPath, Folder>,
     /// Directories that are empty in the listing, and that it checked. It may have written them too.

@@ -4,7 +4,7 @@ mod archive;
 mod pax;
 mod text;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use text::{is_capability_line, is_entry_line};
 
@@ -26,6 +26,10 @@ pub struct Image {
     pub has_owners: bool,
     /// Whether some listing would have shown file capabilities.
     pub has_capabilities: bool,
+    /// Whether the listing that is being read lies over an earlier one, as a volume's does.
+    pub is_overlaid: bool,
+    /// The folders of such listings, and whether each has the owner and mode of a new volume.
+    overlaid_folders: BTreeMap<NodeId, bool>,
 }
 
 /// The names of users, or of groups.
@@ -69,6 +73,17 @@ impl Image {
         let node = self.tree.walk(NodeId::ROOT, NodeId::ROOT, path, false);
         let inode =
             Inode { origin: Origin::Listed, kind, uid: owner.0, gid: owner.1, mode: Some(mode) };
+        if self.is_overlaid && kind == Kind::Directory {
+            // A new volume is as the image's folder, or else root's.
+            let below = self.tree.inode(node);
+            let is_new = match below.origin {
+                Origin::Listed => {
+                    (below.uid, below.gid, below.mode) == (inode.uid, inode.gid, inode.mode)
+                }
+                _ => owner == (Some(0), Some(0)),
+            };
+            *self.overlaid_folders.entry(node).or_insert(true) &= is_new;
+        }
         self.tree.set_lasting(node, inode);
         let mut above = self.tree.parent(node);
         while !self.tree.is_marked(above, Mark::HoldsListed) {
@@ -93,6 +108,17 @@ impl Image {
         let uid = inode.uid.filter(|uid| self.users.stand_in(*uid).is_none())?;
         let gid = inode.gid.filter(|gid| self.groups.stand_in(*gid).is_none())?;
         Some(Ownership { uid, gid, mode: inode.mode?.into() })
+    }
+
+    /// Those that no start has left a file in, or given to another owner.
+    pub fn new_volumes(&self) -> BTreeSet<AbsPath> {
+        let Self { tree, overlaid_folders, .. } = self;
+        let new = overlaid_folders.iter().filter(|(node, is_new)| {
+            **is_new
+                && !tree.is_marked(**node, Mark::HoldsListed)
+                && !overlaid_folders.contains_key(&tree.parent(**node))
+        });
+        new.map(|(node, _)| tree.path(*node)).collect()
     }
 
     /// Each symlink that leads to a directory, with that directory.

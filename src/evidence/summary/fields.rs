@@ -107,6 +107,7 @@ record!(Life {
     endings: "endings",
     restarts: "restarts",
     reruns: "reruns",
+    new_volumes: "new_volumes",
     folders: "folders",
     checked_directories: "checked_directories",
     found_in_tmp: "found_in_tmp",

@@ -34,7 +34,12 @@ pub fn sheet(position: usize, model: Model<'_>, is_expanded: bool) -> Sheet {
         sheet.add_as("Withheld", Role::Widened, conflict.to_string());
     }
     if item.is_unseen() && status != Status::Rejected {
-        let text = format!("{UNSEEN}; {} drops all such grants", keys::name(Action::Prune));
+        let pruning = model.workspace.prunable();
+        let text = if pruning.kept.iter().any(|kept| kept.id == item.id) {
+            format!("{UNSEEN}, but {}", pruning.why)
+        } else {
+            format!("{UNSEEN}; {} drops all such grants", keys::name(Action::Prune))
+        };
         sheet.add_as("Unseen", Role::Warning, text);
     }
     let is_left_out = !status.is_granted();

@@ -1,12 +1,13 @@
 //! Grants that the newest recording lacks.
 
-use super::{record, stack};
+use super::{COMPOSE, record, stack};
 use crate::requests::{CONNECT, WRITE_STATE, trace, traced};
-use crate::support::{DIGEST, Scratch};
+use crate::support::{DIGEST, Run, Scratch};
 
 const WEB: &str = "security/web.yaml";
 const HOST: &str = "host:192.0.2.7:443/tcp";
 const PID_FILE: &str = "creat(\"/run/app.pid\", 0644) = 5";
+const NEW_VOLUME: &str = "drwxr-xr-x 0/0 var/lib/app/";
 
 fn unseen(scratch: &Scratch, request: &str) -> Vec<String> {
     let items = scratch.items(request).into_iter();
@@ -34,21 +35,82 @@ fn they_are_marked_without_reopening_anything_until_a_recording_shows_them_again
     assert_eq!(unseen(&scratch, WEB), [HOST]);
 }
 
+fn prune(scratch: &Scratch) -> Run {
+    scratch.run(&["prune", "security", "--reviewer", "reviewer-a"]).exits(0)
+}
+
+/// Records `web` with listings, as the recorder does. `volumes` has the mode, owner and path of each file.
+fn record_on(scratch: &Scratch, declared: &str, volumes: &[&str], calls: &[&str]) -> Run {
+    let listing = |files: &[&str]| {
+        let line = |file: &&str| {
+            let (inode, path) = file.rsplit_once(' ').unwrap();
+            format!("{inode} 0 2026-01-01 00:00 {path}\n")
+        };
+        String::from_iter(files.iter().map(line))
+    };
+    let users = "users: {start: {user: 0, group: 0}}";
+    scratch
+        .write(
+            "raw/web/facts.yaml",
+            format!("workload: {DIGEST}\ncwd: /\nvolumes: [{declared}]\n{users}"),
+        )
+        .write("raw/web/files.txt", listing(&["drwxr-xr-x 0/0 run/", NEW_VOLUME]))
+        .write("raw/web/volumes.txt", listing(volumes))
+        .write("raw/web/start.strace", trace(calls));
+    scratch.run(&["distill", "security", "--recordings", "raw"]).exits(0)
+}
+
 #[test]
 fn one_command_drops_them_and_leaves_a_volume_alone() {
-    let (scratch, next) = (approved(), DIGEST.replace("0123", "4567"));
-    record(&scratch, "web", &next, &[], &[]);
-    let prune = || scratch.run(&["prune", "security", "--reviewer", "reviewer-a"]).exits(0);
-    prune()
+    let scratch = approved();
+    record_on(&scratch, "", &[], &[]).says("`sandbox-harden prune security` drops them");
+    prune(&scratch)
         .prints("dropped web/path:/run")
         .says("kept web/path:/var/lib/app")
         .says("Rejected 2 grants");
     let items = scratch.items(WEB);
-    let statuses = [HOST, "path:/run", "path:/var/lib/app"].map(|id| items[id]["status"].clone());
-    assert_eq!(statuses, ["rejected", "rejected", "accepted"]);
-    prune().says("Nothing was dropped");
-    record(&scratch, "web", &next, &CONNECT, &[])
-        .says(&format!("pruned, and needed again: {HOST}"));
+    let statuses = [HOST, "path:/run"].map(|id| items[id]["status"].clone());
+    assert_eq!(statuses, ["rejected", "rejected"]);
+    assert_ne!(items["path:/var/lib/app"]["status"], "rejected");
+    prune(&scratch).says("Nothing was dropped");
+    record_on(&scratch, "", &[], &CONNECT).says(&format!("pruned, and needed again: {HOST}"));
+}
+
+#[test]
+fn what_a_first_start_may_need_goes_only_after_a_recording_on_new_volumes() {
+    let set_up = ["chown(\"/var/lib/app\", 100, 100) = 0", WRITE_STATE, PID_FILE];
+    let mounted = COMPOSE.replace("  db:", "    volumes: [state:/var/lib/app]\n  db:")
+        + "volumes: {state: {}}\n";
+    for (compose, declared) in [(COMPOSE, "/var/lib/app"), (&mounted, "")] {
+        let scratch = stack();
+        scratch.write("compose.yaml", compose);
+        record(&scratch, "db", DIGEST, &[], &[]);
+        record_on(&scratch, declared, &[NEW_VOLUME], &[&set_up[..], &CONNECT].concat());
+        scratch.approve(WEB);
+        let with_data = [NEW_VOLUME, "-rw-r--r-- 0/0 var/lib/app/state"];
+        let (given_away, unlisted) = (["drwxr-xr-x 100/100 var/lib/app/"], []);
+        for used in [&with_data[..], &given_away, &unlisted] {
+            let stop = record_on(&scratch, declared, used, &[WRITE_STATE])
+                .says("a first start may need it");
+            assert!(!stop.stderr.contains("prune"), "{}", stop.stderr);
+            prune(&scratch)
+                .says("kept web/capability:CAP_CHOWN: a first start may need it")
+                .says(&format!("kept web/{HOST}"))
+                .says("Nothing was dropped");
+            // This must not vouch for the next recording.
+            record_on(&scratch, declared, &[NEW_VOLUME], &set_up).says("drops them");
+        }
+        prune(&scratch).prints(&format!("dropped web/{HOST}")).says("Rejected 1 grant");
+    }
+}
+
+#[test]
+fn a_run_that_died_on_new_volumes_does_not_vouch_for_an_earlier_one() {
+    let scratch = approved();
+    record_on(&scratch, "/var/lib/app", &[], &[WRITE_STATE]);
+    let dies = ["exit_group(1) = ?", "+++ exited with 1 +++"];
+    record_on(&scratch, "/var/lib/app", &[NEW_VOLUME], &dies).says("a run died");
+    prune(&scratch).says("Nothing was dropped");
 }
 
 #[test]
@@ -113,4 +175,10 @@ fn a_recording_ends_with_what_it_saw_and_what_is_still_unseen() {
     record(&stack(), "web", DIGEST, &[&CONNECT[..], &[WRITE_STATE]].concat(), &[])
         .says("seen: start, work and stop, with 1 program, 0 clients, 1 destination and 1 written folder")
         .says("not seen: second start");
+}
+
+#[test]
+fn it_says_so_when_a_worker_may_only_have_idled() {
+    let stopped = "--- SIGTERM {si_signo=SIGTERM, si_code=SI_USER, si_pid=0, si_uid=0} ---";
+    record(&stack(), "web", DIGEST, &[stopped], &[]).says("no sign of work: it serves no clients");
 }
