@@ -112,6 +112,13 @@ fn notes_on(Replayed { workspace, replay, behavior, .. }: &Replayed<'_>) -> Vec<
             format!("the evidence cannot tell whether this needs {}: {}", entry.id, entry.what);
         Note::new(NoteId::MayBeBlocked, text)
     });
+    let left_behind = replay.left_behind.iter().map(|path| {
+        let text = format!(
+            "{path} gets a new volume, without the files that a container wrote there: \
+             copy them out before that container is replaced"
+        );
+        Note::new(NoteId::DataLeftBehind, text)
+    });
     let reviewed = workspace.proposal().workload.reference.as_ref().map(ToString::to_string);
     let is_other = |image: &&String| !reviewed.as_ref().is_some_and(|own| own.ends_with(*image));
     let builds = behavior.sight.images.iter().filter(is_other).map(|image| {
@@ -131,7 +138,7 @@ fn notes_on(Replayed { workspace, replay, behavior, .. }: &Replayed<'_>) -> Vec<
         .map(|spot| format!("{} is not seen in full, since {}", spot.axis, scrub(&spot.why)));
     let unseen = gaps.chain(hosts).chain(blind_spots);
     let unseen = unseen.map(|text| Note::new(NoteId::EvidenceIncomplete, text));
-    doubts.chain(builds).chain(remarks).chain(unseen).collect()
+    left_behind.chain(doubts).chain(builds).chain(remarks).chain(unseen).collect()
 }
 
 fn verdict(replay: &Replay) -> String {
@@ -190,7 +197,14 @@ fn next_command(project: &Project, all: &[Replayed<'_>], collection: Option<&Pat
         let script = all.iter().find_map(|one| one.behavior.sight.collector.as_deref());
         let collect =
             |folder| format!("sh {} {folder}", quoted(script.unwrap_or("recorder/collect")));
-        folder.map_or(format!("sandbox-harden recorder {whole}"), collect)
+        let again = folder.map_or(format!("sandbox-harden recorder {whole}"), collect);
+        // The loss counts until the workload starts anew, so collecting alone cannot help.
+        match all.iter().any(|one| one.behavior.sight.has_dropped_records) {
+            true => format!(
+                "start auditd on the host, restart the workloads and use them, then run `{again}`"
+            ),
+            false => again,
+        }
     } else if all.iter().any(|one| one.workspace.require_approval().is_err()) {
         review
     } else {

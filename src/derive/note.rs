@@ -32,6 +32,7 @@ pub enum NoteId {
     NoClients,
     CommandNotRecorded,
     MayBeBlocked,
+    DataLeftBehind,
     // Of one axis
     CallLeftOut,
     CallRedirected,

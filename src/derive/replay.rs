@@ -40,6 +40,8 @@ pub struct Replay {
     pub is_incomplete: bool,
     /// Mounts that the profile closes, and whose writes the evidence does not show.
     pub unseen_mounts: Vec<AbsPath>,
+    /// Data paths that get a new volume, which lacks what a container has written there.
+    pub left_behind: Vec<AbsPath>,
 }
 
 impl Replay {
@@ -110,7 +112,21 @@ pub fn replay(behavior: &Behavior, proposal: &Proposal, granted: &Granted<'_>) -
     blocked.sort_by(|a, b| (&a.id, !a.is_certain).cmp(&(&b.id, !b.is_certain)));
     blocked.dedup_by(|later, first| later.id == first.id && !matches!(first.id, ItemId::Call(_)));
     blocked.iter_mut().for_each(super::secrets::hide_in_blocked);
-    Replay::of(blocked, behavior, &posture.filesystem)
+    Replay {
+        left_behind: left_behind(behavior, proposal, granted),
+        ..Replay::of(blocked, behavior, &posture.filesystem)
+    }
+}
+
+fn left_behind(behavior: &Behavior, proposal: &Proposal, granted: &Granted<'_>) -> Vec<AbsPath> {
+    let files = &behavior.sight.layer_files;
+    let mounts = granted.mount_points(&proposal.baseline).into_iter();
+    mounts
+        .filter(|(_, (_, grant))| grant.storage == Storage::Data && grant.mount.is_none())
+        .filter(|(path, _)| !path.is_root())
+        .filter(|(path, _)| files.iter().any(|file| file != *path && file.is_within(path)))
+        .map(|(path, _)| path.clone())
+        .collect()
 }
 
 fn certain(id: ItemId, what: String, seen: &Sightings) -> Blocked {

@@ -15,6 +15,10 @@ pub struct Sight {
     pub blind_spots: BTreeSet<BlindSpot>,
     /// Writable mounts whose changes are not known.
     pub unseen_mounts: BTreeSet<AbsPath>,
+    /// What a container wrote outside its mounts, and so loses when it is replaced.
+    pub layer_files: BTreeSet<AbsPath>,
+    /// Whether the kernel dropped records, so that its log will never show more.
+    pub has_dropped_records: bool,
     /// Logged calls of processes that have ended, which may have been a neighbour's.
     pub stray_calls: BTreeMap<Syscall, Sightings>,
     /// Whether `collect` found a replica that has run.
@@ -38,6 +42,8 @@ impl Sight {
         self.watched.extend(other.watched);
         self.blind_spots.extend(other.blind_spots);
         self.unseen_mounts.extend(other.unseen_mounts);
+        self.layer_files.extend(other.layer_files);
+        self.has_dropped_records |= other.has_dropped_records;
         merge_sightings(&mut self.stray_calls, &other.stray_calls);
         self.has_replica |= other.has_replica;
         self.images.extend(other.images);

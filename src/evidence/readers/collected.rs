@@ -22,6 +22,7 @@ pub const COLLECTED: SourceKind = SourceKind::Tool { id: TOOL.id, name: TOOL.nam
 const HEADING: &str = "sandbox-harden collected";
 const FORMAT: &str = "collected 1";
 const AGAIN: &str = "run `sandbox-harden recorder` and its `collect` again";
+const MOST_FILES: usize = 100_000;
 
 /// What an engine puts into any container. A second spelling serves where no listing shows the links.
 const ENGINES_OWN: [&str; 14] = [
@@ -102,8 +103,15 @@ impl Facts {
             "workdir" => self.working_directory = Some(seen.resolve(value)),
             "added" if self.working_directory.as_ref().is_some_and(|it| it.is_within(value)) => {}
             "added" | "changed" if self.is_the_engines(value) => {}
-            "added" => seen.found_new(absolute(value)?, place),
-            "changed" | "wrote" => seen.found_changed(absolute(value)?, true, place),
+            "added" | "changed" => {
+                match word {
+                    "added" => seen.found_new(absolute(value)?, place),
+                    _ => seen.found_changed(absolute(value)?, true, place),
+                }
+                let files = &mut seen.sight().layer_files;
+                files.extend((files.len() < MOST_FILES).then(|| AbsPath::root().join(value)));
+            }
+            "wrote" => seen.found_changed(absolute(value)?, true, place),
             "owned" => seen.found_changed(absolute(value)?, false, place),
             "refused" => read_refusal(value, place, seen),
             "call" | "stray" => {
@@ -114,6 +122,7 @@ impl Facts {
                 let mount = seen.resolve(absolute(value)?);
                 seen.sight().unseen_mounts.insert(mount);
             }
+            "dropped" => seen.sight().has_dropped_records = true,
             "watched" => drop(seen.sight().watched.insert(value.parse().ok()?)),
             "silent" | "unread" => {
                 let (axis, why) = value.split_once(' ')?;

@@ -83,7 +83,7 @@ END {
         else if (remote != "") sight = remote
         else if (ended[replica] == "-" && !(replica in is_seen)) sight = "unread seccomp its processes are not in sight: run collect as root, on its host"
         else if (missing != "") sight = "unread seccomp " missing
-        else if (lost && lost >= started[replica]) sight = "unread seccomp the kernel dropped records: run auditd or enable systemd-journald-audit.socket, and restart the workload"
+        else if (lost && lost >= started[replica]) sight = "unread seccomp the kernel dropped records: run auditd or enable systemd-journald-audit.socket, and restart the workload\ndropped"
         else sight = "watched seccomp"
         file = ENVIRON["WORK"] "/" replica ".kernel"
         printf "%s%s\n", facts[replica], sight > file

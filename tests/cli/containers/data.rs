@@ -74,6 +74,22 @@ fn a_volume_keeps_the_name_that_it_was_granted_with_or_its_lack_of_one() {
 }
 
 #[test]
+fn an_export_with_a_new_volume_says_what_it_lacks() {
+    for (baseline, format) in [
+        (SERVICE, "compose"),
+        (SERVICE, "kubernetes"),
+        ("docker run --name app app", "docker"),
+        ("podman run --name app app", "quadlet"),
+    ] {
+        let scratch = over(baseline, "", &[&write("/data/a")]);
+        for mode in ["enforce", "audit"] {
+            let flags = ["export", REQUEST, "--draft", "--format", format, "--mode", mode];
+            scratch.run(&flags).exits(0).prints("LOST");
+        }
+    }
+}
+
+#[test]
 fn shared_memory_is_closed_unless_it_is_approved() {
     let formats = ["compose", "docker", "oci", "kubernetes", "systemd"];
     let scratch = over(SERVICE, "", &[&write("/dev/shm/a")]);

@@ -171,6 +171,7 @@ fn a_kernel_record_goes_only_to_the_replica_that_made_it() {
         scratch.write("log", format!("limit 10 5\n{}", "200 audit: type=1400 x\n".repeat(records)));
         scratch.shell("WORK=. awk -f recorder/kernel-records.awk log", &[]).exits(0);
         assert!(scratch.read("a.kernel").starts_with(sight));
+        assert_eq!(scratch.read("a.kernel").ends_with("\ndropped\n"), records == 10);
     }
 }
 

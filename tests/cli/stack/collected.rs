@@ -148,6 +148,31 @@ fn nothing_is_called_clear_that_nobody_saw() {
 }
 
 #[test]
+fn dropped_records_take_more_than_collecting_again() {
+    let scratch = in_production("unread seccomp in any words\ndropped\n");
+    ends_with(
+        replay(&scratch).exits(1),
+        "start auditd on the host, restart the workloads and use them, then run `sh r/collect seen`",
+    );
+}
+
+#[test]
+fn files_that_a_new_volume_would_lack_are_noted() {
+    let scratch = in_production("");
+    for (fact, is_noted) in [
+        ("added /var/lib/app/a b/month.csv", true),
+        ("changed /var/lib/app/state", true),
+        ("added /var/lib/app", false),
+        ("mount /var/lib/app\nwrote /var/lib/app/state", false),
+        ("mount /var/lib/app/config\nadded /var/lib/app/config", false),
+    ] {
+        collected(&scratch, "web", &format!("{WATCHED}{fact}\n"));
+        let run = scratch.run(&["replay", "security/web.yaml", "seen"]);
+        assert_eq!(run.stderr.contains("[data-left-behind]"), is_noted, "{fact}: {run:?}");
+    }
+}
+
+#[test]
 fn a_log_speaks_only_for_its_own_axis_and_only_if_it_holds_the_workload() {
     let scratch = recorded_stack();
     let replay = |log: &str| scratch.run_with_input(&["replay", "security/web.yaml", "-"], log);

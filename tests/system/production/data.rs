@@ -1,4 +1,4 @@
-//! Data in an image's `VOLUME`, and in a volume that an earlier release named, through a hardened deploy.
+//! Data in an image's `VOLUME`, a container's own layer or a volume of an earlier release, through a hardened deploy.
 
 use serde_json::json;
 
@@ -18,7 +18,8 @@ impl Store {
     /// Recorded by hand, so that the request does not know the image's volumes.
     fn new() -> Self {
         let scratch = Scratch::new();
-        let programs = ["/bin/sh", "/bin/cat", "/bin/sleep", "/bin/strace"];
+        let programs =
+            ["/bin/sh", "/bin/cat", "/bin/sleep", "/bin/strace", "/bin/stat", "/bin/install"];
         let mut tar = tar_of_programs(&programs);
         crate::docker::succeed(tar.arg("-f").arg(scratch.path("image.tar")));
         let store = Self { project: Owned::container(), image: Owned::container(), scratch };
@@ -67,7 +68,68 @@ impl Store {
 
 impl Drop for Store {
     fn drop(&mut self) {
-        self.try_sh("$COMPOSE down --volumes --timeout 0");
+        self.try_sh("$COMPOSE down --volumes --remove-orphans --timeout 0");
+    }
+}
+
+/// The commands with which `compose-up.sh` refused to lose files.
+#[track_caller]
+pub fn remedy(refused: Run) -> String {
+    let said = refused.exits(2).says("would be lost").stderr;
+    said[said.find("    cd ").unwrap()..].into()
+}
+
+#[test]
+fn files_in_a_containers_own_layer_are_never_lost_unasked() {
+    const FOLDER: &str = "/srv/it's new";
+    // With named volumes, and with unnamed ones.
+    for knows_volumes in [true, false] {
+        let store = Store::new();
+        store.scratch.edit("compose.yaml", r#""network_mode""#, r#""scale":2,"network_mode""#);
+        if knows_volumes {
+            store.state_volumes("/data");
+        }
+        store.sh(&format!(
+            r#"sandbox-harden amend store.yaml add "path:{FOLDER}" --reason r --reviewer reviewer-a
+            sandbox-harden amend store.yaml add path:/tmp/scratch --reason r --reviewer reviewer-a"#
+        ));
+        store.export();
+        let each = |command: &str| {
+            store.sh(&format!(
+                r#"for n in 1 2; do $COMPOSE exec -T --index $n store {command}; done"#
+            ))
+        };
+        let fill = || {
+            store.sh("$COMPOSE down --volumes --timeout 0; $COMPOSE -f compose.yaml up -d");
+            each(&format!(r#"install -D -o 12 -g 34 -m 640 /data/log "{FOLDER}/a b/$n""#));
+        };
+        fill();
+        let before = store.sh("$COMPOSE ps --all --quiet").stdout;
+        store.sh(&format!("docker stop {}-store-2", store.project.name));
+        let commands = remedy(store.try_sh("sh hardened/compose-up.sh"));
+        assert_eq!(store.sh("test ! -e .env; $COMPOSE ps --all --quiet").stdout, before);
+        store.sh(&commands);
+        let kept = each(&format!(r#"stat -c '%u %g %a %s' "{FOLDER}/a b/$n""#)).stdout;
+        assert_eq!(kept.matches("12 34 640 ").count(), 2, "{kept}");
+        assert!(!kept.contains(" 0\n"), "{kept}");
+        store.sh("sh hardened/compose-up.sh");
+
+        fill();
+        store.sh("SANDBOX_LEAVE_DATA=1 sh hardened/compose-up.sh");
+
+        // Scratch, a folder beside the path, a mount point and a one-off container hold nothing to save.
+        store.sh("$COMPOSE down --volumes --timeout 0");
+        let mount = format!(r#""volumes":["./trace:{FOLDER}/in/trace:ro"],"scale""#);
+        store
+            .scratch
+            .write("plain.yaml", store.scratch.read("compose.yaml").replace(r#""scale""#, &mount));
+        store.sh(&format!(
+            r#"$COMPOSE -f plain.yaml up -d
+            $COMPOSE -f plain.yaml run -T store install /bin/sh "{FOLDER}/a""#
+        ));
+        each("install -D /data/log /tmp/scratch/a");
+        each(&format!(r#"install -D /data/log "{FOLDER}er/a""#));
+        store.sh("sh hardened/compose-up.sh --remove-orphans");
     }
 }
 

@@ -84,7 +84,7 @@ impl Shop {
     /// After `collect`, five commands lead to a deployment that has the folder. The last one deploys.
     /// Gives the basis of the folder's item.
     #[track_caller]
-    fn mends(&self, collected: Run, folder: &str) -> String {
+    fn mends(&self, collected: Run, folder: &str, has_files: bool) -> String {
         let next = |run: Run| run.stderr.lines().last().unwrap().replace("next: ", "");
         let replayed = self.try_sh(&next(collected)).exits(1);
         let found = replayed.stdout.lines().filter(|line| !line.starts_with(' '));
@@ -92,7 +92,12 @@ impl Shop {
         self.sh(&next(replayed));
         self.sh(REVIEW);
         self.sh(EXPORT);
-        self.sh(&format!("export SANDBOX_GUARD_IMAGE={GUARD_IMAGE}\n{}", self.documented()));
+        let guarded = |commands| format!("export SANDBOX_GUARD_IMAGE={GUARD_IMAGE}\n{commands}");
+        let mut deploy = self.documented();
+        if has_files {
+            deploy = super::data::remedy(self.try_sh(&guarded(deploy)));
+        }
+        self.sh(&guarded(deploy));
         self.takes_orders();
         self.0.items("shop/deploy/security/app.yaml")[&format!("path:{folder}")]["basis"]
             .to_string()
@@ -186,13 +191,13 @@ fn the_shop_is_hardened_with_its_data_and_stays_so() {
     let collected = shop.collect();
     // Only now, since `collect` would find the probe's writes too.
     assert!(shop.probes("app").iter().all(|probe| probe.contains("c:unapproved.test ALLOWED")));
-    assert_eq!(shop.mends(collected, "/srv/reports"), "\"observed\"");
+    assert_eq!(shop.mends(collected, "/srv/reports", true), "\"observed\"");
     println!("hardened, with /srv/reports");
     assert_eq!(shop.answers("report"), "report ok\n".repeat(2));
     assert!(!shop.answers("export").contains("export ok"));
     let others = "cksum $(ls security/*.review.yaml | grep -v /app)";
     let before = shop.sh(others).stdout;
-    assert_eq!(shop.mends(shop.collect(), "/srv/exports"), "\"assumed\"");
+    assert_eq!(shop.mends(shop.collect(), "/srv/exports", false), "\"assumed\"");
     assert_eq!(shop.answers("export"), "export ok".repeat(2));
     assert_eq!(shop.sh(others).stdout, before);
     println!("mended /srv/exports");

@@ -39,6 +39,15 @@ impl<'a> Sandbox<'a> {
         let platform = subject.profile.proposal.baseline.platform();
         restating::refuse_secrets(subject, &sandbox)?;
         portable::adapt(&mut sandbox.mounts, platform, engine, limits);
+        let data =
+            list(sandbox.mounts.new.iter().filter(|new| !new.is_scratch()).map(|new| new.path));
+        if !data.is_empty() {
+            limits.add(format!(
+                "What a container wrote in {data} without a volume is LOST when it is replaced. Copy that out \
+                 first with `{} cp`, and then into the new volume.",
+                program(engine)
+            ));
+        }
         Ok(sandbox)
     }
 

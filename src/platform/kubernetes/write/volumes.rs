@@ -202,7 +202,8 @@ fn declare_claims(
     };
     limits.add(format!(
         "The claims for {paths} start empty, at {CLAIM_SIZE}, for one node. Copy in what the image \
-         has there{owner}."
+         has there{owner}. What a pod wrote there without a volume is LOST when it is replaced, so \
+         save that first with `kubectl cp`."
     ));
     let several = match pod.copies {
         // A hook may run before the release's other objects exist.
