@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 use std::num::NonZero;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError, mpsc};
 use std::thread;
 
@@ -18,7 +19,9 @@ pub const BLOCK_BYTES: usize = 256 << 10;
 /// More would only wait for the hash or for `visit`, which each take one block at a time.
 const MOST_HELPERS: usize = 3;
 /// Beside those that helpers hold. Each may hold the longest line, so this bounds the memory.
-const BLOCKS_AHEAD: usize = 3;
+const BLOCKS_AHEAD: usize = 4;
+/// With fewer than this on hand, `visit` would run dry while a helper prepares one more.
+const LEAST_IN_STOCK: usize = 3;
 
 const ESCAPE: u8 = 0x1b;
 
@@ -107,6 +110,7 @@ impl Blocks {
 
     /// Gives `visit` the blocks in their order, each with what `prepare` has made of it. Other threads take
     /// turns to read, decode and hash the next block, and each then prepares its own while the others go on.
+    /// When they fall behind, they leave the preparing to this thread, so that no core waits.
     pub fn for_each<T: Default + Send>(
         mut self,
         prepare: impl Fn(&[u8], &mut T) + Sync,
@@ -121,7 +125,8 @@ impl Blocks {
             prepare(block.text(), &mut prepared);
             visit(&block, &prepared);
         }
-        let helpers = thread::available_parallelism().map_or(1, NonZero::get).min(MOST_HELPERS);
+        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        let (helpers, in_stock) = ((cores - 1).clamp(1, MOST_HELPERS), AtomicUsize::new(0));
         let (send_spare, spare) = mpsc::channel::<(Block, T)>();
         let (send_promise, promises) = mpsc::channel();
         let turns = Mutex::new((self, spare));
@@ -134,10 +139,12 @@ impl Blocks {
             send_promise.send(ready).ok();
             drop(turn);
             let is_filled = matches!(outcome, Ok(true));
-            if is_filled {
+            let is_prepared = is_filled && in_stock.fetch_add(1, Relaxed) >= LEAST_IN_STOCK;
+            if is_prepared {
                 prepare(block.text(), &mut prepared);
             }
-            send_ready.send(outcome.map(|_| is_filled.then_some((block, prepared)))).ok();
+            let filled = is_filled.then_some((block, prepared, is_prepared));
+            send_ready.send(outcome.map(|_| filled)).ok();
             if !is_filled {
                 return;
             }
@@ -151,10 +158,14 @@ impl Blocks {
             let more = std::iter::repeat_with(Default::default).take(helpers + BLOCKS_AHEAD);
             more.chain([(block, prepared)]).for_each(|spare| drop(send_spare.send(spare)));
             let failed = |_| io::Error::other("the reader failed");
-            while let Some((block, prepared)) =
+            while let Some((block, mut prepared, is_prepared)) =
                 promises.recv().and_then(|it| it.recv()).map_err(failed)??
             {
+                if !is_prepared {
+                    prepare(block.text(), &mut prepared);
+                }
                 visit(&block, &prepared);
+                in_stock.fetch_sub(1, Relaxed);
                 send_spare.send((block, prepared)).ok();
             }
             io::Result::Ok(())

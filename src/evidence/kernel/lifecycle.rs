@@ -139,7 +139,7 @@ impl Machine<'_> {
         self.ledger.acts.settle_first_user(uid, self.context.deployed.user);
         self.ledger.writes.name_first_user(uid);
         self.ledger.behavior.activity.name_first_user(uid);
-        self.ledger.noted_acts.clear();
+        self.ledger.noted_acts.retain(|((_, user, _), ..)| user.is_some());
         if uid == 0 {
             return;
         }

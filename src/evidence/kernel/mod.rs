@@ -139,9 +139,12 @@ impl<'a> Machine<'a> {
     /// Calls that need no result take effect here.
     #[inline]
     pub fn begin(&mut self, task: &Task, operation: Operation, arguments: &[u8]) -> bool {
-        let arguments = Value(arguments).unnamed().0;
+        !matches!(operation, Operation::Plain)
+            && self.begin_other(task, operation, Value(arguments).unnamed().0)
+    }
+
+    fn begin_other(&mut self, task: &Task, operation: Operation, arguments: &[u8]) -> bool {
         match operation {
-            Operation::Plain => false,
             // At once: another thread may be given the number before this call returns.
             Operation::Close => {
                 if let Some(descriptor) = Value(arguments).id() {

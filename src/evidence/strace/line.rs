@@ -33,14 +33,18 @@ pub enum Body<'a> {
 }
 
 impl<'a> Line<'a> {
-    #[inline]
-    pub fn parse(mut text: &'a [u8]) -> Option<Self> {
+    #[inline(always)]
+    pub fn parse(text: &'a [u8]) -> Option<Self> {
         // Most traces have a pid and then the call, with nothing between.
         if let (number @ 1..=MOST_PID, [b' ', rest @ ..]) = decimal(text)
             && let rest @ [b'a'..=b'z' | b'<', ..] = split_while(rest, |byte| byte == b' ').1
         {
             return Some(Self { pid: Some(number as u32), time: &[], body: Body::parse(rest)? });
         }
+        Self::parse_columns(text)
+    }
+
+    fn parse_columns(mut text: &'a [u8]) -> Option<Self> {
         let (mut pid, mut time): (_, &[u8]) = (None, &[]);
         loop {
             text = match text {
@@ -85,7 +89,7 @@ impl<'a> Line<'a> {
 }
 
 impl<'a> Body<'a> {
-    #[inline]
+    #[inline(always)]
     fn parse(text: &'a [u8]) -> Option<Self> {
         const IN_NAME: [bool; 256] = byte_set(b"abcdefghijklmnopqrstuvwxyz0123456789_");
         let is_name = |byte| IN_NAME[usize::from(byte)];

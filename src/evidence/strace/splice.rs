@@ -1,6 +1,7 @@
 //! Finding one line of strace's inside another, as two writers or lost bytes leave it.
 
 use memchr::memchr3;
+use wide::i8x16;
 
 use super::line::{self, Body, Line};
 use super::scan::string_length;
@@ -9,35 +10,33 @@ use crate::catalog::Syscall;
 
 /// Room for a pid, a command's name, times and an address in front of a call.
 const MOST_PREFIX_BYTES: usize = 96;
+const WINDOW: usize = 17;
 
 /// False for nearly every line. If so, it is ASCII, and holds no NUL and no start of another line.
 /// `text` starts with the call's opening bracket.
 #[inline]
 pub fn is_unusual(text: &[u8]) -> bool {
     let Some(last) = text.last_chunk() else {
-        return text.windows(2).any(|pair| is_odd(pair[0], pair[1]));
+        let mut padded = [b' '; WINDOW];
+        padded[..text.len()].copy_from_slice(text);
+        return odd_lanes(&padded).any();
     };
-    let (mut lanes, mut rest) = (odd_lanes([0; 16], last), text);
+    let (mut lanes, mut rest) = (odd_lanes(last), text);
     while let Some(window) = rest.first_chunk() {
-        (lanes, rest) = (odd_lanes(lanes, window), &rest[16..]);
+        (lanes, rest) = (lanes | odd_lanes(window), &rest[WINDOW - 1..]);
     }
-    lanes != [0; 16]
+    lanes.any()
 }
 
+/// Tests every byte but the first at once, each beside the one before it.
 #[inline(always)]
-fn is_odd(before: u8, byte: u8) -> bool {
-    (byte.cast_signed() <= 0)
-        | ((byte == b'(') & (before != b' '))
-        | ((byte == b'.') & (before == b'<'))
-}
-
-/// No branches within a window, so that the compiler tests all of it at once.
-#[inline(always)]
-fn odd_lanes(mut lanes: [u8; 16], window: &[u8; 17]) -> [u8; 16] {
-    for (at, lane) in lanes.iter_mut().enumerate() {
-        *lane |= u8::from(is_odd(window[at], window[at + 1])).wrapping_neg();
-    }
-    lanes
+fn odd_lanes(window: &[u8; WINDOW]) -> i8x16 {
+    let ([before @ .., _], [_, bytes @ ..]) = (*window, *window);
+    let (before, bytes) = (i8x16::from_ne_bytes(before), i8x16::from_ne_bytes(bytes));
+    let is = |lanes: i8x16, byte: u8| lanes.simd_eq(i8x16::splat(byte.cast_signed()));
+    bytes.simd_lt(i8x16::splat(1))
+        | (is(bytes, b'(') & !is(before, b' '))
+        | (is(bytes, b'.') & is(before, b'<'))
 }
 
 #[derive(Debug, PartialEq)]

@@ -136,6 +136,10 @@ impl<'a> Outcome<'a> {
     }
 }
 
+fn is_in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
+}
+
 /// The text of one argument, field or result.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Value<'a>(pub &'a [u8]);
@@ -174,11 +178,13 @@ impl<'a> Value<'a> {
 
     /// A number, or the number that a name stands for.
     pub fn constant(self) -> Option<i64> {
-        self.number().or_else(|| CONSTANTS.get(self.word()).copied())
+        // Nearly always the name is all there is, which spares a search for its end.
+        self.number()
+            .or_else(|| CONSTANTS.get(self.0).or_else(|| CONSTANTS.get(self.word())).copied())
     }
 
     fn word(self) -> &'a [u8] {
-        split_while(self.0, |byte| byte.is_ascii_alphanumeric() || byte == b'_').0
+        split_while(self.0, is_in_word).0
     }
 
     /// Whether it is the named constant, by name or by number.
@@ -186,7 +192,8 @@ impl<'a> Value<'a> {
         debug_assert!(CONSTANTS.contains_key(name.as_bytes()), "{name} is not in constants.tsv");
         match self.number() {
             Some(number) => CONSTANTS.get(name.as_bytes()) == Some(&number),
-            None => self.word() == name.as_bytes(),
+            None => (self.0.strip_prefix(name.as_bytes()))
+                .is_some_and(|rest| rest.first().is_none_or(|next| !is_in_word(*next))),
         }
     }
 

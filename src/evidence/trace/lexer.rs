@@ -10,6 +10,21 @@ use crate::evidence::strace::name_cache::NameCache;
 use crate::evidence::strace::splice;
 use crate::evidence::strace::value::Layout;
 
+/// Whom a line names.
+#[derive(Clone, Copy)]
+pub struct Caller {
+    pub pid: Option<u32>,
+    /// Whether it does so as `-f -o` does, and not as `[pid N]`.
+    pub is_in_column: bool,
+}
+
+impl Caller {
+    #[inline]
+    pub fn of(text: &[u8], pid: Option<u32>) -> Self {
+        Self { pid, is_in_column: pid.is_some() && !text.trim_ascii_start().starts_with(b"[pid") }
+    }
+}
+
 /// What a call's name and a look at its arguments say.
 #[derive(Clone, Copy)]
 pub struct Glance {
@@ -17,24 +32,35 @@ pub struct Glance {
     pub operation: Operation,
     /// Found already where the replay is likely to ask for it.
     pub layout: Option<Layout>,
+    /// The length of the arguments so far, if another line will finish the call.
+    unfinished: Option<u32>,
+    /// Whether it ends as a result does.
+    pub looks_whole: bool,
 }
 
 impl Glance {
-    #[inline]
+    #[inline(always)]
     pub fn at(syscall: Syscall, body: Body<'_>) -> Self {
         let operation = Operation::of(syscall);
         let Body::Call { rest, .. } = body else {
-            return Self { syscall, operation, layout: None };
+            return Self { syscall, operation, layout: None, unfinished: None, looks_whole: false };
         };
         let operation = operation.narrowed_by(rest);
-        let is_wanted = operation.mostly_matters() && line::unfinished(rest).is_none();
-        Self { syscall, operation, layout: is_wanted.then(|| Layout::of(rest)) }
+        let unfinished = line::unfinished(rest).map(|so_far| so_far.len() as u32);
+        let layout = (operation.mostly_matters() && unfinished.is_none()).then(|| Layout::of(rest));
+        let looks_whole = matches!(rest.last(), Some(b'0'..=b'9' | b'>' | b')' | b'?'));
+        Self { syscall, operation, layout, unfinished, looks_whole }
+    }
+
+    #[inline]
+    pub fn so_far<'a>(&self, rest: &'a [u8]) -> Option<&'a [u8]> {
+        self.unfinished.map(|length| &rest[..length as usize])
     }
 }
 
 /// A line that is one call, or the end of one, and shows no sign of damage.
 pub struct Lexeme {
-    pub pid: Option<u32>,
+    pub caller: Caller,
     /// Where the call's name stands in the line.
     name: Range<u32>,
     /// Where its arguments do, with all that follows them.
@@ -45,7 +71,7 @@ pub struct Lexeme {
 
 impl Lexeme {
     /// `text` has no blanks at its end.
-    #[inline]
+    #[inline(always)]
     fn of(text: &[u8], names: &mut NameCache) -> Option<Self> {
         let Line { pid, body, .. } = Line::parse(text)?;
         let (name, rest, mark) = match body {
@@ -60,7 +86,7 @@ impl Lexeme {
         let name_end = (start - mark.len()) as u32;
         let (name, rest) =
             (name_end - name.len() as u32..name_end, start as u32..text.len() as u32);
-        Some(Self { pid, name, rest, is_resumed, glance })
+        Some(Self { caller: Caller::of(text, pid), name, rest, is_resumed, glance })
     }
 
     /// The text and the body of the line that it was made of.

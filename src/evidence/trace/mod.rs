@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use self::damage::Harms;
 use self::interruptions::{Interrupted, ending_after_output, is_whole, line_after_output};
-use self::lexer::Glance;
+use self::lexer::{Caller, Glance};
 use self::newcomers::Waiting;
 use super::blocks::Damage;
 use super::kernel::{Machine, Operation, Task};
@@ -115,7 +115,7 @@ impl<'a> Trace<'a> {
             return self.read_among_output(raw, None, place);
         }
         let (text, body) = lexeme.parts(raw);
-        self.read_known(text, lexeme.pid, body, Some(&lexeme.glance), place);
+        self.read_known(text, lexeme.caller, body, Some(&lexeme.glance), place);
     }
 
     #[inline]
@@ -214,7 +214,7 @@ impl<'a> Trace<'a> {
         };
         self.read_known(
             text,
-            pid,
+            Caller::of(text, pid),
             body,
             syscall.map(|call| Glance::at(call, body)).as_ref(),
             place,
@@ -226,7 +226,7 @@ impl<'a> Trace<'a> {
     fn read_known(
         &mut self,
         text: &[u8],
-        pid: Option<u32>,
+        Caller { pid, is_in_column }: Caller,
         body: Body<'_>,
         glance: Option<&Glance>,
         place: Place<'_>,
@@ -234,7 +234,6 @@ impl<'a> Trace<'a> {
         let starts_exec =
             matches!(body, Body::Call { .. }) && glance.is_some_and(|it| it.operation.is_exec());
         // Only a new run can change the form of the lines; within one, another form is output.
-        let is_in_column = pid.is_some() && !text.trim_ascii_start().starts_with(b"[pid");
         let follows_cut_line = place.line == 2 && self.machine.ledger.signs.has(Sign::NoStart);
         if !self.has_calls
             || follows_cut_line
@@ -295,14 +294,13 @@ impl<'a> Trace<'a> {
         rest: &[u8],
         place: Place<'_>,
     ) {
-        let Glance { syscall, operation, ref layout } = *glance;
-        let so_far = line::unfinished(rest);
+        let Glance { syscall, operation, ref layout, looks_whole, .. } = *glance;
+        let so_far = glance.so_far(rest);
         self.announced.retain(|(writer, _)| *writer != pid);
         if operation == Operation::Write && self.expects_output(pid, text, rest, place) {
             return;
         }
         let matters = self.machine.begin(task, operation, rest);
-        let looks_whole = matches!(rest.last(), Some(b'0'..=b'9' | b'>' | b')' | b'?'));
         let is_first_success = !self.machine.ledger.calls[syscall.index()].succeeded;
         let call = (so_far.is_none() && (matters || !looks_whole || is_first_success))
             .then(|| Call::laid_out(syscall, rest, &layout.unwrap_or_else(|| Layout::of(rest))));
