@@ -64,6 +64,7 @@ impl Step<'_, '_> {
             self.machine.settle_first_user(0);
         }
         self.machine.run.programs_run += 1;
+        self.task.process.start.set(self.machine.run.programs_run);
         let own = self.own_program(naming);
         let program = own.map(Named::directly).or_else(|| self.resolve(naming));
         let named = own.or_else(|| Some(self.resolve(Naming { follows: false, ..naming })?.node));

@@ -153,17 +153,18 @@ impl Machine<'_> {
         place: Place<'_>,
     ) {
         let is_command = signal.is_command() || signal == Signal::HUP;
+        let sender = details.field("si_pid").id().filter(|pid| *pid != 0);
+        let sender = sender.and_then(|pid| self.tasks.get(pid)).filter(|it| !it.is_set_up.get());
+        // PostgreSQL's processes wake each other with SIGUSR1, which is no order to rotate a log.
+        if is_command && sender.is_some_and(|it| it.process.start == task.process.start) {
+            return;
+        }
+        let is_from_outside = sender.is_none();
         let received = match is_command {
             true => &mut self.run.course.undecided,
             false => &mut self.ledger.behavior.life.signals_received,
         };
         received.entry(signal).or_default().note(true, || place.cite(None, signal.to_string()));
-        if !signal.is_stop() && !is_command {
-            return;
-        }
-        let sender = details.field("si_pid").id().filter(|pid| *pid != 0);
-        let is_from_outside =
-            sender.and_then(|pid| self.tasks.get(pid)).is_none_or(|sender| sender.is_set_up.get());
         let is_for_the_whole = task.process.is_main.get() || task.process.is_daemon.get();
         if signal.is_stop() && (is_for_the_whole || is_from_outside) {
             self.run.course.note_stop(signal);

@@ -41,6 +41,8 @@ pub struct Process {
     /// By its own wish, or since it changed its ids and ran no program after.
     pub is_undumpable: Cell<bool>,
     pub program: Cell<Option<NodeId>>,
+    /// Which of the run's `execve` calls it stems from.
+    pub start: Cell<u64>,
     /// The number of its line of descent.
     pub line: Cell<u32>,
     /// Whether a program that had taken a client started its present one.

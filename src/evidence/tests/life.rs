@@ -130,6 +130,16 @@ fn signals_count_however_they_are_handled_and_received() {
 }
 
 #[test]
+fn signals_among_one_programs_processes_are_no_reload_or_log_rotation() {
+    let tool = "2 execve(\"/usr/bin/app\", [\"app\", \"reopen\"], 0x1 /* 1 var */) = 0\n";
+    for (child, received) in [("2 getpid() = 2\n", ""), (tool, "SIGHUP SIGUSR1")] {
+        let sent = ["SIGUSR1", "SIGHUP"].map(|it| from_outside(1, it).replace("pid=0", "pid=2"));
+        let calls = format!("{LOADER}1 fork() = 2\n{child}{}{ACCEPT}", sent.concat());
+        assert_eq!(joined(read_text(&calls).life.signals_received.keys()), received);
+    }
+}
+
+#[test]
 fn clients_are_callers_and_not_answers() {
     let peer = r#"{sa_family=AF_INET, sin_port=htons(123), sin_addr=inet_addr("192.0.2.1")}"#;
     let receive = format!("recvfrom(3, \"x\", 1, 0, {peer}, [16]) = 1");
