@@ -147,7 +147,13 @@ fn bulk_accepts_nothing_over_a_reject_that_came_while_it_asked() {
     let mut driver = desk.open("reviewer-a");
     driver.press("A").shows("/srv/out");
     desk.open("reviewer-b").press("//srv/out\nrno^s").shows("Rejected /srv/out");
-    driver.press("y").shows("or been rejected").shows("1/56 settled");
+    driver
+        .shows("y read on")
+        .press("G")
+        .lacks("y read on")
+        .press("y")
+        .shows("or been rejected")
+        .shows("1/56 settled");
 }
 
 #[test]

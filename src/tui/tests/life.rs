@@ -109,8 +109,15 @@ fn one_key_drops_the_grants_that_the_newest_recording_lacks() {
         .unwrap();
     distill(&[&summary, &trace, &files]);
     let request = fs::read_to_string(&desk.request).unwrap();
-    fs::write(&desk.request, request.replace("nginx.strace", "nginx.evidence.yaml")).unwrap();
+    let request = request.replace("nginx.strace", "nginx.evidence.yaml");
+    fs::write(&desk.request, &request).unwrap();
+    desk.open("reviewer-a").press("3D").shows("a first start may need it").lacks("Reject 1 grant");
 
+    // Without a volume, each start of a container is a first start.
+    fs::write(desk.beside_request("compose.yaml"), "services: {web: {image: nginx}}").unwrap();
+    let words = "docker default seccomp, default caps, open egress, writable root";
+    fs::write(&desk.request, request.replace(words, "compose.yaml\nruntime: {volumes: []}"))
+        .unwrap();
     let mut driver = desk.open("reviewer-a");
     driver.press("3").shows("seen earlier").shows("D drops all such grants");
     driver.press("D").shows("Reject 1 grant that the newest recording lacks?").shows(HOST);

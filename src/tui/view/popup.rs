@@ -33,8 +33,12 @@ pub fn draw(canvas: &mut Canvas<'_>, body: Rect, app: &mut App, project: &Projec
     let rows = wrapped(text, column.width.saturating_sub(4), body.height.into()).len();
     let frame = centred(body, cells(rows + 2));
     let inside = canvas.popup_frame(frame, title);
-    canvas.line(padded(last_row(frame)), canvas.hints(answers.iter().copied()));
     app.popup_has_more = canvas.scrolling(frame, inside, text, &mut app.popup_scroll);
+    let answers = answers.iter().map(|&(action, word)| match action {
+        Action::Confirm if app.popup_has_more => (action, "read on"),
+        _ => (action, word),
+    });
+    canvas.line(padded(last_row(frame)), canvas.hints(answers));
 }
 
 fn centred(body: Rect, height: u16) -> Rect {

@@ -129,8 +129,7 @@ impl<'a> Sandbox<'a> {
             limits.add(format!("The deployment still {} ({}).", exposure.what, exposure.origin));
         }
         limits.add(
-            "A health check and `docker exec` run under this profile too, and a trace of the workload lacks their \
-             calls; record them as well.",
+            "A health check and `docker exec` run under this profile too, so each may fail unless it was recorded.",
         );
         let closes_a_volume = |kept: &ExistingMount<'_>| kept.is_image_volume && kept.readonly;
         if new.iter().any(|new| !new.is_scratch())
