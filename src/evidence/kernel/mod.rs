@@ -68,6 +68,7 @@ pub struct Machine<'a> {
     tasks: Tasks,
     lines: actors::Lines,
     harmless_misses: actors::HarmlessMisses,
+    open_flags: open::OpenFlags,
     /// How many more files renamed directories may carry along.
     files_to_move: usize,
     run: Run,
@@ -130,6 +131,7 @@ impl<'a> Machine<'a> {
             tasks: Tasks::default(),
             lines: actors::Lines::default(),
             harmless_misses: actors::HarmlessMisses::default(),
+            open_flags: open::OpenFlags::default(),
             files_to_move: files::FIRST_ALLOWANCE,
             run: Run::default(),
         }

@@ -1,5 +1,7 @@
 //! `open` and its kin.
 
+use rustc_hash::FxHashMap;
+
 use super::Step;
 use super::descriptor_table::Opened;
 use super::effects::Change;
@@ -26,19 +28,36 @@ const O_CLOEXEC: u64 = 0o200_0000;
 const O_PATH: u64 = 0o1000_0000;
 const O_TMPFILE: u64 = 0o2000_0000;
 
-/// Only the names at its start count, so that text which broke into the line cannot add a flag.
-fn open_flags(how: Value<'_>) -> u64 {
-    let names = split_while(how.0, |byte| matches!(byte, b'A'..=b'Z' | b'_' | b'|')).0;
-    how.number().map_or_else(|| Value(names).bits(), |bits| bits as u64)
+const MOST_SPELLINGS: usize = 256;
+const MOST_SPELLING_BYTES: usize = 256;
+
+/// A workload opens all its files in the same few ways.
+#[derive(Default)]
+pub struct OpenFlags(FxHashMap<Box<[u8]>, u64>);
+
+impl OpenFlags {
+    /// Only the names at its start count, so that text which broke into the line cannot add a flag.
+    fn of(&mut self, how: Value<'_>) -> u64 {
+        if let Some(bits) = self.0.get(how.0) {
+            return *bits;
+        }
+        let names = split_while(how.0, |byte| matches!(byte, b'A'..=b'Z' | b'_' | b'|')).0;
+        let bits = how.number().map_or_else(|| Value(names).bits(), |bits| bits as u64);
+        if self.0.len() < MOST_SPELLINGS && how.0.len() < MOST_SPELLING_BYTES {
+            self.0.insert(how.0.into(), bits);
+        }
+        bits
+    }
 }
 
 impl Step<'_, '_> {
     pub(super) fn open(&mut self, operation: FileOperation, naming: Naming) {
         let how = self.argument(naming.next());
+        let known = &mut self.machine.open_flags;
         let (flags, mode) = match operation {
             FileOperation::Create => (O_WRONLY | O_CREAT | O_TRUNC, how),
-            _ if how.0.starts_with(b"{") => (open_flags(how.field("flags")), how.field("mode")),
-            _ => (open_flags(how), self.argument(naming.next() + 1)),
+            _ if how.0.starts_with(b"{") => (known.of(how.field("flags")), how.field("mode")),
+            _ => (known.of(how), self.argument(naming.next() + 1)),
         };
         let access = match flags & O_ACCMODE {
             _ if flags & O_PATH != 0 => Access(0),

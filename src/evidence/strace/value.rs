@@ -122,6 +122,8 @@ fn result_text(after_arguments: &[u8]) -> Option<&[u8]> {
 impl<'a> Outcome<'a> {
     fn parse(text: &'a [u8]) -> Self {
         match text {
+            // Nearly every failure is a search that misses.
+            _ if text.starts_with(b"-1 ENOENT ") => Self::Failed("ENOENT"),
             [b'-', b'1', b' ', errno @ ..] | [b'?', b' ', errno @ ..]
                 if errno.starts_with(b"E") =>
             {
