@@ -68,9 +68,11 @@ impl Workspace {
     pub fn waits_for(&self, reviewer: &ReviewerKey, position: usize) -> bool {
         let standing = self.assessment.standings.get(position);
         standing.is_some_and(|one| {
-            let is_news =
-                || one.status == Status::Rejected && self.is_objection(reviewer, position);
-            !one.judges.contains(reviewer) && (one.status.is_open() || is_news())
+            let is_unjudged = || !one.judges.contains(reviewer);
+            match one.status {
+                Status::Rejected => is_unjudged() && self.is_objection(reviewer, position),
+                status => status.is_open() && is_unjudged(),
+            }
         })
     }
 

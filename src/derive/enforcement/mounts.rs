@@ -61,7 +61,9 @@ pub fn outcomes<'a>(
 ) -> Vec<Outcome<'a>> {
     let baseline = &proposal.baseline;
     let mut grants_on: BTreeMap<&AbsPath, Vec<_>> = BTreeMap::new();
-    for (path, (item, grant)) in granted.mount_points(baseline) {
+    let is_on_a_mount = |item: &&Item| item.path().is_some_and(|(_, grant)| grant.mount.is_some());
+    let mounted = Granted::new(granted.items().filter(is_on_a_mount).collect());
+    for (path, (item, grant)) in mounted.mount_points(baseline) {
         if let Some(mount) = &grant.mount {
             grants_on.entry(&mount.target).or_default().push((path, item));
         }
