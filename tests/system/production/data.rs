@@ -72,20 +72,18 @@ impl Drop for Store {
     }
 }
 
-/// The commands with which `compose-up.sh` refused to lose files.
-#[track_caller]
-pub fn remedy(refused: Run) -> String {
-    let said = refused.exits(2).says("would be lost").stderr;
-    said[said.find("    cd ").unwrap()..].into()
-}
-
 #[test]
 fn files_in_a_containers_own_layer_are_never_lost_unasked() {
     const FOLDER: &str = "/srv/it's new";
     // With named volumes, and with unnamed ones.
     for knows_volumes in [true, false] {
         let store = Store::new();
-        store.scratch.edit("compose.yaml", r#""network_mode""#, r#""scale":2,"network_mode""#);
+        // What these mounts hold is neither copied nor written over.
+        let mounts =
+            ["trace", "kept", "kept/inner"].map(|name| format!("./{name}:{FOLDER}/in/{name}:ro"));
+        store.sh("mkdir -p kept/inner; touch kept/mounted");
+        let keys = format!(r#""volumes":{},"scale":2,"network_mode""#, json!(mounts));
+        store.scratch.edit("compose.yaml", r#""network_mode""#, &keys);
         if knows_volumes {
             store.state_volumes("/data");
         }
@@ -106,26 +104,30 @@ fn files_in_a_containers_own_layer_are_never_lost_unasked() {
         fill();
         let before = store.sh("$COMPOSE ps --all --quiet").stdout;
         store.sh(&format!("docker stop {}-store-2", store.project.name));
-        let commands = remedy(store.try_sh("sh hardened/compose-up.sh"));
+        store.try_sh("sh hardened/compose-up.sh").exits(2).says("would be lost");
         assert_eq!(store.sh("test ! -e .env; $COMPOSE ps --all --quiet").stdout, before);
-        store.sh(&commands);
+        store.sh("SANDBOX_MOVE_DATA=1 sh hardened/compose-up.sh --wait");
+        let archived = store.sh("for archive in saved.*/*; do tar -tf $archive; done").stdout;
+        assert!(archived.contains("a b/2") && !archived.contains("mounted"), "{archived}");
         let kept = each(&format!(r#"stat -c '%u %g %a %s' "{FOLDER}/a b/$n""#)).stdout;
         assert_eq!(kept.matches("12 34 640 ").count(), 2, "{kept}");
         assert!(!kept.contains(" 0\n"), "{kept}");
         store.sh("sh hardened/compose-up.sh");
 
+        // A move that breaks off must not be followed by a start without the files.
+        fill();
+        store.scratch.write("engine", r#"[ "$2" != -a=false ] && exec docker "$@""#);
+        store.try_sh("DOCKER='sh engine' SANDBOX_MOVE_DATA=1 sh hardened/compose-up.sh").exits(1);
+        store.try_sh("sh hardened/compose-up.sh").exits(2).says("did not put them back");
+        store.sh("rm saved.*/unfinished");
+
         fill();
         store.sh("SANDBOX_LEAVE_DATA=1 sh hardened/compose-up.sh");
 
         // Scratch, a folder beside the path, a mount point and a one-off container hold nothing to save.
-        store.sh("$COMPOSE down --volumes --timeout 0");
-        let mount = format!(r#""volumes":["./trace:{FOLDER}/in/trace:ro"],"scale""#);
-        store
-            .scratch
-            .write("plain.yaml", store.scratch.read("compose.yaml").replace(r#""scale""#, &mount));
         store.sh(&format!(
-            r#"$COMPOSE -f plain.yaml up -d
-            $COMPOSE -f plain.yaml run -T store install /bin/sh "{FOLDER}/a""#
+            r#"$COMPOSE down --volumes --timeout 0; $COMPOSE -f compose.yaml up -d
+            $COMPOSE -f compose.yaml run -T store install /bin/sh "{FOLDER}/a""#
         ));
         each("install -D /data/log /tmp/scratch/a");
         each(&format!(r#"install -D /data/log "{FOLDER}er/a""#));

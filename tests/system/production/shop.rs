@@ -95,7 +95,8 @@ impl Shop {
         let guarded = |commands| format!("export SANDBOX_GUARD_IMAGE={GUARD_IMAGE}\n{commands}");
         let mut deploy = self.documented();
         if has_files {
-            deploy = super::data::remedy(self.try_sh(&guarded(deploy)));
+            self.try_sh(&guarded(deploy.clone())).exits(2).says("would be lost");
+            deploy = format!("export SANDBOX_MOVE_DATA=1\n{deploy}");
         }
         self.sh(&guarded(deploy));
         self.takes_orders();

@@ -13,8 +13,6 @@ fail() {
     exit 2
 }
 
-quoted() { printf "'%s'" "$(printf %s "$1" | sed "s/'/'\\\\''/g")"; }
-
 # The override mounts the volume $3, or a tmpfs, at $2 of the service $1. That must hide no volume of today's.
 keeps() {
     for id in $(compose ps --all --quiet "$1"); do
@@ -47,38 +45,78 @@ written() {
         END { for (path in changed) if (!(path in is_no_file)) { gsub(/[[:cntrl:]]/, "?", path); print path; exit } }'
 }
 
+# Notes each container's name and service, but for those of `compose run`.
+list_containers() {
+    containers=$(compose ps --all --quiet)
+    listed=''
+    # shellcheck disable=SC2086 # A list of ids.
+    [ -z "$containers" ] || listed=$(engine inspect --format '{{.Name}} {{with .Config.Labels}}
+{{- if ne (index . "com.docker.compose.oneoff") "True"}}
+{{- or (index . "sandbox-harden.replica-of") (index . "com.docker.compose.service")}}{{end}}{{end}}' $containers)
+}
+
+replicas() { printf '%s\n' "$listed" | SERVICE=$1 awk '$2 "" == ENVIRON["SERVICE"] { sub(/^\//, ""); print $1 }' | sort; }
+
 # A new volume starts from the image, and `up` removes the old container with all that it wrote.
 find_unsaved() {
-    into=''
-    for name in $(printf '%s\n' "$replicas" | SERVICE=$1 awk '$2 "" == ENVIRON["SERVICE"] { print $1 }' | sort); do
-        name=${name#/}
-        # Replicas share a named volume, and only the first is sure to keep its name.
-        if [ -z "$into" ] || [ "$3" = '*' ]; then into=$name; fi
+    position=0
+    for name in $(replicas "$1"); do
+        position=$((position + 1))
         file=$(written "$name" "$2") ||
             fail "the engine does not list what $name wrote" "save what it has in $2, and set SANDBOX_LEAVE_DATA=1"
         [ -n "$file" ] || continue
         count=$((count + 1))
-        archive="\"\$saved/$name.$count.tar\""
-        unsaved="$unsaved$next$name: $file"
-        save="$save${DOCKER:-docker} stop $name && ${DOCKER:-docker} cp $(quoted "$name:$2/.") - > $archive &&$next"
-        restore="$restore${DOCKER:-docker} cp -a=false - $(quoted "$into:$2") < $archive &&$next"
+        unsaved="$unsaved$newline    $name: $file"
+        moves="$moves$name.$count.tar $name $1 $position $2$newline"
     done
 }
 
-# All of them are told at once, since SANDBOX_LEAVE_DATA lets all of them go.
+# All of them are told at once, since one answer covers them all.
 check_data() {
-    count=0 unsaved='' save='' restore='' replicas='' next='
-    '
-    containers=$(compose ps --all --quiet)
-    # shellcheck disable=SC2086 # A list of ids.
-    [ -z "$containers" ] || replicas=$(engine inspect --format '{{.Name}} {{with .Config.Labels}}
-{{- if ne (index . "com.docker.compose.oneoff") "True"}}
-{{- or (index . "sandbox-harden.replica-of") (index . "com.docker.compose.service")}}{{end}}{{end}}' $containers)
+    for list in saved.*/unfinished; do
+        [ ! -f "$list" ] || fail "an earlier run saved the files that $list lists, and did not put them back" \
+            "if their containers were replaced, unpack the archives into the new volumes. Then delete $list"
+    done
+    count=0 unsaved='' moves='' newline='
+'
+    list_containers
     check_new_mounts
-    again="sh $(quoted "$bundle/compose-up.sh")"
-    [ -z "$unsaved" ] || fail "files that containers wrote would be lost, since a new volume starts without them. Among them:$unsaved" \
-        "set SANDBOX_LEAVE_DATA=1 to lose them; or move them as below, with your variables and arguments. \$saved keeps a copy.
-    cd $(quoted "$PWD") && saved=\$(mktemp -d saved.XXXXXX) &&$next${save}SANDBOX_LEAVE_DATA=1 $again --no-start &&$next$restore$again"
+    [ -z "$unsaved" ] || [ -n "${SANDBOX_MOVE_DATA-}" ] ||
+        fail "files that containers wrote would be lost, since a new volume starts without them. Among them:$unsaved" \
+            "set SANDBOX_MOVE_DATA=1 to stop these containers and move their files, or SANDBOX_LEAVE_DATA=1 to lose them"
+}
+
+# The engine's `cp` reads and writes through the mounts under a folder, so both ends are containers without them.
+save_files() {
+    saved=$(mktemp -d "$PWD/saved.XXXXXX")
+    echo '*' > "$saved/.gitignore"
+    echo "Saving the files in $saved. Delete that once the services have them." >&2
+    printf %s "$moves" | while read -r archive name _ _ path; do
+        engine stop "$name" > /dev/null
+        image=$(engine commit "$name")
+        source=$(engine create --entrypoint none --label com.docker.compose.project= "$image")
+        engine cp "$source:$path/." - > "$saved/$archive"
+        { engine rm --volumes "$source" && engine rmi "$image"; } > /dev/null
+    done
+    printf %s "$moves" > "$saved/unfinished"
+}
+
+restore_files() {
+    # shellcheck disable=SC2046 # Names of services. One that is named is created whatever its profile.
+    compose up --no-start $(compose config --services) $(printf %s "$moves" | cut -d ' ' -f 3)
+    list_containers
+    printf %s "$moves" | while read -r archive _ service position path; do
+        name=$(replicas "$service" | head -n "$position" | tail -n 1)
+        volume=$(engine inspect --format '{{range .Mounts}}{{.Name}} {{println .Destination}}{{end}}' "$name" |
+            TARGET=$path awk 'substr($0, length($1) + 2) == ENVIRON["TARGET"] { print $1 }')
+        [ -n "$volume" ] || fail "$service has no volume at $path" "unpack the archives in $saved into their volumes yourself"
+        image=$(engine inspect --format '{{.Image}}' "$name")
+        target=$(engine create --entrypoint none --volume "$volume:/sandbox-harden" "$image")
+        engine cp -a=false - "$target:/sandbox-harden" < "$saved/$archive" && status=0 || status=$?
+        engine rm --volumes "$target" > /dev/null
+        [ "$status" = 0 ] || exit "$status"
+    done
+    rm "$saved/unfinished"
 }
 
 stated() { [ ! -f "$variables" ] || sed -n "s/^\(export \)\{0,1\}$1=//p" "$variables" | tail -n 1 | tr -d "\"'\r"; }
@@ -110,10 +148,12 @@ today=$(stated COMPOSE_FILE)
 [ -z "$today" ] || [ "$(own_files "$today")" = "$(own_files "$files")" ] ||
     fail "COMPOSE_FILE in $variables names other files than were reviewed" "list the same ones in the baseline, and export again"
 check_data
+[ -z "$moves" ] || save_files
 state COMPOSE_FILE "$files"
 [ -z "${SANDBOX_GUARD_IMAGE-}" ] || state SANDBOX_GUARD_IMAGE "$SANDBOX_GUARD_IMAGE"
 remove_leftovers
 containers=$(compose ps --all --quiet)
 # shellcheck disable=SC2086 # A list of ids.
 [ -z "$containers" ] || [ ! -f "$bundle/guard/sandbox-guard-rejoin" ] || sh "$bundle/guard/sandbox-guard-rejoin" $containers
+[ -z "$moves" ] || restore_files
 compose up -d "$@"
