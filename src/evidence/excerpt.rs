@@ -138,7 +138,7 @@ fn may_hold_output(body: Body<'_>, is_mixed: bool) -> bool {
 /// The arguments that are file names, which are no payload. A relative name that is no file may be
 /// any word: programs try their own arguments as files.
 fn path_arguments(syscall: Syscall, rest: &[u8]) -> Vec<&[u8]> {
-    let Operation::File(operation, naming) = Operation::of(syscall) else { return Vec::new() };
+    let Operation::File(operation, naming) = *Operation::of(syscall) else { return Vec::new() };
     let second = match operation {
         FileOperation::Rename(to) | FileOperation::Link(to) => to.path,
         _ => None,

@@ -83,7 +83,7 @@ impl Cursor {
             Some(self.pid),
             Place { file: &self.file, line: self.lines },
         );
-        let call = call_in(raw, |call| Operation::of(call) == Operation::Clone)?;
+        let call = call_in(raw, |call| *Operation::of(call) == Operation::Clone)?;
         Some((child_pid(call.result()?)?, call.field("flags").has("CLONE_THREAD")))
     }
 }

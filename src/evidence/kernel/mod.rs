@@ -140,9 +140,9 @@ impl<'a> Machine<'a> {
     /// Whether the call that starts with `arguments` has more to tell than its name.
     /// Calls that need no result take effect here.
     #[inline]
-    pub fn begin(&mut self, task: &Task, operation: Operation, arguments: &[u8]) -> bool {
+    pub fn begin(&mut self, task: &Task, operation: &Operation, arguments: &[u8]) -> bool {
         !matches!(operation, Operation::Plain)
-            && self.begin_other(task, operation, Value(arguments).unnamed().0)
+            && self.begin_other(task, *operation, Value(arguments).unnamed().0)
     }
 
     fn begin_other(&mut self, task: &Task, operation: Operation, arguments: &[u8]) -> bool {
@@ -195,7 +195,7 @@ impl<'a> Machine<'a> {
 
     pub fn apply(&mut self, pid: u32, task: &Rc<Task>, call: &Call<'_>, place: Place<'_>) {
         let mut step = Step { machine: self, task, pid, call, place };
-        let operation = Operation::of(call.syscall);
+        let operation = *Operation::of(call.syscall);
         if task.is_set_up.get() && !step.bears_on_start(operation) {
             return;
         }

@@ -101,16 +101,17 @@ static OPERATIONS: LazyLock<Vec<Operation>> =
     LazyLock::new(|| Syscall::all().map(|call| Operation::named(call.name())).collect());
 
 impl Operation {
+    /// A reference, since copying this odd size for every line stalls the processor.
     #[inline]
-    pub fn of(call: Syscall) -> Self {
-        OPERATIONS[call.index()]
+    pub fn of(call: Syscall) -> &'static Self {
+        &OPERATIONS[call.index()]
     }
 
     /// `Plain` where the arguments alone show that the call changes nothing.
     #[inline]
-    pub fn narrowed_by(self, arguments: &[u8]) -> Self {
+    pub fn narrowed_by(&self, arguments: &[u8]) -> &Self {
         match self {
-            Self::Map if !mapping_matters(Value(arguments).unnamed().0) => Self::Plain,
+            Self::Map if !mapping_matters(Value(arguments).unnamed().0) => &Self::Plain,
             _ => self,
         }
     }

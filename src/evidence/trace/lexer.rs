@@ -29,7 +29,7 @@ impl Caller {
 #[derive(Clone, Copy)]
 pub struct Glance {
     pub syscall: Syscall,
-    pub operation: Operation,
+    pub operation: &'static Operation,
     /// Found already where the replay is likely to ask for it.
     pub layout: Option<Layout>,
     /// The length of the arguments so far, if another line will finish the call.

@@ -297,7 +297,7 @@ impl<'a> Trace<'a> {
         let Glance { syscall, operation, ref layout, looks_whole, .. } = *glance;
         let so_far = glance.so_far(rest);
         self.announced.retain(|(writer, _)| *writer != pid);
-        if operation == Operation::Write && self.expects_output(pid, text, rest, place) {
+        if matches!(operation, Operation::Write) && self.expects_output(pid, text, rest, place) {
             return;
         }
         let matters = self.machine.begin(task, operation, rest);
@@ -313,7 +313,7 @@ impl<'a> Trace<'a> {
         }
         self.count(task, syscall, place);
         match (so_far, &call) {
-            (Some(_), _) if operation == Operation::Exit => {
+            (Some(_), _) if *operation == Operation::Exit => {
                 self.apply(pid, task, &Call::parse(syscall, rest), place)
             }
             (Some(arguments), _) if matters => self.suspend(pid, syscall, arguments, place),

@@ -33,7 +33,7 @@ impl Trace<'_> {
 
     fn keep_unfinished(&mut self, pid: u32, syscall: Syscall, kept: Kept) {
         if self.unfinished.len() < MOST_UNFINISHED_CALLS {
-            if Operation::of(syscall) == Operation::Clone {
+            if *Operation::of(syscall) == Operation::Clone {
                 self.unfinished_clones += 1;
                 self.cloning.insert(pid);
             }
@@ -60,7 +60,7 @@ impl Trace<'_> {
 
     /// A call that will never be resumed still counts: a connect that hung was made.
     pub(super) fn abandon(&mut self, pid: u32) {
-        let is_clone = |(call, _): &(Syscall, Kept)| Operation::of(*call) == Operation::Clone;
+        let is_clone = |(call, _): &(Syscall, Kept)| *Operation::of(*call) == Operation::Clone;
         if !self.waiting.is_empty()
             && self.unfinished_clones == 1
             && self.unfinished.get(&pid).is_some_and(is_clone)
@@ -106,7 +106,7 @@ impl Trace<'_> {
             self.suspect(Harm::Cut, place);
         }
         self.apply(pid, task, &call, kept.place());
-        if !self.waiting.is_empty() && Operation::of(syscall) == Operation::Clone {
+        if !self.waiting.is_empty() && *Operation::of(syscall) == Operation::Clone {
             self.read_waiting();
         }
     }
