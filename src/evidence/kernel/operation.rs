@@ -118,7 +118,7 @@ impl Operation {
 
     /// False where `Machine::begin` settles nearly every call without its arguments being split.
     #[inline]
-    pub fn mostly_matters(self) -> bool {
+    pub fn mostly_matters(&self) -> bool {
         !matches!(self, Self::Plain | Self::Close | Self::Write | Self::Send | Self::Receive)
     }
 

@@ -47,19 +47,26 @@ pub struct Layout {
 }
 
 impl Layout {
+    pub fn of(text: &[u8]) -> Self {
+        let mut layout = Self::default();
+        layout.fill(text);
+        layout
+    }
+
     /// `text` follows the opening bracket. It is read from the left, as only that way can a `) = `
     /// in a string, a status or a file name be told from the real one.
-    pub fn of(text: &[u8]) -> Self {
-        let (mut layout, mut end) = (Self::default(), value_end(text));
+    pub fn fill(&mut self, text: &[u8]) {
+        let mut end = value_end(text);
         loop {
-            if let Some(slot) = layout.ends.get_mut(usize::from(layout.count)) {
-                (*slot, layout.count) = (end as u32, layout.count + 1);
+            if let Some(slot) = self.ends.get_mut(usize::from(self.count)) {
+                (*slot, self.count) = (end as u32, self.count + 1);
             }
             match &text[end..] {
                 [b',', after @ ..] => end += 1 + value_end(after),
                 after => {
                     let start = result_text(after).map_or(0, |result| text.len() - result.len());
-                    return Self { result: NonZero::new(start as u32), ..layout };
+                    self.result = NonZero::new(start as u32);
+                    return;
                 }
             }
         }

@@ -47,9 +47,8 @@ impl Glance {
         };
         let operation = operation.narrowed_by(rest);
         let unfinished = line::unfinished(rest).map(|so_far| so_far.len() as u32);
-        let layout = (operation.mostly_matters() && unfinished.is_none()).then(|| Layout::of(rest));
         let looks_whole = matches!(rest.last(), Some(b'0'..=b'9' | b'>' | b')' | b'?'));
-        Self { syscall, operation, layout, unfinished, looks_whole }
+        Self { syscall, operation, layout: None, unfinished, looks_whole }
     }
 
     #[inline]
@@ -89,6 +88,16 @@ impl Lexeme {
         Some(Self { caller: Caller::of(text, pid), name, rest, is_resumed, glance })
     }
 
+    /// Works in place, since to copy a layout just written makes the processor wait for every earlier write.
+    #[inline]
+    fn lay_out(&mut self, line: &[u8]) {
+        let Glance { operation, unfinished, layout, .. } = &mut self.glance;
+        if !self.is_resumed && unfinished.is_none() && operation.mostly_matters() {
+            let rest = &line[self.rest.start as usize..self.rest.end as usize];
+            layout.insert(Layout::default()).fill(rest);
+        }
+    }
+
     /// The text and the body of the line that it was made of.
     #[inline]
     pub fn parts<'a>(&self, line: &'a [u8]) -> (&'a [u8], Body<'a>) {
@@ -117,7 +126,9 @@ impl Lexemes {
             let place = end..end + raw.len() as u32;
             end = place.end;
             if let Some(lexeme) = Lexeme::of(raw.trim_ascii_end(), &mut self.names) {
+                let index = self.found.len();
                 self.found.push((place, lexeme));
+                self.found[index].1.lay_out(raw);
             }
         }
     }

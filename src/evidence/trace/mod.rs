@@ -24,7 +24,7 @@ use super::signs::Sign;
 use super::strace::line::{self, Body, Line};
 use super::strace::name_cache::NameCache;
 use super::strace::output::Announced;
-use super::strace::value::{Call, Layout, Value};
+use super::strace::value::{Call, Value};
 use super::strace::{retyped, splice, summary};
 use super::unread::Unread;
 use super::{Behavior, CitedFile, gaps, numbers};
@@ -302,8 +302,13 @@ impl<'a> Trace<'a> {
         }
         let matters = self.machine.begin(task, operation, rest);
         let is_first_success = !self.machine.ledger.calls[syscall.index()].succeeded;
-        let call = (so_far.is_none() && (matters || !looks_whole || is_first_success))
-            .then(|| Call::laid_out(syscall, rest, &layout.unwrap_or_else(|| Layout::of(rest))));
+        let call =
+            (so_far.is_none() && (matters || !looks_whole || is_first_success)).then(
+                || match layout {
+                    Some(layout) => Call::laid_out(syscall, rest, layout),
+                    None => Call::parse(syscall, rest),
+                },
+            );
         if call.as_ref().is_some_and(|call| !call.is_whole) {
             self.harms.note_broken_call(syscall);
             let start =
