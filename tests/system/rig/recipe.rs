@@ -45,8 +45,9 @@ fn profile_from_the_recipe(user: u32, script: &str) -> Profile {
     let scratch = Scratch::new();
     scratch.write("root/serve", SERVE);
     scratch.write("root/enter", "chown 1000:1000 /data && exec gosu 1000:1000 sh /serve");
-    let [copy_tracer, start, stop_and_list, ..] = &blocks_of_the_docker_section()[..] else {
-        panic!("the recipe has fewer than three blocks");
+    let [copy_tracer, start, stop_and_list, _list_volume] = &blocks_of_the_docker_section()[..]
+    else {
+        panic!("the recipe no longer has four blocks");
     };
     scratch.shell(BUILD_IMAGE, &variables).exits(0);
     let image = Owned::image_of_folder(&scratch.path("root"), &[]);
